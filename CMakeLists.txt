@@ -1,0 +1,36 @@
+cmake_minimum_required(VERSION 3.28)
+project(nndyno VERSION 0.1.0 LANGUAGES C CXX)
+
+option(NNDYNO_ADAPTERS "Build the adapters of the real runtimes" ON)
+option(NNDYNO_TESTS "Define the test and benchmark targets" OFF)
+set(NNDYNO_WHEELS "" CACHE PATH "Where pip put the wheels in tools/deps/build.pip.txt")
+set(NNDYNO_LIBRARY_DIR "" CACHE PATH "Libraries that bring their own, newer libstdc++, as conda-forge's do")
+
+set(CMAKE_CXX_STANDARD 20)
+set(CMAKE_CXX_STANDARD_REQUIRED ON)
+set(CMAKE_CXX_EXTENSIONS OFF)
+set(CMAKE_CXX_SCAN_FOR_MODULES OFF)
+set(CMAKE_POSITION_INDEPENDENT_CODE ON)
+set(CMAKE_CXX_VISIBILITY_PRESET hidden)
+add_compile_options(-Wall -Wextra -Wshadow -Wno-missing-field-initializers)
+if(CMAKE_CXX_COMPILER_ID STREQUAL GNU AND CMAKE_CXX_COMPILER_VERSION VERSION_LESS 13)
+  add_compile_options(-Wno-restrict -Wno-maybe-uninitialized) # false alarms in std::string and std::optional
+endif()
+
+include(cmake/targets.cmake)
+
+# In the order of docs/architecture.md: a folder links only to those before it.
+foreach(folder core adapter protocol worker data device graph stats metrics result measure report cli)
+  if(EXISTS ${PROJECT_SOURCE_DIR}/src/nndyno/${folder}/CMakeLists.txt)
+    add_subdirectory(src/nndyno/${folder})
+  endif()
+endforeach()
+if(NNDYNO_ADAPTERS)
+  add_subdirectory(src/nndyno/runtimes)
+endif()
+
+if(NNDYNO_TESTS)
+  enable_testing()
+  add_subdirectory(tests EXCLUDE_FROM_ALL)
+  add_subdirectory(benchmarks EXCLUDE_FROM_ALL)
+endif()

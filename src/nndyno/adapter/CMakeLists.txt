@@ -1,0 +1,1 @@
+nndyno_folder(adapter PUBLIC nndyno::core)

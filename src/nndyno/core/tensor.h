@@ -1,0 +1,76 @@
+#pragma once
+
+#include <cstddef>
+#include <optional>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "nndyno/core/dtype.h"
+#include "nndyno/core/shape.h"
+
+namespace nndyno {
+
+using Bytes = std::vector<std::byte>;
+using ByteView = std::span<const std::byte>;
+
+// real = scale * (stored - zero_point). With several scales, one for each index along `axis`.
+struct Quantization {
+  std::vector<float> scales;
+  std::vector<std::int64_t> zero_points;
+  std::int32_t axis = 0;
+  NNDYNO_FIELDS(scales, zero_points, axis)
+};
+
+struct TensorInfo {
+  std::string name;
+  std::string alias;  // the graph's own name, where a signature gives the tensor another
+  DType dtype = DType::other;
+  Shape shape;
+  std::vector<std::string> dim_names;  // none, or one for each dimension, empty where it has no name
+  bool unknown_rank = false;
+  bool bounded = false;  // `shape` holds upper bounds, and smaller sizes are allowed
+  std::optional<Quantization> quantization;
+  NNDYNO_FIELDS(name, alias, dtype, shape, dim_names, unknown_rank, bounded, quantization)
+};
+
+// Dense, row-major and little-endian. A string element is a uint32 length and then its bytes.
+struct Tensor {
+  TensorInfo info;
+  Bytes data;
+  NNDYNO_FIELDS(info, data)
+};
+
+// "float32 1x3x224x224"
+std::string type_text(const TensorInfo& info);
+
+// The size of the data of a tensor that holds no strings.
+std::size_t byte_size(const TensorInfo& info);
+
+// Throws unless `data` is the whole of a tensor of this type and shape.
+void check_data(const TensorInfo& info, ByteView data);
+
+// How many numbers a tensor holds: a complex element counts as two.
+std::size_t number_count(const TensorInfo& info);
+
+// Fills `out` with the stored numbers from `first` on. Lets a large tensor be read a block at a time.
+void read_numbers(DType dtype, ByteView data, std::size_t first, std::span<double> out);
+
+// The same, with the quantisation undone.
+void read_real_values(const TensorInfo& info, ByteView data, std::size_t first, std::span<double> out);
+std::vector<double> real_values(const Tensor& tensor);
+
+// Stores numbers as they are. An integer type rounds and clamps them.
+Tensor tensor_of_numbers(TensorInfo info, std::span<const double> numbers);
+
+Bytes pack_strings(const std::vector<std::string>& strings);
+std::vector<std::string> unpack_strings(ByteView data);
+
+// Where `wanted`, the `position`-th of `count` tensors on one runtime, is among another runtime's `others`:
+// by either of its names, or else by position.
+std::optional<std::size_t> counterpart(const TensorInfo& wanted, std::size_t position, std::size_t count,
+                                       const std::vector<TensorInfo>& others);
+
+std::vector<TensorInfo> infos_of(const std::vector<Tensor>& tensors);
+
+}  // namespace nndyno

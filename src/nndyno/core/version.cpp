@@ -1,0 +1,7 @@
+#include "nndyno/core/version.h"
+
+namespace nndyno {
+
+std::string_view version() { return NNDYNO_VERSION; }
+
+}  // namespace nndyno
