@@ -11,6 +11,7 @@ from collections.abc import Callable
 from pathlib import Path
 
 LISTS = Path(__file__).parent / "deps"
+WHEELS = "env/lib/python3.12/site-packages"
 
 
 def entries(package_list: Path) -> list[str]:
@@ -42,7 +43,8 @@ STEPS: dict[str, dict[str, Callable[[Path, Path], None]]] = {
     "build": {
         "build.conda.txt": lambda file, home: conda(file, home, "env"),
         "headers.conda.txt": lambda file, home: conda(file, home, "headers", dependencies=False),
-        "build.pip.txt": lambda file, home: pip(file, home, "--no-deps"),
+        # --target keeps the wheels' scripts out of env/bin, where executorch's flatc would replace conda-forge's.
+        "build.pip.txt": lambda file, home: pip(file, home, "--no-deps", "--upgrade", f"--target={home / WHEELS}"),
     },
     "test": {"test.pip.txt": pip},
     "lint": {"lint.conda.txt": lambda file, home: conda(file, home, "lint"), "lint.pip.txt": pip},
