@@ -1,0 +1,40 @@
+#pragma once
+
+#include <cstdint>
+#include <map>
+#include <string>
+#include <vector>
+
+#include "nndyno/core/tensor.h"
+#include "nndyno/graph/model_file.h"
+
+namespace nndyno {
+
+// A way to call a model: a TFLite signature, an ExecuTorch method, or the one graph of another format.
+struct Signature {
+  std::string name;
+  std::vector<TensorInfo> inputs;
+  std::vector<TensorInfo> outputs;
+  NNDYNO_FIELDS(name, inputs, outputs)
+};
+
+using Counts = std::map<std::string, std::int64_t>;
+
+// What a model's file says, with no runtime asked.
+struct ModelSummary {
+  ModelFormat format = ModelFormat::tflite;
+  std::string version;  // of the format, and of its operator sets
+  std::string producer;
+  bool quantized = false;
+  std::vector<Signature> signatures;
+  Counts operators;                         // by type, with those in subgraphs and functions
+  Counts weights;                           // constant elements, by the format's type in our spelling
+  Counts backends;                          // the parts that were compiled ahead of time, by backend
+  std::vector<std::string> external_files;  // relative to the model's folder
+  NNDYNO_FIELDS(format, version, producer, quantized, signatures, operators, weights, backends, external_files)
+};
+
+// Throws what identify_model throws.
+ModelSummary summarize_model(const Path& path);
+
+}  // namespace nndyno
