@@ -10,13 +10,16 @@
 
 namespace nndyno {
 
-// The root of a flatbuffer that lies wholly within `bytes`, or null. What follows it may be of any size.
+// What follows the flatbuffer in `bytes` may be of any size.
+inline flatbuffers::Verifier verifier_of(ByteView bytes) {
+  const std::size_t size = std::min<std::size_t>(bytes.size(), FLATBUFFERS_MAX_BUFFER_SIZE - 1);
+  return {reinterpret_cast<const std::uint8_t*>(bytes.data()), size, 64, 1 << 26};
+}
+
+// The root of a flatbuffer that lies wholly within `bytes`, or null.
 template <class Root>
 const Root* verified_root(ByteView bytes) {
-  const auto* start = reinterpret_cast<const std::uint8_t*>(bytes.data());
-  const std::size_t size = std::min<std::size_t>(bytes.size(), FLATBUFFERS_MAX_BUFFER_SIZE - 1);
-  flatbuffers::Verifier verifier(start, size, 64, 1 << 26);
-  return verifier.VerifyBuffer<Root>(nullptr) ? flatbuffers::GetRoot<Root>(start) : nullptr;
+  return verifier_of(bytes).VerifyBuffer<Root>(nullptr) ? flatbuffers::GetRoot<Root>(bytes.data()) : nullptr;
 }
 
 // A flatbuffer may leave out any vector or string. These read an absent one as empty.

@@ -3,6 +3,7 @@
 
 #include <string_view>
 
+#include "nndyno/graph/graph.h"
 #include "nndyno/graph/summary.h"
 
 namespace nndyno {
@@ -14,6 +15,12 @@ ModelSummary summarize_onnx(const Path& path);
 ModelSummary summarize_tflite(const Path& path);
 ModelSummary summarize_pte(const Path& path);
 ModelSummary summarize_openvino(const Path& path);
+
+std::unique_ptr<GraphFile> open_onnx_graph(const Path& path);
+std::unique_ptr<GraphFile> open_tflite_graph(const Path& path, const std::string& signature);
+
+// Added to the name of what a node computes, where the plain name went to a new input.
+inline constexpr const char* kComputedSuffix = "__computed";
 
 Error damaged_model(const Path& path, std::string_view kind);
 
