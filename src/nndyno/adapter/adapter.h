@@ -104,7 +104,7 @@ typedef struct NndynoDescription {
 
 typedef struct NndynoLoad {
   size_t struct_size;
-  const char* path;  /* for the files that lie beside the model */
+  const char* path;  /* the file that holds `bytes`, with any files of weights beside it */
   const void* bytes; /* the model, aligned to a page and read-only */
   size_t size;
   const char* format;

@@ -1,0 +1,78 @@
+#include "nndyno/runtimes/common/complaints.h"
+
+#include <unistd.h>
+
+#include <array>
+#include <cstdio>
+#include <utility>
+
+#include "nndyno/core/file.h"
+#include "nndyno/core/text.h"
+
+namespace nndyno::runtimes {
+namespace {
+
+// No destructor, since a runtime may print while its thread ends.
+thread_local struct {
+  std::array<char, 4096> text;
+  std::size_t size;
+} heard;
+
+[[maybe_unused]] ssize_t remember_and_write(void* /*cookie*/, const char* data, std::size_t size) {
+  const std::size_t kept = std::min(size, heard.text.size());
+  if (heard.size + kept > heard.text.size()) heard.size = 0;
+  std::copy_n(data, kept, heard.text.data() + heard.size);
+  heard.size += kept;
+  return write_all(STDERR_FILENO, std::as_bytes(std::span(data, size))) ? static_cast<ssize_t>(size) : 0;
+}
+
+bool is_chatter(std::string_view line) {
+  return std::ranges::any_of(std::array{"INFO:", "VERBOSE:", "I 0", "I0"},
+                             [&](const char* level) { return line.starts_with(level); });
+}
+
+// Drops "ERROR: " and "[file.cc:12] ".
+std::string_view message_of(std::string_view line) {
+  for (const std::string_view level : {"ERROR:", "WARNING:"}) {
+    if (line.starts_with(level)) line.remove_prefix(level.size());
+  }
+  const auto close = line.find(']');
+  if (close != std::string_view::npos) {
+    const auto colon = line.rfind(':', close);
+    if (colon != std::string_view::npos && parse_integer(line.substr(colon + 1, close - colon - 1))) {
+      line.remove_prefix(close + 1);
+    }
+  }
+  line = trim(line);
+  if (line.starts_with("└")) line.remove_prefix(std::string_view("└").size());
+  if (line.ends_with('.')) line.remove_suffix(1);
+  return trim(line);
+}
+
+}  // namespace
+
+void overhear_stderr() {
+#ifdef __GLIBC__  // Android's runtimes log to logcat
+  [[maybe_unused]] static const bool once = [] {
+    FILE* const tee = ::fopencookie(nullptr, "w", {.write = remember_and_write});
+    if (tee == nullptr) return false;
+    std::setvbuf(tee, nullptr, _IONBF, 0);
+    stderr = tee;
+    return true;
+  }();
+#endif
+}
+
+void forget_complaints() { heard.size = 0; }
+
+std::string take_complaints() {
+  std::vector<std::string> messages;
+  for (const std::string& line : split({heard.text.data(), std::exchange(heard.size, 0)}, '\n')) {
+    const std::string message(message_of(line));
+    if (is_chatter(line) || message.empty() || std::ranges::count(messages, message) > 0) continue;
+    messages.push_back(message);
+  }
+  return join(messages, "; ");
+}
+
+}  // namespace nndyno::runtimes

@@ -1,0 +1,70 @@
+#include "nndyno/runtimes/common/library.h"
+
+#include <dlfcn.h>
+
+#include <algorithm>
+
+namespace nndyno::runtimes {
+namespace {
+
+namespace fs = std::filesystem;
+
+// A wheel keeps its libraries at most this many folders down, as in onnxruntime/capi.
+constexpr int kWheelDepth = 3;
+
+std::vector<Path> children(const Path& folder) {
+  std::error_code unreadable;
+  std::vector<Path> paths(fs::directory_iterator(folder, unreadable), {});
+  std::ranges::sort(paths);
+  return paths;
+}
+
+}  // namespace
+
+std::optional<Path> library_below(const Path& folder, std::string_view prefix) {
+  std::vector<Path> level{folder};
+  for (int depth = 0; depth <= kWheelDepth; ++depth) {
+    std::vector<Path> next;
+    for (const Path& parent : level) {
+      for (const Path& path : children(parent)) {
+        const std::string name = path.filename();
+        if (name.starts_with(prefix) && name.find(".so") != std::string::npos) return path;
+        next.push_back(path);
+      }
+    }
+    level = std::move(next);
+  }
+  return std::nullopt;
+}
+
+Path find_library(const std::string& location, std::string_view prefix) {
+  if (fs::is_regular_file(location)) return fs::absolute(location);
+  if (const auto found = library_below(location, prefix)) return fs::absolute(*found);
+  throw bad_input("there is no " + std::string(prefix) + " in '" + location + "'");
+}
+
+std::optional<std::string> wheel_version(const Path& library, const std::string& distribution) {
+  const std::string prefix = distribution + "-";
+  Path folder = library.parent_path();
+  for (int depth = 0; depth < kWheelDepth; ++depth, folder = folder.parent_path()) {
+    for (const Path& path : children(folder)) {
+      const std::string name = path.stem();
+      if (path.extension() == ".dist-info" && name.starts_with(prefix)) {
+        return name.substr(prefix.size(), name.find('+') - prefix.size());
+      }
+    }
+  }
+  return std::nullopt;
+}
+
+Library::Library(Path path) : path_(std::move(path)), handle_(::dlopen(path_.c_str(), RTLD_NOW | RTLD_LOCAL)) {
+  if (handle_ == nullptr) throw Error(ErrorKind::failed, std::string("cannot load ") + ::dlerror());
+}
+
+void* Library::address(const std::string& name) const { return ::dlsym(handle_, name.c_str()); }
+
+Error Library::lacks(const std::string& name) const {
+  return {ErrorKind::unsupported, path_.string() + " lacks " + name + ": it is too old, or another library"};
+}
+
+}  // namespace nndyno::runtimes

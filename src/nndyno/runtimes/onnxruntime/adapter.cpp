@@ -1,0 +1,130 @@
+// ONNX Runtime, from 1.15 on, through its C API.
+#include "nndyno/runtimes/common/requests.h"
+#include "nndyno/runtimes/onnxruntime/session.h"
+#include "nndyno/runtimes/onnxruntime/values.h"
+
+namespace nndyno::runtimes::ort {
+namespace {
+
+// The inputs or the outputs, laid out as Run takes them.
+class Values {
+ public:
+  Values(const Api& api, std::vector<TensorInfo> declared)
+      : infos(std::move(declared)), values(infos.size()), release_(api->ReleaseValue) {
+    for (const TensorInfo& info : infos) names.push_back(info.name.c_str());
+  }
+  Values(const Values&) = delete;
+  ~Values() { clear(); }
+
+  void set(std::size_t index, OrtValue* value) { release_(std::exchange(values[index], value)); }
+  void clear() {
+    for (std::size_t i = 0; i < values.size(); ++i) set(i, nullptr);
+  }
+
+  const std::vector<TensorInfo> infos;
+  std::vector<const char*> names;
+  std::vector<OrtValue*> values;
+
+ private:
+  void (*release_)(OrtValue*);
+};
+
+class Model : public adapter::Model {
+ public:
+  Model(const Api& api, std::shared_ptr<Session> session) : api_(api), session_(std::move(session)) {}
+
+  void compile(const adapter::CompileRequest& request) override {
+    session_->compile(request);
+    prepare();
+  }
+
+  InForce in_force() override { return session_->in_force(); }
+  std::vector<TensorInfo> inputs() override { return inputs_.value().infos; }
+  std::vector<TensorInfo> outputs() override { return outputs_.value().infos; }
+  std::vector<OperatorTime> take_profile() override { return session_->take_profile(); }
+
+  void write_inputs(adapter::Inputs inputs) override {
+    check_inputs(inputs, inputs_.value().infos);
+    outputs_->clear();  // other inputs may give them other shapes
+    for (std::size_t i = 0; i < inputs.size(); ++i) {
+      const auto dims = adapter::dims_of(*inputs[i]);
+      if (inputs_->values[i] == nullptr || !std::ranges::equal(dims, shapes_[i])) {
+        inputs_->set(i, new_value(api_, *inputs[i]).release());
+        shapes_[i].assign(dims.begin(), dims.end());
+      }
+      fill_value(api_, inputs_->values[i], *inputs[i]);
+    }
+  }
+
+  // Runs on the same inputs write over the same outputs.
+  void run() override {
+    if (!reuses_outputs_) outputs_->clear();
+    const bool reusing = !outputs_->values.empty() && outputs_->values.front() != nullptr;
+    OrtStatus* status = run_session();
+    if (status != nullptr && reusing) {  // a random operator can change a shape from run to run
+      api_->ReleaseStatus(status);
+      reuses_outputs_ = false;
+      outputs_->clear();
+      status = run_session();
+    }
+    api_.check(status);
+  }
+
+  void read_outputs(const NndynoSink& sink) override {
+    for (std::size_t i = 0; i < outputs_.value().values.size(); ++i) {
+      send_value(api_, outputs_->values[i], outputs_->infos[i].name, sink);
+    }
+  }
+
+  std::unique_ptr<adapter::Model> share() override {
+    auto other = std::make_unique<Model>(api_, session_);
+    other->prepare();
+    return other;
+  }
+
+ private:
+  void prepare() {
+    inputs_.emplace(api_, inputs_of(api_, session_->get()));
+    outputs_.emplace(api_, outputs_of(api_, session_->get()));
+    shapes_.resize(inputs_->infos.size());
+    reuses_outputs_ = std::ranges::all_of(outputs_->infos, element_size, &TensorInfo::dtype);
+  }
+
+  OrtStatus* run_session() {
+    return api_->Run(session_->get(), nullptr, inputs_->names.data(), inputs_->values.data(), inputs_->values.size(),
+                     outputs_->names.data(), outputs_->names.size(), outputs_->values.data());
+  }
+
+  const Api& api_;
+  std::shared_ptr<Session> session_;
+  std::optional<Values> inputs_;
+  std::optional<Values> outputs_;
+  std::vector<Shape> shapes_;  // of the inputs' values
+  bool reuses_outputs_ = false;
+};
+
+class Runtime : public adapter::Runtime {
+ public:
+  explicit Runtime(const std::string& location) : api_(location) {}
+
+  RuntimeInfo describe() override {
+    return {.name = "onnxruntime",
+            .version = api_.version(),
+            .formats = {"onnx"},
+            .accelerators = available_providers(api_),
+            .options = option_choices(),
+            .capabilities = {.cache = true, .profile = true, .share = true}};
+  }
+
+  std::unique_ptr<adapter::Model> load(const adapter::LoadRequest& request) override {
+    return std::make_unique<Model>(api_, std::make_shared<Session>(api_, request));
+  }
+
+ private:
+  Api api_;
+};
+
+}  // namespace
+}  // namespace nndyno::runtimes::ort
+
+NNDYNO_EXPORT_ADAPTER(nndyno::runtimes::ort::Runtime)

@@ -1,0 +1,96 @@
+#include "nndyno/runtimes/onnxruntime/options.h"
+
+#include "nndyno/core/text.h"
+#include "nndyno/runtimes/common/requests.h"
+
+namespace nndyno::runtimes::ort {
+namespace {
+
+const std::map<std::string, GraphOptimizationLevel> kLevels{
+    {"none", ORT_DISABLE_ALL}, {"basic", ORT_ENABLE_BASIC}, {"extended", ORT_ENABLE_EXTENDED}, {"all", ORT_ENABLE_ALL}};
+
+// The runtime ignores a key that it does not know. Those newer than our headers can be seen in its library.
+void check_session_key(const Api& api, const std::string& key) {
+  static const std::vector<std::string> known{NNDYNO_SESSION_KEYS};
+  if (key.ends_with("_op_num_threads")) throw bad_input("give threads=N instead of " + key);
+  if (std::ranges::count(known, key) > 0 || key.starts_with("ep.")) return;
+  if (FileBytes(api.library().path()).text().find(key + '\0') != std::string_view::npos) return;
+  const auto guess = nearest(key, known);
+  throw bad_input("onnxruntime " + api.version() + " has no session key '" + key + "'" +
+                  (guess ? "; did you mean '" + *guess + "'?" : ""));
+}
+
+Settings session_keys(const Api& api, const adapter::LoadRequest& request) {
+  Settings keys;
+  if (const auto spinning = request.flag("spinning")) {
+    keys["session.intra_op.allow_spinning"] = keys["session.inter_op.allow_spinning"] = *spinning ? "1" : "0";
+  }
+  if (const auto denormals = request.flag("denormals")) keys["session.set_denormal_as_zero"] = *denormals ? "0" : "1";
+  for (const auto& [key, value] : request.options) {
+    if (key.find('.') == std::string::npos || key.starts_with("provider.")) continue;
+    check_session_key(api, key);
+    // The runtime compares with "1", and would take "true" for off.
+    const auto flag = parse_bool(value);
+    keys[key] = flag ? (*flag ? "1" : "0") : value;
+  }
+  return keys;
+}
+
+}  // namespace
+
+std::vector<Choice> option_choices() {
+  return {{"optimization", "graph optimisation: none, basic, extended or all (default)"},
+          {"arena", "keep CPU memory in an arena (default true)"},
+          {"memory_pattern", "plan memory from the first run (default true)"},
+          {"parallel", "spend the threads on independent operators, not within each (default false)"},
+          {"spinning", "let idle threads spin (default true)"},
+          {"denormals", "compute with denormal numbers; false flushes them to zero (default true)"},
+          {"custom_ops", "libraries of custom operators, with colons between"},
+          {"provider.*", "an option of the execution provider, such as provider.device_id"},
+          {"session.*", "a session key, such as session.disable_prepacking"},
+          {"optimization.*", "a session key, such as optimization.enable_gelu_approximation"},
+          {"mlas.*", "a session key of the CPU's kernels"},
+          {"ep.*", "a session key of the execution providers"}};
+}
+
+Options::Options(const Api& api, const adapter::LoadRequest& request)
+    : api_(api),
+      provider_(requested_provider(api, request)),
+      threads_(request.threads),
+      optimization_(request.one_of("optimization", {"none", "basic", "extended", "all"}).value_or("all")),
+      arena_(request.flag("arena").value_or(true)),
+      memory_pattern_(request.flag("memory_pattern").value_or(true)),
+      parallel_(request.flag("parallel").value_or(false)),
+      custom_ops_(files_in_option(request, "custom_ops")),
+      keys_(session_keys(api, request)) {}
+
+Settings Options::settings() const {
+  const auto text = [](bool flag) { return flag ? "true" : "false"; };
+  Settings settings = keys_;
+  settings.insert({{"threads", std::to_string(threads_)},
+                   {"optimization", optimization_},
+                   {"arena", text(arena_)},
+                   {"memory_pattern", text(memory_pattern_)},
+                   {"parallel", text(parallel_)}});
+  for (const auto& [key, value] : provider_.options) settings["provider." + key] = value;
+  return settings;
+}
+
+Owned<OrtSessionOptions> Options::create(Settings extra) const {
+  Owned<OrtSessionOptions> owned(api_.get<OrtSessionOptions*>(api_->CreateSessionOptions), api_->ReleaseSessionOptions);
+  OrtSessionOptions* const options = owned.get();
+  // Only one pool gets the threads, so that they stay within the bound. XNNPACK has its own.
+  api_.check(api_->SetIntraOpNumThreads(options, parallel_ || provider_.name == "xnnpack" ? 1 : threads_));
+  api_.check(api_->SetInterOpNumThreads(options, parallel_ ? threads_ : 1));
+  api_.check(api_->SetSessionExecutionMode(options, parallel_ ? ORT_PARALLEL : ORT_SEQUENTIAL));
+  api_.check(api_->SetSessionGraphOptimizationLevel(options, kLevels.at(optimization_)));
+  if (!arena_) api_.check(api_->DisableCpuMemArena(options));
+  if (!memory_pattern_) api_.check(api_->DisableMemPattern(options));
+  for (const Path& library : custom_ops_) api_.check(api_->RegisterCustomOpsLibrary_V2(options, library.c_str()));
+  for (const auto& [key, value] : keys_) extra[key] = value;
+  for (const auto& [key, value] : extra) api_.check(api_->AddSessionConfigEntry(options, key.c_str(), value.c_str()));
+  append_provider(api_, provider_, options);
+  return owned;
+}
+
+}  // namespace nndyno::runtimes::ort

@@ -1,0 +1,32 @@
+// The user's options, checked, and turned into a session's.
+#pragma once
+
+#include "nndyno/runtimes/onnxruntime/providers.h"
+
+namespace nndyno::runtimes::ort {
+
+std::vector<Choice> option_choices();
+
+class Options {
+ public:
+  Options(const Api& api, const adapter::LoadRequest& request);
+
+  const Provider& provider() const { return provider_; }
+  Settings settings() const;
+
+  // `extra` holds session keys of our own, which the user's override.
+  Owned<OrtSessionOptions> create(Settings extra) const;
+
+ private:
+  const Api& api_;
+  Provider provider_;
+  int threads_;
+  std::string optimization_;
+  bool arena_;
+  bool memory_pattern_;
+  bool parallel_;
+  std::vector<Path> custom_ops_;
+  Settings keys_;
+};
+
+}  // namespace nndyno::runtimes::ort

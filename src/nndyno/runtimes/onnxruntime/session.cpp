@@ -1,0 +1,86 @@
+#include "nndyno/runtimes/onnxruntime/session.h"
+
+#include "nndyno/runtimes/common/requests.h"
+#include "nndyno/runtimes/onnxruntime/profile.h"
+
+namespace nndyno::runtimes::ort {
+
+void Session::compile(const adapter::CompileRequest& request) {
+  const auto cache = request.cache_dir ? std::optional(Path(*request.cache_dir) / "model.onnx") : std::nullopt;
+  const bool cached = cache && std::filesystem::exists(*cache);
+  const bool saves = cache && !cached;
+  const bool as_context = options_.provider().compiles();
+
+  Settings keys = own_keys();
+  if (cached) keys.erase("session.model_external_initializers_file_folder_path");
+  if (saves && as_context) keys.insert({{"ep.context_enable", "1"}, {"ep.context_file_path", *cache}});
+  if (saves && !as_context) keys["session.optimized_model_external_initializers_file_name"] = "model.data";
+  const auto options = options_.create(keys);
+  if (saves && !as_context) api_.check(api_->SetOptimizedModelFilePath(options.get(), cache->c_str()));
+  if (cached) api_.check(api_->SetSessionGraphOptimizationLevel(options.get(), ORT_DISABLE_ALL));
+  if (request.profile) {
+    api_.check(api_->EnableProfiling(options.get(), (profile_folder_.emplace().path() / "trace").c_str()));
+  }
+  session_.reset(create(options.get(), cached ? cache : std::nullopt));
+  if (cache) cache_use_ = cached ? "loaded" : "saved";
+}
+
+// Before 1.22, a model in memory cannot be told where its external data is.
+bool Session::reads_from_memory() const { return !load_.mmap && api_.since(22); }
+
+Settings Session::own_keys() const {
+  Settings keys;
+  if (reads_from_memory()) {
+    keys["session.model_external_initializers_file_folder_path"] = std::filesystem::absolute(load_.path).parent_path();
+  }
+  if (!options_.provider().is_cpu()) keys["session.record_ep_graph_assignment_info"] = "1";
+  return keys;
+}
+
+OrtSession* Session::create(const OrtSessionOptions* options, const std::optional<Path>& cached) const {
+  if (cached || !reads_from_memory()) {
+    return api_.get<OrtSession*>(api_->CreateSession, api_.environment(), cached.value_or(load_.path).c_str(), options);
+  }
+  return api_.get<OrtSession*>(api_->CreateSessionFromArray, api_.environment(), load_.bytes.data(), load_.bytes.size(),
+                               options);
+}
+
+std::vector<PlacedOperator> Session::placement() const {
+  if (api_.since(kRecordsPlacement)) return recorded_placement(api_, get());
+  LogReader log;
+  const auto options = options_.create(own_keys());
+  api_.check(api_->SetSessionLogSeverityLevel(options.get(), ORT_LOGGING_LEVEL_VERBOSE));
+  api_->ReleaseSession(create(options.get(), std::nullopt));
+  return logged_placement(log.messages);
+}
+
+InForce Session::in_force() const {
+  const Provider& provider = options_.provider();
+  InForce in_force{.accelerator = provider.name, .precision = provider.precision, .settings = options_.settings()};
+  if (cache_use_) in_force.settings["cache"] = *cache_use_;
+  if (provider.is_cpu()) {
+    in_force.delegation = Delegation::full;
+    return in_force;
+  }
+  const auto placed = placement();
+  if (placed.empty()) return in_force;
+  const auto taken = std::ranges::count(placed, provider.name, &PlacedOperator::provider);
+  in_force.operators = std::ssize(placed);
+  in_force.delegated_operators = taken;
+  in_force.delegation = delegation_of(taken > 0, taken < std::ssize(placed));
+  for (const auto& [type, ran_on] : placed) {
+    if (ran_on != provider.name && !type.empty()) in_force.left_behind.push_back(type);
+  }
+  if (taken == 0) {
+    in_force.accelerator = "cpu";
+    in_force.precision = "float32";
+  }
+  return in_force;
+}
+
+std::vector<OperatorTime> Session::take_profile() const {
+  if (!profile_folder_) throw bad_input("the model was not compiled for profiling");
+  return read_profile(api_.take(api_.get<char*>(api_->SessionEndProfiling, get(), api_.allocator())));
+}
+
+}  // namespace nndyno::runtimes::ort

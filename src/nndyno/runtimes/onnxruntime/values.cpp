@@ -1,0 +1,112 @@
+#include "nndyno/runtimes/onnxruntime/values.h"
+
+#include "nndyno/runtimes/common/requests.h"
+
+namespace nndyno::runtimes::ort {
+namespace {
+
+constexpr std::pair<ONNXTensorElementDataType, DType> kTypes[] = {
+    {ONNX_TENSOR_ELEMENT_DATA_TYPE_FLOAT, DType::float32},
+    {ONNX_TENSOR_ELEMENT_DATA_TYPE_FLOAT16, DType::float16},
+    {ONNX_TENSOR_ELEMENT_DATA_TYPE_BFLOAT16, DType::bfloat16},
+    {ONNX_TENSOR_ELEMENT_DATA_TYPE_DOUBLE, DType::float64},
+    {ONNX_TENSOR_ELEMENT_DATA_TYPE_INT8, DType::int8},
+    {ONNX_TENSOR_ELEMENT_DATA_TYPE_INT16, DType::int16},
+    {ONNX_TENSOR_ELEMENT_DATA_TYPE_INT32, DType::int32},
+    {ONNX_TENSOR_ELEMENT_DATA_TYPE_INT64, DType::int64},
+    {ONNX_TENSOR_ELEMENT_DATA_TYPE_UINT8, DType::uint8},
+    {ONNX_TENSOR_ELEMENT_DATA_TYPE_UINT16, DType::uint16},
+    {ONNX_TENSOR_ELEMENT_DATA_TYPE_UINT32, DType::uint32},
+    {ONNX_TENSOR_ELEMENT_DATA_TYPE_UINT64, DType::uint64},
+    {ONNX_TENSOR_ELEMENT_DATA_TYPE_BOOL, DType::bool_},
+    {ONNX_TENSOR_ELEMENT_DATA_TYPE_STRING, DType::string},
+    {ONNX_TENSOR_ELEMENT_DATA_TYPE_COMPLEX64, DType::complex64},
+    {ONNX_TENSOR_ELEMENT_DATA_TYPE_COMPLEX128, DType::complex128}};
+
+TensorInfo shaped(const Api& api, const OrtTensorTypeAndShapeInfo* type, const std::string& name) {
+  TensorInfo info{.name = name,
+                  .dtype = dtype_in(kTypes, api.get<ONNXTensorElementDataType>(api->GetTensorElementType, type)),
+                  .shape = Shape(api.get<std::size_t>(api->GetDimensionsCount, type))};
+  api.check(api->GetDimensions(type, info.shape.data(), info.shape.size()));
+  return info;
+}
+
+TensorInfo declared(const Api& api, const OrtTypeInfo* type, const std::string& name) {
+  const auto* tensor = api.get<const OrtTensorTypeAndShapeInfo*>(api->CastTypeInfoToTensorInfo, type);
+  if (api.get<ONNXType>(api->GetOnnxTypeFromTypeInfo, type) != ONNX_TYPE_TENSOR) return {.name = name};
+  TensorInfo info = shaped(api, tensor, name);
+  // Older releases cannot tell a scalar from a tensor of unknown rank.
+  info.unknown_rank = api.since(24) && !api->TensorTypeAndShape_HasShape(tensor);
+  if (is_static(info.shape)) return info;
+  std::vector<const char*> names(info.shape.size());
+  api.check(api->GetSymbolicDimensions(tensor, names.data(), names.size()));
+  for (const char* dim_name : names) info.dim_names.push_back(adapter::text_or_empty(dim_name));
+  return info;
+}
+
+template <class Count, class Name, class Type>
+std::vector<TensorInfo> declared_all(const Api& api, const OrtSession* session, Count count, Name name, Type type) {
+  std::vector<TensorInfo> infos(api.get<std::size_t>(count, session));
+  for (std::size_t i = 0; i < infos.size(); ++i) {
+    const Owned<OrtTypeInfo> owned(api.get<OrtTypeInfo*>(type, session, i), api->ReleaseTypeInfo);
+    infos[i] = declared(api, owned.get(), api.take(api.get<char*>(name, session, i, api.allocator())));
+  }
+  return infos;
+}
+
+Bytes strings_of(const Api& api, const OrtValue* value, std::size_t count) {
+  std::vector<std::string> strings(count);
+  for (std::size_t i = 0; i < count; ++i) {
+    strings[i].resize(api.get<std::size_t>(api->GetStringTensorElementLength, value, i));
+    api.check(api->GetStringTensorElement(value, strings[i].size(), i, strings[i].data()));
+  }
+  return pack_strings(strings);
+}
+
+}  // namespace
+
+std::vector<TensorInfo> inputs_of(const Api& api, const OrtSession* session) {
+  return declared_all(api, session, api->SessionGetInputCount, api->SessionGetInputName, api->SessionGetInputTypeInfo);
+}
+
+std::vector<TensorInfo> outputs_of(const Api& api, const OrtSession* session) {
+  return declared_all(api, session, api->SessionGetOutputCount, api->SessionGetOutputName,
+                      api->SessionGetOutputTypeInfo);
+}
+
+Owned<OrtValue> new_value(const Api& api, const NndynoTensor& like) {
+  const auto dims = adapter::dims_of(like);
+  const auto type = code_in(kTypes, static_cast<DType>(like.dtype));
+  return {api.get<OrtValue*>(api->CreateTensorAsOrtValue, api.allocator(), dims.data(), dims.size(), type),
+          api->ReleaseValue};
+}
+
+void fill_value(const Api& api, OrtValue* value, const NndynoTensor& tensor) {
+  if (tensor.dtype != NNDYNO_STRING) {
+    std::ranges::copy(adapter::data_of(tensor),
+                      static_cast<std::byte*>(api.get<void*>(api->GetTensorMutableData, value)));
+    return;
+  }
+  std::size_t index = 0;
+  for (const std::string& text : unpack_strings(adapter::data_of(tensor))) {
+    std::ranges::copy(text, api.get<char*>(api->GetResizedStringTensorElementBuffer, value, index++, text.size()));
+  }
+}
+
+void send_value(const Api& api, OrtValue* value, const std::string& name, const NndynoSink& sink) {
+  if (value == nullptr || api.get<int>(api->HasValue, value) == 0 || api.get<int>(api->IsTensor, value) == 0) {
+    adapter::send(sink, TensorInfo{.name = name});
+    return;
+  }
+  const Owned<OrtTensorTypeAndShapeInfo> type(api.get<OrtTensorTypeAndShapeInfo*>(api->GetTensorTypeAndShape, value),
+                                              api->ReleaseTensorTypeAndShapeInfo);
+  const TensorInfo info = shaped(api, type.get(), name);
+  if (info.dtype == DType::string) {
+    adapter::send(sink, info, strings_of(api, value, element_count(info.shape)));
+  } else {
+    const auto* data = static_cast<const std::byte*>(api.get<void*>(api->GetTensorMutableData, value));
+    adapter::send(sink, info, {data, byte_size(info)});
+  }
+}
+
+}  // namespace nndyno::runtimes::ort
