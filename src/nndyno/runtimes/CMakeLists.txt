@@ -19,3 +19,20 @@ nndyno_self_contained(adapter_onnxruntime)
 set_source_files_properties(onnxruntime/options.cpp PROPERTIES COMPILE_DEFINITIONS "NNDYNO_SESSION_KEYS=${keys}")
 target_include_directories(adapter_onnxruntime SYSTEM PRIVATE ${NNDYNO_ONNXRUNTIME_HEADERS})
 target_link_libraries(adapter_onnxruntime PRIVATE nlohmann_json::nlohmann_json)
+
+nndyno_runtime(litert)
+nndyno_self_contained(adapter_litert)
+
+find_path(NNDYNO_OPENVINO_HEADERS openvino/c/openvino.h REQUIRED HINTS ${NNDYNO_WHEELS}/openvino/include)
+nndyno_runtime(openvino)
+nndyno_self_contained(adapter_openvino)
+target_include_directories(adapter_openvino SYSTEM PRIVATE ${NNDYNO_OPENVINO_HEADERS})
+
+# Linked by name: the package's imported targets would write their folder into the module.
+find_package(executorch CONFIG REQUIRED HINTS ${NNDYNO_WHEELS}/executorch/share/cmake)
+nndyno_runtime(executorch)
+target_include_directories(adapter_executorch SYSTEM PRIVATE ${EXECUTORCH_INCLUDE_DIRS})
+target_compile_definitions(adapter_executorch PRIVATE
+  ${EXECUTORCH_COMPILE_DEFINITIONS} ET_DISABLE_DEPRECATION_WARNINGS NNDYNO_EXECUTORCH_VERSION="${executorch_VERSION}")
+target_link_directories(adapter_executorch PRIVATE ${EXECUTORCH_RUNTIME_LIBRARY_DIR})
+target_link_libraries(adapter_executorch PRIVATE -lexecutorch -lexecutorch_threadpool)

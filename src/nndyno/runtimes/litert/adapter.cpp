@@ -1,0 +1,190 @@
+// LiteRT (TensorFlow Lite), through its compiled-model C API.
+#include "nndyno/runtimes/common/complaints.h"
+#include "nndyno/runtimes/common/requests.h"
+#include "nndyno/runtimes/litert/compiled.h"
+#include "nndyno/runtimes/litert/profile.h"
+
+namespace nndyno::runtimes::litert {
+namespace {
+
+bool all_static(const std::vector<TensorInfo>& tensors) {
+  return std::ranges::all_of(tensors, is_static, &TensorInfo::shape);
+}
+
+class Model : public adapter::Model {
+ public:
+  Model(const Api& api, const adapter::LoadRequest& request)
+      : api_(api),
+        load_(request),
+        accelerator_(requested_accelerator(request)),
+        environment_(environment_for(api, accelerator_, request)),
+        environment_complaints_(take_complaints()),
+        graph_(std::in_place, api, environment_.get(), request) {}
+
+  void compile(const adapter::CompileRequest& request) override {
+    accelerator_.profile = request.profile;
+    if (request.cache_dir) use_cache(*request.cache_dir);
+    planned_inputs_ = request.inputs.empty() ? graph_->inputs() : request.inputs;
+    try {
+      compile_graph();
+    } catch (const Error& error) {
+      if (accelerator_.hardware() != c::cpu) throw declined(error.what(), error.runtime_code());
+      if (!accelerator_.fp16 || accelerator_.name != "xnnpack") throw;
+      accelerator_.fp16 = false;  // XNNPACK fails if this CPU or this model has no float16, and fp16 only allows it
+      compile_graph();
+    }
+    const int delegated = compiled_->counts(accelerator_.hardware()).delegated;
+    if (!accelerator_.is_delegate() && delegated > 0) {
+      throw Error(ErrorKind::failed, "this build of LiteRT ignored the choice of " + accelerator_.name + " kernels");
+    }
+    if (accelerator_.hardware() != c::cpu && delegated == 0) throw declined(take_complaints(), std::nullopt);
+  }
+
+  InForce in_force() override {
+    InForce in_force{.accelerator = accelerator_.name, .settings = {{"threads", std::to_string(accelerator_.threads)}}};
+    if (!graph_->signature_name().empty()) in_force.settings["signature"] = graph_->signature_name();
+    find_delegation(in_force);
+    if (in_force.delegation == Delegation::none) in_force.accelerator = "builtin";
+    const bool halves = accelerator_.fp16 && (in_force.accelerator == "xnnpack" || in_force.accelerator == "gpu");
+    if (in_force.accelerator != "npu") in_force.precision = halves ? "float16" : "float32";
+    return in_force;
+  }
+
+  std::vector<TensorInfo> inputs() override { return graph_->inputs(); }
+
+  // Some files leave their outputs' shapes out, or state wrong ones.
+  std::vector<TensorInfo> outputs() override {
+    auto infos = graph_->outputs();
+    if (!compiled_ || !all_static(graph_->inputs())) return infos;
+    const auto planned = compiled_->outputs();
+    for (std::size_t i = 0; i < infos.size(); ++i) {
+      if (is_static(infos[i].shape)) infos[i].shape = planned[i].shape;
+    }
+    return infos;
+  }
+
+  void write_inputs(adapter::Inputs inputs) override {
+    forget_complaints();
+    compiled_.value().write_inputs(inputs);
+  }
+
+  void run() override { compiled_->run(); }
+  void read_outputs(const NndynoSink& sink) override { compiled_.value().read_outputs(sink); }
+
+  // The API has no call for it.
+  void reset() override {
+    if (!graph_->has_state()) return;
+    if (accelerator_.profile) earlier_times_ = take_profile();
+    compiled_.reset();
+    graph_.emplace(api_, environment_.get(), load_);
+    compile_graph();
+  }
+
+  std::vector<OperatorTime> take_profile() override {
+    if (!accelerator_.profile) throw bad_input("the model was not compiled for profiling");
+    auto times = std::move(earlier_times_);
+    const std::int64_t earlier_runs = times.empty() ? 0 : times.back().run + 1;
+    for (OperatorTime& time : operator_times(compiled_.value().events(), *graph_, accelerator_)) {
+      time.run += earlier_runs;
+      times.push_back(std::move(time));
+    }
+    return times;
+  }
+
+ private:
+  void use_cache(const std::string& folder) {
+    if (!accelerator_.is_delegate()) throw Error(ErrorKind::unsupported, accelerator_.name + " has no compile cache");
+    accelerator_.cache_dir = folder;
+    if (accelerator_.hardware() != c::npu) return;
+    const c::EnvironmentOption option(c::EnvironmentOption::compiler_cache, accelerator_.cache_dir->c_str());
+    api_.AddEnvironmentOptions(environment_.get(), 1, &option, true);
+  }
+
+  void compile_graph() {
+    forget_complaints();
+    compiled_.emplace(api_, environment_.get(), *graph_, accelerator_);
+    if (all_static(planned_inputs_)) compiled_->allocate(planned_inputs_);
+  }
+
+  Error declined(const std::string& reason, std::optional<std::int64_t> code) const {
+    std::string message = "the " + accelerator_.name + " accelerator is absent, or took no part of the model";
+    for (const std::string& more : {environment_complaints_, reason}) message += more.empty() ? "" : ": " + more;
+    return {ErrorKind::unsupported, message, code};
+  }
+
+  void find_delegation(InForce& in_force) {
+    auto [operators, delegated] = compiled_.value().counts(accelerator_.hardware());
+    if (!accelerator_.is_delegate()) delegated = operators;
+    if (delegated < operators) in_force.left_behind = left_behind();
+    // LiteRT's counts cover every signature, and we run one.
+    if (graph_->has_other_signatures() && (delegated == operators || profiled_)) {
+      operators = static_cast<int>(graph_->operator_count());
+      delegated = std::max(0, operators - static_cast<int>(in_force.left_behind.size()));
+    }
+    in_force.operators = operators;
+    in_force.delegated_operators = delegated;
+    in_force.delegation = delegation_of(delegated > 0, delegated < operators);
+  }
+
+  // Only the profiler names the operators that stayed behind, so a second copy is compiled with it, and run on zeros.
+  std::vector<std::string> left_behind() {
+    if (profiled_) return *profiled_;
+    Accelerator profiling = accelerator_;
+    profiling.profile = true;
+    profiling.cache_dir.reset();
+    try {
+      const Graph graph(api_, environment_.get(), load_);
+      Compiled copy(api_, environment_.get(), graph, profiling);
+      std::vector<Tensor> zeros;
+      for (const TensorInfo& info : compiled_->inputs()) {
+        const bool strings = info.dtype == DType::string;  // each an empty one
+        zeros.push_back({info, Bytes(strings ? element_count(info.shape) * sizeof(std::uint32_t) : byte_size(info))});
+      }
+      const adapter::TensorViews views(zeros);
+      copy.write_inputs({views.data(), views.size()});
+      copy.run();
+      return profiled_.emplace(undelegated(copy.events(), graph));
+    } catch (const Error&) {
+      return {};  // zeros do not suit every model, and the counts stand without the names
+    }
+  }
+
+  const Api& api_;
+  adapter::LoadRequest load_;
+  Accelerator accelerator_;
+  Owned<c::Environment> environment_;
+  std::string environment_complaints_;
+  std::optional<Graph> graph_;
+  std::vector<TensorInfo> planned_inputs_;
+  std::optional<Compiled> compiled_;
+  std::optional<std::vector<std::string>> profiled_;
+  std::vector<OperatorTime> earlier_times_;
+};
+
+class Runtime : public adapter::Runtime {
+ public:
+  explicit Runtime(const std::string& location) : api_(location) {}
+
+  RuntimeInfo describe() override {
+    return {.name = "litert",
+            .version = api_.version,
+            .formats = {"tflite"},
+            .accelerators = accelerator_choices(),
+            .options = {{"signature", "the signature to run (default serving_default, or else the first)"},
+                        {"plugin", "a vendor's dispatch and compiler libraries or their folders, with colons between"}},
+            .capabilities = {.fixes_shapes = true, .cache = true, .profile = true}};
+  }
+
+  std::unique_ptr<adapter::Model> load(const adapter::LoadRequest& request) override {
+    forget_complaints();
+    return std::make_unique<Model>(api_, request);
+  }
+
+ private:
+  Api api_;
+};
+
+}  // namespace
+}  // namespace nndyno::runtimes::litert
+
+NNDYNO_EXPORT_ADAPTER(nndyno::runtimes::litert::Runtime)

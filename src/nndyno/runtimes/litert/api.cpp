@@ -1,0 +1,35 @@
+#include "nndyno/runtimes/litert/api.h"
+
+#include "nndyno/runtimes/common/complaints.h"
+#include "nndyno/runtimes/common/requests.h"
+
+namespace nndyno::runtimes::litert {
+namespace {
+
+static_assert(sizeof(c::TensorType) == 72);
+
+std::string checked_version(const Library& library) {
+  const std::string abi = Function<const char**>(library, "LiteRtGetRuntimeAbiVersion").get();
+  if (!abi.starts_with("1.")) {
+    throw Error(ErrorKind::unsupported, library.path().string() + " has LiteRT's ABI " + abi + "; nndyno knows 1.x");
+  }
+  return wheel_version(library.path(), "ai_edge_litert").value_or("abi-" + abi);
+}
+
+}  // namespace
+
+Api::Api(const std::string& location)
+    : library(find_library(location, "libLiteRt.so")), version(checked_version(library)) {
+  overhear_stderr();
+}
+
+void fail(c::Status status, const char* function) {
+  std::string reason = take_complaints();
+  if (reason.empty()) reason = std::string(function) + " failed with status " + std::to_string(status);
+  const bool declined = mentions_any(
+      reason, {"unresolved custom op", "didn't find op", "not supported", "unsupported", "select tensorflow op"});
+  if (status == c::kUnsupported || declined) throw Error(ErrorKind::unsupported, reason, status);
+  throw Error(status == c::kInvalidFlatbuffer ? ErrorKind::bad_input : ErrorKind::failed, reason, status);
+}
+
+}  // namespace nndyno::runtimes::litert

@@ -1,0 +1,41 @@
+// The buffers that a run reads and writes.
+#pragma once
+
+#include "nndyno/runtimes/litert/graph.h"
+
+namespace nndyno::runtimes::litert {
+
+// TFLite lays strings out as their count, their offsets and then their bytes.
+Bytes to_tflite_strings(ByteView packed);
+Bytes from_tflite_strings(ByteView stored);
+
+class Buffers {
+ public:
+  Buffers(const Api& api, c::Environment* environment, std::size_t count)
+      : api_(api), environment_(environment), handles_(count), capacities_(count) {}
+  Buffers(const Buffers&) = delete;
+  ~Buffers();
+
+  c::Buffer** handles() { return handles_.data(); }
+  std::size_t size() const { return handles_.size(); }
+  std::size_t capacity(std::size_t index) const { return capacities_[index]; }
+
+  // In whatever memory the accelerator wants, or with no `requirements` in the host's.
+  void allocate(std::size_t index, const TensorInfo& info, std::size_t capacity, c::Requirements* requirements);
+
+  template <class Use>
+  void with_memory(std::size_t index, c::LockMode mode, Use use) const {
+    void* memory = nullptr;
+    api_.LockTensorBuffer(handles_[index], &memory, mode);
+    use(std::span(static_cast<std::byte*>(memory), capacities_[index]));
+    api_.UnlockTensorBuffer(handles_[index]);
+  }
+
+ private:
+  const Api& api_;
+  c::Environment* environment_;
+  std::vector<c::Buffer*> handles_;
+  std::vector<std::size_t> capacities_;
+};
+
+}  // namespace nndyno::runtimes::litert

@@ -1,0 +1,51 @@
+// A graph compiled for an accelerator, with its buffers.
+#pragma once
+
+#include "nndyno/runtimes/litert/accelerator.h"
+#include "nndyno/runtimes/litert/buffers.h"
+
+namespace nndyno::runtimes::litert {
+
+class Compiled {
+ public:
+  Compiled(const Api& api, c::Environment* environment, const Graph& graph, const Accelerator& accelerator);
+
+  // Plans memory for inputs of these shapes, unless that is done already.
+  void allocate(const std::vector<TensorInfo>& inputs);
+  // The inputs at their present shapes, or at the file's defaults.
+  std::vector<TensorInfo> inputs() const;
+  std::vector<TensorInfo> outputs() const;
+
+  void write_inputs(adapter::Inputs inputs);
+  void run() {
+    if (const c::Status status = attempt_run(); status != 0) recover(status);
+  }
+  void read_outputs(const NndynoSink& sink) const;
+
+  struct Counts {
+    int operators = 0;
+    int delegated = 0;
+  };
+  // Over all signatures.
+  Counts counts(c::Hardware hardware) const;
+  std::vector<c::Event> events() const;
+
+ private:
+  c::Status attempt_run() {
+    return api_.RunCompiledModel.attempt(handle_.get(), graph_.signature(), inputs_.size(), inputs_.handles(),
+                                         outputs_.size(), outputs_.handles());
+  }
+  void recover(c::Status status);
+  std::vector<TensorInfo> outputs(bool allocating) const;
+
+  const Api& api_;
+  const Graph& graph_;
+  bool on_host_;
+  Owned<c::Options> options_;
+  Buffers inputs_;
+  Buffers outputs_;
+  Owned<c::CompiledModel> handle_;
+  std::optional<std::vector<Shape>> allocated_for_;
+};
+
+}  // namespace nndyno::runtimes::litert

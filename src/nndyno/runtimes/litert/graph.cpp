@@ -1,0 +1,115 @@
+#include "nndyno/runtimes/litert/graph.h"
+
+#include "nndyno/core/text.h"
+#include "nndyno/runtimes/common/complaints.h"
+#include "nndyno/runtimes/common/requests.h"
+#include "nndyno/runtimes/litert/variables.h"
+
+namespace nndyno::runtimes::litert {
+namespace {
+
+constexpr std::pair<int, DType> kTypes[] = {
+    {1, DType::float32}, {2, DType::int32},    {3, DType::uint8},     {4, DType::int64},
+    {5, DType::string},  {6, DType::bool_},    {7, DType::int16},     {8, DType::complex64},
+    {9, DType::int8},    {10, DType::float16}, {11, DType::float64},  {13, DType::uint64},
+    {16, DType::uint32}, {17, DType::uint16},  {19, DType::bfloat16}, {12, DType::complex128}};
+
+constexpr int kVarHandle = 142;  // the operator that names a resource variable
+constexpr std::string_view kNoSignature = "<placeholder signature>";
+
+}  // namespace
+
+Shape shape_of(const c::Layout& layout) {
+  return {layout.dimensions, layout.dimensions + std::min<int>(layout.rank, c::kMaxRank)};
+}
+
+c::TensorType type_of(DType dtype, std::span<const std::int64_t> shape) {
+  if (shape.size() > c::kMaxRank || std::ranges::any_of(shape, [](std::int64_t size) { return size > INT32_MAX; })) {
+    throw Error(ErrorKind::unsupported, "LiteRT cannot hold a tensor of " + shape_text({shape.begin(), shape.end()}));
+  }
+  c::TensorType type{.element = code_in(kTypes, dtype)};
+  type.layout.rank = shape.size();
+  std::ranges::copy(shape, type.layout.dimensions);
+  return type;
+}
+
+Graph::Graph(const Api& api, c::Environment* environment, const adapter::LoadRequest& request) : api_(api) {
+  load(environment, request.bytes);
+  choose_signature(request.text("signature"));
+  c::Signature* const signature = api.GetModelSignature.get(model(), signature_);
+  for (c::Index i = 0; i < api.GetNumSignatureInputs.get(signature); ++i) {
+    inputs_.push_back(
+        describe(api.GetSignatureInputTensorByIndex.get(signature, i), api.GetSignatureInputName.get(signature, i)));
+  }
+  for (c::Index i = 0; i < api.GetNumSignatureOutputs.get(signature); ++i) {
+    outputs_.push_back(
+        describe(api.GetSignatureOutputTensorByIndex.get(signature, i), api.GetSignatureOutputName.get(signature, i)));
+  }
+  operator_count_ = api.GetNumSubgraphOps.get(api.GetSignatureSubgraph.get(signature));
+  has_state_ = !private_copy_.empty() || uses_resources();
+}
+
+void Graph::load(c::Environment* environment, ByteView bytes) {
+  c::Model* model = nullptr;
+  const c::Status status = api_.CreateModelFromBuffer.attempt(environment, bytes.data(), bytes.size(), &model);
+  if (status == c::kUnsupported) {
+    forget_complaints();
+    private_copy_.assign(bytes.begin(), bytes.end());
+    const HiddenVariables hidden(private_copy_);
+    api_.CreateModelFromBuffer(environment, private_copy_.data(), private_copy_.size(), &model);
+  } else if (status != 0) {
+    throw Error(ErrorKind::bad_input, "LiteRT cannot read it: " + take_complaints(), status);
+  }
+  model_.reset(model);
+}
+
+void Graph::choose_signature(const std::optional<std::string>& name) {
+  for (c::Index i = 0; i < api_.GetNumModelSignatures.get(model()); ++i) {
+    const std::string key = api_.GetSignatureKey.get(api_.GetModelSignature.get(model(), i));
+    signature_names_.push_back(key == kNoSignature ? "" : key);
+  }
+  const auto found = std::ranges::find(signature_names_, name.value_or("serving_default"));
+  if (found != signature_names_.end()) {
+    signature_ = found - signature_names_.begin();
+  } else if (name) {
+    std::erase(signature_names_, "");
+    throw bad_input(unknown_name("signature", *name, signature_names_));
+  }
+}
+
+TensorInfo Graph::describe(c::Tensor* tensor, const char* name) const {
+  const c::TensorType type = api_.GetRankedTensorType.get(tensor);
+  TensorInfo info{.name = name, .dtype = dtype_in(kTypes, type.element), .shape = shape_of(type.layout)};
+  if (const std::string own = api_.GetTensorName.get(tensor); own != name) info.alias = own;
+  const int kind = api_.GetQuantizationTypeId.get(tensor);
+  if (kind == c::per_tensor) {
+    const auto [scale, zero_point] = api_.GetPerTensorQuantization.get(tensor);
+    if (scale != 0) info.quantization = Quantization{{scale}, {zero_point}};
+  } else if (kind == c::per_channel) {
+    const auto [axis, count, scales, zero_points] = api_.GetPerChannelQuantization.get(tensor);
+    info.quantization = Quantization{{scales, scales + count}, {zero_points, zero_points + count}, axis};
+  }
+  if (is_float(info.dtype)) info.quantization.reset();
+  return info;
+}
+
+bool Graph::uses_resources() const {
+  for (c::Index i = 0; i < api_.GetNumModelSubgraphs.get(model()); ++i) {
+    c::Subgraph* const subgraph = api_.GetModelSubgraph.get(model(), i);
+    for (c::Index node = 0; node < api_.GetNumSubgraphOps.get(subgraph); ++node) {
+      if (api_.GetOpCode.get(api_.GetSubgraphOp.get(subgraph, node)) == kVarHandle) return true;
+    }
+  }
+  return false;
+}
+
+std::string Graph::operator_name(c::Index subgraph, c::Index node) const {
+  if (subgraph >= api_.GetNumModelSubgraphs.get(model())) return "";
+  c::Subgraph* const operators = api_.GetModelSubgraph.get(model(), subgraph);
+  if (node >= api_.GetNumSubgraphOps.get(operators)) return "";
+  c::Op* const op = api_.GetSubgraphOp.get(operators, node);
+  if (api_.GetNumOpOutputs.get(op) == 0) return "node_" + std::to_string(node);
+  return api_.GetTensorName.get(api_.GetOpOutput.get(op, 0));
+}
+
+}  // namespace nndyno::runtimes::litert

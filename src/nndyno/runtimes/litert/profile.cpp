@@ -1,0 +1,66 @@
+#include "nndyno/runtimes/litert/profile.h"
+
+#include <set>
+
+namespace nndyno::runtimes::litert {
+namespace {
+
+bool is_operator(const c::Event& event) { return event.kind == c::Event::builtin_operator; }
+
+bool is_inside_delegate(const c::Event& event) {
+  return event.kind == c::Event::delegate_operator || event.kind == c::Event::profiled_delegate_operator;
+}
+
+// Delegates' nodes are not in the file, except for an NPU's.
+bool is_delegate(const c::Event& event, const Graph& graph) {
+  return graph.operator_name(event.subgraph, event.node).empty() || std::string_view(event.tag) == "DISPATCH_OP";
+}
+
+bool calls_subgraphs(std::string_view type) {
+  return type == "WHILE" || type == "IF" || type == "CALL_ONCE" || type == "STABLEHLO_COMPOSITE";
+}
+
+}  // namespace
+
+std::vector<OperatorTime> operator_times(std::span<const c::Event> events, const Graph& graph,
+                                         const Accelerator& accelerator) {
+  using std::chrono::microseconds;
+  const std::string kernels = accelerator.is_delegate() ? "builtin" : accelerator.name;
+  std::vector<OperatorTime> times;
+  std::int64_t run = -1;
+  std::uint64_t run_start = 0;
+  std::uint64_t partition = 0;
+  for (auto event = events.begin(); event != events.end(); ++event) {
+    OperatorTime time{.type = event->tag, .run = run, .duration_ns = microseconds(event->elapsed_us)};
+    if (time.type == "LiteRT::Run[buffer registration]") {
+      ++run;
+      run_start = event->start_us;
+    } else if (is_inside_delegate(*event)) {
+      time.name = std::to_string(partition) + "/" + std::to_string(event->node);
+      time.ran_on = accelerator.name;
+      times.push_back(time);
+    } else if (is_operator(*event) && !calls_subgraphs(time.type)) {
+      partition = event->node;
+      if (event + 1 != events.end() && is_inside_delegate(event[1])) continue;  // its parts follow
+      const bool delegate = is_delegate(*event, graph);
+      time.name = delegate ? std::to_string(partition) : graph.operator_name(event->subgraph, event->node);
+      time.ran_on = delegate ? accelerator.name : kernels;
+      time.start_ns = microseconds(event->start_us - run_start);
+      times.push_back(time);
+    }
+  }
+  return times;
+}
+
+std::vector<std::string> undelegated(std::span<const c::Event> events, const Graph& graph) {
+  std::vector<std::string> types;
+  std::set<std::pair<std::uint64_t, std::uint64_t>> seen;
+  for (const c::Event& event : events) {
+    if (is_operator(event) && !is_delegate(event, graph) && seen.emplace(event.subgraph, event.node).second) {
+      types.emplace_back(event.tag);
+    }
+  }
+  return types;
+}
+
+}  // namespace nndyno::runtimes::litert

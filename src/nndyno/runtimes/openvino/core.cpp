@@ -1,0 +1,149 @@
+#include "nndyno/runtimes/openvino/core.h"
+
+#include <array>
+#include <utility>
+
+#include "nndyno/core/text.h"
+#include "nndyno/runtimes/common/requests.h"
+
+namespace nndyno::runtimes::openvino {
+namespace {
+
+constexpr std::size_t kMostProperties = 32;
+constexpr const char* kPrecision = "INFERENCE_PRECISION_HINT";
+constexpr const char* kThreads = "INFERENCE_NUM_THREADS";
+
+std::string uppercase(std::string text) {
+  for (char& letter : text) letter = static_cast<char>(std::toupper(static_cast<unsigned char>(letter)));
+  return text;
+}
+
+// "float32" for "f32".
+std::string precision_name(const std::string& type) {
+  if (type == "bf16") return "bfloat16";
+  return type == "f32" || type == "f16" ? "float" + type.substr(1) : "";
+}
+
+}  // namespace
+
+Core::Core(const std::string& location)
+    : api_(location), core_(api_.get<ov_core_t*>(api_.core_create), api_.core_free) {}
+
+std::string Core::version() const {
+  auto version = api_.get<ov_version_t>(api_.get_openvino_version);
+  const Owned<ov_version_t> owned(&version, api_.version_free);
+  return split(version.buildNumber, '-').front();
+}
+
+std::optional<std::string> Core::property(const std::string& device, const std::string& key) const {
+  return api_.text(api_.core_get_property, core_.get(), uppercase(device).c_str(), key.c_str());
+}
+
+std::vector<std::string> Core::properties_of(const std::string& device) const {
+  return split(property(device, "SUPPORTED_PROPERTIES").value_or(""), ' ');
+}
+
+std::vector<Choice> Core::devices() const {
+  auto found = api_.get<ov_available_devices_t>(api_.core_get_available_devices, core_.get());
+  const Owned<ov_available_devices_t> owned(&found, api_.available_devices_free);
+  std::vector<Choice> devices;
+  for (const char* name : std::span(found.devices, found.size)) {
+    devices.push_back({lowercase(name), std::string(trim(property(name, "FULL_DEVICE_NAME").value_or(name)))});
+  }
+  std::ranges::stable_partition(devices, [](const Choice& device) { return device.name == "cpu"; });
+  return devices;
+}
+
+// Left alone, a CPU that has bfloat16 and any GPU would lower the precision.
+Settings Core::common_properties(const std::string& device, const adapter::LoadRequest& request) const {
+  Settings wanted{{kThreads, std::to_string(request.threads)}, {"PERFORMANCE_HINT", "LATENCY"}};
+  const bool has_halves = mentions_any(property(device, "OPTIMIZATION_CAPABILITIES").value_or(""), {"fp16"});
+  if (!device.starts_with("npu")) wanted[kPrecision] = request.fp16 && has_halves ? "f16" : "f32";
+  const auto supported = properties_of(device);
+  std::erase_if(wanted, [&](const auto& pair) { return std::ranges::count(supported, pair.first) == 0; });
+  return wanted;
+}
+
+Device Core::requested_device(const adapter::LoadRequest& request) const {
+  Device device{request.accelerator.empty() ? "cpu" : lowercase(request.accelerator)};
+  if (device.is_virtual()) {
+    for (const std::string& real : names_of(devices())) {
+      for (const auto& [key, value] : common_properties(real, request)) {
+        api_.check(api_.core_set_property(core_.get(), uppercase(real).c_str(), key.c_str(), value.c_str()));
+      }
+    }
+  } else {
+    if (device.name != "cpu") {  // listing the devices is slow, and loads every plug-in
+      const auto present = names_of(devices());
+      if (std::ranges::count(present, device.name + ".0") > 0) device.name += ".0";
+      chosen_accelerator({.accelerator = device.name}, present, {"gpu", "npu"}, "openvino " + version());
+    }
+    device.properties = common_properties(device.name, request);
+  }
+  for (const auto& [given, value] : request.under("property.")) {
+    const std::string key = uppercase(given);
+    if (key == kThreads) throw bad_input("give threads=N instead of property." + given);
+    const auto supported = properties_of(device.name);
+    if (std::ranges::count(supported, key) == 0)
+      throw bad_input(unknown_name(device.name + " property", key, supported));
+    device.properties[key] = value;
+  }
+  return device;
+}
+
+Owned<ov_model_t> Core::read(const adapter::LoadRequest& request) const {
+  for (const Path& library : files_in_option(request, "custom_ops")) {
+    api_.check(NNDYNO_NEWER_FUNCTION(api_, core_add_extension)(core_.get(), library.c_str()));
+  }
+  api_.check(api_.core_set_property(core_.get(), "", "ENABLE_MMAP", request.mmap ? "YES" : "NO"));
+  Path path = std::filesystem::absolute(request.path);
+  std::optional<TemporaryDirectory> folder;
+  if (request.format == "tflite" && path.extension() != ".tflite") {  // that reader goes by the name
+    const Path link = folder.emplace().path() / "model.tflite";
+    std::filesystem::create_symlink(std::exchange(path, link), link);
+  }
+  return {api_.get<ov_model_t*>(api_.core_read_model, core_.get(), path.c_str(), nullptr), api_.model_free};
+}
+
+Owned<ov_compiled_model_t> Core::compile(const ov_model_t* model, const Device& device) const {
+  if (device.properties.size() > kMostProperties) throw bad_input("more than 32 properties");
+  // The call that every release has is variadic, and reads only as many arguments as it is told to.
+  std::array<const char*, 2 * kMostProperties> arguments{};
+  std::size_t count = 0;
+  for (const auto& [key, value] : device.properties) {
+    arguments[count++] = key.c_str();
+    arguments[count++] = value.c_str();
+  }
+  ov_compiled_model_t* compiled = nullptr;
+  const auto call = [&](auto... each) {
+    return api_.core_compile_model(core_.get(), model, uppercase(device.name).c_str(), count, &compiled, each...);
+  };
+  api_.check(std::apply(call, arguments));
+  return {compiled, api_.compiled_model_free};
+}
+
+InForce Core::in_force(const ov_compiled_model_t* compiled, const Device& device) const {
+  const auto own = [&](const std::string& key) {
+    return api_.text(api_.compiled_model_get_property, compiled, key.c_str());
+  };
+  const std::string runs_on = lowercase(own("EXECUTION_DEVICES").value_or(device.name));
+  const auto read = [&](const std::string& key) {
+    const auto value = own(key);
+    return value || !device.is_virtual() ? value : property(runs_on, key);
+  };
+  // A device compiles all of a model or none.
+  InForce in_force{.accelerator = device.name,
+                   .precision = precision_name(read(kPrecision).value_or("")),
+                   .delegation = Delegation::full};
+  std::vector<std::string> keys{"NUM_STREAMS", "ENABLE_CPU_PINNING", "EXECUTION_DEVICES", "LOADED_FROM_CACHE"};
+  for (const auto& [key, value] : device.properties) keys.push_back(key);
+  for (const std::string& key : keys) {
+    if (const auto value = read(key); value && key != kThreads && key != "CACHE_DIR") {
+      in_force.settings["property." + key] = *value;
+    }
+  }
+  if (const auto threads = read(kThreads)) in_force.settings["threads"] = *threads;
+  return in_force;
+}
+
+}  // namespace nndyno::runtimes::openvino
