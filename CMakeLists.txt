@@ -18,9 +18,10 @@ if(CMAKE_CXX_COMPILER_ID STREQUAL GNU AND CMAKE_CXX_COMPILER_VERSION VERSION_LES
 endif()
 
 include(cmake/targets.cmake)
+find_package(fmt REQUIRED)
 
 # In the order of docs/architecture.md: a folder links only to those before it.
-foreach(folder core adapter protocol worker data device graph stats metrics result measure report cli)
+foreach(folder core adapter protocol worker store device data graph stats metrics result measure report cli)
   if(EXISTS ${PROJECT_SOURCE_DIR}/src/nndyno/${folder}/CMakeLists.txt)
     add_subdirectory(src/nndyno/${folder})
   endif()

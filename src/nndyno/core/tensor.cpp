@@ -145,12 +145,16 @@ std::vector<std::string> unpack_strings(ByteView data) {
   return strings;
 }
 
+std::optional<std::size_t> find_by_name(const TensorInfo& wanted, const std::vector<TensorInfo>& others) {
+  const auto named =
+      std::ranges::find_if(others, [&](const TensorInfo& other) { return shares_a_name(wanted, other); });
+  return named == others.end() ? std::nullopt : std::optional<std::size_t>(named - others.begin());
+}
+
 std::optional<std::size_t> counterpart(const TensorInfo& wanted, std::size_t position, std::size_t count,
                                        const std::vector<TensorInfo>& others) {
   if (position < others.size() && shares_a_name(wanted, others[position])) return position;
-  const auto named =
-      std::ranges::find_if(others, [&](const TensorInfo& other) { return shares_a_name(wanted, other); });
-  if (named != others.end()) return named - others.begin();
+  if (const auto named = find_by_name(wanted, others)) return named;
   return count == others.size() ? std::optional(position) : std::nullopt;
 }
 

@@ -66,6 +66,9 @@ Tensor tensor_of_numbers(TensorInfo info, std::span<const double> numbers);
 Bytes pack_strings(const std::vector<std::string>& strings);
 std::vector<std::string> unpack_strings(ByteView data);
 
+// Where a tensor with either of the names of `wanted` is.
+std::optional<std::size_t> find_by_name(const TensorInfo& wanted, const std::vector<TensorInfo>& others);
+
 // Where `wanted`, the `position`-th of `count` tensors on one runtime, is among another runtime's `others`:
 // by either of its names, or else by position.
 std::optional<std::size_t> counterpart(const TensorInfo& wanted, std::size_t position, std::size_t count,

@@ -1,0 +1,1 @@
+nndyno_folder(protocol PUBLIC nndyno::core)

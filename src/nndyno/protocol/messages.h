@@ -1,0 +1,205 @@
+// The host sends a request and waits. The worker answers with that request's Reply, or with a Failure.
+// kPhase says what the worker was doing, should it die on the way.
+#pragma once
+
+#include "nndyno/core/error.h"
+#include "nndyno/core/machine.h"
+#include "nndyno/core/runtime.h"
+#include "nndyno/core/tensor.h"
+
+namespace nndyno::protocol {
+
+struct Done {
+  NNDYNO_FIELDS()
+};
+
+struct Failure {
+  ErrorKind kind = ErrorKind::failed;
+  std::string message;
+  std::optional<std::int64_t> runtime_code;
+  std::int64_t iteration = 0;
+  NNDYNO_FIELDS(kind, message, runtime_code, iteration)
+};
+
+// Sent from a signal handler.
+struct LastWords {
+  std::int64_t iteration = 0;  // how many runs this process had begun
+  NNDYNO_FIELDS(iteration)
+};
+
+// The first request, and the one whose layout must never change.
+struct Greet {
+  using Reply = Done;
+  static constexpr std::string_view kPhase = "start";
+  std::string version;
+  std::vector<std::int32_t> cpus;  // the affinity of the whole worker; none leaves it alone
+  NNDYNO_FIELDS(version, cpus)
+};
+
+struct Probe {
+  using Reply = Machine;
+  static constexpr std::string_view kPhase = "probe";
+  NNDYNO_FIELDS()
+};
+
+struct Open {
+  using Reply = RuntimeInfo;
+  static constexpr std::string_view kPhase = "open";
+  std::string adapter;
+  std::string location;
+  NNDYNO_FIELDS(adapter, location)
+};
+
+struct Loaded {
+  Duration time{};
+  std::optional<std::vector<TensorInfo>> inputs;  // from a runtime that fixes shapes when it compiles
+  NNDYNO_FIELDS(time, inputs)
+};
+
+// Takes the place of the model that was loaded before.
+struct Load {
+  using Reply = Loaded;
+  static constexpr std::string_view kPhase = "load";
+  std::string path;
+  std::string format;
+  std::string accelerator;
+  std::int32_t threads = 1;
+  bool fp16 = false;
+  bool mmap = true;
+  Settings options;
+  NNDYNO_FIELDS(path, format, accelerator, threads, fp16, mmap, options)
+};
+
+struct Compiled {
+  Duration time{};
+  std::vector<TensorInfo> inputs;
+  std::vector<TensorInfo> outputs;
+  NNDYNO_FIELDS(time, inputs, outputs)
+};
+
+struct Compile {
+  using Reply = Compiled;
+  static constexpr std::string_view kPhase = "compile";
+  std::vector<TensorInfo> inputs;
+  std::optional<std::string> cache_dir;
+  bool profile = false;
+  bool observe = false;
+  NNDYNO_FIELDS(inputs, cache_dir, profile, observe)
+};
+
+struct Explain {
+  using Reply = InForce;
+  static constexpr std::string_view kPhase = "query";
+  NNDYNO_FIELDS()
+};
+
+// The inputs of one run, in the model's order.
+struct Step {
+  std::vector<Tensor> inputs;
+  bool reset = false;  // it begins a sequence, so the model's state is reset first
+  NNDYNO_FIELDS(inputs, reset)
+};
+
+struct Inference {
+  Duration time{};
+  std::vector<Tensor> outputs;
+  NNDYNO_FIELDS(time, outputs)
+};
+
+// Runs each step once.
+struct Infer {
+  using Reply = std::vector<Inference>;
+  static constexpr std::string_view kPhase = "run";
+  std::vector<Step> steps;
+  NNDYNO_FIELDS(steps)
+};
+
+// Sets the steps that rounds go through, over and over.
+struct Bind {
+  using Reply = Done;
+  static constexpr std::string_view kPhase = "bind";
+  std::vector<Step> steps;
+  NNDYNO_FIELDS(steps)
+};
+
+struct StepOutputs {
+  std::int64_t step = 0;
+  std::vector<Tensor> outputs;
+  NNDYNO_FIELDS(step, outputs)
+};
+
+struct RoundTimes {
+  std::vector<Duration> samples;
+  Duration cpu_time{};      // of all the worker's threads, without the work between runs
+  Duration wall_time{};     // of the whole round
+  Duration foreign_time{};  // what other programs used meanwhile; coarse, and only right when summed
+  std::int32_t cpu = 0;     // where the timing thread ended
+  std::int64_t checked = 0;
+  std::vector<StepOutputs> changed;  // checked outputs that differ from those last sent for their step
+  NNDYNO_FIELDS(samples, cpu_time, wall_time, foreign_time, cpu, checked, changed)
+};
+
+// Times runs until `duration` is spent or `most_runs` are made, and at least one.
+struct Round {
+  using Reply = RoundTimes;
+  static constexpr std::string_view kPhase = "run";
+  static constexpr std::int64_t kMostRuns = 16384;
+  Duration duration{};
+  std::int64_t most_runs = kMostRuns;
+  std::int64_t lead_in = 0;         // untimed runs first, which refill the caches after another worker's turn
+  Duration pause{};                 // before each timed run
+  std::optional<std::int32_t> cpu;  // moves the timing thread there
+  bool rewrite_inputs = false;
+  bool meter_memory = false;
+  std::optional<std::int64_t> check_every;
+  NNDYNO_FIELDS(duration, most_runs, lead_in, pause, cpu, rewrite_inputs, meter_memory, check_every)
+};
+
+struct CopyTimes {
+  std::vector<Duration> writes;
+  std::vector<Duration> reads;
+  NNDYNO_FIELDS(writes, reads)
+};
+
+// Times the writing of inputs before a run and the reading of outputs after it.
+struct TimeCopies {
+  using Reply = CopyTimes;
+  static constexpr std::string_view kPhase = "run";
+  std::int64_t runs = 1;
+  NNDYNO_FIELDS(runs)
+};
+
+struct ReadOutputs {
+  using Reply = std::vector<Tensor>;
+  static constexpr std::string_view kPhase = "read";
+  NNDYNO_FIELDS()
+};
+
+struct ReadIntermediates {
+  using Reply = std::vector<Tensor>;
+  static constexpr std::string_view kPhase = "read";
+  NNDYNO_FIELDS()
+};
+
+struct TakeProfile {
+  using Reply = std::vector<OperatorTime>;
+  static constexpr std::string_view kPhase = "profile";
+  NNDYNO_FIELDS()
+};
+
+struct ReadMemory {
+  using Reply = MemoryUse;
+  static constexpr std::string_view kPhase = "query";
+  NNDYNO_FIELDS()
+};
+
+struct Unload {
+  using Reply = Done;
+  static constexpr std::string_view kPhase = "unload";
+  NNDYNO_FIELDS()
+};
+
+using Requests = std::tuple<Greet, Probe, Open, Load, Compile, Explain, Infer, Bind, Round, TimeCopies, ReadOutputs,
+                            ReadIntermediates, TakeProfile, ReadMemory, Unload>;
+
+}  // namespace nndyno::protocol

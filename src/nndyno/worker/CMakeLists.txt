@@ -1,0 +1,6 @@
+nndyno_folder(worker PUBLIC nndyno::protocol nndyno::adapter ${CMAKE_DL_LIBS})
+
+add_executable(nndyno-worker main.cpp)
+target_link_libraries(nndyno-worker PRIVATE nndyno::worker)
+set_target_properties(nndyno-worker PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${NNDYNO_DEVICE_DIR})
+nndyno_self_contained(nndyno-worker)

@@ -1,0 +1,133 @@
+#include "nndyno/worker/loaded.h"
+
+#include <dlfcn.h>
+
+namespace nndyno::worker {
+namespace {
+
+using adapter::from_c;
+using adapter::widened;
+
+Inbox& inbox_of(void* context) { return *static_cast<Inbox*>(context); }
+
+void receive_tensor(void* context, const NndynoTensor* sent) {
+  Inbox& inbox = inbox_of(context);
+  if (inbox.tensor_count == inbox.tensors.size()) inbox.tensors.emplace_back();
+  Tensor& tensor = inbox.tensors[inbox.tensor_count++];
+  const NndynoTensor whole = widened(sent);
+  const ByteView data = adapter::data_of(whole);
+  tensor.info = adapter::info_of(whole);
+  tensor.data.assign(data.begin(), data.end());
+}
+
+NndynoAdapter table_in(const std::string& path) {
+  void* module = ::dlopen(path.c_str(), RTLD_NOW | RTLD_LOCAL);
+  if (module == nullptr) throw Error(ErrorKind::failed, std::string("cannot load the adapter: ") + ::dlerror());
+  const auto entry = reinterpret_cast<decltype(&nndyno_adapter)>(::dlsym(module, "nndyno_adapter"));
+  if (entry == nullptr) throw bad_input(path + " is not an adapter: it does not export nndyno_adapter");
+  const NndynoAdapter table = widened(entry());
+  if (table.version != NNDYNO_ADAPTER_VERSION) {
+    throw bad_input(path + " implements version " + std::to_string(table.version) +
+                    " of the adapter interface, and this nndyno has version " + std::to_string(NNDYNO_ADAPTER_VERSION));
+  }
+  if (!table.open || !table.describe || !table.load || !table.compile || !table.unload || !table.in_force ||
+      !table.list_inputs || !table.list_outputs || !table.write_inputs || !table.run || !table.read_outputs) {
+    throw bad_input(path + " leaves out a function that adapter.h requires");
+  }
+  return table;
+}
+
+}  // namespace
+
+Inbox::Inbox()
+    : sink_{.struct_size = sizeof sink_,
+            .context = this,
+            .error =
+                [](void* context, const char* message, const std::int64_t* code) {
+                  inbox_of(context).error_ = adapter::text_or_empty(message);
+                  inbox_of(context).runtime_code_ = code != nullptr ? std::optional(*code) : std::nullopt;
+                },
+            .description = [](void* context,
+                              const NndynoDescription* sent) { inbox_of(context).description = from_c(widened(sent)); },
+            .in_force = [](void* context,
+                           const NndynoInForce* sent) { inbox_of(context).in_force = from_c(widened(sent)); },
+            .tensor = receive_tensor,
+            .operator_time =
+                [](void* context, const NndynoOperatorTime* sent) {
+                  inbox_of(context).times.push_back(from_c(widened(sent)));
+                }} {}
+
+void Inbox::fail(NndynoStatus status) {
+  const ErrorKind kind = status == NNDYNO_BAD_INPUT     ? ErrorKind::bad_input
+                         : status == NNDYNO_UNSUPPORTED ? ErrorKind::unsupported
+                                                        : ErrorKind::failed;
+  const std::string message = std::exchange(error_, {});
+  throw Error(kind, message.empty() ? "the adapter failed and gave no reason" : message,
+              std::exchange(runtime_code_, {}));
+}
+
+LoadedRuntime::LoadedRuntime(const std::string& adapter_path, const std::string& location)
+    : table_(table_in(adapter_path)) {
+  Inbox inbox;
+  inbox.check(table_.open(location.c_str(), &handle_, inbox.sink()));
+  inbox.check(table_.describe(handle_, inbox.sink()));
+  info_ = inbox.description;
+}
+
+LoadedModel::LoadedModel(const LoadedRuntime& runtime, const protocol::Load& load)
+    : table_(runtime.table_), file_(load.path, load.mmap ? FileBytes::Access::map : FileBytes::Access::copy) {
+  const auto options = adapter::pairs_of(load.options);
+  const NndynoLoad request{.struct_size = sizeof request,
+                           .path = load.path.c_str(),
+                           .bytes = file_.bytes().data(),
+                           .size = file_.bytes().size(),
+                           .format = load.format.c_str(),
+                           .accelerator = load.accelerator.c_str(),
+                           .threads = load.threads,
+                           .fp16 = load.fp16 ? 1 : 0,
+                           .mmap = load.mmap ? 1 : 0,
+                           .options = options.data(),
+                           .option_count = options.size()};
+  inbox_.check(table_.load(runtime.handle_, &request, &handle_, inbox_.sink()));
+}
+
+LoadedModel::~LoadedModel() { table_.unload(handle_); }
+
+void LoadedModel::compile(const protocol::Compile& compile) {
+  const adapter::TensorViews inputs(compile.inputs);
+  const NndynoCompile request{.struct_size = sizeof request,
+                              .inputs = inputs.data(),
+                              .input_count = inputs.size(),
+                              .cache_dir = compile.cache_dir ? compile.cache_dir->c_str() : nullptr,
+                              .profile = compile.profile ? 1 : 0,
+                              .observe = compile.observe ? 1 : 0};
+  inbox_.check(table_.compile(handle_, &request, inbox_.sink()));
+}
+
+InForce LoadedModel::in_force() {
+  call(table_.in_force);
+  return inbox_.in_force;
+}
+
+void LoadedModel::reset() {
+  if (table_.reset != nullptr) call(table_.reset);
+}
+
+std::vector<OperatorTime> LoadedModel::take_profile() {
+  call(table_.take_profile);
+  return std::exchange(inbox_.times, {});
+}
+
+void LoadedModel::call(Call function) {
+  if (function == nullptr) throw Error(ErrorKind::unsupported, "this adapter lacks that capability");
+  inbox_.check(function(handle_, inbox_.sink()));
+}
+
+const std::vector<Tensor>& LoadedModel::tensors_from(Call function) {
+  inbox_.tensor_count = 0;
+  call(function);
+  inbox_.tensors.resize(inbox_.tensor_count);
+  return inbox_.tensors;
+}
+
+}  // namespace nndyno::worker

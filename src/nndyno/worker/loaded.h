@@ -1,0 +1,87 @@
+// The caller's side of adapter/adapter.h. A status other than NNDYNO_OK is thrown as an Error.
+#pragma once
+
+#include "nndyno/adapter/marshal.h"
+#include "nndyno/core/file.h"
+#include "nndyno/protocol/messages.h"
+
+namespace nndyno::worker {
+
+// Gathers what an adapter sends during one call.
+class Inbox {
+ public:
+  Inbox();
+  Inbox(const Inbox&) = delete;
+
+  const NndynoSink* sink() const { return &sink_; }
+
+  void check(NndynoStatus status) {
+    if (status != NNDYNO_OK) [[unlikely]]
+      fail(status);
+  }
+
+  RuntimeInfo description;
+  InForce in_force;
+  std::vector<OperatorTime> times;
+  std::vector<Tensor> tensors;
+  std::size_t tensor_count = 0;  // tensors beyond it are old, and kept for their buffers
+
+ private:
+  [[noreturn]] void fail(NndynoStatus status);
+
+  NndynoSink sink_;
+  std::string error_;
+  std::optional<std::int64_t> runtime_code_;
+};
+
+// It stays open until the process ends: few runtimes survive being unloaded.
+class LoadedRuntime {
+ public:
+  LoadedRuntime(const std::string& adapter_path, const std::string& location);
+
+  const RuntimeInfo& info() const { return info_; }
+
+ private:
+  friend class LoadedModel;
+
+  NndynoAdapter table_{};
+  NndynoRuntime* handle_ = nullptr;
+  RuntimeInfo info_;
+};
+
+class LoadedModel {
+ public:
+  LoadedModel(const LoadedRuntime& runtime, const protocol::Load& load);
+  LoadedModel(const LoadedModel&) = delete;
+  ~LoadedModel();
+
+  void compile(const protocol::Compile& compile);
+  InForce in_force();
+  std::vector<TensorInfo> inputs() { return infos_of(tensors_from(table_.list_inputs)); }
+  std::vector<TensorInfo> outputs() { return infos_of(tensors_from(table_.list_outputs)); }
+
+  void write_inputs(const adapter::TensorViews& inputs) {
+    inbox_.check(table_.write_inputs(handle_, inputs.data(), inputs.size(), inbox_.sink()));
+  }
+  void run() { inbox_.check(table_.run(handle_, inbox_.sink())); }
+
+  // Valid until the next call, which reuses the buffers.
+  const std::vector<Tensor>& read_outputs() { return tensors_from(table_.read_outputs); }
+  const std::vector<Tensor>& read_intermediates() { return tensors_from(table_.read_intermediates); }
+
+  void reset();
+  std::vector<OperatorTime> take_profile();
+
+ private:
+  using Call = NndynoStatus (*)(NndynoModel*, const NndynoSink*);
+
+  void call(Call function);
+  const std::vector<Tensor>& tensors_from(Call function);
+
+  NndynoAdapter table_;
+  FileBytes file_;
+  Inbox inbox_;
+  NndynoModel* handle_ = nullptr;
+};
+
+}  // namespace nndyno::worker

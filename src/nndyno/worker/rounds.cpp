@@ -1,0 +1,117 @@
+#include "nndyno/worker/rounds.h"
+
+#include <sched.h>
+
+#include <thread>
+
+#include "nndyno/worker/last_words.h"
+#include "nndyno/worker/system.h"
+#include "nndyno/worker/timing.h"
+
+namespace nndyno::worker {
+namespace {
+
+std::size_t hash_of(const std::vector<Tensor>& tensors) {
+  std::size_t hash = 0;
+  for (const Tensor& tensor : tensors) {
+    const std::string_view bytes(reinterpret_cast<const char*>(tensor.data.data()), tensor.data.size());
+    hash = hash * 31 + std::hash<std::string_view>{}(bytes);
+    for (const std::int64_t size : tensor.info.shape) hash = hash * 31 + size;
+  }
+  return hash;
+}
+
+// A plain store: an atomic increment would hold up the clock read that follows it.
+void count_run() { runs_begun.store(runs_begun.load(std::memory_order_relaxed) + 1, std::memory_order_relaxed); }
+
+}  // namespace
+
+void check_inputs(const protocol::Step& step) {
+  for (const Tensor& input : step.inputs) check_data(input.info, input.data);
+}
+
+Rounds::Rounds(LoadedModel& model, std::vector<protocol::Step> steps)
+    : model_(model), steps_(std::move(steps)), sent_hashes_(steps_.size()), samples_(protocol::Round::kMostRuns) {
+  if (steps_.empty()) throw bad_input("there are no inputs to run");
+  for (const protocol::Step& step : steps_) {
+    check_inputs(step);
+    views_.emplace_back(step.inputs);
+  }
+}
+
+bool Rounds::needs_feeding() const { return !step_ || steps_.size() > 1 || steps_.front().reset; }
+
+void Rounds::feed() {
+  const std::size_t next = step_ ? (*step_ + 1) % steps_.size() : 0;
+  if (steps_[next].reset && runs_begun > 1) model_.reset();  // the first run finds the state fresh
+  model_.write_inputs(views_[next]);
+  step_ = next;
+}
+
+void Rounds::check(protocol::RoundTimes& times) {
+  ++times.checked;
+  const std::vector<Tensor>& outputs = model_.read_outputs();
+  const std::size_t hash = hash_of(outputs);
+  if (std::exchange(sent_hashes_[*step_], hash) != hash)
+    times.changed.push_back({static_cast<std::int64_t>(*step_), outputs});
+}
+
+protocol::RoundTimes Rounds::round(const protocol::Round& request) {
+  if (request.cpu) pin_thread({&*request.cpu, 1});
+  protocol::RoundTimes times;
+  const auto round_start = Clock::now();
+  const Duration others_before = machine_busy_time() - process_cpu_time();
+
+  Duration chores{};  // what this thread does between runs is not the model's CPU time
+  const auto before = [&] {
+    count_run();
+    if (request.rewrite_inputs || needs_feeding()) chores += time_of([&] { feed(); });
+  };
+  for (std::int64_t i = 0; i < request.lead_in; ++i) {
+    before();
+    model_.run();
+  }
+
+  const auto pause = [&] {
+    const Duration start = thread_cpu_time();
+    std::this_thread::sleep_for(request.pause);
+    chores += thread_cpu_time() - start;
+  };
+  // Whole passes are checked, so that no step escapes by falling in with the stride.
+  const auto after = [&] {
+    if (!request.check_every) return;
+    if (unchecked_passes_ == 0) chores += time_of([&] { check(times); });
+    if (*step_ + 1 == steps_.size()) unchecked_passes_ = (unchecked_passes_ + 1) % *request.check_every;
+  };
+  const std::span samples(samples_.data(), std::clamp<std::int64_t>(request.most_runs, 1, protocol::Round::kMostRuns));
+  chores = {};
+  const Duration cpu_before = process_cpu_time();
+  const std::size_t count = time_runs<Clock>(
+      samples, request.duration,
+      [&] {
+        if (request.pause > Duration::zero()) pause();
+        before();
+      },
+      [&] { model_.run(); }, after);
+  times.cpu_time = std::max(process_cpu_time() - cpu_before - chores, Duration::zero());
+
+  times.foreign_time = machine_busy_time() - process_cpu_time() - others_before;
+  times.wall_time = Clock::now() - round_start;
+  times.cpu = ::sched_getcpu();
+  times.samples.assign(samples.begin(), samples.begin() + static_cast<std::ptrdiff_t>(count));
+  return times;
+}
+
+protocol::CopyTimes Rounds::time_copies(std::int64_t runs) {
+  protocol::CopyTimes times;
+  for (std::int64_t i = 0; i < runs; ++i) {
+    count_run();
+    if (needs_feeding()) feed();  // a reset or a change of shape is no part of the copy
+    times.writes.push_back(time_of([&] { model_.write_inputs(views_[*step_]); }));
+    model_.run();
+    times.reads.push_back(time_of([&] { model_.read_outputs(); }));
+  }
+  return times;
+}
+
+}  // namespace nndyno::worker

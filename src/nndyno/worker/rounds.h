@@ -1,0 +1,32 @@
+#pragma once
+
+#include "nndyno/worker/loaded.h"
+
+namespace nndyno::worker {
+
+// Takes a model through its steps, over and over, and times it.
+class Rounds {
+ public:
+  Rounds(LoadedModel& model, std::vector<protocol::Step> steps);
+
+  protocol::RoundTimes round(const protocol::Round& request);
+  protocol::CopyTimes time_copies(std::int64_t runs);
+
+ private:
+  bool needs_feeding() const;
+  void feed();
+  void check(protocol::RoundTimes& times);
+
+  LoadedModel& model_;
+  std::vector<protocol::Step> steps_;
+  std::vector<adapter::TensorViews> views_;
+  std::vector<std::optional<std::size_t>> sent_hashes_;
+  std::vector<Duration> samples_;
+  std::optional<std::size_t> step_;  // the one whose inputs the model has
+  std::int64_t unchecked_passes_ = 0;
+};
+
+// Throws unless each input's data fits its type and shape, so that no adapter need ask.
+void check_inputs(const protocol::Step& step);
+
+}  // namespace nndyno::worker

@@ -1,0 +1,137 @@
+#include "nndyno/worker/server.h"
+
+#include "nndyno/core/version.h"
+#include "nndyno/protocol/frame.h"
+#include "nndyno/worker/last_words.h"
+#include "nndyno/worker/rounds.h"
+#include "nndyno/worker/system.h"
+#include "nndyno/worker/timing.h"
+
+namespace nndyno::worker {
+namespace {
+
+using namespace protocol;
+
+template <class T>
+T& ready(std::optional<T>& held) {
+  if (!held) throw Error(ErrorKind::failed, "the worker was sent a request out of order");
+  return *held;
+}
+
+// One handle() for each request in protocol/messages.h.
+class Server {
+ public:
+  static Done handle(const Greet& greet) {
+    if (greet.version != version()) {
+      throw Error(ErrorKind::failed, "the worker is of nndyno " + std::string(version()) + ", not " + greet.version);
+    }
+    if (!greet.cpus.empty()) pin_thread(greet.cpus);
+    return {};
+  }
+
+  static Machine handle(const Probe& /*probe*/) { return probe_machine(); }
+
+  RuntimeInfo handle(const Open& open) { return runtime_.emplace(open.adapter, open.location).info(); }
+
+  Loaded handle(const Load& load) {
+    handle(Unload{});
+    Loaded loaded{.time = metered([&] { model_.emplace(ready(runtime_), load); })};
+    if (runtime_->info().capabilities.fixes_shapes) loaded.inputs = model_->inputs();
+    return loaded;
+  }
+
+  Compiled handle(const Compile& compile) {
+    const Duration time = metered([&] { ready(model_).compile(compile); });
+    return {time, model_->inputs(), model_->outputs()};
+  }
+
+  InForce handle(const Explain& /*explain*/) { return ready(model_).in_force(); }
+
+  std::vector<Inference> handle(const Infer& infer) {
+    LoadedModel& model = ready(model_);
+    rounds_.reset();
+    std::vector<Inference> inferences;
+    for (const Step& step : infer.steps) {
+      check_inputs(step);
+      ++runs_begun;
+      if (step.reset) model.reset();
+      model.write_inputs(adapter::TensorViews(step.inputs));
+      const Duration time = time_of([&] { model.run(); });
+      inferences.push_back({time, model.read_outputs()});
+    }
+    return inferences;
+  }
+
+  Done handle(Bind bind) {
+    rounds_.emplace(ready(model_), std::move(bind.steps));
+    return {};
+  }
+
+  RoundTimes handle(const Round& round) {
+    if (!round.meter_memory) return ready(rounds_).round(round);
+    RoundTimes times;
+    metered([&] { times = ready(rounds_).round(round); });
+    return times;
+  }
+
+  CopyTimes handle(const TimeCopies& copies) { return ready(rounds_).time_copies(copies.runs); }
+  const std::vector<Tensor>& handle(const ReadOutputs& /*read*/) { return ready(model_).read_outputs(); }
+  const std::vector<Tensor>& handle(const ReadIntermediates& /*read*/) { return ready(model_).read_intermediates(); }
+  std::vector<OperatorTime> handle(const TakeProfile& /*take*/) { return ready(model_).take_profile(); }
+  MemoryUse handle(const ReadMemory& /*read*/) const { return meter_.use(); }
+
+  Done handle(const Unload& /*unload*/) {
+    rounds_.reset();
+    model_.reset();
+    meter_ = {};
+    return {};
+  }
+
+ private:
+  template <class Action>
+  Duration metered(Action action) {
+    meter_.begin();
+    const Duration time = time_of(action);
+    meter_.end();
+    return time;
+  }
+
+  std::optional<LoadedRuntime> runtime_;
+  std::optional<LoadedModel> model_;
+  std::optional<Rounds> rounds_;
+  MemoryMeter meter_;
+};
+
+template <std::uint32_t Index = 0>
+Bytes dispatch(Server& server, std::uint32_t type, ByteView payload) {
+  if constexpr (Index == std::tuple_size_v<Requests>) {
+    throw malformed();
+  } else {
+    if (type != Index) return dispatch<Index + 1>(server, type, payload);
+    using Request = std::tuple_element_t<Index, Requests>;
+    const typename Request::Reply& reply = server.handle(decode_whole<Request>(payload));
+    return frame(Answer::reply, reply);
+  }
+}
+
+Bytes answer(Server& server, std::uint32_t type, ByteView payload) {
+  try {
+    return dispatch(server, type, payload);
+  } catch (const Error& error) {
+    return frame(Answer::failure, Failure{error.kind(), error.what(), error.runtime_code(), runs_begun});
+  } catch (const std::exception& error) {
+    return frame(Answer::failure, Failure{ErrorKind::failed, error.what(), std::nullopt, runs_begun});
+  }
+}
+
+}  // namespace
+
+void serve(int in, int out) {
+  static auto* const server = new Server;  // never destroyed: a driver that hangs on its way out would keep us alive
+  for (FrameHeader header; read_exactly(in, std::as_writable_bytes(std::span(&header, 1))) && header.valid();) {
+    Bytes payload(header.size);
+    if (!read_exactly(in, payload) || !write_all(out, answer(*server, header.type, payload))) return;
+  }
+}
+
+}  // namespace nndyno::worker
