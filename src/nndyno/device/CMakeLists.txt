@@ -1,0 +1,1 @@
+nndyno_folder(device PUBLIC nndyno::protocol nndyno::store PRIVATE fmt::fmt)

@@ -1,0 +1,55 @@
+#pragma once
+
+#include <memory>
+
+#include "nndyno/core/fault.h"
+#include "nndyno/device/process.h"
+#include "nndyno/protocol/frame.h"
+
+namespace nndyno {
+
+// The host's end of one worker process. Use it on the thread that made it: the worker dies with that thread.
+class Worker {
+ public:
+  Worker(std::unique_ptr<Process> process, Duration timeout) : process_(std::move(process)), timeout_(timeout) {}
+
+  // Throws WorkerError if the worker fails, crashes, or is silent for the timeout and `planned` together.
+  template <class Request>
+  typename Request::Reply call(const Request& request, Duration planned = {}) {
+    send(request);
+    return receive<Request>(planned);
+  }
+
+  // The two halves of call(), for doing something else meanwhile.
+  template <class Request>
+  void send(const Request& request) {
+    send_frame(protocol::frame(protocol::request_type<Request>(), request), Request::kPhase);
+  }
+  template <class Request>
+  typename Request::Reply receive(Duration planned = {}) {
+    return protocol::decode_whole<typename Request::Reply>(receive_reply(Request::kPhase, planned));
+  }
+
+  // Stops all its threads until the next request: a runtime's thread pool spins while it waits.
+  void suspend();
+
+  // False after a crash or a hang.
+  bool alive() const { return alive_; }
+
+  std::uint64_t printed_bytes() const { return process_->stderr_bytes(); }
+
+ private:
+  void send_frame(ByteView frame, std::string_view phase);
+  Bytes receive_reply(std::string_view phase, Duration planned);
+  Process::Transfer read_frame(protocol::FrameHeader& header, Bytes& payload, Clock::time_point deadline);
+  [[noreturn]] void throw_crashed(std::string_view phase, std::int64_t iteration);
+  [[noreturn]] void throw_hung(std::string_view phase);
+  [[noreturn]] void throw_fault(Fault fault, std::string_view phase, std::int64_t iteration);
+
+  std::unique_ptr<Process> process_;
+  Duration timeout_;
+  bool suspended_ = false;
+  bool alive_ = true;
+};
+
+}  // namespace nndyno

@@ -1,0 +1,27 @@
+#include "nndyno/store/catalogue.h"
+
+#include "nndyno/core/error.h"
+#include "nndyno/core/text.h"
+
+namespace nndyno {
+
+std::span<const KnownRuntime> known_runtimes() {
+  static const std::vector<KnownRuntime> runtimes{
+      {"litert", "ai-edge-litert", "2.4.1", false, "libLiteRt.so", {"tflite"}},
+      {"executorch", "executorch", "1.6.0", true, "libexecutorch.so", {"pte"}},
+      {"onnxruntime", "onnxruntime", "1.32.0", false, "libonnxruntime.so", {"onnx"}},
+      {"openvino", "openvino", "2026.5.1", false, "libopenvino_c.so", {"openvino", "onnx", "tflite"}},
+  };
+  return runtimes;
+}
+
+const KnownRuntime& known_runtime(const std::string& name) {
+  std::vector<std::string> names;
+  for (const KnownRuntime& runtime : known_runtimes()) {
+    if (runtime.name == name) return runtime;
+    names.push_back(runtime.name);
+  }
+  throw bad_input(unknown_name("runtime", name, names));
+}
+
+}  // namespace nndyno

@@ -1,0 +1,25 @@
+#pragma once
+
+#include <span>
+#include <string>
+#include <vector>
+
+namespace nndyno {
+
+// A runtime whose adapter comes with nndyno.
+struct KnownRuntime {
+  std::string name;
+  std::string package;  // its makers' wheel
+  std::string version;  // the default, which the tests use
+  bool pinned = false;  // the adapter fits no other version
+  std::string library;  // how the name of its main library begins
+  std::vector<std::string> formats;
+};
+
+// The first that reads a format is that format's default.
+std::span<const KnownRuntime> known_runtimes();
+
+// Throws, with the nearest name, if there is none.
+const KnownRuntime& known_runtime(const std::string& name);
+
+}  // namespace nndyno

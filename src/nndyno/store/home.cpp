@@ -1,0 +1,40 @@
+#include "nndyno/store/home.h"
+
+#include <fcntl.h>
+#include <sys/file.h>
+
+#include <cstdlib>
+#include <thread>
+
+namespace nndyno {
+
+std::optional<std::string> environment(const char* name) {
+  const char* value = std::getenv(name);
+  return value != nullptr && *value != '\0' ? std::optional<std::string>(value) : std::nullopt;
+}
+
+Path cache_home() {
+  if (const auto home = environment("NNDYNO_HOME")) return std::filesystem::absolute(*home);
+  if (const auto cache = environment("XDG_CACHE_HOME")) return std::filesystem::absolute(*cache) / "nndyno";
+  if (const auto home = environment("HOME")) return Path(*home) / ".cache/nndyno";
+  throw bad_input("there is nowhere to keep downloads: set NNDYNO_HOME or HOME");
+}
+
+Descriptor lock_exclusively(const Path& file, const std::string& waiting_for, const Observer& observer) {
+  std::error_code error;
+  std::filesystem::create_directories(file.parent_path(), error);
+  if (error)
+    throw bad_input(file.parent_path().string() + ": " + error.message() +
+                    "; set NNDYNO_HOME to a folder that you can write");
+  Descriptor lock(::open(file.c_str(), O_RDWR | O_CREAT | O_CLOEXEC, 0666));
+  if (!lock) throw file_error(file, "open");
+  while (::flock(lock.get(), LOCK_EX | LOCK_NB) != 0) {
+    if (errno != EWOULDBLOCK) throw file_error(file, "lock");
+    observer.progress("waiting for " + waiting_for);
+    observer.throw_if_interrupted();
+    std::this_thread::sleep_for(std::chrono::milliseconds(50));
+  }
+  return lock;
+}
+
+}  // namespace nndyno

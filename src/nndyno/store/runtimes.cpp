@@ -1,0 +1,165 @@
+#include "nndyno/store/runtimes.h"
+
+#include <fcntl.h>
+#include <fmt/format.h>
+#include <sys/file.h>
+#include <sys/utsname.h>
+#include <unistd.h>
+
+#include <algorithm>
+
+#include "nndyno/core/text.h"
+#include "nndyno/store/catalogue.h"
+#include "nndyno/store/download.h"
+#include "nndyno/store/home.h"
+#include "nndyno/store/sha256.h"
+#include "nndyno/store/wheel_index.h"
+#include "nndyno/store/zip.h"
+
+namespace nndyno {
+namespace {
+
+namespace fs = std::filesystem;
+
+Path folder_of(const RuntimeSpec& spec) { return cache_home() / "runtimes" / spec.architecture / spec.name; }
+
+// Oldest first.
+std::vector<InstalledRuntime> installed(const RuntimeSpec& spec) {
+  std::vector<InstalledRuntime> found;
+  std::error_code absent;
+  for (const auto& entry : fs::directory_iterator(folder_of(spec), absent)) {
+    const std::string version = entry.path().filename();
+    if (is_version(version) && (!spec.version || version_matches(version, *spec.version))) {
+      found.push_back({spec.name, version, spec.architecture, entry.path()});
+    }
+  }
+  std::ranges::sort(found, version_less, &InstalledRuntime::version);
+  return found;
+}
+
+// The one right to change a runtime's folder, and a scratch folder beside its versions.
+class Workshop {
+ public:
+  Workshop(const RuntimeSpec& spec, const Observer& observer)
+      : lock_(lock_exclusively(folder_of(spec) / "lock", "another nndyno to finish with " + spec.name, observer)),
+        scratch_(emptied(folder_of(spec) / "partial")) {}
+
+  const Path& scratch() const { return scratch_.path(); }
+
+ private:
+  static Path emptied(const Path& folder) {
+    fs::remove_all(folder);  // what a killed download left
+    fs::create_directory(folder);
+    return folder;
+  }
+
+  Descriptor lock_;
+  TemporaryDirectory scratch_;
+};
+
+Wheel find_wheel(const RuntimeSpec& spec, const std::string& package, const Path& scratch, const Observer& observer) {
+  std::string index = environment("PIP_INDEX_URL").value_or("https://pypi.org/simple");
+  if (!index.ends_with('/')) index += '/';
+  const Download listing{index + package + "/", "the list of " + package + " releases", {"Accept: text/html"}};
+  const std::string page = download(listing, scratch / "index", observer);
+  std::optional<Wheel> newest;
+  std::vector<std::string> versions;
+  for (const Wheel& wheel : wheels_on_page(FileBytes(scratch / "index").text(), spec.architecture)) {
+    if (version_matches(wheel.version, *spec.version)) newest = wheel;
+    if (versions.empty() || versions.back() != wheel.version) versions.push_back(wheel.version);
+  }
+  if (!newest) {
+    throw bad_input(fmt::format("{} has no release {} for {} Linux; it has: {}", spec.name, *spec.version,
+                                spec.architecture, versions.empty() ? "none" : join(versions)));
+  }
+  newest->link = resolve_url(page, newest->link);
+  return *newest;
+}
+
+void flush_to_disk(const Path& folder) {
+  const Descriptor any(::open(folder.c_str(), O_RDONLY | O_CLOEXEC));
+  ::syncfs(any.get());
+}
+
+}  // namespace
+
+std::string host_architecture() {
+  utsname system{};
+  ::uname(&system);
+  return system.machine;
+}
+
+std::vector<InstalledRuntime> installed_runtimes() {
+  std::vector<InstalledRuntime> all;
+  for (const KnownRuntime& runtime : known_runtimes()) {
+    std::error_code absent;
+    for (const auto& architecture : fs::directory_iterator(cache_home() / "runtimes", absent)) {
+      std::ranges::move(installed({runtime.name, std::nullopt, architecture.path().filename()}),
+                        std::back_inserter(all));
+    }
+  }
+  return all;
+}
+
+InstalledRuntime install_runtime(const RuntimeSpec& asked, bool offline, const Observer& observer) {
+  const KnownRuntime& known = known_runtime(asked.name);
+  RuntimeSpec spec = asked;
+  if (known.pinned && spec.version && !version_matches(known.version, *spec.version)) {
+    throw bad_input(
+        fmt::format("{0} has no stable interface, so this nndyno runs {0} {1} only, not {2}; build an adapter for {2} "
+                    "and give it as adapter=PATH",
+                    spec.name, known.version, *spec.version));
+  }
+  if (known.pinned || !spec.version) spec.version = known.version;
+  if (const auto found = installed(spec); !found.empty()) return found.back();
+  if (offline) {
+    throw bad_input(fmt::format(
+        "{0} {1} is not installed, and --offline forbids downloading it; run `nndyno runtimes install {0}@{1}`",
+        spec.name, *spec.version));
+  }
+
+  const Workshop workshop(spec, observer);
+  if (const auto found = installed(spec); !found.empty()) return found.back();
+  const Wheel wheel = find_wheel(spec, known.package, workshop.scratch(), observer);
+  const Path folder = folder_of(spec) / wheel.version;
+  observer.notice(fmt::format("installing {} {} in {}", spec.name, wheel.version, folder.string()));
+  const Path archive = workshop.scratch() / "wheel";
+  download({wheel.link, wheel.file_name}, archive, observer);
+  if (!wheel.sha256.empty() && sha256_of(archive) != wheel.sha256) {
+    throw Error(ErrorKind::failed,
+                wheel.file_name + " arrived with the wrong SHA-256, so nothing was installed; try again");
+  }
+  ZipFile(archive).extract(workshop.scratch() / "unpacked");
+  flush_to_disk(workshop.scratch());  // a power cut must not leave the name without the contents
+  fs::rename(workshop.scratch() / "unpacked", folder);
+  return {spec.name, wheel.version, spec.architecture, folder};
+}
+
+Descriptor hold_runtime(const InstalledRuntime& runtime) {
+  Descriptor folder(::open(runtime.folder.c_str(), O_RDONLY | O_CLOEXEC));
+  ::flock(folder.get(), LOCK_SH);
+  if (!fs::exists(runtime.folder)) throw Error(ErrorKind::failed, runtime.name + " was removed just now; try again");
+  return folder;
+}
+
+std::vector<InstalledRuntime> remove_runtime(const RuntimeSpec& spec, const Observer& observer) {
+  known_runtime(spec.name);
+  const Workshop workshop(spec, observer);
+  auto runtimes = installed(spec);
+  if (runtimes.empty()) {
+    throw bad_input(fmt::format("{}{} is not installed; `nndyno runtimes list` shows what is", spec.name,
+                                spec.version ? " " + *spec.version : ""));
+  }
+  std::vector<Descriptor> locks;
+  for (const InstalledRuntime& runtime : runtimes) {
+    if (::flock(locks.emplace_back(::open(runtime.folder.c_str(), O_RDONLY | O_CLOEXEC)).get(), LOCK_EX | LOCK_NB) !=
+        0) {
+      throw bad_input(fmt::format("{} {} is in use by another nndyno; try again when that has ended", runtime.name,
+                                  runtime.version));
+    }
+  }
+  for (const InstalledRuntime& runtime : runtimes) fs::rename(runtime.folder, workshop.scratch() / runtime.version);
+  return runtimes;
+}
+
+}  // namespace nndyno

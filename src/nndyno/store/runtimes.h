@@ -1,0 +1,36 @@
+// The makers' builds of the runtimes, unpacked in the cache. A version's folder is either whole or absent.
+#pragma once
+
+#include "nndyno/core/file.h"
+#include "nndyno/core/observer.h"
+
+namespace nndyno {
+
+struct InstalledRuntime {
+  std::string name;
+  std::string version;
+  std::string architecture;
+  std::string folder;
+  NNDYNO_FIELDS(name, version, architecture, folder)
+};
+
+std::string host_architecture();
+
+struct RuntimeSpec {
+  std::string name;
+  std::optional<std::string> version;  // "1.24" stands for the newest 1.24.x
+  std::string architecture = host_architecture();
+};
+
+std::vector<InstalledRuntime> installed_runtimes();
+
+// Finds it in the cache, or else downloads it from $PIP_INDEX_URL or PyPI.
+InstalledRuntime install_runtime(const RuntimeSpec& spec, bool offline, const Observer& observer);
+
+// Keeps remove_runtime away for as long as the descriptor is open.
+Descriptor hold_runtime(const InstalledRuntime& runtime);
+
+// Removes every version that matches, or all of them when the spec gives none.
+std::vector<InstalledRuntime> remove_runtime(const RuntimeSpec& spec, const Observer& observer);
+
+}  // namespace nndyno

@@ -1,0 +1,28 @@
+#include "nndyno/store/sha256.h"
+
+#include <fcntl.h>
+#include <fmt/ranges.h>
+#include <openssl/evp.h>
+#include <unistd.h>
+
+#include <array>
+#include <memory>
+
+namespace nndyno {
+
+std::string sha256_of(const Path& file) {
+  const Descriptor in(::open(file.c_str(), O_RDONLY | O_CLOEXEC));
+  if (!in) throw file_error(file, "open");
+  const std::unique_ptr<EVP_MD_CTX, decltype(&EVP_MD_CTX_free)> context(EVP_MD_CTX_new(), EVP_MD_CTX_free);
+  EVP_DigestInit_ex(context.get(), EVP_sha256(), nullptr);
+  Bytes block(1 << 16);
+  for (ssize_t size = 0; (size = ::read(in.get(), block.data(), block.size())) != 0;) {
+    if (size < 0) throw file_error(file, "read");
+    EVP_DigestUpdate(context.get(), block.data(), size);
+  }
+  std::array<unsigned char, 32> digest{};
+  EVP_DigestFinal_ex(context.get(), digest.data(), nullptr);
+  return fmt::format("{:02x}", fmt::join(digest, ""));
+}
+
+}  // namespace nndyno
