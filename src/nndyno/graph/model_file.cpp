@@ -66,8 +66,9 @@ void check_weight_file(const Path& model, const Path& name, std::uint64_t size) 
   std::error_code error;
   const std::uintmax_t has = std::filesystem::file_size(path, error);
   if (error) {
-    throw bad_input(fmt::format("{} keeps its weights in {}, which is missing; put the two side by side",
-                                model.string(), path.string()));
+    throw MissingWeights(fmt::format("{} keeps its weights in {}, which is missing; put the two side by side",
+                                     model.string(), path.string()),
+                         name);
   }
   if (has < size) {
     throw bad_input(

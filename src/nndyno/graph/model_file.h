@@ -13,6 +13,14 @@ struct ModelFile {
   bool quantized = false;  // it computes with integer weights or activations somewhere
 };
 
+// A model names a file of weights that is not beside it.
+struct MissingWeights : Error {
+  MissingWeights(const std::string& message, Path relative)
+      : Error(ErrorKind::bad_input, message), name(std::move(relative)) {}
+
+  Path name;  // from the model's folder
+};
+
 // Decides by content, and skips over the weights. Says what is wrong with a file that is not a whole model.
 ModelFile identify_model(const Path& path);
 

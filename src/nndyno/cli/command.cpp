@@ -1,0 +1,97 @@
+// The only file that knows the parser library.
+#include "nndyno/cli/command.h"
+
+#include <CLI/CLI.hpp>
+
+#include "nndyno/core/error.h"
+#include "nndyno/core/text.h"
+#include "nndyno/core/version.h"
+
+namespace nndyno::cli {
+namespace {
+
+bool is_positional(const Flag& flag) { return !flag.name.starts_with('-'); }
+
+void declare(CLI::App& app, const Command& command) {
+  app.allow_extras();  // so that we can suggest what was meant
+  if (!command.examples.empty()) app.footer("Examples:\n  " + join(command.examples, "\n  "));
+  for (const FlagGroup& group : command.groups) {
+    for (const Flag& flag : group.flags) {
+      CLI::Option* option = flag.value.empty()
+                                ? app.add_flag(flag.name)
+                                : app.add_option(flag.name)->type_name(is_positional(flag) ? "" : flag.value);
+      option->description(flag.help)->group(group.title);
+      if (flag.value.empty()) option->disable_flag_override();
+      if (flag.repeats) option->take_all();
+      if (flag.repeats && is_positional(flag)) option->expected(0, -1)->allow_extra_args();
+    }
+  }
+  app.require_subcommand(0, 1);
+  for (const Command& subcommand : command.subcommands)
+    declare(*app.add_subcommand(subcommand.name, subcommand.summary), subcommand);
+}
+
+void refuse_extras(const CLI::App& app, const Command& command) {
+  for (const std::string& extra : app.remaining()) {
+    if (extra == "--") continue;
+    std::vector<std::string> names;
+    if (!extra.starts_with('-')) {
+      for (const Command& subcommand : command.subcommands) names.push_back(subcommand.name);
+      throw bad_input(names.empty() ? "unexpected argument '" + extra + "'" : unknown_name("command", extra, names));
+    }
+    for (const FlagGroup& group : command.groups) {
+      for (const Flag& flag : group.flags) {
+        if (!is_positional(flag)) names.push_back(split(flag.name, ',').back());
+      }
+    }
+    const std::string flag = split(extra, '=').front();
+    const auto guess = nearest(flag, names);
+    throw bad_input("unknown flag " + flag + "; " + (guess ? "did you mean " + *guess + "?" : "see --help"));
+  }
+}
+
+void apply(const CLI::App& app, const Flag& flag) {
+  const std::string name = split(flag.name, ',').back();
+  const auto& values = app.get_option(name)->results();
+  if (flag.required && values.empty())
+    throw bad_input(name + " is missing; see `nndyno " + app.get_name() + " --help`");
+  if (!flag.repeats && !flag.value.empty() && values.size() > 1) throw bad_input(name + " is given more than once");
+  for (const std::string& value : values) {
+    try {
+      flag.set(value);
+    } catch (const Error& error) {
+      throw bad_input(name + ": " + error.what());
+    }
+  }
+}
+
+int run(const CLI::App& app, const Command& command) {
+  refuse_extras(app, command);
+  for (const Command& subcommand : command.subcommands) {
+    if (app.got_subcommand(subcommand.name)) return run(*app.get_subcommand(subcommand.name), subcommand);
+  }
+  for (const FlagGroup& group : command.groups) {
+    for (const Flag& flag : group.flags) apply(app, flag);
+  }
+  if (command.run) return command.run();
+  std::cerr << app.help();
+  return 2;
+}
+
+}  // namespace
+
+int parse_and_run(const Command& program, int argc, const char* const* argv) {
+  CLI::App app(program.summary, program.name);
+  app.set_version_flag("--version", program.name + " " + std::string(version()));
+  declare(app, program);
+  try {
+    app.parse(argc, argv);
+  } catch (const CLI::Success& help) {
+    return app.exit(help);
+  } catch (const CLI::ParseError& error) {
+    throw bad_input(error.what());
+  }
+  return run(app, program);
+}
+
+}  // namespace nndyno::cli

@@ -1,0 +1,125 @@
+#include "nndyno/cli/flags.h"
+
+#include <filesystem>
+
+#include "nndyno/cli/terminal.h"
+#include "nndyno/core/text.h"
+
+namespace nndyno::cli {
+namespace {
+
+// NAME=VALUE, or a VALUE alone, whose name is empty.
+std::pair<std::string, std::string> named(const std::string& text) {
+  const auto equals = text.find('=');
+  if (equals == std::string::npos) return {"", text};
+  return {text.substr(0, equals), text.substr(equals + 1)};
+}
+
+// A flag that repeats, and adds NAME=VALUE to a map each time.
+template <class Map, class Parse>
+Flag map_flag(std::string name, const std::string& value, std::string help, Map& map, Parse parse) {
+  const auto set = [&map, parse, value](const std::string& text) {
+    const auto [key, given] = named(text);
+    if (key.empty() && !value.starts_with('[')) throw bad_input("write " + value + ", not '" + text + "'");
+    if (!map.emplace(key, parse(given)).second) throw bad_input("'" + key + "' is given twice");
+  };
+  return {std::move(name), value, std::move(help), set, true};
+}
+
+InputFile input_file(const std::string& text) {
+  std::error_code absent;
+  if (std::filesystem::exists(text, absent)) return {"", text};  // a file's own name may hold '='
+  const auto [name, path] = named(text);
+  return {name, path};
+}
+
+Duration timeout_of(const std::string& text) {
+  const Duration timeout = parse_duration(text);
+  if (timeout == Duration::zero()) throw bad_input("it must be more than 0");
+  return timeout;
+}
+
+}  // namespace
+
+std::int64_t count_of(const std::string& text) {
+  const auto count = parse_integer(text);
+  if (!count || *count < 0) throw bad_input("'" + text + "' is not a whole number of 0 or more");
+  return *count;
+}
+
+double number_of(const std::string& text) {
+  const auto number = parse_number(text);
+  if (!number || *number < 0) throw bad_input("'" + text + "' is not a number of 0 or more");
+  return *number;
+}
+
+double share_of(const std::string& text) {
+  if (text.ends_with('%')) return number_of(text.substr(0, text.size() - 1)) / 100;
+  const double share = number_of(text);
+  if (share >= 1) throw bad_input("'" + text + "' is unclear; write a percentage, like " + text + "%");
+  return share;
+}
+
+Flag switch_flag(std::string name, std::string help, bool& member) {
+  return {std::move(name), "", std::move(help), [&member](const std::string&) { member = true; }};
+}
+
+Flag list_flag(std::string name, std::string help, std::vector<std::string>& member) {
+  return {name, name, std::move(help), [&member](const std::string& text) { member.push_back(text); }, true, true};
+}
+
+Flag target_flag(std::vector<Target>& targets) {
+  return {"--on", "TARGET", "runtime[@version|@path][:accelerator][,key=value...]; repeat it to compare with the first",
+          [&targets](const std::string& text) { targets.push_back(parse_target(text)); }, true};
+}
+
+FlagGroup device_flags(DeviceOptions& options) {
+  options.observer = terminal_observer();
+  return {"Device",
+          {{"--device", "DEVICE", "where the models run (default: local)", into(options.name)},
+           {"--cpus", "LIST", "pin the workers to these CPUs, like 0,2-3", into(options.cpus, parse_cpu_list)},
+           map_flag("--env", "KEY=VALUE", "set a variable in the workers' environment", options.environment,
+                    std::identity()),
+           {"--timeout", "TIME", "a worker that is silent for longer has hung (default: 5m)",
+            into(options.timeout, timeout_of)},
+           switch_flag("--offline", "download neither runtimes nor models", options.offline)}};
+}
+
+FlagGroup input_flags(InputOptions& options) {
+  return {"Inputs",
+          {{"--input", "[NAME=]FILE", "an input from a .npy, .npz or raw file; the others are generated",
+            [&options](const std::string& text) { options.files.push_back(input_file(text)); }, true},
+           map_flag("--shape", "[NAME=]SHAPE", "an input's shape, like ids=1x128; dynamic dimensions default to 1",
+                    options.shapes, parse_shape),
+           map_flag("--dim", "NAME=SIZE", "the size of a named dimension in every input, like batch=8", options.dims,
+                    count_of),
+           map_flag("--fill", "[NAME=]VALUES", "generate this value or range, like sr=16000 or image=0..255",
+                    options.fills, std::identity()),
+           {"--seed", "N", "the seed of all that is random (default: 0)", into(options.seed, count_of)}}};
+}
+
+FlagGroup timing_flags(TimingOptions& options) {
+  const auto set_warmup = [&options](const std::string& text) {
+    if (parse_integer(text)) {
+      options.warmup_runs = count_of(text);
+    } else {
+      options.warmup_time = parse_duration(text);
+    }
+  };
+  return {
+      "Timing",
+      {{"--precision", "SHARE", "stop when the 95% interval is this narrow (default: 1%, or 0.5% for a ratio)",
+        into(options.precision, share_of)},
+       {"--max-time", "TIME", "stop after this long (default: 4s for each target, more for a slow model)",
+        into(options.max_time, parse_duration)},
+       {"--iterations", "N", "time exactly this many runs of each target instead", into(options.iterations, count_of)},
+       {"--duration", "TIME", "time each target for this long instead", into(options.duration, parse_duration)},
+       {"--processes", "N", "spread fixed work over this many fresh processes (default: 5)",
+        into(options.processes, count_of)},
+       {"--warmup", "N|TIME", "each process's warm-up (default: until the timings settle)", set_warmup},
+       {"--pause", "TIME", "sleep before each timed run", into(options.pause, parse_duration)},
+       {"--margin", "SHARE", "a smaller change is never called faster or slower (default: 1%)",
+        into(options.margin, share_of)}}};
+}
+
+}  // namespace nndyno::cli

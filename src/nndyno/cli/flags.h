@@ -1,0 +1,36 @@
+// Flags that several commands have. Each sets the struct that it is given, which must outlive it.
+#pragma once
+
+#include "nndyno/cli/command.h"
+#include "nndyno/device/options.h"
+#include "nndyno/device/target.h"
+#include "nndyno/measure/setup/input_options.h"
+#include "nndyno/measure/timing/options.h"
+
+namespace nndyno::cli {
+
+// Each throws bad_input.
+std::int64_t count_of(const std::string& text);  // 0 or more
+double number_of(const std::string& text);       // 0 or more
+double share_of(const std::string& text);        // "3%" or "0.03"
+
+// A flag's `set`, which stores what `parse` makes of the value.
+template <class Member, class Parse>
+auto into(Member& member, Parse parse) {
+  return [&member, parse](const std::string& text) { member = parse(text); };
+}
+template <class Member>
+auto into(Member& member) {
+  return [&member](const std::string& text) { member = text; };
+}
+
+Flag switch_flag(std::string name, std::string help, bool& member);
+Flag list_flag(std::string name, std::string help, std::vector<std::string>& member);  // one or more positional values
+Flag target_flag(std::vector<Target>& targets);
+
+// Also connects the options' observer to the terminal.
+FlagGroup device_flags(DeviceOptions& options);
+FlagGroup input_flags(InputOptions& options);
+FlagGroup timing_flags(TimingOptions& options);
+
+}  // namespace nndyno::cli

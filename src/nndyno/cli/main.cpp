@@ -1,0 +1,28 @@
+#include <filesystem>
+
+#include "nndyno/cli/commands/commands.h"
+#include "nndyno/cli/outputs.h"
+#include "nndyno/cli/terminal.h"
+
+int main(int argc, char** argv) {
+  using namespace nndyno::cli;
+  catch_interrupts();
+  try {
+    const Command program{.name = "nndyno",
+                          .summary = "Benchmark, check, stress and debug neural networks on real runtimes",
+                          .subcommands = {
+                              bench_command(),
+                              runtimes_command(),
+                          }};
+    return parse_and_run(program, argc, argv);
+  } catch (const nndyno::Error& error) {
+    print_notice(error.what());
+    return exit_status(error.kind());
+  } catch (const std::filesystem::filesystem_error& error) {
+    print_notice(error.path1().string() + ": " + error.code().message());
+    return exit_status(nndyno::ErrorKind::bad_input);
+  } catch (const std::exception& error) {
+    print_notice(error.what());
+    return exit_status(nndyno::ErrorKind::failed);
+  }
+}

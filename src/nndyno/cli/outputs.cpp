@@ -1,0 +1,117 @@
+#include "nndyno/cli/outputs.h"
+
+#include <algorithm>
+#include <set>
+
+#include "nndyno/cli/flags.h"
+#include "nndyno/cli/terminal.h"
+#include "nndyno/measure/setup/plan.h"
+#include "nndyno/report/views/parts.h"
+#include "nndyno/result/json.h"
+
+namespace nndyno::cli {
+namespace {
+
+namespace fs = std::filesystem;
+
+// `--json a.onnx b.onnx` is an easy slip, and all that we write is text.
+void refuse_to_overwrite_data(const std::string& flag, const Path& path) {
+  constexpr std::size_t kSniffed = 4096;
+  if (!fs::is_regular_file(path)) return;
+  const FileBytes file(path);
+  const std::string_view start = file.text().substr(0, kSniffed);
+  const bool model =
+      looks_like_model(path) && (path.extension() != ".xml" || start.find("<net ") != std::string_view::npos);
+  if (model || start.find('\0') != std::string_view::npos) {
+    throw bad_input(flag + " " + path.string() + " would overwrite a file that is not a result; name another");
+  }
+}
+
+int status_of(const Result& result) {
+  switch (result.status) {
+    case Status::ok:
+    case Status::skipped:
+      return 0;
+    case Status::wrong_output:
+    case Status::leaked:
+      return 1;
+    default:
+      return result.fault ? exit_status(result.fault->kind) : 1;
+  }
+}
+
+}  // namespace
+
+Outputs::Outputs() {
+  add("--json", "the result document", to_json);
+  add("--csv", "the table, with figures in full", [](const Document& document) { return to_csv(table_of(document)); });
+  add("--markdown", "the table as Markdown", [](const Document& document) { return to_markdown(page_of(document)); });
+}
+
+void Outputs::add(std::string flag, std::string help, Exporter exporter) {
+  formats_.push_back({std::move(flag), std::move(help), std::move(exporter), std::nullopt});
+}
+
+FlagGroup Outputs::flags() {
+  FlagGroup group{"Output (- is stdout)", {}};
+  for (Format& format : formats_)
+    group.flags.push_back({format.flag, "FILE", "write " + format.help, into(format.path)});
+  return group;
+}
+
+std::optional<std::string> Outputs::path_of(std::string_view flag) const {
+  const auto found = std::ranges::find(formats_, flag, &Format::flag);
+  return found == formats_.end() ? std::nullopt : found->path;
+}
+
+void Outputs::check_destinations() const {
+  std::set<Path> taken;
+  for (const Format& format : formats_) {
+    if (!format.path) continue;
+    if (!taken.insert(fs::absolute(*format.path).lexically_normal()).second) {
+      throw bad_input(format.flag + " " + *format.path + ": another output goes there already");
+    }
+    if (format.path == "-") continue;
+    check_writable(*format.path);
+    refuse_to_overwrite_data(format.flag, *format.path);
+  }
+}
+
+int Outputs::publish(const std::function<Document()>& measure) const {
+  check_destinations();
+  const Document document = measure();
+  int status = exit_status(document);
+  const Format* to_stdout = nullptr;
+  for (const Format& format : formats_) {
+    if (format.path == "-") to_stdout = &format;
+    if (!format.path || format.path == "-") continue;
+    try {
+      write_file(*format.path, format.exporter(document));
+    } catch (const Error& error) {  // the other outputs may be all that is left of a long run
+      print_notice(error.what());
+      status = std::max(status, exit_status(error.kind()));
+    }
+  }
+  if (to_stdout != nullptr) {
+    print(to_stdout->exporter(document));
+  } else {
+    print(page_of(document));
+  }
+  // Whoever keeps only stdout, or only stderr, must still learn why the status is not 0.
+  if (to_stdout != nullptr || !shares_screen()) {
+    for (const Result& result : document.results) {
+      if (status_of(result) != 0 && result.reason) print_notice(subject_of(result) + ": " + *result.reason);
+    }
+  }
+  return status;
+}
+
+int exit_status(ErrorKind kind) { return kind == ErrorKind::interrupted ? 130 : kind == ErrorKind::bad_input ? 2 : 3; }
+
+int exit_status(const Document& document) {
+  int status = 0;
+  for (const Result& result : document.results) status = std::max(status, status_of(result));
+  return status;
+}
+
+}  // namespace nndyno::cli

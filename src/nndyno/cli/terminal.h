@@ -1,0 +1,22 @@
+#pragma once
+
+#include "nndyno/core/observer.h"
+#include "nndyno/report/page.h"
+
+namespace nndyno::cli {
+
+// The first Ctrl-C, SIGTERM or SIGHUP asks the job to stop. A second one ends the program.
+void catch_interrupts();
+
+// Shows progress on stderr: a bar on a terminal, and otherwise a plain line every few seconds.
+Observer terminal_observer();
+
+// Whether stdout and stderr go to the same place.
+bool shares_screen();
+
+// Each first takes the progress bar away.
+void print(const Page& page);
+void print(std::string_view text);
+void print_notice(const std::string& text);
+
+}  // namespace nndyno::cli

@@ -1,0 +1,1 @@
+nndyno_folder(data PUBLIC nndyno::core PRIVATE nndyno::store fmt::fmt)

@@ -1,0 +1,24 @@
+#pragma once
+
+#include "nndyno/device/options.h"
+#include "nndyno/device/target.h"
+#include "nndyno/measure/setup/input_options.h"
+#include "nndyno/measure/timing/options.h"
+#include "nndyno/result/document.h"
+
+namespace nndyno {
+
+struct BenchOptions {
+  std::vector<std::string> models;  // files, folders, or hf:OWNER/REPO/FILE
+  std::vector<Target> targets;      // none: each model's default runtime
+  DeviceOptions device;
+  InputOptions inputs;
+  TimingOptions timing;
+  std::optional<double> tolerance;  // how far outputs may be from the first target's; absent suits the precision
+  std::optional<std::string> save_outputs;  // a folder for each result's first outputs
+};
+
+// Times each model on each target. What goes wrong with one of them is in its result; only bad options are thrown.
+Document bench(const BenchOptions& options);
+
+}  // namespace nndyno

@@ -1,0 +1,159 @@
+#include "nndyno/measure/bench.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "nndyno/data/folder.h"
+#include "nndyno/data/npy.h"
+#include "nndyno/measure/bench/agreement.h"
+#include "nndyno/measure/setup/fit.h"
+#include "nndyno/measure/setup/inputs.h"
+#include "nndyno/measure/setup/record.h"
+#include "nndyno/measure/timing/race.h"
+
+namespace nndyno {
+namespace {
+
+// What the targets of one model share: the inputs, made for the first to ask, and the first answer.
+struct Entry {
+  std::optional<Inputs> inputs;
+  Job* reference = nullptr;
+  std::vector<Tensor> answer;
+};
+
+// Targets that call different signatures or methods run different functions.
+using EntryKey = std::pair<const Model*, std::string>;
+
+EntryKey key_of(const Job& job) {
+  for (const char* option : {"signature", "method"}) {
+    if (job.target.options.contains(option)) return {job.model.get(), job.target.options.at(option)};
+  }
+  return {job.model.get(), ""};
+}
+
+class Bench {
+ public:
+  explicit Bench(const BenchOptions& options) : options_(options), device_(options.device) {}
+
+  Document run() {
+    Document document = begin_document("bench", device_, options_.device);
+    record_timing(document.settings, options_.timing);
+    record_inputs(document.settings, options_.inputs);
+    jobs_ = plan_jobs(find_models(options_.models, device_), options_.targets, device_);
+
+    std::vector<Contender> contenders;
+    contenders.reserve(jobs_.size());
+    for (Job& job : jobs_) contenders.emplace_back(job, workload_for(job), options_.timing);
+    RaceOutcome outcome =
+        race(contenders, options_.timing, device_, document.devices.front().before, options_.inputs.seed);
+    document.stop = outcome.stop;
+    document.warnings = std::move(outcome.warnings);
+
+    for (const auto& [job, problem] : disagreements_) judge(*job, problem);
+    warn_of_precisions(document.warnings);
+    finish_document(document, jobs_, device_);
+    return document;
+  }
+
+ private:
+  Workload workload_for(Job& job) {
+    Entry& entry = entries_[key_of(job)];
+    return {
+        .steps =
+            [&](const std::vector<TensorInfo>& declared) {
+              return std::vector<protocol::Step>{{inputs_for(job, entry, declared)}};
+            },
+        .first_outputs = [&](std::vector<Tensor> outputs) { take_answer(job, entry, std::move(outputs)); },
+        .run_failure_hint = [&] { return entry.inputs->generated ? fmt::format("; {}", kGeneratedInputsHint) : ""; }};
+  }
+
+  std::vector<Tensor> inputs_for(Job& job, Entry& entry, const std::vector<TensorInfo>& declared) {
+    if (entry.inputs) return in_order_of(declared, entry.inputs->tensors);
+    entry.inputs = make_inputs(declared, options_.inputs, entries_.size() > 1);
+    std::ranges::copy(entry.inputs->warnings, std::back_inserter(job.result.warnings));
+    return entry.inputs->tensors;
+  }
+
+  void take_answer(Job& job, Entry& entry, std::vector<Tensor> outputs) {
+    if (options_.save_outputs) save(outputs, Path(*options_.save_outputs) / std::to_string(&job - jobs_.data()));
+    if (std::ranges::any_of(outputs, has_non_finite)) {
+      job.result.warnings.push_back(
+          {"non_finite_output", "the outputs hold NaN or infinity, which can run at another speed than real values"});
+    }
+    if (entry.reference == nullptr) {
+      entry.reference = &job;
+      entry.answer = std::move(outputs);
+    } else if (auto problem = check_agreement(entry.answer, outputs, tolerance(*entry.reference, job), job.result)) {
+      disagreements_.emplace_back(&job, std::move(*problem));
+    }
+  }
+
+  static void save(const std::vector<Tensor>& outputs, const Path& folder) {
+    claim_folder(folder);
+    for (std::size_t i = 0; i < outputs.size(); ++i) {
+      if (outputs[i].info.dtype != DType::other) write_npy(folder / fmt::format("{}.npy", i), outputs[i]);
+    }
+  }
+
+  double tolerance(const Job& reference, const Job& job) const {
+    return options_.tolerance.value_or(default_tolerance(reference, job));
+  }
+
+  // A model that draws random numbers disagrees with itself.
+  bool is_random(Entry& entry) {
+    try {
+      Job again = *entry.reference;
+      Session session(device_, again, {.shapes = [&](const auto& declared) {
+                        return infos_of(in_order_of(declared, entry.inputs->tensors));
+                      }});
+      const auto outputs = session.infer(in_order_of(session.inputs(), entry.inputs->tensors));
+      return check_agreement(entry.answer, outputs, tolerance(again, again), again.result).has_value();
+    } catch (const Error&) {
+      return false;  // no excuse was found
+    }
+  }
+
+  void judge(Job& job, const std::string& problem) {
+    Entry& entry = entries_[key_of(job)];
+    const std::string message = fmt::format("against {}, {}", entry.reference->result.target, problem);
+    if (is_random(entry)) {
+      job.result.warnings.push_back(
+          {"random_outputs", "the model's outputs differ from one process to the next, so they cannot be compared"});
+      job.result.output_checks.reset();
+    } else if (job.runnable()) {
+      job.result.status = Status::wrong_output;
+      job.result.reason = message;
+    } else {
+      job.result.warnings.push_back({"wrong_output", message});
+    }
+  }
+
+  void warn_of_precisions(std::vector<Warning>& warnings) {
+    for (const Job& job : jobs_) {
+      const Job* reference = entries_[key_of(job)].reference;
+      if (reference == nullptr || !job.result.latency) continue;
+      const auto& [ours, theirs] = std::tie(job.result.in_force->precision, reference->result.in_force->precision);
+      if (ours == theirs) continue;
+      warnings.push_back(
+          {"mixed_precision", fmt::format("{}: {} computed in {}, and {} in {}, so they did not do the same work",
+                                          job.result.name, job.result.target, ours, reference->result.target, theirs)});
+    }
+  }
+
+  const BenchOptions& options_;
+  Device device_;
+  std::vector<Job> jobs_;
+  std::map<EntryKey, Entry> entries_;
+  std::vector<std::pair<Job*, std::string>> disagreements_;
+};
+
+}  // namespace
+
+Document bench(const BenchOptions& options) {
+  check_timing(options.timing);
+  if (options.save_outputs) claim_folder(*options.save_outputs);
+  return Bench(options).run();
+}
+
+}  // namespace nndyno

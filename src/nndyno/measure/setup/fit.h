@@ -1,0 +1,20 @@
+// Making the user's data fit a model's input, or saying why it does not.
+#pragma once
+
+#include "nndyno/core/file.h"
+
+namespace nndyno {
+
+// Throws unless the input can have this shape. `source` says where the shape came from.
+void check_shape(const TensorInfo& input, const Shape& shape, const std::string& source);
+
+// The array as that input. Converts between types only where no value is lost but to a float's rounding.
+Tensor fit_array(Tensor array, const TensorInfo& input, const std::string& source);
+
+// Raw bytes as that input. One dynamic dimension is worked out from their number.
+Tensor fit_raw(ByteView bytes, TensorInfo input, const std::string& source);
+
+// Tensors made for one runtime, in the order and with the names in which another declares the same inputs.
+std::vector<Tensor> in_order_of(const std::vector<TensorInfo>& declared, const std::vector<Tensor>& tensors);
+
+}  // namespace nndyno

@@ -1,0 +1,11 @@
+#pragma once
+
+#include "nndyno/core/tensor.h"
+
+namespace nndyno {
+
+// Seeded values that a model is likely to accept, or those that `fill` gives: "16000", "0..255", or a string's text.
+Tensor generate_tensor(const TensorInfo& info, std::uint64_t seed,
+                       const std::optional<std::string>& fill = std::nullopt);
+
+}  // namespace nndyno

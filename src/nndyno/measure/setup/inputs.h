@@ -1,0 +1,24 @@
+#pragma once
+
+#include "nndyno/measure/setup/input_options.h"
+#include "nndyno/result/document.h"
+
+namespace nndyno {
+
+struct Inputs {
+  std::vector<Tensor> tensors;  // in the model's order
+  std::vector<Warning> warnings;
+  bool generated = false;  // at least one of them
+};
+
+// An option that names nothing in this model is an error, or with `other_models` about, a warning.
+Inputs make_inputs(const std::vector<TensorInfo>& declared, const InputOptions& options, bool other_models = false);
+
+// What to add to the message of a failure on generated inputs.
+inline constexpr std::string_view kGeneratedInputsHint =
+    "the inputs were generated, and the model may need others: set them with --input, --shape, --dim or --fill";
+
+// The options as a document's settings.
+void record_inputs(Settings& settings, const InputOptions& options);
+
+}  // namespace nndyno

@@ -1,0 +1,167 @@
+#include "nndyno/measure/setup/plan.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <set>
+
+#include "nndyno/core/text.h"
+#include "nndyno/store/catalogue.h"
+#include "nndyno/store/hub.h"
+#include "nndyno/store/sha256.h"
+
+namespace nndyno {
+namespace {
+
+namespace fs = std::filesystem;
+
+// Fetches a model from the hub, and then each file of weights that it turns out to need.
+void read_from_hub(Model& model, const Device& device) {
+  const auto fetch = [&](const Path& name) { return fetch_from_hub(name, device.offline(), device.observer()); };
+  model.path = fetch(model.record.source);
+  for (std::set<Path> fetched;;) {
+    try {
+      model.summary = summarize_model(model.path);
+      return;
+    } catch (const MissingWeights& missing) {
+      if (!fetched.insert(missing.name).second) throw;
+      fetch((Path(model.record.source).parent_path() / missing.name).lexically_normal());
+    }
+  }
+}
+
+// Other programs keep .xml files too.
+bool is_model_in_folder(const Path& file) {
+  if (file.filename().string().starts_with('.') || !looks_like_model(file)) return false;
+  return lowercase(file.extension().string()) != ".xml" || fs::exists(Path(file).replace_extension(".bin"));
+}
+
+std::vector<Path> models_in(const Path& folder) {
+  std::vector<Path> files;
+  for (const auto& entry : fs::recursive_directory_iterator(folder, fs::directory_options::skip_permission_denied)) {
+    if (!entry.is_directory() && is_model_in_folder(entry.path())) files.push_back(entry.path());
+  }
+  std::ranges::sort(files);
+  return files;
+}
+
+// Two files with one stem are told apart by their whole names, or else by their paths.
+void tell_apart(std::vector<Model>& models) {
+  using Longer = std::string (*)(const Model&);
+  for (const Longer longer :
+       std::initializer_list<Longer>{[](const Model& model) { return Path(model.record.source).filename().string(); },
+                                     [](const Model& model) { return model.record.source; }}) {
+    std::map<std::string, std::set<std::string>> sources;
+    for (const Model& model : models) sources[model.name].insert(model.record.source);
+    for (Model& model : models) {
+      if (sources[model.name].size() > 1) model.name = longer(model);
+    }
+  }
+}
+
+std::vector<std::string> readers_of(ModelFormat format) {
+  std::vector<std::string> readers;
+  for (const KnownRuntime& runtime : known_runtimes()) {
+    if (std::ranges::count(runtime.formats, name_of(format)) > 0) readers.push_back(runtime.name);
+  }
+  return readers;
+}
+
+// The user's own adapter is asked later, when it is loaded.
+bool may_read(const Target& target, const Model& model) {
+  return model.error || target.adapter || std::ranges::count(readers_of(model.summary.format), target.runtime) > 0;
+}
+
+Job job_for(const ModelPtr& model, const Target& target, Device& device) {
+  Job job{model,
+          target,
+          {.name = model->name, .target = target_text(target), .device = device.name(), .model = model->record}};
+  try {
+    if (model->error) throw Error(*model->error);
+    if (!may_read(target, *model)) {
+      throw bad_input(fmt::format("{} does not read {} files; use --on {}", target.runtime,
+                                  name_of(model->summary.format),
+                                  join(readers_of(model->summary.format), " or --on ")));
+    }
+    device.provide(target);
+  } catch (const Error& error) {
+    job.result.fail(error);
+  }
+  return job;
+}
+
+}  // namespace
+
+bool looks_like_model(const Path& file) {
+  const std::string extension = lowercase(file.extension().string());
+  return extension == ".tflite" || extension == ".onnx" || extension == ".pte" || extension == ".xml";
+}
+
+Model read_model(const std::string& source, const Device& device) {
+  Model model{.name = Path(source).stem(), .record = {source}, .path = source};
+  try {
+    device.observer().throw_if_interrupted();
+    if (source.starts_with(kHubPrefix)) {
+      read_from_hub(model, device);
+    } else {
+      model.summary = summarize_model(source);
+    }
+    model.record = {source, std::string(name_of(model.summary.format)), sha256_of(model.path),
+                    fs::file_size(model.path)};
+    model.bytes_on_disk = *model.record.size_bytes;
+    for (const std::string& beside : model.summary.external_files) {
+      model.bytes_on_disk += static_cast<std::int64_t>(fs::file_size(model.path.parent_path() / beside));
+    }
+  } catch (const Error& error) {
+    model.error = error;
+  }
+  return model;
+}
+
+std::vector<ModelPtr> find_models(const std::vector<std::string>& sources, const Device& device) {
+  if (sources.empty()) throw bad_input("no model was named");
+  std::vector<Model> models;
+  for (const std::string& source : sources) {
+    std::error_code not_a_folder;
+    if (!fs::is_directory(source, not_a_folder)) {
+      models.push_back(read_model(source, device));
+      continue;
+    }
+    const std::vector<Path> files = models_in(source);
+    if (files.empty()) {
+      models.push_back({.name = source,
+                        .record = {source},
+                        .error = bad_input(source + " holds no .tflite, .onnx, .pte or .xml model")});
+    }
+    for (const Path& file : files) models.emplace_back(read_model(file, device)).from_folder = true;
+  }
+  tell_apart(models);
+  std::vector<ModelPtr> shared;
+  shared.reserve(models.size());
+  for (Model& model : models) shared.push_back(std::make_shared<const Model>(std::move(model)));
+  return shared;
+}
+
+std::vector<Job> plan_jobs(const std::vector<ModelPtr>& models, const std::vector<Target>& targets, Device& device) {
+  std::vector<Job> jobs;
+  for (const ModelPtr& model : models) {
+    if (targets.empty()) {
+      jobs.push_back(
+          job_for(model, model->error ? Target{} : Target{readers_of(model->summary.format).front()}, device));
+    }
+    const bool has_target =
+        std::ranges::any_of(targets, [&](const Target& target) { return may_read(target, *model); });
+    for (const Target& target : targets) {
+      Result& result = jobs.emplace_back(job_for(model, target, device)).result;
+      // With several formats and several runtimes, not every pair is meant.
+      const bool has_model = std::ranges::any_of(models, [&](const ModelPtr& any) { return may_read(target, *any); });
+      if (!may_read(target, *model) && has_model && (has_target || model->from_folder)) {
+        result.status = Status::skipped;
+        result.fault.reset();
+      }
+    }
+  }
+  return jobs;
+}
+
+}  // namespace nndyno

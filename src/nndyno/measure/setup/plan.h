@@ -1,0 +1,46 @@
+// From what the user named to the list of things to measure.
+#pragma once
+
+#include <memory>
+
+#include "nndyno/device/device.h"
+#include "nndyno/graph/summary.h"
+#include "nndyno/result/document.h"
+
+namespace nndyno {
+
+struct Model {
+  std::string name;
+  ModelRecord record;
+  Path path;
+  ModelSummary summary;
+  std::int64_t bytes_on_disk = 0;  // with the weights that lie beside it
+  std::optional<Error> error;      // why it cannot be run
+  bool from_folder = false;
+};
+
+using ModelPtr = std::shared_ptr<const Model>;
+
+// One model on one target.
+struct Job {
+  ModelPtr model;
+  Target target;
+  Result result;
+
+  bool runnable() const { return result.status == Status::ok; }
+};
+
+// Reads a file, or fetches hf:OWNER/REPO/FILE. A bad model is returned with its error, so that it stops no other.
+Model read_model(const std::string& source, const Device& device);
+
+// The same for each source. A folder stands for the models in and below it, in the order of their names.
+std::vector<ModelPtr> find_models(const std::vector<std::string>& sources, const Device& device);
+
+// Each model on each target, or with no targets on its format's default runtime. Missing runtimes are installed.
+// A job that cannot run already has its status.
+std::vector<Job> plan_jobs(const std::vector<ModelPtr>& models, const std::vector<Target>& targets, Device& device);
+
+// Whether the file's extension is that of a model.
+bool looks_like_model(const Path& file);
+
+}  // namespace nndyno

@@ -1,0 +1,16 @@
+#pragma once
+
+#include "nndyno/measure/setup/plan.h"
+
+namespace nndyno {
+
+// A document with the time and our version.
+Document begin_document(std::string command);
+
+// The same, with the device as it is before a measurement.
+Document begin_document(std::string command, Device& device, const DeviceOptions& options);
+
+// Moves the jobs' results in, reads the device again, and warns of what in its state may have spoilt the numbers.
+void finish_document(Document& document, std::vector<Job>& jobs, Device& device);
+
+}  // namespace nndyno

@@ -1,0 +1,142 @@
+#include "nndyno/measure/setup/session.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "nndyno/core/text.h"
+
+namespace nndyno {
+namespace {
+
+void check_request(const Job& job, const RuntimeInfo& runtime) {
+  const std::string_view format = name_of(job.model->summary.format);
+  if (std::ranges::count(runtime.formats, format) == 0) {
+    throw bad_input(fmt::format("{} does not read {} files, only: {}", runtime.name, format, join(runtime.formats)));
+  }
+  std::vector<std::string> names;
+  for (const auto& options : {common_options(), runtime.options}) {
+    for (const Choice& option : options) names.push_back(option.name);
+  }
+  for (const auto& option : job.target.options) {
+    const auto takes = [&](const std::string& name) {
+      return name.ends_with(".*") ? option.first.starts_with(name.substr(0, name.size() - 1)) : option.first == name;
+    };
+    if (std::ranges::none_of(names, takes))
+      throw bad_input(unknown_name(runtime.name + " option", option.first, names));
+  }
+}
+
+using Side = std::vector<TensorInfo> Signature::*;
+
+std::vector<TensorInfo> completed(std::vector<TensorInfo> infos, const ModelSummary& summary, Side side) {
+  for (TensorInfo& info : infos) {
+    for (const Signature& signature : summary.signatures) {
+      const auto at = find_by_name(info, signature.*side);
+      if (!at) continue;
+      const TensorInfo& in_file = (signature.*side)[*at];
+      if (in_file.dtype != info.dtype) continue;
+      if (!info.quantization) info.quantization = in_file.quantization;
+      if (info.dim_names.empty() && in_file.shape.size() == info.shape.size()) info.dim_names = in_file.dim_names;
+      if (info.alias.empty()) info.alias = in_file.name == info.name ? in_file.alias : in_file.name;
+      break;
+    }
+  }
+  return infos;
+}
+
+// "ADD x2, MUL"
+std::string tally_text(const std::vector<std::string>& types) {
+  Counts counts;
+  for (const std::string& type : types) ++counts[type];
+  std::vector<std::string> parts;
+  for (const auto& [type, count] : counts) parts.push_back(count == 1 ? type : fmt::format("{} x{}", type, count));
+  return join(parts);
+}
+
+std::optional<Warning> delegation_warning(const Job& job, const InForce& in_force) {
+  if (in_force.delegation == Delegation::none && job.model->summary.format == ModelFormat::pte) {
+    return Warning{"no_delegate",
+                   "this .pte has no delegate, so it runs on ExecuTorch's own kernels, often many times slower; export "
+                   "it with a partitioner such as XNNPACK's"};
+  }
+  if (in_force.delegation == Delegation::none) {
+    return Warning{"no_delegate", fmt::format("the default accelerator took no part of the model, which ran on {}",
+                                              in_force.accelerator)};
+  }
+  if (in_force.delegation != Delegation::partial) return std::nullopt;
+  Warning warning{"partial_delegation", fmt::format("{} took only part of the model", in_force.accelerator)};
+  if (in_force.operators && in_force.delegated_operators) {
+    warning.message += fmt::format(", {} of {} operators", *in_force.delegated_operators, *in_force.operators);
+    warning.figures = {{"operators", *in_force.operators}, {"delegated_operators", *in_force.delegated_operators}};
+  }
+  if (!in_force.left_behind.empty()) warning.message += "; left behind: " + tally_text(in_force.left_behind);
+  return warning;
+}
+
+}  // namespace
+
+Session::Session(Device& device, Job& job, const SessionOptions& options)
+    : Session(device.start(job.target), device, job, options) {}
+
+Session::Session(RuntimeWorker started, Device& device, Job& job, const SessionOptions& options)
+    : started_(std::move(started)), job_(&job) {
+  const Target& target = job.target;
+  const ModelSummary& summary = job.model->summary;
+  job.result.runtime = RuntimeRecord{runtime().name, runtime().version, target.threads, target.fp16, target.mmap};
+  check_request(job, runtime());
+
+  const protocol::Loaded loaded = worker().call(protocol::Load{.path = device.stage(job.model->path),
+                                                               .format = std::string(name_of(summary.format)),
+                                                               .accelerator = target.accelerator.value_or(""),
+                                                               .threads = target.threads,
+                                                               .fp16 = target.fp16,
+                                                               .mmap = target.mmap,
+                                                               .options = target.options});
+  protocol::Compile compile{.cache_dir = options.cache_dir, .profile = options.profile, .observe = options.observe};
+  if (loaded.inputs) inputs_ = completed(*loaded.inputs, summary, &Signature::inputs);
+  if (loaded.inputs && options.shapes) compile.inputs = options.shapes(inputs_);
+  const protocol::Compiled compiled = worker().call(compile);
+  if (!loaded.inputs) inputs_ = completed(compiled.inputs, summary, &Signature::inputs);
+  outputs_ = completed(compiled.outputs, summary, &Signature::outputs);
+  load_time_ = loaded.time;
+  compile_time_ = compiled.time;
+}
+
+const InForce& Session::explain() {
+  Result& result = job_->result;
+  if (result.in_force) return *result.in_force;
+  const InForce& in_force = result.in_force.emplace(worker().call(protocol::Explain{}));
+  Target named = job_->target;
+  if (in_force.delegation == Delegation::none && named.accelerator) {
+    throw Error(ErrorKind::unsupported,
+                fmt::format("{} took no part of the model, so its time would be that of {}; choose another accelerator",
+                            *named.accelerator, in_force.accelerator.empty() ? "the CPU" : in_force.accelerator));
+  }
+  if (!named.accelerator && !in_force.accelerator.empty()) named.accelerator = in_force.accelerator;
+  result.target = target_text(named);
+
+  if (auto warning = delegation_warning(*job_, in_force)) result.warnings.push_back(std::move(*warning));
+  if (named.fp16 && in_force.precision == "float32") {
+    result.warnings.push_back({"fp16_unused", "fp16 was allowed, but this accelerator computed in float32"});
+  }
+  return in_force;
+}
+
+std::vector<Tensor> Session::infer(std::vector<Tensor> inputs) {
+  protocol::Infer request;
+  request.steps.push_back({std::move(inputs)});
+  std::vector<Tensor> outputs = std::move(worker().call(request).at(0).outputs);
+  add_quantization(outputs, outputs_);
+  return outputs;
+}
+
+void add_quantization(std::vector<Tensor>& outputs, const std::vector<TensorInfo>& declared) {
+  for (std::size_t i = 0; i < std::min(outputs.size(), declared.size()); ++i) {
+    TensorInfo& info = outputs[i].info;
+    if (!info.quantization) info.quantization = declared[i].quantization;
+    if (info.alias.empty()) info.alias = declared[i].alias;
+  }
+}
+
+}  // namespace nndyno

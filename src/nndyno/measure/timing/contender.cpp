@@ -1,0 +1,226 @@
+#include "nndyno/measure/timing/contender.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <cmath>
+
+namespace nndyno {
+namespace {
+
+using namespace std::chrono_literals;
+using protocol::Round;
+
+constexpr std::int64_t kMostStoredSamples = 20000;
+constexpr Duration kForever = 24h * 365;
+constexpr Duration kLongestRequest = 1s;  // so that a crash loses little, and a hang is soon told from work
+
+// The inputs with their shapes, if those are the same in every step.
+std::vector<TensorInfo> common_shapes(const std::vector<protocol::Step>& steps) {
+  std::vector<TensorInfo> infos = infos_of(steps.front().inputs);
+  const auto same_shape = [](const Tensor& tensor, const TensorInfo& info) { return tensor.info.shape == info.shape; };
+  for (const protocol::Step& step : steps) {
+    if (!std::ranges::equal(step.inputs, infos, same_shape)) return {};
+  }
+  return infos;
+}
+
+template <class Value>
+std::optional<double> median_over(const std::vector<ProcessRecord>& processes, Value value) {
+  std::vector<Duration> times;
+  for (const ProcessRecord& process : processes) {
+    if (const std::optional<Duration> time = process.*value) times.push_back(*time);
+  }
+  return times.empty() ? std::nullopt : std::optional(median_ns(times));
+}
+
+Latency latency_of(const Distribution& runs, const Estimate& median) {
+  Latency latency{.median_ns = median.value,
+                  .mean_ns = runs.mean(),
+                  .stddev_ns = runs.deviation(),
+                  .min_ns = runs.min(),
+                  .p90_ns = runs.tail_quantile(0.9),
+                  .p99_ns = runs.tail_quantile(0.99),
+                  .max_ns = runs.max(),
+                  .count = runs.count(),
+                  .histogram = runs.histogram()};
+  if (median.interval)
+    std::tie(latency.low_ns, latency.high_ns) = std::tie(median.interval->low, median.interval->high);
+  return latency;
+}
+
+}  // namespace
+
+template <class Action>
+void Contender::guarded(Action action) {
+  if (!active()) return;
+  try {
+    action();
+    session_->worker().suspend();
+  } catch (const Error& error) {
+    session_.reset();
+    Result& result = job_->result;
+    result.fail(error);
+    // A model that ran on these inputs before did not fail for them.
+    const bool first_run = result.fault->iteration == 1 && processes_.size() == 1;
+    if (first_run && workload_.run_failure_hint) *result.reason += workload_.run_failure_hint();
+  }
+}
+
+void Contender::start(Device& device, Duration warmup_cap) {
+  guarded([&] {
+    begin_process(device);
+    warm_up(warmup_cap);
+    Worker& worker = session_->worker();
+    processes_.back().memory = worker.call(protocol::ReadMemory{});
+    if (processes_.size() > 1 && latency_ > kRound * 10) return;  // one reading of the copies must do
+    const auto copies = worker.call(protocol::TimeCopies{std::clamp<std::int64_t>(kRound / (latency_ + 1ns), 1, 9)});
+    copies_.writes.insert(copies_.writes.end(), copies.writes.begin(), copies.writes.end());
+    copies_.reads.insert(copies_.reads.end(), copies.reads.begin(), copies.reads.end());
+  });
+}
+
+void Contender::begin_process(Device& device) {
+  protocol::Bind bind;
+  const auto shapes = [&](const std::vector<TensorInfo>& declared) {
+    bind.steps = workload_.steps(declared);
+    return common_shapes(bind.steps);
+  };
+  Session& session = session_.emplace(device, *job_, SessionOptions{.shapes = shapes});
+  if (bind.steps.empty()) bind.steps = workload_.steps(session.inputs());
+  job_->result.inputs = infos_of(bind.steps.front().inputs);
+  processes_.push_back({.load_ns = session.load_time(), .compile_ns = session.compile_time()});
+
+  session.worker().call(bind);
+  latency_ = session.worker().call(Round{.most_runs = 1, .meter_memory = true}).samples.at(0);
+  processes_.back().first_run_ns = latency_;
+  if (processes_.size() > 1) return;
+  std::vector<Tensor> outputs = session.worker().call(protocol::ReadOutputs{});
+  add_quantization(outputs, session.outputs());
+  job_->result.outputs = infos_of(outputs);
+  session.explain();
+  if (workload_.first_outputs) workload_.first_outputs(std::move(outputs));
+}
+
+void Contender::warm_up(Duration cap) {
+  const bool fixed = options_->warmup_runs || options_->warmup_time;
+  const std::int64_t most_runs = options_->warmup_runs.value_or(std::numeric_limits<std::int64_t>::max());
+  const auto deadline = Clock::now() + (fixed ? options_->warmup_time.value_or(kForever) : cap);
+  std::int64_t& runs = processes_.back().warmup_runs;
+  std::vector<double> medians;
+  while (runs < most_runs && (Clock::now() < deadline || (!fixed && runs == 0)) && (fixed || !has_settled(medians))) {
+    const auto times = run({.duration = kRound, .most_runs = most_runs - runs, .meter_memory = true});
+    runs += std::ssize(times.samples);
+    medians.push_back(median_ns(times.samples));
+  }
+  if (!fixed && medians.size() > 2 && !has_settled(medians)) ++unsettled_;
+}
+
+protocol::RoundTimes Contender::run(Round round) {
+  round.rewrite_inputs = job_->result.in_force->run_consumes_inputs;
+  protocol::RoundTimes times = session_->worker().call(round, round.duration + round.pause);
+  if (times.samples.empty()) throw protocol::malformed();
+  latency_ = Duration(std::llround(median_ns(times.samples)));
+  cpu_ = times.cpu;
+  return times;
+}
+
+std::int64_t Contender::take(const Turn& turn) {
+  RoundRecord record{.at_ns = turn.at, .samples_ns = std::vector<Duration>()};
+  guarded([&] { time_round(turn, record); });
+  const std::int64_t count = record.count;
+  if (count > 0) processes_.back().rounds.push_back(std::move(record));
+  return count;
+}
+
+void Contender::time_round(const Turn& turn, RoundRecord& record) {
+  // Another worker has just had the caches. In a run of 50 ms, refilling them hardly shows.
+  const bool lead_in =
+      latency_ < 50ms && options_->pause == 0ns && options_->warmup_runs != 0 && options_->warmup_time != 0ns;
+  const std::int64_t most_runs = turn.runs.value_or(std::numeric_limits<std::int64_t>::max());
+  const std::uint64_t printed_before = session_->worker().printed_bytes();
+  std::vector<double> medians;
+  for (Duration left = turn.time.value_or(kForever); record.count < most_runs && left > 0ns;) {
+    const Round round{.duration = std::min(left, kLongestRequest),
+                      .most_runs = most_runs - record.count,
+                      .lead_in = lead_in && medians.empty() ? 1 : 0,
+                      .pause = options_->pause,
+                      .cpu = turn.cpu,
+                      .check_every = workload_.check ? std::optional(workload_.check_every) : std::nullopt};
+    protocol::RoundTimes times = run(round);
+    left -= std::ssize(times.samples) == Round::kMostRuns ? times.wall_time : round.duration;
+    medians.push_back(median_ns(times.samples));
+    distribution_.add(times.samples);
+    record.count += std::ssize(times.samples);
+    record.median_ns = nndyno::median(medians);
+    if (distribution_.count() <= kMostStoredSamples) {
+      record.samples_ns->insert(record.samples_ns->end(), times.samples.begin(), times.samples.end());
+    }
+    cpu_time_ += times.cpu_time;
+    wall_time_ += times.wall_time;
+    foreign_time_ += times.foreign_time;
+    checked_runs_ += times.checked;
+    for (protocol::StepOutputs& changed : times.changed) {
+      add_quantization(changed.outputs, session_->outputs());
+      workload_.check(std::move(changed));
+    }
+  }
+  printed_bytes_ += session_->worker().printed_bytes() - printed_before;
+}
+
+std::int64_t Contender::memory_needed() const {
+  if (!processes_.empty() && processes_.back().memory) {
+    const MemoryUse& used = *processes_.back().memory;
+    return used.process_bytes - used.added_bytes + used.peak_bytes;
+  }
+  // Until it is known: the file, the parsed weights and the packed ones.
+  constexpr std::int64_t kRuntimeBytes = 100 << 20;
+  return kRuntimeBytes + 3 * job_->model->bytes_on_disk;
+}
+
+Costs Contender::costs() const {
+  Costs costs{.load_ns = *median_over(processes_, &ProcessRecord::load_ns),
+              .compile_ns = *median_over(processes_, &ProcessRecord::compile_ns),
+              .first_run_ns = median_over(processes_, &ProcessRecord::first_run_ns)};
+  if (!copies_.writes.empty()) {
+    costs.write_inputs_ns = median_ns(copies_.writes);
+    costs.read_outputs_ns = median_ns(copies_.reads);
+  }
+  if (timed()) {
+    costs.cpu_ns = static_cast<double>(cpu_time_.count()) / static_cast<double>(distribution_.count());
+    costs.runs_per_second = 1e9 / distribution_.mean();
+  }
+  // The last process, since the first was also asked to explain itself.
+  for (const ProcessRecord& process : processes_) {
+    if (process.memory) costs.memory = process.memory;
+  }
+  return costs;
+}
+
+void Contender::finish() {
+  stop();
+  Result& result = job_->result;
+  // The time of an accelerator that took nothing is the lie that its error is there to prevent.
+  if (processes_.empty() || result.status == Status::unsupported) return;
+  result.costs = costs();
+  if (timed()) result.latency = latency_of(distribution_, median());
+  result.processes = processes_;
+  for (ProcessRecord& process : *result.processes) {
+    for (RoundRecord& round : process.rounds) {
+      if (distribution_.count() > kMostStoredSamples) round.samples_ns.reset();
+    }
+  }
+  if (2 * unsettled_ > std::ssize(processes_)) {
+    result.warnings.push_back(
+        {"unsettled", "it was still getting faster when warm-up reached its cap; give it longer with --warmup"});
+  }
+  if (printed_bytes_ > 0) {
+    result.warnings.push_back(
+        {"noisy_runtime",
+         fmt::format("the runtime printed {} bytes during timed runs, and the time to print is in the figures",
+                     printed_bytes_),
+         {{"bytes", printed_bytes_}}});
+  }
+}
+
+}  // namespace nndyno

@@ -1,0 +1,43 @@
+#include "nndyno/measure/timing/options.h"
+
+#include <fmt/format.h>
+
+#include "nndyno/core/error.h"
+
+namespace nndyno {
+
+void check_timing(const TimingOptions& options) {
+  const auto require = [](bool holds, const char* message) {
+    if (!holds) throw bad_input(message);
+  };
+  require(options.iterations.value_or(1) >= 1, "--iterations must be at least 1");
+  require(options.processes.value_or(1) >= 1, "--processes must be at least 1");
+  require(options.warmup_runs.value_or(0) >= 0, "--warmup cannot be negative");
+  require(options.duration != Duration::zero(), "--duration must be more than 0");
+  require(options.max_time != Duration::zero(), "--max-time must be more than 0");
+  require(options.precision.value_or(1) > 0, "--precision must be more than 0");
+  require(options.margin >= 0, "--margin cannot be negative");
+  require(!options.fixed_work() || !options.precision,
+          "--iterations and --duration fix the work, so --precision cannot apply");
+  require(options.fixed_work() || !options.processes,
+          "--processes applies to fixed work: add --iterations or --duration");
+}
+
+void record_timing(Settings& settings, const TimingOptions& options) {
+  const auto note = [&](const char* key, const auto& value) {
+    if (value) settings[key] = fmt::format("{}", *value);
+  };
+  const auto note_time = [&](const char* key, std::optional<Duration> value) {
+    if (value) settings[key] = std::to_string(value->count());
+  };
+  note("precision", options.precision);
+  note("iterations", options.iterations);
+  note("processes", options.processes);
+  note("warmup_runs", options.warmup_runs);
+  note_time("max_time_ns", options.max_time);
+  note_time("duration_ns", options.duration);
+  note_time("warmup_ns", options.warmup_time);
+  note_time("pause_ns", options.pause);
+}
+
+}  // namespace nndyno

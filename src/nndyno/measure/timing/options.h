@@ -1,0 +1,37 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+
+#include "nndyno/core/runtime.h"
+
+namespace nndyno {
+
+// docs/bench.md gives the method, and the default of each absent member.
+struct TimingOptions {
+  // Timing goes on until the interval is this narrow (half its width, as a share), or the time is spent.
+  std::optional<double> precision;
+  std::optional<Duration> max_time;
+
+  // Either of these fixes the work of each target instead. With both, the first to be reached ends it.
+  std::optional<std::int64_t> iterations;
+  std::optional<Duration> duration;
+  std::optional<std::int64_t> processes;  // over which fixed work is spread
+
+  // Either fixes each process's warm-up, which otherwise lasts until the timings settle.
+  std::optional<std::int64_t> warmup_runs;
+  std::optional<Duration> warmup_time;
+
+  Duration pause{};      // before each timed run
+  double margin = 0.01;  // a smaller change is never called faster or slower
+
+  bool fixed_work() const { return iterations || duration; }
+};
+
+// Throws for values that make no sense, alone or together.
+void check_timing(const TimingOptions& options);
+
+// The options as a document's settings.
+void record_timing(Settings& settings, const TimingOptions& options);
+
+}  // namespace nndyno

@@ -1,0 +1,227 @@
+#include "nndyno/measure/timing/race.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <random>
+
+namespace nndyno {
+namespace {
+
+using namespace std::chrono_literals;
+
+constexpr std::size_t kMostWorkers = 32;
+constexpr double kUsableMemory = 0.7;
+
+// A contender in a heat, with the work that it has left.
+struct Lane {
+  Contender* contender;
+  std::optional<std::int64_t> runs;
+  std::optional<Duration> time;
+
+  bool has_work() const { return contender->active() && runs != 0 && (!time || *time > 0ns); }
+};
+
+template <class T>
+std::optional<T> least(std::optional<T> a, std::optional<T> b) {
+  return a && b ? std::min(a, b) : a ? a : b;
+}
+
+class Race {
+ public:
+  Race(std::vector<Contender>& contenders, const TimingOptions& options, Device& device, const Machine& machine,
+       std::uint64_t seed)
+      : contenders_(contenders),
+        options_(options),
+        device_(device),
+        machine_(machine),
+        random_(seed),
+        schedule_(options, std::ranges::count_if(contenders, &Contender::active)) {}
+
+  Stop run() {
+    std::optional<StopReason> reason;
+    while (!reason) {
+      const Duration start = elapsed();
+      run_heat();
+      standing_ = {standing_.heats + 1, elapsed(), elapsed() - start, widest_interval()};
+      reason = schedule_.stop_reason(standing_);
+      if (std::ranges::none_of(contenders_, &Contender::active)) reason = StopReason::failed;
+      if (device_.observer().interrupted()) reason = StopReason::interrupted;
+    }
+    return {*reason, elapsed(), schedule_.precision(), standing_.half_width};
+  }
+
+  // The first that was timed, and best one that did not fail afterwards.
+  const Contender* baseline() const {
+    const auto sound = [](const Contender& one) {
+      return one.timed() && (one.active() || one.job().result.status == Status::interrupted);
+    };
+    const auto found = std::ranges::find_if(contenders_, sound);
+    return found == contenders_.end() ? nullptr : &*found;
+  }
+
+  std::vector<Warning> warnings(const Stop& stop) const {
+    std::vector<Warning> warnings;
+    if (const double cores = foreign_cores(); cores >= std::max(0.5, static_cast<double>(machine_.cpu_count) / 4)) {
+      warnings.push_back(
+          {"busy_machine",
+           fmt::format("other programs kept {:.1f} of {} cores busy during timing; ratios suffer less than times do",
+                       cores, machine_.cpu_count),
+           {{"cores", cores}}});
+    }
+    if (split_) {
+      warnings.push_back(
+          {"not_interleaved",
+           "the workers did not all fit at once, so some ran one after another, and drift widens their ratios"});
+    }
+    if (baseline() != nullptr && !baseline()->median().interval && stop.reason != StopReason::interrupted) {
+      const char* advice = stop.reason == StopReason::max_time ? "raise --max-time"
+                           : options_.processes                ? "raise --processes"
+                                                               : "raise --iterations";
+      warnings.push_back({"no_interval", fmt::format("an interval needs 3 processes, and there {}; {}",
+                                                     standing_.heats == 1 ? "was 1" : "were 2", advice)});
+    }
+    return warnings;
+  }
+
+ private:
+  Duration elapsed() const { return Clock::now() - began_; }
+  bool must_end() const { return device_.observer().interrupted() || schedule_.out_of_time(elapsed()); }
+
+  void run_heat() {
+    std::vector<Contender*> waiting;
+    for (Contender& contender : contenders_) {
+      if (contender.active()) waiting.push_back(&contender);
+    }
+    // The first heat keeps the user's order, in which inputs are made and outputs compared.
+    if (standing_.heats > 0) std::ranges::shuffle(waiting, random_);
+    for (std::span<Contender*> rest = waiting; !rest.empty();) {
+      const Duration start = elapsed();
+      const std::span<Contender*> batch = rest.first(start_those_that_fit(rest));
+      rest = rest.subspan(batch.size());
+      split_ |= !rest.empty();
+      take_turns(batch, elapsed() - start);
+      for (Contender* contender : batch) contender->stop();
+    }
+  }
+
+  std::size_t start_those_that_fit(std::span<Contender*> waiting) {
+    auto free = static_cast<std::int64_t>(static_cast<double>(machine_.available_memory_bytes) * kUsableMemory);
+    std::size_t count = 0;
+    for (; count < std::min(waiting.size(), kMostWorkers) && (count == 0 || waiting[count]->memory_needed() <= free);
+         ++count) {
+      show_progress();
+      waiting[count]->start(device_, schedule_.warmup_cap());
+      if (waiting[count]->active()) free -= waiting[count]->memory_needed();
+    }
+    return count;
+  }
+
+  // Cores differ, and so do their neighbours. Single-threaded contenders all take the one that the scheduler chose for
+  // one of them.
+  static std::optional<std::int32_t> shared_cpu(const std::vector<Lane>& lanes) {
+    const auto single = [](const Lane& lane) { return lane.contender->job().target.threads == 1; };
+    return lanes.size() > 1 && std::ranges::all_of(lanes, single) ? std::optional(lanes.front().contender->cpu())
+                                                                  : std::nullopt;
+  }
+
+  void take_turns(std::span<Contender*> batch, Duration setup) {
+    std::vector<Lane> lanes;
+    std::vector<Duration> paces;
+    for (Contender* contender : batch) {
+      if (!contender->active()) continue;
+      lanes.push_back({contender});
+      paces.push_back(contender->pace());
+    }
+    if (lanes.empty()) return;
+    const HeatPlan plan = schedule_.plan(standing_.heats, setup, paces);
+    const auto cpu = shared_cpu(lanes);
+    for (Lane& lane : lanes) lane = {lane.contender, plan.runs, plan.time};
+
+    for (std::int64_t round = 0; round != plan.rounds && std::ranges::any_of(lanes, &Lane::has_work); ++round) {
+      if (round > 0 && must_end()) return;
+      std::ranges::shuffle(lanes, random_);
+      for (Lane& lane : lanes) {
+        if (!lane.has_work()) continue;
+        const Duration start = elapsed();
+        const std::int64_t runs =
+            lane.contender->take({least(lane.runs, plan.turn_runs), least(lane.time, plan.turn_time), cpu, start});
+        if (lane.runs) *lane.runs -= runs;
+        if (lane.time) *lane.time -= elapsed() - start;
+      }
+      show_progress();
+    }
+  }
+
+  // A ratio can be far more certain than either time, so a comparison stops on its ratios.
+  std::optional<double> widest_interval() const {
+    const Contender* first = baseline();
+    if (first == nullptr) return std::nullopt;
+    std::vector<std::optional<double>> widths;
+    for (const Contender& contender : contenders_) {
+      if (&contender == first || !contender.active()) continue;
+      const auto ratio = paired_ratio(first->rounds(), contender.rounds());
+      widths.push_back(ratio ? relative_half_width(*ratio) : std::nullopt);
+    }
+    if (widths.empty()) return relative_half_width(first->median());
+    return std::ranges::min(widths) ? std::ranges::max(widths) : std::nullopt;
+  }
+
+  double foreign_cores() const {
+    Duration foreign{};
+    Duration wall{};
+    for (const Contender& contender : contenders_) {
+      foreign += contender.foreign_time();
+      wall += contender.wall_time();
+    }
+    return wall < 200ms ? 0 : foreign / std::chrono::duration<double>(wall);  // the kernel counts in ticks of 10 ms
+  }
+
+  void show_progress() const {
+    Standing now = standing_;
+    now.elapsed = elapsed();
+    const std::string width = now.half_width ? fmt::format(", ±{:.1f}%", 100 * *now.half_width) : "";
+    device_.observer().progress(fmt::format("timing in process {}{}", now.heats + 1, width), schedule_.progress(now));
+  }
+
+  std::vector<Contender>& contenders_;
+  const TimingOptions& options_;
+  Device& device_;
+  const Machine& machine_;
+  std::mt19937_64 random_;
+  Schedule schedule_;
+  Standing standing_;
+  Clock::time_point began_ = Clock::now();
+  bool split_ = false;
+};
+
+Comparison comparison_of(const Estimate& ratio, double margin, std::size_t baseline) {
+  Comparison comparison{.ratio = ratio.value,
+                        .verdict = verdict_of(ratio, margin),
+                        .margin = margin,
+                        .baseline = static_cast<std::int64_t>(baseline)};
+  if (ratio.interval) std::tie(comparison.low, comparison.high) = std::tie(ratio.interval->low, ratio.interval->high);
+  return comparison;
+}
+
+}  // namespace
+
+RaceOutcome race(std::vector<Contender>& contenders, const TimingOptions& options, Device& device,
+                 const Machine& machine, std::uint64_t seed, std::size_t first_index) {
+  Race race(contenders, options, device, machine, seed);
+  const Stop stop = race.run();
+  const Contender* baseline = race.baseline();
+  for (Contender& contender : contenders) {
+    Result& result = contender.job().result;
+    if (stop.reason == StopReason::interrupted && contender.active())
+      result.fail({ErrorKind::interrupted, "interrupted"});
+    contender.finish();
+    if (baseline == nullptr || baseline == &contender) continue;
+    if (const auto ratio = paired_ratio(baseline->rounds(), contender.rounds())) {
+      result.comparison = comparison_of(*ratio, options.margin, first_index + (baseline - contenders.data()));
+    }
+  }
+  return {stop, race.warnings(stop)};
+}
+
+}  // namespace nndyno

@@ -1,0 +1,1 @@
+nndyno_folder(metrics PUBLIC nndyno::core PRIVATE fmt::fmt)

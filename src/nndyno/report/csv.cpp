@@ -1,0 +1,29 @@
+#include "nndyno/core/text.h"
+#include "nndyno/report/page.h"
+
+namespace nndyno {
+namespace {
+
+std::string field_of(std::string cell, bool numeric) {
+  // A spreadsheet would run it as a formula.
+  if (!numeric && cell.find_first_of("=+-@\t\r") == 0) cell.insert(0, 1, '\'');
+  if (cell.find_first_of(",;\"\r\n") == std::string::npos) return cell;
+  return '"' + join(split(cell, '"'), "\"\"") + '"';
+}
+
+}  // namespace
+
+std::string to_csv(const Table& table) {
+  std::vector<std::string> titles;
+  titles.reserve(table.columns.size());
+  for (const Column& column : table.columns) titles.push_back(field_of(column.title, false));
+  std::string text = join(titles, ",") + "\n";
+  for (std::vector<std::string> row : table.rows) {
+    row.resize(titles.size());
+    for (std::size_t i = 0; i < row.size(); ++i) row[i] = field_of(row[i], table.columns[i].numeric);
+    text += join(row, ",") + "\n";
+  }
+  return text;
+}
+
+}  // namespace nndyno

@@ -1,0 +1,42 @@
+// What a result looks like to a person, apart from the medium. Cells and lines are plain text.
+#pragma once
+
+#include <string>
+#include <variant>
+#include <vector>
+
+namespace nndyno {
+
+struct Column {
+  std::string title;
+  bool numeric = false;  // aligned to the right, and in CSV not guarded as text is
+};
+
+struct Table {
+  std::vector<Column> columns;
+  std::vector<std::vector<std::string>> rows;  // a row may end early
+};
+
+enum class Tone { plain, heading, good, warning, bad };
+
+struct Line {
+  std::string text;
+  Tone tone = Tone::plain;
+};
+
+// Text that keeps its line breaks, such as a runtime's log.
+struct Verbatim {
+  std::string text;
+};
+
+using Block = std::variant<Line, Table, Verbatim>;
+using Page = std::vector<Block>;
+
+std::string to_text(const Page& page, bool colour = false);
+std::string to_markdown(const Page& page);
+std::string to_csv(const Table& table);
+
+// With each control character spelt out, so that a name cannot move the cursor.
+std::string printable(std::string_view text);
+
+}  // namespace nndyno

@@ -1,0 +1,28 @@
+#include "nndyno/report/view.h"
+
+#include "nndyno/report/views/views.h"
+
+namespace nndyno {
+namespace {
+
+struct View {
+  Page (*page)(const Document&);
+  Table (*table)(const Document&);
+};
+
+const View& view_of(const Document& document) {
+  static const std::map<std::string, View> views{
+      {"bench", {bench_page, bench_table}},
+      {"runtimes", {runtimes_page, runtimes_table}},
+  };
+  const auto found = views.find(document.command);
+  if (found == views.end()) throw bad_input("this nndyno cannot show the result of '" + document.command + "'");
+  return found->second;
+}
+
+}  // namespace
+
+Page page_of(const Document& document) { return view_of(document).page(document); }
+Table table_of(const Document& document) { return view_of(document).table(document); }
+
+}  // namespace nndyno

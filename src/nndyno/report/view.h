@@ -1,0 +1,14 @@
+#pragma once
+
+#include "nndyno/report/page.h"
+#include "nndyno/result/document.h"
+
+namespace nndyno {
+
+// The document for people, as its command shows it.
+Page page_of(const Document& document);
+
+// The document for spreadsheets: figures in full, with their units in the titles.
+Table table_of(const Document& document);
+
+}  // namespace nndyno

@@ -1,0 +1,79 @@
+#include "nndyno/report/views/parts.h"
+
+#include <fmt/format.h>
+
+#include <cmath>
+
+#include "nndyno/core/text.h"
+
+namespace nndyno {
+namespace {
+
+std::string last_lines(const std::string& text) {
+  constexpr std::size_t kLines = 8;
+  constexpr std::size_t kLineLength = 300;
+  std::vector<std::string> lines = split(text, '\n');
+  if (lines.size() > kLines) lines.erase(lines.begin(), lines.end() - kLines);
+  for (std::string& line : lines) line.resize(std::min(line.size(), kLineLength));
+  return join(lines, "\n");
+}
+
+}  // namespace
+
+TimeUnit TimeUnit::of(const Document& document) {
+  double shortest = 1e9;
+  for (const Result& result : document.results) {
+    if (result.latency) shortest = std::min(shortest, result.latency->median_ns);
+  }
+  return shortest < 1e5 ? TimeUnit{"µs", 1e3} : TimeUnit{"ms", 1e6};
+}
+
+std::string TimeUnit::operator()(std::optional<double> time_ns) const {
+  return time_ns ? figure_text(*time_ns / nanoseconds) : "-";
+}
+
+std::string figure_text(double value) {
+  const int decimals = std::isnormal(value) ? 2 - static_cast<int>(std::floor(std::log10(std::fabs(value)))) : 0;
+  return fmt::format("{:.{}f}", value, std::clamp(decimals, 0, 6));
+}
+
+std::string bytes_text(std::int64_t bytes) {
+  const auto size = static_cast<double>(bytes);
+  if (std::fabs(size) < 1e3) return fmt::format("{} B", bytes);
+  if (std::fabs(size) < 1e6) return figure_text(size / 1e3) + " kB";
+  return std::fabs(size) < 1e9 ? figure_text(size / 1e6) + " MB" : figure_text(size / 1e9) + " GB";
+}
+
+std::string percent_text(double share) { return fmt::format("{:.{}f}%", 100 * share, std::fabs(share) < 0.01 ? 2 : 1); }
+
+std::string count_text(std::int64_t count, std::string_view one, std::string_view many) {
+  if (count == 1) return fmt::format("1 {}", one);
+  return many.empty() ? fmt::format("{} {}s", count, one) : fmt::format("{} {}", count, many);
+}
+
+std::string exact_text(std::optional<double> value) { return value ? fmt::format("{}", *value) : ""; }
+
+std::string subject_of(const Result& result) {
+  return result.target.empty() ? result.name : result.name + " on " + result.target;
+}
+
+void add_problems(Page& page, const Document& document) {
+  for (const Result& result : document.results) {
+    if (result.status == Status::ok || result.status == Status::interrupted) continue;
+    page.emplace_back(
+        Line{fmt::format("{}: {}: {}", name_of(result.status), subject_of(result), result.reason.value_or("")),
+             result.status == Status::skipped ? Tone::plain : Tone::bad});
+    const bool died = result.status == Status::crashed || result.status == Status::hung;
+    if (died && result.fault && result.fault->stderr_tail)
+      page.emplace_back(Verbatim{last_lines(*result.fault->stderr_tail)});
+  }
+  for (const Result& result : document.results) {
+    const std::string subject = document.results.size() > 1 ? subject_of(result) + ": " : "";
+    for (const Warning& warning : result.warnings)
+      page.emplace_back(Line{"warning: " + subject + warning.message, Tone::warning});
+  }
+  for (const Warning& warning : document.warnings)
+    page.emplace_back(Line{"warning: " + warning.message, Tone::warning});
+}
+
+}  // namespace nndyno

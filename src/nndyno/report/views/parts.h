@@ -1,0 +1,36 @@
+// Pieces that several commands' pages have in common.
+#pragma once
+
+#include "nndyno/report/view.h"
+
+namespace nndyno {
+
+// One unit for all the times in a table.
+struct TimeUnit {
+  std::string name;
+  double nanoseconds = 1;
+
+  // The unit that suits the shortest median.
+  static TimeUnit of(const Document& document);
+
+  std::string operator()(std::optional<double> time_ns) const;
+};
+
+// At least three significant figures, and no exponent.
+std::string figure_text(double value);
+std::string bytes_text(std::int64_t bytes);
+std::string percent_text(double share);
+
+// "1 run", "2 runs"
+std::string count_text(std::int64_t count, std::string_view one, std::string_view many = {});
+
+// In full, for CSV; empty if absent.
+std::string exact_text(std::optional<double> value);
+
+// "net on litert:xnnpack"
+std::string subject_of(const Result& result);
+
+// Why each result that is not ok is not, and then every warning.
+void add_problems(Page& page, const Document& document);
+
+}  // namespace nndyno

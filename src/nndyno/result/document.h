@@ -1,0 +1,105 @@
+// The one result format of every command. Each member's name is its JSON key; docs/result.schema.json describes them.
+#pragma once
+
+#include "nndyno/core/fault.h"
+#include "nndyno/core/runtime.h"
+#include "nndyno/metrics/tensor_error.h"
+#include "nndyno/result/timing.h"
+
+namespace nndyno {
+
+NNDYNO_ENUM(Status, ok, failed, unsupported, wrong_output, leaked, hung, crashed, skipped, interrupted)
+
+struct Warning {
+  std::string code;
+  std::string message;
+  std::map<std::string, double> figures;
+  NNDYNO_FIELDS(code, message, figures)
+};
+
+struct ModelRecord {
+  std::string source;  // as the user named it
+  std::optional<std::string> format;
+  std::optional<std::string> sha256;
+  std::optional<std::int64_t> size_bytes;
+  NNDYNO_FIELDS(source, format, sha256, size_bytes)
+};
+
+struct RuntimeRecord {
+  std::string name;
+  std::string version;
+  std::int32_t threads = 1;
+  bool fp16 = false;
+  bool mmap = true;
+  NNDYNO_FIELDS(name, version, threads, fp16, mmap)
+};
+
+struct OutputCheck {
+  std::string output;
+  bool passed = false;
+  TensorError error;
+  NNDYNO_FIELDS(output, passed, error)
+};
+
+// One model on one target and one device.
+struct Result {
+  std::string name;
+  std::string target;
+  std::string device;
+  Status status = Status::ok;
+  std::optional<std::string> reason;  // why the status is not ok
+  std::optional<Fault> fault;
+  std::vector<Warning> warnings;
+  ModelRecord model;
+  std::optional<RuntimeRecord> runtime;
+  std::optional<InForce> in_force;
+  std::optional<std::vector<TensorInfo>> inputs;
+  std::optional<std::vector<TensorInfo>> outputs;
+  std::optional<Latency> latency;
+  std::optional<Comparison> comparison;
+  std::optional<Costs> costs;
+  std::optional<std::vector<OutputCheck>> output_checks;
+  std::optional<std::map<std::string, double>> metrics;
+  std::optional<std::vector<ProcessRecord>> processes;
+  NNDYNO_FIELDS(name, target, device, status, reason, fault, warnings, model, runtime, in_force, inputs, outputs,
+                latency, comparison, costs, output_checks, metrics, processes)
+
+  // Sets the status, the reason and the fault.
+  void fail(const Error& error);
+};
+
+struct DeviceRecord {
+  std::string name;
+  Machine before;
+  std::optional<Machine> after;
+  NNDYNO_FIELDS(name, before, after)
+};
+
+struct RuntimeListing {
+  std::string name;
+  std::string version;
+  std::string architecture;
+  std::vector<std::string> formats;
+  bool default_ = false;
+  std::optional<std::string> folder;  // absent if it is not installed
+  NNDYNO_FIELDS(name, version, architecture, formats, default_, folder)
+};
+
+struct Document {
+  static constexpr std::int32_t kSchema = 1;
+
+  std::int32_t schema = kSchema;
+  std::string command;
+  std::string nndyno_version;
+  std::string started;   // UTC, as 2026-01-31T12:00:00Z
+  bool partial = false;  // interrupted, or a worker crashed or hung
+  Settings settings;     // the options that shaped the measurement, the seed among them
+  std::vector<DeviceRecord> devices;
+  std::optional<Stop> stop;
+  std::vector<Warning> warnings;
+  std::vector<Result> results;
+  std::optional<std::vector<RuntimeListing>> runtimes;
+  NNDYNO_FIELDS(schema, command, nndyno_version, started, partial, settings, devices, stop, warnings, results, runtimes)
+};
+
+}  // namespace nndyno

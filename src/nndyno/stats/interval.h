@@ -1,0 +1,27 @@
+#pragma once
+
+#include <optional>
+#include <span>
+
+namespace nndyno {
+
+struct Interval {
+  double low = 0;
+  double high = 0;
+};
+
+struct Estimate {
+  double value = 0;
+  std::optional<Interval> interval;  // 95%; absent when there is too little to tell
+};
+
+// The factor by which a standard error is widened into an interval that holds with this confidence.
+double t_factor(double degrees_of_freedom, double confidence = 0.95);
+
+// The geometric mean of independent positive values, with Student's interval on their logarithms from three values up.
+Estimate geometric_mean(std::span<const double> values);
+
+// Half the interval's width, as a share of the value.
+std::optional<double> relative_half_width(const Estimate& estimate);
+
+}  // namespace nndyno

@@ -1,0 +1,159 @@
+// An adapter with known timings and planted faults. Whatever the file, its model is y = x, on four floats.
+#include <fcntl.h>
+#include <unistd.h>
+
+#include <array>
+#include <csignal>
+#include <cstdio>
+#include <cstdlib>
+#include <thread>
+
+#include "nndyno/adapter/implement.h"
+#include "nndyno/core/file.h"
+
+namespace {
+
+using namespace nndyno;
+using namespace nndyno::adapter;
+
+const std::vector<Choice> kOptions{
+    {"spin", "how long a run keeps the CPU busy, by the clock"},
+    {"sleep", "how long a run sleeps"},
+    {"work", "how many steps of arithmetic a run does"},
+    {"compile_time", "how long compiling takes"},
+    {"cooling", "how many runs it takes to fall from five times `spin` to `spin`"},
+    {"allocate", "megabytes that compiling keeps"},
+    {"scratch", "megabytes that compiling uses and frees"},
+    {"offset", "what is added to the output"},
+    {"precision", "what it claims to compute in"},
+    {"delegation", "how much it claims that the accelerator took"},
+    {"fault", "segfault, abort, exit, kill, overflow, hang, flood, chatter, error or wrong"},
+    {"in", "the phase of the fault: load, compile or run"},
+    {"at", "the run of the fault, counting from 1"},
+    {"only", "the fault needs a model whose path holds this text"},
+    {"log", "a file that gets a line for each run: process, CPU, tag, first input"},
+    {"tag", "see log"},
+    {"spinner", "keep a thread busy from load on, as a runtime's pool does"},
+};
+
+void spin_for(Duration time) {
+  for (const auto end = Clock::now() + time; Clock::now() < end;) {
+  }
+}
+
+int overflow_stack(int depth) {
+  volatile char frame[1024] = {1};
+  return depth < 0 ? 0 : overflow_stack(depth + 1) + frame[0];
+}
+
+std::vector<char> megabytes(std::int64_t count) {
+  std::vector<char> block(count * 1'000'000, 1);
+  asm volatile("" : : "r"(block.data()) : "memory");  // or the compiler would leave it out
+  return block;
+}
+
+class FakeModel : public Model {
+ public:
+  explicit FakeModel(const LoadRequest& request)
+      : request_(request),
+        spin_(time("spin")),
+        sleep_(time("sleep")),
+        work_(count("work")),
+        cooling_(count("cooling")),
+        fault_(request.path.find(text("only")) == std::string::npos ? "" : text("fault")),
+        fault_phase_(text("in", "run")),
+        fault_run_(request.integer("at").value_or(1)),
+        offset_(std::stof(text("offset", "0"))) {
+    if (const auto log = request.text("log"))
+      log_ = Descriptor(::open(log->c_str(), O_WRONLY | O_CREAT | O_APPEND, 0644));
+    if (request.flag("spinner") == true) std::thread(spin_for, std::chrono::hours(1)).detach();
+    if (fault_phase_ == "load") misbehave();
+  }
+
+  void compile(const CompileRequest& /*request*/) override {
+    if (fault_phase_ == "compile") misbehave();
+    spin_for(time("compile_time"));
+    kept_ = megabytes(count("allocate"));
+    megabytes(count("scratch"));
+  }
+
+  InForce in_force() override {
+    const char* variable = std::getenv("FAKE_VARIABLE");
+    return {.accelerator = "cpu",
+            .precision = text("precision", "float32"),
+            .delegation = *enum_named<Delegation>(text("delegation", "full")),
+            .settings = {{"FAKE_VARIABLE", text_or_empty(variable)}}};
+  }
+
+  std::vector<TensorInfo> inputs() override { return {{.name = "x", .dtype = DType::float32, .shape = {1, 4}}}; }
+  std::vector<TensorInfo> outputs() override { return {{.name = "y", .dtype = DType::float32, .shape = {1, 4}}}; }
+
+  void write_inputs(Inputs inputs) override { std::memcpy(x_.data(), inputs[0]->data, sizeof x_); }
+
+  void run() override {
+    ++runs_;
+    for (std::size_t i = 0; i < x_.size(); ++i) y_[i] = x_[i] + offset_;
+    if (log_) ::dprintf(log_.get(), "%d %d %s %g\n", ::getpid(), ::sched_getcpu(), text("tag", "-").c_str(), x_[0]);
+    if (!fault_.empty() && fault_phase_ == "run" && (runs_ == fault_run_ || fault_ == "chatter")) misbehave();
+    if (spin_.count() > 0) spin_for(runs_ < cooling_ ? spin_ * (5 * cooling_ - 4 * runs_) / cooling_ : spin_);
+    if (sleep_.count() > 0) std::this_thread::sleep_for(sleep_);
+    std::uint64_t state = runs_;
+    for (std::int64_t i = 0; i < work_; ++i) asm volatile("" : "+r"(state = state * state + 1));
+  }
+
+  void read_outputs(const NndynoSink& sink) override { send(sink, outputs().front(), std::as_bytes(std::span(y_))); }
+
+ private:
+  std::string text(const std::string& key, const std::string& otherwise = "") const {
+    return request_.text(key).value_or(otherwise);
+  }
+  Duration time(const std::string& key) const { return parse_duration(text(key, "0")); }
+  std::int64_t count(const std::string& key) const { return request_.integer(key).value_or(0); }
+
+  void misbehave() {
+    if (fault_.empty()) return;
+    std::printf("planted %s\n", fault_.c_str());
+    if (fault_ == "segfault") std::raise(SIGSEGV);
+    if (fault_ == "abort") std::abort();
+    if (fault_ == "exit") std::exit(7);
+    if (fault_ == "kill") std::raise(SIGKILL);
+    if (fault_ == "overflow") overflow_stack(0);
+    if (fault_ == "error") throw Error(ErrorKind::failed, "the planted error", 42);
+    if (fault_ == "wrong") y_[2] += 1;
+    while (fault_ == "hang") ::pause();
+    while (fault_ == "flood") std::puts("a line of the flood");
+  }
+
+  LoadRequest request_;
+  Duration spin_;
+  Duration sleep_;
+  std::int64_t work_;
+  std::int64_t cooling_;
+  std::string fault_;
+  std::string fault_phase_;
+  std::int64_t fault_run_;
+  float offset_;
+  Descriptor log_;
+  std::vector<char> kept_;
+  std::int64_t runs_ = 0;
+  std::array<float, 4> x_{};
+  std::array<float, 4> y_{};
+};
+
+class FakeRuntime : public Runtime {
+ public:
+  explicit FakeRuntime(const std::string& /*location*/) {}
+
+  RuntimeInfo describe() override {
+    return {.name = "fake",
+            .version = "1",
+            .formats = {"onnx", "tflite", "pte"},
+            .accelerators = {{"cpu", "no real one"}},
+            .options = kOptions};
+  }
+  std::unique_ptr<Model> load(const LoadRequest& request) override { return std::make_unique<FakeModel>(request); }
+};
+
+}  // namespace
+
+NNDYNO_EXPORT_ADAPTER(FakeRuntime)

@@ -1,0 +1,16 @@
+import pytest
+
+from tests.e2e.harness import Nndyno
+from tests.models import onnx
+
+
+@pytest.fixture
+def nndyno(tmp_path):
+    """The built program, run in the test's own folder."""
+    return Nndyno(tmp_path)
+
+
+@pytest.fixture
+def any_model(tmp_path):
+    """A valid file, for the fake adapter. It is also what that adapter computes: y = x, on 1x4 floats."""
+    return onnx.identity(tmp_path / "net.onnx", "float32", [1, 4])
