@@ -33,6 +33,6 @@ find_package(executorch CONFIG REQUIRED HINTS ${NNDYNO_WHEELS}/executorch/share/
 nndyno_runtime(executorch)
 target_include_directories(adapter_executorch SYSTEM PRIVATE ${EXECUTORCH_INCLUDE_DIRS})
 target_compile_definitions(adapter_executorch PRIVATE
-  ${EXECUTORCH_COMPILE_DEFINITIONS} ET_DISABLE_DEPRECATION_WARNINGS NNDYNO_EXECUTORCH_VERSION="${executorch_VERSION}")
+  ${EXECUTORCH_COMPILE_DEFINITIONS} NNDYNO_EXECUTORCH_VERSION="${executorch_VERSION}")
 target_link_directories(adapter_executorch PRIVATE ${EXECUTORCH_RUNTIME_LIBRARY_DIR})
 target_link_libraries(adapter_executorch PRIVATE -lexecutorch -lexecutorch_threadpool)

@@ -20,7 +20,8 @@ const std::vector<std::string> kKnownBackends{"coreml", "cuda",     "ethosu", "m
 std::vector<std::string> backends() {
   std::vector<std::string> names(et::get_num_registered_backends());
   for (std::size_t i = 0; i < names.size(); ++i) names[i] = checked(et::get_backend_name(i));
-  return names;
+  std::ranges::sort(names);
+ return names;
 }
 
 std::vector<Choice> accelerators() {

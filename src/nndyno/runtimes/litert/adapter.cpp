@@ -2,6 +2,7 @@
 #include "nndyno/runtimes/common/complaints.h"
 #include "nndyno/runtimes/common/requests.h"
 #include "nndyno/runtimes/litert/compiled.h"
+#include "nndyno/runtimes/litert/copied_outputs.h"
 #include "nndyno/runtimes/litert/profile.h"
 
 namespace nndyno::runtimes::litert {
@@ -25,9 +26,8 @@ class Model : public adapter::Model {
     accelerator_.profile = request.profile;
     if (request.cache_dir) use_cache(*request.cache_dir);
     planned_inputs_ = request.inputs.empty() ? graph_->inputs() : request.inputs;
-    try {
-      compile_graph();
-    } catch (const Error& error) {
+    if (all_static(graph_->inputs()) && !all_static(graph_->outputs())) copy_outputs();
+ try { compile_graph(); } catch (const Error& error) {
       if (accelerator_.hardware() != c::cpu) throw declined(error.what(), error.runtime_code());
       if (!accelerator_.fp16 || accelerator_.name != "xnnpack") throw;
       accelerator_.fp16 = false;  // XNNPACK fails if this CPU or this model has no float16, and fp16 only allows it
@@ -43,7 +43,8 @@ class Model : public adapter::Model {
   InForce in_force() override {
     InForce in_force{.accelerator = accelerator_.name, .settings = {{"threads", std::to_string(accelerator_.threads)}}};
     if (!graph_->signature_name().empty()) in_force.settings["signature"] = graph_->signature_name();
-    find_delegation(in_force);
+    if (!edited_.empty()) in_force.settings["copied_outputs"] = "true";
+ find_delegation(in_force);
     if (in_force.delegation == Delegation::none) in_force.accelerator = "builtin";
     const bool halves = accelerator_.fp16 && (in_force.accelerator == "xnnpack" || in_force.accelerator == "gpu");
     if (in_force.accelerator != "npu") in_force.precision = halves ? "float16" : "float32";
@@ -68,16 +69,18 @@ class Model : public adapter::Model {
     compiled_.value().write_inputs(inputs);
   }
 
-  void run() override { compiled_->run(); }
+  void run() override {
+    if (!compiled_->run()) run_with_copied_outputs();
+  }
+
   void read_outputs(const NndynoSink& sink) override { compiled_.value().read_outputs(sink); }
 
   // The API has no call for it.
   void reset() override {
     if (!graph_->has_state()) return;
     if (accelerator_.profile) earlier_times_ = take_profile();
-    compiled_.reset();
-    graph_.emplace(api_, environment_.get(), load_);
-    compile_graph();
+    reload();
+ compile_graph();
   }
 
   std::vector<OperatorTime> take_profile() override {
@@ -98,6 +101,30 @@ class Model : public adapter::Model {
     if (accelerator_.hardware() != c::npu) return;
     const c::EnvironmentOption option(c::EnvironmentOption::compiler_cache, accelerator_.cache_dir->c_str());
     api_.AddEnvironmentOptions(environment_.get(), 1, &option, true);
+  }
+
+  void reload() {
+    compiled_.reset();
+    graph_.emplace(api_, environment_.get(), load_);
+  }
+
+  void copy_outputs() {
+    load_.bytes = edited_ = with_copied_outputs(load_.bytes);
+    profiled_.reset();
+    reload();
+  }
+
+  // For a file that did not declare such an output, so that only a run could show it.
+  void run_with_copied_outputs() {
+    if (edited_.empty()) {
+      const auto inputs = compiled_->written_inputs();
+      copy_outputs();
+      planned_inputs_ = infos_of(inputs);
+      compile_graph();
+      compiled_->write_inputs(inputs);
+      if (compiled_->run()) return;
+    }
+    throw Error(ErrorKind::unsupported, "LiteRT cannot return an output whose shape depends on the data");
   }
 
   void compile_graph() {
@@ -140,9 +167,8 @@ class Model : public adapter::Model {
         const bool strings = info.dtype == DType::string;  // each an empty one
         zeros.push_back({info, Bytes(strings ? element_count(info.shape) * sizeof(std::uint32_t) : byte_size(info))});
       }
-      const adapter::TensorViews views(zeros);
-      copy.write_inputs({views.data(), views.size()});
-      copy.run();
+      copy.write_inputs(zeros);
+ if (!copy.run()) return {};
       return profiled_.emplace(undelegated(copy.events(), graph));
     } catch (const Error&) {
       return {};  // zeros do not suit every model, and the counts stand without the names
@@ -150,7 +176,8 @@ class Model : public adapter::Model {
   }
 
   const Api& api_;
-  adapter::LoadRequest load_;
+  Bytes edited_;
+ adapter::LoadRequest load_;
   Accelerator accelerator_;
   Owned<c::Environment> environment_;
   std::string environment_complaints_;

@@ -23,13 +23,16 @@ Api::Api(const std::string& location)
   overhear_stderr();
 }
 
-void fail(c::Status status, const char* function) {
-  std::string reason = take_complaints();
-  if (reason.empty()) reason = std::string(function) + " failed with status " + std::to_string(status);
+Error error_of(c::Status status, const std::string& reason) {
   const bool declined = mentions_any(
       reason, {"unresolved custom op", "didn't find op", "not supported", "unsupported", "select tensorflow op"});
-  if (status == c::kUnsupported || declined) throw Error(ErrorKind::unsupported, reason, status);
-  throw Error(status == c::kInvalidFlatbuffer ? ErrorKind::bad_input : ErrorKind::failed, reason, status);
+  const ErrorKind kind = status == c::kUnsupported || declined ? ErrorKind::unsupported : ErrorKind::failed;
+  return {kind, reason.empty() ? "LiteRT's status " + std::to_string(status) : reason, status};
+}
+
+void fail(c::Status status, const char* function) {
+  const std::string reason = take_complaints();
+  throw error_of(status, reason.empty() ? function + (" returned " + std::to_string(status)) : reason);
 }
 
 }  // namespace nndyno::runtimes::litert

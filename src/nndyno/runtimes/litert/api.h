@@ -27,7 +27,7 @@ struct AcceleratorDelegation;
 using Status = int;
 using Index = std::size_t;
 inline constexpr Status kUnsupported = 5;
-inline constexpr Status kInvalidFlatbuffer = 501;
+
 inline constexpr int kMaxRank = 8;
 inline constexpr int kHostMemory = 1;
 
@@ -87,6 +87,8 @@ struct Event {
 };
 
 }  // namespace c
+
+Error error_of(c::Status status, const std::string& reason);
 
 // Throws with the reason that LiteRT printed, since its status says little.
 [[noreturn]] void fail(c::Status status, const char* function);

@@ -86,9 +86,31 @@ void Compiled::write_inputs(adapter::Inputs inputs) {
   }
 }
 
+void Compiled::write_inputs(const std::vector<Tensor>& inputs) {
+  const adapter::TensorViews views(inputs);
+  write_inputs({views.data(), views.size()});
+}
+
+std::vector<Tensor> Compiled::written_inputs() const {
+  std::vector<Tensor> tensors;
+  for (const TensorInfo& info : inputs()) {
+    inputs_.with_memory(tensors.size(), c::read, [&](ByteView memory) {
+      const bool strings = info.dtype == DType::string;
+      tensors.push_back({info, strings ? from_tflite_strings(memory) : Bytes(memory.begin(), memory.end())});
+    });
+  }
+  return tensors;
+}
+
 // Outputs go to buffers that we provide. Where the data made one too large for its buffer, make room and run again.
-void Compiled::recover(c::Status status) {
+bool Compiled::recover(c::Status status) {
   while (status != 0) {
+    const std::string reason = take_complaints();
+    if (mentions_any(reason, {"allocation_type"})) return false;
+    if (!mentions_any(reason, {"too small"})) throw error_of(status, reason);
+    if (graph_.has_state()) {
+      throw Error(ErrorKind::unsupported, "an output outgrew its buffer, and a run that keeps state cannot be repeated");
+    }
     bool grew = false;
     const auto results = outputs();
     for (std::size_t i = 0; i < results.size(); ++i) {
@@ -99,10 +121,10 @@ void Compiled::recover(c::Status status) {
       outputs_.allocate(i, results[i], needed, nullptr);
       grew = true;
     }
-    if (!grew) fail(status, "LiteRtRunCompiledModel");
-    forget_complaints();
-    status = attempt_run();
-  }
+    if (!grew) throw error_of(status, reason);
+ status = attempt_run();
+ }
+ return true;
 }
 
 void Compiled::read_outputs(const NndynoSink& sink) const {

@@ -17,8 +17,12 @@ class Compiled {
   std::vector<TensorInfo> outputs() const;
 
   void write_inputs(adapter::Inputs inputs);
-  void run() {
-    if (const c::Status status = attempt_run(); status != 0) recover(status);
+  void write_inputs(const std::vector<Tensor>& inputs);
+  std::vector<Tensor> written_inputs() const;
+  // False if the graph must first be given copied outputs.
+  [[nodiscard]] bool run() {
+    const c::Status status = attempt_run();
+    return status == 0 || recover(status);
   }
   void read_outputs(const NndynoSink& sink) const;
 
@@ -35,7 +39,7 @@ class Compiled {
     return api_.RunCompiledModel.attempt(handle_.get(), graph_.signature(), inputs_.size(), inputs_.handles(),
                                          outputs_.size(), outputs_.handles());
   }
-  void recover(c::Status status);
+  bool recover(c::Status status);
   std::vector<TensorInfo> outputs(bool allocating) const;
 
   const Api& api_;

@@ -3,6 +3,7 @@
 #include "nndyno/core/text.h"
 #include "nndyno/runtimes/common/complaints.h"
 #include "nndyno/runtimes/common/requests.h"
+#include "nndyno/runtimes/litert/schema.h"
 #include "nndyno/runtimes/litert/variables.h"
 
 namespace nndyno::runtimes::litert {
@@ -14,7 +15,6 @@ constexpr std::pair<int, DType> kTypes[] = {
     {9, DType::int8},    {10, DType::float16}, {11, DType::float64},  {13, DType::uint64},
     {16, DType::uint32}, {17, DType::uint16},  {19, DType::bfloat16}, {12, DType::complex128}};
 
-constexpr int kVarHandle = 142;  // the operator that names a resource variable
 constexpr std::string_view kNoSignature = "<placeholder signature>";
 
 }  // namespace
@@ -97,7 +97,7 @@ bool Graph::uses_resources() const {
   for (c::Index i = 0; i < api_.GetNumModelSubgraphs.get(model()); ++i) {
     c::Subgraph* const subgraph = api_.GetModelSubgraph.get(model(), i);
     for (c::Index node = 0; node < api_.GetNumSubgraphOps.get(subgraph); ++node) {
-      if (api_.GetOpCode.get(api_.GetSubgraphOp.get(subgraph, node)) == kVarHandle) return true;
+      if (api_.GetOpCode.get(api_.GetSubgraphOp.get(subgraph, node)) == schema::kVarHandle) return true;
     }
   }
   return false;

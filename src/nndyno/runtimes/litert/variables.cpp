@@ -3,29 +3,19 @@
 #include <utility>
 
 #include "nndyno/runtimes/common/flat.h"
+#include "nndyno/runtimes/litert/schema.h"
 
 namespace nndyno::runtimes::litert {
-namespace {
-
-// Field numbers in TFLite's schema.
-constexpr int kModelSubgraphs = 2;
-constexpr int kSubgraphTensors = 0;
-constexpr int kSubgraphOperators = 3;
-constexpr int kTensorIsVariable = 5;
-constexpr int kOperatorMutatingInputs = 7;
-constexpr int kOperatorIntermediates = 8;
-
-}  // namespace
 
 HiddenVariables::HiddenVariables(std::span<std::byte> model) : model_(model) {
-  for (const flat::Table* subgraph : flat::tables(flat::root(model.data()), kModelSubgraphs)) {
-    for (const flat::Table* tensor : flat::tables(subgraph, kSubgraphTensors)) {
-      hide(tensor->GetAddressOf(flat::slot(kTensorIsVariable)), sizeof(bool));
+  for (const flat::Table* subgraph : flat::tables(flat::root(model.data()), schema::model::subgraphs)) {
+    for (const flat::Table* tensor : flat::tables(subgraph, schema::subgraph::tensors)) {
+      hide(tensor->GetAddressOf(flat::slot(schema::tensor::is_variable)), sizeof(bool));
     }
-    for (const flat::Table* op : flat::tables(subgraph, kSubgraphOperators)) {
+    for (const flat::Table* op : flat::tables(subgraph, schema::subgraph::operators)) {
       // A vector begins with its length.
-      hide(flat::table(op, kOperatorMutatingInputs), sizeof(std::uint32_t));
-      hide(flat::table(op, kOperatorIntermediates), sizeof(std::uint32_t));
+      hide(flat::table(op, schema::op::mutating_inputs), sizeof(std::uint32_t));
+      hide(flat::table(op, schema::op::intermediates), sizeof(std::uint32_t));
     }
   }
 }

@@ -1,4 +1,4 @@
-// ONNX Runtime, from 1.15 on, through its C API.
+// ONNX Runtime,  through its C API.
 #include "nndyno/runtimes/common/requests.h"
 #include "nndyno/runtimes/onnxruntime/session.h"
 #include "nndyno/runtimes/onnxruntime/values.h"
@@ -59,9 +59,10 @@ class Model : public adapter::Model {
   // Runs on the same inputs write over the same outputs.
   void run() override {
     if (!reuses_outputs_) outputs_->clear();
-    const bool reusing = !outputs_->values.empty() && outputs_->values.front() != nullptr;
+    
     OrtStatus* status = run_session();
-    if (status != nullptr && reusing) {  // a random operator can change a shape from run to run
+    // A random operator can change a shape from run to run.
+ if (status != nullptr && reuses_outputs_ && mentions_any(api_->GetErrorMessage(status), {"shape"})) {
       api_->ReleaseStatus(status);
       reuses_outputs_ = false;
       outputs_->clear();

@@ -19,7 +19,8 @@ std::string reason_in(std::string_view message) {
 }  // namespace
 
 Error Api::error_of(ov_status_e status) const {
-  const std::unique_ptr<const char, void (*)(const char*)> message(get_last_err_msg(), free);
+  // The last message is an older one when the C layer itself refused.
+ const std::unique_ptr<const char, void (*)(const char*)> message(status == INVALID_C_PARAM ? nullptr : get_last_err_msg(), free);
   const std::string reason = reason_in(message ? message.get() : get_error_info(status));
   if (status == NOT_IMPLEMENTED || mentions_any(reason, {"no conversion rule", "no translator", "conversion fail",
                                                          "unsupported", "not support", "n't support"})) {
