@@ -1,1 +1,4 @@
 add_custom_target(benchmarks)
+if(NNDYNO_ADAPTERS)
+  add_subdirectory(bare)
+endif()

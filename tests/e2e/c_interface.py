@@ -1,9 +1,10 @@
 """Drives an adapter through adapter.h, for the calls that no command makes.
 
-The runtime is loaded into the caller's process, so tests go through `isolated`.
+The runtime is loaded into the caller's process, so a test that does this is `@isolated`.
 """
 
 import ctypes as c
+import functools
 import importlib.util
 import mmap
 import multiprocessing
@@ -64,7 +65,8 @@ Time = struct(struct_size=size, name=text, type=text, ran_on=text, run=i64, star
 OnError = c.CFUNCTYPE(None, pointer, text, c.POINTER(i64))
 OnInForce, OnTensor, OnTime = (c.CFUNCTYPE(None, pointer, c.POINTER(kind)) for kind in (InForce, Tensor, Time))
 Sink = struct(
-    struct_size=size, context=pointer, error=OnError, description=pointer, in_force=OnInForce, tensor=OnTensor, time=OnTime
+    struct_size=size, context=pointer, error=OnError, description=pointer, in_force=OnInForce, tensor=OnTensor,
+    time=OnTime,
 )  # fmt: skip
 CALLS = "open close describe load compile unload in_force list_inputs list_outputs write_inputs run read_outputs"
 CALLS += " reset share take_profile read_intermediates"
@@ -75,9 +77,21 @@ class AdapterError(Exception):
     """Its arguments are the message, the kind and the runtime's code."""
 
 
-def isolated(function, *arguments):
-    with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as pool:
-        return pool.submit(function, *arguments).result(timeout=60)
+def call_undecorated(test, arguments):
+    test.__wrapped__(**arguments)
+
+
+def isolated(test):
+    """Runs a test in a process of its own."""
+
+    @functools.wraps(test)
+    def wrapper(**arguments):
+        context = multiprocessing.get_context("forkserver")
+        context.set_forkserver_preload(["pytest", "numpy", "onnx", "ai_edge_litert.schema_py_generated"])
+        with ProcessPoolExecutor(1, context) as pool:
+            pool.submit(call_undecorated, wrapper, arguments).result()
+
+    return wrapper
 
 
 def location_of(runtime):
@@ -117,6 +131,7 @@ def from_in_force(given):
         precision=given.precision.decode(),
         delegation=["unknown", "none", "partial", "full"][given.delegation],
         counts=(given.delegated, given.operators),
+        run_consumes_inputs=given.consumes,
         left_behind=[each.decode() for each in given.left[: given.left_count]],
         settings={pair.key.decode(): pair.value.decode() for pair in given.settings[: given.setting_count]},
     )
@@ -173,12 +188,14 @@ class Runtime(Handle):
         super().__init__(entry()[0], pointer())
         Handle(self.table, bytes(location)).call("open", c.byref(self.handle))
 
-    def compile(self, path, accelerator="", options=None, threads=1, fp16=False, mapped=True, cache=None, **record):
+    def compile(
+        self, path, accelerator="", options=None, threads=1, fp16=False, mapped=True, cache=None, kind=None, **record
+    ):
         """`record` is profile=True or observe=True."""
         with open(path, "rb") as file:
             data = mmap.mmap(file.fileno(), 0, mmap.MAP_PRIVATE)
         pairs = [Pair(key.encode(), str(value).encode()) for key, value in (options or {}).items()]
-        kind = "openvino" if path.suffix == ".xml" else path.suffix[1:]
+        kind = kind or ("openvino" if path.suffix == ".xml" else path.suffix[1:])
         load = Load(c.sizeof(Load), bytes(path), c.addressof(c.c_char.from_buffer(data)), len(data), kind.encode())
         load.accelerator, load.threads, load.fp16, load.mmap = accelerator.encode(), threads, fp16, mapped
         load.options, load.option_count = (Pair * len(pairs))(*pairs), len(pairs)

@@ -102,7 +102,7 @@ def identity(path, dtype, shape):
 
 
 def dense(path, width=64, layers=2, batch=1, seed=0, then=None):
-    """y = `layers` of FULLY_CONNECTED with ReLU on x, with the weights of onnx.dense. `then` is a last unary builtin."""
+    """y = `layers` of FULLY_CONNECTED with ReLU on x, with onnx.dense's weights. `then` is a last unary builtin."""
     random = np.random.default_rng(seed)
     model = Model()
     last = x = model.tensor("x", (batch, width))
@@ -115,6 +115,16 @@ def dense(path, width=64, layers=2, batch=1, seed=0, then=None):
         model.operator(then, [last], [last := model.tensor("y", (batch, width))])
     model.tensors[last].name = "y"
     return model.finish([x], [last]).save(path)
+
+
+def convolution(path, size=16, channels=8, seed=0):
+    """y = a 3x3 CONV_2D of x, with seeded weights."""
+    model = Model()
+    x, y = (model.tensor(name, (1, size, size, channels)) for name in "xy")
+    weights = np.random.default_rng(seed).normal(0, 0.1, (channels, 3, 3, channels)).astype(np.float32)
+    inputs = [x, model.constant("weights", weights), model.constant("bias", np.zeros(channels, np.float32))]
+    model.operator("CONV_2D", inputs, [y], table("Conv2DOptions", strideW=1, strideH=1))
+    return model.finish([x], [y]).save(path)
 
 
 def nonzero(path, size=6):

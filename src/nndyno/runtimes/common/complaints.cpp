@@ -27,7 +27,9 @@ thread_local struct {
 }
 
 bool is_chatter(std::string_view line) {
-  return std::ranges::any_of(std::array{"INFO:", "VERBOSE:", "I 0", "I0", "WARNING: Logging before", "=== Source", "third_party/", "    at ", "See instructions"}, [&](const char* start) { return line.starts_with(start); });
+  return std::ranges::any_of(std::array{"INFO:", "VERBOSE:", "I 0", "I0", "WARNING: Logging before", "=== Source",
+                                        "third_party/", "    at ", "See instructions"},
+                             [&](const char* start) { return line.starts_with(start); });
 }
 
 // Drops "ERROR: " and "[file.cc:12] ".

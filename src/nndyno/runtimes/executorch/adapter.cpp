@@ -21,7 +21,7 @@ std::vector<std::string> backends() {
   std::vector<std::string> names(et::get_num_registered_backends());
   for (std::size_t i = 0; i < names.size(); ++i) names[i] = checked(et::get_backend_name(i));
   std::ranges::sort(names);
- return names;
+  return names;
 }
 
 std::vector<Choice> accelerators() {

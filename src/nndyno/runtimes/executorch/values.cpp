@@ -31,8 +31,8 @@ constexpr std::pair<et::Tag, DType> kScalars[] = {
     {et::Tag::Int, DType::int64}, {et::Tag::Double, DType::float64}, {et::Tag::Bool, DType::bool_}};
 
 template <class Described>
-TensorInfo info_of(const Described& tensor, std::string name = "") {
-  return {.name = std::move(name),
+TensorInfo info_of(const Described& tensor, const std::string& name = "") {
+  return {.name = name,
           .dtype = dtype_in(kTypes, tensor.scalar_type()),
           .shape = {tensor.sizes().begin(), tensor.sizes().end()}};
 }

@@ -27,7 +27,9 @@ class Model : public adapter::Model {
     if (request.cache_dir) use_cache(*request.cache_dir);
     planned_inputs_ = request.inputs.empty() ? graph_->inputs() : request.inputs;
     if (all_static(graph_->inputs()) && !all_static(graph_->outputs())) copy_outputs();
- try { compile_graph(); } catch (const Error& error) {
+    try {
+      compile_graph();
+    } catch (const Error& error) {
       if (accelerator_.hardware() != c::cpu) throw declined(error.what(), error.runtime_code());
       if (!accelerator_.fp16 || accelerator_.name != "xnnpack") throw;
       accelerator_.fp16 = false;  // XNNPACK fails if this CPU or this model has no float16, and fp16 only allows it
@@ -44,7 +46,7 @@ class Model : public adapter::Model {
     InForce in_force{.accelerator = accelerator_.name, .settings = {{"threads", std::to_string(accelerator_.threads)}}};
     if (!graph_->signature_name().empty()) in_force.settings["signature"] = graph_->signature_name();
     if (!edited_.empty()) in_force.settings["copied_outputs"] = "true";
- find_delegation(in_force);
+    find_delegation(in_force);
     if (in_force.delegation == Delegation::none) in_force.accelerator = "builtin";
     const bool halves = accelerator_.fp16 && (in_force.accelerator == "xnnpack" || in_force.accelerator == "gpu");
     if (in_force.accelerator != "npu") in_force.precision = halves ? "float16" : "float32";
@@ -80,7 +82,7 @@ class Model : public adapter::Model {
     if (!graph_->has_state()) return;
     if (accelerator_.profile) earlier_times_ = take_profile();
     reload();
- compile_graph();
+    compile_graph();
   }
 
   std::vector<OperatorTime> take_profile() override {
@@ -168,7 +170,7 @@ class Model : public adapter::Model {
         zeros.push_back({info, Bytes(strings ? element_count(info.shape) * sizeof(std::uint32_t) : byte_size(info))});
       }
       copy.write_inputs(zeros);
- if (!copy.run()) return {};
+      if (!copy.run()) return {};
       return profiled_.emplace(undelegated(copy.events(), graph));
     } catch (const Error&) {
       return {};  // zeros do not suit every model, and the counts stand without the names
@@ -177,7 +179,7 @@ class Model : public adapter::Model {
 
   const Api& api_;
   Bytes edited_;
- adapter::LoadRequest load_;
+  adapter::LoadRequest load_;
   Accelerator accelerator_;
   Owned<c::Environment> environment_;
   std::string environment_complaints_;

@@ -109,7 +109,8 @@ bool Compiled::recover(c::Status status) {
     if (mentions_any(reason, {"allocation_type"})) return false;
     if (!mentions_any(reason, {"too small"})) throw error_of(status, reason);
     if (graph_.has_state()) {
-      throw Error(ErrorKind::unsupported, "an output outgrew its buffer, and a run that keeps state cannot be repeated");
+      throw Error(ErrorKind::unsupported,
+                  "an output outgrew its buffer, and a run that keeps state cannot be repeated");
     }
     bool grew = false;
     const auto results = outputs();
@@ -122,9 +123,9 @@ bool Compiled::recover(c::Status status) {
       grew = true;
     }
     if (!grew) throw error_of(status, reason);
- status = attempt_run();
- }
- return true;
+    status = attempt_run();
+  }
+  return true;
 }
 
 void Compiled::read_outputs(const NndynoSink& sink) const {

@@ -32,8 +32,8 @@ class Rewriter {
     Offsets definitions;
     for (const Table* graph : flat::tables(model_, subgraphs)) graphs.push_back(subgraph(graph, codes.size()));
     for (const Table* definition : flat::tables(model_, signatures)) definitions.push_back(signature(definition));
-    codes.push_back(table({}, {{schema::operator_code::short_builtin, schema::kCast},
-                               {schema::operator_code::builtin, schema::kCast}}));
+    codes.push_back(table(
+        {}, {{schema::operator_code::short_builtin, schema::kCast}, {schema::operator_code::builtin, schema::kCast}}));
     const Offset root = table({{operator_codes, list(codes)},
                                {subgraphs, list(graphs)},
                                {buffers, kept(model_, buffers)},
@@ -59,9 +59,9 @@ class Rewriter {
       const auto [copy, is_new] = copies.try_emplace(result, all_tensors.size());
       if (is_new) {
         all_tensors.push_back(kept(described[result]));
-        all_operators.push_back(table({{schema::op::inputs, list(std::vector{result})},
-                                       {schema::op::outputs, list(std::vector{copy->second})}},
-                                      {{schema::op::code, static_cast<int>(cast)}}));
+        all_operators.push_back(table(
+            {{schema::op::inputs, list(std::vector{result})}, {schema::op::outputs, list(std::vector{copy->second})}},
+            {{schema::op::code, static_cast<int>(cast)}}));
       }
       result = copy->second;
     }

@@ -30,12 +30,12 @@ std::vector<OperatorTime> operator_times(std::span<const c::Event> events, const
   std::int64_t run = -1;
   std::uint64_t run_start = 0;
   int delegated = 0;  // so far in this run, which is all that names them
- const auto next_name = [&] { return accelerator.name + "_" + std::to_string(delegated++); };
+  const auto next_name = [&] { return accelerator.name + "_" + std::to_string(delegated++); };
   for (auto event = events.begin(); event != events.end(); ++event) {
     OperatorTime time{.type = event->tag, .run = run, .duration_ns = microseconds(event->elapsed_us)};
     if (time.type == "LiteRT::Run[buffer registration]") {
       ++run;
- delegated = 0;
+      delegated = 0;
       run_start = event->start_us;
     } else if (is_inside_delegate(*event)) {
       time.name = next_name();
@@ -43,7 +43,7 @@ std::vector<OperatorTime> operator_times(std::span<const c::Event> events, const
       times.push_back(time);
     } else if (is_operator(*event) && !calls_subgraphs(time.type)) {
       const bool delegate = is_delegate(*event, graph);
- if (delegate && event + 1 != events.end() && is_inside_delegate(event[1])) continue;  // its parts follow
+      if (delegate && event + 1 != events.end() && is_inside_delegate(event[1])) continue;  // its parts follow
 
       time.name = delegate ? next_name() : graph.operator_name(event->subgraph, event->node);
       time.ran_on = delegate ? accelerator.name : kernels;

@@ -59,10 +59,10 @@ class Model : public adapter::Model {
   // Runs on the same inputs write over the same outputs.
   void run() override {
     if (!reuses_outputs_) outputs_->clear();
-    
+
     OrtStatus* status = run_session();
     // A random operator can change a shape from run to run.
- if (status != nullptr && reuses_outputs_ && mentions_any(api_->GetErrorMessage(status), {"shape"})) {
+    if (status != nullptr && reuses_outputs_ && mentions_any(api_->GetErrorMessage(status), {"shape"})) {
       api_->ReleaseStatus(status);
       reuses_outputs_ = false;
       outputs_->clear();

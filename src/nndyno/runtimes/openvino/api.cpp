@@ -20,10 +20,11 @@ std::string reason_in(std::string_view message) {
 
 Error Api::error_of(ov_status_e status) const {
   // The last message is an older one when the C layer itself refused.
- const std::unique_ptr<const char, void (*)(const char*)> message(status == INVALID_C_PARAM ? nullptr : get_last_err_msg(), free);
+  const std::unique_ptr<const char, void (*)(const char*)> message(
+      status == INVALID_C_PARAM ? nullptr : get_last_err_msg(), free);
   const std::string reason = reason_in(message ? message.get() : get_error_info(status));
-  if (status == NOT_IMPLEMENTED || mentions_any(reason, {"no conversion rule", "no translator", "conversion fail",
-                                                         "unsupported", "not support", "n't support"})) {
+  if (status == NOT_IMPLEMENTED ||
+      mentions_any(reason, {"frontend api failed", "unsupported", "not support", "n't support"})) {
     return {ErrorKind::unsupported, reason, status};
   }
   const bool at_fault = mentions_any(reason, {"unable to read the model", "wrong value", "is incompatible"});

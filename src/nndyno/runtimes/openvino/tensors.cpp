@@ -75,8 +75,8 @@ Owned<ov_tensor_t> new_tensor(const Api& api, const NndynoTensor& like) {
 
 void send_tensor(const Api& api, const ov_tensor_t* tensor, const TensorInfo& declared, const NndynoSink& sink) {
   ov_shape_t shape{};
- // It takes a scalar's lack of dimensions for a mistake.
- if (const auto status = api.tensor_get_shape(tensor, &shape); status != INVALID_C_PARAM) api.check(status);
+  // It takes a scalar's lack of dimensions for a mistake.
+  if (const auto status = api.tensor_get_shape(tensor, &shape); status != INVALID_C_PARAM) api.check(status);
   const TensorInfo info{.name = declared.name, .dtype = declared.dtype, .shape = {shape.dims, shape.dims + shape.rank}};
   api.shape_free(&shape);
   const void* const data = api.get<void*>(api.tensor_data, tensor);
