@@ -8,14 +8,14 @@ import functools
 import importlib.util
 import mmap
 import multiprocessing
-import os
 from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
 from types import SimpleNamespace
 
 import numpy as np
 
-BUILD = Path(os.environ.get("NNDYNO_BUILD", Path(__file__).parents[2] / "build"))
+from tests.e2e.harness import BUILD
+
 PACKAGES = {
     "litert": "ai_edge_litert",
     "onnxruntime": "onnxruntime",

@@ -152,7 +152,7 @@ def test_as_many_threads_work_as_were_asked_for(target, threads, tmp_path):
     before = cpu_time_by_thread()
     compiled.infer(array, runs=20)
     spent = [time - before.get(thread, 0) for thread, time in cpu_time_by_thread().items()]
-    assert sum(time > sum(spent) / 50 for time in spent) == threads, spent
+    assert sum(time > sum(spent) / 10 for time in spent) == threads, spent
     assert compiled.in_force().settings["threads"] == str(threads)
 
 
