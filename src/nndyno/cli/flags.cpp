@@ -98,6 +98,19 @@ FlagGroup input_flags(InputOptions& options) {
            {"--seed", "N", "the seed of all that is random (default: 0)", into(options.seed, count_of)}}};
 }
 
+FlagGroup sample_flags(WatchOptions& options) {
+  FlagGroup group = input_flags(options.inputs);
+  group.flags.push_back(
+      {"--input-index", "N", "the first input to run, counting from 0", into(options.input_index, count_of)});
+  group.flags.push_back(
+      {"--input-count", "N", "how many inputs to run (default: 1)", into(options.input_count, count_of)});
+  return group;
+}
+
+Flag layers_flag(WatchOptions& options) {
+  return {"--layers", "REGEX", "only the tensors in whose names this is found", into(options.layers)};
+}
+
 FlagGroup timing_flags(TimingOptions& options) {
   const auto set_warmup = [&options](const std::string& text) {
     if (parse_integer(text)) {

@@ -4,6 +4,7 @@
 #include "nndyno/cli/command.h"
 #include "nndyno/device/options.h"
 #include "nndyno/device/target.h"
+#include "nndyno/measure/layers.h"
 #include "nndyno/measure/setup/input_options.h"
 #include "nndyno/measure/timing/options.h"
 
@@ -26,11 +27,13 @@ auto into(Member& member) {
 
 Flag switch_flag(std::string name, std::string help, bool& member);
 Flag list_flag(std::string name, std::string help, std::vector<std::string>& member);  // one or more positional values
+Flag layers_flag(WatchOptions& options);
 Flag target_flag(std::vector<Target>& targets);
 
 // Also connects the options' observer to the terminal.
 FlagGroup device_flags(DeviceOptions& options);
 FlagGroup input_flags(InputOptions& options);
+FlagGroup sample_flags(WatchOptions& options);  // the input flags, and which inputs to run
 FlagGroup timing_flags(TimingOptions& options);
 
 }  // namespace nndyno::cli

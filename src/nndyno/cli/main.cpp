@@ -12,6 +12,10 @@ int main(int argc, char** argv) {
                           .summary = "Benchmark, check, stress and debug neural networks on real runtimes",
                           .subcommands = {
                               bench_command(),
+                              inspect_command(),
+                              dump_command(),
+                              diff_command(),
+                              profile_command(),
                               runtimes_command(),
                           }};
     return parse_and_run(program, argc, argv);

@@ -17,6 +17,7 @@ ModelSummary summarize_pte(const Path& path);
 ModelSummary summarize_openvino(const Path& path);
 
 std::unique_ptr<GraphFile> open_onnx_graph(const Path& path);
+std::unique_ptr<GraphFile> open_openvino_graph(const Path& path);
 std::unique_ptr<GraphFile> open_tflite_graph(const Path& path, const std::string& signature);
 
 // Added to the name of what a node computes, where the plain name went to a new input.

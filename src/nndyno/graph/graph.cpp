@@ -88,6 +88,7 @@ std::unique_ptr<GraphFile> GraphFile::open(const ModelFile& model, const std::st
   std::unique_ptr<GraphFile> file;
   if (model.format == ModelFormat::onnx) file = open_onnx_graph(model.path);
   if (model.format == ModelFormat::tflite) file = open_tflite_graph(model.path, signature);
+  if (model.format == ModelFormat::openvino) file = open_openvino_graph(model.path);
   try {
     if (file) file->graph.connect();
   } catch (const Error& error) {

@@ -1,4 +1,4 @@
-// One small model of a graph, for ONNX and TFLite alike. It knows how operators connect, and nothing of what they do.
+// One small model of a graph, for ONNX, TFLite and OpenVINO. It knows how operators connect, not what they do.
 #pragma once
 
 #include <iosfwd>
@@ -51,7 +51,7 @@ struct Cut {
   std::vector<ValueId> outputs;
   std::set<ValueId> fed;    // their consumers read new inputs, of the type and shape in Value::info
   bool whole = false;       // keep every node and input, needed or not
-  bool standalone = false;  // one file, with only the weights that it needs
+  bool standalone = false;  // one file, with only the weights that it needs; ONNX and TFLite only
 };
 
 // What a cut keeps.
@@ -65,12 +65,12 @@ struct Slice {
 
 class GraphFile {
  public:
-  // `signature` picks one of a TFLite model's graphs; the default is the first. Null for a format we cannot edit.
+  // `signature` picks one of a TFLite model's graphs; the default is the first. Null for a .pte.
   static std::unique_ptr<GraphFile> open(const ModelFile& model, const std::string& signature = "");
   virtual ~GraphFile() = default;
 
   // Whatever `graph` does not describe is carried over as it is. Unless the cut is standalone, the result needs the
-  // model's external files beside it.
+  // model's file name, and its external files beside it.
   virtual void write(const Cut& cut, std::ostream& out) const = 0;
 
   Graph graph;

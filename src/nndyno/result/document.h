@@ -3,7 +3,9 @@
 
 #include "nndyno/core/fault.h"
 #include "nndyno/core/runtime.h"
+#include "nndyno/graph/summary.h"
 #include "nndyno/metrics/tensor_error.h"
+#include "nndyno/result/layers.h"
 #include "nndyno/result/timing.h"
 
 namespace nndyno {
@@ -61,8 +63,13 @@ struct Result {
   std::optional<std::vector<OutputCheck>> output_checks;
   std::optional<std::map<std::string, double>> metrics;
   std::optional<std::vector<ProcessRecord>> processes;
+  std::optional<ModelSummary> summary;
+  std::optional<DumpRecord> dump;
+  std::optional<Culprit> culprit;
+  std::optional<LayerDiff> diff;
+  std::optional<Profile> profile;
   NNDYNO_FIELDS(name, target, device, status, reason, fault, warnings, model, runtime, in_force, inputs, outputs,
-                latency, comparison, costs, output_checks, metrics, processes)
+                latency, comparison, costs, output_checks, metrics, processes, summary, dump, culprit, diff, profile)
 
   // Sets the status, the reason and the fault.
   void fail(const Error& error);

@@ -6,6 +6,10 @@
 namespace nndyno::cli {
 
 Command bench_command();
+Command diff_command();
+Command dump_command();
+Command inspect_command();
+Command profile_command();
 Command runtimes_command();
 
 }  // namespace nndyno::cli

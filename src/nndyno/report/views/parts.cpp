@@ -53,6 +53,13 @@ std::string count_text(std::int64_t count, std::string_view one, std::string_vie
 
 std::string exact_text(std::optional<double> value) { return value ? fmt::format("{}", *value) : ""; }
 
+std::string shortened(const std::string& name) {
+  std::size_t size = 60;
+  if (name.size() <= size) return name;
+  while (size > 0 && (name[size] & 0xc0) == 0x80) --size;  // not within a character
+  return name.substr(0, size) + "...";
+}
+
 std::string subject_of(const Result& result) {
   return result.target.empty() ? result.name : result.name + " on " + result.target;
 }

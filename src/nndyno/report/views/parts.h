@@ -27,6 +27,9 @@ std::string count_text(std::int64_t count, std::string_view one, std::string_vie
 // In full, for CSV; empty if absent.
 std::string exact_text(std::optional<double> value);
 
+// A tensor's or a node's name, cut to fit a table. Converters make names of hundreds of characters.
+std::string shortened(const std::string& name);
+
 // "net on litert:xnnpack"
 std::string subject_of(const Result& result);
 

@@ -8,6 +8,18 @@ namespace nndyno {
 Page bench_page(const Document& document);
 Table bench_table(const Document& document);
 
+Page diff_page(const Document& document);
+Table diff_table(const Document& document);
+
+Page dump_page(const Document& document);
+Table dump_table(const Document& document);
+
+Page inspect_page(const Document& document);
+Table inspect_table(const Document& document);
+
+Page profile_page(const Document& document);
+Table profile_table(const Document& document);
+
 Page runtimes_page(const Document& document);
 Table runtimes_table(const Document& document);
 

@@ -1,14 +1,15 @@
-#include <pugixml.hpp>
 
 #include <set>
 
 #include "nndyno/core/text.h"
 #include "nndyno/graph/formats.h"
+#include "nndyno/graph/openvino/xml.h"
 
 namespace nndyno {
 namespace {
 
-std::string attribute(pugi::xml_node node, const char* name) { return node.attribute(name).value(); }
+using openvino::attribute;
+using openvino::info_of;
 
 // From "f32", or from a port's "FP32".
 std::string type_name(std::string_view theirs) {
@@ -17,14 +18,6 @@ std::string type_name(std::string_view theirs) {
   const std::string name = lowercase(theirs);
   const std::string kind = name.substr(0, name.find_first_of("0123456789"));
   return kKinds.contains(kind) ? kKinds.at(kind) + name.substr(kind.size()) : name;
-}
-
-TensorInfo info_of(pugi::xml_node port, const std::string& fallback_name) {
-  const std::string names = attribute(port, "names");
-  TensorInfo info{.name = names.empty() ? fallback_name : split(names, ',').front(),
-                  .dtype = enum_named<DType>(type_name(attribute(port, "precision"))).value_or(DType::other)};
-  for (const pugi::xml_node dim : port.children("dim")) info.shape.push_back(dim.text().as_llong(kDynamic));
-  return info;
 }
 
 Signature signature_of(pugi::xml_node net) {
@@ -79,12 +72,23 @@ struct LayerCounter : pugi::xml_tree_walker {
 
 }  // namespace
 
-ModelSummary summarize_openvino(const Path& path) {
-  pugi::xml_document document;
-  const bool parsed = document.load_file(path.c_str());
-  pugi::xml_node net = document.child("net");
-  if (!parsed || !net.child("layers")) throw damaged_model(path, "OpenVINO");
+TensorInfo openvino::info_of(pugi::xml_node port, const std::string& fallback_name) {
+  const std::string names = attribute(port, "names");
+  TensorInfo info{.name = names.empty() ? fallback_name : split(names, ',').front(),
+                  .dtype = enum_named<DType>(type_name(attribute(port, "precision"))).value_or(DType::other)};
+  for (const pugi::xml_node dim : port.children("dim")) info.shape.push_back(dim.text().as_llong(kDynamic));
+  return info;
+}
 
+pugi::xml_document openvino::load(const Path& path) {
+  pugi::xml_document document;
+  if (!document.load_file(path.c_str()) || !document.child("net").child("layers")) throw damaged_model(path, "OpenVINO");
+  return document;
+}
+
+ModelSummary summarize_openvino(const Path& path) {
+  const pugi::xml_document document = openvino::load(path);
+  pugi::xml_node net = document.child("net");
   LayerCounter counter;
   net.traverse(counter);
   ModelSummary& summary = counter.summary;

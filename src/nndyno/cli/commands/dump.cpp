@@ -1,0 +1,31 @@
+#include <memory>
+
+#include "nndyno/cli/commands/commands.h"
+#include "nndyno/cli/flags.h"
+#include "nndyno/cli/outputs.h"
+#include "nndyno/measure/layers.h"
+
+namespace nndyno::cli {
+Command dump_command() {
+  const auto options = std::make_shared<DumpOptions>();
+  const auto outputs = std::make_shared<Outputs>();
+  return {"dump",
+          "Write every intermediate tensor of a model as .npy",
+          {"nndyno dump net.tflite --on litert:reference --on litert:xnnpack -o dumps",
+           "nndyno dump net.onnx --input image.npy --layers 'layer[12]' -o dumps"},
+          {{"What to dump",
+            {list_flag("MODEL", "a model's file, a folder of models, or hf:OWNER/REPO/FILE", options->models),
+             target_flag(options->targets),
+             {.name = "-o,--output",
+              .value = "DIR",
+              .help = "write under DIR/MODEL/TARGET",
+              .set = into(options->folder),
+              .required = true},
+             layers_flag(*options)}},
+           sample_flags(*options),
+           device_flags(options->device),
+           outputs->flags()},
+          [=] { return outputs->publish([&] { return dump(*options); }); }};
+}
+
+}  // namespace nndyno::cli

@@ -1,0 +1,155 @@
+#include <fmt/format.h>
+
+#include <cctype>
+
+#include "nndyno/data/folder.h"
+#include "nndyno/data/npy.h"
+#include "nndyno/measure/layers/judge.h"
+#include "nndyno/measure/layers/manifest.h"
+#include "nndyno/measure/layers/subject.h"
+#include "nndyno/measure/setup/record.h"
+
+namespace nndyno {
+namespace {
+
+namespace fs = std::filesystem;
+using namespace layers;
+
+// Never unique by itself: callers number their files.
+std::string safe_name(std::string_view name) {
+  constexpr std::size_t kLongest = 100;
+  std::string safe(name.substr(0, kLongest));
+  for (char& c : safe) {
+    if (std::isalnum(static_cast<unsigned char>(c)) == 0 && c != '.' && c != '-' && c != '=') c = '_';
+  }
+  return safe.empty() || safe.front() == '.' || safe.front() == '-' ? "_" + safe : safe;
+}
+
+// Takes away the files that an earlier dump lists, so that none is mistaken for this one's.
+void clear_earlier_dump(const Path& folder) {
+  claim_folder(folder);
+  if (!fs::exists(folder / kManifestName)) return;
+  for (const DumpedTensor& tensor : read_manifest(folder).tensors) {
+    if (tensor.file.ends_with(".npy") && !Path(tensor.file).has_parent_path()) fs::remove(folder / tensor.file);
+  }
+}
+
+class DumpWriter {
+ public:
+  DumpWriter(const Path& folder, const Subject& subject) : folder_(folder), subject_(subject), record_{folder} {
+    clear_earlier_dump(folder);
+  }
+
+  void add(const Sample& sample, const Tensors& tensors) {
+    for (std::size_t i = 0; i < sample.tensors.size(); ++i) add(sample, sample.tensors[i], fmt::format("input{}", i));
+    for (const auto& [layer, tensor] : tensors) {
+      DumpedTensor& entry = add(sample, tensor, fmt::format("{:04}", layer));
+      entry.order = layer;
+      entry.operator_ = subject_.side().layers[layer].type;
+    }
+    record_.layers = std::max<std::int64_t>(record_.layers, std::ssize(tensors));
+    ++record_.runs;
+  }
+
+  void finish() {
+    Result& result = subject_.job().result;
+    write_manifest(folder_, {Manifest::kVersion, result.name, result.target, result.device, result.model,
+                             std::move(tensors_), subject_.side()});
+    result.dump = record_;
+  }
+
+ private:
+  DumpedTensor& add(const Sample& sample, const Tensor& tensor, const std::string& number) {
+    const TensorInfo& info = tensor.info;
+    const std::string file = fmt::format("{}-{}-{}-{}.npy", sample.input, sample.step, number, safe_name(info.name));
+    write_npy(folder_ / file, tensor);
+    record_.bytes += std::ssize(tensor.data);
+    return tensors_.emplace_back(file, sample.input, sample.step, std::nullopt, std::nullopt, info.name, info.dtype,
+                                 info.shape, info.quantization);
+  }
+
+  Path folder_;
+  const Subject& subject_;
+  DumpRecord record_;
+  std::vector<DumpedTensor> tensors_;
+};
+
+class Dump {
+ public:
+  explicit Dump(const DumpOptions& options)
+      : options_(options), wanted_(filter_of(options.layers)), device_(options.device) {}
+
+  Document run() {
+    Document document = begin_document("dump", device_, options_.device);
+    record_options(document.settings, options_);
+    std::vector<Job> jobs = plan_jobs(find_models(options_.models, device_), options_.targets, device_);
+    for_each_job(jobs, options_, device_, "dumping", [&](Job& job, Samples& samples) { dump(job, samples); });
+    finish_document(document, jobs, device_);
+    return document;
+  }
+
+ private:
+  Path folder_for(const Result& result) {
+    const Path folder = Path(options_.folder) / safe_name(result.name) / safe_name(result.target);
+    const int earlier = folders_[folder]++;
+    return earlier == 0 ? folder : Path(fmt::format("{}+{}", folder.string(), earlier));
+  }
+
+  Part part_of(const Side& side) const {
+    Part part{.whole = true};
+    bool any = false;
+    for (std::size_t i = 0; i < side.layers.size(); ++i) {
+      const bool wanted = wanted_(side.layers[i].tensor);
+      if (wanted || side.layers[i].output) part.outputs.push_back(i);
+      any = any || wanted;
+    }
+    if (!any)
+      throw bad_input(options_.layers ? "--layers matches none of the model's tensors"
+                                      : "the model computes no tensor");
+    return part;
+  }
+
+  void dump(Job& job, Samples& samples) {
+    Subject subject(device_, job);
+    subject.open(samples);
+    const Part part = part_of(subject.side());
+    const Feed first{subject.samples().front().tensors};
+    Tensors unwatched = subject.run(first, 0);
+    subject.load(part, first);
+
+    DumpWriter writer(folder_for(job.result), subject);
+    try {
+      for (const Sample& sample : subject.samples()) {
+        Tensors tensors = subject.run({sample.tensors}, sample.step);
+        if (changed_by_watching(std::exchange(unwatched, {}), tensors, subject.side())) {
+          job.result.warnings.push_back({"changed_by_watching",
+                                         "exposing the tensors changed the model's outputs, so the dump is not quite "
+                                         "the usual run; `nndyno diff` allows for that"});
+        }
+        std::erase_if(tensors, [&](const auto& entry) { return !wanted_(entry.second.info.name); });
+        writer.add(sample, tensors);
+      }
+    } catch (const Error&) {
+      writer.finish();  // what was written stays usable
+      throw;
+    }
+    writer.finish();
+  }
+
+  const DumpOptions& options_;
+  Filter wanted_;
+  Device device_;
+  std::map<Path, int> folders_;
+};
+
+}  // namespace
+
+Document dump(const DumpOptions& options) {
+  check_options(options);
+  if (options.folder.empty() || (fs::exists(options.folder) && !fs::is_directory(options.folder))) {
+    throw bad_input("-o '" + options.folder + "' is not a folder");
+  }
+  return Dump(options).run();
+}
+
+}  // namespace nndyno

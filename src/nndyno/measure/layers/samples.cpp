@@ -1,0 +1,117 @@
+#include "nndyno/measure/layers/samples.h"
+
+#include <fmt/format.h>
+
+#include "nndyno/measure/layers/layer.h"
+#include "nndyno/measure/setup/fit.h"
+#include "nndyno/measure/setup/inputs.h"
+#include "nndyno/metrics/layout.h"
+
+namespace nndyno::layers {
+namespace {
+
+constexpr std::int64_t kMostInputs = 10000;
+
+void fill_like(InputOptions& options, const std::vector<TensorInfo>& declared, const std::vector<TensorInfo>& others) {
+  if (!options.files.empty() || !options.fills.empty()) return;
+  for (std::size_t i = 0; i < declared.size(); ++i) {
+    const auto at = counterpart(declared[i], i, declared.size(), others);
+    if (!at || !is_float(declared[i].dtype) || !others[*at].quantization) continue;
+    const TensorInfo& other = others[*at];
+    const Range stored = integer_range(other.dtype);
+    const auto ends =
+        real_values(tensor_of_numbers({.dtype = other.dtype, .shape = {2}, .quantization = other.quantization},
+                                      std::vector{stored.low, stored.high}));
+    options.fills[declared[i].name] = fmt::format("{:f}..{:f}", ends[0], ends[1]);
+  }
+}
+
+Tensor fitted(const Tensor& tensor, const TensorInfo& input, bool channels_moved) {
+  Tensor result = tensor;
+  if (!input.unknown_rank && !input.bounded) {
+    Shape shape = input.shape;
+    for (std::size_t i = 0; i < std::min(shape.size(), tensor.info.shape.size()); ++i) {
+      if (shape[i] < 0) shape[i] = tensor.info.shape[i];
+    }
+    result = in_layout(tensor, shape, channels_moved).value_or(tensor);
+  }
+  result = stored_like(result, input);
+  return fit_array(std::move(result), input, "the reference's inputs");
+}
+
+}  // namespace
+
+Samples::Samples(const WatchOptions& options, bool other_models) : options_(options), other_models_(other_models) {}
+
+void Samples::make(const std::vector<TensorInfo>& declared, Job& job) {
+  made_for_ = job.model->summary.format;
+  InputOptions options = options_.inputs;
+  if (other_ != nullptr && !other_->signatures.empty()) fill_like(options, declared, other_->signatures.front().inputs);
+  std::vector<Sample> samples;
+  for (std::int64_t input = options_.input_index; input < options_.input_index + options_.input_count; ++input) {
+    options.seed = options_.inputs.seed + input;
+    Inputs inputs = make_inputs(declared, options, other_models_);
+    generated_ = inputs.generated;
+    if (input > 0 && !generated_)
+      throw bad_input("files give one set of inputs, so --input-index and --input-count do not apply");
+    if (samples.empty()) std::ranges::move(inputs.warnings, std::back_inserter(job.result.warnings));
+    samples.push_back({input, 0, std::move(inputs.tensors)});
+  }
+  samples_ = std::move(samples);
+}
+
+std::vector<Sample> Samples::fitted_to(const std::vector<TensorInfo>& declared, Job& job) {
+  if (samples_.empty()) make(declared, job);
+  const bool channels_moved = (made_for_ == ModelFormat::tflite) != (job.model->summary.format == ModelFormat::tflite);
+  std::vector<Sample> result;
+  for (const Sample& sample : samples_) {
+    std::vector<Tensor>& tensors = result.emplace_back(sample.input, sample.step).tensors;
+    for (const TensorInfo& input : declared) {
+      const auto at = counterpart(input, tensors.size(), declared.size(), infos_of(sample.tensors));
+      if (!at) throw bad_input(fmt::format("input '{}' is not among the reference's inputs", input.name));
+      tensors.push_back(fitted(sample.tensors[*at], input, channels_moved));
+    }
+  }
+  return result;
+}
+
+WorkerError Samples::explained(const WorkerError& error) const {
+  Fault fault = error.fault();
+  if (generated_ && fault.kind != ErrorKind::interrupted) fault.message += fmt::format("; {}", kGeneratedInputsHint);
+  return WorkerError(std::move(fault));
+}
+
+void for_each_job(std::vector<Job>& jobs, const WatchOptions& options, const Device& device, std::string_view activity,
+                  const std::function<void(Job&, Samples&)>& work) {
+  std::optional<Samples> samples;
+  for (std::size_t i = 0; i < jobs.size(); ++i) {
+    Job& job = jobs[i];
+    if (i == 0 || job.model != jobs[i - 1].model) samples.emplace(options, jobs.front().model != jobs.back().model);
+    if (!job.runnable()) continue;
+    try {
+      device.observer().throw_if_interrupted();
+      device.observer().progress(fmt::format("{} {} on {}", activity, job.result.name, job.result.target),
+                                 static_cast<double>(i) / static_cast<double>(jobs.size()));
+      work(job, *samples);
+    } catch (const Error& error) {
+      job.result.fail(error);
+    }
+  }
+}
+
+void check_options(const WatchOptions& options) {
+  filter_of(options.layers);
+  if (options.input_count < 1 || options.input_count > kMostInputs) {
+    throw bad_input(fmt::format("--input-count must be from 1 to {}", kMostInputs));
+  }
+  if (options.input_index < 0 || options.input_index > INT32_MAX) throw bad_input("--input-index is out of range");
+}
+
+void record_options(Settings& settings, const WatchOptions& options) {
+  record_inputs(settings, options.inputs);
+  settings["input_index"] = std::to_string(options.input_index);
+  settings["input_count"] = std::to_string(options.input_count);
+  if (options.layers) settings["layers"] = *options.layers;
+}
+
+}  // namespace nndyno::layers

@@ -1,0 +1,49 @@
+#pragma once
+
+#include "nndyno/measure/layers.h"
+#include "nndyno/measure/setup/plan.h"
+
+namespace nndyno::layers {
+
+// The inputs of one run. A model's state is reset at step 0, and carried from step to step.
+struct Sample {
+  std::int64_t input = 0;
+  std::int64_t step = 0;
+  std::vector<Tensor> tensors;
+};
+
+// The runs that the options ask for, made when the first runtime says what the model's inputs are.
+class Samples {
+ public:
+  Samples(const WatchOptions& options, bool other_models);
+
+  // For a model with these inputs, which may be another model than the first, with other types and layouts.
+  std::vector<Sample> fitted_to(const std::vector<TensorInfo>& declared, Job& job);
+
+  // A generated float input takes its range from the quantised model that it will be given to as well.
+  void suit(const ModelSummary& other) { other_ = &other; }
+
+  bool generated() const { return generated_; }
+
+  // A run's failure, with a hint if the inputs may be its cause.
+  WorkerError explained(const WorkerError& error) const;
+
+ private:
+  void make(const std::vector<TensorInfo>& declared, Job& job);
+
+  const WatchOptions& options_;
+  bool other_models_;
+  const ModelSummary* other_ = nullptr;
+  std::vector<Sample> samples_;
+  ModelFormat made_for_ = ModelFormat::onnx;
+  bool generated_ = false;
+};
+
+// Does the work for each job that can run, and notes a failure in its result. A model's targets get the same samples.
+void for_each_job(std::vector<Job>& jobs, const WatchOptions& options, const Device& device, std::string_view activity,
+                  const std::function<void(Job&, Samples&)>& work);
+
+void check_options(const WatchOptions& options);
+void record_options(Settings& settings, const WatchOptions& options);
+
+}  // namespace nndyno::layers

@@ -1,0 +1,203 @@
+#include "nndyno/measure/layers/subject.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <fstream>
+#include <sstream>
+
+#include "nndyno/measure/setup/fit.h"
+
+namespace nndyno::layers {
+namespace {
+
+namespace fs = std::filesystem;
+
+std::string least_precision(const ModelSummary& summary, const InForce& in_force) {
+  for (const char* half : {"bfloat16", "float16"}) {
+    if (in_force.precision == half || summary.weights.contains(half)) return half;
+  }
+  return in_force.precision;
+}
+
+// Runtimes drop or rename what the file says of a tensor.
+void describe_as(const TensorInfo& in_file, TensorInfo& info) {
+  info = {.name = in_file.name, .dtype = info.dtype, .shape = info.shape, .quantization = info.quantization};
+  if (in_file.quantization && is_integer(info.dtype)) info.quantization = in_file.quantization;
+  if (info.quantization && info.quantization->axis < 0) info.quantization->axis += static_cast<int>(info.shape.size());
+}
+
+}  // namespace
+
+void Subject::open(Samples& samples) {
+  busy_ = true;
+  const Model& model = *job_.model;
+  const auto shapes = [&](const auto& declared) { return infos_of(samples.fitted_to(declared, job_).front().tensors); };
+  session_.emplace(device_, job_,
+                   SessionOptions{.shapes = shapes, .observe = model.summary.format == ModelFormat::pte});
+  samples_ = samples.fitted_to(session_->inputs(), job_);
+  source_ = &samples;
+  job_.result.inputs = infos_of(samples_.front().tensors);
+  job_.result.outputs = session_->outputs();
+  side_ = {.format = model.summary.format,
+           .sha256 = model.record.sha256.value_or(""),
+           .precision = least_precision(model.summary, session_->explain()),
+           .quantized = model.summary.quantized};
+
+  const auto signature = job_.target.options.find("signature");
+  file_ = GraphFile::open({model.path, model.summary.format},
+                          signature != job_.target.options.end() ? signature->second : "");
+  if (file_) {
+    side_.layers = layers_of(file_->graph);
+    values_ = file_->graph.activations();
+    for (std::size_t i = 0; i < values_.size(); ++i) layers_[values_[i]] = i;
+    outputs_ = file_->graph.outputs;
+  } else {
+    run({samples_.front().tensors}, 0);  // only a run shows what the layers are
+  }
+  if (!file_ && !model.summary.backends.empty()) {
+    job_.result.warnings.push_back(
+        {"hidden_by_delegate",
+         "a delegate shows only its results, not the tensors inside it; export without a partitioner to see those"});
+  }
+  busy_ = false;
+}
+
+Cut Subject::cut_of(const Part& part, const Feed& feed) {
+  Cut cut{.whole = part.whole, .standalone = part.standalone};
+  for (const std::size_t layer : part.outputs) cut.outputs.push_back(values_[layer]);
+  for (const std::size_t layer : part.fed) cut.fed.insert(values_[layer]);
+  for (const auto& [layer, tensor] : feed.layers) {
+    TensorInfo& info = file_->graph.values[values_[layer]].info;
+    info.dtype = tensor.info.dtype;
+    info.shape = tensor.info.shape;
+    info.unknown_rank = false;
+  }
+  return cut;
+}
+
+std::vector<Tensor> Subject::inputs_of(const Slice& slice, const Feed& feed) const {
+  const Graph& graph = file_->graph;
+  std::vector<Tensor> inputs;
+  for (const ValueId id : slice.inputs) {
+    if (layers_.contains(id)) {
+      inputs.push_back(feed.layers.at(layers_.at(id)));
+      continue;
+    }
+    const std::size_t position = std::ranges::find(graph.inputs, id) - graph.inputs.begin();
+    const auto at = counterpart(graph.values[id].info, position, graph.inputs.size(), infos_of(feed.inputs));
+    if (at) inputs.push_back(feed.inputs[*at]);  // a runtime may drop an input that nothing reads
+  }
+  return inputs;
+}
+
+// Runtimes refuse weights that a link brings in from another folder, so they are copied.
+Path Subject::scratch_model() {
+  const Model& model = *job_.model;
+  if (!scratch_) {
+    scratch_.emplace();
+    for (const std::string& name : model.summary.external_files) {
+      fs::create_directories((scratch_->path() / name).parent_path());
+      fs::copy_file(model.path.parent_path() / name, scratch_->path() / name, fs::copy_options::skip_existing);
+    }
+  }
+  Path path = scratch_->path() / model.path.filename();
+  fs::remove(path);  // the worker may still have the last one mapped
+  return path;
+}
+
+void Subject::load(const Part& part, const Feed& first) {
+  if (!file_) return;
+  busy_ = true;
+  const Cut cut = cut_of(part, first);
+  Model model = *job_.model;
+  model.path = scratch_model();
+  std::ofstream out(model.path, std::ios::binary);
+  file_->write(cut, out);
+  out.close();
+  if (!out) throw file_error(model.path, "write");
+
+  slice_.emplace(file_->graph, cut);
+  outputs_ = cut.outputs;
+  has_run_ = false;
+  edited_ = {std::make_shared<const Model>(std::move(model)), job_.target};
+  RuntimeWorker worker =
+      session_ && session_->worker().alive() ? std::move(*session_).release() : device_.start(job_.target);
+  const auto shapes = [&](const auto& declared) { return infos_of(in_order_of(declared, inputs_of(*slice_, first))); };
+  session_.emplace(std::move(worker), device_, edited_, SessionOptions{.shapes = shapes});
+  busy_ = false;
+}
+
+Tensors Subject::run(const Feed& feed, std::int64_t step) {
+  busy_ = true;
+  protocol::Infer request;
+  request.steps.push_back(
+      {slice_ ? in_order_of(session_->inputs(), inputs_of(*slice_, feed)) : feed.inputs, step == 0 && has_run_});
+  has_run_ = true;
+  std::vector<Tensor> outputs;
+  try {
+    outputs = std::move(session_->worker().call(request).at(0).outputs);
+  } catch (const WorkerError& error) {
+    throw slice_ ? WorkerError(error) : source_->explained(error);
+  }
+  Tensors tensors = file_ ? by_layer(std::move(outputs)) : observed(std::move(outputs));
+  std::erase_if(tensors, [](const auto& entry) { return entry.second.info.dtype == DType::other; });
+  busy_ = false;
+  return tensors;
+}
+
+Tensors Subject::by_layer(std::vector<Tensor> outputs) {
+  const std::vector<TensorInfo> infos = infos_of(outputs);
+  Tensors tensors;
+  std::map<std::size_t, std::size_t> given;  // a runtime may merge two outputs that are the same tensor
+  for (std::size_t i = 0; i < outputs_.size(); ++i) {
+    if (!layers_.contains(outputs_[i])) continue;
+    const std::size_t layer = layers_[outputs_[i]];
+    const TensorInfo& in_file = file_->graph.values[outputs_[i]].info;
+    const auto at =
+        counterpart(slice_ ? TensorInfo{.name = slice_->output_names[i]} : in_file, i, outputs_.size(), infos);
+    if (!at) continue;
+    const auto [first, is_new] = given.try_emplace(*at, layer);
+    Tensor tensor = is_new ? std::move(outputs[*at]) : tensors[first->second];
+    describe_as(in_file, tensor.info);
+    tensors[layer] = std::move(tensor);
+  }
+  return tensors;
+}
+
+// The runtime does not say what each operator reads, so each layer is taken to read the one before it.
+Tensors Subject::observed(std::vector<Tensor> outputs) {
+  std::map<std::string, std::size_t> known;
+  for (std::size_t i = 0; i < side_.layers.size(); ++i) known[side_.layers[i].tensor] = i;
+  Tensors tensors;
+  std::map<std::string, int> times_seen;
+  const auto add = [&](Tensor& tensor, const std::string& type, std::optional<std::int64_t> output) {
+    const std::string node = tensor.info.name;
+    if (const int before = times_seen[node]++; before > 0) tensor.info.name += fmt::format("#{}", before);  // in a loop
+    const auto [entry, is_new] = known.try_emplace(tensor.info.name, side_.layers.size());
+    if (is_new) {
+      side_.layers.push_back(
+          {.tensor = tensor.info.name, .node = node, .type = type, .quantized = side_.quantized, .output = output});
+      if (entry->second > 0) side_.layers.back().reads = {static_cast<std::int64_t>(entry->second) - 1};
+    }
+    tensors[entry->second] = std::move(tensor);
+  };
+  if (session_->runtime().capabilities.intermediates) {
+    for (Tensor& tensor : session_->worker().call(protocol::ReadIntermediates{})) {
+      add(tensor, std::exchange(tensor.info.alias, {}), std::nullopt);
+    }
+  }
+  for (std::size_t i = 0; i < outputs.size(); ++i) add(outputs[i], "output", i);
+  return tensors;
+}
+
+std::pair<std::vector<Tensor>, std::size_t> Subject::save(const Part& part, const Feed& feed, const Path& file) {
+  const Cut cut = cut_of(part, feed);
+  std::ostringstream out;
+  file_->write(cut, out);
+  write_file(file, out.view());
+  const Slice slice(file_->graph, cut);
+  return {inputs_of(slice, feed), slice.nodes.size()};
+}
+
+}  // namespace nndyno::layers

@@ -1,0 +1,16 @@
+#pragma once
+
+#include "nndyno/core/tensor.h"
+
+namespace nndyno {
+
+// `tensor` in `shape`, if the two differ only in axes of size 1 or in having their channels first or last. A shape
+// such as 1x8x8x8 fits either way, so `channels_moved` says which to try first.
+std::optional<Tensor> in_layout(const Tensor& tensor, const Shape& shape, bool channels_moved);
+
+// The same real values, as nearly as the type and quantisation of `like` can store them.
+Tensor stored_like(const Tensor& tensor, const TensorInfo& like);
+
+bool same_storage(const TensorInfo& a, const TensorInfo& b);
+
+}  // namespace nndyno

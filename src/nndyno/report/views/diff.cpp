@@ -1,0 +1,168 @@
+#include <fmt/format.h>
+
+#include "nndyno/core/file.h"
+#include "nndyno/core/text.h"
+#include "nndyno/report/views/parts.h"
+#include "nndyno/report/views/views.h"
+
+namespace nndyno {
+namespace {
+
+constexpr std::size_t kMostLayers = 5;
+constexpr std::size_t kMostNames = 4;
+
+std::string relative_text(const LayerError& error) { return fmt::format("{:.3g}%", 100 * error.relative); }
+
+std::string some_of(std::vector<std::string> names) {
+  const std::size_t count = names.size();
+  names.resize(std::min(count, kMostNames));
+  std::ranges::transform(names, names.begin(), shortened);
+  return join(names) + (count > kMostNames ? fmt::format(" and {} more", count - kMostNames) : "");
+}
+
+std::string error_text(const LayerError& error) {
+  if (error.unmatched > 0)
+    return count_text(error.unmatched, "NaN, infinity or string", "NaNs, infinities or strings") +
+           " that the other side lacks";
+  return fmt::format("an error of {}, at most {:.3g}", relative_text(error), error.max_abs);
+}
+
+std::string evidence_text(const Culprit& culprit) {
+  const std::string error = culprit.error ? error_text(*culprit.error) : "another shape or type than the reference";
+  if (culprit.evidence == Evidence::estimated)
+    return fmt::format(
+        "It is the first at which the error leaps: it has {}. It was not run alone, so this is an estimate.", error);
+  if (culprit.together_with.empty()) return fmt::format("Run alone on the reference's inputs, it gives {}.", error);
+  return fmt::format("It is right alone, but run unwatched together with {} it gives {}.",
+                     some_of(culprit.together_with), error);
+}
+
+void add_verdict(Page& page, const Result& result) {
+  const LayerDiff& diff = *result.diff;
+  const std::string layers = count_text(std::ssize(diff.layers), "layer");
+  if (const auto& culprit = result.culprit) {
+    page.emplace_back(Line{
+        fmt::format("culprit: {} ({}), which computes {}", culprit->node, culprit->type, shortened(culprit->tensor)),
+        Tone::bad});
+    page.emplace_back(Line{evidence_text(*culprit)});
+    const auto others = std::ranges::count(diff.layers, true, &LayerRecord::at_fault) - 1;
+    if (others > 0)
+      page.emplace_back(
+          Line{fmt::format("Of {}, {} more {} beyond the tolerance.", layers, others, others == 1 ? "is" : "are")});
+  } else if (result.status == Status::wrong_output) {
+    page.emplace_back(Line{
+        fmt::format("differ: the outputs are beyond the tolerance, but of {} no one is at fault; small errors add up",
+                    layers),
+        Tone::bad});
+  } else {
+    page.emplace_back(
+        Line{fmt::format("same: {} compared, and none adds more error than its tolerance", layers), Tone::good});
+  }
+  if (diff.changed_by_watching.value_or(false))
+    page.emplace_back(Line{"Watching the layers changed the outputs: it undoes fusions.", Tone::warning});
+}
+
+std::string notes_of(const LayerRecord& layer) {
+  if (layer.mismatch) return *layer.mismatch;
+  std::vector<std::string> notes;
+  const auto note = [&](std::int64_t count, const char* what) {
+    if (count > 0) notes.push_back(fmt::format("{} {}", count, what));
+  };
+  note(layer.total.candidate.nan, "NaN");
+  note(layer.total.candidate.infinite, "infinite");
+  note(layer.total.reference.nan, "NaN in the reference");
+  note(layer.total.reference.infinite, "infinite in the reference");
+  note(layer.total.candidate.saturated, "saturated");
+  return join(notes);
+}
+
+void add_measures(std::vector<std::string>& row, const LayerRecord& layer, const std::string& verdict) {
+  const LayerError& error = layer.total;
+  const std::string notes = notes_of(layer);
+  row.insert(row.end(), {relative_text(error), fmt::format("{:.3g}", error.max_abs),
+                         error.snr_db ? fmt::format("{:.1f}", *error.snr_db) : "-",
+                         error.cosine ? fmt::format("{:.4f}", *error.cosine) : "-",
+                         verdict + (verdict.empty() || notes.empty() ? "" : ", ") + notes});
+}
+
+Table with_measures(std::vector<Column> columns) {
+  columns.insert(columns.end(),
+                 {{"total error", true}, {"max abs", true}, {"SNR dB", true}, {"cosine", true}, {"notes"}});
+  return {std::move(columns)};
+}
+
+Table worst_layers(const LayerDiff& diff) {
+  Table table = with_measures({{"worst layers"}, {"type"}, {"own error", true}});
+  for (std::size_t i = 0; i < std::min(diff.ranking.size(), kMostLayers); ++i) {
+    const LayerRecord& layer = diff.layers.at(diff.ranking[i]);
+    auto& row = table.rows.emplace_back(
+        std::vector{shortened(layer.node), layer.type, layer.own ? relative_text(*layer.own) : "-"});
+    add_measures(row, layer, layer.at_fault ? "at fault" : "");
+  }
+  return table;
+}
+
+Table outputs_table(const LayerDiff& diff) {
+  Table table = with_measures({{"output"}});
+  for (const LayerRecord& output : diff.outputs) {
+    add_measures(table.rows.emplace_back(1, shortened(output.reference.name)), output,
+                 output.total.passes ? "agrees" : "differs");
+  }
+  return table;
+}
+
+void add_diff(Page& page, const Result& reference, const Result& result) {
+  const LayerDiff& diff = *result.diff;
+  add_verdict(page, result);
+  std::string heading = fmt::format("{} against the reference, {}", subject_of(result), subject_of(reference));
+  if (diff.runs > 1)
+    heading += fmt::format("; the worst of {} runs, input {} at step {}", diff.runs, diff.input, diff.step);
+  page.insert(page.end(), {Line{heading, Tone::heading}, worst_layers(diff)});
+  if (!diff.outputs.empty()) page.emplace_back(outputs_table(diff));
+  if (!diff.only_in_reference.empty())
+    page.emplace_back(Line{"Only in the reference: " + some_of(diff.only_in_reference)});
+  if (!diff.only_in_candidate.empty())
+    page.emplace_back(Line{"Only in the candidate: " + some_of(diff.only_in_candidate)});
+  if (const auto& extract = diff.extract) {
+    page.emplace_back(Line{fmt::format("Saved {} as {}, with its inputs and expected output in {}.",
+                                       count_text(extract->operators, "operator"), extract->model,
+                                       Path(extract->expected).parent_path().string())});
+  }
+}
+
+}  // namespace
+
+Page diff_page(const Document& document) {
+  Page page;
+  Document rest = document;
+  if (!rest.results.empty() && rest.results.back().diff) {
+    add_diff(page, rest.results.front(), rest.results.back());
+    rest.results.back().status = Status::ok;  // the verdict has said it
+  }
+  add_problems(page, rest);
+  return page;
+}
+
+Table diff_table(const Document& document) {
+  Table table{{{"node"}, {"type"}, {"tensor"}, {"at_fault"}}};
+  for (const char* title : {"own_relative", "own_max_abs", "relative", "max_abs", "mean_abs", "cosine", "snr_db", "nan",
+                            "infinite", "saturated"}) {
+    table.columns.push_back({title, true});
+  }
+  table.columns.push_back({"mismatch"});
+  for (const Result& result : document.results) {
+    if (!result.diff) continue;
+    for (const LayerRecord& layer : result.diff->layers) {
+      const LayerError& error = layer.total;
+      table.rows.push_back(
+          {layer.node, layer.type, layer.reference.name, layer.at_fault ? "yes" : "no",
+           layer.own ? exact_text(layer.own->relative) : "", layer.own ? exact_text(layer.own->max_abs) : "",
+           exact_text(error.relative), exact_text(error.max_abs), exact_text(error.mean_abs), exact_text(error.cosine),
+           exact_text(error.snr_db), exact_text(error.candidate.nan), exact_text(error.candidate.infinite),
+           exact_text(error.candidate.saturated), layer.mismatch.value_or("")});
+    }
+  }
+  return table;
+}
+
+}  // namespace nndyno

@@ -1,0 +1,31 @@
+#include "nndyno/report/views/parts.h"
+#include "nndyno/report/views/views.h"
+
+namespace nndyno {
+namespace {
+
+Table dumps(const Document& document, const char* size_title, std::string (*size_text)(std::int64_t)) {
+  Table table{{{"model"}, {"target"}, {"layers", true}, {"runs", true}, {size_title, true}, {"folder"}}};
+  for (const Result& result : document.results) {
+    if (!result.dump) continue;
+    const auto& [folder, layers, runs, bytes] = *result.dump;
+    table.rows.push_back(
+        {result.name, result.target, std::to_string(layers), std::to_string(runs), size_text(bytes), folder});
+  }
+  return table;
+}
+
+}  // namespace
+
+Page dump_page(const Document& document) {
+  Page page;
+  if (Table table = dumps(document, "size", bytes_text); !table.rows.empty()) page.emplace_back(std::move(table));
+  add_problems(page, document);
+  return page;
+}
+
+Table dump_table(const Document& document) {
+  return dumps(document, "bytes", [](std::int64_t bytes) { return std::to_string(bytes); });
+}
+
+}  // namespace nndyno
