@@ -1,0 +1,182 @@
+import csv
+import io
+import subprocess
+import sys
+
+import numpy as np
+import onnx as onnx_package
+import onnxruntime
+import pytest
+from ai_edge_litert.interpreter import Interpreter
+
+from tests.e2e.harness import ROOT, fake
+from tests.models import faults, onnx, resnet
+from tests.models.onnx import node, value
+
+PLAIN, OPTIMISED = "onnxruntime,optimization=none", "onnxruntime"
+
+
+@pytest.fixture(scope="module")
+def planters(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("resnet")
+    return {suffix: faults.Planter(folder, resnet.small(), 32, suffix) for suffix in (".onnx", ".tflite")}
+
+
+@pytest.fixture(params=[".onnx", ".tflite"])
+def planter(planters, request):
+    return planters[request.param]
+
+
+def diff(nndyno, *args, status):
+    return nndyno.results("diff", *args, status=status)[1]
+
+
+def chain(path, *steps, shape=(1, 4)):
+    """Each step is an operator's type, and the constant that it takes, if any."""
+    names = ["x", *(f"t{i}" for i in range(len(steps) - 1)), "y"]
+    nodes = [node(step[0], [names[i], *[f"c{i}"][: len(step) - 1]], [names[i + 1]], f"n{i}") for i, step in enumerate(steps)]
+    constants = {f"c{i}": np.float32(step[1]) for i, step in enumerate(steps) if len(step) > 1}
+    return onnx.build(path, nodes, [value("x", np.float32, shape)], [value("y", np.float32, shape)], constants)
+
+
+def test_the_measures_equal_numpys(nndyno, tmp_path):
+    x, gains = np.float32([[1, -2, 3, 4]]), np.float32([1, 1.5, 1, 0.75])
+    np.save(tmp_path / "x.npy", x)
+    models = [chain(tmp_path / f"{i}.onnx", ("Neg",), ("Mul", gain), ("Neg",)) for i, gain in enumerate([1, gains])]
+    result = diff(nndyno, *models, "--input", "x.npy", status=1)
+    before, wrong, after = result["diff"]["layers"]
+    a, b = -x[0].astype(float), -x[0] * gains.astype(float)
+    relative = np.linalg.norm(b - a) / np.linalg.norm(a)
+    expected = {"max_abs": 1, "mean_abs": 0.5, "relative": relative, "snr_db": -20 * np.log10(relative)}
+    expected["cosine"] = a @ b / np.linalg.norm(a) / np.linalg.norm(b)
+    assert {key: wrong["total"][key] for key in expected} == pytest.approx(expected)
+    assert wrong["picture"] == {"histogram": [0] * 10 + [2] + [0] * 9 + [2], "rows": 4, "heat": [0, 255, 0, 255]}
+    assert (before["total"]["max_abs"], after["total"]["max_abs"], after["own"]["max_abs"]) == (0, 1, 0)
+    assert (result["status"], result["culprit"]["node"], result["culprit"]["tensor"]) == ("wrong_output", "n1", "t1")
+
+    assert nndyno("diff", *models, status=1).stdout.startswith("culprit: n1 (Mul)")
+    assert nndyno("diff", *models, "--input", "x.npy", "--atol", 1).stdout.startswith("same")
+    nndyno("diff", *models, "--input", "x.npy", "--atol", 0.99, status=1)
+    rows = csv.DictReader(io.StringIO(nndyno("diff", *models, "--rtol", 0.51, "--csv", "-").stdout))
+    assert [row["node"] for row in rows] == ["n0", "n1", "n2"]
+
+
+def test_a_new_nan_outranks_a_large_error(nndyno, tmp_path):
+    good = chain(tmp_path / "good.onnx", ("Mul", 1), ("Add", 0), ("Abs",))
+    bad = chain(tmp_path / "bad.onnx", ("Mul", 50), ("Add", [np.nan, np.inf, 0, 0]), ("Abs",))
+    result = diff(nndyno, good, bad, status=1)
+    assert [layer["at_fault"] for layer in result["diff"]["layers"]] == [True, True, False]
+    assert result["culprit"]["node"] == "n1"
+    assert result["culprit"]["error"]["candidate"] == {"nan": 1, "infinite": 1, "saturated": 0}
+    nndyno("diff", bad, bad)
+
+
+@pytest.mark.parametrize("quantized", [False, True])
+def test_planted_faults_are_ranked_first(nndyno, planter, quantized):
+    for seed in range(6 if quantized else 2):
+        model, layer, kind = planter.plant(seed, quantized)
+        culprit = diff(nndyno, planter.float, model, "--input", planter.input, status=1)["culprit"]
+        assert (faults.layer_of(culprit["tensor"]), culprit["evidence"]) == (layer, "isolated"), kind
+        assert kind != "output scale" or layer == "fc" or culprit["error"]["candidate"]["saturated"] > 0
+
+
+def test_real_pairs_have_no_culprit(nndyno, planters):
+    as_onnx, as_tflite = planters[".onnx"], planters[".tflite"]
+    kernels = ["--on", "litert:reference", "--on", "litert:xnnpack"]
+    for args in (
+        [as_onnx.float, "--on", "onnxruntime", "--on", "openvino"],
+        [as_onnx.float, "--on", PLAIN, "--on", OPTIMISED, "--input-count", 3],
+        [as_onnx.int8, "--on", PLAIN, "--on", OPTIMISED],
+        [as_onnx.float, as_onnx.int8, "--input", as_onnx.input],
+        [as_tflite.float, *kernels],
+        [as_tflite.int8, *kernels],
+        [as_tflite.float, as_tflite.int8, "--input", as_tflite.input],
+    ):
+        result = diff(nndyno, *args, status=0)
+        assert result["culprit"] is None and len(result["diff"]["layers"]) >= 10
+
+
+def test_layouts_that_differ_and_tensors_that_one_side_lacks(nndyno, planters):
+    # Its first layer's shape, 1x16x16x16, is the same in both layouts.
+    result = diff(nndyno, planters[".onnx"].float, planters[".tflite"].float, status=0)["diff"]
+    assert "conv1.linear" in result["only_in_reference"]
+    assert result["only_in_candidate"] == ["conv1.padded", "maxpool.padded"]
+    model, layer, _ = planters[".tflite"].plant(1, False)
+    assert diff(nndyno, planters[".onnx"].float, model, status=1)["culprit"]["tensor"] == layer
+
+
+def test_a_fault_that_watching_hides_is_found_by_bisection(nndyno, tmp_path):
+    # ONNX Runtime folds the Mul into the Conv's weights, where the product overflows.
+    steps = [("Neg",), ("Mul", 1e-30), ("Abs",), ("Conv", [[[[1e30]]]]), ("Mul", 1e30), ("Abs",), ("Sqrt",), ("Neg",)]
+    model = chain(tmp_path / "net.onnx", *steps, shape=(1, 1, 2, 2))
+    result = diff(nndyno, model, "--on", PLAIN, "--on", OPTIMISED, "--extract", "bug.onnx", status=1)
+    assert result["diff"]["changed_by_watching"] and all(layer["total"]["passes"] for layer in result["diff"]["layers"])
+    assert [result["culprit"][key] for key in ("node", "together_with", "evidence")] == ["n4", ["n3"], "bisected"]
+    assert [each.name for each in onnx_package.load(tmp_path / "bug.onnx").graph.node] == ["n3", "n4"]
+    nndyno("diff", "bug.onnx", "--on", PLAIN, "--on", OPTIMISED, "--input", "bug_data/input_0.npy", status=1)
+
+
+def run_in_python(model, array):
+    if model.suffix == ".onnx":
+        onnx_package.checker.check_model(model, full_check=True)
+        session = onnxruntime.InferenceSession(model)
+        return session.run(None, {session.get_inputs()[0].name: array})[0]
+    interpreter = Interpreter(str(model))
+    interpreter.allocate_tensors()
+    interpreter.set_tensor(interpreter.get_input_details()[0]["index"], array)
+    interpreter.invoke()
+    return interpreter.get_tensor(interpreter.get_output_details()[0]["index"])
+
+
+def test_the_extracted_model_shows_the_fault(nndyno, planter, tmp_path):
+    faulty = planter.write("faulty", resnet.with_changed_weights(planter.layers, "layer1.1.conv1", 0), False)
+    args = planter.float, faulty, "--extract", f"bug{planter.suffix}"
+    extract = diff(nndyno, *args, status=1)["diff"]["extract"]
+    assert (extract["operators"], extract["reproduces"]) == (1, True)
+    bug, reference = tmp_path / extract["model"], tmp_path / extract["reference_model"]
+    assert bug.stat().st_size < faulty.stat().st_size / 3
+    x, expected = np.load(tmp_path / extract["inputs"][0]), np.load(tmp_path / extract["expected"])
+    np.testing.assert_allclose(run_in_python(reference, x), expected, atol=1e-4)
+    assert np.abs(run_in_python(bug, x) - expected).max() > 0.1
+    assert "would overwrite" in nndyno.refusal("diff", *args)
+
+
+def test_extract_takes_external_weights_along(nndyno, tmp_path):
+    models = [onnx.dense(tmp_path / f"{seed}.onnx", seed=seed, external_data=True) for seed in (0, 1)]
+    (tmp_path / "report").mkdir()
+    diff(nndyno, *models, "--extract", "report/bug.onnx", status=1)
+    x, actual = (np.load(tmp_path / f"report/bug_data/{name}.npy") for name in ("input_0", "actual"))
+    np.testing.assert_allclose(run_in_python(tmp_path / "report/bug.onnx", x), actual, atol=1e-5)
+
+
+def test_openvinos_own_format(nndyno, planters, tmp_path):
+    faulty, layer, _ = planters[".onnx"].plant(1, False)
+    save = "import sys, openvino as ov; ov.save_model(ov.Core().read_model(sys.argv[1]), sys.argv[2], False)"
+    for model in (planters[".onnx"].float, faulty):
+        subprocess.run([sys.executable, "-c", save, model, tmp_path / f"{model.stem}.xml"], check=True)
+    culprit = diff(nndyno, "float.xml", "faulty.xml", status=1)["culprit"]
+    assert layer in culprit["node"] and culprit["evidence"] == "isolated"
+
+
+def test_two_dumps(nndyno, planter):
+    faulty, layer, _ = planter.plant(1, False)
+    nndyno("dump", planter.float, planter.int8, faulty, "--input", planter.input, "-o", "out")
+    culprit = diff(nndyno, "out/float", "out/faulty", status=1)["culprit"]
+    assert (faults.layer_of(culprit["tensor"]), culprit["evidence"]) == (layer, "estimated")
+    assert diff(nndyno, "out/float", "out/int8", status=0)["diff"]["layers"][0]["total"]["snr_db"] > 25
+    assert "several dumps" in nndyno.refusal("diff", "out", "out/int8")
+    nndyno("dump", faulty, "-o", "other")
+    assert "different inputs" in nndyno.refusal("diff", "out/float", "other")
+
+
+def test_two_exports_for_executorch_share_only_their_outputs(nndyno):
+    models = (ROOT / f"tests/models/pte/dense{kind}.pte" for kind in ("", "_xnnpack"))
+    assert [layer["type"] for layer in diff(nndyno, *models, status=0)["diff"]["layers"]] == ["output"]
+
+
+@pytest.mark.sanitize
+def test_a_side_that_fails_is_a_result(nndyno, any_model):
+    results = nndyno.results("diff", any_model, "--on", fake("fault=abort", "in=run"), "--on", fake(), status=3)
+    assert [result["status"] for result in results] == ["crashed", "skipped"]
+    assert diff(nndyno, any_model, "--on", fake(), "--on", fake("offset=1"), status=1)["culprit"]["tensor"] == "y"
+    assert "--on twice" in nndyno.refusal("diff", any_model)

@@ -1,0 +1,107 @@
+import json
+
+import numpy as np
+import pytest
+from ai_edge_litert.interpreter import Interpreter, OpResolverType
+
+from tests.e2e.harness import ROOT, warning_codes
+from tests.models import onnx, resnet, tflite
+from tests.models.onnx import node, value
+
+
+def load(folder):
+    """The manifest's entries, each with its array."""
+    manifest = json.loads((folder / "manifest.json").read_text())
+    assert manifest["version"] == 1
+    return [entry | {"array": np.load(folder / entry["file"])} for entry in manifest["tensors"]]
+
+
+def dump(nndyno, *args):
+    return [load(nndyno.folder / result["dump"]["folder"]) for result in nndyno.results("dump", *args, "-o", "out")]
+
+
+def test_onnx_tensors_equal_the_python_apis(nndyno, tmp_path):
+    model = resnet.to_onnx(tmp_path / "net.onnx", resnet.small(), 16)
+    before = model.read_bytes()
+    (image, *ort), (_, *openvino) = dump(nndyno, model, "--on", "onnxruntime", "--on", "openvino")
+    expected = resnet.activations(model, image["array"])
+    assert [entry["name"] for entry in ort] == [entry["name"] for entry in openvino] == list(expected)
+    assert [(entry["order"], entry["operator"]) for entry in ort[:3]] == [(0, "Conv"), (1, "Relu"), (2, "MaxPool")]
+    for ours, theirs in zip(ort, openvino, strict=True):
+        np.testing.assert_array_equal(ours["array"], expected[ours["name"]], strict=True)
+        np.testing.assert_allclose(theirs["array"], ours["array"], atol=0.03 * np.abs(ours["array"]).max())
+    assert (tmp_path / "out/net/onnxruntime_cpu/manifest.json").exists() and model.read_bytes() == before
+
+
+def test_tflite_tensors_equal_the_python_apis(nndyno, tmp_path):
+    layers = resnet.small()
+    ranges = resnet.calibrate(resnet.to_onnx(tmp_path / "net.onnx", layers, 16), [resnet.picture(0, 16)])
+    model = resnet.to_tflite(tmp_path / "net.tflite", layers, 16, ranges)
+    ((image, *dumped),) = dump(nndyno, model, "--on", "litert:reference")
+    options = {"experimental_op_resolver_type": OpResolverType.BUILTIN_REF, "experimental_preserve_all_tensors": True}
+    interpreter = Interpreter(str(model), **options)
+    interpreter.allocate_tensors()
+    interpreter.set_tensor(0, image["array"])
+    interpreter.invoke()
+    details = {detail["name"]: detail for detail in interpreter.get_tensor_details()}
+    assert len(dumped) == len(layers) + 2  # and two PADs
+    for entry in dumped:
+        detail, quantization = details[entry["name"]], entry["quantization"]
+        np.testing.assert_array_equal(entry["array"], interpreter.get_tensor(detail["index"]), strict=True)
+        assert (quantization["scales"][0], quantization["zero_points"][0]) == pytest.approx(detail["quantization"])
+
+
+def test_executorch_shows_what_no_delegate_hides(nndyno):
+    plain, delegated = nndyno.results("dump", *(ROOT / f"tests/models/pte/dense{kind}.pte" for kind in ("", "_xnnpack")), "-o", "out")
+    entries = load(nndyno.folder / plain["dump"]["folder"])
+    (relu,) = (i for i, entry in enumerate(entries) if "relu" in entry.get("operator", ""))
+    np.testing.assert_array_equal(entries[relu]["array"], np.maximum(entries[relu - 1]["array"], 0))
+    assert "hidden_by_delegate" in warning_codes(delegated) and "hidden_by_delegate" not in warning_codes(plain)
+
+
+def test_subgraphs_external_data_and_any_name(nndyno, tmp_path):
+    names = ["../../up", "/a b:0", "/a_b:0", "é" * 300]
+    branch = onnx.helper.make_graph([node("Mul", [names[2], "w"], ["z"])], "branch", [], [value("z", np.float32, [2])])
+    nodes = [node("Neg", [source], [name]) for source, name in zip(["x", *names], names[:3], strict=False)]
+    nodes.append(node("If", ["c"], names[3:], then_branch=branch, else_branch=branch))
+    inputs, outputs = [value("x", np.float32, [2]), value("c", bool, [])], [value(names[3], np.float32, [2])]
+    model = onnx.build(tmp_path / "net.onnx", nodes[::-1], inputs, outputs, {"w": np.float32([2, 3])}, external_data=True)
+    ((_, _, *entries),) = dump(nndyno, model, "--fill", "x=1")
+    assert [(e["name"], e["array"].tolist()) for e in entries] == [*zip(names, [[-1, -1], [1, 1], [-1, -1], [-2, -3]], strict=True)]
+    assert len(list(tmp_path.rglob("*.npy"))) == len(list(tmp_path.glob("out/net/*/*.npy"))) == 6
+
+
+def test_a_signature_and_weights_beyond_the_flatbuffer(nndyno, tmp_path):
+    model = tflite.Model()
+    model.operator("ABS", [model.tensor("x", [4])], [model.tensor("y", [4])])
+    model.finish({"x": 0}, {"y": 1}, "first")
+    x, total, y = (model.tensor(name, [4]) for name in ("x", "", ""))
+    model.operator("ADD", [x, model.constant("far", np.zeros(4, np.float32))], [total], tflite.table("AddOptions"))
+    model.operator("NEG", [total], [y])
+    model.model.buffers[-1] = tflite.table("Buffer", offset=4096, size=16)
+    path = model.finish({"in": x}, {"out": y}, "second").save(tmp_path / "net.tflite")
+    path.write_bytes(path.read_bytes().ljust(4096, b"\0") + np.float32([1, 2, 3, 4]).tobytes())
+    (entries,) = dump(nndyno, path, "--on", "litert,signature=second", "--fill", "1")
+    assert [entry["array"].tolist() for entry in entries[1:]] == [[2, 3, 4, 5], [-2, -3, -4, -5]]
+
+
+def test_state_is_reset_for_each_input(nndyno, tmp_path):
+    (entries,) = dump(nndyno, tflite.accumulator(tmp_path / "net.tflite"), "--input-index", 3, "--input-count", 2)
+    assert [entry["input"] for entry in entries] == [3, 3, 4, 4]
+    assert entries[0]["array"].tolist() == entries[1]["array"].tolist() != entries[2]["array"].tolist()
+    assert entries[2]["array"].tolist() == entries[3]["array"].tolist()
+
+
+def test_it_replaces_its_own_files_and_no_others(nndyno, tmp_path):
+    model, folder = onnx.dense(tmp_path / "net.onnx"), tmp_path / "out/net/onnxruntime_cpu"
+    folder.mkdir(parents=True)
+    (folder / "mine.npy").write_text("mine")
+    assert "did not write" in nndyno.refusal("dump", model, "-o", "out")
+    (folder / "mine.npy").rename(tmp_path / "out/mine.npy")
+    dump(nndyno, model)
+    (tmp_path / "out/mine.npy").rename(folder / "mine.npy")
+    (entries,) = dump(nndyno, model, "--layers", r"product_\d")
+    assert [entry["name"] for entry in entries] == ["x", "product_0", "product_1"]
+    assert {file.name for file in folder.glob("*.npy")} == {"mine.npy", *(entry["file"] for entry in entries)}
+    assert "matches none" in nndyno.refusal("dump", model, "-o", "out", "--layers", "absent")
+    assert "not a regular expression" in nndyno.refusal("dump", model, "-o", "out", "--layers", "(")

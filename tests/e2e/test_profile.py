@@ -1,0 +1,39 @@
+import json
+
+import numpy as np
+import pytest
+
+from tests.e2e.harness import ROOT
+from tests.models import onnx, tflite
+from tests.models.onnx import node, value
+
+
+def test_the_heavy_operator_comes_first(nndyno, tmp_path):
+    nodes = [node("Abs", ["x"], ["h"], "light"), node("MatMul", ["h", "w"], ["y"], "heavy")]
+    x, y = (value(name, np.float32, [256, 1024]) for name in "xy")
+    model = onnx.build(tmp_path / "net.onnx", nodes, [x], [y], {"w": np.ones((1024, 1024), np.float32)})
+    args = "profile", model, "--on", "onnxruntime", "--on", "openvino", "--iterations", 7, "--trace", "trace.json"
+    profiles = [result["profile"] for result in nndyno.results(*args)]
+    for profile in profiles:
+        assert profile["runs"] == 7
+        assert max(profile["operators"], key=lambda cost: cost["share"])["mean_ns"] == profile["types"][0]["mean_ns"]
+        assert profile["types"][0]["type"] in ("MatMul", "FullyConnected")
+        parts = sum(cost["mean_ns"] for cost in profile["operators"])
+        assert parts + profile["unaccounted_ns"] == pytest.approx(profile["mean_ns"])
+    assert [(cost["name"], cost["calls"]) for cost in profiles[0]["operators"]] == [("light", 1), ("heavy", 1)]
+    assert profiles[0]["unaccounted_ns"] > 0  # its events lie inside our clock's reads
+
+    events = json.loads((tmp_path / "trace.json").read_text())["traceEvents"]
+    assert [event["args"]["name"] for event in events if event["ph"] == "M"] == ["net on onnxruntime:cpu", "net on openvino:cpu"]
+    run, light, heavy = (event for event in events if event["ph"] == "X" and event["pid"] == 1)
+    assert light["ts"] + light["dur"] <= heavy["ts"] < heavy["ts"] + heavy["dur"] <= run["dur"] + 2
+
+
+def test_it_says_where_each_operator_ran(nndyno, tmp_path):
+    models = tflite.dense(tmp_path / "net.tflite", then="ZEROS_LIKE"), ROOT / "tests/models/pte/partial_xnnpack.pte"
+    for result, left_behind in zip(nndyno.results("profile", *models), ("ZEROS_LIKE", "cumsum"), strict=True):
+        *delegated, last = result["profile"]["operators"]
+        assert {cost["ran_on"] for cost in delegated} == {"xnnpack"}
+        assert left_behind in last["type"] and last["ran_on"] != "xnnpack" and last["calls"] == 1
+    text = nndyno("profile", models[0], "--iterations", 1).stdout
+    assert "(no operator)" in text and "Profiling changed" in text
