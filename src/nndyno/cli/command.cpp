@@ -14,7 +14,6 @@ bool is_positional(const Flag& flag) { return !flag.name.starts_with('-'); }
 
 void declare(CLI::App& app, const Command& command) {
   app.allow_extras();  // so that we can suggest what was meant
-  if (!command.examples.empty()) app.footer("Examples:\n  " + join(command.examples, "\n  "));
   for (const FlagGroup& group : command.groups) {
     for (const Flag& flag : group.flags) {
       CLI::Option* option = flag.value.empty()
@@ -65,6 +64,15 @@ void apply(const CLI::App& app, const Flag& flag) {
   }
 }
 
+// The parser would reflow the examples, and a broken line cannot be pasted.
+std::string help_of(const CLI::App& app, const Command& command) {
+  for (const Command& subcommand : command.subcommands) {
+    if (app.got_subcommand(subcommand.name)) return help_of(*app.get_subcommand(subcommand.name), subcommand);
+  }
+  const std::string above = app.get_parent() != nullptr ? app.get_parent()->get_name() : "";
+  return app.help(above) + "\nExamples:\n  " + join(command.examples, "\n  ") + "\n";
+}
+
 int run(const CLI::App& app, const Command& command) {
   refuse_extras(app, command);
   for (const Command& subcommand : command.subcommands) {
@@ -74,7 +82,7 @@ int run(const CLI::App& app, const Command& command) {
     for (const Flag& flag : group.flags) apply(app, flag);
   }
   if (command.run) return command.run();
-  std::cerr << app.help();
+  std::cerr << help_of(app, command);
   return 2;
 }
 
@@ -86,8 +94,11 @@ int parse_and_run(const Command& program, int argc, const char* const* argv) {
   declare(app, program);
   try {
     app.parse(argc, argv);
-  } catch (const CLI::Success& help) {
-    return app.exit(help);
+  } catch (const CLI::CallForHelp&) {
+    std::cout << help_of(app, program);
+    return 0;
+  } catch (const CLI::Success& done) {
+    return app.exit(done);
   } catch (const CLI::ParseError& error) {
     throw bad_input(error.what());
   }

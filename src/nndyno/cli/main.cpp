@@ -10,7 +10,8 @@ int main(int argc, char** argv) {
   try {
     const Command program{.name = "nndyno",
                           .summary = "Benchmark, check, stress and debug neural networks on real runtimes",
-                          .subcommands = {
+                          .examples = {"nndyno bench hf:Xenova/all-MiniLM-L6-v2/onnx/model_quantized.onnx", "nndyno bench --help"},
+.subcommands = {
                               bench_command(),
                               inspect_command(),
                               dump_command(),

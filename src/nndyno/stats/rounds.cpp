@@ -7,7 +7,8 @@
 
 namespace nndyno {
 
-Estimate median_estimate(double overall_median, const RoundMedians& rounds) {
+Estimate median_estimate(const Distribution& runs, const RoundMedians& rounds) {
+  const double overall_median = runs.quantile(0.5);
   std::vector<double> processes;
   for (const auto& medians : rounds) {
     if (!medians.empty()) processes.push_back(std::max(median(medians), 1.0));
@@ -16,7 +17,10 @@ Estimate median_estimate(double overall_median, const RoundMedians& rounds) {
   if (!interval) return {overall_median, std::nullopt};
   // When processes fall into two camps, the overall median sits in one of them, away from their mean. Cover both.
   const double shift = overall_median / centre;
-  return {overall_median, Interval{interval->low * std::min(shift, 1.0), interval->high * std::max(shift, 1.0)}};
+  Interval both{interval->low * std::min(shift, 1.0), interval->high * std::max(shift, 1.0)};
+  // Five processes seldom all fall on one side of the true median, whatever the distribution.
+  if (processes.size() >= 5) both = {std::max(both.low, runs.min()), std::min(both.high, runs.max())};
+  return {overall_median, both};
 }
 
 std::optional<Estimate> paired_ratio(const RoundMedians& baseline, const RoundMedians& other) {

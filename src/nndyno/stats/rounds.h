@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "nndyno/core/fields.h"
+#include "nndyno/stats/distribution.h"
 #include "nndyno/stats/interval.h"
 
 namespace nndyno {
@@ -15,7 +16,7 @@ using RoundMedians = std::vector<std::vector<double>>;
 NNDYNO_ENUM(Verdict, inconclusive, same, faster, slower)
 
 // Puts an interval round the median of all the runs.
-Estimate median_estimate(double overall_median, const RoundMedians& rounds);
+Estimate median_estimate(const Distribution& runs, const RoundMedians& rounds);
 
 // The time of `other` over that of `baseline`, from the rounds that they have in the same place. Absent if none.
 std::optional<Estimate> paired_ratio(const RoundMedians& baseline, const RoundMedians& other);

@@ -49,7 +49,7 @@ class Contender {
   std::int32_t cpu() const { return cpu_; }
   std::int64_t memory_needed() const;
   RoundMedians rounds() const { return round_medians(processes_); }
-  Estimate median() const { return median_estimate(distribution_.quantile(0.5), rounds()); }
+  Estimate median() const { return median_estimate(distribution_, rounds()); }
   std::int64_t checked_runs() const { return checked_runs_; }
   Duration wall_time() const { return wall_time_; }
   Duration foreign_time() const { return foreign_time_; }
