@@ -31,7 +31,9 @@ def main() -> None:
             nndyno("bench", model, *targets, "--iterations", 1)  # installs what is missing
             start = time.monotonic()
             median = nndyno("bench", model, *targets)["results"][0]["latency"]["median_ns"]
-            print(f"default run on {' and '.join(runtimes)}, {median / 1e6:.1f} ms model: {time.monotonic() - start:.1f} s")
+            print(
+                f"default run on {' and '.join(runtimes)}, {median / 1e6:.1f} ms model: {time.monotonic() - start:.1f} s"
+            )
 
         tiny = onnx.add(Path(folder, "add.onnx"))
         for iterations in (10_000, 10_000_000):

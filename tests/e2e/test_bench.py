@@ -26,7 +26,9 @@ def round_medians(process):
 
 
 def test_the_figures_can_be_redone_from_the_document(nndyno, any_model):
-    first, second = nndyno.results("bench", any_model, "--on", fake("spin=500us"), "--on", fake("spin=1500us"), "--iterations", 103)
+    first, second = nndyno.results(
+        "bench", any_model, "--on", fake("spin=500us"), "--on", fake("spin=1500us"), "--iterations", 103
+    )
     samples = [time for process in first["processes"] for each in process["rounds"] for time in each["samples_ns"]]
     latency = first["latency"]
     assert latency["count"] == len(samples) == sum(latency["histogram"]["counts"]) == 103
@@ -49,7 +51,9 @@ def test_the_figures_can_be_redone_from_the_document(nndyno, any_model):
 
 
 def test_fixed_work_makes_exactly_that_warm_up(nndyno, any_model):
-    (result,) = nndyno.results("bench", any_model, "--on", fake(), "--iterations", 40_000, "--warmup", 7, "--processes", 2)
+    (result,) = nndyno.results(
+        "bench", any_model, "--on", fake(), "--iterations", 40_000, "--warmup", 7, "--processes", 2
+    )
     assert [process["warmup_runs"] for process in result["processes"]] == [7, 7]
     assert result["latency"]["count"] == 40_000
     assert "samples_ns" not in result["processes"][0]["rounds"][0]
@@ -57,7 +61,9 @@ def test_fixed_work_makes_exactly_that_warm_up(nndyno, any_model):
 
 
 def test_duration_and_pause(nndyno, any_model):
-    document = nndyno.document("bench", any_model, "--on", fake(), "--duration", "200ms", "--pause", "20ms", "--processes", 1)
+    document = nndyno.document(
+        "bench", any_model, "--on", fake(), "--duration", "200ms", "--pause", "20ms", "--processes", 1
+    )
     assert document["stop"]["reason"] == "fixed_work"
     assert 1 <= document["results"][0]["latency"]["count"] <= 10
     assert document["results"][0]["latency"]["median_ns"] < 20_000_000, "the pause is off the clock"
@@ -88,23 +94,30 @@ def test_targets_take_turns_in_fresh_processes_on_one_core_with_the_same_input(n
 
 
 def test_a_waiting_worker_is_stopped(nndyno, any_model):
-    with nndyno.start("bench", any_model, "--on", fake("spinner", "log=runs"), "--on", fake("fault=hang"), *ONCE) as host:
+    with nndyno.start(
+        "bench", any_model, "--on", fake("spinner", "log=runs"), "--on", fake("fault=hang"), *ONCE
+    ) as host:
         wait_until(lambda: (nndyno.folder / "runs").exists() and logged_runs(nndyno))
         wait_until(lambda: process_state(logged_runs(nndyno)[0][0]) == "T")
         host.terminate()
+        host.communicate()
     assert host.returncode == 130
 
 
 def test_cpus_pins_the_worker_and_too_many_threads_are_warned_of(nndyno, any_model):
     cpu = max(os.sched_getaffinity(0))
-    (result,) = nndyno.results("bench", any_model, "--on", fake("log=runs", "threads=2"), "--cpus", cpu, "--iterations", 20)
+    (result,) = nndyno.results(
+        "bench", any_model, "--on", fake("log=runs", "threads=2"), "--cpus", cpu, "--iterations", 20
+    )
     assert {int(run[1]) for run in logged_runs(nndyno)} == {cpu}
     assert warning_codes(result) == ["too_many_threads"]
     assert "CPU 1000 is absent" in nndyno.refusal("bench", any_model, "--on", fake(), "--cpus", "0,1000")
 
 
 def test_cpu_time_tells_work_from_waiting(nndyno, any_model):
-    busy, idle = nndyno.results("bench", any_model, "--on", fake("spin=3ms"), "--on", fake("sleep=3ms"), "--iterations", 10)
+    busy, idle = nndyno.results(
+        "bench", any_model, "--on", fake("spin=3ms"), "--on", fake("sleep=3ms"), "--iterations", 10
+    )
     assert busy["costs"]["cpu_ns"] > 3 * idle["costs"]["cpu_ns"]
 
 
@@ -128,14 +141,18 @@ def test_a_fast_wrong_answer_shows(nndyno, any_model):
 
 
 def test_a_lower_precision_is_warned_of_and_allowed_its_rounding(nndyno, any_model):
-    document = nndyno.document("bench", any_model, "--on", fake(), "--on", fake("offset=0.005", "precision=bfloat16"), *ONCE)
+    document = nndyno.document(
+        "bench", any_model, "--on", fake(), "--on", fake("offset=0.005", "precision=bfloat16"), *ONCE
+    )
     assert "mixed_precision" in warning_codes(document)
 
 
 def test_a_busy_machine_is_warned_of(nndyno, any_model):
     hogs = [subprocess.Popen([sys.executable, "-c", "while True: pass"]) for _ in range(os.cpu_count() // 2 + 1)]
     try:
-        document = nndyno.document("bench", any_model, "--on", fake("sleep=1ms"), "--duration", "600ms", "--processes", 1)
+        document = nndyno.document(
+            "bench", any_model, "--on", fake("sleep=1ms"), "--duration", "600ms", "--processes", 1
+        )
     finally:
         for hog in hogs:
             hog.kill()

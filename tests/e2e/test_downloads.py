@@ -38,7 +38,12 @@ class Handler(http.server.BaseHTTPRequestHandler):
 class Site(http.server.ThreadingHTTPServer):
     def __init__(self):
         super().__init__(("127.0.0.1", 0), Handler)
-        self.files, self.requests, self.cut_off, self.go_on = {"/simple/onnxruntime/": b""}, [], False, threading.Event()
+        self.files, self.requests, self.cut_off, self.go_on = (
+            {"/simple/onnxruntime/": b""},
+            [],
+            False,
+            threading.Event(),
+        )
         self.go_on.set()
 
     def handle_error(self, request, client_address):
@@ -62,14 +67,21 @@ def site(nndyno, tmp_path):
     with Site() as server:
         threading.Thread(target=server.serve_forever, args=(0.01,)).start()
         address = f"http://127.0.0.1:{server.server_port}"
-        nndyno.env |= {"NNDYNO_HOME": str(tmp_path / "home"), "PIP_INDEX_URL": f"{address}/simple", "HF_ENDPOINT": address, "no_proxy": "*"}
+        nndyno.env |= {
+            "NNDYNO_HOME": str(tmp_path / "home"),
+            "PIP_INDEX_URL": f"{address}/simple",
+            "HF_ENDPOINT": address,
+            "no_proxy": "*",
+        }
         yield server
         server.go_on.set()
         server.shutdown()
 
 
 def installed(nndyno):
-    return {each["version"]: each["folder"] for each in nndyno.document("runtimes", "list")["runtimes"] if "folder" in each}
+    return {
+        each["version"]: each["folder"] for each in nndyno.document("runtimes", "list")["runtimes"] if "folder" in each
+    }
 
 
 @pytest.mark.sanitize
@@ -94,10 +106,15 @@ def test_install_list_and_remove(nndyno, site):
 def test_two_installs_at_once_download_once(nndyno, site):
     site.publish("1.2.0")
     site.go_on.clear()
-    with nndyno.start("runtimes", "install", "onnxruntime@1.2") as first, nndyno.start("runtimes", "install", "onnxruntime@1.2") as second:
+    with (
+        nndyno.start("runtimes", "install", "onnxruntime@1.2") as first,
+        nndyno.start("runtimes", "install", "onnxruntime@1.2") as second,
+    ):
         wait_until(site.downloads)
         assert not installed(nndyno)
         site.go_on.set()
+        first.communicate()
+        second.communicate()
     assert (first.returncode, second.returncode, len(site.downloads())) == (0, 0, 1)
 
 
@@ -149,5 +166,7 @@ def test_a_hub_model_comes_once_with_its_weights(nndyno, site, tmp_path):
 
 def test_the_first_command_of_the_readme(nndyno):
     model = "hf:Xenova/all-MiniLM-L6-v2/onnx/model_quantized.onnx"
-    (result,) = nndyno.results("bench", model, "--dim", "batch_size=1", "--dim", "sequence_length=128", "--iterations", 3)
+    (result,) = nndyno.results(
+        "bench", model, "--dim", "batch_size=1", "--dim", "sequence_length=128", "--iterations", 3
+    )
     assert result["outputs"][0]["shape"] == [1, 128, 384]

@@ -68,7 +68,18 @@ def workers_of(nndyno):
 
 
 def test_ctrl_c_keeps_what_was_measured(nndyno, any_model):
-    run = ("bench", any_model, "--on", fake("spin=1ms", "log=runs"), "--duration", "100s", "--processes", 1000, "--json", "r.json")
+    run = (
+        "bench",
+        any_model,
+        "--on",
+        fake("spin=1ms", "log=runs"),
+        "--duration",
+        "100s",
+        "--processes",
+        1000,
+        "--json",
+        "r.json",
+    )
     with nndyno.start(*run) as host:
         wait_until(lambda: len(workers_of(nndyno)) > 1)
         host.send_signal(signal.SIGINT)
@@ -82,7 +93,9 @@ def test_ctrl_c_keeps_what_was_measured(nndyno, any_model):
 
 
 def test_neither_a_stopped_nor_a_hung_worker_outlives_a_killed_host(nndyno, any_model):
-    with nndyno.start("bench", any_model, "--on", fake("log=runs"), "--on", fake("log=runs", "fault=hang"), *ONCE) as host:
+    with nndyno.start(
+        "bench", any_model, "--on", fake("log=runs"), "--on", fake("log=runs", "fault=hang"), *ONCE
+    ) as host:
         wait_until(lambda: len(workers_of(nndyno)) == 2)
         host.kill()
     wait_until(lambda: not any(map(process_state, workers_of(nndyno))))

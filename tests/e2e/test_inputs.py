@@ -26,7 +26,9 @@ def test_npy_however_it_was_saved(nndyno, tmp_path, saved):
 
 def test_raw_bytes_give_the_dynamic_dimension(nndyno, tmp_path):
     ARRAY.tofile(tmp_path / "a=b.bin")
-    np.testing.assert_array_equal(echoed(nndyno, onnx.identity(tmp_path / "m.onnx", np.int64, ["n", 3]), "--input", "a=b.bin"), ARRAY)
+    np.testing.assert_array_equal(
+        echoed(nndyno, onnx.identity(tmp_path / "m.onnx", np.int64, ["n", 3]), "--input", "a=b.bin"), ARRAY
+    )
 
 
 def test_strings(nndyno, tmp_path):
@@ -54,7 +56,10 @@ def test_generated_values_are_seeded_and_in_range(nndyno, tmp_path):
 def test_masks_are_ones_and_ids_are_small(nndyno, tmp_path):
     for name, values in {"attention_mask": {1}, "input_ids": set(range(10)), "token_type_ids": {0}}.items():
         x, y = (onnx.value(each, np.int64, [300]) for each in (name, "y"))
-        assert set(echoed(nndyno, onnx.build(tmp_path / "m.onnx", [onnx.node("Identity", [name], ["y"])], [x], [y]))) == values
+        assert (
+            set(echoed(nndyno, onnx.build(tmp_path / "m.onnx", [onnx.node("Identity", [name], ["y"])], [x], [y])))
+            == values
+        )
 
 
 @pytest.mark.parametrize("runtime", ["onnxruntime", "openvino"])
@@ -72,8 +77,8 @@ def test_dynamic_dimensions(nndyno, tmp_path, runtime):
 def test_runtimes_that_name_inputs_differently_get_the_same_ones(nndyno, tmp_path):
     model = tflite.Model()
     b, a, y = (model.tensor(name, [1, 8]) for name in ("second", "first", "y"))
-    model.operator("SUB", [b, a], [y])
-    model.finish([b, a], [y])
+    model.operator("SUB", [b, a], [y], tflite.table("SubOptions"))
+    model.finish({"b": b, "a": a}, {"difference": y}, signature="serve")
     results = nndyno.results("bench", model.save(tmp_path / "m.tflite"), "--on", "litert", "--on", "openvino", *ONCE)
     assert results[1]["output_checks"][0]["error"]["max_abs"] == 0
 
@@ -91,7 +96,10 @@ def test_a_folder_runs_each_model_on_what_reads_it(nndyno, tmp_path):
     tflite.add(tmp_path / "models/below/add.tflite")
     (tmp_path / "models/notes.xml").write_text("<notes/>")
     by_default = nndyno.results("bench", "models", *ONCE)
-    assert [(each["name"], each["target"]) for each in by_default] == [("add.onnx", "onnxruntime:cpu"), ("add.tflite", "litert:xnnpack")]
+    assert [(each["name"], each["target"]) for each in by_default] == [
+        ("add.onnx", "onnxruntime:cpu"),
+        ("add.tflite", "litert:xnnpack"),
+    ]
     assert [each["status"] for each in nndyno.results("bench", "models", "--on", "litert", *ONCE)] == ["skipped", "ok"]
 
 
@@ -113,7 +121,12 @@ def test_a_folder_runs_each_model_on_what_reads_it(nndyno, tmp_path):
     ],
 )
 def test_bad_inputs_are_named(nndyno, any_model, tmp_path, flags, message):
-    arrays = {"good": np.zeros((1, 4), "f4"), "wide": np.zeros((1, 5), "f4"), "ints": np.zeros((1, 4), int), "objects": np.array([{}])}
+    arrays = {
+        "good": np.zeros((1, 4), "f4"),
+        "wide": np.zeros((1, 5), "f4"),
+        "ints": np.zeros((1, 4), int),
+        "objects": np.array([{}]),
+    }
     for name, array in arrays.items():
         np.save(tmp_path / f"{name}.npy", array)
     (tmp_path / "cut.npy").write_bytes((tmp_path / "good.npy").read_bytes()[:-1])

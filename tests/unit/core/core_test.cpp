@@ -17,13 +17,15 @@ TEST(Duration, ReadsEachUnitAndRefusesTheRest) {
   EXPECT_EQ(parse_duration("10m"), 10min);
   EXPECT_EQ(parse_duration("250us"), 250us);
   EXPECT_EQ(parse_duration("0"), 0ns);
-  for (const char* bad : {"", "5", "-1s", "ms", "nans", "1e99h", "1,5s"}) EXPECT_THROW(parse_duration(bad), Error) << bad;
+  for (const char* bad : {"", "5", "-1s", "ms", "nans", "1e99h", "1,5s"})
+    EXPECT_THROW(parse_duration(bad), Error) << bad;
   EXPECT_EQ(duration_text(1250us), "1.25 ms");
   EXPECT_EQ(duration_text(999700ns), "1000 µs");
 }
 
 TEST(Shape, ReadsTheUsualSpellings) {
-  for (const char* text : {"1x128", "1X128", "1,128", "[1, 128]"}) EXPECT_THAT(parse_shape(text), ElementsAre(1, 128)) << text;
+  for (const char* text : {"1x128", "1X128", "1,128", "[1, 128]"})
+    EXPECT_THAT(parse_shape(text), ElementsAre(1, 128)) << text;
   EXPECT_TRUE(parse_shape("scalar").empty());
   for (const char* bad : {"1x", "-1x2", "axb", "1.5"}) EXPECT_THROW(parse_shape(bad), Error) << bad;
   EXPECT_THROW(element_count({1LL << 40, 1LL << 40}), Error);
@@ -54,7 +56,8 @@ TEST(Half, MatchesKnownBitsAndSurvivesEveryRoundTrip) {
 
 TEST(Tensor, RoundsAndClampsIntegers) {
   const std::vector<double> numbers{-3, 1.5, 254.4, 300};
-  EXPECT_THAT(real_values(tensor_of_numbers({.dtype = DType::uint8, .shape = {4}}, numbers)), ElementsAre(0, 2, 254, 255));
+  EXPECT_THAT(real_values(tensor_of_numbers({.dtype = DType::uint8, .shape = {4}}, numbers)),
+              ElementsAre(0, 2, 254, 255));
 }
 
 TEST(Tensor, UndoesQuantisationAlongItsAxis) {

@@ -11,7 +11,12 @@ namespace nndyno {
 namespace {
 
 TEST(Target, ReadsEveryPart) {
-  const Target expected{.runtime = "onnxruntime", .version = "1.24", .accelerator = "cuda", .threads = 4, .fp16 = true, .mmap = false,
+  const Target expected{.runtime = "onnxruntime",
+                        .version = "1.24",
+                        .accelerator = "cuda",
+                        .threads = 4,
+                        .fp16 = true,
+                        .mmap = false,
                         .options = {{"provider.a", "b=c:d,e"}}};
   EXPECT_EQ(parse_target(R"(ONNXRuntime@1.24:cuda,threads=4,fp16,mmap=off,provider.a=b=c:d\,e)"), expected);
   EXPECT_EQ(parse_target("litert@./my build:gpu").path, "./my build");
@@ -19,8 +24,8 @@ TEST(Target, ReadsEveryPart) {
 }
 
 TEST(Target, RefusesSlips) {
-  for (const char* bad : {"", "litret", "litert@", "litert:", "litert,", "litert,threads=0", "litert,threads=two", "litert,fp16=maybe",
-                          "litert,a=1,a=2", "litert:threads=2"}) {
+  for (const char* bad : {"", "litret", "litert@", "litert:", "litert,", "litert,threads=0", "litert,threads=two",
+                          "litert,fp16=maybe", "litert,a=1,a=2", "litert:threads=2"}) {
     EXPECT_THROW(parse_target(bad), Error) << bad;
   }
 }
@@ -28,8 +33,12 @@ TEST(Target, RefusesSlips) {
 TEST(Target, SurvivesARoundTrip) {
   const auto word = rc::gen::nonEmpty(rc::gen::container<std::string>(rc::gen::elementOf(std::string("ab@:,=\\/"))));
   EXPECT_TRUE(rc::check([&] {
-    const Target target{.runtime = "litert", .path = *word, .adapter = *word, .threads = *rc::gen::inRange(1, 9),
-                        .fp16 = *rc::gen::element(true, false), .options = {{*word, *word}}};
+    const Target target{.runtime = "litert",
+                        .path = *word,
+                        .adapter = *word,
+                        .threads = *rc::gen::inRange(1, 9),
+                        .fp16 = *rc::gen::element(true, false),
+                        .options = {{*word, *word}}};
     RC_ASSERT(parse_target(target_text(target)) == target);
   }));
 }
@@ -47,7 +56,8 @@ TEST(WheelIndex, OrdersFinalLinuxReleasesByNumber) {
       <a href="a/p-1.11.0rc1-cp312-cp312-manylinux_2_28_x86_64.whl">x</a>
       <a href="a/p-1.12.0-cp312-cp312-manylinux_2_28_x86_64.whl" data-yanked="">x</a>
       <a href="a/p-1.13.0-cp312-cp312-manylinux_2_28_aarch64.whl">x</a>
-      <a href="a/p-1.13.0-cp312-cp312-macosx_11_0_x86_64.whl">x</a>)", "x86_64");
+      <a href="a/p-1.13.0-cp312-cp312-macosx_11_0_x86_64.whl">x</a>)",
+                                     "x86_64");
   ASSERT_EQ(wheels.size(), 3);
   EXPECT_EQ(wheels.front().version, "1.9.0");
   EXPECT_EQ(wheels.back().sha256, "ab");

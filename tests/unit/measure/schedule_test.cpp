@@ -30,7 +30,8 @@ TEST(Schedule, StretchesOnlyItsOwnBudgetForASlowModel) {
 TEST(Schedule, SpreadsIterationsWithNoneLost) {
   const Schedule schedule({.iterations = 13}, 1);
   std::vector<std::int64_t> runs;
-  while (!schedule.stop_reason({std::ssize(runs)})) runs.push_back(*schedule.plan(std::ssize(runs), 0ms, std::vector<Duration>{1ms}).runs);
+  while (!schedule.stop_reason({std::ssize(runs)}))
+    runs.push_back(*schedule.plan(std::ssize(runs), 0ms, std::vector<Duration>{1ms}).runs);
   EXPECT_EQ(runs, (std::vector<std::int64_t>{3, 3, 3, 2, 2}));
 }
 

@@ -34,7 +34,8 @@ TEST(TensorError, SeesLargeIntegersAndStringsAndShapes) {
   };
   EXPECT_FALSE(tensor_error(int64((1LL << 60) + 1), int64(1LL << 60)).passed());
   const TensorInfo strings{.dtype = DType::string, .shape = {2}};
-  EXPECT_EQ(tensor_error({strings, pack_strings({"a", "b"})}, {strings, pack_strings({"a", "c"})}, {.atol = 5}).outside, 1);
+  EXPECT_EQ(tensor_error({strings, pack_strings({"a", "b"})}, {strings, pack_strings({"a", "c"})}, {.atol = 5}).outside,
+            1);
   EXPECT_EQ(tensor_error(floats({1}), floats({1, 2})).mismatch, "is float32 1, not float32 2");
 }
 

@@ -14,12 +14,17 @@ Document two_targets() {
   Result second = first;
   second.target = "b";
   second.comparison = Comparison{0.749, 0.742, 0.757, Verdict::faster, 0.01, 0};
-  return {.command = "bench", .stop = Stop{StopReason::max_time, std::chrono::seconds(8), 0.005, 0.012}, .results = {first, second}};
+  return {.command = "bench",
+          .stop = Stop{StopReason::max_time, std::chrono::seconds(8), 0.005, 0.012},
+          .results = {first, second}};
 }
 
 TEST(BenchPage, GivesOneUnitAVerdictAndWhyItStopped) {
   const std::string text = to_text(page_of(two_targets()));
-  EXPECT_THAT(text, HasSubstr("a         8.42  8.35 to 8.49  8.51  0.340  8.11  8.87    -  12.4   120                         baseline\n"));
+  EXPECT_THAT(
+      text,
+      HasSubstr(
+          "a         8.42  8.35 to 8.49  8.51  0.340  8.11  8.87    -  12.4   120                         baseline\n"));
   EXPECT_THAT(text, HasSubstr("faster: b takes 25.1% less time than a (95% interval -25.8% to -24.3%)\n"));
   EXPECT_THAT(text, HasSubstr("--max-time is spent, at ±1.2% for --precision 0.5%."));
 }
@@ -27,7 +32,8 @@ TEST(BenchPage, GivesOneUnitAVerdictAndWhyItStopped) {
 TEST(Page, KeepsUsersTextAsText) {
   const Table table{{{"name"}, {"change", true}}, {{"=1+1", "-2"}, {"<b>|a,\"b\"\x1b"}}};
   EXPECT_EQ(to_csv(table), "name,change\n'=1+1,-2\n\"<b>|a,\"\"b\"\"\x1b\",\n");
-  EXPECT_EQ(to_markdown({table}), "| name | change |\n| --- | ---: |\n| =1+1 | -2 |\n| &lt;b&gt;\\|a,\"b\"\\\\x1b |  |\n");
+  EXPECT_EQ(to_markdown({table}),
+            "| name | change |\n| --- | ---: |\n| =1+1 | -2 |\n| &lt;b&gt;\\|a,\"b\"\\\\x1b |  |\n");
   EXPECT_THAT(to_text({table}), HasSubstr("\"b\"\\x1b"));
 }
 
@@ -48,7 +54,8 @@ TEST(Document, SaysWhereAFileIsWrong) {
       return error.what();
     }
   };
-  EXPECT_THAT(error_of(R"({"schema": 1, "results": [{"name": 5}]})"), HasSubstr("r.json: results: 0: name: expected text, not 5"));
+  EXPECT_THAT(error_of(R"({"schema": 1, "results": [{"name": 5}]})"),
+              HasSubstr("r.json: results: 0: name: expected text, not 5"));
   EXPECT_THAT(error_of(R"({"schema": 2, "results": []})"), HasSubstr("needs a newer nndyno"));
   EXPECT_THAT(error_of(std::string(100000, '[')), HasSubstr("nested more than 64 deep"));
 }

@@ -51,7 +51,9 @@ TEST(Interval, MatchesStudentsTable) {
 }
 
 TEST(Verdict, NeedsBothEvidenceAndSize) {
-  const auto verdict = [](double low, double ratio, double high) { return verdict_of({ratio, Interval{low, high}}, 0.01); };
+  const auto verdict = [](double low, double ratio, double high) {
+    return verdict_of({ratio, Interval{low, high}}, 0.01);
+  };
   EXPECT_EQ(verdict(1.005, 1.02, 1.035), Verdict::slower);
   EXPECT_EQ(verdict(0.96, 0.98, 0.999), Verdict::faster);
   EXPECT_EQ(verdict(1.004, 1.005, 1.006), Verdict::same);
@@ -89,7 +91,9 @@ struct Simulation {
   }
 };
 
-bool covers(const Estimate& estimate, double truth) { return estimate.interval->low <= truth && truth <= estimate.interval->high; }
+bool covers(const Estimate& estimate, double truth) {
+  return estimate.interval->low <= truth && truth <= estimate.interval->high;
+}
 
 TEST(Simulation, IntervalsCoverTheTruthAndVerdictsFindTwoPercent) {
   constexpr int kTrials = 600;
