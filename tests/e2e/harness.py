@@ -72,7 +72,7 @@ class Nndyno:
             finally:
                 process.kill()
         assert status in (None, process.returncode), (
-            f"exit status {process.returncode}\n{stdout[-3000:]}\n{stderr[-3000:]}"
+            f"exit status {process.returncode}\n{stderr[-2000:] or stdout[-2000:]}"
         )
         return subprocess.CompletedProcess(args, process.returncode, stdout, stderr)
 

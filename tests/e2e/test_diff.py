@@ -34,7 +34,9 @@ def diff(nndyno, *args, status):
 def chain(path, *steps, shape=(1, 4)):
     """Each step is an operator's type, and the constant that it takes, if any."""
     names = ["x", *(f"t{i}" for i in range(len(steps) - 1)), "y"]
-    nodes = [node(step[0], [names[i], *[f"c{i}"][: len(step) - 1]], [names[i + 1]], f"n{i}") for i, step in enumerate(steps)]
+    nodes = [
+        node(step[0], [names[i], *[f"c{i}"][: len(step) - 1]], [names[i + 1]], f"n{i}") for i, step in enumerate(steps)
+    ]
     constants = {f"c{i}": np.float32(step[1]) for i, step in enumerate(steps) if len(step) > 1}
     return onnx.build(path, nodes, [value("x", np.float32, shape)], [value("y", np.float32, shape)], constants)
 

@@ -52,7 +52,9 @@ def test_tflite_tensors_equal_the_python_apis(nndyno, tmp_path):
 
 
 def test_executorch_shows_what_no_delegate_hides(nndyno):
-    plain, delegated = nndyno.results("dump", *(ROOT / f"tests/models/pte/dense{kind}.pte" for kind in ("", "_xnnpack")), "-o", "out")
+    plain, delegated = nndyno.results(
+        "dump", *(ROOT / f"tests/models/pte/dense{kind}.pte" for kind in ("", "_xnnpack")), "-o", "out"
+    )
     entries = load(nndyno.folder / plain["dump"]["folder"])
     (relu,) = (i for i, entry in enumerate(entries) if "relu" in entry.get("operator", ""))
     np.testing.assert_array_equal(entries[relu]["array"], np.maximum(entries[relu - 1]["array"], 0))
@@ -65,9 +67,13 @@ def test_subgraphs_external_data_and_any_name(nndyno, tmp_path):
     nodes = [node("Neg", [source], [name]) for source, name in zip(["x", *names], names[:3], strict=False)]
     nodes.append(node("If", ["c"], names[3:], then_branch=branch, else_branch=branch))
     inputs, outputs = [value("x", np.float32, [2]), value("c", bool, [])], [value(names[3], np.float32, [2])]
-    model = onnx.build(tmp_path / "net.onnx", nodes[::-1], inputs, outputs, {"w": np.float32([2, 3])}, external_data=True)
+    model = onnx.build(
+        tmp_path / "net.onnx", nodes[::-1], inputs, outputs, {"w": np.float32([2, 3])}, external_data=True
+    )
     ((_, _, *entries),) = dump(nndyno, model, "--fill", "x=1")
-    assert [(e["name"], e["array"].tolist()) for e in entries] == [*zip(names, [[-1, -1], [1, 1], [-1, -1], [-2, -3]], strict=True)]
+    assert [(e["name"], e["array"].tolist()) for e in entries] == [
+        *zip(names, [[-1, -1], [1, 1], [-1, -1], [-2, -3]], strict=True)
+    ]
     assert len(list(tmp_path.rglob("*.npy"))) == len(list(tmp_path.glob("out/net/*/*.npy"))) == 6
 
 

@@ -76,7 +76,10 @@ def test_an_operator_from_a_newer_tflite_is_counted_by_its_number(nndyno, tmp_pa
 
 
 def test_pte(nndyno):
-    assert [method["name"] for method in summary_of(nndyno, PTE / "methods.pte")["signatures"]] == ["forward", "subtract"]
+    assert [method["name"] for method in summary_of(nndyno, PTE / "methods.pte")["signatures"]] == [
+        "forward",
+        "subtract",
+    ]
     summary = summary_of(nndyno, PTE / "partial_xnnpack.pte")
     assert summary["operators"] == {"XNNFullyConnected": 1, "aten::cumsum.out": 1}
     assert (summary["backends"], summary["weights"]) == ({"XnnpackBackend": 1}, {"float32": 72})

@@ -24,7 +24,10 @@ def test_the_heavy_operator_comes_first(nndyno, tmp_path):
     assert profiles[0]["unaccounted_ns"] > 0  # its events lie inside our clock's reads
 
     events = json.loads((tmp_path / "trace.json").read_text())["traceEvents"]
-    assert [event["args"]["name"] for event in events if event["ph"] == "M"] == ["net on onnxruntime:cpu", "net on openvino:cpu"]
+    assert [event["args"]["name"] for event in events if event["ph"] == "M"] == [
+        "net on onnxruntime:cpu",
+        "net on openvino:cpu",
+    ]
     run, light, heavy = (event for event in events if event["ph"] == "X" and event["pid"] == 1)
     assert light["ts"] + light["dur"] <= heavy["ts"] < heavy["ts"] + heavy["dur"] <= run["dur"] + 2
 

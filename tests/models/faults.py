@@ -41,7 +41,11 @@ class Planter:
         tensor, factor = (f"{layer.name}.weight", 1.5) if kind == "weight scale" else (layer.name, 1 / 8)
         if self.suffix == ".tflite":
             return self.write("faulty", self.layers, True, {tensor: factor}), layer.name, kind
-        return resnet.with_wrong_scale(self.folder / "faulty.onnx", self.int8, f"{tensor}_scale", factor), layer.name, kind
+        return (
+            resnet.with_wrong_scale(self.folder / "faulty.onnx", self.int8, f"{tensor}_scale", factor),
+            layer.name,
+            kind,
+        )
 
 
 def layer_of(tensor):

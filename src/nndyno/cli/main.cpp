@@ -8,17 +8,18 @@ int main(int argc, char** argv) {
   using namespace nndyno::cli;
   catch_interrupts();
   try {
-    const Command program{.name = "nndyno",
-                          .summary = "Benchmark, check, stress and debug neural networks on real runtimes",
-                          .examples = {"nndyno bench hf:Xenova/all-MiniLM-L6-v2/onnx/model_quantized.onnx", "nndyno bench --help"},
-.subcommands = {
-                              bench_command(),
-                              inspect_command(),
-                              dump_command(),
-                              diff_command(),
-                              profile_command(),
-                              runtimes_command(),
-                          }};
+    const Command program{
+        .name = "nndyno",
+        .summary = "Benchmark, check, stress and debug neural networks on real runtimes",
+        .examples = {"nndyno bench hf:Xenova/all-MiniLM-L6-v2/onnx/model_quantized.onnx", "nndyno bench --help"},
+        .subcommands = {
+            bench_command(),
+            inspect_command(),
+            dump_command(),
+            diff_command(),
+            profile_command(),
+            runtimes_command(),
+        }};
     return parse_and_run(program, argc, argv);
   } catch (const nndyno::Error& error) {
     print_notice(error.what());

@@ -15,6 +15,14 @@ std::span<const KnownRuntime> known_runtimes() {
   return runtimes;
 }
 
+std::optional<Path> find_library(const KnownRuntime& runtime, const Path& folder) {
+  namespace fs = std::filesystem;
+  for (const auto& entry : fs::recursive_directory_iterator(folder, fs::directory_options::skip_permission_denied)) {
+    if (entry.path().filename().string().starts_with(runtime.library)) return entry.path();
+  }
+  return std::nullopt;
+}
+
 const KnownRuntime& known_runtime(const std::string& name) {
   std::vector<std::string> names;
   for (const KnownRuntime& runtime : known_runtimes()) {

@@ -4,6 +4,8 @@
 #include <string>
 #include <vector>
 
+#include "nndyno/core/file.h"
+
 namespace nndyno {
 
 // A runtime whose adapter comes with nndyno.
@@ -18,6 +20,9 @@ struct KnownRuntime {
 
 // The first that reads a format is that format's default.
 std::span<const KnownRuntime> known_runtimes();
+
+// The main library, wherever it is below `folder`.
+std::optional<Path> find_library(const KnownRuntime& runtime, const Path& folder);
 
 // Throws, with the nearest name, if there is none.
 const KnownRuntime& known_runtime(const std::string& name);

@@ -130,6 +130,11 @@ InstalledRuntime install_runtime(const RuntimeSpec& asked, bool offline, const O
                 wheel.file_name + " arrived with the wrong SHA-256, so nothing was installed; try again");
   }
   ZipFile(archive).extract(workshop.scratch() / "unpacked");
+  if (!find_library(known, workshop.scratch() / "unpacked")) {
+    throw bad_input(
+        fmt::format("the wheel of {} {} holds no {}; choose a newer release, or give your own build as {}@PATH",
+                    spec.name, wheel.version, known.library, spec.name));
+  }
   flush_to_disk(workshop.scratch());  // a power cut must not leave the name without the contents
   fs::rename(workshop.scratch() / "unpacked", folder);
   return {spec.name, wheel.version, spec.architecture, folder};

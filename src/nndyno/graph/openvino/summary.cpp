@@ -82,7 +82,8 @@ TensorInfo openvino::info_of(pugi::xml_node port, const std::string& fallback_na
 
 pugi::xml_document openvino::load(const Path& path) {
   pugi::xml_document document;
-  if (!document.load_file(path.c_str()) || !document.child("net").child("layers")) throw damaged_model(path, "OpenVINO");
+  if (!document.load_file(path.c_str()) || !document.child("net").child("layers"))
+    throw damaged_model(path, "OpenVINO");
   return document;
 }
 
