@@ -138,6 +138,8 @@ def test_a_download_that_is_cut_off_or_killed_installs_nothing(nndyno, site):
 def test_a_damaged_wheel_is_refused(nndyno, site):
     site.publish("1.0.0", sha256="0" * 64)
     site.publish("2.0.0", member="../outside")
+    site.publish("3.0.0", member="only_python.py")
+    assert "holds no libonnxruntime.so" in nndyno.refusal("runtimes", "install", "onnxruntime@3")
     assert "wrong SHA-256" in nndyno("runtimes", "install", "onnxruntime@1", status=3).stderr
     assert "points outside" in nndyno.refusal("runtimes", "install", "onnxruntime@2")
     assert not installed(nndyno)

@@ -30,9 +30,7 @@ Path library_folder(const std::string& runtime, const Path& location) {
   if (!fs::is_directory(location)) return location.parent_path();
   const auto known = std::ranges::find(known_runtimes(), runtime, &KnownRuntime::name);
   if (known == known_runtimes().end()) return location;
-  for (const auto& entry : fs::recursive_directory_iterator(location, fs::directory_options::skip_permission_denied)) {
-    if (entry.path().filename().string().starts_with(known->library)) return entry.path().parent_path();
-  }
+  if (const auto library = find_library(*known, location)) return library->parent_path();
   throw bad_input(
       fmt::format("{} holds no {}, so it is not a build of {}", location.string(), known->library, runtime));
 }
