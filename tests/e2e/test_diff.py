@@ -160,7 +160,8 @@ def test_openvinos_own_format(nndyno, planters, tmp_path):
     assert layer in culprit["node"] and culprit["evidence"] == "isolated"
 
 
-def test_two_dumps(nndyno, planter):
+def test_two_dumps(nndyno, planters):
+    planter = planters[".onnx"]
     faulty, layer, _ = planter.plant(1, False)
     nndyno("dump", planter.float, planter.int8, faulty, "--input", planter.input, "-o", "out")
     culprit = diff(nndyno, "out/float", "out/faulty", status=1)["culprit"]

@@ -40,3 +40,12 @@ def test_it_says_where_each_operator_ran(nndyno, tmp_path):
         assert left_behind in last["type"] and last["ran_on"] != "xnnpack" and last["calls"] == 1
     text = nndyno("profile", models[0], "--iterations", 1).stdout
     assert "(no operator)" in text and "Profiling changed" in text
+
+
+def test_an_operator_between_two_delegated_parts_is_counted(nndyno, tmp_path):
+    model = tflite.Model()
+    tensors = [model.tensor(name, [4]) for name in "wxyz"]
+    for i, kind in enumerate(["ABS", "ZEROS_LIKE", "ABS"]):
+        model.operator(kind, [tensors[i]], [tensors[i + 1]])
+    (result,) = nndyno.results("profile", model.finish([0], [3]).save(tmp_path / "net.tflite"))
+    assert [cost["ran_on"] for cost in result["profile"]["operators"]] == ["xnnpack", "builtin", "xnnpack"]

@@ -110,7 +110,8 @@ LayerError layer_error(const Tensor& reference, const Tensor& candidate, const L
   return error;
 }
 
-ErrorPicture error_picture(const Tensor& reference, const Tensor& candidate, double max_abs, bool channels_last) {
+ErrorPicture error_picture(const Tensor& reference, const Tensor& candidate, double max_abs, Channels kept) {
+  const bool channels_last = kept == Channels::last;
   if (max_abs <= 0 || !std::isfinite(max_abs)) return {};
   // The data is `outer` runs of `inner` numbers. One of the two counts channels, and the other positions.
   const Shape& shape = reference.info.shape;

@@ -1,6 +1,7 @@
 #include "nndyno/metrics/layout.h"
 
 #include <algorithm>
+#include <array>
 #include <cstring>
 
 namespace nndyno {
@@ -30,9 +31,12 @@ Tensor rotated(const Tensor& tensor, std::size_t first, std::size_t split) {
 }
 
 // Where a tensor's axes are cut so that swapping the parts gives `shape`.
-std::optional<std::size_t> split_that_gives(const Shape& from, const Shape& shape, std::size_t first) {
+std::optional<std::size_t> split_that_gives(const Shape& from, const Shape& shape, std::size_t first,
+                                            Channels channels) {
   if (from.size() < 2) return std::nullopt;
-  for (const std::size_t split : {first + 1, from.size() - 1}) {
+  std::array splits{first + 1, from.size() - 1};
+  if (channels == Channels::last) std::ranges::reverse(splits);
+  for (const std::size_t split : splits) {
     Shape moved = from;
     std::rotate(moved.begin() + first, moved.begin() + split, moved.end());
     if (moved == shape) return split;
@@ -49,16 +53,16 @@ bool same_storage(const TensorInfo& a, const TensorInfo& b) {
   return !a.quantization || a.quantization->fields() == b.quantization->fields();
 }
 
-std::optional<Tensor> in_layout(const Tensor& tensor, const Shape& shape, bool channels_moved) {
-  const Shape& from = tensor.info.shape;
-  if (from != shape && has_several_scales(tensor.info)) {
-    return in_layout(stored_like(tensor, {.dtype = DType::float32}), shape, channels_moved);
+std::optional<Tensor> in_layout(const Tensor& tensor, const Shape& shape, Channels from, Channels to) {
+  const Shape& sizes = tensor.info.shape;
+  if (sizes != shape && has_several_scales(tensor.info)) {
+    return in_layout(stored_like(tensor, {.dtype = DType::float32}), shape, from, to);
   }
-  const std::size_t first = from.size() > 2 ? 1 : 0;
-  const auto split = element_size(tensor.info.dtype) > 0 ? split_that_gives(from, shape, first) : std::nullopt;
-  const bool fits = squeezed(from) == squeezed(shape);
+  const std::size_t first = sizes.size() > 2 ? 1 : 0;
+  const auto split = element_size(tensor.info.dtype) > 0 ? split_that_gives(sizes, shape, first, from) : std::nullopt;
+  const bool fits = squeezed(sizes) == squeezed(shape);
   if (!fits && !split) return std::nullopt;
-  Tensor result = split && (!fits || (channels_moved && from.size() > 3)) ? rotated(tensor, first, *split) : tensor;
+  Tensor result = split && (!fits || (from != to && sizes.size() > 3)) ? rotated(tensor, first, *split) : tensor;
   result.info.shape = shape;
   return result;
 }

@@ -111,7 +111,8 @@ struct Infer {
   using Reply = std::vector<Inference>;
   static constexpr std::string_view kPhase = "run";
   std::vector<Step> steps;
-  NNDYNO_FIELDS(steps)
+  bool with_outputs = true;  // without, ReadOutputs can fetch the last step's a part at a time
+  NNDYNO_FIELDS(steps, with_outputs)
 };
 
 // Sets the steps that rounds go through, over and over.
@@ -169,10 +170,13 @@ struct TimeCopies {
   NNDYNO_FIELDS(runs)
 };
 
+// The outputs from `first` on, until they add up to `enough_bytes`.
 struct ReadOutputs {
   using Reply = std::vector<Tensor>;
   static constexpr std::string_view kPhase = "read";
-  NNDYNO_FIELDS()
+  std::uint64_t first = 0;
+  std::uint64_t enough_bytes = UINT64_MAX;
+  NNDYNO_FIELDS(first, enough_bytes)
 };
 
 struct ReadIntermediates {

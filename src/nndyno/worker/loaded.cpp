@@ -12,12 +12,19 @@ Inbox& inbox_of(void* context) { return *static_cast<Inbox*>(context); }
 
 void receive_tensor(void* context, const NndynoTensor* sent) {
   Inbox& inbox = inbox_of(context);
+  auto& [first, enough_bytes] = inbox.wanted;
+  if (first > 0) {
+    --first;
+    return;
+  }
+  if (enough_bytes == 0) return;
   if (inbox.tensor_count == inbox.tensors.size()) inbox.tensors.emplace_back();
   Tensor& tensor = inbox.tensors[inbox.tensor_count++];
   const NndynoTensor whole = widened(sent);
   const ByteView data = adapter::data_of(whole);
   tensor.info = adapter::info_of(whole);
   tensor.data.assign(data.begin(), data.end());
+  enough_bytes -= std::min<std::uint64_t>(enough_bytes, data.size());
 }
 
 NndynoAdapter table_in(const std::string& path) {
@@ -123,7 +130,8 @@ void LoadedModel::call(Call function) {
   inbox_.check(function(handle_, inbox_.sink()));
 }
 
-const std::vector<Tensor>& LoadedModel::tensors_from(Call function) {
+const std::vector<Tensor>& LoadedModel::tensors_from(Call function, protocol::ReadOutputs wanted) {
+  inbox_.wanted = wanted;
   inbox_.tensor_count = 0;
   call(function);
   inbox_.tensors.resize(inbox_.tensor_count);

@@ -25,6 +25,7 @@ class Inbox {
   std::vector<OperatorTime> times;
   std::vector<Tensor> tensors;
   std::size_t tensor_count = 0;  // tensors beyond it are old, and kept for their buffers
+  protocol::ReadOutputs wanted;  // what is left of it
 
  private:
   [[noreturn]] void fail(NndynoStatus status);
@@ -66,7 +67,9 @@ class LoadedModel {
   void run() { inbox_.check(table_.run(handle_, inbox_.sink())); }
 
   // Valid until the next call, which reuses the buffers.
-  const std::vector<Tensor>& read_outputs() { return tensors_from(table_.read_outputs); }
+  const std::vector<Tensor>& read_outputs(protocol::ReadOutputs wanted = {}) {
+    return tensors_from(table_.read_outputs, wanted);
+  }
   const std::vector<Tensor>& read_intermediates() { return tensors_from(table_.read_intermediates); }
 
   void reset();
@@ -76,7 +79,7 @@ class LoadedModel {
   using Call = NndynoStatus (*)(NndynoModel*, const NndynoSink*);
 
   void call(Call function);
-  const std::vector<Tensor>& tensors_from(Call function);
+  const std::vector<Tensor>& tensors_from(Call function, protocol::ReadOutputs wanted = {});
 
   NndynoAdapter table_;
   FileBytes file_;

@@ -57,7 +57,7 @@ class Server {
       if (step.reset) model.reset();
       model.write_inputs(adapter::TensorViews(step.inputs));
       const Duration time = time_of([&] { model.run(); });
-      inferences.push_back({time, model.read_outputs()});
+      inferences.push_back({time, infer.with_outputs ? model.read_outputs() : std::vector<Tensor>()});
     }
     return inferences;
   }
@@ -75,7 +75,7 @@ class Server {
   }
 
   CopyTimes handle(const TimeCopies& copies) { return ready(rounds_).time_copies(copies.runs); }
-  const std::vector<Tensor>& handle(const ReadOutputs& /*read*/) { return ready(model_).read_outputs(); }
+  const std::vector<Tensor>& handle(const ReadOutputs& read) { return ready(model_).read_outputs(read); }
   const std::vector<Tensor>& handle(const ReadIntermediates& /*read*/) { return ready(model_).read_intermediates(); }
   std::vector<OperatorTime> handle(const TakeProfile& /*take*/) { return ready(model_).take_profile(); }
   MemoryUse handle(const ReadMemory& /*read*/) const { return meter_.use(); }

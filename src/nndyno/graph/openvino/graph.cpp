@@ -116,7 +116,7 @@ class OpenvinoGraph : public GraphFile {
         {{"id", std::to_string(id)}, {"name", info.name + "__fed"}, {"type", "Parameter"}, {"version", "opset1"}});
     pugi::xml_node data = layer.append_child("data");
     pugi::xml_node port = layer.append_child("output").append_child("port");
-    set(port, {{"id", "0"}, {"names", info.name}});
+    set(port, {{"id", "0"}, {"precision", element_type(info.dtype)}, {"names", info.name}});
     std::vector<std::string> sizes;
     for (const std::int64_t size : info.shape) {
       port.append_child("dim").text() = sizes.emplace_back(std::to_string(size)).c_str();

@@ -24,7 +24,8 @@ class Diff {
 
   void run() {
     watch();
-    const bool suspect = !all_pass(diff_.layers) || !all_pass(diff_.outputs);
+    // In float32, layers that agree with all that they inherit need not be run alone.
+    const bool suspect = !judge_.exact() || !all_pass(diff_.layers) || !all_pass(diff_.outputs);
     std::optional<Culprit> culprit;
     if (suspect && reference_.editable() && candidate_.editable()) {
       culprit = experiment();
@@ -47,6 +48,7 @@ class Diff {
       std::erase_if(outputs.emplace_back(subject.run({sample.tensors}, sample.step)),
                     [&](const auto& entry) { return !subject.side().layers[entry.first].output; });
     }
+    subject.rest();
     return outputs;
   }
 
@@ -56,14 +58,33 @@ class Diff {
     subject.load(part, {subject.samples().front().tensors});
   }
 
-  std::vector<LayerRecord> compare(const Tensors& theirs, const Tensors& ours, Reach reach) const {
+  std::vector<LayerRecord> compare_outputs(const Tensors& theirs, const Tensors& ours) const {
     std::vector<LayerRecord> records;
     for (const Pair& pair : judge_.pairs()) {
-      if (reach == Reach::many_layers && !pair.is_output) continue;
-      records.push_back(judge_.compare(pair, tensor_at(theirs, pair.reference), tensor_at(ours, pair.candidate), reach,
-                                       reach == Reach::one_layer));
+      if (!pair.is_output) continue;
+      records.push_back(
+          judge_.compare(pair, tensor_at(theirs, pair.reference), tensor_at(ours, pair.candidate), Reach::many_layers));
     }
     return records;
+  }
+
+  // Compares each of the candidate's tensors as it arrives, and keeps only its outputs.
+  std::pair<std::vector<LayerRecord>, Tensors> compare_layers(const Tensors& theirs, const Sample& sample) {
+    std::vector<LayerRecord> records;
+    Tensors outputs;
+    const std::vector<Pair>& pairs = judge_.pairs();
+    const auto compare = [&](const Pair& pair, const Tensor* ours) {
+      return judge_.compare(pair, tensor_at(theirs, pair.reference), ours, Reach::one_layer, true);
+    };
+    records.reserve(pairs.size());
+    for (const Pair& pair : pairs) records.push_back(compare(pair, nullptr));
+    candidate_.run({sample.tensors}, sample.step, [&](std::size_t layer, Tensor tensor) {
+      const auto pair = std::ranges::lower_bound(pairs, layer, {}, &Pair::candidate);
+      if (pair == pairs.end() || pair->candidate != layer) return;
+      records[pair - pairs.begin()] = compare(*pair, &tensor);
+      if (pair->is_output) outputs[layer] = std::move(tensor);
+    });
+    return {std::move(records), std::move(outputs)};
   }
 
   // Keeps the run in which the sides differ most, with the steps that led to it.
@@ -72,21 +93,22 @@ class Diff {
     const std::vector<Tensors> our_outputs = outputs_of(candidate_);
     observer_.progress("watching the layers");
     expose(reference_, &Pair::reference);
-    expose(candidate_, &Pair::candidate);
     std::vector<Feed> since_worst;
     for (std::size_t i = 0; i < their_outputs.size(); ++i) {
       const Sample& sample = reference_.samples()[i];
       if (sample.step == 0) since_worst.clear();
       Feed& theirs = since_worst.emplace_back(sample.tensors);
       theirs.layers = reference_.run(theirs, sample.step);
-      const Tensors ours = candidate_.run({candidate_.samples()[i].tensors}, sample.step);
+      if (i + 1 == their_outputs.size()) reference_.rest();  // with one run, the two never hold memory together
+      if (i == 0) expose(candidate_, &Pair::candidate);
+      auto [layers, ours] = compare_layers(theirs.layers, candidate_.samples()[i]);
       LayerDiff diff{.runs = std::ssize(their_outputs),
                      .input = sample.input,
                      .step = sample.step,
-                     .outputs = compare(their_outputs[i], our_outputs[i], Reach::many_layers),
-                     .layers = compare(theirs.layers, ours, Reach::one_layer)};
+                     .outputs = compare_outputs(their_outputs[i], our_outputs[i]),
+                     .layers = std::move(layers)};
       if (i > 0 && badness(diff) <= badness(diff_)) continue;
-      agree_when_watched_ = all_pass(compare(theirs.layers, ours, Reach::many_layers));
+      agree_when_watched_ = all_pass(compare_outputs(theirs.layers, ours));
       diff.changed_by_watching = changed_by_watching(their_outputs[i], theirs.layers, reference_.side()) ||
                                  changed_by_watching(our_outputs[i], ours, candidate_.side());
       if (diff.input != diff_.input) steps_.clear();
@@ -213,7 +235,10 @@ Document diff(const DiffOptions& options) {
     throw bad_input("diff takes a model with --on twice, two models, or two dump folders");
   }
 
-  Device device(options.device);
+  // Nothing is timed here, and loading models again and again is mostly page faults, which huge pages save.
+  DeviceOptions device_options = options.device;
+  device_options.environment.try_emplace("GLIBC_TUNABLES", "glibc.malloc.hugetlb=1");
+  Device device(device_options);
   Document document = begin_document("diff", device, options.device);
   record_options(document.settings, options);
   std::vector<Job> jobs = two_jobs(options, device);

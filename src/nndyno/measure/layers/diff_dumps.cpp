@@ -98,7 +98,7 @@ bool same_inputs(const Dump& reference, const Dump& candidate, Run run, const Ju
     return std::ranges::any_of(candidate.inputs(run), [&](const DumpedTensor* ours) {
       const Tensor actual = candidate.read(*ours);
       if ((actual.info.dtype == DType::string) != (theirs->dtype == DType::string)) return false;
-      const auto expected = judge.carry(reference.read(*theirs), actual.info);
+      const auto expected = judge.as_candidate(reference.read(*theirs), actual.info);
       return expected && layer_error(*expected, actual, kRounding).passes;
     });
   });

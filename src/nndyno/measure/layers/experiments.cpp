@@ -32,7 +32,7 @@ Experiments::Experiments(Subject& reference, Subject& candidate, const Judge& ju
   std::ranges::transform(layers, std::back_inserter(fed_), needs_feeding);
   const auto round_like = [&](Tensor& theirs, const Tensor& ours) {
     if (same_storage(theirs.info, ours.info)) return;
-    theirs = judge_.carry(ours, theirs.info).value_or(theirs);
+    theirs = judge_.as_reference(ours, theirs.info).value_or(theirs);
     rounded_ = true;
   };
   for (Feed& theirs : feeds_[kReference]) {
@@ -43,7 +43,8 @@ Experiments::Experiments(Subject& reference, Subject& candidate, const Judge& ju
     }
     for (std::size_t pair = 0; pair < layers.size(); ++pair) {
       const auto found = theirs.layers.find(layer_of(kReference, pair));
-      auto carried = found != theirs.layers.end() ? judge_.carry(found->second, layers[pair].candidate) : std::nullopt;
+      auto carried =
+          found != theirs.layers.end() ? judge_.as_candidate(found->second, layers[pair].candidate) : std::nullopt;
       fed_[pair] = fed_[pair] && carried;
       if (!carried) continue;
       round_like(found->second, *carried);
@@ -171,7 +172,7 @@ Extract Experiments::extract(Span span, const Path& file) {
   }
   const Tensor& expected = theirs.at(layer_of(kReference, span.last));
   const Tensor& actual = ours.at(layer_of(kCandidate, span.last));
-  write_npy(extract.expected, judge_.carry(expected, actual.info).value_or(expected));
+  write_npy(extract.expected, judge_.as_candidate(expected, actual.info).value_or(expected));
   write_npy(folder / "actual.npy", actual);
   const Side& reference = subjects_[kReference]->side();
   if (reference.sha256 != subjects_[kCandidate]->side().sha256 && parts[kReference].standalone) {

@@ -19,7 +19,7 @@ struct Allowance {
 constexpr Allowance kFloat32{1e-4, 1e-3};
 constexpr Allowance kFloat16{0.02, 0.05};
 constexpr Allowance kBFloat16{0.03, 0.1};
-constexpr Allowance kQuantized{0.1, 0.25};
+constexpr Allowance kQuantized{0.15, 0.25};
 constexpr double kBothQuantized =
     0.05;  // the same integer weights, with activations that each kernel rounds its own way
 constexpr double kSteps = 2.001;
@@ -32,6 +32,12 @@ Allowance allowance_of(std::initializer_list<std::string_view> precisions) {
 
 // The formats fix the scale of these, however small their values are.
 bool is_bounded(const Layer& layer) { return layer.is_any_of({"softmax", "logistic", "sigmoid", "tanh"}); }
+
+std::optional<Tensor> carried(const Tensor& tensor, const TensorInfo& like, Channels from, Channels to) {
+  const std::optional<Tensor> moved = in_layout(tensor, like.shape, from, to);
+  if (!moved || like.dtype == DType::other) return std::nullopt;
+  return Tensor{like, stored_like(*moved, like).data};
+}
 
 const LayerError& error_of(const LayerRecord& layer) { return layer.own ? *layer.own : layer.total; }
 
@@ -86,8 +92,8 @@ LayerRecord Judge::compare(const Pair& pair, const Tensor* reference, const Tens
   std::optional<Tensor> moved;
   if (reference == nullptr || candidate == nullptr) {
     record.mismatch = reference == nullptr ? "is missing from the reference" : "is missing";
-  } else if (channels_moved() || reference->info.shape != candidate->info.shape) {
-    moved = in_layout(*candidate, reference->info.shape, channels_moved());
+  } else if (reference_.channels() != candidate_.channels() || reference->info.shape != candidate->info.shape) {
+    moved = in_layout(*candidate, reference->info.shape, candidate_.channels(), reference_.channels());
     if (!moved) record.mismatch = fmt::format("is {}, not {}", type_text(candidate->info), type_text(reference->info));
   }
   if (is_complex(record.reference.dtype) != is_complex(record.candidate.dtype))
@@ -100,14 +106,16 @@ LayerRecord Judge::compare(const Pair& pair, const Tensor* reference, const Tens
   record.tolerance = tolerance(pair, reference->info.dtype, aligned.info.dtype, reach);
   record.total = layer_error(*reference, aligned, record.tolerance);
   if (draw && record.total.max_abs > 0)
-    record.picture = error_picture(*reference, aligned, record.total.max_abs, reference_.channels_last());
+    record.picture = error_picture(*reference, aligned, record.total.max_abs, reference_.channels());
   return record;
 }
 
-std::optional<Tensor> Judge::carry(const Tensor& tensor, const TensorInfo& like) const {
-  const std::optional<Tensor> moved = in_layout(tensor, like.shape, channels_moved());
-  if (!moved || like.dtype == DType::other) return std::nullopt;
-  return Tensor{like, stored_like(*moved, like).data};
+std::optional<Tensor> Judge::as_candidate(const Tensor& tensor, const TensorInfo& like) const {
+  return carried(tensor, like, reference_.channels(), candidate_.channels());
+}
+
+std::optional<Tensor> Judge::as_reference(const Tensor& tensor, const TensorInfo& like) const {
+  return carried(tensor, like, candidate_.channels(), reference_.channels());
 }
 
 void Judge::estimate_faults(std::vector<LayerRecord>& layers) const {

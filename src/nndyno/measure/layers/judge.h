@@ -23,15 +23,15 @@ class Judge {
   LayerRecord compare(const Pair& pair, const Tensor* reference, const Tensor* candidate, Reach reach,
                       bool draw = false) const;
 
-  // One side's tensor in the layout, type and quantisation of the other's. Absent if their shapes disagree.
-  std::optional<Tensor> carry(const Tensor& tensor, const TensorInfo& like) const;
+  // A tensor of one side in the layout, type and quantisation of the other's. Absent if their shapes disagree.
+  std::optional<Tensor> as_candidate(const Tensor& tensor, const TensorInfo& like) const;
+  std::optional<Tensor> as_reference(const Tensor& tensor, const TensorInfo& like) const;
 
   // Without running anything, marks the layers whose error is far beyond what they inherit.
   void estimate_faults(std::vector<LayerRecord>& layers) const;
 
  private:
   LayerTolerance tolerance(const Pair& pair, DType reference, DType candidate, Reach reach) const;
-  bool channels_moved() const { return reference_.channels_last() != candidate_.channels_last(); }
 
   const Side& reference_;
   const Side& candidate_;

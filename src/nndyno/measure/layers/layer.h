@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "nndyno/graph/graph.h"
+#include "nndyno/metrics/layout.h"
 
 namespace nndyno::layers {
 
@@ -27,6 +28,10 @@ struct Layer {
 // One for each of Graph::activations().
 std::vector<Layer> layers_of(const Graph& graph);
 
+inline Channels channels_of(ModelFormat format) {
+  return format == ModelFormat::tflite ? Channels::last : Channels::first;
+}
+
 // What one side of a comparison is, be it a live model or a dump.
 struct Side {
   std::vector<Layer> layers;
@@ -36,7 +41,7 @@ struct Side {
   bool quantized = false;
   NNDYNO_FIELDS(format, sha256, precision, quantized, layers)
 
-  bool channels_last() const { return format == ModelFormat::tflite; }
+  Channels channels() const { return channels_of(format); }
 };
 
 // Tensors by their place in Side::layers.

@@ -26,14 +26,14 @@ void fill_like(InputOptions& options, const std::vector<TensorInfo>& declared, c
   }
 }
 
-Tensor fitted(const Tensor& tensor, const TensorInfo& input, bool channels_moved) {
+Tensor fitted(const Tensor& tensor, const TensorInfo& input, Channels from, Channels to) {
   Tensor result = tensor;
   if (!input.unknown_rank && !input.bounded) {
     Shape shape = input.shape;
     for (std::size_t i = 0; i < std::min(shape.size(), tensor.info.shape.size()); ++i) {
       if (shape[i] < 0) shape[i] = tensor.info.shape[i];
     }
-    result = in_layout(tensor, shape, channels_moved).value_or(tensor);
+    result = in_layout(tensor, shape, from, to).value_or(tensor);
   }
   result = stored_like(result, input);
   return fit_array(std::move(result), input, "the reference's inputs");
@@ -62,14 +62,14 @@ void Samples::make(const std::vector<TensorInfo>& declared, Job& job) {
 
 std::vector<Sample> Samples::fitted_to(const std::vector<TensorInfo>& declared, Job& job) {
   if (samples_.empty()) make(declared, job);
-  const bool channels_moved = (made_for_ == ModelFormat::tflite) != (job.model->summary.format == ModelFormat::tflite);
   std::vector<Sample> result;
   for (const Sample& sample : samples_) {
     std::vector<Tensor>& tensors = result.emplace_back(sample.input, sample.step).tensors;
     for (const TensorInfo& input : declared) {
       const auto at = counterpart(input, tensors.size(), declared.size(), infos_of(sample.tensors));
       if (!at) throw bad_input(fmt::format("input '{}' is not among the reference's inputs", input.name));
-      tensors.push_back(fitted(sample.tensors[*at], input, channels_moved));
+      tensors.push_back(
+          fitted(sample.tensors[*at], input, channels_of(made_for_), channels_of(job.model->summary.format)));
     }
   }
   return result;

@@ -128,48 +128,63 @@ void Subject::load(const Part& part, const Feed& first) {
   busy_ = false;
 }
 
+void Subject::rest() {
+  if (file_) session_.reset();
+}
+
 Tensors Subject::run(const Feed& feed, std::int64_t step) {
+  Tensors tensors;
+  run(feed, step, [&](std::size_t layer, Tensor tensor) { tensors[layer] = std::move(tensor); });
+  return tensors;
+}
+
+void Subject::run(const Feed& feed, std::int64_t step, const Take& take) {
   busy_ = true;
-  protocol::Infer request;
+  protocol::Infer request{.with_outputs = false};
   request.steps.push_back(
       {slice_ ? in_order_of(session_->inputs(), inputs_of(*slice_, feed)) : feed.inputs, step == 0 && has_run_});
   has_run_ = true;
-  std::vector<Tensor> outputs;
   try {
-    outputs = std::move(session_->worker().call(request).at(0).outputs);
+    session_->worker().call(request);
   } catch (const WorkerError& error) {
     throw slice_ ? WorkerError(error) : source_->explained(error);
   }
-  Tensors tensors = file_ ? by_layer(std::move(outputs)) : observed(std::move(outputs));
-  std::erase_if(tensors, [](const auto& entry) { return entry.second.info.dtype == DType::other; });
+  const auto take_tensors = [&](std::size_t layer, Tensor tensor) {
+    if (tensor.info.dtype != DType::other) take(layer, std::move(tensor));
+  };
+  file_ ? read_outputs(take_tensors) : read_observed(take_tensors);
   busy_ = false;
-  return tensors;
 }
 
-Tensors Subject::by_layer(std::vector<Tensor> outputs) {
-  const std::vector<TensorInfo> infos = infos_of(outputs);
-  Tensors tensors;
-  std::map<std::size_t, std::size_t> given;  // a runtime may merge two outputs that are the same tensor
+// A few megabytes at a time: a message is copied several times on its way.
+void Subject::read_outputs(const Take& take) {
+  constexpr std::uint64_t kPart = 2 << 20;
+  const std::vector<TensorInfo>& declared = session_->outputs();
+  std::vector<std::vector<ValueId>> values(declared.size());  // a runtime may merge outputs that are the same tensor
   for (std::size_t i = 0; i < outputs_.size(); ++i) {
-    if (!layers_.contains(outputs_[i])) continue;
-    const std::size_t layer = layers_[outputs_[i]];
-    const TensorInfo& in_file = file_->graph.values[outputs_[i]].info;
-    const auto at =
-        counterpart(slice_ ? TensorInfo{.name = slice_->output_names[i]} : in_file, i, outputs_.size(), infos);
-    if (!at) continue;
-    const auto [first, is_new] = given.try_emplace(*at, layer);
-    Tensor tensor = is_new ? std::move(outputs[*at]) : tensors[first->second];
-    describe_as(in_file, tensor.info);
-    tensors[layer] = std::move(tensor);
+    const TensorInfo name =
+        slice_ ? TensorInfo{.name = slice_->output_names[i]} : file_->graph.values[outputs_[i]].info;
+    const auto at = counterpart(name, i, outputs_.size(), declared);
+    if (at && layers_.contains(outputs_[i])) values[*at].push_back(outputs_[i]);
   }
-  return tensors;
+  for (std::size_t next = 0; next < declared.size();) {
+    std::vector<Tensor> part = session_->worker().call(protocol::ReadOutputs{next, kPart});
+    if (part.empty()) throw Error(ErrorKind::failed, "the runtime gave fewer outputs than it lists");
+    for (Tensor& output : part) {
+      const std::vector<ValueId>& ids = values.at(next++);
+      for (const ValueId id : ids) {
+        Tensor tensor = id == ids.back() ? std::exchange(output, {}) : output;
+        describe_as(file_->graph.values[id].info, tensor.info);
+        take(layers_.at(id), std::move(tensor));
+      }
+    }
+  }
 }
 
 // The runtime does not say what each operator reads, so each layer is taken to read the one before it.
-Tensors Subject::observed(std::vector<Tensor> outputs) {
+void Subject::read_observed(const Take& take) {
   std::map<std::string, std::size_t> known;
   for (std::size_t i = 0; i < side_.layers.size(); ++i) known[side_.layers[i].tensor] = i;
-  Tensors tensors;
   std::map<std::string, int> times_seen;
   const auto add = [&](Tensor& tensor, const std::string& type, std::optional<std::int64_t> output) {
     const std::string node = tensor.info.name;
@@ -180,15 +195,15 @@ Tensors Subject::observed(std::vector<Tensor> outputs) {
           {.tensor = tensor.info.name, .node = node, .type = type, .quantized = side_.quantized, .output = output});
       if (entry->second > 0) side_.layers.back().reads = {static_cast<std::int64_t>(entry->second) - 1};
     }
-    tensors[entry->second] = std::move(tensor);
+    take(entry->second, std::move(tensor));
   };
   if (session_->runtime().capabilities.intermediates) {
     for (Tensor& tensor : session_->worker().call(protocol::ReadIntermediates{})) {
       add(tensor, std::exchange(tensor.info.alias, {}), std::nullopt);
     }
   }
+  std::vector<Tensor> outputs = session_->worker().call(protocol::ReadOutputs{});
   for (std::size_t i = 0; i < outputs.size(); ++i) add(outputs[i], "output", i);
-  return tensors;
 }
 
 std::pair<std::vector<Tensor>, std::size_t> Subject::save(const Part& part, const Feed& feed, const Path& file) {

@@ -36,6 +36,13 @@ class Subject {
   // The layers that what is loaded gives. The state is reset at step 0.
   Tensors run(const Feed& feed, std::int64_t step);
 
+  // The same, handing each over as it arrives.
+  using Take = std::function<void(std::size_t layer, Tensor)>;
+  void run(const Feed& feed, std::int64_t step, const Take& take);
+
+  // Ends the worker, to free its memory until the next load.
+  void rest();
+
   // Writes a part as a model of its own. Returns its inputs, in order, and how many operators it has.
   std::pair<std::vector<Tensor>, std::size_t> save(const Part& part, const Feed& feed, const Path& file);
 
@@ -51,8 +58,8 @@ class Subject {
   Cut cut_of(const Part& part, const Feed& feed);
   std::vector<Tensor> inputs_of(const Slice& slice, const Feed& feed) const;
   Path scratch_model();
-  Tensors by_layer(std::vector<Tensor> outputs);
-  Tensors observed(std::vector<Tensor> outputs);
+  void read_outputs(const Take& take);
+  void read_observed(const Take& take);
 
   Device& device_;
   Job& job_;
