@@ -1,1 +1,5 @@
-nndyno_folder(data PUBLIC nndyno::core PRIVATE nndyno::store fmt::fmt)
+find_package(JPEG REQUIRED)
+find_package(PNG REQUIRED)
+find_package(hwy REQUIRED)
+find_package(simdjson REQUIRED)
+nndyno_folder(data PUBLIC nndyno::core PRIVATE nndyno::store fmt::fmt JPEG::JPEG PNG::PNG hwy::hwy simdjson::simdjson)

@@ -1,1 +1,1 @@
-nndyno_folder(metrics PUBLIC nndyno::core PRIVATE fmt::fmt)
+nndyno_folder(metrics PUBLIC nndyno::core nndyno::stats PRIVATE fmt::fmt)

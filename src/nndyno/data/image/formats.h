@@ -1,0 +1,14 @@
+#pragma once
+
+#include "nndyno/data/image/image.h"
+
+namespace nndyno {
+
+Image decode_jpeg(ByteView file);
+Image decode_png(ByteView file);
+Image decode_bmp(ByteView file);
+
+// The unsigned number in `length` bytes at `offset`; throws if they lie past the end.
+std::uint32_t number_at(ByteView bytes, std::size_t offset, std::size_t length, bool big_endian = false);
+
+}  // namespace nndyno
