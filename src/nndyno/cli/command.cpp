@@ -21,6 +21,7 @@ void declare(CLI::App& app, const Command& command) {
                                 : app.add_option(flag.name)->type_name(is_positional(flag) ? "" : flag.value);
       option->description(flag.help)->group(group.title);
       if (flag.value.empty()) option->disable_flag_override();
+      if (flag.value.ends_with(']')) option->expected(0, 1);
       if (flag.repeats) option->take_all();
       if (flag.repeats && is_positional(flag)) option->expected(0, -1)->allow_extra_args();
     }

@@ -8,7 +8,7 @@ namespace nndyno::cli {
 
 struct Flag {
   std::string name;   // "--on", "-o,--output", or a positional argument's "MODEL"
-  std::string value;  // what the help calls its value; empty for a switch
+  std::string value;  // what the help calls its value; empty for a switch, "[X]" if it may be left out
   std::string help;
   std::function<void(const std::string&)> set;  // throws bad_input
   bool repeats = false;

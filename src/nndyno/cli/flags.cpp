@@ -69,7 +69,8 @@ Flag list_flag(std::string name, std::string help, std::vector<std::string>& mem
 }
 
 Flag target_flag(std::vector<Target>& targets) {
-  return {"--on", "TARGET", "runtime[@version|@path][:accelerator][,key=value...]; repeat it to compare with the first",
+  return {"--on", "TARGET",
+          "runtime[@version|@path][:accelerator][,key=value...], or all; repeat it to compare with the first",
           [&targets](const std::string& text) { targets.push_back(parse_target(text)); }, true};
 }
 

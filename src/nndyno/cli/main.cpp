@@ -14,6 +14,10 @@ int main(int argc, char** argv) {
         .examples = {"nndyno bench hf:Xenova/all-MiniLM-L6-v2/onnx/model_quantized.onnx", "nndyno bench --help"},
         .subcommands = {
             bench_command(),
+            suite_command(),
+            merge_command(),
+            support_command(),
+            accelerators_command(),
             inspect_command(),
             dump_command(),
             diff_command(),

@@ -22,12 +22,15 @@ void refuse_to_overwrite_data(const std::string& flag, const Path& path) {
   const std::string_view start = file.text().substr(0, kSniffed);
   const bool model =
       looks_like_model(path) && (path.extension() != ".xml" || start.find("<net ") != std::string_view::npos);
-  if (model || start.find('\0') != std::string_view::npos) {
+  const bool suite =
+      start.find("\"models\"") != std::string_view::npos && start.find("\"schema\"") == std::string_view::npos;
+  if (model || suite || start.find('\0') != std::string_view::npos) {
     throw bad_input(flag + " " + path.string() + " would overwrite a file that is not a result; name another");
   }
 }
 
 int status_of(const Result& result) {
+  if (result.support == Support::unsupported) return 0;  // an answer to the question asked
   switch (result.status) {
     case Status::ok:
     case Status::skipped:
@@ -62,6 +65,11 @@ FlagGroup Outputs::flags() {
 std::optional<std::string> Outputs::path_of(std::string_view flag) const {
   const auto found = std::ranges::find(formats_, flag, &Format::flag);
   return found == formats_.end() ? std::nullopt : found->path;
+}
+
+void Outputs::default_path(std::string_view flag, const std::string& path) {
+  auto& given = std::ranges::find(formats_, flag, &Format::flag)->path;
+  if (!given) given = path;
 }
 
 void Outputs::check_destinations() const {
@@ -111,7 +119,10 @@ int exit_status(ErrorKind kind) { return kind == ErrorKind::interrupted ? 130 : 
 int exit_status(const Document& document) {
   int status = 0;
   for (const Result& result : document.results) status = std::max(status, status_of(result));
-  return status;
+  const auto skipped = std::ranges::count(document.results, Status::skipped, &Result::status);
+  if (skipped > 0 && skipped == std::ssize(document.results) && !document.settings.contains("shard"))
+    return 2;  // no target reads any model
+  return document.partial ? std::max(status, 1) : status;
 }
 
 }  // namespace nndyno::cli

@@ -22,6 +22,9 @@ class Outputs {
   // Checks the destinations, measures, writes them all, and returns the exit status.
   int publish(const std::function<Document()>& measure) const;
 
+  // Where that format goes unless its flag was given.
+  void default_path(std::string_view flag, const std::string& path);
+
   // The file that a flag such as "--json" named.
   std::optional<std::string> path_of(std::string_view flag) const;
 

@@ -13,4 +13,13 @@ void claim_folder(const Path& folder) {
   write_file(mark, "nndyno wrote this folder, and may write over the files that it put here.\n");
 }
 
+std::string safe_name(std::string_view name) {
+  constexpr std::size_t kLongest = 100;
+  std::string safe(name.substr(0, kLongest));
+  for (char& c : safe) {
+    if (std::isalnum(static_cast<unsigned char>(c)) == 0 && c != '.' && c != '-' && c != '=') c = '_';
+  }
+  return safe.empty() || safe.front() == '.' || safe.front() == '-' ? "_" + safe : safe;
+}
+
 }  // namespace nndyno

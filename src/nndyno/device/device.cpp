@@ -58,9 +58,15 @@ RuntimeWorker Device::start(const Target& target) {
   return {std::move(worker), std::move(runtime)};
 }
 
+const RuntimeInfo& Device::describe(const Target& target) {
+  auto& description = provision(target).description;
+  if (!description) description = start(target).runtime;
+  return *description;
+}
+
 std::string Device::stage(const Path& file) { return fs::absolute(file); }
 
-const Device::Provision& Device::provision(const Target& target) {
+Device::Provision& Device::provision(const Target& target) {
   const std::string key = target_text(
       {.runtime = target.runtime, .version = target.version, .path = target.path, .adapter = target.adapter});
   if (const auto found = provisions_.find(key); found != provisions_.end()) return found->second;

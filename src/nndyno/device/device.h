@@ -32,6 +32,9 @@ class Device {
 
   RuntimeWorker start(const Target& target);
 
+  // What the target's runtime says of itself.
+  const RuntimeInfo& describe(const Target& target);
+
   // The path at which a worker finds this file of the host's.
   std::string stage(const Path& file);
 
@@ -40,9 +43,10 @@ class Device {
     protocol::Open open;
     Settings environment;
     Descriptor hold;
+    std::optional<RuntimeInfo> description;
   };
 
-  const Provision& provision(const Target& target);
+  Provision& provision(const Target& target);
   Worker start_worker(const Settings& environment);
 
   DeviceOptions options_;

@@ -78,7 +78,9 @@ Target parse(std::string_view text) {
     if (!options.emplace(key, value).second) throw bad_input(key + " is given twice");
     set_option(target, key, value);
   }
-  if (!target.adapter || target.version) known_runtime(target.runtime);
+  const bool every_runtime =
+      target.runtime == kAll && !target.version && !target.path && !target.accelerator && !target.adapter;
+  if (!every_runtime && (!target.adapter || target.version)) known_runtime(target.runtime);
   return target;
 }
 

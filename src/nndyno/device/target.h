@@ -23,6 +23,9 @@ struct Target {
   bool operator==(const Target&) const = default;
 };
 
+// As a runtime or an accelerator, it stands for each that there is.
+inline constexpr std::string_view kAll = "all";
+
 // The options that every runtime has.
 std::vector<Choice> common_options();
 

@@ -14,6 +14,7 @@ struct BenchOptions {
   DeviceOptions device;
   InputOptions inputs;
   TimingOptions timing;
+  bool compile_cache = false;       // also time compiling with and without the runtime's cache
   std::optional<double> tolerance;  // how far outputs may be from the first target's; absent suits the precision
   std::optional<std::string> save_outputs;  // a folder for each result's first outputs
 };

@@ -6,6 +6,7 @@
 #include "nndyno/graph/summary.h"
 #include "nndyno/metrics/tensor_error.h"
 #include "nndyno/result/layers.h"
+#include "nndyno/result/suite.h"
 #include "nndyno/result/timing.h"
 
 namespace nndyno {
@@ -40,7 +41,8 @@ struct OutputCheck {
   std::string output;
   bool passed = false;
   TensorError error;
-  NNDYNO_FIELDS(output, passed, error)
+  std::optional<double> max_steps;  // of a quantised output
+  NNDYNO_FIELDS(output, passed, error, max_steps)
 };
 
 // One model on one target and one device.
@@ -63,13 +65,18 @@ struct Result {
   std::optional<std::vector<OutputCheck>> output_checks;
   std::optional<std::map<std::string, double>> metrics;
   std::optional<std::vector<ProcessRecord>> processes;
+  std::optional<TestRecord> test;
+  std::optional<CacheRecord> cache;
+  std::optional<Support> support;
+  std::optional<RuntimeInfo> offers;
   std::optional<ModelSummary> summary;
   std::optional<DumpRecord> dump;
   std::optional<Culprit> culprit;
   std::optional<LayerDiff> diff;
   std::optional<Profile> profile;
   NNDYNO_FIELDS(name, target, device, status, reason, fault, warnings, model, runtime, in_force, inputs, outputs,
-                latency, comparison, costs, output_checks, metrics, processes, summary, dump, culprit, diff, profile)
+                latency, comparison, costs, output_checks, metrics, processes, test, cache, support, offers, summary,
+                dump, culprit, diff, profile)
 
   // Sets the status, the reason and the fault.
   void fail(const Error& error);
@@ -105,8 +112,10 @@ struct Document {
   std::optional<Stop> stop;
   std::vector<Warning> warnings;
   std::vector<Result> results;
+  std::optional<std::vector<Speedup>> speedups;
   std::optional<std::vector<RuntimeListing>> runtimes;
-  NNDYNO_FIELDS(schema, command, nndyno_version, started, partial, settings, devices, stop, warnings, results, runtimes)
+  NNDYNO_FIELDS(schema, command, nndyno_version, started, partial, settings, devices, stop, warnings, results, speedups,
+                runtimes)
 };
 
 }  // namespace nndyno

@@ -13,6 +13,8 @@ std::string to_json(const Document& document) {
   return json_text(json);
 }
 
+std::string valid_utf8(const std::string& text) { return Json::parse(json_text(text)).get<std::string>(); }
+
 Document read_document(const Path& file) {
   const Json json = read_json(file);
   if (!json.is_object() || !json.contains("schema") || !json.contains("results")) {

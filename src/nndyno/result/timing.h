@@ -37,8 +37,9 @@ struct RoundRecord {
   Duration at_ns{};  // since timing began
   std::int64_t count = 0;
   double median_ns = 0;
+  double mean_ns = 0;
   std::optional<std::vector<Duration>> samples_ns;  // left out of a long run
-  NNDYNO_FIELDS(at_ns, count, median_ns, samples_ns)
+  NNDYNO_FIELDS(at_ns, count, median_ns, mean_ns, samples_ns)
 };
 
 struct ProcessRecord {
@@ -74,6 +75,7 @@ struct Stop {
   NNDYNO_FIELDS(reason, elapsed_ns, precision, reached)
 };
 
+Latency latency_of(const Distribution& runs, const Estimate& median);
 RoundMedians round_medians(const std::vector<ProcessRecord>& processes);
 
 }  // namespace nndyno

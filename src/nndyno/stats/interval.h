@@ -2,6 +2,7 @@
 
 #include <optional>
 #include <span>
+#include <vector>
 
 namespace nndyno {
 
@@ -20,6 +21,16 @@ double t_factor(double degrees_of_freedom, double confidence = 0.95);
 
 // The geometric mean of independent positive values, with Student's interval on their logarithms from three values up.
 Estimate geometric_mean(std::span<const double> values);
+
+// A figure, and the independent measurements that it came from.
+struct Repeated {
+  double value = 0;
+  std::vector<double> measurements;
+};
+
+// The geometric mean of a fixed set of figures. The interval is that of their measurement alone (Welch's), and needs
+// three measurements of each.
+Estimate geometric_mean_of_repeated(std::span<const Repeated> figures);
 
 // Half the interval's width, as a share of the value.
 std::optional<double> relative_half_width(const Estimate& estimate);

@@ -22,6 +22,8 @@ Command bench_command() {
           {{"What to run",
             {list_flag("MODEL", "a model's file, a folder of models, or hf:OWNER/REPO/FILE", options->models),
              target_flag(options->targets),
+             switch_flag("--compile-cache", "also time compiling with and without the runtime's cache",
+                         options->compile_cache),
              {"--tolerance", "SHARE", "how far outputs may be from the first target's (default: by the precision)",
               into(options->tolerance, share_of)},
              {"--save-outputs", "DIR", "write the first run's outputs as DIR/RESULT/OUTPUT.npy",

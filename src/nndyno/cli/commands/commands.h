@@ -6,6 +6,10 @@
 namespace nndyno::cli {
 
 Command bench_command();
+Command suite_command();
+Command merge_command();
+Command support_command();
+Command accelerators_command();
 Command diff_command();
 Command dump_command();
 Command inspect_command();

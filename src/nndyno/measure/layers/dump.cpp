@@ -15,16 +15,6 @@ namespace {
 namespace fs = std::filesystem;
 using namespace layers;
 
-// Never unique by itself: callers number their files.
-std::string safe_name(std::string_view name) {
-  constexpr std::size_t kLongest = 100;
-  std::string safe(name.substr(0, kLongest));
-  for (char& c : safe) {
-    if (std::isalnum(static_cast<unsigned char>(c)) == 0 && c != '.' && c != '-' && c != '=') c = '_';
-  }
-  return safe.empty() || safe.front() == '.' || safe.front() == '-' ? "_" + safe : safe;
-}
-
 // Takes away the files that an earlier dump lists, so that none is mistaken for this one's.
 void clear_earlier_dump(const Path& folder) {
   claim_folder(folder);

@@ -1,7 +1,7 @@
 #include "nndyno/measure/layers/layer.h"
 
+#include <algorithm>
 #include <map>
-#include <regex>
 #include <set>
 
 #include "nndyno/core/text.h"
@@ -128,15 +128,6 @@ bool Layer::is_any_of(std::initializer_list<const char*> words) const {
 const Tensor* tensor_at(const Tensors& tensors, std::size_t layer) {
   const auto found = tensors.find(layer);
   return found != tensors.end() ? &found->second : nullptr;
-}
-
-Filter filter_of(const std::optional<std::string>& pattern) {
-  try {
-    return
-        [regex = std::regex(pattern.value_or(""))](const std::string& name) { return std::regex_search(name, regex); };
-  } catch (const std::regex_error& error) {
-    throw bad_input("'" + pattern.value_or("") + "' is not a regular expression: " + error.what());
-  }
 }
 
 std::vector<Layer> layers_of(const Graph& graph) {

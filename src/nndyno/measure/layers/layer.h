@@ -7,6 +7,7 @@
 
 #include "nndyno/graph/graph.h"
 #include "nndyno/metrics/layout.h"
+#include "nndyno/measure/setup/filter.h"
 
 namespace nndyno::layers {
 
@@ -51,10 +52,6 @@ using Tensors = std::map<std::size_t, Tensor>;
 const Tensor* tensor_at(const Tensors& tensors, std::size_t layer);
 
 // Picks tensors by name.
-using Filter = std::function<bool(const std::string&)>;
-
-// Those in which the pattern is found; all, without one.
-Filter filter_of(const std::optional<std::string>& pattern);
 
 // Two layers that should agree. What lies between it and the earlier pairs counts as one layer.
 struct Pair {

@@ -29,6 +29,17 @@ class Builder {
     for (const TensorInfo& info : declared) slots_.push_back({info});
   }
 
+  void set_shapes(const InputOptions& options) {
+    for (const auto& [name, size] : options.dims) set_dim(name, size);
+    for (const auto& [name, shape] : options.shapes) set_shape(name, shape);
+  }
+
+  std::vector<TensorInfo> infos() const {
+    std::vector<TensorInfo> infos(slots_.size());
+    std::ranges::transform(slots_, infos.begin(), &Slot::info);
+    return infos;
+  }
+
   void set_dim(const std::string& name, std::int64_t size) {
     std::set<std::string> names;
     for (const TensorInfo& info : declared_) names.insert(info.dim_names.begin(), info.dim_names.end());
@@ -158,8 +169,7 @@ class Builder {
 
 Inputs make_inputs(const std::vector<TensorInfo>& declared, const InputOptions& options, bool other_models) {
   Builder builder(declared, other_models);
-  for (const auto& [name, size] : options.dims) builder.set_dim(name, size);
-  for (const auto& [name, shape] : options.shapes) builder.set_shape(name, shape);
+  builder.set_shapes(options);
   for (const bool named : {true, false}) {
     for (const InputFile& file : options.files) {
       if (file.name.empty() != named) builder.read_file(file);
@@ -167,6 +177,12 @@ Inputs make_inputs(const std::vector<TensorInfo>& declared, const InputOptions& 
   }
   for (const auto& [name, fill] : options.fills) builder.set_fill(name, fill);
   return std::move(builder).finish(options.seed);
+}
+
+std::vector<TensorInfo> shaped_inputs(const std::vector<TensorInfo>& declared, const InputOptions& options) {
+  Builder builder(declared, false);
+  builder.set_shapes(options);
+  return builder.infos();
 }
 
 void record_inputs(Settings& settings, const InputOptions& options) {

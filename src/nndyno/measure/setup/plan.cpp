@@ -36,15 +36,6 @@ bool is_model_in_folder(const Path& file) {
   return lowercase(file.extension().string()) != ".xml" || fs::exists(Path(file).replace_extension(".bin"));
 }
 
-std::vector<Path> models_in(const Path& folder) {
-  std::vector<Path> files;
-  for (const auto& entry : fs::recursive_directory_iterator(folder, fs::directory_options::skip_permission_denied)) {
-    if (!entry.is_directory() && is_model_in_folder(entry.path())) files.push_back(entry.path());
-  }
-  std::ranges::sort(files);
-  return files;
-}
-
 // Two files with one stem are told apart by their whole names, or else by their paths.
 void tell_apart(std::vector<Model>& models) {
   using Longer = std::string (*)(const Model&);
@@ -90,11 +81,49 @@ Job job_for(const ModelPtr& model, const Target& target, Device& device) {
   return job;
 }
 
+void add_accelerators(std::vector<Target>& targets, Target target, Device& device) {
+  try {
+    for (const Choice& accelerator : device.describe(target).accelerators) {
+      target.accelerator = accelerator.name;
+      targets.push_back(target);
+    }
+  } catch (const Error&) {
+    targets.push_back(target);  // its jobs meet the same error, and report it
+  }
+}
+
+std::vector<Target> spelt_out(const std::vector<Target>& targets, const std::vector<ModelPtr>& models, Device& device) {
+  std::vector<Target> spelt;
+  for (Target target : targets) {
+    if (target.runtime == kAll) {
+      for (const KnownRuntime& runtime : known_runtimes()) {
+        target.runtime = runtime.name;
+        const auto reads = [&](const ModelPtr& model) { return !model->error && may_read(target, *model); };
+        if (std::ranges::any_of(models, reads)) add_accelerators(spelt, target, device);
+      }
+    } else if (target.accelerator == kAll) {
+      add_accelerators(spelt, target, device);
+    } else {
+      spelt.push_back(target);
+    }
+  }
+  return spelt;
+}
+
 }  // namespace
 
 bool looks_like_model(const Path& file) {
   const std::string extension = lowercase(file.extension().string());
   return extension == ".tflite" || extension == ".onnx" || extension == ".pte" || extension == ".xml";
+}
+
+std::vector<Path> models_in(const Path& folder) {
+  std::vector<Path> files;
+  for (const auto& entry : fs::recursive_directory_iterator(folder, fs::directory_options::skip_permission_denied)) {
+    if (!entry.is_directory() && is_model_in_folder(entry.path())) files.push_back(entry.path());
+  }
+  std::ranges::sort(files);
+  return files;
 }
 
 Model read_model(const std::string& source, const Device& device) {
@@ -142,7 +171,9 @@ std::vector<ModelPtr> find_models(const std::vector<std::string>& sources, const
   return shared;
 }
 
-std::vector<Job> plan_jobs(const std::vector<ModelPtr>& models, const std::vector<Target>& targets, Device& device) {
+std::vector<Job> plan_jobs(const std::vector<ModelPtr>& models, const std::vector<Target>& asked, Device& device,
+                           Unread unread) {
+  const std::vector<Target> targets = spelt_out(asked, models, device);
   std::vector<Job> jobs;
   for (const ModelPtr& model : models) {
     if (targets.empty()) {
@@ -155,7 +186,7 @@ std::vector<Job> plan_jobs(const std::vector<ModelPtr>& models, const std::vecto
       Result& result = jobs.emplace_back(job_for(model, target, device)).result;
       // With several formats and several runtimes, not every pair is meant.
       const bool has_model = std::ranges::any_of(models, [&](const ModelPtr& any) { return may_read(target, *any); });
-      if (!may_read(target, *model) && has_model && (has_target || model->from_folder)) {
+      if (!may_read(target, *model) && (unread == Unread::skip || (has_model && (has_target || model->from_folder)))) {
         result.status = Status::skipped;
         result.fault.reset();
       }

@@ -36,9 +36,17 @@ Model read_model(const std::string& source, const Device& device);
 // The same for each source. A folder stands for the models in and below it, in the order of their names.
 std::vector<ModelPtr> find_models(const std::vector<std::string>& sources, const Device& device);
 
+// What becomes of a runtime that does not read a model's format. `judge` skips it only where the pair was plainly not
+// meant, and otherwise calls it bad input.
+enum class Unread { judge, skip };
+
 // Each model on each target, or with no targets on its format's default runtime. Missing runtimes are installed.
-// A job that cannot run already has its status.
-std::vector<Job> plan_jobs(const std::vector<ModelPtr>& models, const std::vector<Target>& targets, Device& device);
+// `all` stands for every runtime, or every accelerator of one. A job that cannot run already has its status.
+std::vector<Job> plan_jobs(const std::vector<ModelPtr>& models, const std::vector<Target>& targets, Device& device,
+                           Unread unread = Unread::judge);
+
+// In and below the folder, in the order of their names.
+std::vector<Path> models_in(const Path& folder);
 
 // Whether the file's extension is that of a model.
 bool looks_like_model(const Path& file);

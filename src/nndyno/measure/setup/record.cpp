@@ -60,6 +60,13 @@ Document begin_document(std::string command, Device& device, const DeviceOptions
   return document;
 }
 
+void add_result(Document& document, Result result) {
+  document.partial |=
+      result.status == Status::interrupted || result.status == Status::crashed || result.status == Status::hung;
+  warn_of_threads(result, document.devices.back().before);
+  document.results.push_back(std::move(result));
+}
+
 void finish_document(Document& document, std::vector<Job>& jobs, Device& device) {
   DeviceRecord& record = document.devices.back();
   try {
@@ -68,12 +75,7 @@ void finish_document(Document& document, std::vector<Job>& jobs, Device& device)
     if (error.kind() != ErrorKind::interrupted) document.warnings.push_back({"no_last_reading", error.what()});
   }
   warn_of_state(document.warnings, record);
-  for (Job& job : jobs) {
-    const Status status = job.result.status;
-    document.partial |= status == Status::interrupted || status == Status::crashed || status == Status::hung;
-    warn_of_threads(job.result, record.before);
-    document.results.push_back(std::move(job.result));
-  }
+  for (Job& job : jobs) add_result(document, std::move(job.result));
 }
 
 }  // namespace nndyno

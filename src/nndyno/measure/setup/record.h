@@ -10,6 +10,9 @@ Document begin_document(std::string command);
 // The same, with the device as it is before a measurement.
 Document begin_document(std::string command, Device& device, const DeviceOptions& options);
 
+// Marks the document as partial if the result is.
+void add_result(Document& document, Result result);
+
 // Moves the jobs' results in, reads the device again, and warns of what in its state may have spoilt the numbers.
 void finish_document(Document& document, std::vector<Job>& jobs, Device& device);
 

@@ -34,21 +34,6 @@ std::optional<double> median_over(const std::vector<ProcessRecord>& processes, V
   return times.empty() ? std::nullopt : std::optional(median_ns(times));
 }
 
-Latency latency_of(const Distribution& runs, const Estimate& median) {
-  Latency latency{.median_ns = median.value,
-                  .mean_ns = runs.mean(),
-                  .stddev_ns = runs.deviation(),
-                  .min_ns = runs.min(),
-                  .p90_ns = runs.tail_quantile(0.9),
-                  .p99_ns = runs.tail_quantile(0.99),
-                  .max_ns = runs.max(),
-                  .count = runs.count(),
-                  .histogram = runs.histogram()};
-  if (median.interval)
-    std::tie(latency.low_ns, latency.high_ns) = std::tie(median.interval->low, median.interval->high);
-  return latency;
-}
-
 }  // namespace
 
 template <class Action>
@@ -140,6 +125,7 @@ void Contender::time_round(const Turn& turn, RoundRecord& record) {
   const std::int64_t most_runs = turn.runs.value_or(std::numeric_limits<std::int64_t>::max());
   const std::uint64_t printed_before = session_->worker().printed_bytes();
   std::vector<double> medians;
+  Duration total{};
   for (Duration left = turn.time.value_or(kForever); record.count < most_runs && left > 0ns;) {
     const Round round{.duration = std::min(left, kLongestRequest),
                       .most_runs = most_runs - record.count,
@@ -151,7 +137,9 @@ void Contender::time_round(const Turn& turn, RoundRecord& record) {
     left -= std::ssize(times.samples) == Round::kMostRuns ? times.wall_time : round.duration;
     medians.push_back(median_ns(times.samples));
     distribution_.add(times.samples);
+    for (const Duration sample : times.samples) total += sample;
     record.count += std::ssize(times.samples);
+    record.mean_ns = static_cast<double>(total.count()) / static_cast<double>(record.count);
     record.median_ns = nndyno::median(medians);
     if (distribution_.count() <= kMostStoredSamples) {
       record.samples_ns->insert(record.samples_ns->end(), times.samples.begin(), times.samples.end());

@@ -136,6 +136,7 @@ Page bench_page(const Document& document) {
   const TimeUnit unit = TimeUnit::of(document);
   if (const Table latencies = latency_table(document, unit); !latencies.rows.empty()) {
     page = {heading(document, unit), latencies, cost_table(document, unit)};
+    add_cache_table(page, document);
     for (const Result& result : document.results) {
       if (result.comparison && latencies.rows.size() <= kMostVerdictLines)
         page.emplace_back(verdict_line(document, result));
@@ -171,6 +172,7 @@ Table bench_table(const Document& document) {
     row.emplace_back(result.comparison ? name_of(result.comparison->verdict) : "");
     row.push_back(result.reason.value_or(""));
   }
+  add_cache_columns(table, document);
   return table;
 }
 

@@ -33,6 +33,10 @@ std::string shortened(const std::string& name);
 // "net on litert:xnnpack"
 std::string subject_of(const Result& result);
 
+// The compile cache's figures, if any result has them. The table must have a row for each result.
+void add_cache_table(Page& page, const Document& document);
+void add_cache_columns(Table& table, const Document& document);
+
 // Why each result that is not ok is not, and then every warning.
 void add_problems(Page& page, const Document& document);
 

@@ -20,6 +20,14 @@ Table inspect_table(const Document& document);
 Page profile_page(const Document& document);
 Table profile_table(const Document& document);
 
+Page suite_page(const Document& document);
+Table suite_table(const Document& document);
+
+Page support_page(const Document& document);
+Table support_table(const Document& document);
+Page accelerators_page(const Document& document);
+Table accelerators_table(const Document& document);
+
 Page runtimes_page(const Document& document);
 Table runtimes_table(const Document& document);
 

@@ -1,4 +1,4 @@
-#include "nndyno/measure/bench/agreement.h"
+#include "nndyno/measure/setup/agreement.h"
 
 #include <fmt/format.h>
 
@@ -25,7 +25,7 @@ std::optional<std::string> problem_of(const Tensor& expected, const TensorError&
   if (error.non_finite > 0)
     return fmt::format("has NaN or infinity in {} places where the other has not, or the reverse", error.non_finite);
   if (distance(expected, error) <= tolerance) return std::nullopt;
-  return fmt::format("is off by {:.3g}% (most at element {}, by {:.3g}), and --tolerance is {:.3g}%",
+  return fmt::format("is off by {:.3g}% (most at element {}, by {:.3g}), and {:.3g}% is allowed",
                      100 * distance(expected, error), error.worst_index, error.max_abs, 100 * tolerance);
 }
 

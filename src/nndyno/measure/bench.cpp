@@ -6,10 +6,11 @@
 
 #include "nndyno/data/folder.h"
 #include "nndyno/data/npy.h"
-#include "nndyno/measure/bench/agreement.h"
+#include "nndyno/measure/setup/agreement.h"
 #include "nndyno/measure/setup/fit.h"
 #include "nndyno/measure/setup/inputs.h"
 #include "nndyno/measure/setup/record.h"
+#include "nndyno/measure/timing/compile_cache.h"
 #include "nndyno/measure/timing/race.h"
 
 namespace nndyno {
@@ -50,6 +51,9 @@ class Bench {
     document.stop = outcome.stop;
     document.warnings = std::move(outcome.warnings);
 
+    for (Job& job : jobs_) {
+      if (options_.compile_cache && job.runnable()) time_cache(job);
+    }
     for (const auto& [job, problem] : disagreements_) judge(*job, problem);
     warn_of_precisions(document.warnings);
     finish_document(document, jobs_, device_);
@@ -98,6 +102,15 @@ class Bench {
 
   double tolerance(const Job& reference, const Job& job) const {
     return options_.tolerance.value_or(default_tolerance(reference, job));
+  }
+
+  void time_cache(Job& job) {
+    try {
+      job.result.reason = time_compile_cache(device_, job, entries_[key_of(job)].inputs->tensors);
+      if (job.result.reason) job.result.status = Status::wrong_output;
+    } catch (const Error& error) {
+      job.result.fail(error);
+    }
   }
 
   // A model that draws random numbers disagrees with itself.

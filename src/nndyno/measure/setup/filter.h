@@ -1,0 +1,14 @@
+#pragma once
+
+#include <functional>
+#include <optional>
+#include <string>
+
+namespace nndyno {
+
+using Filter = std::function<bool(const std::string&)>;
+
+// Whether a regular expression is found anywhere in a name. With none, every name passes.
+Filter filter_of(const std::optional<std::string>& pattern);
+
+}  // namespace nndyno

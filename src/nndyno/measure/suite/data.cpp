@@ -1,0 +1,167 @@
+#include "nndyno/measure/suite/data.h"
+
+#include <fmt/format.h>
+
+#include "nndyno/core/text.h"
+#include "nndyno/data/npy.h"
+#include "nndyno/graph/graph.h"
+#include "nndyno/graph/onnx/tensor.h"
+#include "nndyno/measure/setup/fit.h"
+#include "nndyno/measure/setup/inputs.h"
+
+namespace nndyno::suites {
+namespace {
+
+// A file's array, or nothing for raw bytes.
+std::optional<Tensor> array_in(const Path& path, ByteView bytes) {
+  const std::string extension = lowercase(path.extension().string());
+  if (is_npy(bytes) || extension == ".npy") return parse_npy(bytes, path);
+  if (extension != ".pb") return std::nullopt;
+  try {
+    return read_onnx_tensor(path);
+  } catch (const Error& error) {
+    throw Error(ErrorKind::unsupported, error.what());  // the case is sound, and beyond what nndyno can feed or read
+  }
+}
+
+// The array's slices along its first axis.
+std::vector<Tensor> unstacked(const Tensor& array) {
+  TensorInfo info = array.info;
+  info.shape.erase(info.shape.begin());
+  const bool text = info.dtype == DType::string;
+  const auto strings = text ? unpack_strings(array.data) : std::vector<std::string>();
+  const auto size = static_cast<std::ptrdiff_t>(text ? element_count(info.shape) : byte_size(info));
+  std::vector<Tensor> slices;
+  for (std::ptrdiff_t i = 0; i < array.info.shape.front(); ++i) {
+    slices.push_back({info, text ? pack_strings({strings.begin() + i * size, strings.begin() + (i + 1) * size})
+                                 : Bytes(array.data.begin() + i * size, array.data.begin() + (i + 1) * size)});
+  }
+  return slices;
+}
+
+std::vector<Tensor> input_steps(const Path& path, const TensorInfo& input) {
+  const FileBytes file(path);
+  std::vector<Tensor> steps;
+  if (auto array = array_in(path, file.bytes())) {
+    const bool stacked = !input.unknown_rank && array->info.shape.size() == input.shape.size() + 1 &&
+                         path.extension() != ".pb" && !array->data.empty();
+    for (Tensor& step : stacked ? unstacked(*array) : std::vector{std::move(*array)})
+      steps.push_back(fit_array(std::move(step), input, path));
+    return steps;
+  }
+  const std::size_t size = is_static(input.shape) && !input.unknown_rank ? byte_size(input) : 0;
+  if (size == 0) return {fit_raw(file.bytes(), input, path)};
+  if (file.bytes().empty() || file.bytes().size() % size != 0) {
+    throw bad_input(fmt::format("{} has {} bytes, which is not a whole number of inputs of {} ({}, {} bytes each)",
+                                path.string(), file.bytes().size(), input.name, type_text(input), size));
+  }
+  for (std::size_t at = 0; at < file.bytes().size(); at += size)
+    steps.push_back(fit_raw(file.bytes().subspan(at, size), input, path));
+  return steps;
+}
+
+std::vector<Tensor> output_steps(const Path& path, std::size_t steps, bool& raw) {
+  const FileBytes file(path);
+  auto array = array_in(path, file.bytes());
+  raw = !array;
+  const auto count = static_cast<std::int64_t>(steps);
+  const auto size = std::ssize(file.bytes());
+  if (raw && size % count == 0) {
+    return unstacked(
+        {{.dtype = DType::uint8, .shape = {count, size / count}}, {file.bytes().begin(), file.bytes().end()}});
+  }
+  if (array && steps == 1) return {std::move(*array)};
+  if (array && !array->info.shape.empty() && array->info.shape.front() == count) return unstacked(*array);
+  throw bad_input(fmt::format("{} does not split into the {} steps that the input has", path.string(), steps));
+}
+
+std::vector<std::string> names_of(const Graph& graph, const std::vector<ValueId>& values) {
+  std::vector<std::string> names;
+  names.reserve(values.size());
+  for (const ValueId value : values) names.push_back(graph.values[value].info.name);
+  return names;
+}
+
+}  // namespace
+
+TestData::TestData(const Test& test, const Model& model, std::vector<TensorInfo> declared, std::int64_t generated)
+    : test_(test), declared_(std::move(declared)), options_(test.inputs) {
+  if (test.input_shape) options_.shapes.emplace("0", *test.input_shape);
+  if (test.input_element_size && declared_.size() == 1 &&
+      std::cmp_not_equal(element_size(declared_[0].dtype), *test.input_element_size)) {
+    throw bad_input(fmt::format("{}: {}: dataSize: it is {}, and the model's input is {}", test.file, test.name,
+                                *test.input_element_size, name_of(declared_[0].dtype)));
+  }
+  if (test.dataset) examples_ = read_examples(*test.dataset);
+  size_ = test.dataset ? examples_.size() : test.sequences.empty() ? generated : test.sequences.size();
+  if (!this->generated()) declared_ = shaped_inputs(declared_, options_);
+
+  // A signature sorts the tensors by name, and not every runtime uses it.
+  if (model.summary.format == ModelFormat::tflite && model.summary.signatures.size() == 1 && !test.sequences.empty()) {
+    const auto file = GraphFile::open({model.path, ModelFormat::tflite});
+    input_order_ = names_of(file->graph, file->graph.inputs);
+    output_order_ = names_of(file->graph, file->graph.outputs);
+  }
+}
+
+std::vector<Run> TestData::sequence(std::size_t index) {
+  if (!test_.sequences.empty()) return read_sequence(test_.sequences[index]);
+  std::vector<Run> runs(1);
+  runs[0].step.reset = true;
+  if (test_.dataset) {
+    runs[0].step.inputs.push_back(example_tensor(*test_.dataset, examples_[index], declared_));
+    return runs;
+  }
+  options_.seed = index;
+  Inputs inputs = make_inputs(declared_, options_);
+  warnings_ = std::move(inputs.warnings);
+  runs[0].step.inputs = std::move(inputs.tensors);
+  return runs;
+}
+
+std::size_t TestData::place_of(const InputFile& file, std::size_t position) const {
+  const std::string name = file.name.empty() && position < input_order_.size() ? input_order_[position] : file.name;
+  if (const auto named = find_by_name({.name = name}, declared_)) return *named;
+  if (file.name.empty()) return position;
+  std::vector<std::string> names;
+  for (const TensorInfo& info : declared_) names.push_back(info.name);
+  throw bad_input(fmt::format("{}: {}: inputs: {}", test_.file, test_.name, unknown_name("input", file.name, names)));
+}
+
+std::vector<Run> TestData::read_sequence(const SequenceFiles& files) {
+  if (files.inputs.size() != declared_.size()) {
+    throw bad_input(
+        fmt::format("the test gives {} inputs, and the runtime lists {}", files.inputs.size(), declared_.size()));
+  }
+  std::vector<std::vector<Tensor>> inputs(declared_.size());
+  std::size_t steps = 1;
+  for (std::size_t i = 0; i < files.inputs.size(); ++i) {
+    const std::size_t place = place_of(files.inputs[i], i);
+    if (!inputs[place].empty()) throw bad_input(fmt::format("the test gives input '{}' twice", declared_[place].name));
+    inputs[place] = input_steps(files.inputs[i].path, declared_[place]);
+    steps = std::max(steps, inputs[place].size());
+  }
+
+  std::vector<Run> runs(steps);
+  runs[0].step.reset = true;
+  for (const std::vector<Tensor>& input : inputs) {
+    if (input.size() != 1 && input.size() != steps) {
+      throw bad_input(
+          fmt::format("input '{}' has {} steps, and another has {}", input[0].info.name, input.size(), steps));
+    }
+    for (std::size_t step = 0; step < steps; ++step) runs[step].step.inputs.push_back(input[step % input.size()]);
+  }
+  for (std::size_t i = 0; i < files.outputs.size(); ++i) {
+    const InputFile& file = files.outputs[i];
+    bool raw = false;
+    std::vector<Tensor> golden = output_steps(file.path, steps, raw);
+    for (std::size_t step = 0; step < steps; ++step) {
+      golden[step].info.name = file.name.empty() && i < output_order_.size() ? output_order_[i] : file.name;
+      runs[step].golden.push_back({std::move(golden[step]), raw, Path(file.path).extension() != ".pb",
+                                   file.name.empty() ? i : std::numeric_limits<std::size_t>::max()});
+    }
+  }
+  return runs;
+}
+
+}  // namespace nndyno::suites

@@ -1,0 +1,18 @@
+#pragma once
+
+#include "nndyno/measure/suite/test.h"
+
+namespace nndyno::suites {
+
+struct Example {
+  Path image;
+  std::vector<int> classes;  // any of them is right, since two classes may have one name
+};
+
+// The images PREFIX-NUMBER.jpg in the order of their numbers, each with its line of the ground truth.
+std::vector<Example> read_examples(const Dataset& dataset);
+
+// Through the Inception preprocessor.
+Tensor example_tensor(const Dataset& dataset, const Example& example, const std::vector<TensorInfo>& inputs);
+
+}  // namespace nndyno::suites

@@ -1,0 +1,157 @@
+#include "nndyno/measure/suite/golden.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <cmath>
+
+namespace nndyno::suites {
+namespace {
+
+constexpr double kDefaultSteps = 2;
+
+// `atol` is a share of the largest expected value, or of 1 if that is larger: rounding in a sum follows its terms.
+Tolerance rounding_of(std::string_view precision) {
+  if (precision == "float64") return {1e-6, 1e-5};
+  if (precision == "float32") return {1e-5, 1e-3};
+  if (precision == "bfloat16") return {3e-2, 3e-2};
+  return {5e-3, 1e-2};
+}
+
+double largest_finite(const Tensor& tensor) {
+  double largest = 1;
+  for (const double value : real_values(tensor))
+    largest = std::isfinite(value) ? std::max(largest, std::fabs(value)) : largest;
+  return largest;
+}
+
+double step_of(const TensorInfo& info) {
+  return info.quantization && !info.quantization->scales.empty() && is_integer(info.dtype)
+             ? std::ranges::max(info.quantization->scales)
+             : 0;
+}
+
+Match match_of(const Golden& golden, const std::vector<Tensor>& outputs) {
+  Match match{.name = golden.tensor.info.name, .expected = golden.tensor};
+  const std::size_t at = find_by_name(golden.tensor.info, infos_of(outputs)).value_or(golden.position);
+  if (at >= outputs.size()) {
+    if (match.name.empty()) match.name = std::to_string(golden.position);
+    match.error.mismatch = "is missing";
+    return match;
+  }
+  match.actual = &outputs[at];
+  const TensorInfo& actual = outputs[at].info;
+  TensorInfo& expected = match.expected.info;
+  match.name = actual.name;
+  if (actual.dtype == DType::other)
+    throw Error(ErrorKind::unsupported,
+                fmt::format("output '{}' is not a tensor of a type that nndyno can read", actual.name));
+  if (golden.raw && golden.tensor.data.size() != outputs[at].data.size()) {
+    match.error.mismatch = fmt::format("is {}, {} bytes, and its golden file has {} for each step", type_text(actual),
+                                       outputs[at].data.size(), golden.tensor.data.size());
+  } else if (golden.raw) {
+    expected = actual;
+  }
+  // A sequence of one step may be stacked or not.
+  if (expected.shape.size() == actual.shape.size() + 1 && expected.shape.front() == 1 && golden.may_be_stacked)
+    expected.shape.erase(expected.shape.begin());
+  if (expected.dtype == actual.dtype) expected.quantization = actual.quantization;
+  return match;
+}
+
+std::string problem_of(const Match& match) {
+  const TensorError& error = match.error;
+  if (error.mismatch) return *error.mismatch;
+  if (error.non_finite > 0) {
+    return fmt::format("differs in NaN or infinity at {} of {} elements, first at {}", error.non_finite, error.elements,
+                       error.worst_index);
+  }
+  const std::string count =
+      fmt::format("is off at {} of {} elements, most at {}", error.outside, error.elements, error.worst_index);
+  if (match.expected.info.dtype == DType::string) return count;
+  if (const double step = step_of(match.actual->info); step > 0) {
+    return fmt::format("{}, by {:.0f} steps; {:.0f} are allowed", count, error.max_abs / step,
+                       match.tolerance.atol / step);
+  }
+  return fmt::format("{}, by {:.3g}; atol is {:.3g} and rtol {:.3g}, and an atol of {:.3g} would pass", count,
+                     error.max_abs, match.tolerance.atol, match.tolerance.rtol, error.passing_atol * 1.005);
+}
+
+}  // namespace
+
+Tolerance GoldenCheck::tolerance_for(const Tensor& expected) const {
+  const DType dtype = expected.info.dtype;
+  const double step = step_of(expected.info);
+  if (step > 0 && (limits_.steps || !limits_.any())) return {(limits_.steps.value_or(kDefaultSteps) + 1e-3) * step, 0};
+  if (limits_.atol || limits_.rtol) return {limits_.atol.value_or(0), limits_.rtol.value_or(0)};
+  if (!is_float(dtype) && !is_complex(dtype)) return {};
+  std::string precision(is_complex(dtype) ? "float32" : name_of(dtype));
+  const std::string in_force = job_.result.in_force ? job_.result.in_force->precision : "";
+  if (job_.model->summary.quantized || in_force == "bfloat16") precision = "bfloat16";  // about 8 bits, either way
+  if (in_force == "float16" && precision != "bfloat16") precision = in_force;
+  const auto [atol, rtol] = rounding_of(precision);
+  return {atol * largest_finite(expected), rtol};
+}
+
+std::vector<Match> GoldenCheck::add(const std::vector<Tensor>& outputs, const std::vector<Golden>& golden,
+                                    const std::string& where) {
+  std::vector<Match> matches;
+  for (const Golden& one : golden) {
+    Match& match = matches.emplace_back(match_of(one, outputs));
+    if (!match.error.mismatch) {
+      match.tolerance = tolerance_for(match.expected);
+      match.error = tensor_error(*match.actual, match.expected, match.tolerance);
+    }
+    sum_up(match, where);
+  }
+  return matches;
+}
+
+void GoldenCheck::sum_up(const Match& match, const std::string& where) {
+  auto found = std::ranges::find(sums_, match.name, [](const Sum& sum) { return sum.check.output; });
+  Sum& sum = found != sums_.end() ? *found : sums_.emplace_back(Sum{{.output = match.name, .passed = true}});
+  const TensorError& error = match.error;
+  TensorError& total = sum.check.error;
+  if (!total.mismatch) total.mismatch = error.mismatch;
+  if (error.max_abs > total.max_abs) total.worst_index = error.worst_index;
+  total.elements += error.elements;
+  total.outside += error.outside;
+  total.non_finite += error.non_finite;
+  total.max_abs = std::max(total.max_abs, error.max_abs);
+  total.relative = std::max(total.relative, error.relative);
+  total.passing_atol = std::max(total.passing_atol, error.passing_atol);
+  sum.squares += error.mse * static_cast<double>(error.elements);
+  total.mse = sum.squares / static_cast<double>(std::max<std::int64_t>(total.elements, 1));
+  if (match.actual != nullptr && step_of(match.actual->info) > 0)
+    sum.check.max_steps = std::round(total.max_abs / step_of(match.actual->info));
+  if (error.passed()) return;
+  sum.check.passed = false;
+  const std::string problem = fmt::format("{}: output '{}' {}", where, match.name, problem_of(match));
+  if (!sum.problem) sum.problem = problem;
+  if (!sum.gross_problem && (error.mismatch || error.non_finite > 0)) sum.gross_problem = problem;
+}
+
+std::vector<OutputCheck> GoldenCheck::checks() const {
+  std::vector<OutputCheck> checks;
+  checks.reserve(sums_.size());
+  for (const Sum& sum : sums_) checks.push_back(sum.check);
+  return checks;
+}
+
+std::vector<std::string> GoldenCheck::problems(bool values) const {
+  std::vector<std::string> problems;
+  for (const Sum& sum : sums_) {
+    if (const auto& problem = values ? sum.problem : sum.gross_problem) problems.push_back(*problem);
+  }
+  return problems;
+}
+
+std::vector<Golden> as_golden(std::vector<Tensor> outputs) {
+  std::vector<Golden> golden;
+  for (std::size_t i = 0; i < outputs.size(); ++i) {
+    if (outputs[i].info.dtype != DType::other) golden.push_back({.tensor = std::move(outputs[i]), .position = i});
+  }
+  return golden;
+}
+
+}  // namespace nndyno::suites

@@ -1,0 +1,21 @@
+#include "nndyno/measure/suite/jobs.h"
+
+namespace nndyno::suites {
+
+TestRecord record_of(const Test& test, std::string target) {
+  TestRecord record{.index = test.index, .file = test.file, .target = std::move(target)};
+  if (test.baseline_seconds) record.baseline_ns = *test.baseline_seconds * 1e9;
+  return record;
+}
+
+std::vector<Job> plan_test(const Test& test, const std::vector<Target>& targets, Device& device) {
+  Model model = read_model(test.model, device);
+  model.name = test.name;
+  std::vector<Job> jobs = plan_jobs({std::make_shared<const Model>(std::move(model))},
+                                    targets.empty() ? test.targets : targets, device, Unread::skip);
+  for (Job& job : jobs) job.result.test = record_of(test, job.result.target);
+  jobs.front().result.warnings = test.warnings;
+  return jobs;
+}
+
+}  // namespace nndyno::suites

@@ -1,0 +1,14 @@
+// MLTS's format for a suite, with our additions.
+#pragma once
+
+#include "nndyno/measure/suite/test.h"
+
+namespace nndyno::suites {
+
+// An error names the file, the entry and the key.
+std::vector<Test> read_models_list(const Path& file);
+
+// Paths are written relative to the file.
+void write_models_list(const Path& file, const std::vector<Test>& tests);
+
+}  // namespace nndyno::suites

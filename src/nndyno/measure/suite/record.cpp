@@ -1,0 +1,67 @@
+#include "nndyno/measure/suite/record.h"
+
+#include <fmt/format.h>
+
+#include "nndyno/data/folder.h"
+#include "nndyno/data/npy.h"
+#include "nndyno/measure/suite/models_list.h"
+
+namespace nndyno::suites {
+namespace {
+
+// The tensor that `pick` takes from each run, along a new first axis if there are several.
+template <class Pick>
+Tensor stacked(std::span<const Run> runs, Pick pick) {
+  Tensor stack = pick(runs.front());
+  for (const Run& run : runs.subspan(1)) {
+    const Tensor& next = pick(run);
+    if (next.info.shape != stack.info.shape)
+      throw Error(ErrorKind::unsupported,
+                  fmt::format("'{}' changes shape within a sequence, so it cannot be recorded", next.info.name));
+    stack.data.insert(stack.data.end(), next.data.begin(), next.data.end());
+  }
+  if (runs.size() > 1) stack.info.shape.insert(stack.info.shape.begin(), std::ssize(runs));
+  return stack;
+}
+
+// The graph's own name is the one that every runtime knows.
+InputFile saved(const Tensor& tensor, const Path& file) {
+  write_npy(file, tensor);
+  return {tensor.info.alias.empty() ? tensor.info.name : tensor.info.alias, file};
+}
+
+SequenceFiles save_sequence(std::span<const Run> runs, const std::string& stem) {
+  SequenceFiles files;
+  for (std::size_t i = 0; i < runs.front().step.inputs.size(); ++i) {
+    const Tensor input = stacked(runs, [&](const Run& run) -> const Tensor& { return run.step.inputs[i]; });
+    files.inputs.push_back(saved(input, fmt::format("{}_input_{}.npy", stem, i)));
+  }
+  for (std::size_t i = 0; i < runs.front().golden.size(); ++i) {
+    const Tensor output = stacked(runs, [&](const Run& run) -> const Tensor& { return run.golden[i].tensor; });
+    files.outputs.push_back(saved(output, fmt::format("{}_output_{}.npy", stem, i)));
+  }
+  return files;
+}
+
+}  // namespace
+
+Recorder::Recorder(Path folder) : folder_(std::move(folder)) { claim_folder(folder_); }
+
+void Recorder::add(const Test& test, const Trial& trial) {
+  Test recorded = test;
+  recorded.sequences.clear();
+  if (test.dataset) recorded.evaluator.reset();  // its first images become plain inputs
+  recorded.baseline_seconds = trial.job().result.latency->mean_ns / 1e9;
+  const Path folder = folder_ / fmt::format("{}_{}", test.index, safe_name(test.name));
+  std::filesystem::create_directories(folder);
+  for (std::span<const Run> rest = trial.runs(); !rest.empty();) {
+    const auto end = std::find_if(rest.begin() + 1, rest.end(), [](const Run& run) { return run.step.reset; });
+    recorded.sequences.push_back(
+        save_sequence({rest.begin(), end}, folder / std::to_string(recorded.sequences.size())));
+    rest = {end, rest.end()};
+  }
+  tests_.push_back(std::move(recorded));
+  write_models_list(file(), tests_);
+}
+
+}  // namespace nndyno::suites

@@ -1,0 +1,243 @@
+#include "nndyno/measure/suite.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <thread>
+
+#include "nndyno/core/text.h"
+#include "nndyno/measure/setup/record.h"
+#include "nndyno/measure/suite/jobs.h"
+#include "nndyno/measure/suite/record.h"
+#include "nndyno/measure/suite/summary.h"
+#include "nndyno/measure/timing/compile_cache.h"
+#include "nndyno/measure/timing/race.h"
+
+namespace nndyno {
+namespace {
+
+using namespace std::chrono_literals;
+using namespace suites;
+
+// A preset's warm-up and its run are each shared out among this many fresh processes.
+constexpr std::int64_t kProcesses = 5;
+
+TimingOptions timing_of(const SuiteOptions& options) {
+  const Preset preset = options.preset.value_or(Preset::short_);
+  const bool brief = preset == Preset::short_;
+  TimingOptions timing{.iterations = options.max_iterations,
+                       .duration = brief ? 1s : 10s,
+                       .processes = kProcesses,
+                       .warmup_time = (brief ? 300ms : 2000ms) / kProcesses};
+  if (preset == Preset::compilation && !timing.iterations) timing.iterations = 100;
+  return timing;
+}
+
+void check_options(const SuiteOptions& options) {
+  const auto require = [](bool holds, const char* message) {
+    if (!holds) throw bad_input(message);
+  };
+  require(options.shard.number >= 1 && options.shard.number <= options.shard.count, "--shard I/N needs I from 1 to N");
+  require(options.max_iterations.value_or(1) >= 1, "--max-iterations must be at least 1");
+  require(options.check_every >= 1, "--check-every must be at least 1");
+  require(!options.complete_input_set || !options.max_iterations,
+          "--complete-input-set runs every input, so --max-iterations cannot apply");
+  require(!options.record || options.targets.size() <= 1, "--record takes its outputs from one target");
+  require(!options.record || (!options.resume && options.shard.count == 1),
+          "--record makes one whole suite, so it takes neither --resume nor --shard");
+}
+
+void record_options(Settings& settings, const SuiteOptions& options) {
+  if (options.preset) settings["preset"] = name_of(*options.preset);
+  if (options.filter) settings["filter"] = *options.filter;
+  if (options.complete_input_set) settings["complete_input_set"] = "true";
+  if (options.compile_cache) settings["compile_cache"] = "true";
+  if (options.max_iterations) settings["max_iterations"] = std::to_string(*options.max_iterations);
+  if (options.shard.count > 1) settings["shard"] = fmt::format("{}/{}", options.shard.number, options.shard.count);
+  settings["check_every"] = std::to_string(options.check_every);
+  for (const Target& target : options.targets)
+    settings["targets"] += (settings["targets"].empty() ? "" : " ") + target_text(target);
+}
+
+Document list_of(const std::vector<Test>& tests) {
+  Document document = begin_document("suite");
+  document.settings["list"] = "true";
+  for (const Test& test : tests) {
+    document.results.push_back({.name = test.name, .model = {test.model}, .test = record_of(test, "")});
+  }
+  return document;
+}
+
+class SuiteRun {
+ public:
+  SuiteRun(const SuiteOptions& options, std::vector<Test> tests)
+      : options_(options),
+        tests_(std::move(tests)),
+        device_(watched(options.device)),
+        pool_(device_),
+        document_(begin_document("suite", device_, options.device)) {
+    record_options(document_.settings, options);
+    if (options.resume) note_finished(*options.resume);
+    if (options.record) recorder_.emplace(*options.record);
+  }
+
+  Document run() && {
+    for (; next_ < tests_.size(); ++next_) {
+      const Test& test = tests_[next_];
+      std::vector<Job> jobs = plan_test(test, options_.targets, device_);
+      if (!keep_finished(test, jobs)) run_test(test, jobs);
+    }
+    if (recorder_)
+      device_.observer().notice(
+          fmt::format("recorded the suite; run it with: nndyno suite {}", recorder_->file().string()));
+    document_.speedups = speedups_of(document_.results);
+    std::vector<Job> none;
+    finish_document(document_, none, device_);
+    return std::move(document_);
+  }
+
+ private:
+  // Whatever a step says of its progress, the user sees where the suite is.
+  DeviceOptions watched(DeviceOptions options) {
+    options.observer.on_progress = [this](const Progress& step) { show(step.activity); };
+    return options;
+  }
+
+  void show(const std::string& detail) const {
+    if (next_ >= tests_.size()) return;
+    std::string text = fmt::format("test {} of {}: {}", next_ + 1, tests_.size(), tests_[next_].name);
+    if (ran_ > 0) text += ", about " + duration_text(spent_ / ran_ * (tests_.size() - next_)) + " left";
+    options_.device.observer.progress(detail.empty() ? text : text + "; " + detail,
+                                      static_cast<double>(next_) / static_cast<double>(tests_.size()));
+  }
+
+  void note_finished(const Document& earlier) {
+    if (earlier.command != "suite" || earlier.settings != document_.settings) {
+      std::vector<std::string> settings;
+      for (const auto& [key, value] : earlier.settings) settings.push_back(key + "=" + value);
+      throw bad_input(fmt::format("--resume: that result is of another run ({} with {}); give the same flags",
+                                  earlier.command, join(settings)));
+    }
+    for (const auto results : by_test(earlier.results)) {
+      if (std::ranges::count(results, Status::interrupted, &Result::status) == 0) finished_[results[0].name] = results;
+    }
+  }
+
+  bool keep_finished(const Test& test, const std::vector<Job>& jobs) {
+    const auto found = finished_.find(test.name);
+    if (found == finished_.end()) return false;
+    const std::span<const Result> results = found->second;
+    if (!device_.observer().interrupted() && results[0].model.sha256 != jobs[0].result.model.sha256) return false;
+    append_results(document_, results, results.data() - options_.resume->results.data());
+    for (Result& result : std::span(document_.results).last(results.size())) result.test->index = test.index;
+    return true;
+  }
+
+  void run_test(const Test& test, std::vector<Job>& jobs) {
+    const auto start = Clock::now();
+    show("");
+    if (ran_ > 0) pause();
+    if (recorder_) jobs.resize(1);
+    Test unchecked;
+    if (recorder_) unchecked = without_golden(test);
+    std::vector<Trial> trials;
+    trials.reserve(jobs.size());
+    for (Job& job : jobs) trials.emplace_back(recorder_ ? unchecked : test, job, recorder_.has_value());
+
+    const bool timed =
+        !options_.complete_input_set && (!test.conformance || options_.preset || options_.max_iterations);
+    for (Trial& trial : trials) trial.pass_through(pool_, device_.observer(), timed);
+    if (timed) time(trials);
+    for (Trial& trial : trials) {
+      follow_up(test, trial);
+      trial.finish();
+      add_result(document_, std::move(trial.job().result));
+    }
+    spent_ += Clock::now() - start;
+    ++ran_;
+    checkpoint();
+  }
+
+  static Test without_golden(Test test) {
+    for (SequenceFiles& files : test.sequences) files.outputs.clear();
+    test.evaluator.reset();
+    return test;
+  }
+
+  void pause() const {
+    for (const auto end = Clock::now() + options_.pause; Clock::now() < end && !device_.observer().interrupted();) {
+      std::this_thread::sleep_for(std::min<Duration>(end - Clock::now(), 50ms));
+    }
+  }
+
+  void time(std::vector<Trial>& trials) {
+    const TimingOptions timing = timing_of(options_);
+    std::vector<Contender> contenders;
+    contenders.reserve(trials.size());
+    for (Trial& trial : trials) contenders.emplace_back(trial.job(), trial.workload(options_.check_every), timing);
+    const RaceOutcome outcome =
+        race(contenders, timing, device_, document_.devices.front().before, 0, document_.results.size());
+    for (const Contender& contender : contenders) {
+      Result& result = contender.job().result;
+      result.test->checked_runs = contender.checked_runs();
+      if (result.latency) std::ranges::copy(outcome.warnings, std::back_inserter(result.warnings));
+    }
+  }
+
+  void follow_up(const Test& test, Trial& trial) {
+    Job& job = trial.job();
+    try {
+      if (job.runnable() && (options_.compile_cache || options_.preset == Preset::compilation)) {
+        const auto problem =
+            time_compile_cache(device_, job, trial.runs().front().step.inputs, {*timing_of(options_).duration});
+        if (problem) trial.add_problem(*problem);
+      }
+      if (job.runnable() && recorder_) recorder_->add(test, trial);
+    } catch (const Error& error) {
+      job.result.fail(error);
+    }
+  }
+
+  // Seldom enough that writing takes a small share of the time, however large the result grows.
+  void checkpoint() {
+    if (!options_.checkpoint || Clock::now() < next_checkpoint_) return;
+    const auto start = Clock::now();
+    Document so_far = document_;
+    so_far.partial = true;
+    for (const Test& later : std::span(tests_).subspan(next_ + 1)) {
+      const auto found = finished_.find(later.name);
+      if (found != finished_.end())
+        append_results(so_far, found->second, found->second.data() - options_.resume->results.data());
+    }
+    options_.checkpoint(so_far);
+    next_checkpoint_ = Clock::now() + 20 * (Clock::now() - start);
+  }
+
+  const SuiteOptions& options_;
+  std::vector<Test> tests_;
+  std::size_t next_ = 0;
+  std::int64_t ran_ = 0;
+  Duration spent_{};
+  Device device_;
+  WorkerPool pool_;
+  Document document_;
+  std::optional<Recorder> recorder_;
+  std::map<std::string, std::span<const Result>> finished_;
+  Clock::time_point next_checkpoint_;
+};
+
+}  // namespace
+
+Document suite(const SuiteOptions& options) {
+  check_options(options);
+  std::vector<Test> tests = find_tests(options, options.record.has_value());
+  std::erase_if(tests, [&](const Test& test) { return test.index % options.shard.count != options.shard.number - 1; });
+  if (options.list) return list_of(tests);
+  for (const Test& test : tests) {
+    // A test whose model is absent often lacks its data too. That is one result, and no reason to stop the others.
+    if (std::filesystem::exists(test.model)) test.check_files();
+  }
+  return SuiteRun(options, std::move(tests)).run();
+}
+
+}  // namespace nndyno

@@ -1,0 +1,67 @@
+// A test as its suite describes it, whatever the suite's format.
+#pragma once
+
+#include "nndyno/core/file.h"
+#include "nndyno/measure/setup/input_options.h"
+#include "nndyno/measure/suite.h"
+
+namespace nndyno::suites {
+
+// Runs between which a model keeps its state. A file with no name goes to the tensor in its own place.
+struct SequenceFiles {
+  std::vector<InputFile> inputs;
+  std::vector<InputFile> outputs;
+};
+
+struct Dataset {
+  Path folder;
+  Path truth_file;
+  Path labels_file;
+  std::optional<Quantization> quantization;  // over the model's own
+};
+
+NNDYNO_ENUM(EvaluatorKind, TopK, MelCepLogF0, PhoneErrorRate)
+
+struct Evaluator {
+  EvaluatorKind kind = EvaluatorKind::TopK;
+  std::optional<Path> mean_and_deviation;
+  std::optional<double> expected_top_1;
+};
+
+// Each absent part suits the output's type.
+struct Limits {
+  std::optional<double> atol;
+  std::optional<double> rtol;
+  std::optional<double> steps;  // of a quantised output
+
+  bool any() const { return atol || rtol || steps; }
+};
+
+struct Test {
+  std::string name;
+  std::string file;
+  std::string model;
+  std::int64_t index = 0;
+  bool conformance = false;  // one of ONNX's cases, which are not there to be timed
+  std::optional<double> baseline_seconds;
+  std::optional<Shape> input_shape;  // of the only input
+  std::optional<std::int64_t> input_element_size;
+  InputOptions inputs;  // shapes, and what to generate where there are no files
+  std::vector<SequenceFiles> sequences;
+  std::optional<Dataset> dataset;
+  std::optional<Evaluator> evaluator;
+  Limits limits;
+  std::vector<Target> targets;
+  std::vector<Warning> warnings;
+
+  // Throws for a file that the test needs and lacks. Apart from reading, since it applies only to tests that will run.
+  std::function<void()> check_files = [] {};
+};
+
+// The tests that pass the filter, numbered. A model that no suite describes is a test on generated inputs.
+std::vector<Test> find_tests(const Selection& selection, bool recording = false);
+
+// Whether the path is a suite's file or folder, and not a model, a folder of models or hf:.
+bool is_suite(const std::string& path);
+
+}  // namespace nndyno::suites

@@ -1,0 +1,196 @@
+#include "nndyno/measure/suite/trial.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "nndyno/core/text.h"
+#include "nndyno/measure/suite/evaluate.h"
+
+namespace nndyno::suites {
+namespace {
+
+constexpr std::size_t kBatchBytes = 8 << 20;  // what one request carries, so that a far device costs few round trips
+constexpr std::size_t kBatchRuns = 64;
+constexpr std::size_t kTimedBytes = 32 << 20;  // timing goes through the first sequences that fit in this
+constexpr std::int64_t kRecordedInputs = 3;
+
+std::size_t bytes_of(const Run& run) {
+  std::size_t bytes = 0;
+  for (const Tensor& input : run.step.inputs) bytes += input.data.size();
+  for (const Golden& golden : run.golden) bytes += golden.tensor.data.size();
+  return bytes;
+}
+
+std::vector<protocol::Step> steps_of(const std::vector<Run>& runs, bool resets) {
+  std::vector<protocol::Step> steps;
+  steps.reserve(runs.size());
+  for (const Run& run : runs) steps.push_back({run.step.inputs, resets && run.step.reset});
+  return steps;
+}
+
+}  // namespace
+
+// One pass through a test's inputs, in one session.
+class Trial::Pass {
+ public:
+  Pass(Trial& trial, Session& session, TestData& data)
+      : trial_(trial), session_(session), data_(data), golden_(trial.test_.limits, trial.job_) {
+    if (trial.test_.evaluator) evaluation_.emplace(*trial.test_.evaluator);
+  }
+
+  void run(const Observer& observer) {
+    for (std::size_t next = 0; next < data_.size();) {
+      std::vector<Run> batch;
+      for (std::size_t bytes = 0; next < data_.size() && bytes < kBatchBytes && batch.size() < kBatchRuns; ++next) {
+        for (Run& run : data_.sequence(next)) bytes += bytes_of(batch.emplace_back(std::move(run)));
+      }
+      protocol::Infer request{steps_of(batch, true)};
+      if (times_.empty()) request.steps.front().reset = false;  // the state is fresh
+      std::vector<protocol::Inference> inferences = session_.worker().call(request);
+      for (std::size_t i = 0; i < batch.size(); ++i) take(std::move(batch[i]), std::move(inferences.at(i)));
+      observer.progress(fmt::format("checked {} of {} inputs", next, data_.size()));
+    }
+    if (evaluation_) evaluation_->end_sequence();
+  }
+
+  void report() {
+    Result& result = trial_.job_.result;
+    result.test->inputs = static_cast<std::int64_t>(data_.size());
+    std::ranges::copy(data_.warnings(), std::back_inserter(result.warnings));
+    if (auto checks = golden_.checks(); !checks.empty()) result.output_checks = std::move(checks);
+    // An evaluator is there because the values may stray further than rounding takes them.
+    trial_.problems_ = golden_.problems(!evaluation_ || trial_.test_.limits.any());
+    if (!evaluation_) return;
+    result.metrics = evaluation_->metrics();
+    std::ranges::move(evaluation_->problems(), std::back_inserter(trial_.problems_));
+  }
+
+  void report_times() const {
+    Distribution runs;
+    runs.add(std::span(times_).subspan(times_.size() > 1 ? 1 : 0));
+    Result& result = trial_.job_.result;
+    result.latency = latency_of(runs, {runs.quantile(0.5), std::nullopt});
+    result.costs = Costs{.load_ns = static_cast<double>(session_.load_time().count()),
+                         .compile_ns = static_cast<double>(session_.compile_time().count()),
+                         .first_run_ns = times_.front().count()};
+  }
+
+  // Whether the kept runs give what they gave before.
+  bool repeats(bool resets) {
+    std::vector<protocol::Inference> again = session_.worker().call(protocol::Infer{steps_of(trial_.runs_, resets)});
+    for (std::size_t i = 0; i < again.size(); ++i) {
+      add_quantization(again[i].outputs, session_.outputs());
+      GoldenCheck check(resets ? trial_.test_.limits : Limits{.atol = 0}, trial_.job_);
+      check.add(again[i].outputs, trial_.runs_[i].golden, "");
+      if (!check.problems().empty()) return false;
+    }
+    return true;
+  }
+
+ private:
+  void take(Run run, protocol::Inference inference) {
+    if (run.step.reset) begin_sequence();
+    ++step_;
+    if (times_.empty()) describe(run, inference);
+    times_.push_back(inference.time);
+    add_quantization(inference.outputs, session_.outputs());
+    const auto matches = golden_.add(inference.outputs, run.golden, fmt::format("input {}, step {}", sequence_, step_));
+    if (evaluation_ && trial_.test_.dataset)
+      evaluation_->add_image(inference.outputs.at(0), data_.examples()[sequence_ - 1]);
+    if (evaluation_ && !matches.empty()) evaluation_->add_step(matches.front());
+    if (!keeping_) return;
+    run.golden = as_golden(std::move(inference.outputs));
+    kept_bytes_ += bytes_of(trial_.runs_.emplace_back(std::move(run)));
+  }
+
+  void begin_sequence() {
+    if (evaluation_) evaluation_->end_sequence();
+    ++sequence_;
+    step_ = 0;
+    keeping_ =
+        (trial_.keep_all_ && !trial_.test_.dataset) || (kept_bytes_ < kTimedBytes && trial_.runs_.size() < kBatchRuns);
+  }
+
+  void describe(const Run& run, const protocol::Inference& inference) const {
+    trial_.job_.result.inputs = infos_of(run.step.inputs);
+    trial_.job_.result.outputs = infos_of(inference.outputs);
+  }
+
+  Trial& trial_;
+  Session& session_;
+  TestData& data_;
+  GoldenCheck golden_;
+  std::optional<Evaluation> evaluation_;
+  std::vector<Duration> times_;
+  std::size_t sequence_ = 0;  // both count from 1
+  std::size_t step_ = 0;
+  std::size_t kept_bytes_ = 0;
+  bool keeping_ = true;
+};
+
+Trial::Trial(const Test& test, Job& job, bool keep_all)
+    : test_(test), job_(job), keep_all_(keep_all), timed_(test.limits, job) {}
+
+void Trial::pass_through(WorkerPool& pool, const Observer& observer, bool for_timing) {
+  if (!job_.runnable()) return;
+  const std::int64_t generated = keep_all_ ? kRecordedInputs : 1;
+  const auto shapes = [&](const std::vector<TensorInfo>& declared) {
+    TestData data(test_, *job_.model, declared, generated);
+    // Only one sequence is sure to keep its shapes, and images are all scaled alike.
+    const bool alike = test_.sequences.size() <= 1;
+    return alike ? infos_of(data.sequence(0).front().step.inputs) : std::vector<TensorInfo>();
+  };
+  try {
+    pool.use(job_, {.shapes = shapes}, [&](Session& session) {
+      session.explain();
+      TestData data(test_, *job_.model, session.inputs(), generated);
+      generated_ = data.generated();
+      runs_.clear();
+      Pass pass(*this, session, data);
+      pass.run(observer);
+      pass.report();
+      if (!for_timing) return pass.report_times();
+      // A reset leaves the next run cold, so a model with no state is timed without.
+      stateful_ = !pass.repeats(false);
+      repeatable_ = !stateful_ || !generated_ || pass.repeats(true);
+    });
+  } catch (const Error& error) {
+    job_.result.fail(error);
+    if (generated_ && job_.result.fault->iteration) {
+      *job_.result.reason +=
+          "; the inputs were generated, and the model may need others: give the test inputOutputs, shapes, dims or "
+          "fills";
+    }
+  }
+}
+
+Workload Trial::workload(std::int64_t check_every) {
+  Workload workload{
+      .steps = [this](const std::vector<TensorInfo>&) { return steps_of(runs_, stateful_ && repeatable_); },
+      .check_every = check_every};
+  if (repeatable_) {
+    workload.check = [this](const protocol::StepOutputs& timed) {
+      timed_.add(timed.outputs, runs_.at(timed.step).golden, "a timed run differs from the checked one");
+    };
+  }
+  return workload;
+}
+
+void Trial::finish() {
+  Result& result = job_.result;
+  std::ranges::move(timed_.problems(), std::back_inserter(problems_));
+  result.test->problems = problems_;
+  if (!repeatable_)
+    result.warnings.push_back(
+        {"random_outputs", "the model's outputs differ from run to run, so the timed ones were not checked"});
+  if (result.latency && result.test->baseline_ns) {
+    if (!result.metrics) result.metrics.emplace();
+    (*result.metrics)["speedup"] = *result.test->baseline_ns / result.latency->mean_ns;
+  }
+  if (problems_.empty() || !job_.runnable()) return;
+  result.status = Status::wrong_output;
+  result.reason = join(problems_, "; ");
+}
+
+}  // namespace nndyno::suites

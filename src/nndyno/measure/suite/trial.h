@@ -1,0 +1,43 @@
+#pragma once
+
+#include "nndyno/measure/setup/pool.h"
+#include "nndyno/measure/suite/golden.h"
+#include "nndyno/measure/timing/contender.h"
+
+namespace nndyno::suites {
+
+// One test on one target: a pass through all its inputs, and then the checks of the runs that are timed.
+class Trial {
+ public:
+  // With `keep_all`, every run is kept for recording, and not only those that timing needs.
+  Trial(const Test& test, Job& job, bool keep_all);
+
+  // `for_timing` also finds out whether the model has state. Otherwise the pass's own times are the latency.
+  void pass_through(WorkerPool& pool, const Observer& observer, bool for_timing);
+
+  Workload workload(std::int64_t check_every);
+  void add_problem(std::string problem) { problems_.push_back(std::move(problem)); }
+
+  // Gives the job's result its verdict.
+  void finish();
+
+  Job& job() const { return job_; }
+
+  // The first runs of the pass, with what the target gave as `golden`.
+  const std::vector<Run>& runs() const { return runs_; }
+
+ private:
+  class Pass;
+
+  const Test& test_;
+  Job& job_;
+  bool keep_all_;
+  std::vector<Run> runs_;
+  bool stateful_ = true;
+  bool repeatable_ = true;
+  bool generated_ = false;
+  GoldenCheck timed_;
+  std::vector<std::string> problems_;
+};
+
+}  // namespace nndyno::suites

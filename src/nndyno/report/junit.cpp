@@ -1,0 +1,69 @@
+#include "nndyno/report/junit.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "nndyno/core/text.h"
+#include "nndyno/report/page.h"
+#include "nndyno/result/json.h"
+
+namespace nndyno {
+namespace {
+
+std::string xml(const std::string& text) {
+  std::string safe;
+  for (const char c : printable(valid_utf8(text))) {
+    safe +=
+        std::string_view("<>&\"").find(c) == std::string_view::npos ? std::string(1, c) : fmt::format("&#{};", int{c});
+  }
+  return safe;
+}
+
+// The element that says how a case ended; none for one that passed.
+std::string_view ending_of(const Result& result) {
+  if (result.status == Status::ok) return "";
+  if (result.status == Status::skipped || result.status == Status::interrupted) return "skipped";
+  return result.fault ? "error" : "failure";
+}
+
+std::string case_of(const Result& result, const std::string& suite) {
+  std::string text = fmt::format(R"(    <testcase classname="{}" name="{}" time="{:.9f}">)", xml(suite),
+                                 xml(result.name), result.latency ? result.latency->mean_ns / 1e9 : 0);
+  if (const std::string_view ending = ending_of(result); !ending.empty()) {
+    const std::string reason = xml(result.reason.value_or(""));
+    text += fmt::format(R"(<{0} type="{1}" message="{2}">{2}</{0}>)", ending, name_of(result.status), reason);
+  }
+  if (result.fault && result.fault->stderr_tail) {
+    std::vector<std::string> lines = split(*result.fault->stderr_tail, '\n');
+    std::ranges::transform(lines, lines.begin(), xml);
+    text += "<system-err>" + join(lines, "\n") + "</system-err>";
+  }
+  return text + "</testcase>\n";
+}
+
+}  // namespace
+
+std::string to_junit(const Document& document) {
+  std::map<std::string, std::vector<const Result*>> suites;
+  for (const Result& result : document.results) {
+    const std::string& target = result.test ? result.test->target : result.target;
+    suites[result.device == "local" ? target : target + " on " + result.device].push_back(&result);
+  }
+  std::string text = fmt::format("<?xml version=\"1.0\" encoding=\"UTF-8\"?>\n<testsuites name=\"nndyno {}\">\n",
+                                 xml(document.command));
+  for (const auto& [name, results] : suites) {
+    std::map<std::string_view, int> endings;
+    std::string cases;
+    for (const Result* result : results) {
+      ++endings[ending_of(*result)];
+      cases += case_of(*result, name);
+    }
+    text += fmt::format(
+        "  <testsuite name=\"{}\" tests=\"{}\" failures=\"{}\" errors=\"{}\" skipped=\"{}\">\n{}  </testsuite>\n",
+        xml(name), results.size(), endings["failure"], endings["error"], endings["skipped"], cases);
+  }
+  return text + "</testsuites>\n";
+}
+
+}  // namespace nndyno

@@ -1,0 +1,126 @@
+#include <fmt/format.h>
+
+#include <cmath>
+#include <set>
+
+#include "nndyno/core/text.h"
+#include "nndyno/report/views/parts.h"
+#include "nndyno/report/views/views.h"
+
+namespace nndyno {
+namespace {
+
+std::optional<double> metric(const Result& result, const std::string& key) {
+  return result.metrics && result.metrics->contains(key) ? std::optional(result.metrics->at(key)) : std::nullopt;
+}
+
+// Over the whole count, as MLTS gives it.
+std::optional<double> population_deviation(const Latency& latency) {
+  const auto count = static_cast<double>(latency.count);
+  return latency.stddev_ns ? std::optional(*latency.stddev_ns * std::sqrt((count - 1) / count)) : std::nullopt;
+}
+
+// The worst over the outputs.
+std::optional<double> worst(const Result& result, double TensorError::* figure) {
+  std::optional<double> largest;
+  for (const OutputCheck& check : result.output_checks.value_or(std::vector<OutputCheck>())) {
+    if (check.error.non_finite > 0) return std::nan("");
+    if (!check.error.mismatch) largest = std::max(largest.value_or(0), check.error.*figure);
+  }
+  return largest;
+}
+
+std::string error_text(std::optional<double> error) { return error ? fmt::format("{:.2g}", *error) : "-"; }
+
+std::string evaluator_text(const Result& result) {
+  std::vector<std::string> parts;
+  for (const char* key : {"top_1", "top_5", "max_mel_cep_distortion", "max_log_f0_error", "max_phone_error_rate"}) {
+    if (const auto value = metric(result, key)) parts.push_back(fmt::format("{} {:.3g}", key, *value));
+  }
+  return join(parts);
+}
+
+Table test_table(const Document& document, const TimeUnit& unit) {
+  Table table{{{"test"}, {"target"}, {"status"}}};
+  for (const char* title : {"median", "mean", "sd", "runs", "speed-up", "max error", "MSE"})
+    table.columns.push_back({title, true});
+  table.columns.push_back({""});
+  for (const Result& result : document.results) {
+    if (result.status == Status::skipped || (result.status == Status::interrupted && !result.latency)) continue;
+    auto& row = table.rows.emplace_back(std::vector{result.name, result.target, std::string(name_of(result.status))});
+    if (!result.latency) continue;
+    const auto speedup = metric(result, "speedup");
+    row.insert(row.end(),
+               {unit(result.latency->median_ns), unit(result.latency->mean_ns),
+                unit(population_deviation(*result.latency)), std::to_string(result.latency->count),
+                speedup ? figure_text(*speedup) + "x" : "-", error_text(worst(result, &TensorError::max_abs)),
+                error_text(worst(result, &TensorError::mse)), evaluator_text(result)});
+  }
+  return table;
+}
+
+Line speedup_line(const Speedup& speedup) {
+  constexpr std::size_t kMostNamed = 8;
+  const std::string interval =
+      speedup.low && speedup.high
+          ? fmt::format("95% interval {} to {}", figure_text(*speedup.low), figure_text(*speedup.high))
+          : "no interval";
+  const std::string tests = speedup.tests.size() <= kMostNamed ? ": " + join(speedup.tests)
+                                                               : " that have a baseline and passed on every target";
+  return {fmt::format("{}: speed-up {}x ({}), the geometric mean of {}{}", speedup.target,
+                      figure_text(speedup.geometric_mean), interval, count_text(std::ssize(speedup.tests), "test"),
+                      tests)};
+}
+
+Line tally_line(const Document& document) {
+  std::map<Status, int> counts;
+  for (const Result& result : document.results) ++counts[result.status];
+  std::vector<std::string> parts{fmt::format("{} passed", counts[Status::ok])};
+  bool clean = true;
+  for (const auto& [status, count] : counts) {
+    if (status != Status::ok) parts.push_back(fmt::format("{} {}", count, name_of(status)));
+    clean = clean && (status == Status::ok || status == Status::skipped);
+  }
+  return {join(parts), clean ? Tone::good : Tone::bad};
+}
+
+Table listing(const Document& document) {
+  Table table{{{"test"}, {"model"}}};
+  for (const Result& result : document.results) table.rows.push_back({result.name, result.model.source});
+  return table;
+}
+
+}  // namespace
+
+Page suite_page(const Document& document) {
+  if (document.settings.contains("list")) return {listing(document)};
+  const TimeUnit unit = TimeUnit::of(document);
+  Page page{Line{"suite, times in " + unit.name, Tone::heading}, test_table(document, unit)};
+  add_cache_table(page, document);
+  add_problems(page, document);
+  for (const Speedup& speedup : document.speedups.value_or(std::vector<Speedup>()))
+    page.emplace_back(speedup_line(speedup));
+  page.emplace_back(tally_line(document));
+  return page;
+}
+
+Table suite_table(const Document& document) {
+  if (document.settings.contains("list")) return listing(document);
+  Table table = bench_table(document);
+  std::set<std::string> keys;
+  for (const Result& result : document.results) {
+    for (const auto& entry : result.metrics.value_or(std::map<std::string, double>())) keys.insert(entry.first);
+  }
+  for (auto& row : table.rows) row.resize(table.columns.size());
+  table.columns.insert(table.columns.end(), {{"max_error", true}, {"mse", true}});
+  for (const std::string& key : keys) table.columns.push_back({key, true});
+  for (std::size_t i = 0; i < table.rows.size(); ++i) {
+    const Result& result = document.results[i];
+    for (const auto figure : {&TensorError::max_abs, &TensorError::mse})
+      table.rows[i].push_back(exact_text(worst(result, figure)));
+    for (const std::string& key : keys) table.rows[i].push_back(exact_text(metric(result, key)));
+  }
+  return table;
+}
+
+}  // namespace nndyno

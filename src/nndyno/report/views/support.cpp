@@ -1,0 +1,93 @@
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "nndyno/core/text.h"
+#include "nndyno/report/views/parts.h"
+#include "nndyno/report/views/views.h"
+
+namespace nndyno {
+namespace {
+
+std::string cell_of(const Result& result) {
+  if (!result.support)
+    return result.status == Status::skipped  ? "-"
+           : result.status == Status::failed ? "bad input"
+                                             : std::string(name_of(result.status));
+  if (result.support == Support::driver_failed) return "driver failed";
+  if (result.status == Status::hung) return "hung";
+  const auto& in_force = result.in_force;
+  if (result.support == Support::partial && in_force->operators && in_force->delegated_operators) {
+    return fmt::format("partial {}/{}", *in_force->delegated_operators, *in_force->operators);
+  }
+  return std::string(name_of(*result.support));
+}
+
+Table matrix_of(const Document& document) {
+  Table table{{{"model"}}};
+  for (const Result& result : document.results) {
+    const std::string title = result.test->target.empty() ? "file" : result.test->target;
+    const auto column =
+        static_cast<std::size_t>(std::ranges::find(table.columns, title, &Column::title) - table.columns.begin());
+    if (column == table.columns.size()) table.columns.push_back({title});
+    if (table.rows.empty() || table.rows.back().front() != result.name) table.rows.push_back({result.name});
+    table.rows.back().resize(table.columns.size(), "-");
+    table.rows.back()[column] = cell_of(result);
+  }
+  for (auto& row : table.rows) row.resize(table.columns.size(), "-");
+  return table;
+}
+
+}  // namespace
+
+Page support_page(const Document& document) {
+  Page page{matrix_of(document)};
+  add_problems(page, document);
+  return page;
+}
+
+Table support_table(const Document& document) {
+  Table table{{{"name"},
+               {"target"},
+               {"device"},
+               {"status"},
+               {"support"},
+               {"operators", true},
+               {"delegated_operators", true},
+               {"left_behind"},
+               {"reason"}}};
+  for (const Result& result : document.results) {
+    const InForce in_force = result.in_force.value_or(InForce());
+    table.rows.push_back({result.name, result.test->target, result.device, std::string(name_of(result.status)),
+                          std::string(result.support ? name_of(*result.support) : ""), exact_text(in_force.operators),
+                          exact_text(in_force.delegated_operators), join(in_force.left_behind, " "),
+                          result.reason.value_or("")});
+  }
+  return table;
+}
+
+Table accelerators_table(const Document& document) {
+  Table table{{{"target"}, {"version"}, {"default"}, {"description"}}};
+  for (const Result& result : document.results) {
+    if (!result.offers) continue;
+    for (const Choice& accelerator : result.offers->accelerators) {
+      const bool first = &accelerator == result.offers->accelerators.data();
+      table.rows.push_back(
+          {result.name + ":" + accelerator.name, result.offers->version, first ? "yes" : "", accelerator.description});
+    }
+  }
+  return table;
+}
+
+Page accelerators_page(const Document& document) {
+  Table options{{{"runtime"}, {"option"}, {"description"}}};
+  for (const Result& result : document.results) {
+    for (const Choice& option : result.offers.value_or(RuntimeInfo()).options)
+      options.rows.push_back({result.name, option.name, option.description});
+  }
+  Page page{accelerators_table(document), options};
+  add_problems(page, document);
+  return page;
+}
+
+}  // namespace nndyno
