@@ -25,6 +25,7 @@ const std::vector<Choice> kOptions{
     {"allocate", "megabytes that compiling keeps"},
     {"scratch", "megabytes that compiling uses and frees"},
     {"offset", "what is added to the output"},
+    {"stale", "what is added to the output when it is compiled from a cache"},
     {"precision", "what it claims to compute in"},
     {"delegation", "how much it claims that the accelerator took"},
     {"fault", "segfault, abort, exit, kill, overflow, hang, flood, chatter, error or wrong"},
@@ -70,7 +71,9 @@ class FakeModel : public Model {
     if (fault_phase_ == "load") misbehave();
   }
 
-  void compile(const CompileRequest& /*request*/) override {
+  void compile(const CompileRequest& request) override {
+    if (request.cache_dir && !std::filesystem::is_empty(*request.cache_dir)) offset_ += std::stof(text("stale", "0"));
+    if (request.cache_dir) write_file(Path(*request.cache_dir) / "cache", "12345");
     if (fault_phase_ == "compile") misbehave();
     spin_for(time("compile_time"));
     kept_ = megabytes(count("allocate"));
@@ -149,7 +152,8 @@ class FakeRuntime : public Runtime {
             .version = "1",
             .formats = {"onnx", "tflite", "pte"},
             .accelerators = {{"cpu", "no real one"}},
-            .options = kOptions};
+            .options = kOptions,
+            .capabilities = {.cache = true}};
   }
   std::unique_ptr<Model> load(const LoadRequest& request) override { return std::make_unique<FakeModel>(request); }
 };
