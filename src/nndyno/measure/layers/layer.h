@@ -6,8 +6,8 @@
 #include <vector>
 
 #include "nndyno/graph/graph.h"
-#include "nndyno/metrics/layout.h"
 #include "nndyno/measure/setup/filter.h"
+#include "nndyno/metrics/layout.h"
 
 namespace nndyno::layers {
 
