@@ -1,4 +1,5 @@
 #include <google/protobuf/io/coded_stream.h>
+#include <sys/mman.h>
 
 #include <array>
 #include <deque>
@@ -99,6 +100,7 @@ class OnnxGraph : public GraphFile {
     for (const auto& output : file_.graph.output()) graph.outputs.push_back(declare(output));
     for (NodeProto& node : nodes) add_node(node);
     for (const NodeProto& node : nodes) note_quantization(node, nodes);
+    release_pages();
   }
 
   void write(const Cut& cut, std::ostream& out) const override {
@@ -126,9 +128,15 @@ class OnnxGraph : public GraphFile {
     pieces.add(interface_of(cut, slice, kept).SerializeAsString());
     out << file_.model.SerializeAsString();
     pieces.write_as_field(onnx::ModelProto::kGraphFieldNumber, out);
+    release_pages();
   }
 
  private:
+  // The mapping stays valid, and the weights that were passed over no longer count as our memory.
+  void release_pages() const {
+    ::madvise(const_cast<std::byte*>(file_.file.bytes().data()), file_.file.bytes().size(), MADV_DONTNEED);
+  }
+
   ValueId id_of(const std::string& name) {
     const auto [entry, is_new] = ids_.try_emplace(name, graph.values.size());
     if (is_new) graph.values.push_back({.info = {.name = name, .unknown_rank = true}});

@@ -12,6 +12,11 @@ namespace {
 namespace fs = std::filesystem;
 using namespace layers;
 
+// Nothing is timed here, and loading a model is mostly page faults. So workers use huge pages, and keep what they free.
+constexpr const char* kFewPageFaults =
+    "glibc.malloc.hugetlb=1:glibc.malloc.mmap_threshold=33000000:glibc.malloc.trim_threshold=2000000000:"
+    "glibc.malloc.top_pad=16000000";
+
 // Two live sides: first as they are, then with their layers watched, and last, if they differ, part by part.
 class Diff {
  public:
@@ -235,9 +240,8 @@ Document diff(const DiffOptions& options) {
     throw bad_input("diff takes a model with --on twice, two models, or two dump folders");
   }
 
-  // Nothing is timed here, and loading models again and again is mostly page faults, which huge pages save.
   DeviceOptions device_options = options.device;
-  device_options.environment.try_emplace("GLIBC_TUNABLES", "glibc.malloc.hugetlb=1");
+  device_options.environment.try_emplace("GLIBC_TUNABLES", kFewPageFaults);
   Device device(device_options);
   Document document = begin_document("diff", device, options.device);
   record_options(document.settings, options);
