@@ -3,6 +3,7 @@ import json
 import numpy as np
 import pytest
 from ai_edge_litert.interpreter import Interpreter, OpResolverType
+from PIL import Image
 
 from tests.e2e.harness import ROOT, warning_codes
 from tests.models import onnx, resnet, tflite
@@ -111,3 +112,11 @@ def test_it_replaces_its_own_files_and_no_others(nndyno, tmp_path):
     assert {file.name for file in folder.glob("*.npy")} == {"mine.npy", *(entry["file"] for entry in entries)}
     assert "matches none" in nndyno.refusal("dump", model, "-o", "out", "--layers", "absent")
     assert "not a regular expression" in nndyno.refusal("dump", model, "-o", "out", "--layers", "(")
+
+
+def test_an_image_as_input(nndyno, tmp_path):
+    Image.new("RGB", (20, 30), (255, 0, 51)).save(tmp_path / "red.png")
+    model = onnx.identity(tmp_path / "net.onnx", np.float32, [1, 3, 8, 8])
+    for flags, pixel in (([], [1, -1, -0.6]), (["--preprocess", "letterbox"], [1, 0, 0.2])):
+        ((_, output),) = dump(nndyno, model, "--input", "red.png", *flags)
+        assert output["array"][0, :, 4, 4] == pytest.approx(pixel)

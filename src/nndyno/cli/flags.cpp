@@ -4,6 +4,7 @@
 
 #include "nndyno/cli/terminal.h"
 #include "nndyno/core/text.h"
+#include "nndyno/data/image/preprocess.h"
 
 namespace nndyno::cli {
 namespace {
@@ -88,7 +89,7 @@ FlagGroup device_flags(DeviceOptions& options) {
 
 FlagGroup input_flags(InputOptions& options) {
   return {"Inputs",
-          {{"--input", "[NAME=]FILE", "an input from a .npy, .npz or raw file; the others are generated",
+          {{"--input", "[NAME=]FILE", "an input from a .npy, .npz, image or raw file; the others are generated",
             [&options](const std::string& text) { options.files.push_back(input_file(text)); }, true},
            map_flag("--shape", "[NAME=]SHAPE", "an input's shape, like ids=1x128; dynamic dimensions default to 1",
                     options.shapes, parse_shape),
@@ -96,6 +97,8 @@ FlagGroup input_flags(InputOptions& options) {
                     count_of),
            map_flag("--fill", "[NAME=]VALUES", "generate this value or range, like sr=16000 or image=0..255",
                     options.fills, std::identity()),
+           {"--preprocess", "PRESET", "for an image: inception (default), torchvision, ovic, stretch or letterbox",
+            into(options.preprocess, [](const std::string& name) { return preprocess_preset(name).preset; })},
            {"--seed", "N", "the seed of all that is random (default: 0)", into(options.seed, count_of)}}};
 }
 

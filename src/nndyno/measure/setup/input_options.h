@@ -19,6 +19,7 @@ struct InputOptions {
   std::map<std::string, Shape> shapes;
   std::map<std::string, std::int64_t> dims;  // by symbolic name
   std::map<std::string, std::string> fills;  // "16000", "0..255", or the text of a string input
+  std::string preprocess = "inception";      // the preset for files that are images
   std::uint64_t seed = 0;
 };
 

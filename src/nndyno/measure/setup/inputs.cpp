@@ -6,6 +6,7 @@
 #include <set>
 
 #include "nndyno/core/text.h"
+#include "nndyno/data/image/preprocess.h"
 #include "nndyno/data/npy.h"
 #include "nndyno/measure/setup/fit.h"
 #include "nndyno/measure/setup/generate.h"
@@ -62,10 +63,11 @@ class Builder {
     slot->fill = fill;
   }
 
-  void read_file(const InputFile& file) {
+  void read_file(const InputFile& file, const Preprocess& preprocess) {
     if (lowercase(Path(file.path).extension().string()) == ".npz") return read_archive(file);
     Slot* slot = file.name.empty() ? next_free(file.path) : find("--input", file.name);
     if (slot == nullptr) return;
+    if (looks_like_image(file.path)) return give(*slot, image_tensor(read_image(file.path), preprocess, slot->info));
     const FileBytes bytes(file.path);
     const bool npy = is_npy(bytes.bytes()) || lowercase(file.path).ends_with(".npy");
     give(*slot, npy ? fit_array(parse_npy(bytes.bytes(), file.path), slot->info, file.path)
@@ -172,7 +174,7 @@ Inputs make_inputs(const std::vector<TensorInfo>& declared, const InputOptions& 
   builder.set_shapes(options);
   for (const bool named : {true, false}) {
     for (const InputFile& file : options.files) {
-      if (file.name.empty() != named) builder.read_file(file);
+      if (file.name.empty() != named) builder.read_file(file, preprocess_preset(options.preprocess));
     }
   }
   for (const auto& [name, fill] : options.fills) builder.set_fill(name, fill);
@@ -190,6 +192,7 @@ void record_inputs(Settings& settings, const InputOptions& options) {
   for (std::size_t i = 0; i < options.files.size(); ++i) {
     const auto& [name, path] = options.files[i];
     settings["input." + (name.empty() ? std::to_string(i) : name)] = path;
+    if (looks_like_image(path)) settings["preprocess"] = options.preprocess;
   }
   for (const auto& [name, fill] : options.fills) settings["fill." + name] = fill;
 }
