@@ -120,3 +120,19 @@ def test_an_image_as_input(nndyno, tmp_path):
     for flags, pixel in (([], [1, -1, -0.6]), (["--preprocess", "letterbox"], [1, 0, 0.2])):
         ((_, output),) = dump(nndyno, model, "--input", "red.png", *flags)
         assert output["array"][0, :, 4, 4] == pytest.approx(pixel)
+
+
+def test_a_suites_sequences_run_step_by_step(nndyno, tmp_path):
+    tflite.accumulator(tmp_path / "sum.tflite")
+    for i in range(3):
+        np.full((3, 4), i + 1, np.float32).tofile(tmp_path / f"{i}.raw")
+    files = [{"input": f"{i}.raw", "output": f"{i}.raw"} for i in range(3)]
+    test = {"name": "sum", "baselineSec": 1, "inputSize": [1, 4], "dataSize": 4, "inputOutputs": files}
+    (tmp_path / "models_list").mkdir()
+    (tmp_path / "models_list/all.json").write_text(json.dumps({"models": [test, test | {"name": "absent"}]}))
+    args = "models_list", "--filter", "^sum", "--input-index", 1, "--input-count", 5
+    (entries,) = dump(nndyno, *args)
+    totals = [(entry["input"], entry["step"], entry["array"][0, 0]) for entry in entries if entry["name"] == "total"]
+    assert totals == [(1, 0, 2), (1, 1, 4), (1, 2, 6), (2, 0, 3), (2, 1, 6), (2, 2, 9)]
+    assert nndyno.results("diff", *args, "--on", "litert:reference", "--on", "litert:builtin")[1]["diff"]["runs"] == 6
+    assert "has 3 inputs" in nndyno.refusal("dump", *args[:3], "--input-index", 3, "-o", "out")

@@ -105,6 +105,8 @@ FlagGroup input_flags(InputOptions& options) {
 FlagGroup sample_flags(WatchOptions& options) {
   FlagGroup group = input_flags(options.inputs);
   group.flags.push_back(
+      {"--filter", "REGEX", "only the models of a suite in whose names this is found", into(options.filter)});
+  group.flags.push_back(
       {"--input-index", "N", "the first input to run, counting from 0", into(options.input_index, count_of)});
   group.flags.push_back(
       {"--input-count", "N", "how many inputs to run (default: 1)", into(options.input_count, count_of)});

@@ -9,8 +9,9 @@
 namespace nndyno {
 
 struct WatchOptions {
-  std::vector<std::string> models;
-  std::vector<Target> targets;  // none: each model's default runtime
+  std::vector<std::string> models;    // or suites, which bring their inputs
+  std::optional<std::string> filter;  // a regular expression to find in the models' names
+  std::vector<Target> targets;        // none: each model's default runtime
   DeviceOptions device;
   InputOptions inputs;
   std::int64_t input_index = 0;  // generated inputs are numbered too

@@ -14,7 +14,7 @@ Command dump_command() {
           {"nndyno dump net.tflite --on litert:reference --on litert:xnnpack -o dumps",
            "nndyno dump net.onnx --input image.npy --layers 'layer[12]' -o dumps"},
           {{"What to dump",
-            {list_flag("MODEL", "a model's file, a folder of models, or hf:OWNER/REPO/FILE", options->models),
+            {list_flag("MODEL", "a model's file, a folder of models, a suite, or hf:OWNER/REPO/FILE", options->models),
              target_flag(options->targets),
              {.name = "-o,--output",
               .value = "DIR",

@@ -17,6 +17,9 @@ constexpr const char* kFewPageFaults =
     "glibc.malloc.hugetlb=1:glibc.malloc.mmap_threshold=33000000:glibc.malloc.trim_threshold=2000000000:"
     "glibc.malloc.top_pad=16000000";
 
+constexpr const char* kUsage =
+    "diff takes a model with --on twice, two models, or two dump folders; --filter picks from a suite";
+
 // Two live sides: first as they are, then with their layers watched, and last, if they differ, part by part.
 class Diff {
  public:
@@ -184,8 +187,9 @@ class Diff {
   Span span_;
 };
 
-std::vector<Job> two_jobs(const DiffOptions& options, Device& device) {
-  const std::vector<ModelPtr> models = find_models(options.models, device);
+std::vector<Job> two_jobs(const DiffOptions& options, const std::vector<ModelPtr>& models, Device& device) {
+  const std::size_t targets = options.targets.size();
+  if (models.size() > 2 || targets > 2 || (models.size() == 1 && targets < 2)) throw bad_input(kUsage);
   std::vector<Job> jobs;
   for (std::size_t side = 0; side < 2; ++side) {
     std::vector<Target> target;
@@ -207,10 +211,11 @@ void check_extract(const Path& file, const Job& candidate) {
   }
 }
 
-void compare_jobs(const DiffOptions& options, Device& device, Job& reference_job, Job& candidate_job) {
+void compare_jobs(const DiffOptions& options, const Sources& sources, Device& device, Job& reference_job,
+                  Job& candidate_job) {
   Subject reference(device, reference_job);
   Subject candidate(device, candidate_job);
-  Samples samples(options, false);
+  Samples samples(options, sources.test_of(reference_job), false);
   samples.suit(candidate_job.model->summary);
   try {
     device.observer().progress("running both sides");
@@ -232,22 +237,20 @@ void compare_jobs(const DiffOptions& options, Device& device, Job& reference_job
 
 Document diff(const DiffOptions& options) {
   check_options(options);
-  const auto folders =
-      std::ranges::count_if(options.models, [](const std::string& name) { return fs::is_directory(name); });
-  const std::size_t targets = options.targets.size();
+  const auto folders = std::ranges::count_if(
+      options.models, [](const std::string& name) { return fs::is_directory(name) && !suites::is_suite(name); });
   if (options.models.size() == 2 && folders == 2) return diff_dumps(options);
-  if (folders > 0 || !((options.models.size() == 1 && targets == 2) || (options.models.size() == 2 && targets <= 2))) {
-    throw bad_input("diff takes a model with --on twice, two models, or two dump folders");
-  }
+  if (folders > 0) throw bad_input(kUsage);
 
   DeviceOptions device_options = options.device;
   device_options.environment.try_emplace("GLIBC_TUNABLES", kFewPageFaults);
   Device device(device_options);
   Document document = begin_document("diff", device, options.device);
   record_options(document.settings, options);
-  std::vector<Job> jobs = two_jobs(options, device);
+  const Sources sources(options, device);
+  std::vector<Job> jobs = two_jobs(options, sources.models, device);
   if (options.extract) check_extract(*options.extract, jobs[1]);
-  if (jobs[0].runnable() && jobs[1].runnable()) compare_jobs(options, device, jobs[0], jobs[1]);
+  if (jobs[0].runnable() && jobs[1].runnable()) compare_jobs(options, sources, device, jobs[0], jobs[1]);
   if (jobs[1].runnable() && !jobs[1].result.diff) {
     jobs[1].result.status = Status::skipped;
     jobs[1].result.reason = "there is no reference to compare it with";

@@ -72,8 +72,8 @@ class Dump {
   Document run() {
     Document document = begin_document("dump", device_, options_.device);
     record_options(document.settings, options_);
-    std::vector<Job> jobs = plan_jobs(find_models(options_.models, device_), options_.targets, device_);
-    for_each_job(jobs, options_, device_, "dumping", [&](Job& job, Samples& samples) { dump(job, samples); });
+    std::vector<Job> jobs =
+        run_jobs(options_, device_, "dumping", [&](Job& job, Samples& samples) { dump(job, samples); });
     finish_document(document, jobs, device_);
     return document;
   }

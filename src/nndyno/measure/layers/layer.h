@@ -51,8 +51,6 @@ using Tensors = std::map<std::size_t, Tensor>;
 // Null if it is not there.
 const Tensor* tensor_at(const Tensors& tensors, std::size_t layer);
 
-// Picks tensors by name.
-
 // Two layers that should agree. What lies between it and the earlier pairs counts as one layer.
 struct Pair {
   std::size_t reference = 0;  // indices into Side::layers

@@ -136,10 +136,9 @@ Document profile(const ProfileOptions& options) {
   Device device(options.device);
   Document document = begin_document("profile", device, options.device);
   record_inputs(document.settings, options.inputs);
-  std::vector<Job> jobs = plan_jobs(find_models(options.models, device), options.targets, device);
-  layers::for_each_job(jobs, {.inputs = options.inputs}, device, "profiling", [&](Job& job, layers::Samples& samples) {
-    profile_job(device, job, samples, options.iterations);
-  });
+  std::vector<Job> jobs = layers::run_jobs(
+      {.models = options.models, .targets = options.targets, .inputs = options.inputs}, device, "profiling",
+      [&](Job& job, layers::Samples& samples) { profile_job(device, job, samples, options.iterations); });
   finish_document(document, jobs, device);
   return document;
 }

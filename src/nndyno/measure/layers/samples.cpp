@@ -2,9 +2,12 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
+
 #include "nndyno/measure/layers/layer.h"
 #include "nndyno/measure/setup/fit.h"
 #include "nndyno/measure/setup/inputs.h"
+#include "nndyno/measure/suite/data.h"
 #include "nndyno/metrics/layout.h"
 
 namespace nndyno::layers {
@@ -41,10 +44,28 @@ Tensor fitted(const Tensor& tensor, const TensorInfo& input, Channels from, Chan
 
 }  // namespace
 
-Samples::Samples(const WatchOptions& options, bool other_models) : options_(options), other_models_(other_models) {}
+Samples::Samples(const WatchOptions& options, const suites::Test* test, bool other_models)
+    : options_(options), test_(test), other_models_(other_models) {}
 
-void Samples::make(const std::vector<TensorInfo>& declared, Job& job) {
-  made_for_ = job.model->summary.format;
+std::vector<Sample> Samples::from_suite(const std::vector<TensorInfo>& declared, const Job& job) {
+  test_->check_files();
+  const std::int64_t end = options_.input_index + options_.input_count;
+  suites::TestData data(*test_, *job.model, declared, end);
+  generated_ = data.generated();
+  const auto size = static_cast<std::int64_t>(data.size());
+  if (options_.input_index >= size) {
+    throw bad_input(fmt::format("--input-index counts from 0, and the suite has {} inputs for this model", size));
+  }
+  std::vector<Sample> samples;
+  for (std::int64_t input = options_.input_index; input < std::min(end, size); ++input) {
+    for (std::int64_t step = 0; suites::Run& run : data.sequence(input)) {
+      samples.push_back({input, step++, std::move(run.step.inputs)});
+    }
+  }
+  return samples;
+}
+
+std::vector<Sample> Samples::from_options(const std::vector<TensorInfo>& declared, Job& job) {
   InputOptions options = options_.inputs;
   if (other_ != nullptr && !other_->signatures.empty()) fill_like(options, declared, other_->signatures.front().inputs);
   std::vector<Sample> samples;
@@ -57,11 +78,16 @@ void Samples::make(const std::vector<TensorInfo>& declared, Job& job) {
     if (samples.empty()) std::ranges::move(inputs.warnings, std::back_inserter(job.result.warnings));
     samples.push_back({input, 0, std::move(inputs.tensors)});
   }
-  samples_ = std::move(samples);
+  return samples;
 }
 
 std::vector<Sample> Samples::fitted_to(const std::vector<TensorInfo>& declared, Job& job) {
-  if (samples_.empty()) make(declared, job);
+  if (samples_.empty()) {
+    const InputOptions& own = options_.inputs;
+    const bool overridden = !own.files.empty() || !own.fills.empty() || !own.shapes.empty() || !own.dims.empty();
+    samples_ = test_ != nullptr && !overridden ? from_suite(declared, job) : from_options(declared, job);
+    made_for_ = job.model->summary.format;
+  }
   std::vector<Sample> result;
   for (const Sample& sample : samples_) {
     std::vector<Tensor>& tensors = result.emplace_back(sample.input, sample.step).tensors;
@@ -81,12 +107,35 @@ WorkerError Samples::explained(const WorkerError& error) const {
   return WorkerError(std::move(fault));
 }
 
-void for_each_job(std::vector<Job>& jobs, const WatchOptions& options, const Device& device, std::string_view activity,
-                  const std::function<void(Job&, Samples&)>& work) {
+Sources::Sources(const WatchOptions& options, const Device& device) {
+  if (std::ranges::none_of(options.models, suites::is_suite)) {
+    models = find_models(options.models, device);
+    std::erase_if(models, [wanted = filter_of(options.filter)](const ModelPtr& model) { return !wanted(model->name); });
+    if (models.empty()) throw bad_input("--filter matches none of the models");
+    return;
+  }
+  for (suites::Test& test : suites::find_tests({options.models, options.filter})) {
+    Model model = read_model(test.model, device);
+    model.name = test.name;
+    model.from_folder = true;  // so that a runtime that does not read it is skipped
+    tests.emplace(models.emplace_back(std::make_shared<const Model>(std::move(model))).get(), std::move(test));
+  }
+}
+
+const suites::Test* Sources::test_of(const Job& job) const {
+  const auto found = tests.find(job.model.get());
+  return found != tests.end() ? &found->second : nullptr;
+}
+
+std::vector<Job> run_jobs(const WatchOptions& options, Device& device, std::string_view activity,
+                          const std::function<void(Job&, Samples&)>& work) {
+  const Sources sources(options, device);
+  std::vector<Job> jobs = plan_jobs(sources.models, options.targets, device);
   std::optional<Samples> samples;
   for (std::size_t i = 0; i < jobs.size(); ++i) {
     Job& job = jobs[i];
-    if (i == 0 || job.model != jobs[i - 1].model) samples.emplace(options, jobs.front().model != jobs.back().model);
+    if (i == 0 || job.model != jobs[i - 1].model)
+      samples.emplace(options, sources.test_of(job), sources.models.size() > 1);
     if (!job.runnable()) continue;
     try {
       device.observer().throw_if_interrupted();
@@ -97,9 +146,11 @@ void for_each_job(std::vector<Job>& jobs, const WatchOptions& options, const Dev
       job.result.fail(error);
     }
   }
+  return jobs;
 }
 
 void check_options(const WatchOptions& options) {
+  filter_of(options.filter);
   filter_of(options.layers);
   if (options.input_count < 1 || options.input_count > kMostInputs) {
     throw bad_input(fmt::format("--input-count must be from 1 to {}", kMostInputs));

@@ -2,6 +2,7 @@
 
 #include "nndyno/measure/layers.h"
 #include "nndyno/measure/setup/plan.h"
+#include "nndyno/measure/suite/test.h"
 
 namespace nndyno::layers {
 
@@ -15,7 +16,8 @@ struct Sample {
 // The runs that the options ask for, made when the first runtime says what the model's inputs are.
 class Samples {
  public:
-  Samples(const WatchOptions& options, bool other_models);
+  // `test` is null for a model that no suite describes.
+  Samples(const WatchOptions& options, const suites::Test* test, bool other_models);
 
   // For a model with these inputs, which may be another model than the first, with other types and layouts.
   std::vector<Sample> fitted_to(const std::vector<TensorInfo>& declared, Job& job);
@@ -29,9 +31,11 @@ class Samples {
   WorkerError explained(const WorkerError& error) const;
 
  private:
-  void make(const std::vector<TensorInfo>& declared, Job& job);
+  std::vector<Sample> from_options(const std::vector<TensorInfo>& declared, Job& job);
+  std::vector<Sample> from_suite(const std::vector<TensorInfo>& declared, const Job& job);
 
   const WatchOptions& options_;
+  const suites::Test* test_;
   bool other_models_;
   const ModelSummary* other_ = nullptr;
   std::vector<Sample> samples_;
@@ -39,9 +43,19 @@ class Samples {
   bool generated_ = false;
 };
 
-// Does the work for each job that can run, and notes a failure in its result. A model's targets get the same samples.
-void for_each_job(std::vector<Job>& jobs, const WatchOptions& options, const Device& device, std::string_view activity,
-                  const std::function<void(Job&, Samples&)>& work);
+// The models that the options name, each with its test if a suite describes it.
+struct Sources {
+  std::vector<ModelPtr> models;
+  std::map<const Model*, suites::Test> tests;
+
+  Sources(const WatchOptions& options, const Device& device);
+  const suites::Test* test_of(const Job& job) const;
+};
+
+// Does the work for each model on each target, and notes a failure in its result. A model's targets get the same
+// samples.
+std::vector<Job> run_jobs(const WatchOptions& options, Device& device, std::string_view activity,
+                          const std::function<void(Job&, Samples&)>& work);
 
 void check_options(const WatchOptions& options);
 void record_options(Settings& settings, const WatchOptions& options);
