@@ -19,6 +19,8 @@ int main(int argc, char** argv) {
             support_command(),
             accelerators_command(),
             inspect_command(),
+            eval_command(),
+            score_command(),
             dump_command(),
             diff_command(),
             profile_command(),

@@ -72,6 +72,15 @@ void Outputs::default_path(std::string_view flag, const std::string& path) {
   if (!given) given = path;
 }
 
+void Outputs::keep_clear_of(const std::string& file) const {
+  for (const Format& format : formats_) {
+    std::error_code absent;
+    if (format.path && (format.path == file || fs::equivalent(*format.path, file, absent))) {
+      throw bad_input(format.flag + " would overwrite " + file + ", which this command uses; name another file");
+    }
+  }
+}
+
 void Outputs::check_destinations() const {
   std::set<Path> taken;
   for (const Format& format : formats_) {

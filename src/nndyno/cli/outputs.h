@@ -28,6 +28,9 @@ class Outputs {
   // The file that a flag such as "--json" named.
   std::optional<std::string> path_of(std::string_view flag) const;
 
+  // Throws if an output would be written over this file.
+  void keep_clear_of(const std::string& file) const;
+
  private:
   struct Format {
     std::string flag;

@@ -21,6 +21,8 @@ const View& view_of(const Document& document) {
       {"inspect", {inspect_page, inspect_table}},
       {"profile", {profile_page, profile_table}},
       {"runtimes", {runtimes_page, runtimes_table}},
+      {"eval", {eval_page, eval_table}},
+      {"score", {eval_page, eval_table}},
   };
   const auto found = views.find(document.command);
   if (found == views.end()) throw bad_input("this nndyno cannot show the result of '" + document.command + "'");

@@ -5,6 +5,7 @@
 #include "nndyno/core/runtime.h"
 #include "nndyno/graph/summary.h"
 #include "nndyno/metrics/tensor_error.h"
+#include "nndyno/result/accuracy.h"
 #include "nndyno/result/layers.h"
 #include "nndyno/result/suite.h"
 #include "nndyno/result/timing.h"
@@ -74,9 +75,10 @@ struct Result {
   std::optional<Culprit> culprit;
   std::optional<LayerDiff> diff;
   std::optional<Profile> profile;
+  std::optional<EvalRecord> evaluation;
   NNDYNO_FIELDS(name, target, device, status, reason, fault, warnings, model, runtime, in_force, inputs, outputs,
                 latency, comparison, costs, output_checks, metrics, processes, test, cache, support, offers, summary,
-                dump, culprit, diff, profile)
+                dump, culprit, diff, profile, evaluation)
 
   // Sets the status, the reason and the fault.
   void fail(const Error& error);

@@ -82,6 +82,7 @@ def main():
     dtypes = (torch.bool, torch.uint8, torch.int8, torch.int16, torch.int32, torch.int64, torch.half, torch.double)
     typed = (*(torch.arange(3).to(dtype) for dtype in dtypes), torch.tensor(1.5))
     save("dtypes", Function(lambda *inputs: tuple(x * x for x in inputs)), typed)
+    save("channel_means", Function(lambda x: x.mean((2, 3))), (torch.arange(12.0).reshape(1, 3, 2, 2),))
     lines = ",\n".join(f" {json.dumps(key)}: {json.dumps(case)}" for key, case in expected.items())
     (FOLDER / "expected.json").write_text(f"{{\n{lines}\n}}\n")
 

@@ -12,6 +12,8 @@ Command support_command();
 Command accelerators_command();
 Command diff_command();
 Command dump_command();
+Command eval_command();
+Command score_command();  // in eval.cpp
 Command inspect_command();
 Command profile_command();
 Command runtimes_command();

@@ -14,6 +14,9 @@ Table diff_table(const Document& document);
 Page dump_page(const Document& document);
 Table dump_table(const Document& document);
 
+Page eval_page(const Document& document);
+Table eval_table(const Document& document);
+
 Page inspect_page(const Document& document);
 Table inspect_table(const Document& document);
 

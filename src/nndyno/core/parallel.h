@@ -1,0 +1,31 @@
+#pragma once
+
+#include <sched.h>
+
+#include <algorithm>
+#include <atomic>
+#include <future>
+#include <vector>
+
+namespace nndyno {
+
+inline std::size_t usable_cpus() {
+  cpu_set_t cpus;
+  return ::sched_getaffinity(0, sizeof cpus, &cpus) == 0 ? CPU_COUNT(&cpus) : 1;
+}
+
+// Calls work(i) for each i below `count`, on every CPU. No thread outlives the call, which rethrows their errors.
+template <class Work>
+void parallel_for(std::size_t count, const Work& work) {
+  std::atomic<std::size_t> next = 0;
+  const auto take_turns = [&] {
+    for (std::size_t i = next++; i < count; i = next++) work(i);
+  };
+  std::vector<std::future<void>> others;
+  const std::size_t threads = std::min(count, usable_cpus());
+  for (std::size_t i = 1; i < threads; ++i) others.push_back(std::async(std::launch::async, take_turns));
+  take_turns();
+  for (auto& other : others) other.get();
+}
+
+}  // namespace nndyno

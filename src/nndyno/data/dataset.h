@@ -1,0 +1,24 @@
+// A folder of images, and the class of each.
+#pragma once
+
+#include "nndyno/core/file.h"
+
+namespace nndyno {
+
+// The paths, from `folder` on, of the images in and below it. Numbers go by value: image-2 comes before image-10.
+std::vector<std::string> list_images(const Path& folder);
+
+struct LabelledImages {
+  std::vector<std::string> images;
+  std::vector<std::string> labels;  // as the truth spells them; none if there is no truth
+  std::size_t unlabelled = 0;       // images that were left out
+  std::size_t missing = 0;          // rows that name no image
+};
+
+// By the folder that each is in. No labels unless each is in one, and there are several.
+LabelledImages label_by_folder(std::vector<std::string> images);
+
+// By a file with a label a line in the images' order, or with a file's name and its label in each row.
+LabelledImages label_by_file(std::vector<std::string> images, const Path& truth);
+
+}  // namespace nndyno

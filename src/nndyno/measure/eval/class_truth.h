@@ -1,0 +1,37 @@
+#pragma once
+
+#include "nndyno/data/labels.h"
+#include "nndyno/measure/eval.h"
+
+namespace nndyno {
+
+// The classes of each image, and how their numbers relate to a model's.
+class ClassTruth {
+ public:
+  // `spelt` has each image's label, or is empty.
+  ClassTruth(const std::vector<std::string>& spelt, const EvalOptions& options);
+
+  bool empty() const { return classes_.empty(); }
+
+  // Several, where they share the name that the truth gave.
+  const std::vector<int>& of(std::size_t image) const { return classes_[image]; }
+
+  // What is added to the truth's number to give that of a model with this many classes. Throws if they do not fit.
+  int offset(int class_count) const;
+
+  std::string name(int number, int class_count) const;
+
+ private:
+  bool resolve_names(const std::vector<std::string>& spelt);
+  bool resolve_numbers(const std::vector<std::string>& spelt);
+
+  Labels labels_;
+  std::string labels_source_;
+  std::optional<int> given_offset_;
+  std::vector<std::vector<int>> classes_;
+  bool by_name_ = false;
+  int lowest_ = 0;
+  int highest_ = 0;
+};
+
+}  // namespace nndyno

@@ -1,0 +1,234 @@
+#include <fmt/format.h>
+
+#include <cmath>
+#include <numeric>
+
+#include "nndyno/core/text.h"
+#include "nndyno/data/coco.h"
+#include "nndyno/data/dataset.h"
+#include "nndyno/data/labels.h"
+#include "nndyno/measure/eval/heads.h"
+#include "nndyno/measure/eval/task.h"
+#include "nndyno/measure/eval/verdicts.h"
+
+namespace nndyno {
+namespace {
+
+constexpr double kConfident = 0.5;
+constexpr int kCocoClasses = 80;
+
+// COCO's 80 classes have the ids from 1 to 90, with gaps.
+std::int32_t coco_id(std::int32_t index) {
+  std::int32_t id = index + 1;
+  for (const int unused : {12, 26, 29, 30, 45, 66, 68, 69, 71, 83}) id += id >= unused ? 1 : 0;
+  return id;
+}
+
+// Cut off at the image's edges.
+Box in_image(const Box& box, const ImageFrame& frame) {
+  const auto along = [](const AxisPlacement& axis, double at, int length) {
+    return std::clamp<double>(axis.origin_of(at), 0, length);
+  };
+  const auto x = [&](double at) { return along(frame.placement.x, at, frame.original.width); };
+  const auto y = [&](double at) { return along(frame.placement.y, at, frame.original.height); };
+  return {x(box.x), y(box.y), x(box.x + box.width) - x(box.x), y(box.y + box.height) - y(box.y)};
+}
+
+// Whether `b` has each of the confident boxes of `a`, if with less confidence.
+bool covers(const Prediction& b, const Prediction& a) {
+  return std::ranges::all_of(a.boxes, [&](const Detection& ours) {
+    return ours.score < kConfident ||
+           std::ranges::any_of(
+               b.boxes,
+               [&](const Detection& theirs) {
+                 return theirs.category == ours.category && theirs.score >= kConfident / 2 &&
+                        (overlap(ours.box, theirs.box) >= 0.5 || ours.box.area() + theirs.box.area() <= 0);
+               });
+  });
+}
+
+std::vector<Detection> boxes_of(Predictions predictions) {
+  std::vector<Detection> boxes;
+  for (const Prediction& each : predictions) boxes.insert(boxes.end(), each.boxes.begin(), each.boxes.end());
+  return boxes;
+}
+
+// The jackknife's interval around `value`, from what it is without each group in turn.
+std::optional<Bounds> jackknife(double value, const std::vector<double>& without, double confidence) {
+  const auto groups = static_cast<double>(without.size());
+  const double mean = std::accumulate(without.begin(), without.end(), 0.0) / groups;
+  if (without.size() < 5 || std::isnan(mean)) return std::nullopt;
+  double squares = 0;
+  for (const double each : without) squares += (each - mean) * (each - mean);
+  const double half_width = t_factor(groups - 1, confidence) * std::sqrt(squares * (groups - 1) / groups);
+  return Bounds{value - half_width, value + half_width};
+}
+
+class Detecting : public Task {
+ public:
+  explicit Detecting(const EvalOptions& options) : label_offset_(options.label_offset) {
+    if (options.labels) labels_ = read_labels(*options.labels);
+    if (options.truth) {
+      truth_ = read_coco_truth(*options.truth);
+      find_images(options);
+      match_labels(options);
+      return;
+    }
+    images_ = list_images(options.images);
+    for (std::int32_t i = 0; i < std::ssize(images_); ++i) {
+      truth_.images.push_back({parse_integer(Path(images_[i]).stem().string()).value_or(i), images_[i]});
+      places_.push_back(i);
+    }
+  }
+
+  bool has_truth() const override { return !truth_.categories.empty(); }
+
+  Preprocess usual_preprocess(const TensorInfo& /*input*/, const std::vector<TensorInfo>& outputs) const override {
+    const Head head = head_of(outputs.size());
+    if (head != Head::detr) return preprocess_preset(head == Head::yolo ? "letterbox" : "stretch");
+    Preprocess preprocess = preprocess_preset("torchvision");
+    preprocess.framing = Framing::stretch;
+    preprocess.crop = 1;
+    return preprocess;
+  }
+
+  Prediction read(const std::vector<Tensor>& outputs, const ImageFrame& frame, int shift) const override {
+    const Head head = head_of(outputs.size());
+    const auto [boxes, class_count] = decode_head(outputs, frame.input);
+    Prediction prediction{.image = frame.image, .label_offset = label_offset_, .class_count = class_count};
+    if (!label_offset_ && !ids_by_label_.empty()) prediction.label_offset = 0;
+    if (!prediction.label_offset && head != Head::yolo) prediction.label_offset = head == Head::tflite ? 1 : 0;
+    if (prediction.label_offset) *prediction.label_offset += shift;
+    for (const Detection& found : boxes) {
+      const Box box = in_image(found.box, frame);
+      const auto id = category_of(found.category, prediction);
+      if (id && std::isfinite(box.area() + found.score)) {
+        prediction.boxes.push_back({box, found.score, places_[frame.image], *id});
+      }
+    }
+    return prediction;
+  }
+
+  bool agree(const Prediction& a, const Prediction& b) const override { return covers(a, b) && covers(b, a); }
+
+  std::string text_of(const Prediction& prediction) const override {
+    std::map<std::int32_t, int> counts;
+    for (const Detection& found : prediction.boxes) {
+      if (found.score >= kConfident) ++counts[found.category];
+    }
+    std::vector<std::string> parts;
+    for (const auto& [id, count] : counts) {
+      const auto known = std::ranges::find(truth_.categories, id, &BoxTruth::Entry::id);
+      parts.push_back(fmt::format(
+          "{} x{}", known == truth_.categories.end() ? fmt::format("category {}", id) : known->name, count));
+    }
+    return parts.empty() ? "nothing" : join(parts);
+  }
+
+  void write(Predictions predictions, const Path& file) const override {
+    write_coco_results(file, boxes_of(predictions), truth_);
+  }
+
+  double figure(Predictions predictions) const override {
+    return score_boxes(truth_, boxes_of(predictions), counted(predictions)).overall.figures[0];
+  }
+
+  void describe(Predictions predictions, Result& result) const override {
+    record_box_scores(score_boxes(truth_, boxes_of(predictions), counted(predictions)), truth_, result);
+    const double value = result.metrics->at("AP");
+    if (const auto bounds = jackknife(value, without_each_group(predictions), 0.95)) {
+      result.evaluation->intervals["AP"] = {std::max(bounds->low, 0.0), std::min(bounds->high, 1.0)};
+    }
+    constexpr double kChance = 0.02;
+    if (figure(predictions.first(result.evaluation->reached)) < kChance) {
+      result.warnings.push_back({"chance_level",
+                                 "AP is near that of guessing; the model's classes may not be the truth's ids (see "
+                                 "--labels and --label-offset), or the input may be wrong: try --check-preprocess"});
+    }
+  }
+
+  AccuracyComparison compare(Predictions baseline, Predictions other, double level) const override {
+    const double difference = figure(other) - figure(baseline);
+    std::vector<double> without = without_each_group(other);
+    std::ranges::transform(without, without_each_group(baseline), without.begin(), std::minus());
+    AccuracyComparison comparison{.difference = difference,
+                                  .interval = jackknife(difference, without, 0.95),
+                                  .verdict = AccuracyVerdict::inconclusive};
+    if (const auto bounds = jackknife(difference, without, 1 - level)) {
+      if (bounds->low > 0) comparison.verdict = AccuracyVerdict::better;
+      if (bounds->high < 0) comparison.verdict = AccuracyVerdict::worse;
+    }
+    return comparison;
+  }
+
+ private:
+  void find_images(const EvalOptions& options) {
+    for (std::int32_t i = 0; i < std::ssize(truth_.images); ++i) {
+      std::error_code absent;
+      if (!std::filesystem::is_regular_file(Path(options.images) / truth_.images[i].name, absent)) continue;
+      images_.push_back(truth_.images[i].name);
+      places_.push_back(i);
+    }
+    if (images_.empty()) {
+      throw bad_input(fmt::format("{} holds none of the images of {}, such as '{}'", options.images, *options.truth,
+                                  truth_.images.front().name));
+    }
+    if (images_.size() == truth_.images.size()) return;
+    warnings_.push_back(
+        {"missing_images", fmt::format("{} holds only {} of the truth's {} images; the others do not count",
+                                       options.images, images_.size(), truth_.images.size())});
+  }
+
+  void match_labels(const EvalOptions& options) {
+    for (const auto& [id, name] : truth_.categories) {
+      for (const int line : labels_.classes_named(name)) ids_by_label_[line] = static_cast<std::int32_t>(id);
+    }
+    if (options.labels && ids_by_label_.empty()) {
+      throw bad_input(fmt::format("{} names none of the categories of {}", *options.labels, *options.truth));
+    }
+  }
+
+  std::optional<std::int32_t> category_of(std::int32_t index, const Prediction& prediction) const {
+    if (prediction.label_offset) {
+      index += *prediction.label_offset;
+      if (ids_by_label_.empty()) return index;
+      return ids_by_label_.contains(index) ? std::optional(ids_by_label_.at(index)) : std::nullopt;
+    }
+    if (prediction.class_count == std::ssize(truth_.categories)) return truth_.categories[index].id;
+    if (prediction.class_count == kCocoClasses) return coco_id(index);
+    if (!has_truth()) return index;
+    throw bad_input(fmt::format("the model has {} classes and the truth {}; name the model's with --labels",
+                                prediction.class_count, truth_.categories.size()));
+  }
+
+  std::vector<bool> counted(Predictions predictions) const {
+    std::vector<bool> counted(truth_.images.size());
+    for (const Prediction& each : predictions) counted[places_[each.image]] = true;
+    return counted;
+  }
+
+  // AP is no mean over images, so its uncertainty comes from leaving some out.
+  std::vector<double> without_each_group(Predictions predictions) const {
+    const std::size_t groups = std::min<std::size_t>(20, predictions.size());
+    const std::vector<Detection> boxes = boxes_of(predictions);
+    std::vector<double> figures;
+    for (std::size_t group = 0; group < groups; ++group) {
+      std::vector<bool> others = counted(predictions);
+      for (std::size_t i = group; i < predictions.size(); i += groups) others[places_[predictions[i].image]] = false;
+      figures.push_back(score_boxes(truth_, boxes, others).overall.figures[0]);
+    }
+    return figures;
+  }
+
+  BoxTruth truth_;
+  std::vector<std::int32_t> places_;  // of each image in the truth
+  Labels labels_;
+  std::map<int, std::int32_t> ids_by_label_;
+  std::optional<int> label_offset_;
+};
+
+}  // namespace
+
+std::unique_ptr<Task> detection_task(const EvalOptions& options) { return std::make_unique<Detecting>(options); }
+
+}  // namespace nndyno

@@ -1,0 +1,180 @@
+#include "nndyno/measure/eval.h"
+
+#include <fmt/format.h>
+
+#include <numeric>
+
+#include "nndyno/data/coco.h"
+#include "nndyno/measure/eval/check.h"
+#include "nndyno/measure/eval/ovic.h"
+#include "nndyno/measure/eval/verdicts.h"
+#include "nndyno/measure/setup/record.h"
+
+namespace nndyno {
+namespace {
+
+void record_settings(Settings& settings, const EvalOptions& options) {
+  settings["task"] = name_of(options.task);
+  settings["images"] = options.images;
+  if (options.truth) settings["truth"] = *options.truth;
+  if (options.labels) settings["labels"] = *options.labels;
+  if (options.budget) settings["budget"] = duration_text(*options.budget);
+  if (options.ovic) settings["ovic"] = "true";
+  if (options.min_accuracy) settings["min_accuracy"] = fmt::format("{}", *options.min_accuracy);
+  if (options.max_drop) settings["max_drop"] = fmt::format("{}", *options.max_drop);
+}
+
+void check_options(const EvalOptions& options, const Task& task, std::size_t jobs) {
+  const char* const hint = "give --truth, or a folder for each class";
+  if (!task.has_truth() && (options.min_accuracy || options.max_drop || options.check_preprocess)) {
+    throw bad_input(fmt::format("--min-accuracy, --max-drop and --check-preprocess need a truth; {}", hint));
+  }
+  if (!task.has_truth() && jobs == 1 && !options.predictions && !options.ovic) {
+    throw bad_input(fmt::format("there is nothing to compare with; {}, or a second model or target", hint));
+  }
+  if (options.max_drop && jobs == 1) throw bad_input("--max-drop needs a second model or target");
+  if (options.predictions && (options.task != VisionTask::detect || jobs > 1)) {
+    throw bad_input("--predictions needs --task detect, and one model on one target");
+  }
+}
+
+class Eval {
+ public:
+  explicit Eval(const EvalOptions& options)
+      : options_(options),
+        task_((options.task == VisionTask::classify ? classification_task : detection_task)(options)),
+        device_(options.device),
+        order_(task_->images().size()),
+        unread_(order_) {
+    std::iota(order_.begin(), order_.end(), 0);
+  }
+
+  Document run() {
+    Document document = begin_document("eval", device_, options_.device);
+    record_settings(document.settings, options_);
+    document.warnings = task_->warnings();
+    std::vector<Job> jobs = plan_jobs(find_models(options_.models, device_), options_.targets, device_);
+    const auto meant = [](const Job& job) { return job.result.status != Status::skipped; };
+    check_options(options_, *task_, std::ranges::count_if(jobs, meant));
+    first_ = std::ranges::find_if(jobs, meant) - jobs.begin();
+    entrants_.reserve(jobs.size());
+    for (Job& job : jobs) entrants_.emplace_back(job, *task_, options_).start(device_);
+
+    while (!unread_.empty() && std::ranges::any_of(entrants_, &Entrant::running)) run_batch();
+    if (broken_.size() == order_.size()) throw bad_input("no image could be read; the first: " + broken_.front());
+    for (Entrant& entrant : entrants_) conclude(entrant);
+    entrants_.clear();
+    finish_document(document, jobs, device_);
+    mark_pareto_front(document.results);
+    return document;
+  }
+
+ private:
+  // Decoding and running take turns, so that nothing competes with a run that is being timed.
+  void run_batch() {
+    std::vector<Recipe> recipes;
+    std::vector<std::pair<Entrant*, std::size_t>> turns;
+    Duration pace{1};
+    for (Entrant& entrant : entrants_) {
+      if (!entrant.running()) continue;
+      const auto same = [&](const Recipe& recipe) { return recipe.makes_the_same_as(entrant.recipe()); };
+      turns.emplace_back(&entrant, std::ranges::find_if(recipes, same) - recipes.begin());
+      if (turns.back().second == recipes.size()) recipes.push_back(entrant.recipe());
+      pace += entrant.last_run();
+    }
+    // A batch lasts about a second at most, which is all that a crash or Ctrl-C can lose.
+    const std::size_t paced = batches_ == 0 ? 2 : 1 + std::chrono::seconds(1) / pace;
+    const std::size_t count = std::min({paced, batch_limit(recipes), unread_.size()});
+    const Batch batch = prepare_batch(*task_, options_.images, unread_.first(count), recipes);
+    unread_ = unread_.subspan(count);
+    broken_.insert(broken_.end(), batch.broken.begin(), batch.broken.end());
+    if (batch.broken.size() == count) return;
+
+    for (Entrant& entrant : entrants_) entrant.miss(batch.servings.front().frames);
+    // The first to run after the decoding finds colder caches, so each has that place in turn.
+    std::ranges::rotate(turns, turns.begin() + batches_++ % std::ssize(turns));
+    for (const auto& [entrant, recipe] : turns) entrant->take(batch.servings[recipe]);
+    show_progress();
+  }
+
+  void show_progress() {
+    const auto leader = std::ranges::find_if(entrants_, &Entrant::running);
+    const std::size_t done = order_.size() - unread_.size();
+    if (task_->has_truth() && leader != entrants_.end() && done >= next_figure_at_) {
+      const std::string name = EvalRecord{options_.task}.headline();
+      running_figure_ = fmt::format(", {} {:.1f}%", name, 100 * task_->figure(leader->reached()));
+      next_figure_at_ = done + done / 8;  // scoring every batch would take quadratic time
+    }
+    device_.observer().progress(fmt::format("image {} of {}{}", done, order_.size(), running_figure_),
+                                static_cast<double>(done) / static_cast<double>(order_.size()));
+  }
+
+  void conclude(Entrant& entrant) {
+    entrant.finish(broken_, unread_);
+    Result& result = entrant.result();
+    if (!result.evaluation) return;
+    const Entrant& first = entrants_[first_];
+    if (&entrant != &first && !first.reached().empty()) compare(first, entrant);
+    try {
+      if (options_.predictions) task_->write(entrant.reached(), *options_.predictions);
+      if (options_.check_preprocess && result.status == Status::ok) {
+        check_preprocess(entrant, *task_, options_.images, device_.observer());
+      }
+    } catch (const Error& error) {
+      result.fail(error);
+    }
+    apply_gates(result, options_.min_accuracy, options_.max_drop);
+  }
+
+  void compare(const Entrant& first, const Entrant& entrant) const {
+    constexpr std::size_t kFlipsKept = 1000;
+    Result& result = entrant.result();
+    const std::size_t counted = std::min(first.counted().size(), entrant.counted().size());
+    AccuracyComparison& comparison = result.evaluation->comparison.emplace();
+    if (task_->has_truth()) {
+      comparison = task_->compare(first.counted().first(counted), entrant.counted().first(counted), 0.05);
+    }
+    comparison.images = std::min(std::ssize(first.reached()), std::ssize(entrant.reached()));
+    for (std::int64_t i = 0; i < comparison.images; ++i) {
+      const auto& [theirs, ours] = std::tie(first.reached()[i], entrant.reached()[i]);
+      if (task_->agree(theirs, ours)) continue;
+      ++comparison.flip_count;
+      if (comparison.flips.size() == kFlipsKept) continue;
+      comparison.flips.push_back({task_->images()[ours.image],
+                                  task_->has_truth() ? task_->truth_of(ours) : std::nullopt, task_->text_of(theirs),
+                                  task_->text_of(ours)});
+    }
+    (*result.metrics)["agreement"] =
+        1 - static_cast<double>(comparison.flip_count) / static_cast<double>(comparison.images);
+    // One process each gives a ratio, but no interval and so no verdict.
+    if (const auto ratio = paired_ratio(first.batch_medians(), entrant.batch_medians())) {
+      result.comparison = Comparison{.ratio = ratio->value, .baseline = first_};
+    }
+  }
+
+  const EvalOptions& options_;
+  std::unique_ptr<Task> task_;
+  Device device_;
+  std::vector<Entrant> entrants_;
+  std::int64_t first_ = 0;  // with which the others are compared
+  std::vector<std::int32_t> order_;
+  std::span<const std::int32_t> unread_;
+  std::vector<std::string> broken_;
+  std::int64_t batches_ = 0;
+  std::size_t next_figure_at_ = 0;
+  std::string running_figure_;
+};
+
+}  // namespace
+
+Document eval(const EvalOptions& options) {
+  adjusted({}, options.preprocess);  // refuses bad ones before any work
+  if (options.budget && (*options.budget <= Duration::zero() || *options.budget > std::chrono::minutes(10))) {
+    throw bad_input("--budget is the time for one image, above 0 and up to 10m");
+  }
+  if (options.predictions) check_coco_destination(*options.predictions);
+  const EvalOptions in_force = options.ovic ? with_ovic_protocol(options) : options;
+  return Eval(in_force).run();
+}
+
+}  // namespace nndyno

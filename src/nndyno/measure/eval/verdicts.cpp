@@ -1,0 +1,64 @@
+#include "nndyno/measure/eval/verdicts.h"
+
+#include <fmt/format.h>
+
+namespace nndyno {
+namespace {
+
+std::optional<double> headline_of(const Result& result) {
+  if (!result.metrics || !result.evaluation) return std::nullopt;
+  const auto found = result.metrics->find(result.evaluation->headline());
+  return found == result.metrics->end() ? std::nullopt : std::optional(found->second);
+}
+
+}  // namespace
+
+void record_box_scores(const BoxEvaluation& scores, const BoxTruth& truth, Result& result) {
+  EvalRecord& evaluation = *result.evaluation;
+  for (std::size_t i = 0; i < kBoxFigures.size(); ++i) (*result.metrics)[kBoxFigures[i]] = scores.overall.figures[i];
+  evaluation.precision_50 = scores.overall.precision_50;
+  evaluation.precision_75 = scores.overall.precision_75;
+  for (std::size_t i = 0; i < scores.categories.size(); ++i) {
+    const BoxScores& category = scores.categories[i];
+    const auto& [id, name] = truth.categories[i];
+    if (category.objects == 0) continue;
+    evaluation.classes.push_back({name.empty() ? fmt::format("category {}", id) : name, category.objects,
+                                  category.figures[0], category.precision_50});
+  }
+  std::ranges::stable_sort(evaluation.classes, {}, [](const auto& each) { return std::pair(each.value, -each.count); });
+}
+
+void apply_gates(Result& result, std::optional<double> least, std::optional<double> most_drop) {
+  constexpr double kRounding = 1e-12;
+  const auto value = headline_of(result);
+  if (result.status != Status::ok || !value) return;
+  const std::string figure = result.evaluation->headline();
+  const auto& comparison = result.evaluation->comparison;
+  if (least && !(*value >= *least - kRounding)) {
+    result.reason = fmt::format("{} is {:.2f}%, below the {:g}% of --min-accuracy", figure, 100 * *value, 100 * *least);
+  } else if (most_drop && comparison && !(-*comparison->difference <= *most_drop + kRounding)) {
+    result.reason = fmt::format("{} is {:.2f} points below the first result's, more than the {:g} of --max-drop",
+                                figure, -100 * *comparison->difference, 100 * *most_drop);
+  }
+  if (result.reason) result.status = Status::failed;
+}
+
+void mark_pareto_front(std::vector<Result>& results) {
+  std::vector<Result*> finished;
+  for (Result& result : results) {
+    if (!result.fault && result.latency && headline_of(result)) finished.push_back(&result);
+  }
+  if (finished.size() < 2) return;
+  const auto merits = [](const Result* result) {
+    return std::pair(*headline_of(*result), -result->latency->median_ns);
+  };
+  for (Result* result : finished) {
+    const auto ours = merits(result);
+    result->evaluation->pareto = std::ranges::none_of(finished, [&](const Result* other) {
+      const auto theirs = merits(other);
+      return theirs.first >= ours.first && theirs.second >= ours.second && theirs != ours;
+    });
+  }
+}
+
+}  // namespace nndyno

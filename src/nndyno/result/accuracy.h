@@ -1,0 +1,95 @@
+// The parts of a result that eval and score fill in. docs/result.schema.json describes each key.
+#pragma once
+
+#include <map>
+
+#include "nndyno/core/duration.h"
+#include "nndyno/data/image/preprocess.h"
+
+namespace nndyno {
+
+NNDYNO_ENUM(VisionTask, classify, detect)
+NNDYNO_ENUM(AccuracyVerdict, inconclusive, better, worse)
+
+struct Bounds {
+  double low = 0;
+  double high = 0;
+  NNDYNO_FIELDS(low, high)
+};
+
+struct ClassAccuracy {
+  std::string name;
+  std::int64_t count = 0;
+  double value = 0;
+  std::optional<std::vector<double>> precision_50;
+  NNDYNO_FIELDS(name, count, value, precision_50)
+};
+
+struct Confusion {
+  std::string truth;
+  std::string answer;
+  std::int64_t count = 0;
+  NNDYNO_FIELDS(truth, answer, count)
+};
+
+struct Flip {
+  std::string image;
+  std::optional<std::string> truth;
+  std::string baseline;
+  std::string answer;
+  NNDYNO_FIELDS(image, truth, baseline, answer)
+};
+
+// Against the first result, on the images that count for both.
+struct AccuracyComparison {
+  std::int64_t images = 0;
+  std::optional<double> difference;
+  std::optional<Bounds> interval;
+  std::optional<double> p_value;
+  std::optional<AccuracyVerdict> verdict;
+  std::optional<std::int64_t> gained;
+  std::optional<std::int64_t> lost;
+  std::int64_t flip_count = 0;
+  std::vector<Flip> flips;
+  NNDYNO_FIELDS(images, difference, interval, p_value, verdict, gained, lost, flip_count, flips)
+};
+
+struct PreprocessTrial {
+  std::string flags;
+  double value = 0;
+  NNDYNO_FIELDS(flags, value)
+};
+
+struct PreprocessCheck {
+  std::int64_t images = 0;
+  double current = 0;
+  std::vector<PreprocessTrial> trials;  // best first
+  bool clearly_better = false;          // the first of them
+  NNDYNO_FIELDS(images, current, trials, clearly_better)
+};
+
+struct EvalRecord {
+  VisionTask task = VisionTask::classify;
+  std::int64_t images = 0;
+  std::int64_t reached = 0;
+  std::vector<std::string> broken;
+  std::optional<Duration> budget_ns;
+  std::optional<Duration> spent_ns;
+  std::optional<Preprocess> preprocess;
+  std::optional<std::int64_t> label_offset;
+  std::map<std::string, Bounds> intervals;
+  std::vector<ClassAccuracy> classes;  // worst first
+  std::vector<Confusion> confusions;
+  std::optional<std::vector<double>> precision_50;
+  std::optional<std::vector<double>> precision_75;
+  std::optional<AccuracyComparison> comparison;
+  std::optional<bool> pareto;
+  std::optional<PreprocessCheck> check;
+  NNDYNO_FIELDS(task, images, reached, broken, budget_ns, spent_ns, preprocess, label_offset, intervals, classes,
+                confusions, precision_50, precision_75, comparison, pareto, check)
+
+  // The key in `metrics` by which results are ranked and gated.
+  std::string headline() const { return task == VisionTask::classify ? "top_1" : "AP"; }
+};
+
+}  // namespace nndyno
