@@ -117,7 +117,7 @@ class TestReader {
   }
 
   Path data_file(const std::string& place, const std::string& name) {
-    Path path = assets_ / name;
+    Path path = (assets_ / name).lexically_normal();
     checks_.emplace_back(place, [path] { const FileBytes readable(path); });
     return path;
   }
