@@ -22,9 +22,7 @@ find_package(fmt REQUIRED)
 
 # In the order of docs/architecture.md: a folder links only to those before it.
 foreach(folder core adapter protocol worker store device data graph stats metrics result measure report cli)
-  if(EXISTS ${PROJECT_SOURCE_DIR}/src/nndyno/${folder}/CMakeLists.txt)
-    add_subdirectory(src/nndyno/${folder})
-  endif()
+  add_subdirectory(src/nndyno/${folder})
 endforeach()
 if(NNDYNO_ADAPTERS)
   add_subdirectory(src/nndyno/runtimes)

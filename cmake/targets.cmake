@@ -2,6 +2,8 @@
 set(NNDYNO_BIN_DIR ${PROJECT_BINARY_DIR}/bin)
 set(NNDYNO_DEVICE_DIR ${PROJECT_BINARY_DIR}/lib/nndyno)
 
+set(CMAKE_PCH_WARN_INVALID OFF) # a file with flags of its own just reads the headers
+
 # Sources that must be generated before clang-tidy can read the code.
 add_custom_target(generated)
 
@@ -13,6 +15,16 @@ function(nndyno_folder name)
   add_library(nndyno::${name} ALIAS nndyno_${name})
   target_include_directories(nndyno_${name} PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/src>)
   target_link_libraries(nndyno_${name} ${ARGN})
+
+  # These headers are half of a typical file's compile time.
+  list(LENGTH sources count)
+  if(count GREATER 5)
+    set(headers <algorithm> <chrono> <filesystem> <functional> <map> <memory> <optional> <set> <span> <vector>)
+    if(fmt::fmt IN_LIST ARGN)
+      list(APPEND headers <fmt/format.h>)
+    endif()
+    target_precompile_headers(nndyno_${name} PRIVATE ${headers})
+  endif()
 endfunction()
 
 # A program that runs on the host, where it may use any library.

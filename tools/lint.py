@@ -5,6 +5,7 @@ Usage: lint.py lint|format [FILE...]
 
 import json
 import os
+import re
 import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
@@ -28,6 +29,14 @@ def passes(command: list[str]) -> bool:
     return done.returncode == 0
 
 
+def write_tidy_database() -> set[str]:
+    """The build's commands without the precompiled headers, which are another compiler's. Returns their files."""
+    commands = re.sub(r"-include \S*cmake_pch\.hxx", "", Path("build/compile_commands.json").read_text())
+    Path("build/tidy").mkdir(exist_ok=True)
+    Path("build/tidy/compile_commands.json").write_text(commands)
+    return {entry["file"] for entry in json.loads(commands)}
+
+
 def main(mode: str, files: list[str]) -> int:
     cpp = [name for name in files if name.endswith((".c", ".cpp", ".h"))]
     python = [name for name in files if name.endswith(".py")]
@@ -39,8 +48,15 @@ def main(mode: str, files: list[str]) -> int:
         ]
         return 0 if all(passes(tool + names) for tool, names in jobs if names) else 1
 
-    compiled = {entry["file"] for entry in json.loads(Path("build/compile_commands.json").read_text())}
-    tidy = ["clang-tidy", "--quiet", "-p", "build", "--extra-arg=-Wno-unknown-warning-option", "--extra-arg=-Wno-error"]
+    compiled = write_tidy_database()
+    tidy = [
+        "clang-tidy",
+        "--quiet",
+        "-p",
+        "build/tidy",
+        "--extra-arg=-Wno-unknown-warning-option",
+        "--extra-arg=-Wno-error",
+    ]
     jobs = [
         (["clang-format", "--dry-run", "--Werror"], cpp),
         (["ruff", "check"], python),

@@ -28,7 +28,7 @@ const std::vector<Choice> kOptions{
     {"stale", "what is added to the output when it is compiled from a cache"},
     {"precision", "what it claims to compute in"},
     {"delegation", "how much it claims that the accelerator took"},
-    {"fault", "segfault, abort, exit, kill, overflow, hang, flood, chatter, error or wrong"},
+    {"fault", "segfault, abort, exit, kill, overflow, hang, flood, chatter, error, wrong or decay"},
     {"in", "the phase of the fault: load, compile or run"},
     {"at", "the run of the fault, counting from 1"},
     {"only", "the fault needs a model whose path holds this text"},
@@ -96,6 +96,7 @@ class FakeModel : public Model {
   void run() override {
     ++runs_;
     for (std::size_t i = 0; i < x_.size(); ++i) y_[i] = x_[i] + offset_;
+    if (fault_ == "decay" && runs_ > fault_run_) y_[2] += 1;
     if (log_) ::dprintf(log_.get(), "%d %d %s %g\n", ::getpid(), ::sched_getcpu(), text("tag", "-").c_str(), x_[0]);
     if (!fault_.empty() && fault_phase_ == "run" && (runs_ == fault_run_ || fault_ == "chatter")) misbehave();
     if (spin_.count() > 0) spin_for(runs_ < cooling_ ? spin_ * (5 * cooling_ - 4 * runs_) / cooling_ : spin_);

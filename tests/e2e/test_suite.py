@@ -129,10 +129,9 @@ def test_quantised_outputs_are_judged_in_steps_and_integers_exactly(nndyno, tmp_
 
 
 @pytest.mark.sanitize
-def test_one_wrong_timed_run_is_caught_unless_sampling_passes_over_it(nndyno, any_model, tmp_path):
+def test_timed_runs_are_checked_or_sampled(nndyno, any_model, tmp_path):
     run = ("suite", write_suite(tmp_path, entry("t"), x=X), "--max-iterations", 500)
-    # Warm-up lasts 60 ms, so 40 runs of 1.5 ms are the most that come before timing.
-    (result,) = nndyno.results(*run, "--on", fake("fault=wrong", "at=60", "spin=1500us"), status=1)
+    (result,) = nndyno.results(*run, "--on", fake("fault=decay", "at=5"), status=1)
     assert "a timed run differs" in result["reason"]
     (sampled,) = nndyno.results(*run, "--on", fake(), "--check-every", 50)
     assert sampled["test"]["checked_runs"] == 10

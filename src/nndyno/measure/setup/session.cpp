@@ -110,8 +110,8 @@ const InForce& Session::explain() {
   Target named = job_->target;
   if (in_force.delegation == Delegation::none && named.accelerator) {
     throw Error(ErrorKind::unsupported,
-                fmt::format("{} took no part of the model, which would run on {} instead",
-                            *named.accelerator, in_force.accelerator.empty() ? "the CPU" : in_force.accelerator));
+                fmt::format("{} took no part of the model, which would run on {} instead", *named.accelerator,
+                            in_force.accelerator.empty() ? "the CPU" : in_force.accelerator));
   }
   if (!named.accelerator && !in_force.accelerator.empty()) named.accelerator = in_force.accelerator;
   result.target = target_text(named);

@@ -16,11 +16,16 @@ namespace {
 std::optional<Tensor> array_in(const Path& path, ByteView bytes) {
   const std::string extension = lowercase(path.extension().string());
   if (is_npy(bytes) || extension == ".npy") return parse_npy(bytes, path);
-  if (extension != ".pb") return std::nullopt;
-  try {
-    return read_onnx_tensor(path);
-  } catch (const Error& error) {
-    throw Error(ErrorKind::unsupported, error.what());  // the case is sound, and beyond what nndyno can feed or read
+  return extension == ".pb" ? std::optional(read_onnx_tensor(path)) : std::nullopt;
+}
+
+void require_plain_tensors(const Signature& signature) {
+  for (const auto* side : {&signature.inputs, &signature.outputs}) {
+    const auto other = std::ranges::find(*side, DType::other, &TensorInfo::dtype);
+    if (other == side->end()) continue;
+    throw Error(ErrorKind::unsupported,
+                fmt::format("'{}' is a sequence, a map, an optional or a narrow type, which nndyno cannot feed or read",
+                            other->name));
   }
 }
 
@@ -43,6 +48,7 @@ std::vector<Tensor> input_steps(const Path& path, const TensorInfo& input) {
   const FileBytes file(path);
   std::vector<Tensor> steps;
   if (auto array = array_in(path, file.bytes())) {
+    if (holds_bits_of(array->info.dtype, input.dtype)) array->info.dtype = input.dtype;
     const bool stacked = !input.unknown_rank && array->info.shape.size() == input.shape.size() + 1 &&
                          path.extension() != ".pb" && !array->data.empty();
     for (Tensor& step : stacked ? unstacked(*array) : std::vector{std::move(*array)})
@@ -86,6 +92,7 @@ std::vector<std::string> names_of(const Graph& graph, const std::vector<ValueId>
 
 TestData::TestData(const Test& test, const Model& model, std::vector<TensorInfo> declared, std::int64_t generated)
     : test_(test), declared_(std::move(declared)), options_(test.inputs) {
+  if (test.conformance && !model.summary.signatures.empty()) require_plain_tensors(model.summary.signatures.front());
   if (test.input_shape) options_.shapes.emplace("0", *test.input_shape);
   if (test.input_element_size && declared_.size() == 1 &&
       std::cmp_not_equal(element_size(declared_[0].dtype), *test.input_element_size)) {

@@ -13,6 +13,9 @@ struct Golden {
   std::size_t position = 0;  // among the model's outputs, should the name not be found
 };
 
+// NumPy has no bfloat16, so test data often holds its bits as uint16.
+inline bool holds_bits_of(DType stored, DType wanted) { return stored == DType::uint16 && wanted == DType::bfloat16; }
+
 struct Run {
   protocol::Step step;
   std::vector<Golden> golden;

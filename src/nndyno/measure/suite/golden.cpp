@@ -55,6 +55,7 @@ Match match_of(const Golden& golden, const std::vector<Tensor>& outputs) {
   // A sequence of one step may be stacked or not.
   if (expected.shape.size() == actual.shape.size() + 1 && expected.shape.front() == 1 && golden.may_be_stacked)
     expected.shape.erase(expected.shape.begin());
+  if (holds_bits_of(expected.dtype, actual.dtype)) expected.dtype = actual.dtype;
   if (expected.dtype == actual.dtype) expected.quantization = actual.quantization;
   return match;
 }
@@ -66,7 +67,7 @@ std::string problem_of(const Match& match) {
     return fmt::format("differs in NaN or infinity at {} of {} elements, first at {}", error.non_finite, error.elements,
                        error.worst_index);
   }
-  const std::string count =
+  std::string count =
       fmt::format("is off at {} of {} elements, most at {}", error.outside, error.elements, error.worst_index);
   if (match.expected.info.dtype == DType::string) return count;
   if (const double step = step_of(match.actual->info); step > 0) {
