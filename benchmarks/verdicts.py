@@ -45,11 +45,12 @@ def main() -> None:
     for case in cases:
         documents = [trial for trial in trials if trial["case"] == case]
         comparisons = [document["results"][1]["comparison"] for document in documents]
+        latencies = [document["results"][0]["latency"]["median_ns"] for document in documents]
         print(
             f"{case}: {dict(Counter(each['verdict'] for each in comparisons))};",
             f"medians: ratio {statistics.median(each['ratio'] for each in comparisons):.4f},",
             f"±{statistics.median(50 * (each['high'] - each['low']) for each in comparisons):.2f}%,",
-            f"{statistics.median(each['results'][0]['latency']['median_ns'] for each in documents) / 1e6:.2f} ms a run,",
+            f"{statistics.median(latencies) / 1e6:.2f} ms a run,",
             f"{statistics.median(each['stop']['elapsed_ns'] for each in documents) / 1e9:.1f} s a comparison",
         )
 

@@ -12,6 +12,7 @@ import pytest
 from scipy import stats
 
 from tests.e2e.harness import ONCE, fake, process_state, wait_until, warning_codes
+from tests.models import onnx
 
 pytestmark = pytest.mark.sanitize
 
@@ -145,6 +146,14 @@ def test_a_lower_precision_is_warned_of_and_allowed_its_rounding(nndyno, any_mod
         "bench", any_model, "--on", fake(), "--on", fake("offset=0.005", "precision=bfloat16"), *ONCE
     )
     assert "mixed_precision" in warning_codes(document)
+
+
+def test_a_ranking_that_rounding_may_have_changed_is_only_warned_of(nndyno, tmp_path):
+    top = onnx.node("TopK", ["x", "k"], ["y", "places"])
+    x, y = (onnx.value(name, np.float32, [1, 4]) for name in "xy")
+    run = ("bench", onnx.build(tmp_path / "top.onnx", [top], [x], [y], {"k": np.array([4])}), *ONCE, "--on", fake())
+    assert warning_codes(nndyno.results(*run, "--on", fake("offset=1", "precision=float16"))[1]) == ["ranked_outputs"]
+    nndyno(*run, "--on", fake("offset=1"), status=1)
 
 
 def test_a_busy_machine_is_warned_of(nndyno, any_model):

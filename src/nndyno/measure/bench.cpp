@@ -134,6 +134,11 @@ class Bench {
       job.result.warnings.push_back(
           {"random_outputs", "the model's outputs differ from one process to the next, so they cannot be compared"});
       job.result.output_checks.reset();
+    } else if (!options_.tolerance && rounding_can_reorder(*entry.reference, job)) {
+      job.result.warnings.push_back(
+          {"ranked_outputs",
+           message +
+               "; the model ranks its results, so rounding may only have reordered them: check with `nndyno eval`"});
     } else if (job.runnable()) {
       job.result.status = Status::wrong_output;
       job.result.reason = message;

@@ -2,12 +2,21 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
+#include <array>
+
 namespace nndyno {
 namespace {
 
 constexpr double kFloat32 = 1e-3;
 constexpr double kHalfPrecision = 0.05;
 constexpr double kQuantized = 0.25;
+constexpr std::array kRankingOperators{"TFLite_Detection_PostProcess",
+                                       "NON_MAX_SUPPRESSION_V4",
+                                       "NON_MAX_SUPPRESSION_V5",
+                                       "TOPK_V2",
+                                       "NonMaxSuppression",
+                                       "TopK"};
 
 bool has_half_tensors(const ModelSummary& summary) {
   return summary.weights.contains("float16") || summary.weights.contains("bfloat16");
@@ -38,6 +47,11 @@ double default_tolerance(const Job& reference, const Job& job) {
     return one.result.in_force && one.result.in_force->precision != "float32";
   };
   return lowered(reference) || lowered(job) || has_half_tensors(summary) ? kHalfPrecision : kFloat32;
+}
+
+bool rounding_can_reorder(const Job& reference, const Job& job) {
+  const auto ranks = [&](const char* type) { return job.model->summary.operators.contains(type); };
+  return default_tolerance(reference, job) > kFloat32 && std::ranges::any_of(kRankingOperators, ranks);
 }
 
 std::optional<std::string> check_agreement(const std::vector<Tensor>& reference, const std::vector<Tensor>& outputs,
