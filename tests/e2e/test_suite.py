@@ -38,7 +38,7 @@ def test_an_mlts_file_with_state_carried_in_a_sequence_and_reset_between(nndyno,
     test = {
         "name": "sum",
         "baselineSec": 0.5,
-        "inputSize": [1, 4],
+        "inputSize": [1, 1, 1, 4],
         "dataSize": 4,
         "minSdkVersion": 29,
         "inputOutputs": [pair, pair],

@@ -81,6 +81,14 @@ std::vector<Tensor> output_steps(const Path& path, std::size_t steps, bool& raw)
   throw bad_input(fmt::format("{} does not split into the {} steps that the input has", path.string(), steps));
 }
 
+// MLTS's lists pad a shape with ones, so a fixed input needs only the same number of elements.
+void take_input_size(const Test& test, const TensorInfo& input, InputOptions& options) {
+  const bool fixed = is_static(input.shape) && !input.unknown_rank && !input.bounded;
+  if (fixed && element_count(input.shape) == element_count(*test.input_shape)) return;
+  check_shape(input, *test.input_shape, fmt::format("{}: {}: inputSize", test.file, test.name));
+  options.shapes.emplace(input.name, *test.input_shape);
+}
+
 std::vector<std::string> names_of(const Graph& graph, const std::vector<ValueId>& values) {
   std::vector<std::string> names;
   names.reserve(values.size());
@@ -93,7 +101,7 @@ std::vector<std::string> names_of(const Graph& graph, const std::vector<ValueId>
 TestData::TestData(const Test& test, const Model& model, std::vector<TensorInfo> declared, std::int64_t generated)
     : test_(test), declared_(std::move(declared)), options_(test.inputs) {
   if (test.conformance && !model.summary.signatures.empty()) require_plain_tensors(model.summary.signatures.front());
-  if (test.input_shape) options_.shapes.emplace("0", *test.input_shape);
+  if (test.input_shape && !declared_.empty()) take_input_size(test, declared_.front(), options_);
   if (test.input_element_size && declared_.size() == 1 &&
       std::cmp_not_equal(element_size(declared_[0].dtype), *test.input_element_size)) {
     throw bad_input(fmt::format("{}: {}: dataSize: it is {}, and the model's input is {}", test.file, test.name,

@@ -18,6 +18,22 @@ std::string last_lines(const std::string& text) {
   return join(lines, "\n");
 }
 
+// An absent accelerator turns every model down in the same words, and saying so once is enough.
+std::vector<std::vector<const Result*>> problems_of(const Document& document) {
+  std::vector<std::vector<const Result*>> problems;
+  std::map<std::pair<std::string, std::string>, std::size_t> places;
+  for (const Result& result : document.results) {
+    if (result.status == Status::ok || result.status == Status::interrupted) continue;
+    std::size_t place = problems.size();
+    if (result.status == Status::skipped || result.support == Support::unsupported) {
+      place = places.try_emplace({result.target, result.reason.value_or("")}, place).first->second;
+    }
+    problems.resize(std::max(problems.size(), place + 1));
+    problems[place].push_back(&result);
+  }
+  return problems;
+}
+
 }  // namespace
 
 TimeUnit TimeUnit::of(const Document& document) {
@@ -65,11 +81,12 @@ std::string subject_of(const Result& result) {
 }
 
 void add_problems(Page& page, const Document& document) {
-  for (const Result& result : document.results) {
-    if (result.status == Status::ok || result.status == Status::interrupted) continue;
-    page.emplace_back(
-        Line{fmt::format("{}: {}: {}", name_of(result.status), subject_of(result), result.reason.value_or("")),
-             result.status == Status::skipped ? Tone::plain : Tone::bad});
+  for (const std::vector<const Result*>& alike : problems_of(document)) {
+    const Result& result = *alike.front();
+    const std::string others = alike.size() > 1 ? fmt::format(", and {} more", alike.size() - 1) : "";
+    page.emplace_back(Line{
+        fmt::format("{}: {}{}: {}", name_of(result.status), subject_of(result), others, result.reason.value_or("")),
+        result.status == Status::skipped ? Tone::plain : Tone::bad});
     const bool died = result.status == Status::crashed || result.status == Status::hung;
     if (died && result.fault && result.fault->stderr_tail)
       page.emplace_back(Verbatim{last_lines(*result.fault->stderr_tail)});
