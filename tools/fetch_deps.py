@@ -35,7 +35,19 @@ def conda(package_list: Path, home: Path, prefix: str, *, dependencies: bool = T
 def pip(package_list: Path, home: Path, *flags: str) -> None:
     python = home / "env/bin/python"
     subprocess.run(
-        [python, "-m", "pip", "install", "-q", "--root-user-action=ignore", *flags, "-r", package_list], check=True
+        [
+            python,
+            "-m",
+            "pip",
+            "install",
+            "-q",
+            "--root-user-action=ignore",
+            "--no-warn-conflicts",
+            *flags,
+            "-r",
+            package_list,
+        ],
+        check=True,
     )
 
 
