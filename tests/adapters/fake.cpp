@@ -1,11 +1,16 @@
 // An adapter with known timings and planted faults. Whatever the file, its model is y = x, on four floats.
 #include <fcntl.h>
+#include <sys/resource.h>
 #include <unistd.h>
 
 #include <array>
+#include <atomic>
 #include <csignal>
 #include <cstdio>
 #include <cstdlib>
+#include <forward_list>
+#include <mutex>
+#include <set>
 #include <thread>
 
 #include "nndyno/adapter/implement.h"
@@ -28,10 +33,16 @@ const std::vector<Choice> kOptions{
     {"stale", "what is added to the output when it is compiled from a cache"},
     {"precision", "what it claims to compute in"},
     {"delegation", "how much it claims that the accelerator took"},
-    {"fault", "segfault, abort, exit, kill, overflow, hang, flood, chatter, error, wrong or decay"},
-    {"in", "the phase of the fault: load, compile or run"},
+    {"fault",
+     "segfault, abort, exit, kill, overflow, hang, deaf, deadlock, exhaust, flood, chatter, error, unsupported, "
+     "wrong or decay"},
+    {"in", "the phase of the fault: load, compile, run or unload"},
     {"at", "the run of the fault, counting from 1"},
     {"only", "the fault needs a model whose path holds this text"},
+    {"leak", "what each run leaves behind: memory, input (memory, for a new input), cache, descriptor or thread"},
+    {"race", "all models keep their input in one place while they run"},
+    {"lock", "compiling holds a lock that runs need"},
+    {"marker", "a folder that notes who runs; loading fails once one of them has died"},
     {"log", "a file that gets a line for each run: process, CPU, tag, first input"},
     {"tag", "see log"},
     {"spinner", "keep a thread busy from load on, as a runtime's pool does"},
@@ -53,6 +64,15 @@ std::vector<char> megabytes(std::int64_t count) {
   return block;
 }
 
+void exhaust_memory() {
+  const rlimit limit{200'000'000, 200'000'000};
+  ::setrlimit(RLIMIT_DATA, &limit);
+  for (std::vector<std::vector<char>> kept;;) kept.push_back(megabytes(50));
+}
+
+std::atomic<float> common_input;
+std::mutex driver_lock;
+
 class FakeModel : public Model {
  public:
   explicit FakeModel(const LoadRequest& request)
@@ -64,14 +84,23 @@ class FakeModel : public Model {
         fault_(request.path.find(text("only")) == std::string::npos ? "" : text("fault")),
         fault_phase_(text("in", "run")),
         fault_run_(request.integer("at").value_or(1)),
-        offset_(std::stof(text("offset", "0"))) {
+        offset_(std::stof(text("offset", "0"))),
+        leak_(text("leak")),
+        race_(request.flag("race") == true),
+        lock_(request.flag("lock") == true) {
+    if (const auto folder = request.text("marker")) mark_presence(*folder);
     if (const auto log = request.text("log"))
       log_ = Descriptor(::open(log->c_str(), O_WRONLY | O_CREAT | O_APPEND, 0644));
     if (request.flag("spinner") == true) std::thread(spin_for, std::chrono::hours(1)).detach();
     if (fault_phase_ == "load") misbehave();
   }
 
+  ~FakeModel() override {
+    if (fault_phase_ == "unload" && runs_ >= fault_run_) misbehave();
+  }
+
   void compile(const CompileRequest& request) override {
+    const auto held = hold_lock();
     if (request.cache_dir && !std::filesystem::is_empty(*request.cache_dir)) offset_ += std::stof(text("stale", "0"));
     if (request.cache_dir) write_file(Path(*request.cache_dir) / "cache", "12345");
     if (fault_phase_ == "compile") misbehave();
@@ -95,6 +124,10 @@ class FakeModel : public Model {
 
   void run() override {
     ++runs_;
+    std::ignore = hold_lock();
+    if (race_) common_input = x_[0];
+    if (!leak_.empty()) leak();
+    if (runs_ == kFirstMarkedRun && !marker_.empty()) ::close(::creat(marker_.c_str(), 0644));
     for (std::size_t i = 0; i < x_.size(); ++i) y_[i] = x_[i] + offset_;
     if (fault_ == "decay" && runs_ > fault_run_) y_[2] += 1;
     if (log_) ::dprintf(log_.get(), "%d %d %s %g\n", ::getpid(), ::sched_getcpu(), text("tag", "-").c_str(), x_[0]);
@@ -103,6 +136,7 @@ class FakeModel : public Model {
     if (sleep_.count() > 0) std::this_thread::sleep_for(sleep_);
     std::uint64_t state = runs_;
     for (std::int64_t i = 0; i < work_; ++i) asm volatile("" : "+r"(state = state * state + 1));
+    if (race_) y_[0] = common_input;
   }
 
   void read_outputs(const NndynoSink& sink) override { send(sink, outputs().front(), std::as_bytes(std::span(y_))); }
@@ -114,6 +148,27 @@ class FakeModel : public Model {
   Duration time(const std::string& key) const { return parse_duration(text(key, "0")); }
   std::int64_t count(const std::string& key) const { return request_.integer(key).value_or(0); }
 
+  static constexpr std::int64_t kFirstMarkedRun = 30;  // a quiet run makes fewer
+
+  std::unique_lock<std::mutex> hold_lock() const {
+    return lock_ ? std::unique_lock(driver_lock) : std::unique_lock<std::mutex>();
+  }
+
+  void mark_presence(const Path& folder) {
+    for (const auto& marker : std::filesystem::directory_iterator(folder)) {
+      if (!std::filesystem::exists("/proc" / marker.path().stem()))
+        throw Error(ErrorKind::failed, "the device is busy");
+    }
+    marker_ = folder / std::to_string(::getpid());
+  }
+
+  void leak() {
+    const bool remembered = leak_ == "input" || (leak_ == "cache" && seen_.size() < 1000);
+    if (leak_ == "memory" || (remembered && seen_.insert(x_).second)) leaked_.emplace_front();
+    if (leak_ == "descriptor") ::open("/dev/null", O_RDONLY);
+    if (leak_ == "thread") std::thread(::pause).detach();
+  }
+
   void misbehave() {
     if (fault_.empty()) return;
     std::printf("planted %s\n", fault_.c_str());
@@ -124,7 +179,11 @@ class FakeModel : public Model {
     if (fault_ == "overflow") overflow_stack(0);
     if (fault_ == "error") throw Error(ErrorKind::failed, "the planted error", 42);
     if (fault_ == "wrong") y_[2] += 1;
-    while (fault_ == "hang") ::pause();
+    if (fault_ == "unsupported") throw Error(ErrorKind::unsupported, "the planted refusal");
+    if (fault_ == "deaf") std::signal(SIGTERM, SIG_IGN);
+    if (fault_ == "exhaust") exhaust_memory();
+    while (fault_ == "deadlock") driver_lock.lock();
+    while (fault_ == "hang" || fault_ == "deaf") ::pause();
     while (fault_ == "flood") std::puts("a line of the flood");
   }
 
@@ -137,6 +196,12 @@ class FakeModel : public Model {
   std::string fault_phase_;
   std::int64_t fault_run_;
   float offset_;
+  std::string leak_;
+  bool race_;
+  bool lock_;
+  Path marker_;
+  std::set<std::array<float, 4>> seen_;
+  std::forward_list<std::array<char, 1000>> leaked_;
   Descriptor log_;
   std::vector<char> kept_;
   std::int64_t runs_ = 0;

@@ -18,6 +18,7 @@ int main(int argc, char** argv) {
             merge_command(),
             support_command(),
             accelerators_command(),
+            stress_command(),
             inspect_command(),
             eval_command(),
             score_command(),

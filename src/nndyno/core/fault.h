@@ -1,5 +1,7 @@
 #pragma once
 
+#include <vector>
+
 #include "nndyno/core/error.h"
 
 namespace nndyno {
@@ -14,7 +16,9 @@ struct Fault {
   std::optional<std::int32_t> exit_code;
   std::optional<std::int64_t> runtime_code;
   std::optional<std::string> stderr_tail;
-  NNDYNO_FIELDS(kind, message, phase, iteration, signal, exit_code, runtime_code, stderr_tail)
+  std::optional<std::int64_t> thread;             // of a stress test, from 1; `iteration` is then that thread's
+  std::optional<std::vector<std::string>> stack;  // innermost first
+  NNDYNO_FIELDS(kind, message, phase, iteration, signal, exit_code, runtime_code, stderr_tail, thread, stack)
 };
 
 class WorkerError : public Error {

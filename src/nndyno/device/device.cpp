@@ -1,8 +1,11 @@
 #include "nndyno/device/device.h"
 
 #include <fmt/format.h>
+#include <sys/mman.h>
+#include <unistd.h>
 
 #include <algorithm>
+#include <cstdlib>
 
 #include "nndyno/core/version.h"
 #include "nndyno/store/catalogue.h"
@@ -56,6 +59,19 @@ RuntimeWorker Device::start(const Target& target) {
   Worker worker = start_worker(provided.environment);
   RuntimeInfo runtime = worker.call(provided.open);
   return {std::move(worker), std::move(runtime)};
+}
+
+void Device::become_worker(const Target& target, protocol::Stress stress, Duration duration) {
+  const Provision& provided = provision(target);
+  Bytes job;
+  protocol::encode(job,
+                   protocol::Solo{{std::string(version()), options_.cpus}, provided.open, std::move(stress), duration});
+  const Descriptor file(::memfd_create("nndyno-job", 0));
+  const Path program = support_folder() / "nndyno-worker";
+  for (const auto& [name, value] : provided.environment) ::setenv(name.c_str(), value.c_str(), 1);
+  if (write_all(file.get(), job))
+    ::execl(program.c_str(), program.c_str(), fmt::format("/proc/self/fd/{}", file.get()).c_str(), nullptr);
+  throw Error(ErrorKind::failed, file_error(program, "start").what());
 }
 
 const RuntimeInfo& Device::describe(const Target& target) {

@@ -32,6 +32,9 @@ class Device {
 
   RuntimeWorker start(const Target& target);
 
+  // Replaces this process with a worker that does the job by itself.
+  [[noreturn]] void become_worker(const Target& target, protocol::Stress stress, Duration duration);
+
   // What the target's runtime says of itself.
   const RuntimeInfo& describe(const Target& target);
 

@@ -5,6 +5,8 @@
 #include <csignal>
 #include <cstring>
 
+#include "nndyno/device/symbols.h"
+
 namespace nndyno {
 namespace {
 
@@ -16,9 +18,11 @@ bool holds(const protocol::FrameHeader& header, Answer answer) {
   return header.type == static_cast<std::uint32_t>(answer);
 }
 
-std::string during(std::string_view phase, std::int64_t iteration) {
-  return phase == protocol::Round::kPhase && iteration > 0 ? fmt::format("in run {}", iteration)
-                                                           : fmt::format("during {}", phase);
+std::string during(std::string_view phase, const protocol::Position& at) {
+  if (at.thread > 0 && at.iteration == 0) return fmt::format("during {}, in thread {}", at.phase, at.thread);
+  if (at.thread > 0) return fmt::format("during {}, in iteration {} of thread {}", at.phase, at.iteration, at.thread);
+  return phase == protocol::Round::kPhase && at.iteration > 0 ? fmt::format("in run {}", at.iteration)
+                                                              : fmt::format("during {}", phase);
 }
 
 std::string signal_name(int signal) {
@@ -62,55 +66,71 @@ Bytes Worker::receive_reply(std::string_view phase, Duration planned) {
   Bytes payload;
   const Transfer transfer = read_frame(header, payload, Clock::now() + timeout_ + planned);
   if (transfer == Transfer::timed_out) throw_hung(phase);
-  if (transfer == Transfer::closed) throw_crashed(phase, 0);
+  if (transfer == Transfer::closed) throw_crashed(phase, {});
   if (!header.valid()) {
     alive_ = false;
     process_->kill();
     throw_fault({ErrorKind::crashed, fmt::format("something in the worker wrote over its channel during {}", phase)},
-                phase, 0);
+                phase, {});
   }
-  if (holds(header, Answer::last_words))
-    throw_crashed(phase, protocol::decode_whole<protocol::LastWords>(payload).iteration);
+  if (holds(header, Answer::last_words)) {
+    auto words = protocol::decode_whole<protocol::LastWords>(payload);
+    hear_last_words(words);
+    throw_crashed(phase, words);
+  }
   if (holds(header, Answer::failure)) {
     const auto failure = protocol::decode_whole<protocol::Failure>(payload);
+    if (failure.kind == ErrorKind::hung) throw_hung(phase, failure.position, failure.message);
     throw_fault({.kind = failure.kind, .message = failure.message, .runtime_code = failure.runtime_code}, phase,
-                failure.iteration);
+                {failure.position});
   }
   return payload;
 }
 
-void Worker::throw_crashed(std::string_view phase, std::int64_t iteration) {
+void Worker::hear_last_words(protocol::LastWords& words) {
+  protocol::FrameHeader header;
+  Bytes payload;
+  const auto deadline = Clock::now() + 500ms;
+  while (words.stack.empty() && read_frame(header, payload, deadline) == Transfer::done && header.valid()) {
+    if (holds(header, Answer::last_words)) words = protocol::decode_whole<protocol::LastWords>(payload);
+  }
+}
+
+void Worker::throw_crashed(std::string_view phase, const protocol::LastWords& words) {
   alive_ = false;
   const Ending ending = process_->kill(2s);
   Fault fault{.kind = ErrorKind::crashed, .exit_code = ending.exit_code};
   if (ending.signal) {
     fault.signal = signal_name(*ending.signal);
-    fault.message =
-        fmt::format("crashed with {} ({}) {}", *fault.signal, ::strsignal(*ending.signal), during(phase, iteration));
+    fault.message = fmt::format("crashed with {} ({}) {}", *fault.signal, ::strsignal(*ending.signal),
+                                during(phase, words.position));
     if (ending.signal == SIGKILL) fault.message += "; the usual cause is that memory ran out";
   } else {
-    fault.message = fmt::format("exited with status {} {}", *ending.exit_code, during(phase, iteration));
+    fault.message = fmt::format("exited with status {} {}", *ending.exit_code, during(phase, words.position));
   }
-  throw_fault(std::move(fault), phase, iteration);
+  throw_fault(std::move(fault), phase, words);
 }
 
-void Worker::throw_hung(std::string_view phase) {
+void Worker::throw_hung(std::string_view phase, const protocol::Position& known, const std::string& cause) {
   alive_ = false;
   process_->signal(SIGTERM);
-  protocol::FrameHeader header;
-  Bytes payload;
-  const bool spoke = read_frame(header, payload, Clock::now() + 500ms) == Transfer::done && header.valid() &&
-                     holds(header, Answer::last_words);
-  const std::int64_t iteration = spoke ? protocol::decode_whole<protocol::LastWords>(payload).iteration : 0;
+  protocol::LastWords words{known};
+  hear_last_words(words);
   process_->kill();
-  throw_fault({ErrorKind::hung, fmt::format("hung {}: no answer for {}; if it is only slow, raise --timeout",
-                                            during(phase, iteration), duration_text(timeout_))},
-              phase, iteration);
+  const std::string silence =
+      fmt::format("no answer for {}; if it is only slow, raise --timeout", duration_text(timeout_));
+  throw_fault(
+      {ErrorKind::hung, fmt::format("hung {}: {}", during(phase, words.position), cause.empty() ? silence : cause)},
+      phase, words);
 }
 
-void Worker::throw_fault(Fault fault, std::string_view phase, std::int64_t iteration) {
-  fault.phase = phase;
-  if (phase == protocol::Round::kPhase && iteration > 0) fault.iteration = iteration;
+void Worker::throw_fault(Fault fault, std::string_view phase, const protocol::LastWords& words) {
+  const protocol::Position& at = words.position;
+  fault.phase = at.thread > 0 ? std::string_view(at.phase) : phase;
+  if (at.thread > 0) fault.thread = at.thread;
+  if ((at.thread > 0 || phase == protocol::Round::kPhase) && at.iteration > 0) fault.iteration = at.iteration;
+  if (!words.stack.empty()) fault.stack.emplace();
+  for (const protocol::StackFrame& frame : words.stack) fault.stack->push_back(describe_frame(frame));
   if (std::string tail = process_->stderr_tail(); !tail.empty()) fault.stderr_tail = std::move(tail);
   throw WorkerError(std::move(fault));
 }

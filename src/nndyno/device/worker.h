@@ -42,9 +42,11 @@ class Worker {
   void send_frame(ByteView frame, std::string_view phase);
   Bytes receive_reply(std::string_view phase, Duration planned);
   Process::Transfer read_frame(protocol::FrameHeader& header, Bytes& payload, Clock::time_point deadline);
-  [[noreturn]] void throw_crashed(std::string_view phase, std::int64_t iteration);
-  [[noreturn]] void throw_hung(std::string_view phase);
-  [[noreturn]] void throw_fault(Fault fault, std::string_view phase, std::int64_t iteration);
+  void hear_last_words(protocol::LastWords& words);
+  [[noreturn]] void throw_crashed(std::string_view phase, const protocol::LastWords& words);
+  [[noreturn]] void throw_hung(std::string_view phase, const protocol::Position& known = {},
+                               const std::string& cause = {});
+  [[noreturn]] void throw_fault(Fault fault, std::string_view phase, const protocol::LastWords& words);
 
   std::unique_ptr<Process> process_;
   Duration timeout_;

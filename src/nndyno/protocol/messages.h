@@ -13,18 +13,33 @@ struct Done {
   NNDYNO_FIELDS()
 };
 
+// How far the worker came.
+struct Position {
+  std::int64_t iteration = 0;  // how many runs the process had begun, or how many iterations `thread` had
+  std::int64_t thread = 0;     // of a stress test, from 1
+  std::string phase;           // empty for that of the request
+  NNDYNO_FIELDS(iteration, thread, phase)
+};
+
 struct Failure {
   ErrorKind kind = ErrorKind::failed;
   std::string message;
   std::optional<std::int64_t> runtime_code;
-  std::int64_t iteration = 0;
-  NNDYNO_FIELDS(kind, message, runtime_code, iteration)
+  Position position;
+  NNDYNO_FIELDS(kind, message, runtime_code, position)
 };
 
-// Sent from a signal handler.
+struct StackFrame {
+  std::string module;
+  std::uint64_t offset = 0;
+  NNDYNO_FIELDS(module, offset)
+};
+
+// Sent from a signal handler: first without the stack, since walking it may fail, and then with it.
 struct LastWords {
-  std::int64_t iteration = 0;  // how many runs this process had begun
-  NNDYNO_FIELDS(iteration)
+  Position position;
+  std::vector<StackFrame> stack;
+  NNDYNO_FIELDS(position, stack)
 };
 
 // The first request, and the one whose layout must never change.
@@ -203,7 +218,82 @@ struct Unload {
   NNDYNO_FIELDS()
 };
 
+// One sequence of runs, and what a quiet worker made of each.
+struct Case {
+  std::vector<Step> steps;
+  std::vector<std::vector<Tensor>> expected;  // none if the model does not repeat itself
+  NNDYNO_FIELDS(steps, expected)
+};
+
+// What a stress test's threads work on.
+struct Workload {
+  Load load;
+  Compile compile;
+  std::vector<Case> cases;
+  std::vector<TensorInfo> declared;  // the inputs, with the dimensions that may vary left dynamic
+  NNDYNO_FIELDS(load, compile, cases, declared)
+};
+
+// The quiet run. It fills in what is expected, and drops the resets that the model does not need.
+struct Rehearse {
+  using Reply = Workload;
+  static constexpr std::string_view kPhase = "run";
+  Workload workload;
+  NNDYNO_FIELDS(workload)
+};
+
+// Starts threads that work until they are told to stop.
+struct Stress {
+  using Reply = Done;
+  static constexpr std::string_view kPhase = "stress";
+  Workload workload;
+  std::int64_t runners = 0;
+  std::int64_t compilers = 0;  // beside runners, they wait until they are asked, and their work is not counted
+  bool shared = false;
+  bool compile_only = false;
+  bool novel = false;  // most runs get inputs that were never seen before
+  std::uint64_t seed = 0;
+  Duration timeout{};  // of one call to the adapter
+  NNDYNO_FIELDS(workload, runners, compilers, shared, compile_only, novel, seed, timeout)
+};
+
+// Counts are from the start.
+struct Pulse {
+  std::int64_t iterations = 0;
+  Duration busy{};  // the time of their runs, or of their loading and compiling
+  std::int64_t checked = 0;
+  std::int64_t declined = 0;  // new shapes that the model did not take
+  bool warm = false;          // each thread has finished an iteration
+  bool stopped = false;
+  std::int64_t resident_bytes = 0;
+  std::int64_t heap_bytes = 0;
+  std::int64_t descriptors = 0;
+  std::int64_t threads = 0;
+  std::optional<double> temperature_c;
+  std::optional<std::string> wrong_output;
+  NNDYNO_FIELDS(iterations, busy, checked, declined, warm, stopped, resident_bytes, heap_bytes, descriptors, threads,
+                temperature_c, wrong_output)
+};
+
+// Answered with a Failure if a thread has failed or hung.
+struct TakePulse {
+  using Reply = Pulse;
+  static constexpr std::string_view kPhase = "stress";
+  bool start_compilers = false;
+  bool stop = false;
+  NNDYNO_FIELDS(start_compilers, stop)
+};
+
+// No request, but the whole job of a worker that has no host.
+struct Solo {
+  Greet greet;
+  Open open;
+  Stress stress;
+  Duration duration{};
+  NNDYNO_FIELDS(greet, open, stress, duration)
+};
+
 using Requests = std::tuple<Greet, Probe, Open, Load, Compile, Explain, Infer, Bind, Round, TimeCopies, ReadOutputs,
-                            ReadIntermediates, TakeProfile, ReadMemory, Unload>;
+                            ReadIntermediates, TakeProfile, ReadMemory, Unload, Rehearse, Stress, TakePulse>;
 
 }  // namespace nndyno::protocol

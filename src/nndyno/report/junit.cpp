@@ -28,11 +28,19 @@ std::string_view ending_of(const Result& result) {
 }
 
 std::string case_of(const Result& result, const std::string& suite) {
-  std::string text = fmt::format(R"(    <testcase classname="{}" name="{}" time="{:.9f}">)", xml(suite),
-                                 xml(result.name), result.latency ? result.latency->mean_ns / 1e9 : 0);
+  const std::string name =
+      result.stress ? fmt::format("{} ({})", result.name, name_of(result.stress->scenario)) : result.name;
+  std::string text = fmt::format(R"(    <testcase classname="{}" name="{}" time="{:.9f}">)", xml(suite), xml(name),
+                                 result.latency ? result.latency->mean_ns / 1e9 : 0);
   if (const std::string_view ending = ending_of(result); !ending.empty()) {
     const std::string reason = xml(result.reason.value_or(""));
-    text += fmt::format(R"(<{0} type="{1}" message="{2}">{2}</{0}>)", ending, name_of(result.status), reason);
+    std::string details = reason;
+    if (result.fault && result.fault->stack) {
+      for (const std::string& frame : *result.fault->stack) details += "\nat " + xml(frame);
+    }
+    if (result.stress && !result.stress->findings.empty())
+      details += "\nrepeat: " + xml(result.stress->findings.front().repeat);
+    text += fmt::format(R"(<{0} type="{1}" message="{2}">{3}</{0}>)", ending, name_of(result.status), reason, details);
   }
   if (result.fault && result.fault->stderr_tail) {
     std::vector<std::string> lines = split(*result.fault->stderr_tail, '\n');

@@ -12,17 +12,12 @@ struct View {
 
 const View& view_of(const Document& document) {
   static const std::map<std::string, View> views{
-      {"bench", {bench_page, bench_table}},
-      {"suite", {suite_page, suite_table}},
-      {"support", {support_page, support_table}},
-      {"accelerators", {accelerators_page, accelerators_table}},
-      {"diff", {diff_page, diff_table}},
-      {"dump", {dump_page, dump_table}},
-      {"inspect", {inspect_page, inspect_table}},
-      {"profile", {profile_page, profile_table}},
-      {"runtimes", {runtimes_page, runtimes_table}},
-      {"eval", {eval_page, eval_table}},
-      {"score", {eval_page, eval_table}},
+      {"bench", {bench_page, bench_table}},       {"suite", {suite_page, suite_table}},
+      {"support", {support_page, support_table}}, {"accelerators", {accelerators_page, accelerators_table}},
+      {"stress", {stress_page, stress_table}},    {"diff", {diff_page, diff_table}},
+      {"dump", {dump_page, dump_table}},          {"inspect", {inspect_page, inspect_table}},
+      {"profile", {profile_page, profile_table}}, {"runtimes", {runtimes_page, runtimes_table}},
+      {"eval", {eval_page, eval_table}},          {"score", {eval_page, eval_table}},
   };
   const auto found = views.find(document.command);
   if (found == views.end()) throw bad_input("this nndyno cannot show the result of '" + document.command + "'");

@@ -7,6 +7,7 @@
 #include "nndyno/metrics/tensor_error.h"
 #include "nndyno/result/accuracy.h"
 #include "nndyno/result/layers.h"
+#include "nndyno/result/stress.h"
 #include "nndyno/result/suite.h"
 #include "nndyno/result/timing.h"
 
@@ -67,6 +68,7 @@ struct Result {
   std::optional<std::map<std::string, double>> metrics;
   std::optional<std::vector<ProcessRecord>> processes;
   std::optional<TestRecord> test;
+  std::optional<StressRecord> stress;
   std::optional<CacheRecord> cache;
   std::optional<Support> support;
   std::optional<RuntimeInfo> offers;
@@ -77,8 +79,8 @@ struct Result {
   std::optional<Profile> profile;
   std::optional<EvalRecord> evaluation;
   NNDYNO_FIELDS(name, target, device, status, reason, fault, warnings, model, runtime, in_force, inputs, outputs,
-                latency, comparison, costs, output_checks, metrics, processes, test, cache, support, offers, summary,
-                dump, culprit, diff, profile, evaluation)
+                latency, comparison, costs, output_checks, metrics, processes, test, stress, cache, support, offers,
+                summary, dump, culprit, diff, profile, evaluation)
 
   // Sets the status, the reason and the fault.
   void fail(const Error& error);

@@ -1,4 +1,5 @@
-nndyno_folder(worker PUBLIC nndyno::protocol nndyno::adapter ${CMAKE_DL_LIBS})
+find_package(Threads REQUIRED)
+nndyno_folder(worker PUBLIC Threads::Threads nndyno::protocol nndyno::adapter ${CMAKE_DL_LIBS})
 
 add_executable(nndyno-worker main.cpp)
 target_link_libraries(nndyno-worker PRIVATE nndyno::worker)

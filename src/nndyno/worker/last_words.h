@@ -1,12 +1,39 @@
 #pragma once
 
+#include <pthread.h>
+
+#include <array>
 #include <atomic>
-#include <cstdint>
+
+#include "nndyno/protocol/messages.h"
 
 namespace nndyno::worker {
 
 // How many runs this process has begun.
 inline std::atomic<std::int64_t> runs_begun = 0;
+
+// The thread whose last words the host gets when it gives up on us.
+inline std::atomic<pthread_t> hung_thread{};
+
+// What a thread of a stress test is doing.
+struct Activity {
+  std::int64_t thread = 0;
+  std::atomic<std::int64_t> iteration = 0;
+  std::atomic<const char*> phase = "";
+
+  protocol::Position position() const { return {iteration, thread, phase.load()}; }
+};
+
+// While it lives, the calling thread's last words tell of `activity`.
+class Witness {
+ public:
+  explicit Witness(const Activity& activity);
+  Witness(const Witness&) = delete;
+  ~Witness();
+
+ private:
+  std::array<char, 1 << 16> spare_stack_;  // a stack overflow leaves no room on the thread's own
+};
 
 // From now on a fatal signal, or a runtime's call of exit(), first tells the host how far the worker came.
 void leave_last_words_on(int fd);

@@ -82,12 +82,13 @@ LoadedRuntime::LoadedRuntime(const std::string& adapter_path, const std::string&
 }
 
 LoadedModel::LoadedModel(const LoadedRuntime& runtime, const protocol::Load& load)
-    : table_(runtime.table_), file_(load.path, load.mmap ? FileBytes::Access::map : FileBytes::Access::copy) {
+    : table_(runtime.table_),
+      file_(std::in_place, load.path, load.mmap ? FileBytes::Access::map : FileBytes::Access::copy) {
   const auto options = adapter::pairs_of(load.options);
   const NndynoLoad request{.struct_size = sizeof request,
                            .path = load.path.c_str(),
-                           .bytes = file_.bytes().data(),
-                           .size = file_.bytes().size(),
+                           .bytes = file_->bytes().data(),
+                           .size = file_->bytes().size(),
                            .format = load.format.c_str(),
                            .accelerator = load.accelerator.c_str(),
                            .threads = load.threads,
@@ -98,7 +99,14 @@ LoadedModel::LoadedModel(const LoadedRuntime& runtime, const protocol::Load& loa
   inbox_.check(table_.load(runtime.handle_, &request, &handle_, inbox_.sink()));
 }
 
+LoadedModel::LoadedModel(LoadedModel* original) : table_(original->table_) {
+  if (table_.share == nullptr) throw Error(ErrorKind::unsupported, "this adapter cannot share a model");
+  inbox_.check(table_.share(original->handle_, &handle_, inbox_.sink()));
+}
+
 LoadedModel::~LoadedModel() { table_.unload(handle_); }
+
+std::unique_ptr<LoadedModel> LoadedModel::share() { return std::unique_ptr<LoadedModel>(new LoadedModel(this)); }
 
 void LoadedModel::compile(const protocol::Compile& compile) {
   const adapter::TensorViews inputs(compile.inputs);

@@ -1,6 +1,8 @@
 // The caller's side of adapter/adapter.h. A status other than NNDYNO_OK is thrown as an Error.
 #pragma once
 
+#include <memory>
+
 #include "nndyno/adapter/marshal.h"
 #include "nndyno/core/file.h"
 #include "nndyno/protocol/messages.h"
@@ -56,6 +58,9 @@ class LoadedModel {
   LoadedModel(const LoadedModel&) = delete;
   ~LoadedModel();
 
+  // A second handle on this compiled model, for another thread. It must not outlive this one.
+  std::unique_ptr<LoadedModel> share();
+
   void compile(const protocol::Compile& compile);
   InForce in_force();
   std::vector<TensorInfo> inputs() { return infos_of(tensors_from(table_.list_inputs)); }
@@ -78,11 +83,13 @@ class LoadedModel {
  private:
   using Call = NndynoStatus (*)(NndynoModel*, const NndynoSink*);
 
+  explicit LoadedModel(LoadedModel* original);
+
   void call(Call function);
   const std::vector<Tensor>& tensors_from(Call function, protocol::ReadOutputs wanted = {});
 
   NndynoAdapter table_;
-  FileBytes file_;
+  std::optional<FileBytes> file_;
   Inbox inbox_;
   NndynoModel* handle_ = nullptr;
 };

@@ -5,10 +5,22 @@
 #include <csignal>
 #include <cstdio>
 
+#include "nndyno/protocol/codec.h"
+#include "nndyno/worker/crew.h"
 #include "nndyno/worker/last_words.h"
 #include "nndyno/worker/server.h"
 
-int main() {
+int main(int argc, char** argv) {
+  using namespace nndyno;
+  if (argc == 2) {  // a file that holds a job
+    try {
+      return worker::work_solo(protocol::decode_whole<protocol::Solo>(FileBytes(argv[1]).bytes()));
+    } catch (const Error& error) {
+      std::fprintf(stderr, "nndyno: %s\n", error.what());
+      return error.kind() == ErrorKind::bad_input ? 2 : 3;
+    }
+  }
+
   // Holds even while we are stopped or hung. Had the host died before this line, our input would be at its end.
   ::prctl(PR_SET_PDEATHSIG, SIGKILL);
 
@@ -19,7 +31,7 @@ int main() {
   ::dup2(STDERR_FILENO, STDOUT_FILENO);
   std::setvbuf(stdout, nullptr, _IOLBF, 0);
 
-  nndyno::worker::leave_last_words_on(out);
-  nndyno::worker::serve(in, out);
+  worker::leave_last_words_on(out);
+  worker::serve(in, out);
   ::_exit(0);
 }

@@ -2,6 +2,8 @@
 
 #include "nndyno/core/version.h"
 #include "nndyno/protocol/frame.h"
+#include "nndyno/worker/cases.h"
+#include "nndyno/worker/crew.h"
 #include "nndyno/worker/last_words.h"
 #include "nndyno/worker/rounds.h"
 #include "nndyno/worker/system.h"
@@ -87,6 +89,18 @@ class Server {
     return {};
   }
 
+  Workload handle(Rehearse request) {
+    rehearse(ready(runtime_), request.workload);
+    return std::move(request.workload);
+  }
+
+  Done handle(Stress stress) {
+    crew_.emplace(ready(runtime_), std::move(stress));
+    return {};
+  }
+
+  Pulse handle(const TakePulse& request) { return ready(crew_).pulse(request); }
+
  private:
   template <class Action>
   Duration metered(Action action) {
@@ -99,6 +113,7 @@ class Server {
   std::optional<LoadedRuntime> runtime_;
   std::optional<LoadedModel> model_;
   std::optional<Rounds> rounds_;
+  std::optional<Crew> crew_;
   MemoryMeter meter_;
 };
 
@@ -117,10 +132,12 @@ Bytes dispatch(Server& server, std::uint32_t type, ByteView payload) {
 Bytes answer(Server& server, std::uint32_t type, ByteView payload) {
   try {
     return dispatch(server, type, payload);
+  } catch (const ThreadError& error) {
+    return frame(Answer::failure, Failure{error.kind(), error.what(), error.runtime_code(), error.position});
   } catch (const Error& error) {
-    return frame(Answer::failure, Failure{error.kind(), error.what(), error.runtime_code(), runs_begun});
+    return frame(Answer::failure, Failure{error.kind(), error.what(), error.runtime_code(), {runs_begun}});
   } catch (const std::exception& error) {
-    return frame(Answer::failure, Failure{ErrorKind::failed, error.what(), std::nullopt, runs_begun});
+    return frame(Answer::failure, Failure{ErrorKind::failed, error.what(), std::nullopt, {runs_begun}});
   }
 }
 

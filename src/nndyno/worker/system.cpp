@@ -158,6 +158,20 @@ std::int64_t process_status(std::string_view key) {
   return std::strtoll(value_of(read_system_file("/proc/self/status"), key).c_str(), nullptr, 10);
 }
 
+void read_resources(protocol::Pulse& pulse) {
+  pulse.resident_bytes = status_bytes("VmRSS");
+#ifdef __GLIBC__
+#if __GLIBC_PREREQ(2, 33)
+  const auto heap = ::mallinfo2();
+  pulse.heap_bytes = static_cast<std::int64_t>(heap.uordblks + heap.hblkhd);
+#endif
+#endif
+  std::error_code none;
+  pulse.descriptors = std::distance(std::filesystem::directory_iterator("/proc/self/fd", none), {});
+  pulse.threads = process_status("Threads");
+  pulse.temperature_c = hottest_zone();
+}
+
 void MemoryMeter::begin() {
   release_free_memory();  // or the runtime would fill what we freed, and seem to need nothing
   const Descriptor clear(::open("/proc/self/clear_refs", O_WRONLY | O_CLOEXEC));

@@ -4,7 +4,7 @@
 #include <span>
 
 #include "nndyno/core/duration.h"
-#include "nndyno/core/machine.h"
+#include "nndyno/protocol/messages.h"
 
 namespace nndyno::worker {
 
@@ -21,6 +21,9 @@ Duration machine_busy_time();
 
 // The number after `key` in /proc/self/status.
 std::int64_t process_status(std::string_view key);
+
+// Fills in the memory, the descriptors, the threads and the temperature.
+void read_resources(protocol::Pulse& pulse);
 
 // Counts the memory that grows between begin() and end(), so that the worker's own buffers stay out of the figure.
 class MemoryMeter {

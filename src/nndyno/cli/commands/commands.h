@@ -10,6 +10,7 @@ Command suite_command();
 Command merge_command();
 Command support_command();
 Command accelerators_command();
+Command stress_command();
 Command diff_command();
 Command dump_command();
 Command eval_command();

@@ -76,6 +76,17 @@ std::optional<Warning> delegation_warning(const Job& job, const InForce& in_forc
 
 }  // namespace
 
+protocol::Load load_request(const Job& job, Device& device) {
+  const Target& target = job.target;
+  return {.path = device.stage(job.model->path),
+          .format = std::string(name_of(job.model->summary.format)),
+          .accelerator = target.accelerator.value_or(""),
+          .threads = target.threads,
+          .fp16 = target.fp16,
+          .mmap = target.mmap,
+          .options = target.options};
+}
+
 Session::Session(Device& device, Job& job, const SessionOptions& options)
     : Session(device.start(job.target), device, job, options) {}
 
@@ -86,13 +97,7 @@ Session::Session(RuntimeWorker started, Device& device, Job& job, const SessionO
   job.result.runtime = RuntimeRecord{runtime().name, runtime().version, target.threads, target.fp16, target.mmap};
   check_request(job, runtime());
 
-  const protocol::Loaded loaded = worker().call(protocol::Load{.path = device.stage(job.model->path),
-                                                               .format = std::string(name_of(summary.format)),
-                                                               .accelerator = target.accelerator.value_or(""),
-                                                               .threads = target.threads,
-                                                               .fp16 = target.fp16,
-                                                               .mmap = target.mmap,
-                                                               .options = target.options});
+  const protocol::Loaded loaded = worker().call(load_request(job, device));
   protocol::Compile compile{.cache_dir = options.cache_dir, .profile = options.profile, .observe = options.observe};
   if (loaded.inputs) inputs_ = completed(*loaded.inputs, summary, &Signature::inputs);
   if (loaded.inputs && options.shapes) compile.inputs = options.shapes(inputs_);

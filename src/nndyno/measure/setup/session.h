@@ -52,6 +52,8 @@ class Session {
   Duration compile_time_{};
 };
 
+protocol::Load load_request(const Job& job, Device& device);
+
 // Gives outputs that a worker sent the quantisation that the session knows them to have.
 void add_quantization(std::vector<Tensor>& outputs, const std::vector<TensorInfo>& declared);
 

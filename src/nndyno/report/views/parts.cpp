@@ -80,6 +80,16 @@ std::string subject_of(const Result& result) {
   return result.target.empty() ? result.name : result.name + " on " + result.target;
 }
 
+void add_remains(Page& page, const Fault& fault) {
+  constexpr std::size_t kFrames = 12;
+  if (fault.kind != ErrorKind::crashed && fault.kind != ErrorKind::hung) return;
+  if (auto stack = fault.stack) {
+    stack->resize(std::min(stack->size(), kFrames));
+    page.emplace_back(Verbatim{"at " + join(*stack, "\nat ")});
+  }
+  if (fault.stderr_tail) page.emplace_back(Verbatim{last_lines(*fault.stderr_tail)});
+}
+
 void add_problems(Page& page, const Document& document) {
   for (const std::vector<const Result*>& alike : problems_of(document)) {
     const Result& result = *alike.front();
@@ -87,10 +97,12 @@ void add_problems(Page& page, const Document& document) {
     page.emplace_back(Line{
         fmt::format("{}: {}{}: {}", name_of(result.status), subject_of(result), others, result.reason.value_or("")),
         result.status == Status::skipped ? Tone::plain : Tone::bad});
-    const bool died = result.status == Status::crashed || result.status == Status::hung;
-    if (died && result.fault && result.fault->stderr_tail)
-      page.emplace_back(Verbatim{last_lines(*result.fault->stderr_tail)});
+    if (result.fault) add_remains(page, *result.fault);
   }
+  add_warnings(page, document);
+}
+
+void add_warnings(Page& page, const Document& document) {
   for (const Result& result : document.results) {
     const std::string subject = document.results.size() > 1 ? subject_of(result) + ": " : "";
     for (const Warning& warning : result.warnings)

@@ -37,7 +37,11 @@ std::string subject_of(const Result& result);
 void add_cache_table(Page& page, const Document& document);
 void add_cache_columns(Table& table, const Document& document);
 
+// The stack and the last output of a worker that crashed or hung.
+void add_remains(Page& page, const Fault& fault);
+
 // Why each result that is not ok is not, and then every warning.
 void add_problems(Page& page, const Document& document);
+void add_warnings(Page& page, const Document& document);
 
 }  // namespace nndyno

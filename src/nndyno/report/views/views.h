@@ -26,6 +26,9 @@ Table profile_table(const Document& document);
 Page suite_page(const Document& document);
 Table suite_table(const Document& document);
 
+Page stress_page(const Document& document);
+Table stress_table(const Document& document);
+
 Page support_page(const Document& document);
 Table support_table(const Document& document);
 Page accelerators_page(const Document& document);

@@ -1,0 +1,200 @@
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <cmath>
+
+#include "nndyno/core/text.h"
+#include "nndyno/graph/random.h"
+#include "nndyno/measure/setup/pool.h"
+#include "nndyno/measure/stress/parts.h"
+
+namespace nndyno::stressing {
+namespace {
+
+std::optional<std::string> disagreement(const std::vector<Tensor>& outputs, const std::vector<Tensor>& reference,
+                                        double tolerance) {
+  const std::vector<TensorInfo> infos = infos_of(outputs);
+  for (std::size_t i = 0; i < reference.size(); ++i) {
+    const Tensor& expected = reference[i];
+    const auto at = counterpart(expected.info, i, reference.size(), infos);
+    double scale = 1;  // what cancels out keeps the rounding of the numbers that it came from
+    for (const double value : real_values(expected)) scale = std::max(scale, std::fabs(value));
+    const TensorError error =
+        at ? tensor_error(outputs[*at], expected, {.atol = tolerance * scale}) : TensorError{.mismatch = "is missing"};
+    if (error.mismatch) return fmt::format("output '{}' {}", expected.info.name, *error.mismatch);
+    if (!error.passed()) {
+      return fmt::format("output '{}' differs from the reference's in {} of {} elements, by up to {:.3f}",
+                         expected.info.name, error.outside, error.elements, error.max_abs);
+    }
+  }
+  return std::nullopt;
+}
+
+// Random graphs on one target.
+class Fuzzer {
+ public:
+  Fuzzer(Job& job, Device& device, const StressOptions& options)
+      : job_(job), record_(*job.result.stress), device_(device), options_(options), pool_(device) {}
+
+  void run() {
+    const Duration duration = options_.graphs && !options_.duration ? Duration::max() : duration_of(options_);
+    const auto start = Clock::now();
+    while (record_.iterations < options_.graphs.value_or(INT64_MAX) && record_.duration_ns < duration &&
+           (record_.findings.empty() || options_.keep_going)) {
+      const double by_time = static_cast<double>(record_.duration_ns.count()) / static_cast<double>(duration.count());
+      const double by_count =
+          static_cast<double>(record_.iterations) / static_cast<double>(options_.graphs.value_or(INT64_MAX));
+      device_.observer().progress(
+          fmt::format("{} graphs, {} findings on {}", record_.iterations, record_.findings.size(), job_.result.target),
+          std::max(by_time, by_count));
+      test(options_.inputs.seed + record_.iterations);
+      ++record_.iterations;
+      record_.duration_ns = Clock::now() - start;
+      record_.per_second =
+          1e9 * static_cast<double>(record_.iterations) / static_cast<double>(record_.duration_ns.count());
+    }
+    if (record_.declined == record_.iterations) throw Error(ErrorKind::unsupported, "it took none of the graphs");
+  }
+
+ private:
+  void test(std::uint64_t seed) {
+    RandomGraph graph(seed);
+    std::optional<StressFinding> finding = trial(graph);
+    if (finding && finding->status == "unsupported") {
+      ++record_.declined;
+      return;
+    }
+    if (!options_.compile_only && (!finding || !finding->fault)) ++record_.checked;
+    if (!finding) return;
+    while (shrink(graph, *finding)) {
+    }
+    finding->reason += "; the smallest such graph is " + join(graph.operators(), " ");
+    finding->repeat = repeat_command(
+        {"--graphs", "1", "--seed", std::to_string(seed), "--reference", target_text(options_.reference)}, job_.target,
+        Scenario::random, options_);
+    const std::size_t known = record_.findings.size();
+    add_finding(job_.result, *finding);
+    if (record_.findings.size() > known) record_.findings.back().saved = save(graph, seed);
+  }
+
+  bool shrink(RandomGraph& graph, StressFinding& finding) {
+    for (RandomGraph& smaller : graph.smaller()) {
+      auto again = trial(smaller);
+      if (!again || again->status != finding.status) continue;
+      graph = std::move(smaller);
+      finding = std::move(*again);
+      return true;
+    }
+    return false;
+  }
+
+  std::optional<StressFinding> trial(const RandomGraph& graph) {
+    device_.observer().throw_if_interrupted();
+    bool on_reference = false;
+    try {
+      const std::vector<Tensor> outputs = outputs_on(job_.target, graph);
+      if (options_.compile_only) return std::nullopt;
+      on_reference = true;
+      const auto wrong = disagreement(outputs, outputs_on(options_.reference, graph), lowered_ ? 0.05 : 1e-3);
+      return wrong ? std::optional(StressFinding{"wrong_output", *wrong}) : std::nullopt;
+    } catch (const Error& error) {
+      const bool wrong_target = error.kind() == ErrorKind::bad_input && record_.iterations == 0;
+      if (error.kind() == ErrorKind::interrupted || wrong_target) throw;
+      StressFinding finding = finding_of(error);
+      if (on_reference) finding.reason = "on the reference: " + finding.reason;
+      return finding;
+    }
+  }
+
+  std::string extension_for(const Target& target) {
+    const RuntimeInfo& runtime = device_.describe(target);
+    for (const std::string format : {"onnx", "tflite"}) {
+      if (std::ranges::count(runtime.formats, format) > 0) return "." + format;
+    }
+    throw bad_input(runtime.name + " reads neither ONNX nor TFLite, in which random graphs are written");
+  }
+
+  static void write_graph(const Path& file, const RandomGraph& graph) {
+    write_file(file, file.extension() == ".onnx" ? graph.as_onnx() : graph.as_tflite());
+  }
+
+  std::vector<Tensor> outputs_on(const Target& target, const RandomGraph& graph) {
+    const Path file = scratch_.path() / ("graph" + extension_for(target));
+    write_graph(file, graph);
+    Job job{std::make_shared<const Model>(read_model(file, device_)), target};
+    if (job.model->error) throw Error(*job.model->error);
+    const bool tested = &target == &job_.target;
+    std::vector<Tensor> outputs;
+    pool_.use(job, {}, [&](Session& session) {
+      if (tested) lowered_ = session.explain().precision != "float32";
+      if (options_.compile_only) return;
+      const std::vector<Tensor> given = graph.inputs();
+      std::vector<Tensor> inputs;
+      for (const TensorInfo& info : session.inputs()) {
+        const auto at = counterpart(info, inputs.size(), session.inputs().size(), infos_of(given));
+        if (!at) throw Error(ErrorKind::failed, "it asks for an input that the graph lacks: " + info.name);
+        inputs.push_back(given[*at]);
+      }
+      outputs = session.infer(std::move(inputs));
+    });
+    for (Warning& warning : job.result.warnings) {
+      if (warning.code == "crashed_after_others") throw WorkerError({ErrorKind::crashed, std::move(warning.message)});
+    }
+    if (tested) job_.result.runtime = job.result.runtime;
+    return outputs;
+  }
+
+  // In a new folder: the graph in both formats, and its inputs.
+  std::string save(const RandomGraph& graph, std::uint64_t seed) {
+    const Path first_choice = Path(options_.save) / fmt::format("graph-{}", seed);
+    Path folder = first_choice;
+    for (int i = 2; !std::filesystem::create_directories(folder); ++i)
+      folder = fmt::format("{}-{}", first_choice.string(), i);
+    for (const char* name : {"graph.onnx", "graph.tflite"}) write_graph(folder / name, graph);
+    for (const Tensor& input : graph.inputs()) write_file(folder / (input.info.name + ".raw"), input.data);
+    return folder;
+  }
+
+  Job& job_;
+  StressRecord& record_;
+  Device& device_;
+  const StressOptions& options_;
+  TemporaryDirectory scratch_;
+  WorkerPool pool_;
+  bool lowered_ = false;  // the target computed the last graph in less than float32
+};
+
+}  // namespace
+
+std::vector<Job> stress_with_graphs(Device& device, const StressOptions& options) {
+  std::vector<ModelPtr> formats;
+  for (const ModelFormat format : {ModelFormat::onnx, ModelFormat::tflite})
+    formats.push_back(
+        std::make_shared<const Model>(Model{.name = "graphs", .record = {"random"}, .summary = {format}}));
+  // One job for each target: of a format that it reads, if there is one.
+  std::vector<Job> planned = plan_jobs(formats, options.targets, device, Unread::skip);
+  std::vector<Job> jobs;
+  for (Job& job : planned) {
+    const auto same = std::ranges::find(jobs, job.target, &Job::target);
+    if (same == jobs.end()) {
+      jobs.push_back(std::move(job));
+    } else if (same->result.status == Status::skipped) {
+      *same = std::move(job);
+    }
+  }
+  for (Job& job : jobs) {
+    job.target.mmap = options.mmap.value_or(job.target.mmap);
+    job.result.stress = {.scenario = Scenario::random};
+    try {
+      if (job.runnable()) Fuzzer(job, device, options).run();
+    } catch (const Error& error) {
+      if (job.runnable()) job.result.fail(error);
+    } catch (const std::filesystem::filesystem_error& error) {
+      job.result.warnings.push_back({"not_saved", error.path1().string() + ": " + error.code().message()});
+      if (job.runnable()) throw;
+    }
+  }
+  return jobs;
+}
+
+}  // namespace nndyno::stressing

@@ -1,0 +1,194 @@
+#include "nndyno/measure/stress.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "nndyno/measure/setup/inputs.h"
+#include "nndyno/measure/setup/record.h"
+#include "nndyno/measure/setup/session.h"
+#include "nndyno/measure/stress/parts.h"
+#include "nndyno/measure/suite/data.h"
+#include "nndyno/measure/suite/jobs.h"
+
+namespace nndyno {
+namespace {
+
+using namespace stressing;
+using suites::Test;
+
+constexpr std::size_t kCases = 8;
+
+std::vector<Scenario> checked_scenarios(const StressOptions& options) {
+  constexpr std::int64_t kMost = 1024;
+  for (const auto& [flag, count] : {std::pair{"--threads", options.threads}, {"--processes", options.processes}}) {
+    if (count < 1 || count > kMost) throw bad_input(fmt::format("{} must be from 1 to {}", flag, kMost));
+  }
+  if (options.duration == Duration::zero()) throw bad_input("--duration must be more than 0");
+  if (options.graphs == 0) throw bad_input("--graphs must be more than 0");
+  std::vector<Scenario> scenarios = options.scenarios;
+  if (scenarios.empty()) scenarios.push_back(Scenario::infer);
+  std::ranges::sort(scenarios);
+  scenarios.erase(std::ranges::unique(scenarios).begin(), scenarios.end());
+  const bool needs_model = scenarios.front() != Scenario::random;
+  if (needs_model && options.paths.empty()) throw bad_input("no model was named; only --scenario random needs none");
+  if (!needs_model && !options.paths.empty()) throw bad_input("--scenario random makes its own models; name none");
+  return scenarios;
+}
+
+bool from_suite(const Test& test) { return test.file != test.model; }
+
+std::vector<std::string> arguments_for(const Test& test) {
+  if (!from_suite(test)) return {test.model};
+  std::string pattern;
+  for (const char c : test.name) {
+    if (std::string_view("\\^$.|?*+()[]{}").find(c) != std::string_view::npos) pattern += '\\';
+    pattern += c;
+  }
+  return {test.file, "--filter", "^" + pattern + "$"};
+}
+
+// A suite's own inputs, or those that the options describe, from several seeds.
+void add_cases(protocol::Workload& workload, const std::vector<TensorInfo>& declared, const Test& test, Job& job,
+               const StressOptions& options) {
+  workload.declared = declared;
+  if (from_suite(test) || !test.sequences.empty()) {
+    suites::TestData data(test, *job.model, declared, kCases);
+    for (std::size_t i = 0; i < std::min(data.size(), kCases); ++i) {
+      protocol::Case& added = workload.cases.emplace_back();
+      for (suites::Run& run : data.sequence(i)) added.steps.push_back(std::move(run.step));
+    }
+    return;
+  }
+  for (InputOptions inputs = options.inputs; workload.cases.size() < kCases; ++inputs.seed) {
+    Inputs made = make_inputs(declared, inputs, options.paths.size() > 1 || options.paths.front() != test.model);
+    if (workload.cases.empty()) std::ranges::move(made.warnings, std::back_inserter(job.result.warnings));
+    workload.cases.emplace_back().steps.push_back({std::move(made.tensors), true});
+  }
+}
+
+// The inputs as they will be in every run, or none if their shapes will vary.
+std::vector<TensorInfo> fixed_inputs(const protocol::Workload& workload, Scenario scenario) {
+  const std::vector<Tensor>& first = workload.cases.front().steps.front().inputs;
+  const auto shape = [](const Tensor& tensor) { return tensor.info.shape; };
+  for (const protocol::Case& each : workload.cases) {
+    for (const protocol::Step& step : each.steps) {
+      if (!std::ranges::equal(step.inputs, first, {}, shape, shape)) return {};
+    }
+  }
+  return scenario == Scenario::leak ? std::vector<TensorInfo>() : infos_of(first);
+}
+
+// Asks whether the accelerator takes the model, and makes the quiet run.
+protocol::Workload prepare(const Test& test, Job& job, Device& device, const StressOptions& options) {
+  StressRecord& record = *job.result.stress;
+  protocol::Workload workload{load_request(job, device)};
+  const auto shapes = [&](const std::vector<TensorInfo>& declared) {
+    add_cases(workload, declared, test, job, options);
+    return workload.compile.inputs = fixed_inputs(workload, record.scenario);
+  };
+  Session session(device, job, {.shapes = shapes});
+  const InForce& in_force = session.explain();
+  if (options.supported_only && in_force.delegation == Delegation::none)
+    throw Error(ErrorKind::unsupported, "the default accelerator takes no part of the model");
+  if (workload.cases.empty()) add_cases(workload, session.inputs(), test, job, options);
+  job.result.inputs = infos_of(workload.cases.front().steps.front().inputs);
+
+  record.shared = options.shared && record.scenario != Scenario::compile && session.runtime().capabilities.share;
+  if (options.shared && !session.runtime().capabilities.share) {
+    job.result.warnings.push_back(
+        {"not_shared", session.runtime().name + " does not let threads share a model, so each had its own"});
+  }
+  session.worker().call(protocol::Unload{});
+  if (options.compile_only && record.scenario == Scenario::compile) return workload;
+  workload = session.worker().call(protocol::Rehearse{std::move(workload)});
+  if (workload.cases.front().expected.empty()) {
+    job.result.warnings.push_back(
+        {"unchecked", "its outputs differ from one quiet run to the next, so those under load were not checked"});
+  }
+  return workload;
+}
+
+void run_scenario(const Test& test, Job& job, Device& device, const StressOptions& options) {
+  Result& result = job.result;
+  const std::string repeat = repeat_command(arguments_for(test), job.target, result.stress->scenario, options);
+  try {
+    device.observer().throw_if_interrupted();
+    device.observer().progress(fmt::format("a quiet run of {} on {}", result.name, result.target));
+    test.check_files();
+    besiege(job, prepare(test, job, device, options), repeat, device, options);
+  } catch (const Error& error) {
+    if (error.kind() == ErrorKind::unsupported && options.supported_only) {
+      result.status = Status::skipped;
+      result.reason = std::string("not supported: ") + error.what();
+    } else if (error.kind() == ErrorKind::failed || error.kind() == ErrorKind::crashed ||
+               error.kind() == ErrorKind::hung) {
+      StressFinding finding = finding_of(error);
+      finding.reason = "before any stress: " + finding.reason;
+      finding.repeat = repeat;
+      add_finding(result, std::move(finding));
+    } else {
+      result.fail(error);
+    }
+  }
+}
+
+std::vector<Job> plan(const Test& test, Device& device, const StressOptions& options) {
+  std::vector<Job> jobs = suites::plan_test(test, options.targets, device);
+  for (Job& job : jobs) {
+    job.target.mmap = options.mmap.value_or(job.target.mmap);
+    job.result.test.reset();
+  }
+  return jobs;
+}
+
+}  // namespace
+
+Document stress(const StressOptions& options) {
+  std::vector<Scenario> scenarios = checked_scenarios(options);
+  const bool graphs = std::erase(scenarios, Scenario::random) > 0;
+  const std::vector<Test> tests = scenarios.empty() ? std::vector<Test>() : suites::find_tests(options);
+  Device device(options.device);
+  Document document = begin_document("stress", device, options.device);
+  record_inputs(document.settings, options.inputs);
+  std::vector<Job> jobs;
+  for (const Test& test : tests) {
+    for (const Job& planned : plan(test, device, options)) {
+      for (const Scenario scenario : scenarios) {
+        Job& job = jobs.emplace_back(planned);
+        job.result.stress = {.scenario = scenario, .threads = options.threads, .processes = options.processes};
+        if (job.runnable()) run_scenario(test, job, device, options);
+        if (!job.runnable() && job.result.stress->findings.empty()) break;  // the other scenarios would say the same
+      }
+    }
+  }
+  if (graphs) std::ranges::move(stress_with_graphs(device, options), std::back_inserter(jobs));
+  finish_document(document, jobs, device);
+  document.partial |= device.observer().interrupted();
+  return document;
+}
+
+void stress_in_process(const StressOptions& options) {
+  const std::vector<Scenario> scenarios = checked_scenarios(options);
+  const Scenario scenario = scenarios.front();
+  if (scenarios.size() > 1 || options.processes > 1 ||
+      (scenario != Scenario::infer && scenario != Scenario::compile && scenario != Scenario::leak)) {
+    throw bad_input("--in-process takes one process, and one of the scenarios infer, compile and leak");
+  }
+  const std::vector<Test> tests = suites::find_tests(options);
+  Device device(options.device);
+  std::vector<Job> jobs = plan(tests.front(), device, options);
+  if (tests.size() > 1 || jobs.size() > 1) throw bad_input("--in-process takes one model and one target");
+  Job& job = jobs.front();
+  if (!job.runnable())
+    throw Error(job.result.fault ? job.result.fault->kind : ErrorKind::bad_input, *job.result.reason);
+  // There is no worker to ask, so the inputs are those that the file declares.
+  if (job.model->summary.signatures.empty()) throw bad_input(tests.front().model + " does not declare its inputs");
+  protocol::Workload workload{load_request(job, device)};
+  tests.front().check_files();
+  add_cases(workload, job.model->summary.signatures.front().inputs, tests.front(), job, options);
+  workload.compile.inputs = fixed_inputs(workload, scenario);
+  device.become_worker(job.target, request_for(scenario, std::move(workload), options), duration_of(options));
+}
+
+}  // namespace nndyno
