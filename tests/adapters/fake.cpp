@@ -40,6 +40,7 @@ const std::vector<Choice> kOptions{
     {"at", "the run of the fault, counting from 1"},
     {"only", "the fault needs a model whose path holds this text"},
     {"leak", "what each run leaves behind: memory, input (memory, for a new input), cache, descriptor or thread"},
+    {"random_graph", "its input is named as the first of a random graph is"},
     {"race", "all models keep their input in one place while they run"},
     {"lock", "compiling holds a lock that runs need"},
     {"marker", "a folder that notes who runs; loading fails once one of them has died"},
@@ -117,10 +118,14 @@ class FakeModel : public Model {
             .settings = {{"FAKE_VARIABLE", text_or_empty(variable)}}};
   }
 
-  std::vector<TensorInfo> inputs() override { return {{.name = "x", .dtype = DType::float32, .shape = {1, 4}}}; }
+  std::vector<TensorInfo> inputs() override {
+    return {{.name = request_.text("random_graph") ? "t0" : "x", .dtype = DType::float32, .shape = {1, 4}}};
+  }
   std::vector<TensorInfo> outputs() override { return {{.name = "y", .dtype = DType::float32, .shape = {1, 4}}}; }
 
-  void write_inputs(Inputs inputs) override { std::memcpy(x_.data(), inputs[0]->data, sizeof x_); }
+  void write_inputs(Inputs inputs) override {
+    std::memcpy(x_.data(), inputs[0]->data, std::min<std::size_t>(sizeof x_, inputs[0]->data_size));
+  }
 
   void run() override {
     ++runs_;

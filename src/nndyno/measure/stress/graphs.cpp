@@ -184,7 +184,7 @@ std::vector<Job> stress_with_graphs(Device& device, const StressOptions& options
   }
   for (Job& job : jobs) {
     job.target.mmap = options.mmap.value_or(job.target.mmap);
-    job.result.stress = {.scenario = Scenario::random};
+    job.result.stress = StressRecord{.scenario = Scenario::random};
     try {
       if (job.runnable()) Fuzzer(job, device, options).run();
     } catch (const Error& error) {

@@ -227,7 +227,8 @@ class Siege {
 
   void judge() {
     if (record_.scenario == Scenario::degrade) {
-      record_.slowdown = *latency_between(*loaded_from_, last_) / *latency_between(*quiet_from_, *loaded_from_) - 1;
+      // By the count, since a run that is starved until the end has no latency yet.
+      record_.slowdown = rate_between(*quiet_from_, *loaded_from_) / rate_between(*loaded_from_, last_) - 1;
       if (record_.slowdown <= options_.max_slowdown) return;
       return found(
           {"failed", fmt::format("runs took {:.0f}% longer while another thread compiled, and {:g}% is allowed",

@@ -156,7 +156,8 @@ Document stress(const StressOptions& options) {
     for (const Job& planned : plan(test, device, options)) {
       for (const Scenario scenario : scenarios) {
         Job& job = jobs.emplace_back(planned);
-        job.result.stress = {.scenario = scenario, .threads = options.threads, .processes = options.processes};
+        job.result.stress =
+            StressRecord{.scenario = scenario, .threads = options.threads, .processes = options.processes};
         if (job.runnable()) run_scenario(test, job, device, options);
         if (!job.runnable() && job.result.stress->findings.empty()) break;  // the other scenarios would say the same
       }
