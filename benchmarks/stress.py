@@ -60,7 +60,7 @@ def overhead(folder: Path, _: argparse.Namespace) -> bool:
     path = onnx.build(
         folder / "slow.onnx", [*nodes, onnx.node("Add", ["p5", "b"], ["sum"])], [a, b], [total], constants
     )
-    shares = []
+    shares: list[float] = []
     for threads in (2, 8):
         pairs = []
         for _pair in range(3):
@@ -111,9 +111,8 @@ def soak(folder: Path, arguments: argparse.Namespace) -> bool:
             f"{each['resident_bytes'] / 1e6:.1f}" for each in timeline[len(timeline) // 10 :][:1] + timeline[-1:]
         )
         cells = f"{result.get('reason', 'passed')} | {result['stress']['checked']:,} | {worker} MB"
-        print(
-            f"| {name} {result['runtime']['version']} | {cells} | {early.get(name, 0):.1f} to {late.get(name, 0):.1f} MB |"
-        )
+        ours = f"{early.get(name, 0):.1f} to {late.get(name, 0):.1f} MB"
+        print(f"| {name} {result['runtime']['version']} | {cells} | {ours} |")
     return all(name in late and late[name] - early[name] < 1 for name in hosts)
 
 

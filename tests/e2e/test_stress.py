@@ -69,6 +69,11 @@ def test_a_failure_is_placed(stress, fault, status, expected, frame):
     assert frame is None or frame in "".join(result["fault"]["stack"])
 
 
+def test_a_failure_in_the_quiet_run_points_to_the_inputs(stress):
+    reason = stress("fault=error", status=3)["reason"]
+    assert reason.startswith("before any stress: the planted error; the inputs were generated")
+
+
 def test_the_kernels_kill_is_put_down_to_memory(stress):
     assert "memory ran out" in stress("fault=kill at=100", *UNTIL_IT_FAILS, status=3)["reason"]
 

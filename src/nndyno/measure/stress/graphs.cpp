@@ -23,7 +23,7 @@ std::optional<std::string> disagreement(const std::vector<Tensor>& outputs, cons
         at ? tensor_error(outputs[*at], expected, {.atol = tolerance * scale}) : TensorError{.mismatch = "is missing"};
     if (error.mismatch) return fmt::format("output '{}' {}", expected.info.name, *error.mismatch);
     if (!error.passed()) {
-      return fmt::format("output '{}' differs from the reference's in {} of {} elements, by up to {:.3f}",
+      return fmt::format("output '{}' differs from the reference's in {} of {} elements, by up to {:.3g}",
                          expected.info.name, error.outside, error.elements, error.max_abs);
     }
   }

@@ -125,6 +125,9 @@ void run_scenario(const Test& test, Job& job, Device& device, const StressOption
                error.kind() == ErrorKind::hung) {
       StressFinding finding = finding_of(error);
       finding.reason = "before any stress: " + finding.reason;
+      const bool generated = !from_suite(test) && test.sequences.empty() && options.inputs.files.empty();
+      if (generated && error.kind() == ErrorKind::failed && finding.fault->phase == protocol::Rehearse::kPhase)
+        finding.reason += fmt::format("; {}", kGeneratedInputsHint);
       finding.repeat = repeat;
       add_finding(result, std::move(finding));
     } else {
