@@ -70,7 +70,7 @@ def overhead(folder: Path, _: argparse.Namespace) -> bool:
         print(
             f"{threads} threads: {shares[-1]:.0%} of {statistics.median(bare for _, bare in pairs):.0f} runs a second"
         )
-    return min(shares) >= 0.9
+    return bool(min(shares) >= 0.9)
 
 
 def graphs(_: Path, arguments: argparse.Namespace) -> bool:

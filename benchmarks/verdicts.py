@@ -35,7 +35,10 @@ def main() -> None:
     with tempfile.TemporaryDirectory() as folder:
         log = arguments.keep or Path(folder, "trials.jsonl")
         short, long = chain(Path(folder, "short.onnx"), 50), chain(Path(folder, "long.onnx"), 51)
-        cases = {"itself": [short, "--on", "onnxruntime", "--on", "onnxruntime"], "2% slower": [short, long]}
+        cases: dict[str, list[object]] = {
+            "itself": [short, "--on", "onnxruntime", "--on", "onnxruntime"],
+            "2% slower": [short, long],
+        }
         for _ in range(arguments.trials):
             for case, run in cases.items():
                 document = nndyno("bench", *run)

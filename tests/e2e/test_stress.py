@@ -208,6 +208,25 @@ def test_a_real_runtime_passes(nndyno, tmp_path, runtime):
     assert (results[0]["stress"]["shared"], "not_shared" in warning_codes(results[0])) == (shares, not shares)
 
 
+def test_all_scenarios_on_a_suites_inputs(nndyno, any_model, tmp_path):
+    np.save(tmp_path / "x.npy", np.full((1, 4), 7, np.float32))
+    (tmp_path / "suite.json").write_text('{"models": [{"name": "net.onnx", "inputOutputs": [{"input": "x.npy"}]}]}')
+    results = nndyno.results(
+        "stress",
+        "suite.json",
+        "--on",
+        fake("sleep=100us", "log=runs"),
+        "--scenario",
+        "all",
+        "--graphs",
+        1,
+        *BRIEF,
+        status=None,
+    )
+    assert {each["stress"]["scenario"] for each in results} == {"infer", "compile", "kill", "degrade", "leak", "random"}
+    assert (tmp_path / "runs").read_text().split()[3] == "7"
+
+
 def test_a_models_state_is_no_wrong_output(nndyno, tmp_path):
     (result,) = nndyno.results("stress", model("litert", "accumulator", tmp_path), "--on", "litert", *BRIEF)
     assert result["stress"]["checked"] > 0

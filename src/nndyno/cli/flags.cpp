@@ -65,7 +65,7 @@ Flag switch_flag(std::string name, std::string help, bool& member) {
   return {std::move(name), "", std::move(help), [&member](const std::string&) { member = true; }};
 }
 
-Flag list_flag(std::string name, std::string help, std::vector<std::string>& member) {
+Flag list_flag(const std::string& name, std::string help, std::vector<std::string>& member) {
   return {name, name, std::move(help), [&member](const std::string& text) { member.push_back(text); }, true, true};
 }
 

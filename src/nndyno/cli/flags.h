@@ -26,7 +26,8 @@ auto into(Member& member) {
 }
 
 Flag switch_flag(std::string name, std::string help, bool& member);
-Flag list_flag(std::string name, std::string help, std::vector<std::string>& member);  // one or more positional values
+Flag list_flag(const std::string& name, std::string help,
+               std::vector<std::string>& member);  // one or more positional values
 Flag layers_flag(WatchOptions& options);
 Flag target_flag(std::vector<Target>& targets);
 

@@ -71,8 +71,8 @@ Document support(const SupportOptions& options) {
 Document accelerators(const AcceleratorsOptions& options) {
   Device device(options.device);
   Document document = begin_document("accelerators", device, options.device);
-  std::vector<Job> jobs;
-  for (const Target& target : options.targets) jobs.push_back({.target = target});
+  std::vector<Job> jobs(options.targets.size());
+  std::ranges::transform(options.targets, jobs.begin(), [](const Target& target) { return Job{.target = target}; });
   for (const KnownRuntime& runtime : known_runtimes()) {
     if (options.targets.empty()) jobs.push_back({.target = {runtime.name}});
   }

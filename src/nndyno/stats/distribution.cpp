@@ -49,7 +49,8 @@ std::optional<double> Distribution::deviation() const {
 
 double Distribution::at_rank(std::int64_t rank) const {
   for (const auto& [value, count] : counts_) {
-    if ((rank -= count) < 0) return static_cast<double>(std::clamp(value, min_, max_));
+    if (rank < count) return static_cast<double>(std::clamp(value, min_, max_));
+    rank -= count;
   }
   return max();
 }

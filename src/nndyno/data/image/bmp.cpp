@@ -31,7 +31,7 @@ Image decode_bmp(ByteView file) {
   const std::size_t width = number_at(file, 18, 4);
   const std::int64_t height = static_cast<std::int32_t>(number_at(file, 22, 4));  // negative: top row first
   const std::uint32_t depth = number_at(file, 28, 2);
-  if (header < 40 || !(depth == 24 || (std::has_single_bit(depth) && depth <= 32))) {
+  if (header < 40 || depth > 32 || (depth != 24 && !std::has_single_bit(depth))) {
     throw bad_input("this kind of BMP is not supported; save it as PNG");
   }
   const Masks masks = masks_of(file, depth);

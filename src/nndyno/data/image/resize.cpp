@@ -53,8 +53,8 @@ Taps taps_of(const AxisPlacement& axis, int canvas, ResizeFilter filter) {
   std::vector<double> weights(taps.width);
   for (int i = begin; i < end; ++i) {
     const double centre = (i + 0.5) * step;
-    const int low = std::max(0, static_cast<int>(centre - reach + 0.5));
-    const int high = static_cast<int>(centre + reach + 0.5);
+    const int low = std::max(0, static_cast<int>(std::floor(centre - reach + 0.5)));
+    const int high = static_cast<int>(std::floor(centre + reach + 0.5));
     const int first = std::min(low, axis.length - taps.width);
     for (int at = first; at < first + taps.width; ++at) {
       weights[at - first] = at >= low && at < high ? kernel.weight((at - centre + 0.5) * (1 / widening)) : 0;

@@ -140,12 +140,12 @@ std::string File::type_of(const Operator& op) const {
 }
 
 TensorInfo info_of(const Tensor& tensor) {
-  const bool has_signature = items(tensor.shape_signature()).size() > 0;
+  const bool has_signature = !items(tensor.shape_signature()).empty();
   TensorInfo info{.name = text_of(tensor.name()),
                   .dtype = enum_named<DType>(type_name(tensor)).value_or(DType::other),
                   .shape = copy_of<std::int64_t>(has_signature ? tensor.shape_signature() : tensor.shape())};
   const Quantization* stored = tensor.quantization();
-  if (is_integer(info.dtype) && stored != nullptr && items(stored->scales()).size() > 0) {
+  if (is_integer(info.dtype) && stored != nullptr && !items(stored->scales()).empty()) {
     info.quantization = {copy_of<float>(stored->scales()), copy_of<std::int64_t>(stored->zero_points()),
                          stored->axis()};
   }
@@ -154,7 +154,7 @@ TensorInfo info_of(const Tensor& tensor) {
 
 bool is_quantized(const Tensor& tensor) {
   const Quantization* stored = tensor.quantization();
-  if (stored == nullptr || (items(stored->scales()).size() == 0 && stored->details() == nullptr)) return false;
+  if (stored == nullptr || (items(stored->scales()).empty() && stored->details() == nullptr)) return false;
   return type_name(tensor).find("int") != std::string::npos;
 }
 

@@ -270,6 +270,7 @@ class Writer {
       const std::string& name = info.alias.empty() || is_new_input(id) ? info.name : info.alias;
       inputs.push_back(CreatePortDirect(builder_, name.c_str(), index_of(id)));
     }
+    outputs.reserve(cut_.outputs.size());
     for (const ValueId id : cut_.outputs) {
       outputs.push_back(CreatePortDirect(builder_, slice_.output_names[outputs.size()].c_str(), computed_index_of(id)));
     }

@@ -2,6 +2,8 @@
 
 #include <fmt/format.h>
 
+#include <cmath>
+
 #include "nndyno/core/parallel.h"
 #include "nndyno/core/text.h"
 
@@ -64,7 +66,7 @@ Preprocess adjusted(Preprocess usual, const PreprocessOptions& options) {
   preprocess.mean = for_each_channel(options.mean.value_or(preprocess.mean));
   preprocess.deviation = for_each_channel(options.deviation.value_or(preprocess.deviation));
   if (options.mean || options.deviation) preprocess.raw_bytes = false;
-  if (!(preprocess.crop >= 0.01 && preprocess.crop <= 1))
+  if (std::isnan(preprocess.crop) || preprocess.crop < 0.01 || preprocess.crop > 1)
     throw bad_input("--crop is a share from 0.01 to 1, like 0.875");
   if (std::ranges::min(preprocess.deviation) <= 0) throw bad_input("--deviation must be more than 0");
   return preprocess;

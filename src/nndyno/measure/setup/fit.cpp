@@ -72,6 +72,12 @@ Tensor fit_raw(ByteView bytes, TensorInfo input, const std::string& source) {
   return {with_shape(input, input.shape), {bytes.begin(), bytes.end()}};
 }
 
+std::vector<std::string> names_of(const std::vector<TensorInfo>& infos) {
+  std::vector<std::string> names(infos.size());
+  std::ranges::transform(infos, names.begin(), &TensorInfo::name);
+  return names;
+}
+
 std::vector<Tensor> in_order_of(const std::vector<TensorInfo>& declared, const std::vector<Tensor>& tensors) {
   const std::vector<TensorInfo> made_for = infos_of(tensors);
   std::vector<Tensor> ordered;

@@ -14,6 +14,8 @@ Tensor fit_array(Tensor array, const TensorInfo& input, const std::string& sourc
 // Raw bytes as that input. One dynamic dimension is worked out from their number.
 Tensor fit_raw(ByteView bytes, TensorInfo input, const std::string& source);
 
+std::vector<std::string> names_of(const std::vector<TensorInfo>& infos);
+
 // Tensors made for one runtime, in the order and with the names in which another declares the same inputs.
 std::vector<Tensor> in_order_of(const std::vector<TensorInfo>& declared, const std::vector<Tensor>& tensors);
 

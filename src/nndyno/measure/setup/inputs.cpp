@@ -108,8 +108,7 @@ class Builder {
     if (const auto at = find_by_name({.name = name}, declared_)) return &slots_[*at];
     const auto position = parse_integer(name);
     if (position >= 0 && position < std::ssize(slots_)) return &slots_[*position];
-    std::vector<std::string> names;
-    for (const TensorInfo& info : declared_) names.push_back(info.name);
+    const std::vector<std::string> names = names_of(declared_);
     refuse(flag, name.empty() ? "write NAME= first, with one of: " + join(names) : unknown_name("input", name, names));
     return nullptr;
   }

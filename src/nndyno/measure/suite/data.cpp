@@ -37,6 +37,7 @@ std::vector<Tensor> unstacked(const Tensor& array) {
   const auto strings = text ? unpack_strings(array.data) : std::vector<std::string>();
   const auto size = static_cast<std::ptrdiff_t>(text ? element_count(info.shape) : byte_size(info));
   std::vector<Tensor> slices;
+  slices.reserve(array.info.shape.front());
   for (std::ptrdiff_t i = 0; i < array.info.shape.front(); ++i) {
     slices.push_back({info, text ? pack_strings({strings.begin() + i * size, strings.begin() + (i + 1) * size})
                                  : Bytes(array.data.begin() + i * size, array.data.begin() + (i + 1) * size)});
@@ -89,7 +90,7 @@ void take_input_size(const Test& test, const TensorInfo& input, InputOptions& op
   options.shapes.emplace(input.name, *test.input_shape);
 }
 
-std::vector<std::string> names_of(const Graph& graph, const std::vector<ValueId>& values) {
+std::vector<std::string> value_names(const Graph& graph, const std::vector<ValueId>& values) {
   std::vector<std::string> names;
   names.reserve(values.size());
   for (const ValueId value : values) names.push_back(graph.values[value].info.name);
@@ -114,8 +115,8 @@ TestData::TestData(const Test& test, const Model& model, std::vector<TensorInfo>
   // A signature sorts the tensors by name, and not every runtime uses it.
   if (model.summary.format == ModelFormat::tflite && model.summary.signatures.size() == 1 && !test.sequences.empty()) {
     const auto file = GraphFile::open({model.path, ModelFormat::tflite});
-    input_order_ = names_of(file->graph, file->graph.inputs);
-    output_order_ = names_of(file->graph, file->graph.outputs);
+    input_order_ = value_names(file->graph, file->graph.inputs);
+    output_order_ = value_names(file->graph, file->graph.outputs);
   }
 }
 
@@ -138,8 +139,7 @@ std::size_t TestData::place_of(const InputFile& file, std::size_t position) cons
   const std::string name = file.name.empty() && position < input_order_.size() ? input_order_[position] : file.name;
   if (const auto named = find_by_name({.name = name}, declared_)) return *named;
   if (file.name.empty()) return position;
-  std::vector<std::string> names;
-  for (const TensorInfo& info : declared_) names.push_back(info.name);
+  const std::vector<std::string> names = names_of(declared_);
   throw bad_input(fmt::format("{}: {}: inputs: {}", test_.file, test_.name, unknown_name("input", file.name, names)));
 }
 

@@ -1,6 +1,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <functional>
 
 #include "nndyno/report/views/parts.h"
 #include "nndyno/report/views/views.h"
@@ -31,7 +32,8 @@ Line heading(const Document& document, const TimeUnit& unit) {
   return {text + ", times in " + unit.name, Tone::heading};
 }
 
-std::string span_text(std::optional<double> low, std::optional<double> high, const auto& text) {
+std::string span_text(std::optional<double> low, std::optional<double> high,
+                      const std::function<std::string(double)>& text) {
   return low && high ? text(*low) + " to " + text(*high) : "-";
 }
 
