@@ -124,7 +124,7 @@ def test_cpu_time_tells_work_from_waiting(nndyno, any_model):
 
 def test_memory_and_compile_time_are_those_of_the_model(nndyno, any_model):
     target = fake("allocate=40", "scratch=60", "compile_time=50ms")
-    nndyno.env["ASAN_OPTIONS"] = "quarantine_size_mb=0"
+    nndyno.env["ASAN_OPTIONS"] = nndyno.env.get("ASAN_OPTIONS", "") + ":quarantine_size_mb=0"
     (result,) = nndyno.results("bench", any_model, "--on", target, *ONCE)
     memory = result["costs"]["memory"]
     assert 39e6 < memory["added_bytes"] < 60e6
