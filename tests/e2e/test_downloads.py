@@ -145,7 +145,6 @@ def test_a_damaged_wheel_is_refused(nndyno, site):
     assert not installed(nndyno)
 
 
-@pytest.mark.sanitize
 def test_offline_downloads_nothing(nndyno, site, any_model):
     assert "nndyno runtimes install onnxruntime@" in nndyno.refusal("bench", any_model, "--offline")
     assert "--offline" in nndyno.refusal("bench", "hf:a/b/net.onnx", "--offline")
