@@ -2,6 +2,8 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
+
 #include "nndyno/measure/setup/pool.h"
 #include "nndyno/measure/setup/record.h"
 #include "nndyno/measure/suite/data.h"
