@@ -7,6 +7,7 @@
 #include <algorithm>
 #include <csignal>
 #include <cstdlib>
+#include <utility>
 
 #include "nndyno/protocol/frame.h"
 
@@ -73,6 +74,11 @@ void say_last_words() {
   send_words(walk_stack());
 }
 
+void on_exit_call() {
+  thread_local bool leaving = false;
+  if (!std::exchange(leaving, true)) say_last_words();
+}
+
 void on_fatal_signal(int signal) {
   const pthread_t hung = hung_thread.exchange({});
   if (signal == SIGTERM && hung != pthread_t{} && ::pthread_kill(hung, signal) == 0) return;
@@ -107,7 +113,9 @@ void leave_last_words_on(int fd) {
   action.sa_flags = SA_ONSTACK;
   for (const int signal : {SIGSEGV, SIGBUS, SIGILL, SIGFPE, SIGABRT, SIGTRAP, SIGSYS, SIGTERM})
     ::sigaction(signal, &action, nullptr);
-  std::atexit(say_last_words);
+  // Each registration runs once, and a thread that found none left would end the process while another speaks.
+  constexpr int kThreadsLeavingAtOnce = 1024;
+  for (int i = 0; i < kThreadsLeavingAtOnce; ++i) std::atexit(on_exit_call);
 }
 
 }  // namespace nndyno::worker
