@@ -2,7 +2,7 @@
 set(NNDYNO_BIN_DIR ${PROJECT_BINARY_DIR}/bin)
 set(NNDYNO_DEVICE_DIR ${PROJECT_BINARY_DIR}/lib/nndyno)
 
-set(CMAKE_PCH_WARN_INVALID OFF) # a file with flags of its own just reads the headers
+set(CMAKE_UNITY_BUILD_BATCH_SIZE 0)
 
 # Sources that must be generated before clang-tidy can read the code.
 add_custom_target(generated)
@@ -16,15 +16,13 @@ function(nndyno_folder name)
   target_include_directories(nndyno_${name} PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/src>)
   target_link_libraries(nndyno_${name} ${ARGN})
 
-  # These headers are half of a typical file's compile time.
-  list(LENGTH sources count)
-  if(count GREATER 5)
-    set(headers <algorithm> <chrono> <filesystem> <functional> <map> <memory> <optional> <set> <span> <vector>)
-    if(fmt::fmt IN_LIST ARGN)
-      list(APPEND headers <fmt/format.h>)
-    endif()
-    target_precompile_headers(nndyno_${name} PRIVATE ${headers})
-  endif()
+  # Headers are most of a file's compile time, so each subfolder is compiled as one source.
+  set_target_properties(nndyno_${name} PROPERTIES UNITY_BUILD_MODE GROUP)
+  foreach(source ${sources})
+    cmake_path(GET source PARENT_PATH folder)
+    cmake_path(GET folder FILENAME folder)
+    set_source_files_properties(${source} PROPERTIES UNITY_GROUP ${folder})
+  endforeach()
 endfunction()
 
 # A program that runs on the host, where it may use any library.
@@ -39,7 +37,7 @@ endfunction()
 # Code for the device carries a private libstdc++: the device's may be older, and a runtime may need another.
 function(nndyno_self_contained target)
   if(NOT CMAKE_CXX_FLAGS_DEBUG MATCHES "-fsanitize") # the sanitizers intercept the shared one
-    target_link_options(${target} PRIVATE -static-libstdc++ LINKER:--exclude-libs,ALL)
+    target_link_options(${target} PRIVATE -static-libstdc++)
   endif()
 endfunction()
 
@@ -48,5 +46,6 @@ function(nndyno_adapter name)
   add_library(adapter_${name} MODULE ${ARGN})
   target_link_libraries(adapter_${name} PRIVATE nndyno::adapter ${CMAKE_DL_LIBS})
   set_target_properties(adapter_${name} PROPERTIES
-    PREFIX "" OUTPUT_NAME adapter-${name} LIBRARY_OUTPUT_DIRECTORY ${NNDYNO_DEVICE_DIR} SKIP_BUILD_RPATH ON)
+    PREFIX "" OUTPUT_NAME adapter-${name} LIBRARY_OUTPUT_DIRECTORY ${NNDYNO_DEVICE_DIR} SKIP_BUILD_RPATH ON
+    CXX_VISIBILITY_PRESET hidden)
 endfunction()

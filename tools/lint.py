@@ -29,12 +29,17 @@ def passes(command: list[str]) -> bool:
     return done.returncode == 0
 
 
-def write_tidy_database() -> set[str]:
-    """The build's commands without the precompiled headers, which are another compiler's. Returns their files."""
-    commands = re.sub(r"-include \S*cmake_pch\.hxx", "", Path("build/compile_commands.json").read_text())
-    Path("build/tidy").mkdir(exist_ok=True)
-    Path("build/tidy/compile_commands.json").write_text(commands)
-    return {entry["file"] for entry in json.loads(commands)}
+def translation_units(files: list[str]) -> list[str]:
+    """What the build compiles these files as, which is mostly a unity source that includes them. The largest first."""
+    wanted = {Path(name).resolve() for name in files}
+    sizes = {}
+    for entry in json.loads(Path("build/compile_commands.json").read_text()):
+        unit = Path(entry["file"])
+        included = re.findall(r'#include "(.*\.cpp)"', unit.read_text())
+        sources = {(unit.parent / name).resolve() for name in included} or {unit}
+        if sources & wanted:
+            sizes[str(unit)] = sum(source.stat().st_size for source in sources)
+    return sorted(sizes, key=sizes.__getitem__, reverse=True)
 
 
 def main(mode: str, files: list[str]) -> int:
@@ -48,22 +53,15 @@ def main(mode: str, files: list[str]) -> int:
         ]
         return 0 if all(passes(tool + names) for tool, names in jobs if names) else 1
 
-    compiled = write_tidy_database()
-    tidy = [
-        "clang-tidy",
-        "--quiet",
-        "-p",
-        "build/tidy",
-        "--extra-arg=-Wno-unknown-warning-option",
-        "--extra-arg=-Wno-error",
-    ]
+    tidy = ["clang-tidy", "--quiet", "-p", "build", "--config-file=.clang-tidy"]
+    tidy += ["--extra-arg=-Wno-unknown-warning-option", "--extra-arg=-Wno-error"]
     jobs = [
         (["clang-format", "--dry-run", "--Werror"], cpp),
         (["ruff", "check"], python),
         (["ruff", "format", "--check"], python),
         (["mypy"], [name for name in python if not name.startswith("tests/")]),
         (["shellcheck"], [name for name in files if is_shell(name)]),
-        *((tidy, [name]) for name in cpp if str(Path(name).resolve()) in compiled),
+        *((tidy, [unit]) for unit in translation_units(cpp)),
     ]
     with ThreadPoolExecutor(len(os.sched_getaffinity(0))) as pool:
         results = list(pool.map(passes, [tool + names for tool, names in jobs if names]))

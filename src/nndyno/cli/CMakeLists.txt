@@ -1,5 +1,5 @@
 find_package(CLI11 REQUIRED)
-nndyno_folder(cli PUBLIC nndyno::measure nndyno::report PRIVATE CLI11::CLI11 fmt::fmt)
+nndyno_folder(cli PUBLIC nndyno::nndyno PRIVATE CLI11::CLI11 fmt::fmt)
 target_compile_options(nndyno_cli PRIVATE -O0) # nothing here is hot, and CLI11 is slow to optimise
 
 nndyno_host_program(nndyno main.cpp)

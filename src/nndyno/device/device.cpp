@@ -10,18 +10,13 @@
 #include "nndyno/core/version.h"
 #include "nndyno/store/catalogue.h"
 #include "nndyno/store/home.h"
+#include "nndyno/store/installation.h"
 #include "nndyno/store/runtimes.h"
 
 namespace nndyno {
 namespace {
 
 namespace fs = std::filesystem;
-
-// Holds the worker and the adapters.
-Path support_folder() {
-  if (const auto folder = environment("NNDYNO_LIB")) return fs::absolute(*folder);
-  return fs::read_symlink("/proc/self/exe").parent_path().parent_path() / "lib/nndyno";
-}
 
 Path existing(const std::string& path, std::string_view what) {
   if (!fs::exists(path)) throw bad_input(fmt::format("{} {} does not exist", what, path));

@@ -27,11 +27,11 @@ Stack walk_stack() {
   Stack stack;
   const auto visit = [](_Unwind_Context* context, void* into) {
     auto& [addresses, depth] = *static_cast<Stack*>(into);
-    int interrupted = 0;
-    const std::uintptr_t address = _Unwind_GetIPInfo(context, &interrupted);
+    int signalled = 0;
+    const std::uintptr_t address = _Unwind_GetIPInfo(context, &signalled);
     if (address == 0) return _URC_END_OF_STACK;
-    if (interrupted != 0) depth = 0;                                // the frames so far are the handler's
-    addresses[depth++] = interrupted != 0 ? address : address - 1;  // the call, and not what follows it
+    if (signalled != 0) depth = 0;                                // the frames so far are the handler's
+    addresses[depth++] = signalled != 0 ? address : address - 1;  // the call, and not what follows it
     return depth < addresses.size() ? _URC_NO_REASON : _URC_END_OF_STACK;
   };
   _Unwind_Backtrace(visit, &stack);

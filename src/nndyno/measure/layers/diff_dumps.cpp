@@ -29,9 +29,9 @@ Path dump_in(const Path& folder) {
                                                    : " holds several dumps; name one of " + join(found)));
 }
 
-class Dump {
+class StoredDump {
  public:
-  explicit Dump(const Path& folder) : folder_(dump_in(folder)), manifest_(read_manifest(folder_)) {
+  explicit StoredDump(const Path& folder) : folder_(dump_in(folder)), manifest_(read_manifest(folder_)) {
     for (const DumpedTensor& tensor : manifest_.tensors) {
       if (tensor.order) {
         layers_[{tensor.input, tensor.step}][*tensor.order] = &tensor;
@@ -72,7 +72,7 @@ class Dump {
   std::set<std::string> names_;
 };
 
-LayerDiff compare_run(const Dump& reference, const Dump& candidate, Run run, const Judge& judge,
+LayerDiff compare_run(const StoredDump& reference, const StoredDump& candidate, Run run, const Judge& judge,
                       const Observer& observer) {
   LayerDiff diff{.input = run.first, .step = run.second};
   for (const Pair& pair : judge.pairs()) {
@@ -92,7 +92,7 @@ LayerDiff compare_run(const Dump& reference, const Dump& candidate, Run run, con
 }
 
 // As far as each side can store them, and in whatever order it takes them.
-bool same_inputs(const Dump& reference, const Dump& candidate, Run run, const Judge& judge) {
+bool same_inputs(const StoredDump& reference, const StoredDump& candidate, Run run, const Judge& judge) {
   constexpr LayerTolerance kRounding{.relative = 0.02};
   return std::ranges::all_of(reference.inputs(run), [&](const DumpedTensor* theirs) {
     return std::ranges::any_of(candidate.inputs(run), [&](const DumpedTensor* ours) {
@@ -110,8 +110,8 @@ Document diff_dumps(const DiffOptions& options) {
   if (!options.targets.empty() || options.extract || !options.inputs.files.empty()) {
     throw bad_input("--on, --input and --extract need models; dumps are compared as they are");
   }
-  const Dump reference(options.models[0]);
-  const Dump candidate(options.models[1]);
+  const StoredDump reference(options.models[0]);
+  const StoredDump candidate(options.models[1]);
   const Filter wanted = filter_of(options.layers);
   const Judge judge(reference.side(), candidate.side(), options, [&](const std::string& name) {
     return wanted(name) && (reference.has(name) || candidate.has(name));

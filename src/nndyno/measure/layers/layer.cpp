@@ -46,7 +46,7 @@ class Names {
 
 // From the candidate's layers to the reference's.
 std::map<Index, Index> match(const Side& reference, const Side& candidate, const Filter& wanted) {
-  static const std::string kQuantized = "_quantized";  // what ONNX Runtime's quantiser adds to a name
+  static const std::string kSuffix = "_quantized";  // what ONNX Runtime's quantiser adds to a name
   const Names theirs(reference.layers);
   const Names ours(candidate.layers);
   std::map<Index, Index> matches;
@@ -68,8 +68,7 @@ std::map<Index, Index> match(const Side& reference, const Side& candidate, const
       const auto same_place = std::ranges::find(candidate.layers, layer.output, &Layer::output);
       if (same_place != candidate.layers.end()) add(same_place - candidate.layers.begin(), i);
     } else if (wanted(name) && !ours.find(name)) {
-      const std::string other =
-          name.ends_with(kQuantized) ? name.substr(0, name.size() - kQuantized.size()) : name + kQuantized;
+      const std::string other = name.ends_with(kSuffix) ? name.substr(0, name.size() - kSuffix.size()) : name + kSuffix;
       if (const auto namesake = ours.find(other); namesake && !theirs.find(other)) add(*namesake, i);
     }
   }

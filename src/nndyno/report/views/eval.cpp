@@ -19,11 +19,6 @@ std::span<const Item> first_few(const std::vector<Item>& items, std::size_t coun
   return std::span(items).first(std::min(items.size(), count));
 }
 
-std::optional<double> metric(const Result& result, const std::string& key) {
-  if (!result.metrics || !result.metrics->contains(key) || std::isnan(result.metrics->at(key))) return std::nullopt;
-  return result.metrics->at(key);
-}
-
 std::vector<std::string> figures_of(VisionTask task) {
   if (task == VisionTask::detect) return {kBoxFigures.begin(), kBoxFigures.end()};
   return {"top_1", "top_2", "top_3", "top_4", "top_5"};

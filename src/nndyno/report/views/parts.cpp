@@ -76,6 +76,11 @@ std::string shortened(const std::string& name) {
   return name.substr(0, size) + "...";
 }
 
+std::optional<double> metric(const Result& result, const std::string& key) {
+  if (!result.metrics || !result.metrics->contains(key) || std::isnan(result.metrics->at(key))) return std::nullopt;
+  return result.metrics->at(key);
+}
+
 std::string subject_of(const Result& result) {
   return result.target.empty() ? result.name : result.name + " on " + result.target;
 }

@@ -30,6 +30,9 @@ std::string exact_text(std::optional<double> value);
 // A tensor's or a node's name, cut to fit a table. Converters make names of hundreds of characters.
 std::string shortened(const std::string& name);
 
+// Absent also when it is not a number.
+std::optional<double> metric(const Result& result, const std::string& key);
+
 // "net on litert:xnnpack"
 std::string subject_of(const Result& result);
 

@@ -10,10 +10,6 @@
 namespace nndyno {
 namespace {
 
-std::optional<double> metric(const Result& result, const std::string& key) {
-  return result.metrics && result.metrics->contains(key) ? std::optional(result.metrics->at(key)) : std::nullopt;
-}
-
 // Over the whole count, as MLTS gives it.
 std::optional<double> population_deviation(const Latency& latency) {
   const auto count = static_cast<double>(latency.count);

@@ -1,0 +1,16 @@
+# libnndyno: every host folder below cli. The program is its first user.
+add_library(nndyno_library SHARED)
+add_library(nndyno::nndyno ALIAS nndyno_library)
+foreach(folder core protocol store device data graph stats metrics result measure report)
+  target_sources(nndyno_library PRIVATE $<TARGET_OBJECTS:nndyno_${folder}>)
+  target_link_libraries(nndyno_library PRIVATE nndyno::${folder})
+endforeach()
+set_target_properties(nndyno_library PROPERTIES
+  OUTPUT_NAME nndyno EXPORT_NAME nndyno LIBRARY_OUTPUT_DIRECTORY ${NNDYNO_DEVICE_DIR}/host)
+target_include_directories(nndyno_library PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/src>)
+target_compile_features(nndyno_library PUBLIC cxx_std_20)
+target_link_directories(nndyno_library PRIVATE ${NNDYNO_LIBRARY_DIR})
+
+# Only our own names are exported: the caller may have its own copy of ONNX's classes.
+file(CONFIGURE OUTPUT exports.map CONTENT "{ global: *nndyno*; local: *; };\n")
+target_link_options(nndyno_library PRIVATE LINKER:--version-script=${CMAKE_CURRENT_BINARY_DIR}/exports.map)

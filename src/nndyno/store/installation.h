@@ -1,0 +1,10 @@
+#pragma once
+
+#include "nndyno/core/file.h"
+
+namespace nndyno {
+
+// The installation's lib/nndyno, which holds the worker and the adapters.
+Path support_folder();
+
+}  // namespace nndyno
