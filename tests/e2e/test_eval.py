@@ -309,7 +309,23 @@ def test_detectors_are_compared_and_their_classes_mapped(nndyno, tmp_path, dogs)
     _, second = nndyno.results("eval", good, bad, *DETECT)
     comparison = second["evaluation"]["comparison"]
     assert (comparison["verdict"], comparison["difference"], warning_codes(second)) == ("worse", -1, ["chance_level"])
+    assert comparison["flips"][0].pop("thumbnail")
     assert comparison["flips"][0] == {"image": "10.jpg", "baseline": "dog x1", "answer": "person x1"}
     for flags in (("--labels", lines(tmp_path / "labels.txt", ["dog"])), ("--label-offset", 18)):
         assert nndyno.results("eval", bad, *DETECT, *flags)[0]["metrics"]["AP"] == 1
     assert "something other than" in nndyno.refusal("eval", good, *DETECT, "--predictions", "truth.json")
+
+
+def test_compare_pairs_two_runs_of_a_detector_as_eval_does(nndyno, tmp_path, dogs):
+    truth = json.loads((tmp_path / "truth.json").read_text())
+    for annotation in truth["annotations"][:2]:
+        annotation["category_id"] = 1
+    coco.write(tmp_path / "truth.json", truth)
+    for side, classes in {"old": CLASSES, "new": [[0, 0]]}.items():
+        (tmp_path / side).mkdir()
+        net = vision.fixed(tmp_path / side / "net.onnx", [BOXES, classes, SCORES, [1]])
+        nndyno("eval", net, *DETECT, "--json", f"{side}.json")
+    together = nndyno.results("eval", "old/net.onnx", "new/net.onnx", *DETECT)[1]["evaluation"]["comparison"]
+    apart = nndyno.results("compare", "old.json", "new.json")[0]["change"]["figures"][-1]
+    assert (apart["of"], apart["paired"]) == ("accuracy", True)
+    assert apart["interval"] == pytest.approx(together["interval"])

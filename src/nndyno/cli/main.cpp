@@ -14,6 +14,7 @@ int main(int argc, char** argv) {
         .examples = {"nndyno bench hf:Xenova/all-MiniLM-L6-v2/onnx/model_quantized.onnx", "nndyno bench --help"},
         .subcommands = {
             bench_command(),
+            compare_command(),
             suite_command(),
             merge_command(),
             support_command(),
@@ -25,6 +26,7 @@ int main(int argc, char** argv) {
             dump_command(),
             diff_command(),
             profile_command(),
+            report_command(),
             runtimes_command(),
         }};
     return parse_and_run(program, argc, argv);

@@ -6,6 +6,8 @@
 #include "nndyno/cli/flags.h"
 #include "nndyno/cli/terminal.h"
 #include "nndyno/measure/setup/plan.h"
+#include "nndyno/report/google_benchmark.h"
+#include "nndyno/report/html.h"
 #include "nndyno/report/views/parts.h"
 #include "nndyno/result/json.h"
 
@@ -43,16 +45,52 @@ int status_of(const Result& result) {
   }
 }
 
+std::string markdown_of(std::span<const Document> documents) {
+  std::string text;
+  for (const Document& document : documents) text += (text.empty() ? "" : "\n") + to_markdown(page_of(document));
+  return text;
+}
+
+std::string csv_of(std::span<const Document> documents) {
+  Table all = table_of(documents.front());
+  for (const Document& document : documents.subspan(1)) {
+    Table table = table_of(document);
+    if (table.columns != all.columns) throw bad_input("--csv: these results do not have the same columns");
+    std::ranges::move(table.rows, std::back_inserter(all.rows));
+  }
+  return to_csv(all);
+}
+
 }  // namespace
 
 Outputs::Outputs() {
   add("--json", "the result document", to_json);
-  add("--csv", "the table, with figures in full", [](const Document& document) { return to_csv(table_of(document)); });
-  add("--markdown", "the table as Markdown", [](const Document& document) { return to_markdown(page_of(document)); });
+  formats_.push_back({"--csv", "the table, with figures in full", csv_of});
+  formats_.push_back({"--markdown", "the table as Markdown", markdown_of});
+  formats_.push_back({"--html", "a page with charts, which opens offline", to_html});
+}
+
+Outputs Outputs::of_stored_results() {
+  std::deque<Format> formats = Outputs().formats_;
+  formats.pop_front();
+  formats.back().flag = "-o,--html";
+  Outputs outputs(std::move(formats));
+  outputs.add_google_benchmark();
+  return outputs;
+}
+
+void Outputs::add_google_benchmark() {
+  formats_.push_back({"--google-benchmark", "the latencies as Google Benchmark's JSON", to_google_benchmark});
+}
+
+bool Outputs::any() const {
+  return std::ranges::any_of(formats_, [](const Format& format) { return format.path.has_value(); });
 }
 
 void Outputs::add(std::string flag, std::string help, Exporter exporter) {
-  formats_.push_back({std::move(flag), std::move(help), std::move(exporter), std::nullopt});
+  formats_.push_back(
+      {std::move(flag), std::move(help),
+       [exporter = std::move(exporter)](std::span<const Document> one) { return exporter(one.front()); }});
 }
 
 FlagGroup Outputs::flags() {
@@ -94,28 +132,31 @@ void Outputs::check_destinations() const {
   }
 }
 
-int Outputs::publish(const std::function<Document()>& measure) const {
-  check_destinations();
-  const Document document = measure();
-  int status = exit_status(document);
+int Outputs::write(std::span<const Document> documents) const {
+  int status = 0;
   const Format* to_stdout = nullptr;
   for (const Format& format : formats_) {
     if (format.path == "-") to_stdout = &format;
     if (!format.path || format.path == "-") continue;
     try {
-      write_file(*format.path, format.exporter(document));
+      write_file(*format.path, format.exporter(documents));
     } catch (const Error& error) {  // the other outputs may be all that is left of a long run
       print_notice(error.what());
       status = std::max(status, exit_status(error.kind()));
     }
   }
-  if (to_stdout != nullptr) {
-    print(to_stdout->exporter(document));
-  } else {
-    print(page_of(document));
-  }
+  if (to_stdout != nullptr) print(to_stdout->exporter(documents));
+  return status;
+}
+
+int Outputs::publish(const std::function<Document()>& measure) const {
+  check_destinations();
+  const Document document = measure();
+  const int status = std::max(exit_status(document), write({&document, 1}));
+  const bool stdout_taken = std::ranges::count(formats_, std::optional<std::string>("-"), &Format::path) > 0;
+  if (!stdout_taken) print(page_of(document));
   // Whoever keeps only stdout, or only stderr, must still learn why the status is not 0.
-  if (to_stdout != nullptr || !shares_screen()) {
+  if (stdout_taken || !shares_screen()) {
     for (const Result& result : document.results) {
       if (status_of(result) != 0 && result.reason) print_notice(subject_of(result) + ": " + *result.reason);
     }

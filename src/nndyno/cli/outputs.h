@@ -1,6 +1,7 @@
 #pragma once
 
 #include <deque>
+#include <span>
 
 #include "nndyno/cli/command.h"
 #include "nndyno/result/document.h"
@@ -12,15 +13,26 @@ class Outputs {
  public:
   using Exporter = std::function<std::string(const Document&)>;
 
-  // With --json, --csv and --markdown.
+  // With --json, --csv, --markdown and --html.
   Outputs();
+
+  // With the formats that can hold several documents.
+  static Outputs of_stored_results();
 
   // Adds a format of this command's own. Call it before flags().
   void add(std::string flag, std::string help, Exporter exporter);
+  void add_google_benchmark();
   FlagGroup flags();
 
   // Checks the destinations, measures, writes them all, and returns the exit status.
   int publish(const std::function<Document()>& measure) const;
+
+  // Two steps of publish(). write() says on stderr what it could not write, and returns the exit status for that.
+  void check_destinations() const;
+  int write(std::span<const Document> documents) const;
+
+  // Whether any format was asked for.
+  bool any() const;
 
   // Where that format goes unless its flag was given.
   void default_path(std::string_view flag, const std::string& path);
@@ -35,11 +47,11 @@ class Outputs {
   struct Format {
     std::string flag;
     std::string help;
-    Exporter exporter;
+    std::function<std::string(std::span<const Document>)> exporter;
     std::optional<std::string> path;
   };
 
-  void check_destinations() const;
+  explicit Outputs(std::deque<Format> formats) : formats_(std::move(formats)) {}
 
   std::deque<Format> formats_;
 };

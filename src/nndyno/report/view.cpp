@@ -1,5 +1,8 @@
 #include "nndyno/report/view.h"
 
+#include <algorithm>
+
+#include "nndyno/report/views/parts.h"
 #include "nndyno/report/views/views.h"
 
 namespace nndyno {
@@ -8,25 +11,50 @@ namespace {
 struct View {
   Page (*page)(const Document&);
   Table (*table)(const Document&);
+  Page (*answer)(const Document&) = nullptr;
 };
 
-const View& view_of(const Document& document) {
+const std::map<std::string, View>& all_views() {
   static const std::map<std::string, View> views{
-      {"bench", {bench_page, bench_table}},       {"suite", {suite_page, suite_table}},
-      {"support", {support_page, support_table}}, {"accelerators", {accelerators_page, accelerators_table}},
-      {"stress", {stress_page, stress_table}},    {"diff", {diff_page, diff_table}},
-      {"dump", {dump_page, dump_table}},          {"inspect", {inspect_page, inspect_table}},
-      {"profile", {profile_page, profile_table}}, {"runtimes", {runtimes_page, runtimes_table}},
-      {"eval", {eval_page, eval_table}},          {"score", {eval_page, eval_table}},
+      {"accelerators", {accelerators_page, accelerators_table}},
+      {"bench", {bench_page, bench_table, bench_answer}},
+      {"compare", {compare_page, compare_table, compare_answer}},
+      {"diff", {diff_page, diff_table, diff_answer}},
+      {"dump", {dump_page, dump_table}},
+      {"eval", {eval_page, eval_table, eval_answer}},
+      {"inspect", {inspect_page, inspect_table}},
+      {"profile", {profile_page, profile_table, profile_answer}},
+      {"runtimes", {runtimes_page, runtimes_table}},
+      {"score", {eval_page, eval_table, eval_answer}},
+      {"stress", {stress_page, stress_table, stress_answer}},
+      {"suite", {suite_page, suite_table, suite_answer}},
+      {"support", {support_page, support_table, support_answer}},
   };
-  const auto found = views.find(document.command);
-  if (found == views.end()) throw bad_input("this nndyno cannot show the result of '" + document.command + "'");
-  return found->second;
+  return views;
+}
+
+const View& view_of(const Document& document) {
+  if (!can_show(document.command)) throw bad_input("this nndyno cannot show the result of '" + document.command + "'");
+  return all_views().at(document.command);
 }
 
 }  // namespace
 
+bool can_show(const std::string& command) { return all_views().contains(command); }
+
 Page page_of(const Document& document) { return view_of(document).page(document); }
 Table table_of(const Document& document) { return view_of(document).table(document); }
+
+Page answer_of(const Document& document) {
+  const View& view = view_of(document);
+  Page page = view.answer != nullptr ? view.answer(document) : failure_lines(document);
+  const std::int64_t count = document.runtimes ? std::ssize(*document.runtimes) : std::ssize(document.results);
+  if (page.empty()) page.emplace_back(Line{count_text(count, "result") + ", in the tables below"});
+  if (document.partial) page.emplace_back(Line{"The measurement is incomplete.", Tone::warning});
+  std::int64_t warnings = std::ssize(document.warnings);
+  for (const Result& result : document.results) warnings += std::ssize(result.warnings);
+  if (warnings > 0) page.emplace_back(Line{"See " + count_text(warnings, "warning") + " below.", Tone::warning});
+  return page;
+}
 
 }  // namespace nndyno

@@ -37,7 +37,8 @@ struct Flip {
   std::optional<std::string> truth;
   std::string baseline;
   std::string answer;
-  NNDYNO_FIELDS(image, truth, baseline, answer)
+  std::optional<std::string> thumbnail;  // a JPEG file, in Base64
+  NNDYNO_FIELDS(image, truth, baseline, answer, thumbnail)
 };
 
 // Against the first result, on the images that count for both.
@@ -85,8 +86,12 @@ struct EvalRecord {
   std::optional<AccuracyComparison> comparison;
   std::optional<bool> pareto;
   std::optional<PreprocessCheck> check;
+  // These let `compare` pair it with a later run on the same images.
+  std::optional<std::string> images_hash;
+  std::optional<std::string> right;              // a 1 or a 0 for each image
+  std::optional<std::vector<double>> jackknife;  // AP without each group of images in turn
   NNDYNO_FIELDS(task, images, reached, broken, budget_ns, spent_ns, preprocess, label_offset, intervals, classes,
-                confusions, precision_50, precision_75, comparison, pareto, check)
+                confusions, precision_50, precision_75, comparison, pareto, check, images_hash, right, jackknife)
 
   // The key in `metrics` by which results are ranked and gated.
   std::string headline() const { return task == VisionTask::classify ? "top_1" : "AP"; }

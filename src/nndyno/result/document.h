@@ -6,6 +6,7 @@
 #include "nndyno/graph/summary.h"
 #include "nndyno/metrics/tensor_error.h"
 #include "nndyno/result/accuracy.h"
+#include "nndyno/result/change.h"
 #include "nndyno/result/layers.h"
 #include "nndyno/result/stress.h"
 #include "nndyno/result/suite.h"
@@ -78,9 +79,10 @@ struct Result {
   std::optional<LayerDiff> diff;
   std::optional<Profile> profile;
   std::optional<EvalRecord> evaluation;
+  std::optional<Change> change;
   NNDYNO_FIELDS(name, target, device, status, reason, fault, warnings, model, runtime, in_force, inputs, outputs,
                 latency, comparison, costs, output_checks, metrics, processes, test, stress, cache, support, offers,
-                summary, dump, culprit, diff, profile, evaluation)
+                summary, dump, culprit, diff, profile, evaluation, change)
 
   // Sets the status, the reason and the fault.
   void fail(const Error& error);

@@ -5,19 +5,46 @@
 namespace nndyno {
 namespace {
 
-std::string compact(const Json& json) { return json.dump(-1, ' ', false, Json::error_handler_t::replace); }
+// A first pass over a file. The parser's own hook takes quadratic time in a list's length, as does an object in its
+// number of keys.
+class JsonLimits : public nlohmann::detail::json_sax_acceptor<Json> {
+ public:
+  explicit JsonLimits(std::string file) : file_(std::move(file)) {}
+
+  bool start_object(std::size_t /*size*/) {
+    constexpr std::size_t kMostDepth = 64;
+    keys_.push_back(0);
+    if (keys_.size() > kMostDepth) throw bad_input(file_ + " is nested more than 64 deep");
+    return true;
+  }
+  bool key(std::string& /*key*/) {
+    constexpr int kMostKeys = 10'000;
+    if (++keys_.back() > kMostKeys) throw bad_input(file_ + " has an object with more than 10,000 keys");
+    return true;
+  }
+  bool end_object() {
+    keys_.pop_back();
+    return true;
+  }
+  bool start_array(std::size_t size) { return start_object(size); }
+  bool end_array() { return end_object(); }
+
+ private:
+  std::string file_;
+  std::vector<int> keys_;  // of each object or list that is open
+};
 
 void print(std::string& out, const Json& json, std::size_t depth) {
   const bool flat = json.is_array() && std::ranges::none_of(json, &Json::is_structured);
   if (flat || !json.is_structured() || json.empty()) {
-    out += compact(json);
+    out += compact_json(json);
     return;
   }
   out += json.is_object() ? "{\n" : "[\n";
   for (auto item = json.begin(); item != json.end(); ++item) {
     if (item != json.begin()) out += ",\n";
     out.append(2 * (depth + 1), ' ');
-    if (json.is_object()) out += compact(item.key()) + ": ";
+    if (json.is_object()) out += compact_json(item.key()) + ": ";
     print(out, *item, depth + 1);
   }
   out.append("\n").append(2 * depth, ' ') += json.is_object() ? '}' : ']';
@@ -27,10 +54,12 @@ void print(std::string& out, const Json& json, std::size_t depth) {
 
 void expect_json(bool fits, const Json& json, std::string_view expected) {
   constexpr std::size_t kShown = 40;
-  if (!fits) throw bad_input("expected " + std::string(expected) + ", not " + compact(json).substr(0, kShown));
+  if (!fits) throw bad_input("expected " + std::string(expected) + ", not " + compact_json(json).substr(0, kShown));
 }
 
 void throw_at(std::string_view key, const Error& error) { throw bad_input(std::string(key) + ": " + error.what()); }
+
+std::string compact_json(const Json& json) { return json.dump(-1, ' ', false, Json::error_handler_t::replace); }
 
 std::string json_text(const Json& json) {
   std::string text;
@@ -40,16 +69,13 @@ std::string json_text(const Json& json) {
 
 Json read_json(const Path& file) {
   constexpr std::size_t kMostBytes = 1 << 30;
-  constexpr int kMostDepth = 64;
   const FileBytes bytes(file);
   if (bytes.text().empty()) throw bad_input(file.string() + " is empty");
   if (bytes.text().size() > kMostBytes) throw bad_input(file.string() + " is larger than 1 GiB");
-  const auto limit_depth = [&](int depth, Json::parse_event_t /*event*/, Json& /*value*/) {
-    if (depth > kMostDepth) throw bad_input(file.string() + " is nested more than 64 deep");
-    return true;
-  };
+  JsonLimits limits(file.string());
+  Json::sax_parse(bytes.text(), &limits, Json::input_format_t::json, true, /*ignore_comments=*/true);
   try {
-    return Json::parse(bytes.text(), limit_depth, true, /*ignore_comments=*/true);
+    return Json::parse(bytes.text(), nullptr, true, /*ignore_comments=*/true);
   } catch (const Json::exception& error) {
     const std::string_view what = error.what();
     throw bad_input(file.string() + " is not JSON in UTF-8: " + std::string(what.substr(what.find(' ') + 1, 300)));

@@ -106,8 +106,9 @@ void from_json_value(const Json& json, T& value) {
 
 // Indented, with each list of numbers on one line. Bytes that are not UTF-8 become U+FFFD.
 std::string json_text(const Json& json);
+std::string compact_json(const Json& json);
 
-// Refuses a file over 1 GiB or nested more than 64 deep. Errors name the file.
+// Refuses a file over 1 GiB, nested more than 64 deep, or with over 10,000 keys in one object. Errors name the file.
 Json read_json(const Path& file);
 
 }  // namespace nndyno

@@ -1,5 +1,9 @@
 #include "nndyno/result/json.h"
 
+#include <set>
+
+#include "nndyno/core/text.h"
+#include "nndyno/result/check.h"
 #include "nndyno/result/fields_json.h"
 
 namespace nndyno {
@@ -13,6 +17,8 @@ std::string to_json(const Document& document) {
   return json_text(json);
 }
 
+std::string to_compact_json(const Document& document) { return compact_json(to_json_value(document)); }
+
 std::string valid_utf8(const std::string& text) { return Json::parse(json_text(text)).get<std::string>(); }
 
 Document read_document(const Path& file) {
@@ -20,12 +26,37 @@ Document read_document(const Path& file) {
   if (!json.is_object() || !json.contains("schema") || !json.contains("results")) {
     throw bad_input(file.string() + " is not a result of nndyno's; those are written by --json");
   }
+  if (!json["schema"].is_number_integer() || json["schema"] < 1) {
+    throw bad_input(file.string() + " is not a result of nndyno's: its schema is not a version's number");
+  }
   if (json["schema"] != Document::kSchema) {
     throw bad_input(file.string() + " has schema " + json["schema"].dump() + ", which needs a newer nndyno");
   }
   Document document;
   from_json_at(file.string(), json, document);
+  try {
+    check_document(document);
+  } catch (const Error& error) {
+    throw_at(file.string(), error);
+  }
   return document;
+}
+
+std::vector<Path> result_files(const std::vector<std::string>& paths) {
+  std::vector<Path> files;
+  for (const std::string& path : paths) {
+    if (!std::filesystem::is_directory(path)) {
+      files.emplace_back(path);
+      continue;
+    }
+    std::set<Path> inside;
+    for (const auto& entry : std::filesystem::directory_iterator(path)) {
+      if (lowercase(entry.path().extension().string()) == ".json") inside.insert(entry.path());
+    }
+    if (inside.empty()) throw bad_input(path + " holds no .json file");
+    files.insert(files.end(), inside.begin(), inside.end());
+  }
+  return files;
 }
 
 }  // namespace nndyno

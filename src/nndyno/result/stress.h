@@ -36,7 +36,8 @@ struct StressFinding {
   std::int64_t count = 1;
   std::string repeat;
   std::optional<std::string> saved;
-  NNDYNO_FIELDS(status, reason, fault, count, repeat, saved)
+  std::optional<Duration> at_ns;  // on the timeline
+  NNDYNO_FIELDS(status, reason, fault, count, repeat, saved, at_ns)
 };
 
 struct StressRecord {

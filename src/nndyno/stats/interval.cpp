@@ -1,8 +1,10 @@
 #include "nndyno/stats/interval.h"
 
+#include <boost/math/distributions/normal.hpp>
 #include <boost/math/distributions/students_t.hpp>
 
 #include <cmath>
+#include <numeric>
 
 namespace nndyno {
 namespace {
@@ -31,10 +33,31 @@ double t_factor(double degrees_of_freedom, double confidence) {
   return boost::math::quantile(boost::math::students_t(degrees_of_freedom), (1 + confidence) / 2);
 }
 
+double normal_factor(double confidence) { return boost::math::quantile(boost::math::normal(), (1 + confidence) / 2); }
+
 Estimate geometric_mean(std::span<const double> values) {
   const double mean = mean_log(values);
   if (values.size() < 3) return {std::exp(mean), std::nullopt};
   return around(mean, t_factor(static_cast<double>(values.size()) - 1) * std::sqrt(variance_of_mean_log(values)));
+}
+
+Estimate ratio_of_geometric_means(std::span<const double> above, std::span<const double> below, double confidence) {
+  const double mean = mean_log(above) - mean_log(below);
+  if (above.size() < 3 || below.size() < 3) return {std::exp(mean), std::nullopt};
+  const double a = variance_of_mean_log(above);
+  const double b = variance_of_mean_log(below);
+  const double welch = a * a / static_cast<double>(above.size() - 1) + b * b / static_cast<double>(below.size() - 1);
+  return around(mean, welch > 0 ? t_factor((a + b) * (a + b) / welch, confidence) * std::sqrt(a + b) : 0);
+}
+
+std::optional<Interval> jackknife_interval(double value, std::span<const double> without, double confidence) {
+  const auto groups = static_cast<double>(without.size());
+  const double mean = std::accumulate(without.begin(), without.end(), 0.0) / groups;
+  if (without.size() < 5 || std::isnan(mean)) return std::nullopt;
+  double squares = 0;
+  for (const double each : without) squares += (each - mean) * (each - mean);
+  const double half_width = t_factor(groups - 1, confidence) * std::sqrt(squares * (groups - 1) / groups);
+  return Interval{value - half_width, value + half_width};
 }
 
 Estimate geometric_mean_of_repeated(std::span<const Repeated> figures) {

@@ -19,12 +19,13 @@ Estimate proportion(std::int64_t successes, std::int64_t trials) {
   return {share, Interval{std::clamp(centre - half_width, 0.0, share), std::clamp(centre + half_width, share, 1.0)}};
 }
 
-Estimate paired_difference(const PairedOutcomes& outcomes) {
+Estimate paired_difference(const PairedOutcomes& outcomes, double confidence) {
   if (outcomes.trials == 0) return {};
   const auto count = static_cast<double>(outcomes.trials);
   const double gained = static_cast<double>(outcomes.gained + 1) / (count + 2);
   const double lost = static_cast<double>(outcomes.lost + 1) / (count + 2);
-  const double half_width = kZ * std::sqrt((gained + lost - std::pow(gained - lost, 2)) / (count + 2));
+  const double half_width =
+      normal_factor(confidence) * std::sqrt((gained + lost - std::pow(gained - lost, 2)) / (count + 2));
   return {static_cast<double>(outcomes.gained - outcomes.lost) / count,
           Interval{std::max(-1.0, gained - lost - half_width), std::min(1.0, gained - lost + half_width)}};
 }

@@ -17,7 +17,7 @@ struct PairedOutcomes {
 };
 
 // The second's share of successes less the first's, with Bonett and Price's interval.
-Estimate paired_difference(const PairedOutcomes& outcomes);
+Estimate paired_difference(const PairedOutcomes& outcomes, double confidence = 0.95);
 
 // McNemar's exact two-sided test that the two are equally good.
 double paired_p_value(const PairedOutcomes& outcomes);

@@ -12,6 +12,7 @@ namespace nndyno::cli {
 Command bench_command() {
   const auto options = std::make_shared<BenchOptions>();
   const auto outputs = std::make_shared<Outputs>();
+  outputs->add_google_benchmark();
   outputs->add("--minibench-json", "minibench's benchmark_results.json", to_minibench_json);
   return {"bench",
           "Time models, and tell whether one target is really faster than another",

@@ -6,6 +6,8 @@
 namespace nndyno::cli {
 
 Command bench_command();
+Command compare_command();
+Command report_command();
 Command suite_command();
 Command merge_command();
 Command support_command();

@@ -26,6 +26,7 @@ Shard shard_of(const std::string& text) {
 
 std::shared_ptr<Outputs> suite_outputs() {
   auto outputs = std::make_shared<Outputs>();
+  outputs->add_google_benchmark();
   outputs->add("--junit", "JUnit XML", to_junit);
   outputs->add("--mlts-csv", "the CSV of Android's NNAPI benchmark", to_mlts_csv);
   return outputs;

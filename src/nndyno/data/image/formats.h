@@ -8,6 +8,8 @@ Image decode_jpeg(ByteView file);
 Image decode_png(ByteView file);
 Image decode_bmp(ByteView file);
 
+std::string encode_jpeg(Image& image);
+
 // The unsigned number in `length` bytes at `offset`; throws if they lie past the end.
 std::uint32_t number_at(ByteView bytes, std::size_t offset, std::size_t length, bool big_endian = false);
 

@@ -66,7 +66,9 @@ class Classification : public Task {
     TopK all;
     std::map<int, TopK> classes;
     std::map<std::pair<int, int>, std::int64_t> confusions;
+    evaluation.right.emplace();
     for (const Prediction& each : predictions) {
+      *evaluation.right += right(each) ? '1' : '0';
       const std::vector<int>& truth = truth_.of(each.image);
       classes[truth.front()].add(each.classes, truth);
       if (!all.add(each.classes, truth) && !each.classes.empty()) ++confusions[{truth.front(), each.classes.front()}];

@@ -53,17 +53,6 @@ std::vector<Detection> boxes_of(Predictions predictions) {
   return boxes;
 }
 
-// The jackknife's interval around `value`, from what it is without each group in turn.
-std::optional<Bounds> jackknife(double value, const std::vector<double>& without, double confidence) {
-  const auto groups = static_cast<double>(without.size());
-  const double mean = std::accumulate(without.begin(), without.end(), 0.0) / groups;
-  if (without.size() < 5 || std::isnan(mean)) return std::nullopt;
-  double squares = 0;
-  for (const double each : without) squares += (each - mean) * (each - mean);
-  const double half_width = t_factor(groups - 1, confidence) * std::sqrt(squares * (groups - 1) / groups);
-  return Bounds{value - half_width, value + half_width};
-}
-
 class Detecting : public Task {
  public:
   explicit Detecting(const EvalOptions& options) : label_offset_(options.label_offset) {
@@ -136,7 +125,8 @@ class Detecting : public Task {
   void describe(Predictions predictions, Result& result) const override {
     record_box_scores(score_boxes(truth_, boxes_of(predictions), counted(predictions)), truth_, result);
     const double value = result.metrics->at("AP");
-    if (const auto bounds = jackknife(value, without_each_group(predictions), 0.95)) {
+    const auto& without = result.evaluation->jackknife = without_each_group(predictions);
+    if (const auto bounds = jackknife_interval(value, *without, 0.95)) {
       result.evaluation->intervals["AP"] = {std::max(bounds->low, 0.0), std::min(bounds->high, 1.0)};
     }
     constexpr double kChance = 0.02;
@@ -151,10 +141,10 @@ class Detecting : public Task {
     const double difference = figure(other) - figure(baseline);
     std::vector<double> without = without_each_group(other);
     std::ranges::transform(without, without_each_group(baseline), without.begin(), std::minus());
-    AccuracyComparison comparison{.difference = difference,
-                                  .interval = jackknife(difference, without, 0.95),
-                                  .verdict = AccuracyVerdict::inconclusive};
-    if (const auto bounds = jackknife(difference, without, 1 - level)) {
+    AccuracyComparison comparison{.difference = difference, .verdict = AccuracyVerdict::inconclusive};
+    if (const auto bounds = jackknife_interval(difference, without, 0.95))
+      comparison.interval = {bounds->low, bounds->high};
+    if (const auto bounds = jackknife_interval(difference, without, 1 - level)) {
       if (bounds->low > 0) comparison.verdict = AccuracyVerdict::better;
       if (bounds->high < 0) comparison.verdict = AccuracyVerdict::worse;
     }

@@ -1,5 +1,6 @@
 #include "nndyno/measure/eval/entrant.h"
 
+#include <boost/crc.hpp>
 #include <fmt/format.h>
 
 #include "nndyno/measure/eval/ovic.h"
@@ -104,6 +105,12 @@ void Entrant::finish(const std::vector<std::string>& broken, std::span<const std
   if (runs_.count() > 0) result().latency = latency_of(runs_, {runs_.quantile(0.5)});
   result().metrics.emplace();
   if (!task_->has_truth()) return;
+  boost::crc_32_type hash;
+  for (const Prediction& each : counted()) {
+    const std::string& name = task_->images()[each.image];
+    hash.process_bytes(name.c_str(), name.size() + 1);
+  }
+  evaluation.images_hash = fmt::format("{:08x}", hash.checksum());
   task_->describe(counted(), result());
   if (options_->budget) (*result().metrics)[evaluation.headline() + "_reached"] = task_->figure(reached());
 }

@@ -5,6 +5,7 @@
 #include <numeric>
 
 #include "nndyno/data/coco.h"
+#include "nndyno/data/image/thumbnail.h"
 #include "nndyno/measure/eval/check.h"
 #include "nndyno/measure/eval/ovic.h"
 #include "nndyno/measure/eval/verdicts.h"
@@ -35,6 +36,18 @@ void check_options(const EvalOptions& options, const Task& task, std::size_t job
   if (options.max_drop && jobs == 1) throw bad_input("--max-drop needs a second model or target");
   if (options.predictions && (options.task != VisionTask::detect || jobs > 1)) {
     throw bad_input("--predictions needs --task detect, and one model on one target");
+  }
+}
+
+// They travel in the result, so that a report needs no other file.
+void add_thumbnails(std::span<Flip> flips, const Path& folder) {
+  constexpr std::size_t kMost = 24;
+  for (Flip& flip : flips.first(std::min(flips.size(), kMost))) {
+    try {
+      flip.thumbnail = thumbnail_of(read_image(folder / flip.image));
+    } catch (const Error&) {
+      return;  // the images have gone since they were run, which must not cost the result
+    }
   }
 }
 
@@ -144,6 +157,7 @@ class Eval {
                                   task_->has_truth() ? task_->truth_of(ours) : std::nullopt, task_->text_of(theirs),
                                   task_->text_of(ours)});
     }
+    add_thumbnails(comparison.flips, options_.images);
     (*result.metrics)["agreement"] =
         1 - static_cast<double>(comparison.flip_count) / static_cast<double>(comparison.images);
     // One process each gives a ratio, but no interval and so no verdict.

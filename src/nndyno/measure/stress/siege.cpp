@@ -118,6 +118,7 @@ class Siege {
 
   void found(StressFinding finding) {
     finding.repeat = repeat_;
+    finding.at_ns = elapsed();
     if (record_.kills > 0) finding.reason += ", after a client was killed";
     add_finding(job_.result, std::move(finding));
     if (!start_) start_ = Clock::now();

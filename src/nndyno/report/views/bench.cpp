@@ -9,6 +9,8 @@
 namespace nndyno {
 namespace {
 
+constexpr std::size_t kMostVerdictLines = 6;  // beyond that the table says it better
+
 template <class Member>
 bool varies(const Document& document, Member member) {
   return std::ranges::any_of(document.results,
@@ -17,8 +19,9 @@ bool varies(const Document& document, Member member) {
 
 // What tells a result from the others.
 std::string label_of(const Document& document, const Result& result) {
-  if (!varies(document, &Result::name)) return result.target;
-  return varies(document, &Result::target) ? subject_of(result) : result.name;
+  const bool devices = varies(document, &Result::device);
+  if (!varies(document, &Result::name)) return devices ? place_of(result) : result.target;
+  return devices || varies(document, &Result::target) ? subject_of(result) : result.name;
 }
 
 Line heading(const Document& document, const TimeUnit& unit) {
@@ -57,8 +60,9 @@ Table latency_table(const Document& document, const TimeUnit& unit) {
   Table table{{{varies(document, &Result::name) ? "model" : "target"}}};
   for (const char* title : {"median", "95% interval", "mean", "sd", "min", "p90", "p99", "max", "runs"})
     table.columns.push_back({title, true});
-  if (compared) table.columns.insert(table.columns.end(), {{"ratio", true}, {"95% interval", true}, {"verdict"}});
-  if (troubled) table.columns.push_back({"status"});
+  if (compared)
+    table.columns.insert(table.columns.end(), {{"ratio", true}, {"95% interval", true}, outcome_column("verdict")});
+  if (troubled) table.columns.push_back(outcome_column("status"));
   for (const Result& result : results) {
     if (!result.latency) continue;
     const Latency& latency = *result.latency;
@@ -132,8 +136,27 @@ Line stop_line(const Document& document) {
 
 }  // namespace
 
+Page bench_answer(const Document& document) {
+  Page page = failure_lines(document);
+  const bool few = document.results.size() <= kMostVerdictLines;
+  if (!few) page.insert(page.begin(), tally_line(document));
+  std::vector<const Result*> timed;
+  for (const Result& result : document.results) {
+    if (result.comparison && few) page.emplace_back(verdict_line(document, result));
+    if (result.latency && result.status == Status::ok) timed.push_back(&result);
+  }
+  if (timed.empty()) return page;
+  const Result& fastest = *std::ranges::min(timed, {}, [](const Result* result) { return result->latency->median_ns; });
+  const Latency& latency = *fastest.latency;
+  std::string text = fmt::format("{}{} takes {}", timed.size() > 1 ? "lowest median: " : "", subject_of(fastest),
+                                 duration_text(latency.median_ns));
+  if (latency.low_ns && latency.high_ns)
+    text += fmt::format(" (95% interval {} to {})", duration_text(*latency.low_ns), duration_text(*latency.high_ns));
+  page.emplace_back(Line{text});
+  return page;
+}
+
 Page bench_page(const Document& document) {
-  constexpr std::size_t kMostVerdictLines = 6;  // beyond that the table says it better
   Page page;
   const TimeUnit unit = TimeUnit::of(document);
   if (const Table latencies = latency_table(document, unit); !latencies.rows.empty()) {

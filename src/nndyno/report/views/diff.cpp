@@ -16,7 +16,7 @@ std::string relative_text(const LayerError& error) { return fmt::format("{:.3g}%
 std::string some_of(std::vector<std::string> names) {
   const std::size_t count = names.size();
   names.resize(std::min(count, kMostNames));
-  std::ranges::transform(names, names.begin(), shortened);
+  std::ranges::transform(names, names.begin(), [](const std::string& name) { return shortened(name); });
   return join(names) + (count > kMostNames ? fmt::format(" and {} more", count - kMostNames) : "");
 }
 
@@ -131,6 +131,13 @@ void add_diff(Page& page, const Result& reference, const Result& result) {
 }
 
 }  // namespace
+
+Page diff_answer(const Document& document) {
+  if (document.results.empty() || !document.results.back().diff) return failure_lines(document);
+  Page page;
+  add_verdict(page, document.results.back());
+  return page;
+}
 
 Page diff_page(const Document& document) {
   Page page;

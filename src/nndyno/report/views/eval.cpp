@@ -174,6 +174,28 @@ const EvalRecord* any_evaluation(const Document& document) {
 
 }  // namespace
 
+Page eval_answer(const Document& document) {
+  constexpr std::size_t kMostLines = 8;
+  Page page = failure_lines(document);
+  for (const Result& result : document.results) {
+    if (!result.evaluation || page.size() == kMostLines) continue;
+    const EvalRecord& evaluation = *result.evaluation;
+    const std::string key = evaluation.classes.empty() ? "agreement" : evaluation.headline();
+    if (!metric(result, key)) continue;
+    Line line{fmt::format("{} {}", key, share_text(metric(result, key)))};
+    if (evaluation.intervals.contains(key)) line.text += " (95% interval " + interval_text(evaluation, key) + ")";
+    if (result.latency) line.text += " at " + duration_text(result.latency->median_ns);
+    line.text += ": " + subject_of(result);
+    const auto verdict = evaluation.comparison ? evaluation.comparison->verdict : std::nullopt;
+    if (verdict == AccuracyVerdict::better || verdict == AccuracyVerdict::worse) {
+      line.text += fmt::format(", {} than the first", name_of(*verdict));
+      line.tone = verdict == AccuracyVerdict::better ? Tone::good : Tone::warning;
+    }
+    page.emplace_back(std::move(line));
+  }
+  return page;
+}
+
 Page eval_page(const Document& document) {
   Page page;
   for (const Result& result : document.results) {

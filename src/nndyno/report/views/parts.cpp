@@ -26,7 +26,7 @@ std::vector<std::vector<const Result*>> problems_of(const Document& document) {
     if (result.status == Status::ok || result.status == Status::interrupted) continue;
     std::size_t place = problems.size();
     if (result.status == Status::skipped || result.support == Support::unsupported) {
-      place = places.try_emplace({result.target, result.reason.value_or("")}, place).first->second;
+      place = places.try_emplace({place_of(result), result.reason.value_or("")}, place).first->second;
     }
     problems.resize(std::max(problems.size(), place + 1));
     problems[place].push_back(&result);
@@ -69,8 +69,7 @@ std::string count_text(std::int64_t count, std::string_view one, std::string_vie
 
 std::string exact_text(std::optional<double> value) { return value ? fmt::format("{}", *value) : ""; }
 
-std::string shortened(const std::string& name) {
-  std::size_t size = 60;
+std::string shortened(const std::string& name, std::size_t size) {
   if (name.size() <= size) return name;
   while (size > 0 && (name[size] & 0xc0) == 0x80) --size;  // not within a character
   return name.substr(0, size) + "...";
@@ -81,8 +80,12 @@ std::optional<double> metric(const Result& result, const std::string& key) {
   return result.metrics->at(key);
 }
 
+std::string place_of(const Result& result) {
+  return result.device.empty() || result.device == "local" ? result.target : result.target + " (" + result.device + ")";
+}
+
 std::string subject_of(const Result& result) {
-  return result.target.empty() ? result.name : result.name + " on " + result.target;
+  return result.target.empty() ? result.name : result.name + " on " + place_of(result);
 }
 
 void add_remains(Page& page, const Fault& fault) {
@@ -93,6 +96,51 @@ void add_remains(Page& page, const Fault& fault) {
     page.emplace_back(Verbatim{"at " + join(*stack, "\nat ")});
   }
   if (fault.stderr_tail) page.emplace_back(Verbatim{last_lines(*fault.stderr_tail)});
+}
+
+Page failure_lines(const Document& document) {
+  constexpr std::size_t kMost = 3;
+  Page page;
+  for (const Result& result : document.results) {
+    if (result.status == Status::ok || result.status == Status::skipped || page.size() == kMost) continue;
+    page.emplace_back(Line{
+        shortened(fmt::format("{}: {}: {}", name_of(result.status), subject_of(result), result.reason.value_or("")),
+                  200),
+        Tone::bad});
+  }
+  return page;
+}
+
+Line tally_line(const Document& document) {
+  std::map<Status, int> counts;
+  for (const Result& result : document.results) ++counts[result.status];
+  std::vector<std::string> parts{fmt::format("{} passed", counts[Status::ok])};
+  bool clean = true;
+  for (const auto& [status, count] : counts) {
+    if (status != Status::ok) parts.push_back(fmt::format("{} {}", count, name_of(status)));
+    clean = clean && (status == Status::ok || status == Status::skipped);
+  }
+  return {join(parts), clean ? Tone::good : Tone::bad};
+}
+
+Table matrix_of(const Document& document, const std::function<std::string(const Result&)>& cell_of) {
+  Table table{{{"model"}}};
+  std::map<std::string, std::size_t> rows;
+  for (const Result& result : document.results) {
+    const std::string target = result.test ? result.test->target : result.target;
+    const std::string title = place_of({.target = target.empty() ? "file" : target, .device = result.device});
+    const auto column = std::ranges::find(table.columns.begin() + 1, table.columns.end(), title, &Column::title) -
+                        table.columns.begin();
+    if (column == std::ssize(table.columns)) table.columns.push_back(outcome_column(title));
+    const std::size_t place = rows.try_emplace(result.name, table.rows.size()).first->second;
+    if (place == table.rows.size()) table.rows.push_back({result.name});
+    table.rows[place].resize(table.columns.size(), "-");
+    // Where a target is given twice, its failure shows.
+    std::string& cell = table.rows[place][column];
+    if (cell == "-" || (result.status != Status::ok && result.status != Status::skipped)) cell = cell_of(result);
+  }
+  for (auto& row : table.rows) row.resize(table.columns.size(), "-");
+  return table;
 }
 
 void add_problems(Page& page, const Document& document) {

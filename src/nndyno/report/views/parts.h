@@ -1,6 +1,8 @@
 // Pieces that several commands' pages have in common.
 #pragma once
 
+#include <functional>
+
 #include "nndyno/report/view.h"
 
 namespace nndyno {
@@ -28,7 +30,10 @@ std::string count_text(std::int64_t count, std::string_view one, std::string_vie
 std::string exact_text(std::optional<double> value);
 
 // A tensor's or a node's name, cut to fit a table. Converters make names of hundreds of characters.
-std::string shortened(const std::string& name);
+std::string shortened(const std::string& name, std::size_t size = 60);
+
+// The target, and the device unless that is the local one.
+std::string place_of(const Result& result);
 
 // Absent also when it is not a number.
 std::optional<double> metric(const Result& result, const std::string& key);
@@ -42,6 +47,15 @@ void add_cache_columns(Table& table, const Document& document);
 
 // The stack and the last output of a worker that crashed or hung.
 void add_remains(Page& page, const Fault& fault);
+
+// The first few of the results that failed, and why.
+Page failure_lines(const Document& document);
+
+// "3 passed, 1 crashed"
+Line tally_line(const Document& document);
+
+// A row for each model and a column for each target and device.
+Table matrix_of(const Document& document, const std::function<std::string(const Result&)>& cell_of);
 
 // Why each result that is not ok is not, and then every warning.
 void add_problems(Page& page, const Document& document);

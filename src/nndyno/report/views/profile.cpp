@@ -47,6 +47,18 @@ void add_profile(Page& page, const Result& result) {
 
 }  // namespace
 
+Page profile_answer(const Document& document) {
+  constexpr std::size_t kMostLines = 6;
+  Page page = failure_lines(document);
+  for (const Result& result : document.results) {
+    if (!result.profile || result.profile->types.empty() || page.size() == kMostLines) continue;
+    const OperatorCost& type = result.profile->types.front();
+    page.emplace_back(Line{fmt::format("{} takes {} of the {} of {}", type.type, percent_text(type.share),
+                                       duration_text(result.profile->mean_ns), subject_of(result))});
+  }
+  return page;
+}
+
 Page profile_page(const Document& document) {
   Page page;
   for (const Result& result : document.results) {

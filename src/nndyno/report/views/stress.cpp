@@ -19,7 +19,7 @@ Table outcomes_of(const Document& document) {
   Table table{{{"model"},
                {"target"},
                {"scenario"},
-               {"outcome"},
+               outcome_column("outcome"),
                {"iterations", true},
                {"checked", true},
                {"per second", true},
@@ -32,7 +32,7 @@ Table outcomes_of(const Document& document) {
                              : record.kills > 0    ? count_text(record.kills, "kill")
                              : record.declined > 0 ? fmt::format("{} declined", record.declined)
                                                    : "";
-    table.rows.push_back({result.name, result.target, std::string(name_of(record.scenario)), outcome_of(result),
+    table.rows.push_back({result.name, place_of(result), std::string(name_of(record.scenario)), outcome_of(result),
                           std::to_string(record.iterations), std::to_string(record.checked),
                           rate_text(record.per_second), latency_text(record.latency_ns),
                           record.timeline.empty() ? "-" : bytes_text(record.timeline.back().resident_bytes), note});
@@ -80,6 +80,20 @@ void add_findings(Page& page, const Result& result) {
 }
 
 }  // namespace
+
+Page stress_answer(const Document& document) {
+  constexpr std::size_t kMostLines = 4;
+  Page findings;
+  for (const Result& result : document.results) add_findings(findings, result);
+  Page page{tally_line(document)};
+  for (const Block& block : findings) {
+    const auto* line = std::get_if<Line>(&block);
+    if (line != nullptr && line->tone == Tone::bad && page.size() < kMostLines)
+      page.emplace_back(Line{shortened(line->text, 200), Tone::bad});
+  }
+  page.emplace_back(outcomes_of(document));
+  return page;
+}
 
 Page stress_page(const Document& document) {
   Page page{outcomes_of(document)};

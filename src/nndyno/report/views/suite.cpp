@@ -37,7 +37,7 @@ std::string evaluator_text(const Result& result) {
 }
 
 Table test_table(const Document& document, const TimeUnit& unit) {
-  Table table{{{"test"}, {"target"}, {"status"}}};
+  Table table{{{"test"}, {"target"}, outcome_column("status")}};
   for (const char* title : {"median", "mean", "sd", "runs", "speed-up", "max error", "MSE"})
     table.columns.push_back({title, true});
   table.columns.push_back({""});
@@ -63,21 +63,10 @@ Line speedup_line(const Speedup& speedup) {
           : "no interval";
   const std::string tests = speedup.tests.size() <= kMostNamed ? ": " + join(speedup.tests)
                                                                : " that have a baseline and passed on every target";
-  return {fmt::format("{}: speed-up {}x ({}), the geometric mean of {}{}", speedup.target,
+  return {fmt::format("{}: speed-up {}x ({}), the geometric mean of {}{}",
+                      place_of({.target = speedup.target, .device = speedup.device}),
                       figure_text(speedup.geometric_mean), interval, count_text(std::ssize(speedup.tests), "test"),
                       tests)};
-}
-
-Line tally_line(const Document& document) {
-  std::map<Status, int> counts;
-  for (const Result& result : document.results) ++counts[result.status];
-  std::vector<std::string> parts{fmt::format("{} passed", counts[Status::ok])};
-  bool clean = true;
-  for (const auto& [status, count] : counts) {
-    if (status != Status::ok) parts.push_back(fmt::format("{} {}", count, name_of(status)));
-    clean = clean && (status == Status::ok || status == Status::skipped);
-  }
-  return {join(parts), clean ? Tone::good : Tone::bad};
 }
 
 Table listing(const Document& document) {
@@ -87,6 +76,18 @@ Table listing(const Document& document) {
 }
 
 }  // namespace
+
+Page suite_answer(const Document& document) {
+  if (document.settings.contains("list")) return {};
+  Page page{tally_line(document)};
+  for (const Speedup& speedup : document.speedups.value_or(std::vector<Speedup>()))
+    page.emplace_back(speedup_line(speedup));
+  page.emplace_back(matrix_of(document, [](const Result& result) {
+    if (result.status == Status::skipped) return std::string("-");
+    return std::string(name_of(result.status)) + (result.latency ? " " + duration_text(result.latency->median_ns) : "");
+  }));
+  return page;
+}
 
 Page suite_page(const Document& document) {
   if (document.settings.contains("list")) return {listing(document)};

@@ -23,25 +23,26 @@ std::string cell_of(const Result& result) {
   return std::string(name_of(*result.support));
 }
 
-Table matrix_of(const Document& document) {
-  Table table{{{"model"}}};
-  for (const Result& result : document.results) {
-    const std::string title = result.test->target.empty() ? "file" : result.test->target;
-    const auto column =
-        static_cast<std::size_t>(std::ranges::find(table.columns, title, &Column::title) - table.columns.begin());
-    if (column == table.columns.size()) table.columns.push_back({title});
-    if (table.rows.empty() || table.rows.back().front() != result.name) table.rows.push_back({result.name});
-    table.rows.back().resize(table.columns.size(), "-");
-    table.rows.back()[column] = cell_of(result);
-  }
-  for (auto& row : table.rows) row.resize(table.columns.size(), "-");
-  return table;
-}
-
 }  // namespace
 
+Page support_answer(const Document& document) {
+  std::map<std::string, int> counts;
+  Tone tone = Tone::good;
+  for (const Result& result : document.results) {
+    if (result.status == Status::skipped) continue;
+    ++counts[result.support == Support::partial ? "partial" : cell_of(result)];
+    const bool answered = result.support == Support::partial || result.support == Support::unsupported;
+    if (result.support != Support::full) tone = std::max(tone, answered ? Tone::warning : Tone::bad);
+  }
+  std::vector<std::string> parts{fmt::format("{} fully supported", counts["full"])};
+  for (const auto& [outcome, count] : counts) {
+    if (outcome != "full") parts.push_back(fmt::format("{} {}", count, outcome));
+  }
+  return {Line{join(parts), tone}, matrix_of(document, cell_of)};
+}
+
 Page support_page(const Document& document) {
-  Page page{matrix_of(document)};
+  Page page{matrix_of(document, cell_of)};
   add_problems(page, document);
   return page;
 }

@@ -1,34 +1,45 @@
-// Each command's page and table, in a file named after it.
+// Each command's answer, page and table, in a file named after it.
 #pragma once
 
 #include "nndyno/report/view.h"
 
 namespace nndyno {
 
+Page bench_answer(const Document& document);
 Page bench_page(const Document& document);
 Table bench_table(const Document& document);
 
+Page compare_answer(const Document& document);
+Page compare_page(const Document& document);
+Table compare_table(const Document& document);
+
+Page diff_answer(const Document& document);
 Page diff_page(const Document& document);
 Table diff_table(const Document& document);
 
 Page dump_page(const Document& document);
 Table dump_table(const Document& document);
 
+Page eval_answer(const Document& document);
 Page eval_page(const Document& document);
 Table eval_table(const Document& document);
 
 Page inspect_page(const Document& document);
 Table inspect_table(const Document& document);
 
+Page profile_answer(const Document& document);
 Page profile_page(const Document& document);
 Table profile_table(const Document& document);
 
+Page suite_answer(const Document& document);
 Page suite_page(const Document& document);
 Table suite_table(const Document& document);
 
+Page stress_answer(const Document& document);
 Page stress_page(const Document& document);
 Table stress_table(const Document& document);
 
+Page support_answer(const Document& document);
 Page support_page(const Document& document);
 Table support_table(const Document& document);
 Page accelerators_page(const Document& document);

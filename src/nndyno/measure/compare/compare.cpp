@@ -1,0 +1,182 @@
+#include "nndyno/measure/compare.h"
+
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+
+#include <algorithm>
+#include <set>
+
+#include "nndyno/measure/compare/figures.h"
+#include "nndyno/measure/setup/record.h"
+#include "nndyno/result/json.h"
+
+namespace nndyno {
+namespace comparing {
+namespace {
+
+constexpr double kFalseAlarms = 0.05;
+
+bool is_ok(const Run& run) { return run.result->status == Status::ok; }
+
+const Result* first_failure(const Side& side) {
+  const auto found = std::ranges::find_if_not(side, is_ok);
+  return found == side.end() ? nullptr : found->result;
+}
+
+Fate fate_of(const Match& match) {
+  if (match.fresh.empty()) return Fate::vanished;
+  const bool worked = std::ranges::any_of(match.old, is_ok);
+  const Result* failure = first_failure(match.fresh);
+  if (failure == nullptr) return worked ? Fate::kept : match.old.empty() ? Fate::added : Fate::fixed;
+  if (worked) return Fate::broke;
+  // To be turned down is no news for what never ran. To crash is, unless it always did.
+  const auto dies = [](const Run& run) {
+    return run.result->status == Status::crashed || run.result->status == Status::hung;
+  };
+  if (std::ranges::any_of(match.fresh, dies) && std::ranges::none_of(match.old, dies)) return Fate::broke;
+  if (!match.old.empty()) return Fate::still_failing;
+  return failure->status == Status::unsupported ? Fate::added : Fate::broke;
+}
+
+Match only_ok(Match match) {
+  for (Side* side : {&match.old, &match.fresh}) std::erase_if(*side, [](const Run& run) { return !is_ok(run); });
+  return match;
+}
+
+void fail_gate(Result& result, const std::string& reason) {
+  result.status = Status::failed;
+  result.reason = result.reason ? *result.reason + "; " + reason : reason;
+}
+
+// For scripts that read the key from every command.
+Comparison comparison_of(const FigureChange& latency, std::int64_t place) {
+  Comparison comparison{.ratio = 1 + latency.change, .margin = kMargin, .baseline = place};
+  if (!latency.interval) return comparison;
+  const Interval interval{1 + latency.interval->low, 1 + latency.interval->high};
+  comparison.low = interval.low;
+  comparison.high = interval.high;
+  comparison.verdict = verdict_of({comparison.ratio, interval}, kMargin);
+  return comparison;
+}
+
+Result result_of(const Match& match, const CompareOptions& options) {
+  const Result& latest = *(match.fresh.empty() ? match.old : match.fresh).front().result;
+  Result result{.name = full_name(latest), .target = latest.target, .device = latest.device, .model = latest.model};
+  Change& change = result.change.emplace(Change{fate_of(match), std::ssize(match.old), std::ssize(match.fresh)});
+  if (!match.old.empty() && !match.fresh.empty()) change.differences = differences_of(match);
+  if (change.fate == Fate::vanished && !options.allow_vanished && std::ranges::any_of(match.old, is_ok))
+    fail_gate(result, "it is not among the new results");
+  if (change.fate == Fate::broke) {
+    const Result& failure = *first_failure(match.fresh);
+    fail_gate(result, fmt::format("its status is now {}: {}", name_of(failure.status), failure.reason.value_or("")));
+  }
+  if (change.fate != Fate::kept) return result;
+  for (const Quantity quantity : {Quantity::latency, Quantity::load_time, Quantity::memory, Quantity::accuracy}) {
+    if (auto figure = figure_change(quantity, only_ok(match), options.drift, 1 - kFalseAlarms)) {
+      if (options.limits.contains(quantity)) figure->limit = options.limits.at(quantity);
+      change.figures.push_back(*figure);
+    }
+  }
+  return result;
+}
+
+std::string excess_text(const FigureChange& figure) {
+  const char* unit = figure.of == Quantity::accuracy ? " points" : "%";
+  return fmt::format("{0} is worse by {1:.1f}{4}, and by at least {2:.1f}{4}; the limit is {3:g}{4}",
+                     name_of(figure.of), 100 * std::abs(figure.change), 100 * *figure.worse_by_at_least,
+                     100 * *figure.limit, unit);
+}
+
+// Bonferroni's rule: each figure gets an equal part of the chance of a false alarm.
+void apply_limits(std::vector<Result>& results, const std::vector<Match>& matches, std::optional<double> drift) {
+  const auto judged = [](const FigureChange& figure) { return figure.limit && figure.interval; };
+  double count = 0;
+  for (const Result& result : results)
+    count += static_cast<double>(std::ranges::count_if(result.change->figures, judged));
+  for (std::size_t i = 0; i < results.size(); ++i) {
+    for (FigureChange& figure : results[i].change->figures) {
+      if (!judged(figure)) continue;
+      const Bounds wide = *figure_change(figure.of, only_ok(matches[i]), drift, 1 - kFalseAlarms / count)->interval;
+      figure.worse_by_at_least = figure.of == Quantity::accuracy ? -wide.high : wide.low;
+      if (figure.fails()) fail_gate(results[i], excess_text(figure));
+    }
+  }
+}
+
+// A gate that cannot fail must not pass for one that held.
+void check_reach(Document& document, Quantity quantity) {
+  std::int64_t judged = 0;
+  std::int64_t unjudged = 0;
+  for (const Result& result : document.results) {
+    for (const FigureChange& figure : result.change->figures) {
+      if (figure.of == quantity) ++(figure.interval ? judged : unjudged);
+    }
+  }
+  const char* needs = quantity == Quantity::accuracy ? "results of eval, or of a suite with a dataset"
+                                                     : "3 processes of bench or suite, or 3 files, on each side";
+  if (judged == 0 && std::ranges::count(document.results, Status::failed, &Result::status) == 0)
+    throw bad_input(fmt::format("no result can be held to the limit on {}, which needs {}", name_of(quantity), needs));
+  if (unjudged == 0) return;
+  document.warnings.push_back({"not_judged",
+                               fmt::format("the limit on {} could not judge {} of the results; it needs {}",
+                                           name_of(quantity), unjudged, needs),
+                               {{"results", unjudged}}});
+}
+
+void warn_of_mixed_runs(Document& document, const std::vector<Match>& matches) {
+  for (const auto& [name, side] : {std::pair("old", &Match::old), std::pair("new", &Match::fresh)}) {
+    std::set<std::string> mixed;
+    for (const Match& match : matches)
+      std::ranges::copy(inconsistencies_of(match.*side), std::inserter(mixed, mixed.end()));
+    if (mixed.empty()) continue;
+    document.warnings.push_back({"mixed_runs", fmt::format("the {} files are taken for repeats, but they differ in: {}",
+                                                           name, fmt::join(mixed, ", "))});
+  }
+}
+
+std::vector<Document> read_side(const std::vector<std::string>& paths) {
+  std::vector<Document> documents;
+  std::set<Path> seen;
+  for (const Path& file : result_files(paths)) {
+    const Document& document = documents.emplace_back(read_document(file));
+    if (document.command == "compare" || document.results.empty())
+      throw bad_input(fmt::format("{} is a result of {}, with nothing to compare", file.string(), document.command));
+    if (!seen.insert(std::filesystem::weakly_canonical(file)).second)
+      throw bad_input(file.string() + " is named twice, and would count as two runs");
+  }
+  return documents;
+}
+
+}  // namespace
+}  // namespace comparing
+
+Document compare(std::span<const Document> old, std::span<const Document> fresh, const CompareOptions& options) {
+  const std::vector<comparing::Match> matches = comparing::match_results(old, fresh);
+  if (matches.empty()) throw bad_input("there is no result to compare");
+  Document document = begin_document("compare");
+  for (const comparing::Match& match : matches) {
+    Result result = comparing::result_of(match, options);
+    const std::vector<FigureChange>& figures = result.change->figures;
+    if (!figures.empty() && figures.front().of == Quantity::latency)
+      result.comparison = comparing::comparison_of(figures.front(), std::ssize(document.results));
+    document.results.push_back(std::move(result));
+  }
+  comparing::apply_limits(document.results, matches, options.drift);
+  for (const auto& [quantity, limit] : options.limits) {
+    comparing::check_reach(document, quantity);
+    document.settings[fmt::format("limit.{}", name_of(quantity))] = fmt::format("{}", limit);
+  }
+  if (options.drift) document.settings["drift"] = fmt::format("{}", *options.drift);
+  comparing::warn_of_mixed_runs(document, matches);
+  return document;
+}
+
+Document compare_files(const std::string& old, const std::vector<std::string>& fresh, const CompareOptions& options) {
+  const std::vector<Document> before = comparing::read_side({old});
+  Document document = compare(before, comparing::read_side(fresh), options);
+  document.settings["old"] = old;
+  document.settings["new"] = fmt::format("{}", fmt::join(fresh, ", "));
+  return document;
+}
+
+}  // namespace nndyno

@@ -1,0 +1,14 @@
+#pragma once
+
+#include "nndyno/measure/compare/match.h"
+
+namespace nndyno::comparing {
+
+// A time or a size that has moved by less is the same, as is an accuracy.
+inline constexpr double kMargin = 0.01;
+
+// Absent unless both sides have the figure. The runs must all be ok.
+std::optional<FigureChange> figure_change(Quantity quantity, const Match& match, std::optional<double> drift,
+                                          double confidence);
+
+}  // namespace nndyno::comparing

@@ -1,0 +1,142 @@
+#include "nndyno/measure/compare/match.h"
+
+#include <fmt/format.h>
+
+#include <set>
+
+#include "nndyno/core/text.h"
+
+namespace nndyno::comparing {
+namespace {
+
+using Key = std::vector<std::string>;
+
+std::string runtime_named(const Result& result) { return result.target.substr(0, result.target.find_first_of("@:,")); }
+
+// Joins each result that is only old with the one that is only new, if they alone have that key and `fit`.
+template <class KeyOf, class Fit>
+void join_leftovers(std::vector<Match>& matches, KeyOf key_of, Fit fit) {
+  std::map<Key, std::pair<std::vector<Match*>, std::vector<Match*>>> leftovers;
+  for (Match& match : matches) {
+    if (match.fresh.empty()) leftovers[key_of(*match.old.front().result)].first.push_back(&match);
+    if (match.old.empty()) leftovers[key_of(*match.fresh.front().result)].second.push_back(&match);
+  }
+  for (const auto& [key, sides] : leftovers) {
+    const auto& [old, fresh] = sides;
+    if (old.size() == 1 && fresh.size() == 1 && fit(*old[0]->old[0].result, *fresh[0]->fresh[0].result))
+      std::swap(old[0]->fresh, fresh[0]->fresh);
+  }
+  std::erase_if(matches, [](const Match& match) { return match.old.empty() && match.fresh.empty(); });
+}
+
+void add_machine(Settings& facts, const Machine& machine) {
+  facts["CPU"] = machine.cpu;
+  facts["OS"] = machine.os;
+  facts["usable cores"] = std::to_string(machine.allowed_cpus.size());
+  if (machine.cpu_quota) facts["CPU quota"] = fmt::format("{:g}", *machine.cpu_quota);
+  if (machine.governor) facts["governor"] = *machine.governor;
+}
+
+// What could explain a figure.
+Settings facts_of(const Run& run) {
+  constexpr std::size_t kHashDigits = 12;
+  const auto& [document, result] = run;
+  Settings facts{{"target", result->target}, {"command", document->command}, {"nndyno", document->nndyno_version}};
+  for (const auto& [key, value] : document->settings) {
+    if (key != "shard" && key != "targets" && key != "filter") facts["setting " + key] = value;
+  }
+  const auto device = std::ranges::find(document->devices, result->device, &DeviceRecord::name);
+  if (device != document->devices.end()) add_machine(facts, device->before);
+  if (result->model.sha256) facts["model hash"] = result->model.sha256->substr(0, kHashDigits);
+  if (result->runtime) {
+    facts["runtime version"] = result->runtime->version;
+    facts["threads"] = std::to_string(result->runtime->threads);
+  }
+  if (const auto& in_force = result->in_force) {
+    facts["precision"] = in_force->precision;
+    facts["delegation"] = name_of(in_force->delegation);
+  }
+  if (result->inputs) {
+    std::vector<std::string> types;
+    for (const TensorInfo& input : *result->inputs) types.push_back(type_text(input));
+    facts["inputs"] = join(types);
+  }
+  if (result->evaluation) {
+    facts["images"] = fmt::format("{} ({})", result->evaluation->images, result->evaluation->images_hash.value_or("?"));
+  }
+  return facts;
+}
+
+using Facts = std::map<std::string, std::set<std::string>>;
+
+Facts facts_of(const Side& side) {
+  Facts facts;
+  for (const Run& run : side) {
+    for (const auto& [what, value] : facts_of(run)) facts[what].insert(value);
+  }
+  return facts;
+}
+
+}  // namespace
+
+std::string full_name(const Result& result) {
+  return result.stress ? fmt::format("{} ({})", result.name, name_of(result.stress->scenario)) : result.name;
+}
+
+std::vector<Match> match_results(std::span<const Document> old, std::span<const Document> fresh) {
+  std::vector<Match> matches;
+  std::map<std::pair<Key, int>, std::size_t> places;
+  const auto add = [&](const Document& document, Side Match::* side) {
+    std::map<Key, int> seen;  // a document may hold one target twice
+    for (const Result& result : document.results) {
+      if (result.status == Status::skipped) continue;
+      const Key key{full_name(result), result.device, result.target};
+      const std::size_t place = places.try_emplace({key, seen[key]++}, matches.size()).first->second;
+      if (place == matches.size()) matches.emplace_back();
+      (matches[place].*side).push_back({&document, &result});
+    }
+  };
+  for (const Document& document : old) add(document, &Match::old);
+  for (const Document& document : fresh) add(document, &Match::fresh);
+
+  // Another version or other options are what people compare. Another accelerator is another result.
+  const auto runtime = [](const Result& result) {
+    return Key{full_name(result), result.device, runtime_named(result)};
+  };
+  const auto accelerator = [&](const Result& result) {
+    Key key = runtime(result);
+    key.push_back(result.in_force ? result.in_force->accelerator : "");
+    return key;
+  };
+  join_leftovers(matches, accelerator, [](const Result&, const Result&) { return true; });
+  // A result that failed early never learnt its accelerator.
+  join_leftovers(matches, runtime, [](const Result& a, const Result& b) { return !a.in_force || !b.in_force; });
+  return matches;
+}
+
+std::vector<Difference> differences_of(const Match& match) {
+  Facts old = facts_of(match.old);
+  Facts fresh = facts_of(match.fresh);
+  // A setting that one side lacks is a difference. Any other fact that it lacks is only unknown.
+  for (auto [from, to] : {std::pair(&old, &fresh), std::pair(&fresh, &old)}) {
+    for (const auto& [what, values] : *from) {
+      if (what.starts_with("setting ")) to->try_emplace(what, std::set<std::string>{"(none)"});
+    }
+  }
+  const auto text = [](const std::set<std::string>& values) { return join({values.begin(), values.end()}, " or "); };
+  std::vector<Difference> differences;
+  for (const auto& [what, values] : old) {
+    if (fresh.contains(what) && fresh[what] != values) differences.push_back({what, text(values), text(fresh[what])});
+  }
+  return differences;
+}
+
+std::vector<std::string> inconsistencies_of(const Side& side) {
+  std::vector<std::string> names;
+  for (const auto& [what, values] : facts_of(side)) {
+    if (values.size() > 1) names.push_back(what);
+  }
+  return names;
+}
+
+}  // namespace nndyno::comparing

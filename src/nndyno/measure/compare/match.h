@@ -1,0 +1,35 @@
+#pragma once
+
+#include <span>
+
+#include "nndyno/result/document.h"
+
+namespace nndyno::comparing {
+
+// A result, and the document that holds it.
+struct Run {
+  const Document* document = nullptr;
+  const Result* result = nullptr;
+};
+
+using Side = std::vector<Run>;
+
+// The runs of one model on one target and one device. A side is empty if the result is new, or gone.
+struct Match {
+  Side old;
+  Side fresh;
+};
+
+// In the order in which they first appear. What was skipped is not there.
+std::vector<Match> match_results(std::span<const Document> old, std::span<const Document> fresh);
+
+// With the scenario of a stress test, which tells it from the others.
+std::string full_name(const Result& result);
+
+// What differs between the sides besides their figures.
+std::vector<Difference> differences_of(const Match& match);
+
+// What differs among the runs of one side, which are taken for repeats.
+std::vector<std::string> inconsistencies_of(const Side& side);
+
+}  // namespace nndyno::comparing

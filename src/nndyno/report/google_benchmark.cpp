@@ -1,0 +1,124 @@
+#include "nndyno/report/google_benchmark.h"
+
+#include <algorithm>
+#include <cmath>
+#include <numeric>
+
+#include "nndyno/result/fields_json.h"
+
+namespace nndyno {
+namespace {
+
+struct Repetition {
+  std::int64_t iterations = 0;
+  double real_ns = 0;  // a mean, as all of Google Benchmark's times are
+  double cpu_ns = 0;
+};
+
+struct Family {
+  std::string name;
+  std::vector<Repetition> repetitions;
+  std::optional<std::string> error;
+};
+
+void add_repetitions(Family& family, const Result& result) {
+  const Latency& latency = *result.latency;
+  // CPU time is known only for the whole result, so each process gets its part.
+  const double busy = result.costs && result.costs->cpu_ns ? *result.costs->cpu_ns / std::max(latency.mean_ns, 1.0) : 1;
+  if (!result.processes) return family.repetitions.push_back({latency.count, latency.mean_ns, busy * latency.mean_ns});
+  for (const ProcessRecord& process : *result.processes) {
+    double count = 0;
+    double total = 0;
+    for (const RoundRecord& round : process.rounds) {
+      count += static_cast<double>(round.count);
+      total += round.mean_ns * static_cast<double>(round.count);
+    }
+    if (count > 0) family.repetitions.push_back({std::llround(count), total / count, busy * total / count});
+  }
+}
+
+std::vector<Family> families_of(std::span<const Document> documents) {
+  std::vector<Family> families;
+  std::map<std::string, std::size_t> places;
+  for (const Document& document : documents) {
+    for (const Result& result : document.results) {
+      if (result.status == Status::skipped || (result.status == Status::ok && !result.latency)) continue;
+      const std::string name = result.name + "/" + result.target + "/" + result.device;
+      const std::size_t place = places.try_emplace(name, families.size()).first->second;
+      if (place == families.size()) families.push_back({name});
+      if (result.status == Status::ok) {
+        add_repetitions(families[place], result);
+      } else {
+        families[place].error = result.reason.value_or(std::string(name_of(result.status)));
+      }
+    }
+  }
+  return families;
+}
+
+std::array<double, 3> mean_median_deviation(const Family& family, double Repetition::* time) {
+  std::vector<double> times(family.repetitions.size());
+  std::ranges::transform(family.repetitions, times.begin(), time);
+  const auto count = static_cast<double>(times.size());
+  const double mean = std::accumulate(times.begin(), times.end(), 0.0) / count;
+  double squares = 0;
+  for (const double each : times) squares += (each - mean) * (each - mean);
+  return {mean, median(times), std::sqrt(squares / (count - 1))};
+}
+
+void add_family(Json& entries, const Family& family, std::size_t index) {
+  const std::int64_t count = family.error ? 1 : std::ssize(family.repetitions);
+  const auto add = [&](const std::string& suffix, const Json& more, const Repetition& times) {
+    Json entry{{"name", family.name + suffix},
+               {"family_index", index},
+               {"per_family_instance_index", 0},
+               {"run_name", family.name},
+               {"run_type", suffix.empty() ? "iteration" : "aggregate"},
+               {"repetitions", count},
+               {"threads", 1}};
+    entry.update(more);
+    entry.update({{"iterations", times.iterations},
+                  {"real_time", times.real_ns},
+                  {"cpu_time", times.cpu_ns},
+                  {"time_unit", "ns"}});
+    entries.push_back(std::move(entry));
+  };
+  if (family.error)
+    return add("", {{"repetition_index", 0}, {"error_occurred", true}, {"error_message", *family.error}}, {});
+  for (std::int64_t i = 0; i < count; ++i) add("", {{"repetition_index", i}}, family.repetitions[i]);
+  if (count < 2) return;
+  const auto real = mean_median_deviation(family, &Repetition::real_ns);
+  const auto cpu = mean_median_deviation(family, &Repetition::cpu_ns);
+  for (std::size_t i = 0; i < real.size(); ++i) {
+    const std::string name(nth_name("mean, median, stddev", i));
+    add("_" + name, {{"aggregate_name", name}, {"aggregate_unit", "time"}}, {count, real[i], cpu[i]});
+  }
+}
+
+Json context_of(const Document& document) {
+  const DeviceRecord device = document.devices.empty() ? DeviceRecord() : document.devices.front();
+  const Machine& machine = device.before;
+  return {{"date", document.started},
+          {"host_name", device.name},
+          {"executable", "nndyno"},
+          {"num_cpus", machine.cpu_count},
+          {"mhz_per_cpu", std::llround(machine.frequency_mhz.value_or(0))},
+          {"cpu_scaling_enabled", machine.governor.value_or("performance") != "performance"},
+          {"caches", Json::array()},
+          {"load_avg", machine.load_average ? Json::array({*machine.load_average}) : Json::array()},
+          {"library_version", "nndyno " + document.nndyno_version},
+          {"library_build_type", "release"},
+          {"json_schema_version", 1}};
+}
+
+}  // namespace
+
+std::string to_google_benchmark(std::span<const Document> documents) {
+  Json entries = Json::array();
+  const std::vector<Family> families = families_of(documents);
+  for (std::size_t i = 0; i < families.size(); ++i) add_family(entries, families[i], i);
+  return json_text(
+      {{"context", context_of(documents.empty() ? Document() : documents.front())}, {"benchmarks", entries}});
+}
+
+}  // namespace nndyno

@@ -1,0 +1,29 @@
+// Each section holds one result document. Its words and tables are already there.
+
+const CHARTS = {
+  bench: benchCharts,
+  compare: compareCharts,
+  diff: diffCharts,
+  eval: evalCharts,
+  profile: profileCharts,
+  score: evalCharts,
+  stress: stressCharts,
+  suite: suiteCharts,
+};
+
+for (const table of document.querySelectorAll("table")) {
+  const rows = table.tBodies[0].rows.length;
+  if (rows > 1) makeSortable(table);
+  if (rows > 20) addFilter(table);
+}
+
+for (const section of document.querySelectorAll("section")) {
+  const place = section.querySelector(".charts");
+  try {
+    const result = JSON.parse(section.querySelector("script").textContent);
+    filled(place, {}, CHARTS[result.command]?.(result) ?? []);
+  } catch (error) {
+    place.append(html("p", { class: "warning" }, "The charts could not be drawn from this result."));
+    reportError(error);
+  }
+}

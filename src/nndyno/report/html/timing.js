@@ -1,0 +1,126 @@
+// The charts of bench, suite and compare.
+
+function verdictColour(verdict) {
+  if (["faster", "better"].includes(verdict)) return "var(--good)";
+  return ["slower", "worse"].includes(verdict) ? BAD : FAINT;
+}
+
+// The value below which that share of a histogram's runs lie.
+function quantileOf({ values_ns, counts }, share) {
+  let left = share * sum(counts);
+  return values_ns.find((_, i) => (left -= counts[i]) <= 0);
+}
+
+function distributionRow(label, { histogram, median_ns, min_ns }) {
+  const binWidth = 4;
+  const end = quantileOf(histogram, 0.99) ?? median_ns;
+  const paint = (x, top, bottom) => {
+    const bins = new Map();
+    histogram.values_ns.forEach((value, i) => {
+      const bin = Math.floor(x(value) / binWidth) * binWidth;
+      if (value <= end) bins.set(bin, (bins.get(bin) ?? 0) + histogram.counts[i]);
+    });
+    const [floor, peak] = [bottom - 7, most([...bins.values()])];
+    const bars = [...bins].map(([at, count]) =>
+      box(at, floor, at + binWidth - 0.5, floor - Math.max(1, ((floor - top) * count) / peak), {}, `${count} runs`));
+    return [coloured(colourOf(0), bars), coloured("var(--ink)", marker(1, x(median_ns), bottom - 2, 0.9))];
+  };
+  return { label, text: amount(TIME, median_ns), values: [min_ns, end], paint };
+}
+
+function distributionChart(timed, label) {
+  return rowChart({
+    title: "Distribution of latency",
+    note: "A bar's height is its share of the runs. The slowest 1% are not drawn.",
+    x: { label: "latency", units: TIME, mayBeLog: true },
+    rowHeight: 66,
+    legend: () => [["median", coloured("var(--ink)", marker(1, 14, 7))]],
+  }, timed.map((result) => distributionRow(label(result), result.latency)));
+}
+
+function courseChart(timed, label) {
+  const pointsOf = (result) => (result.processes ?? []).flatMap((each) => each.rounds).map((round) => [round.at_ns, round.median_ns]);
+  return seriesChart({
+    title: "Latency over time",
+    note: "Each point is the median of one round.",
+    x: { label: "time since timing began", units: TIME, zero: true },
+    y: { label: "latency", units: TIME, log: spansDecades(timed.map((result) => result.latency.median_ns)) },
+    dots: true,
+  }, timed.map((result) => ({ name: label(result), points: pointsOf(result) })));
+}
+
+function ratioChart(results, label) {
+  const compared = results.filter((result) => result.comparison);
+  const baselines = new Set(compared.map(({ comparison }) => comparison.baseline));
+  const row = (result) => {
+    const { ratio, low, high, verdict } = result.comparison;
+    return intervalRow(label(result), `${numberText(ratio)}×, ${verdict}`, ratio, low, high, verdictColour(verdict));
+  };
+  return rowChart({
+    title: "Time against the baseline",
+    note: "With 95% intervals. Further left is faster.",
+    x: { label: "time over the baseline's", units: [["×", 1]], mayBeLog: true },
+    references: [{ at: 1, text: baselines.size === 1 ? label(results[[...baselines][0]]) : "each one's baseline" }],
+  }, compared.map(row));
+}
+
+function startChart(results, label) {
+  const names = ["load", "compile", "first run"];
+  const row = (result) => {
+    const { load_ns, compile_ns, first_run_ns = 0 } = result.costs;
+    return barRow(label(result), TIME, [load_ns, compile_ns, first_run_ns].map((time, i) => [names[i], time]));
+  };
+  return rowChart(
+    { title: "Time to the first answer", x: { label: "time", units: TIME, zero: true }, legend: shadeLegend(names) },
+    results.filter((result) => result.costs).map(row));
+}
+
+function cacheChart(results, label) {
+  const kinds = [["no cache", "without_ns"], ["saving", "saving_ns"], ["from cache", "cached_ns"]];
+  const rows = (result) => kinds.filter(([, key]) => result.cache[key].length).map(([name, key]) =>
+    barRow(`${label(result)}: ${name}`, TIME, [[name, median(result.cache[key])]]));
+  return rowChart(
+    { title: "Compiling with and without a cache", x: { label: "median compile time", units: TIME, zero: true } },
+    results.filter((result) => result.cache).flatMap(rows));
+}
+
+function benchCharts({ results }) {
+  const label = labeller(results);
+  const timed = results.filter((result) => result.latency);
+  return [
+    distributionChart(timed, label),
+    courseChart(timed, label),
+    ratioChart(results, label),
+    startChart(results, label),
+    cacheChart(results, label),
+  ];
+}
+
+function suiteCharts({ results }) {
+  const label = labeller(results);
+  return [distributionChart(results.filter((result) => result.latency), label), startChart(results, label), cacheChart(results, label)];
+}
+
+function changeChart(results, label, quantity, title) {
+  const [units, worse] = quantity === "accuracy" ? [POINTS, -1] : [PERCENT, 1];
+  const fails = (figure) => figure.worse_by_at_least > figure.limit;
+  const entries = results
+    .flatMap((result) => result.change.figures.filter(({ of }) => of === quantity).map((figure) => ({ result, figure })))
+    .sort((a, b) => fails(b.figure) - fails(a.figure) || worse * (b.figure.change - a.figure.change));
+  const row = ({ result, figure }) => intervalRow(
+    label(result), `${signed(units, figure.change)}, ${fails(figure) ? "✕ failed" : figure.verdict}`,
+    figure.change, figure.interval?.low, figure.interval?.high, verdictColour(figure.verdict));
+  const limit = entries[0]?.figure.limit;
+  const limits = limit === undefined ? [] : [{ at: worse * limit, text: `the limit, ${signed(units, worse * limit)}` }];
+  return rowChart({
+    title: `Change in ${title}`,
+    note: `With 95% intervals, the worst first. Further ${worse > 0 ? "right" : "left"} is worse.`,
+    x: { label: "new against old", units },
+    references: [{ at: 0, text: "no change" }, ...limits],
+  }, entries.map(row));
+}
+
+function compareCharts({ results }) {
+  const titles = { latency: "latency", load_time: "load time", memory: "peak memory", accuracy: "accuracy" };
+  return Object.entries(titles).map(([quantity, title]) => changeChart(results, labeller(results), quantity, title));
+}

@@ -1,0 +1,64 @@
+#include "nndyno/result/check.h"
+
+#include <algorithm>
+
+namespace nndyno {
+namespace {
+
+void require(bool holds, const char* otherwise) {
+  if (!holds) throw bad_input(otherwise);
+}
+
+void check_diff(const LayerDiff& diff) {
+  for (const std::int64_t place : diff.ranking)
+    require(place >= 0 && place < std::ssize(diff.layers), "diff: ranking names a layer that is not there");
+  for (const LayerRecord& layer : diff.layers) {
+    if (!layer.picture || layer.picture->heat.empty()) continue;
+    const auto& [histogram, rows, heat] = *layer.picture;
+    require(rows > 0 && std::ssize(heat) % rows == 0, "diff: a picture's rows do not divide its heat");
+  }
+}
+
+void check_times(const Result& result) {
+  if (const auto& latency = result.latency) {
+    require(latency->median_ns >= 0, "latency: median_ns is not a time");
+    require(latency->histogram.counts.size() == latency->histogram.values_ns.size(),
+            "latency: the histogram's two lists differ in length");
+  }
+  if (!result.processes) return;
+  for (const ProcessRecord& process : *result.processes) {
+    require(process.load_ns >= Duration::zero() && process.compile_ns >= Duration::zero(),
+            "processes: a time is negative");
+    for (const RoundRecord& round : process.rounds)
+      require(round.median_ns >= 0, "processes: a round's median_ns is not a time");
+  }
+}
+
+void check_result(const Document& document, const Result& result) {
+  require(!result.name.empty(), "it has no name");
+  require(result.stress || document.command != "stress", "it has no key `stress`");
+  require(result.test || document.command != "support", "it has no key `test`");
+  require(result.change || document.command != "compare", "it has no key `change`");
+  require(result.in_force || result.support != Support::partial, "it has no key `in_force`");
+  if (const auto& comparison = result.comparison) {
+    require(comparison->baseline >= 0 && comparison->baseline < std::ssize(document.results),
+            "comparison: its baseline is not there");
+  }
+  check_times(result);
+  if (result.diff) check_diff(*result.diff);
+}
+
+}  // namespace
+
+void check_document(const Document& document) {
+  require(!document.command.empty(), "it names no command");
+  for (std::size_t i = 0; i < document.results.size(); ++i) {
+    try {
+      check_result(document, document.results[i]);
+    } catch (const Error& error) {
+      throw bad_input("results: " + std::to_string(i) + ": " + error.what());
+    }
+  }
+}
+
+}  // namespace nndyno
