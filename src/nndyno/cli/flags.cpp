@@ -40,6 +40,15 @@ Duration timeout_of(const std::string& text) {
   return timeout;
 }
 
+double celsius_of(std::string text) {
+  for (const std::string_view unit : {"C", "c", "°"}) {
+    if (text.ends_with(unit)) text.resize(text.size() - unit.size());
+  }
+  const auto celsius = parse_number(trim(text));
+  if (!celsius || *celsius <= 0) throw bad_input("write it in degrees Celsius, like 40C");
+  return *celsius;
+}
+
 }  // namespace
 
 std::int64_t count_of(const std::string& text) {
@@ -75,11 +84,23 @@ Flag target_flag(std::vector<Target>& targets) {
           [&targets](const std::string& text) { targets.push_back(parse_target(text)); }, true};
 }
 
+Flag device_flag(DeviceOptions& options) {
+  return {"--device", "DEVICE", "local (default), ssh:HOST or adb[:SERIAL]; repeat it for several at once",
+          [&options](const std::string& text) { options.names.push_back(text); }, true};
+}
+
 FlagGroup device_flags(DeviceOptions& options) {
   options.observer = terminal_observer();
+  const auto set_cpus = [&options](const std::string& text) {
+    options.cores = enum_named<Cores>(lowercase(text));
+    if (!options.cores) options.cpus = parse_cpu_list(text);
+  };
   return {"Device",
-          {{"--device", "DEVICE", "where the models run (default: local)", into(options.name)},
-           {"--cpus", "LIST", "pin the workers to these CPUs, like 0,2-3", into(options.cpus, parse_cpu_list)},
+          {device_flag(options),
+           {"--cpus", "LIST", "pin the workers to big, little, or CPUs like 0,2-3", set_cpus},
+           {"--cool-to", "DEGREES", "wait before a run until the device is this cool, like 40C",
+            into(options.cool_to_c, celsius_of)},
+           {"--cool-limit", "TIME", "but no longer than this (default: 5m)", into(options.cool_limit, parse_duration)},
            map_flag("--env", "KEY=VALUE", "set a variable in the workers' environment", options.environment,
                     std::identity()),
            {"--timeout", "TIME", "a worker that is silent for longer has hung (default: 5m)",

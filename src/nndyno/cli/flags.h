@@ -31,6 +31,8 @@ Flag list_flag(const std::string& name, std::string help,
 Flag layers_flag(WatchOptions& options);
 Flag target_flag(std::vector<Target>& targets);
 
+Flag device_flag(DeviceOptions& options);
+
 // Also connects the options' observer to the terminal.
 FlagGroup device_flags(DeviceOptions& options);
 FlagGroup input_flags(InputOptions& options);

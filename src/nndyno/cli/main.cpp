@@ -28,6 +28,7 @@ int main(int argc, char** argv) {
             profile_command(),
             report_command(),
             runtimes_command(),
+            devices_command(),
         }};
     return parse_and_run(program, argc, argv);
   } catch (const nndyno::Error& error) {

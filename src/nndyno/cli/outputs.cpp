@@ -160,6 +160,9 @@ int Outputs::publish(const std::function<Document()>& measure) const {
     for (const Result& result : document.results) {
       if (status_of(result) != 0 && result.reason) print_notice(subject_of(result) + ": " + *result.reason);
     }
+    for (const DeviceRecord& device : document.devices) {
+      if (device.fault) print_notice(device.fault->message);
+    }
   }
   return status;
 }
@@ -169,6 +172,9 @@ int exit_status(ErrorKind kind) { return kind == ErrorKind::interrupted ? 130 : 
 int exit_status(const Document& document) {
   int status = 0;
   for (const Result& result : document.results) status = std::max(status, status_of(result));
+  for (const DeviceRecord& device : document.devices) {
+    if (device.fault) status = std::max(status, exit_status(device.fault->kind));
+  }
   const auto skipped = std::ranges::count(document.results, Status::skipped, &Result::status);
   if (skipped > 0 && skipped == std::ssize(document.results) && !document.settings.contains("shard"))
     return 2;  // no target reads any model

@@ -10,8 +10,8 @@
 namespace nndyno {
 
 // bad_input: the user's file, flag or option is wrong. unsupported: the runtime or accelerator declines a valid
-// model. failed: it tried, and reported an error.
-NNDYNO_ENUM(ErrorKind, bad_input, unsupported, failed, crashed, hung, interrupted)
+// model. failed: it tried, and reported an error. disconnected: the device cannot be reached, or no longer.
+NNDYNO_ENUM(ErrorKind, bad_input, unsupported, failed, crashed, hung, interrupted, disconnected)
 
 // The message names the thing, the cause and, where there is one, the next step.
 class Error : public std::runtime_error {
@@ -21,6 +21,9 @@ class Error : public std::runtime_error {
 
   ErrorKind kind() const { return kind_; }
   std::optional<std::int64_t> runtime_code() const { return runtime_code_; }
+
+  // It says nothing of the model or the runtime, and nothing more can be run.
+  bool ends_run() const { return kind_ == ErrorKind::interrupted || kind_ == ErrorKind::disconnected; }
 
  private:
   ErrorKind kind_;

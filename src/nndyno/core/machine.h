@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <map>
 #include <optional>
 #include <string>
 #include <vector>
@@ -8,6 +9,22 @@
 #include "nndyno/core/fields.h"
 
 namespace nndyno {
+
+// Cores of one kind.
+struct Cluster {
+  std::vector<std::int32_t> cpus;
+  std::optional<std::string> core;
+  std::optional<double> max_mhz;
+  std::optional<std::string> governor;
+  NNDYNO_FIELDS(cpus, core, max_mhz, governor)
+};
+
+struct Battery {
+  double charge = 0;   // from 0 to 1
+  std::string status;  // charging, discharging, full and so on
+  std::optional<double> temperature_c;
+  NNDYNO_FIELDS(charge, status, temperature_c)
+};
 
 // What could explain a number. A reading that the system does not offer is absent.
 struct Machine {
@@ -25,8 +42,15 @@ struct Machine {
   std::optional<double> load_average;
   std::int64_t memory_bytes = 0;
   std::int64_t available_memory_bytes = 0;
+  std::optional<std::string> soc;
+  std::vector<Cluster> clusters;                 // slowest first
+  std::map<std::string, double> temperatures_c;  // by zone
+  std::optional<Battery> battery;
+  std::optional<std::string> libc;
+  std::optional<std::int64_t> android_sdk;
   NNDYNO_FIELDS(brand, model, os, architecture, cpu, cpu_count, allowed_cpus, cpu_quota, governor, frequency_mhz,
-                temperature_c, load_average, memory_bytes, available_memory_bytes)
+                temperature_c, load_average, memory_bytes, available_memory_bytes, soc, clusters, temperatures_c,
+                battery, libc, android_sdk)
 };
 
 // What loading, compiling and warming up a model added to the worker's resident memory.

@@ -7,7 +7,10 @@
 #include <algorithm>
 #include <cstdlib>
 
+#include "nndyno/core/text.h"
 #include "nndyno/core/version.h"
+#include "nndyno/device/remote/remote.h"
+#include "nndyno/store/aar.h"
 #include "nndyno/store/catalogue.h"
 #include "nndyno/store/home.h"
 #include "nndyno/store/installation.h"
@@ -18,52 +21,83 @@ namespace {
 
 namespace fs = std::filesystem;
 
+// Absolute, and with no slash at its end.
 Path existing(const std::string& path, std::string_view what) {
   if (!fs::exists(path)) throw bad_input(fmt::format("{} {} does not exist", what, path));
-  return fs::absolute(path);
+  return fs::is_directory(path) ? fs::canonical(path) : fs::absolute(path);
 }
 
 // The folder in which the runtime's main library lies.
-Path library_folder(const std::string& runtime, const Path& location) {
-  if (!fs::is_directory(location)) return location.parent_path();
+Path library_folder(const std::string& runtime, const Path& folder) {
   const auto known = std::ranges::find(known_runtimes(), runtime, &KnownRuntime::name);
-  if (known == known_runtimes().end()) return location;
-  if (const auto library = find_library(*known, location)) return library->parent_path();
-  throw bad_input(
-      fmt::format("{} holds no {}, so it is not a build of {}", location.string(), known->library, runtime));
+  if (known == known_runtimes().end()) return folder;
+  if (const auto library = find_library(*known, folder)) return library->parent_path();
+  throw bad_input(fmt::format("{} holds no {}, so it is not a build of {}", folder.string(), known->library, runtime));
 }
 
-void prepend(Settings& variables, const char* name, const std::string& value, char separator) {
-  const auto given = variables.find(name);
-  const auto rest = given != variables.end() ? given->second : environment(name);
-  variables[name] = rest ? value + separator + *rest : value;
+std::vector<std::int32_t> cpus_of(Cores cores, const Machine& machine, const std::string& device) {
+  const std::span<const Cluster> clusters = machine.clusters;
+  if (clusters.size() < 2 && cores == Cores::little)
+    throw bad_input(fmt::format("--cpus little: all cores of {} are of one kind", device));
+  if (clusters.size() < 2) return machine.allowed_cpus;
+  std::vector<std::int32_t> cpus;
+  for (const Cluster& cluster : cores == Cores::little ? clusters.first(1) : clusters.subspan(1)) {
+    std::ranges::set_intersection(cluster.cpus, machine.allowed_cpus, std::back_inserter(cpus));
+  }
+  if (cpus.empty()) throw bad_input(fmt::format("the {} cores of {} are closed to us", name_of(cores), device));
+  std::ranges::sort(cpus);
+  return cpus;
 }
 
 }  // namespace
 
-Device::Device(DeviceOptions options) : options_(std::move(options)) {
-  if (options_.name != "local") throw bad_input("unknown device '" + options_.name + "'; this nndyno runs on: local");
+Device::Device(DeviceOptions options, Access access)
+    : options_(std::move(options)), name_(options_.names.empty() ? kLocal : options_.names.front()) {
+  if (name_ != kLocal) remote_ = std::make_unique<remote::Remote>(name_, options_.timeout, options_.observer);
+  if (remote_ && access == Access::exclusive) remote_->lock();
+  if (options_.cores) options_.cpus = cpus_of(*options_.cores, probe(), name_);
 }
 
-Machine Device::probe() { return start_worker({}).call(protocol::Probe{}); }
+Device::~Device() = default;
 
-void Device::provide(const Target& target) { provision(target); }
+Platform Device::platform() const { return remote_ ? remote_->login().platform : host_platform(); }
+
+std::optional<std::int64_t> Device::android_sdk() const {
+  Machine machine;
+  if (remote_) remote::add_properties(machine, remote_->login().properties);
+  return machine.android_sdk;
+}
+
+Duration Device::round_trip() const { return remote_ ? remote_->round_trip() : Duration::zero(); }
+
+Duration Device::clock() const { return remote_ ? remote_->busy() : Clock::now().time_since_epoch(); }
+
+Machine Device::probe() {
+  Worker worker = start_worker({});
+  Machine machine = worker.call(protocol::Probe{});
+  if (remote_) remote::add_properties(machine, remote_->login().properties);
+  return machine;
+}
+
+void Device::provide(const Target& target) {
+  provision(target);
+  stage_options(target);
+}
 
 RuntimeWorker Device::start(const Target& target) {
-  const Provision& provided = provision(target);
-  Worker worker = start_worker(provided.environment);
-  RuntimeInfo runtime = worker.call(provided.open);
+  Worker worker = start_worker(environment_for(target));
+  RuntimeInfo runtime = worker.call(provision(target).open);
   return {std::move(worker), std::move(runtime)};
 }
 
 void Device::become_worker(const Target& target, protocol::Stress stress, Duration duration) {
-  const Provision& provided = provision(target);
   Bytes job;
-  protocol::encode(job,
-                   protocol::Solo{{std::string(version()), options_.cpus}, provided.open, std::move(stress), duration});
+  protocol::encode(
+      job,
+      protocol::Solo{{std::string(version()), options_.cpus}, provision(target).open, std::move(stress), duration});
   const Descriptor file(::memfd_create("nndyno-job", 0));
   const Path program = support_folder() / "nndyno-worker";
-  for (const auto& [name, value] : provided.environment) ::setenv(name.c_str(), value.c_str(), 1);
+  for (const auto& [name, value] : environment_for(target)) ::setenv(name.c_str(), value.c_str(), 1);
   if (write_all(file.get(), job))
     ::execl(program.c_str(), program.c_str(), fmt::format("/proc/self/fd/{}", file.get()).c_str(), nullptr);
   throw Error(ErrorKind::failed, file_error(program, "start").what());
@@ -75,37 +109,121 @@ const RuntimeInfo& Device::describe(const Target& target) {
   return *description;
 }
 
-std::string Device::stage(const Path& file) { return fs::absolute(file); }
+Path Device::stage(const Parcel& parcel) { return remote_ ? remote_->send(parcel) : parcel.folder; }
+
+std::string Device::stage_path(const std::string& path, std::string_view what) {
+  if (remote_ && is_on_device(path)) return path;
+  const Path file = existing(path, what);
+  return stage({file.parent_path(), {file.filename()}}) / file.filename();
+}
+
+// Files that lie together here do so there, since one library may need another.
+std::vector<std::string> Device::stage_parts(std::vector<std::string> parts) {
+  std::map<Path, Parcel> parcels;
+  for (const std::string& part : parts) {
+    if (!names_our_file(part) || fs::is_directory(part)) continue;
+    const Path folder = fs::absolute(part).parent_path();
+    parcels.try_emplace(folder, Parcel{folder}).first->second.names.push_back(Path(part).filename());
+  }
+  for (std::string& part : parts) {
+    if (!names_our_file(part)) continue;
+    const Path path = existing(part, "the file");
+    part =
+        fs::is_directory(path) ? stage(folder_parcel(path)) : stage(parcels.at(path.parent_path())) / path.filename();
+  }
+  return parts;
+}
+
+Settings Device::stage_options(const Target& target) {
+  Settings options = target.options;
+  if (!remote_) return options;
+  for (auto& [key, value] : options) value = join(stage_parts(split(value, ':')), ":");
+  return options;
+}
 
 Device::Provision& Device::provision(const Target& target) {
   const std::string key = target_text(
       {.runtime = target.runtime, .version = target.version, .path = target.path, .adapter = target.adapter});
   if (const auto found = provisions_.find(key); found != provisions_.end()) return found->second;
 
-  Provision provided{.environment = options_.environment};
-  provided.open.adapter =
-      existing(target.adapter.value_or(support_folder() / ("adapter-" + target.runtime + ".so")), "the adapter");
-  if (target.path) {
-    provided.open.location = existing(*target.path, "the runtime");
+  Provision provided;
+  const Path our_adapter = remote::programs_for(platform()) / ("adapter-" + target.runtime + ".so");
+  provided.open.adapter = stage_path(target.adapter.value_or(our_adapter), "the adapter");
+  if (target.path && lowercase(*target.path).ends_with(".aar")) {
+    place_runtime(provided, target.runtime, unpack_aar(existing(*target.path, "the runtime"), platform(), observer()));
+  } else if (target.path) {
+    place_runtime(provided, target.runtime, *target.path);
   } else if (std::ranges::count(known_runtimes(), target.runtime, &KnownRuntime::name) > 0) {
     const InstalledRuntime runtime =
-        install_runtime({target.runtime, target.version}, options_.offline, options_.observer);
+        install_runtime({target.runtime, target.version, platform()}, offline(), observer());
     provided.hold = hold_runtime(runtime);
-    provided.open.location = runtime.folder;
-  }
-  if (!provided.open.location.empty()) {
-    const Path libraries = library_folder(target.runtime, provided.open.location);
-    prepend(provided.environment, "LD_LIBRARY_PATH", libraries, ':');
-    prepend(provided.environment, "ADSP_LIBRARY_PATH", libraries, ';');  // where Qualcomm's backend looks for DSP code
+    place_runtime(provided, target.runtime, runtime.folder);
   }
   return provisions_.emplace(key, std::move(provided)).first->second;
 }
 
+void Device::place_runtime(Provision& provided, const std::string& runtime, const Path& location) {
+  if (remote_ && is_on_device(location.string())) {
+    provided.open.location = location;
+    provided.libraries = is_library(location) ? location.parent_path() : location;
+  } else if (fs::is_directory(location)) {
+    const Path folder = existing(location, "the runtime");
+    const Path libraries = library_folder(runtime, folder);
+    const Path staged = remote_ ? stage(runtime_parcel(folder, libraries)) : folder;
+    provided.open.location = staged;
+    provided.libraries = libraries == folder ? staged : staged / libraries.lexically_relative(folder);
+  } else {
+    provided.open.location = stage_path(location, "the runtime");
+    provided.libraries = Path(provided.open.location).parent_path();
+  }
+}
+
+Settings Device::environment_for(const Target& target) {
+  std::vector<std::string> folders;
+  if (const auto& libraries = provision(target).libraries) folders.push_back(*libraries);
+  for (const auto& [key, value] : target.options) {
+    const std::vector<std::string> ours = split(value, ':');
+    const std::vector<std::string> theirs = remote_ ? stage_parts(ours) : ours;
+    for (std::size_t i = 0; i < ours.size(); ++i) {
+      if (!names_our_file(ours[i])) continue;
+      if (fs::is_directory(ours[i])) folders.push_back(fs::absolute(theirs[i]));
+      if (is_library(ours[i])) folders.push_back(fs::absolute(theirs[i]).parent_path());
+    }
+  }
+
+  Settings variables = options_.environment;
+  if (folders.empty()) return variables;
+  // The second is where Qualcomm's backend looks for DSP code.
+  for (const auto& [name, separator] : {std::pair{"LD_LIBRARY_PATH", ":"}, {"ADSP_LIBRARY_PATH", ";"}}) {
+    if (remote_ && remote_->login().variables.contains(name))
+      variables.try_emplace(name, remote_->login().variables.at(name));
+    if (const auto inherited = environment(name); inherited && !remote_) variables.try_emplace(name, *inherited);
+    variables[name] = join(folders, separator) + (variables.contains(name) ? separator + variables.at(name) : "");
+  }
+  return variables;
+}
+
 Worker Device::start_worker(const Settings& environment) {
   const std::vector<std::string> command{support_folder() / "nndyno-worker"};
-  Worker worker(std::make_unique<Process>(command, environment, options_.observer), options_.timeout);
+  Worker worker(
+      remote_ ? remote_->start_worker(environment) : std::make_unique<Process>(command, environment, observer()),
+      options_.timeout);
   worker.call(protocol::Greet{std::string(version()), options_.cpus});
   return worker;
+}
+
+DeviceFolder::DeviceFolder(const Device& device)
+    : remote_(device.remote()), path_(remote_ != nullptr ? remote_->make_scratch_folder() : local_.emplace().path()) {}
+
+DeviceFolder::~DeviceFolder() {
+  if (remote_ != nullptr) remote_->remove(path_);
+}
+
+std::uint64_t DeviceFolder::bytes() const {
+  if (remote_ != nullptr) return remote_->bytes_in(path_);
+  std::uint64_t bytes = 0;
+  for (const std::string& name : folder_parcel(path_).names) bytes += fs::file_size(path_ / name);
+  return bytes;
 }
 
 }  // namespace nndyno

@@ -3,10 +3,16 @@
 #include <map>
 
 #include "nndyno/device/options.h"
+#include "nndyno/device/parcel.h"
 #include "nndyno/device/target.h"
 #include "nndyno/device/worker.h"
+#include "nndyno/store/platform.h"
 
 namespace nndyno {
+
+namespace remote {
+class Remote;
+}
 
 // A worker with a runtime open in it.
 struct RuntimeWorker {
@@ -17,43 +23,82 @@ struct RuntimeWorker {
 // The machine on which models run.
 class Device {
  public:
-  explicit Device(DeviceOptions options);
-  Device(const Device&) = delete;
+  enum class Access { exclusive, look };
 
-  const std::string& name() const { return options_.name; }
+  // Connects to the one device that the options name. Unless it is only to look, it waits for other runs there to end.
+  explicit Device(DeviceOptions options, Access access = Access::exclusive);
+  Device(const Device&) = delete;
+  ~Device();
+
+  const std::string& name() const { return name_; }
+  const DeviceOptions& options() const { return options_; }  // with `cores` turned into `cpus`
   const Observer& observer() const { return options_.observer; }
   bool offline() const { return options_.offline; }
+  Platform platform() const;
+  std::optional<std::int64_t> android_sdk() const;
+
+  // Null for the local one.
+  remote::Remote* remote() const { return remote_.get(); }
+  Duration round_trip() const;
+
+  // A clock for budgets, which stands still while messages and files are on their way.
+  Duration clock() const;
 
   // Fresh readings.
   Machine probe();
 
-  // Installs the target's runtime if it is missing, so that no time budget pays for the download.
+  // Installs and sends the target's runtime if it is missing, so that no time budget pays for that.
   void provide(const Target& target);
 
   RuntimeWorker start(const Target& target);
 
-  // Replaces this process with a worker that does the job by itself.
+  // Replaces this process with a worker that does the job by itself. Only on the local device.
   [[noreturn]] void become_worker(const Target& target, protocol::Stress stress, Duration duration);
 
   // What the target's runtime says of itself.
   const RuntimeInfo& describe(const Target& target);
 
-  // The path at which a worker finds this file of the host's.
-  std::string stage(const Path& file);
+  // The folder in which a worker finds these files of the host's.
+  Path stage(const Parcel& parcel);
+
+  // The target's options, with each of the host's files that they name as a worker finds it.
+  Settings stage_options(const Target& target);
 
  private:
   struct Provision {
     protocol::Open open;
-    Settings environment;
+    std::optional<Path> libraries;
     Descriptor hold;
     std::optional<RuntimeInfo> description;
   };
 
   Provision& provision(const Target& target);
+  void place_runtime(Provision& provided, const std::string& runtime, const Path& location);
+  std::string stage_path(const std::string& path, std::string_view what);
+  std::vector<std::string> stage_parts(std::vector<std::string> parts);
+  Settings environment_for(const Target& target);
   Worker start_worker(const Settings& environment);
 
   DeviceOptions options_;
+  std::string name_;
+  std::unique_ptr<remote::Remote> remote_;
   std::map<std::string, Provision> provisions_;
+};
+
+// A new folder on a device, which is removed with its contents.
+class DeviceFolder {
+ public:
+  explicit DeviceFolder(const Device& device);
+  DeviceFolder(const DeviceFolder&) = delete;
+  ~DeviceFolder();
+
+  const Path& path() const { return path_; }
+  std::uint64_t bytes() const;
+
+ private:
+  remote::Remote* remote_;
+  std::optional<TemporaryDirectory> local_;
+  Path path_;
 };
 
 }  // namespace nndyno

@@ -12,7 +12,7 @@ std::vector<std::int32_t> parse_cpu_list(std::string_view text) {
     const auto first = parse_integer(trim(ends.front()));
     const auto last = parse_integer(trim(ends.back()));
     if (ends.size() > 2 || !first || !last || *first > *last || *last >= kMostCpus) {
-      throw bad_input("'" + std::string(text) + "' is not a list of CPUs; write it like 0,2-3");
+      throw bad_input("'" + std::string(text) + "' is not a list of CPUs; write big, little, or one like 0,2-3");
     }
     for (auto cpu = *first; cpu <= *last; ++cpu) cpus.push_back(static_cast<std::int32_t>(cpu));
   }

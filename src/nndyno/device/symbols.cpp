@@ -52,11 +52,12 @@ std::string demangled(const std::string& name) {
 
 }  // namespace
 
-std::string describe_frame(const protocol::StackFrame& frame) {
+std::string describe_frame(const protocol::StackFrame& frame, const std::optional<Path>& file) {
   if (frame.module.empty()) return "code that is in no file";
   std::string place = fmt::format("{}+{:#x}", Path(frame.module).filename().string(), frame.offset);
+  if (!file) return place;
   try {
-    const auto symbol = symbol_at(FileBytes(frame.module), frame.offset);
+    const auto symbol = symbol_at(FileBytes(*file), frame.offset);
     return symbol ? fmt::format("{} ({})", demangled(*symbol), place) : place;
   } catch (const Error&) {
     return place;

@@ -12,7 +12,7 @@ namespace {
 
 using namespace std::chrono_literals;
 using protocol::Answer;
-using Transfer = Process::Transfer;
+using Transfer = Channel::Transfer;
 
 bool holds(const protocol::FrameHeader& header, Answer answer) {
   return header.type == static_cast<std::uint32_t>(answer);
@@ -44,8 +44,7 @@ std::string signal_name(int signal) {
 }  // namespace
 
 void Worker::suspend() {
-  process_->signal(SIGSTOP);
-  suspended_ = true;
+  if (!std::exchange(suspended_, true)) process_->signal(SIGSTOP);
 }
 
 void Worker::send_frame(ByteView frame, std::string_view phase) {
@@ -69,7 +68,7 @@ Bytes Worker::receive_reply(std::string_view phase, Duration planned) {
   if (transfer == Transfer::closed) throw_crashed(phase, {});
   if (!header.valid()) {
     alive_ = false;
-    process_->kill();
+    process_->kill({});
     throw_fault({ErrorKind::crashed, fmt::format("something in the worker wrote over its channel during {}", phase)},
                 phase, {});
   }
@@ -116,7 +115,7 @@ void Worker::throw_hung(std::string_view phase, const protocol::Position& known,
   process_->signal(SIGTERM);
   protocol::LastWords words{known};
   hear_last_words(words);
-  process_->kill();
+  process_->kill({});
   const std::string silence =
       fmt::format("no answer for {}; if it is only slow, raise --timeout", duration_text(timeout_));
   throw_fault(
@@ -130,7 +129,8 @@ void Worker::throw_fault(Fault fault, std::string_view phase, const protocol::La
   if (at.thread > 0) fault.thread = at.thread;
   if ((at.thread > 0 || phase == protocol::Round::kPhase) && at.iteration > 0) fault.iteration = at.iteration;
   if (!words.stack.empty()) fault.stack.emplace();
-  for (const protocol::StackFrame& frame : words.stack) fault.stack->push_back(describe_frame(frame));
+  for (const protocol::StackFrame& frame : words.stack)
+    fault.stack->push_back(describe_frame(frame, process_->our_copy(frame.module)));
   if (std::string tail = process_->stderr_tail(); !tail.empty()) fault.stderr_tail = std::move(tail);
   throw WorkerError(std::move(fault));
 }

@@ -3,7 +3,7 @@
 #include <memory>
 
 #include "nndyno/core/fault.h"
-#include "nndyno/device/process.h"
+#include "nndyno/protocol/channel.h"
 #include "nndyno/protocol/frame.h"
 
 namespace nndyno {
@@ -11,7 +11,7 @@ namespace nndyno {
 // The host's end of one worker process. Use it on the thread that made it: the worker dies with that thread.
 class Worker {
  public:
-  Worker(std::unique_ptr<Process> process, Duration timeout) : process_(std::move(process)), timeout_(timeout) {}
+  Worker(std::unique_ptr<Channel> process, Duration timeout) : process_(std::move(process)), timeout_(timeout) {}
 
   // Throws WorkerError if the worker fails, crashes, or is silent for the timeout and `planned` together.
   template <class Request>
@@ -20,7 +20,7 @@ class Worker {
     return receive<Request>(planned);
   }
 
-  // The two halves of call(), for doing something else meanwhile.
+  // The two halves of call(), for doing something else meanwhile. Replies come in the order of their requests.
   template <class Request>
   void send(const Request& request) {
     send_frame(protocol::frame(protocol::request_type<Request>(), request), Request::kPhase);
@@ -41,14 +41,14 @@ class Worker {
  private:
   void send_frame(ByteView frame, std::string_view phase);
   Bytes receive_reply(std::string_view phase, Duration planned);
-  Process::Transfer read_frame(protocol::FrameHeader& header, Bytes& payload, Clock::time_point deadline);
+  Channel::Transfer read_frame(protocol::FrameHeader& header, Bytes& payload, Clock::time_point deadline);
   void hear_last_words(protocol::LastWords& words);
   [[noreturn]] void throw_crashed(std::string_view phase, const protocol::LastWords& words);
   [[noreturn]] void throw_hung(std::string_view phase, const protocol::Position& known = {},
                                const std::string& cause = {});
   [[noreturn]] void throw_fault(Fault fault, std::string_view phase, const protocol::LastWords& words);
 
-  std::unique_ptr<Process> process_;
+  std::unique_ptr<Channel> process_;
   Duration timeout_;
   bool suspended_ = false;
   bool alive_ = true;

@@ -7,6 +7,7 @@
 #include "nndyno/data/folder.h"
 #include "nndyno/data/npy.h"
 #include "nndyno/measure/setup/agreement.h"
+#include "nndyno/measure/setup/each_device.h"
 #include "nndyno/measure/setup/fit.h"
 #include "nndyno/measure/setup/inputs.h"
 #include "nndyno/measure/setup/record.h"
@@ -49,7 +50,7 @@ class Bench {
     RaceOutcome outcome =
         race(contenders, options_.timing, device_, document.devices.front().before, options_.inputs.seed);
     document.stop = outcome.stop;
-    document.warnings = std::move(outcome.warnings);
+    std::ranges::move(outcome.warnings, std::back_inserter(document.warnings));
 
     for (Job& job : jobs_) {
       if (options_.compile_cache && job.runnable()) time_cache(job);
@@ -171,7 +172,10 @@ class Bench {
 Document bench(const BenchOptions& options) {
   check_timing(options.timing);
   if (options.save_outputs) claim_folder(*options.save_outputs);
-  return Bench(options).run();
+  return on_each_device(options, [&](BenchOptions& own) {
+    if (own.save_outputs && several_devices(options.device)) *own.save_outputs += "/" + safe_name(own.device.names[0]);
+    return Bench(own).run();
+  });
 }
 
 }  // namespace nndyno

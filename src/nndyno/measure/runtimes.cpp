@@ -14,12 +14,12 @@ Document list_runtimes() {
     bool has_default = false;
     for (const InstalledRuntime& runtime : installed) {
       if (runtime.name != known.name) continue;
-      const bool is_default = runtime.version == known.version && runtime.architecture == host_architecture();
+      const bool is_default = runtime.version == known.version && runtime.architecture == host_platform().architecture;
       listed.push_back(
           {runtime.name, runtime.version, runtime.architecture, known.formats, is_default, runtime.folder});
       has_default |= is_default;
     }
-    if (!has_default) listed.push_back({known.name, known.version, host_architecture(), known.formats, true});
+    if (!has_default) listed.push_back({known.name, known.version, host_platform().architecture, known.formats, true});
   }
   return document;
 }

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "nndyno/measure/setup/each_device.h"
 #include "nndyno/measure/setup/pool.h"
 #include "nndyno/measure/setup/record.h"
 #include "nndyno/measure/suite/data.h"
@@ -52,9 +53,7 @@ void ask(WorkerPool& pool, const suites::Test& test, Job& job) {
   }
 }
 
-}  // namespace
-
-Document support(const SupportOptions& options) {
+Document support_on_one(const SupportOptions& options) {
   const std::vector<suites::Test> tests = suites::find_tests(options);
   Device device(options.device);
   WorkerPool pool(device);
@@ -70,7 +69,7 @@ Document support(const SupportOptions& options) {
   return document;
 }
 
-Document accelerators(const AcceleratorsOptions& options) {
+Document accelerators_on_one(const AcceleratorsOptions& options) {
   Device device(options.device);
   Document document = begin_document("accelerators", device, options.device);
   std::vector<Job> jobs(options.targets.size());
@@ -89,5 +88,10 @@ Document accelerators(const AcceleratorsOptions& options) {
   finish_document(document, jobs, device);
   return document;
 }
+
+}  // namespace
+
+Document support(const SupportOptions& options) { return on_each_device(options, support_on_one); }
+Document accelerators(const AcceleratorsOptions& options) { return on_each_device(options, accelerators_on_one); }
 
 }  // namespace nndyno

@@ -28,12 +28,24 @@ Bytes frame(Type type, const Message& message) {
   return bytes;
 }
 
-template <class Request, std::uint32_t Index = 0>
+template <class Request, class List = Requests, std::uint32_t Index = 0>
 constexpr std::uint32_t request_type() {
-  if constexpr (std::is_same_v<Request, std::tuple_element_t<Index, Requests>>) {
+  if constexpr (std::is_same_v<Request, std::tuple_element_t<Index, List>>) {
     return Index;
   } else {
-    return request_type<Request, Index + 1>();
+    return request_type<Request, List, Index + 1>();
+  }
+}
+
+// Decodes the request that has this place in the list, and calls visit(request).
+template <class List, std::uint32_t Index = 0, class Visit>
+void visit_request(std::uint32_t type, ByteView payload, const Visit& visit) {
+  if constexpr (Index == std::tuple_size_v<List>) {
+    throw malformed();
+  } else if (type == Index) {
+    visit(decode_whole<std::tuple_element_t<Index, List>>(payload));
+  } else {
+    visit_request<List, Index + 1>(type, payload, visit);
   }
 }
 

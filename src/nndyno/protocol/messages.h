@@ -163,12 +163,13 @@ struct Round {
   Duration duration{};
   std::int64_t most_runs = kMostRuns;
   std::int64_t lead_in = 0;         // untimed runs first, which refill the caches after another worker's turn
+  Duration lead_in_time{};          // and for at least this long, which wakes a device that has been idle
   Duration pause{};                 // before each timed run
   std::optional<std::int32_t> cpu;  // moves the timing thread there
   bool rewrite_inputs = false;
   bool meter_memory = false;
   std::optional<std::int64_t> check_every;
-  NNDYNO_FIELDS(duration, most_runs, lead_in, pause, cpu, rewrite_inputs, meter_memory, check_every)
+  NNDYNO_FIELDS(duration, most_runs, lead_in, lead_in_time, pause, cpu, rewrite_inputs, meter_memory, check_every)
 };
 
 struct CopyTimes {

@@ -4,6 +4,7 @@
 
 #include "nndyno/report/views/parts.h"
 #include "nndyno/report/views/views.h"
+#include "nndyno/result/devices.h"
 
 namespace nndyno {
 namespace {
@@ -19,6 +20,7 @@ const std::map<std::string, View>& all_views() {
       {"accelerators", {accelerators_page, accelerators_table}},
       {"bench", {bench_page, bench_table, bench_answer}},
       {"compare", {compare_page, compare_table, compare_answer}},
+      {"devices", {devices_page, devices_table, devices_answer}},
       {"diff", {diff_page, diff_table, diff_answer}},
       {"dump", {dump_page, dump_table}},
       {"eval", {eval_page, eval_table, eval_answer}},
@@ -38,16 +40,28 @@ const View& view_of(const Document& document) {
   return all_views().at(document.command);
 }
 
+bool shown_by_device(const Document& document) {
+  return document.command != "compare" && !document.results.empty() && device_names(document).size() > 1;
+}
+
 }  // namespace
 
 bool can_show(const std::string& command) { return all_views().contains(command); }
 
-Page page_of(const Document& document) { return view_of(document).page(document); }
-Table table_of(const Document& document) { return view_of(document).table(document); }
+Page page_of(const Document& document) {
+  const auto page = view_of(document).page;
+  return shown_by_device(document) ? page_by_device(document, page) : page(document);
+}
+
+Table table_of(const Document& document) {
+  const auto table = view_of(document).table;
+  return shown_by_device(document) ? table_by_device(document, table) : table(document);
+}
 
 Page answer_of(const Document& document) {
   const View& view = view_of(document);
-  Page page = view.answer != nullptr ? view.answer(document) : failure_lines(document);
+  const auto answer = view.answer != nullptr ? view.answer : failure_lines;
+  Page page = shown_by_device(document) ? each_device_in_turn(document, answer) : answer(document);
   const std::int64_t count = document.runtimes ? std::ssize(*document.runtimes) : std::ssize(document.results);
   if (page.empty()) page.emplace_back(Line{count_text(count, "result") + ", in the tables below"});
   if (document.partial) page.emplace_back(Line{"The measurement is incomplete.", Tone::warning});

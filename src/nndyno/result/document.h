@@ -14,7 +14,10 @@
 
 namespace nndyno {
 
-NNDYNO_ENUM(Status, ok, failed, unsupported, wrong_output, leaked, hung, crashed, skipped, interrupted)
+NNDYNO_ENUM(Status, ok, failed, unsupported, wrong_output, leaked, hung, crashed, skipped, interrupted, disconnected)
+
+// The run ended before this result did, through no fault of the model or the runtime.
+inline bool cut_short(Status status) { return status == Status::interrupted || status == Status::disconnected; }
 
 struct Warning {
   std::string code;
@@ -88,11 +91,24 @@ struct Result {
   void fail(const Error& error);
 };
 
+// The connection to another device.
+struct LinkRecord {
+  Duration round_trip_ns{};
+  std::uint64_t sent_bytes = 0;  // of the files that the device lacked
+  std::string folder;            // where it keeps them
+  NNDYNO_FIELDS(round_trip_ns, sent_bytes, folder)
+};
+
 struct DeviceRecord {
   std::string name;
   Machine before;
   std::optional<Machine> after;
-  NNDYNO_FIELDS(name, before, after)
+  std::optional<std::string> platform;
+  std::optional<LinkRecord> link;
+  std::optional<Fault> fault;                 // why nothing ran there; `before` is then empty
+  std::optional<Stop> stop;                   // in place of the document's, when there are several devices
+  std::optional<std::uint64_t> cached_bytes;  // from `devices`
+  NNDYNO_FIELDS(name, before, after, platform, link, fault, stop, cached_bytes)
 };
 
 struct RuntimeListing {
@@ -112,7 +128,7 @@ struct Document {
   std::string command;
   std::string nndyno_version;
   std::string started;   // UTC, as 2026-01-31T12:00:00Z
-  bool partial = false;  // interrupted, or a worker crashed or hung
+  bool partial = false;  // interrupted, a worker crashed or hung, or a device was lost
   Settings settings;     // the options that shaped the measurement, the seed among them
   std::vector<DeviceRecord> devices;
   std::optional<Stop> stop;

@@ -3,7 +3,6 @@
 #include <fcntl.h>
 #include <fmt/format.h>
 #include <sys/file.h>
-#include <sys/utsname.h>
 #include <unistd.h>
 
 #include <algorithm>
@@ -21,7 +20,7 @@ namespace {
 
 namespace fs = std::filesystem;
 
-Path folder_of(const RuntimeSpec& spec) { return cache_home() / "runtimes" / spec.architecture / spec.name; }
+Path folder_of(const RuntimeSpec& spec) { return cache_home() / "runtimes" / spec.platform.architecture / spec.name; }
 
 // Oldest first.
 std::vector<InstalledRuntime> installed(const RuntimeSpec& spec) {
@@ -30,7 +29,7 @@ std::vector<InstalledRuntime> installed(const RuntimeSpec& spec) {
   for (const auto& entry : fs::directory_iterator(folder_of(spec), absent)) {
     const std::string version = entry.path().filename();
     if (is_version(version) && (!spec.version || version_matches(version, *spec.version))) {
-      found.push_back({spec.name, version, spec.architecture, entry.path()});
+      found.push_back({spec.name, version, spec.platform.architecture, entry.path()});
     }
   }
   std::ranges::sort(found, version_less, &InstalledRuntime::version);
@@ -64,13 +63,13 @@ Wheel find_wheel(const RuntimeSpec& spec, const std::string& package, const Path
   const std::string page = download(listing, scratch / "index", observer);
   std::optional<Wheel> newest;
   std::vector<std::string> versions;
-  for (const Wheel& wheel : wheels_on_page(FileBytes(scratch / "index").text(), spec.architecture)) {
+  for (const Wheel& wheel : wheels_on_page(FileBytes(scratch / "index").text(), spec.platform.architecture)) {
     if (version_matches(wheel.version, *spec.version)) newest = wheel;
     if (versions.empty() || versions.back() != wheel.version) versions.push_back(wheel.version);
   }
   if (!newest) {
     throw bad_input(fmt::format("{} has no release {} for {} Linux; it has: {}", spec.name, *spec.version,
-                                spec.architecture, versions.empty() ? "none" : join(versions)));
+                                spec.platform.architecture, versions.empty() ? "none" : join(versions)));
   }
   newest->link = resolve_url(page, newest->link);
   return *newest;
@@ -83,18 +82,12 @@ void flush_to_disk(const Path& folder) {
 
 }  // namespace
 
-std::string host_architecture() {
-  utsname system{};
-  ::uname(&system);
-  return system.machine;
-}
-
 std::vector<InstalledRuntime> installed_runtimes() {
   std::vector<InstalledRuntime> all;
   for (const KnownRuntime& runtime : known_runtimes()) {
     std::error_code absent;
     for (const auto& architecture : fs::directory_iterator(cache_home() / "runtimes", absent)) {
-      std::ranges::move(installed({runtime.name, std::nullopt, architecture.path().filename()}),
+      std::ranges::move(installed({runtime.name, std::nullopt, {"linux", architecture.path().filename()}}),
                         std::back_inserter(all));
     }
   }
@@ -104,6 +97,10 @@ std::vector<InstalledRuntime> installed_runtimes() {
 InstalledRuntime install_runtime(const RuntimeSpec& asked, bool offline, const Observer& observer) {
   const KnownRuntime& known = known_runtime(asked.name);
   RuntimeSpec spec = asked;
+  if (spec.platform.android()) {
+    throw bad_input(fmt::format(
+        "{0} has no wheel for Android; give its makers' .aar or library, as in --on {0}@{0}.aar", spec.name));
+  }
   if (known.pinned && spec.version && !version_matches(known.version, *spec.version)) {
     throw bad_input(
         fmt::format("{0} has no stable interface, so this nndyno runs {0} {1} only, not {2}; build an adapter for {2} "
@@ -114,8 +111,8 @@ InstalledRuntime install_runtime(const RuntimeSpec& asked, bool offline, const O
   if (const auto found = installed(spec); !found.empty()) return found.back();
   if (offline) {
     throw bad_input(fmt::format(
-        "{0} {1} is not installed, and --offline forbids downloading it; run `nndyno runtimes install {0}@{1}`",
-        spec.name, *spec.version));
+        "{0} {1} is not installed, and --offline forbids downloading it; run `nndyno runtimes install {0}@{1}{2}`",
+        spec.name, *spec.version, spec.platform == host_platform() ? "" : " --platform " + spec.platform.name()));
   }
 
   const Workshop workshop(spec, observer);
@@ -137,7 +134,7 @@ InstalledRuntime install_runtime(const RuntimeSpec& asked, bool offline, const O
   }
   flush_to_disk(workshop.scratch());  // a power cut must not leave the name without the contents
   fs::rename(workshop.scratch() / "unpacked", folder);
-  return {spec.name, wheel.version, spec.architecture, folder};
+  return {spec.name, wheel.version, spec.platform.architecture, folder};
 }
 
 Descriptor hold_runtime(const InstalledRuntime& runtime) {
@@ -149,6 +146,7 @@ Descriptor hold_runtime(const InstalledRuntime& runtime) {
 
 std::vector<InstalledRuntime> remove_runtime(const RuntimeSpec& spec, const Observer& observer) {
   known_runtime(spec.name);
+  if (spec.platform.android()) throw bad_input("no runtime is ever installed for Android");
   const Workshop workshop(spec, observer);
   auto runtimes = installed(spec);
   if (runtimes.empty()) {

@@ -3,6 +3,7 @@
 
 #include "nndyno/core/file.h"
 #include "nndyno/core/observer.h"
+#include "nndyno/store/platform.h"
 
 namespace nndyno {
 
@@ -14,12 +15,10 @@ struct InstalledRuntime {
   NNDYNO_FIELDS(name, version, architecture, folder)
 };
 
-std::string host_architecture();
-
 struct RuntimeSpec {
   std::string name;
   std::optional<std::string> version;  // "1.24" stands for the newest 1.24.x
-  std::string architecture = host_architecture();
+  Platform platform = host_platform();
 };
 
 std::vector<InstalledRuntime> installed_runtimes();

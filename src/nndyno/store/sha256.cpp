@@ -25,4 +25,10 @@ std::string sha256_of(const Path& file) {
   return fmt::format("{:02x}", fmt::join(digest, ""));
 }
 
+std::string sha256_of_text(std::string_view text) {
+  std::array<unsigned char, 32> digest{};
+  EVP_Digest(text.data(), text.size(), digest.data(), nullptr, EVP_sha256(), nullptr);
+  return fmt::format("{:02x}", fmt::join(digest, ""));
+}
+
 }  // namespace nndyno

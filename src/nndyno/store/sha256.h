@@ -6,5 +6,6 @@ namespace nndyno {
 
 // In lower-case hexadecimal.
 std::string sha256_of(const Path& file);
+std::string sha256_of_text(std::string_view text);
 
 }  // namespace nndyno

@@ -6,19 +6,24 @@
 #include <cstdio>
 
 #include "nndyno/protocol/codec.h"
+#include "nndyno/worker/agent/agent.h"
 #include "nndyno/worker/crew.h"
 #include "nndyno/worker/last_words.h"
 #include "nndyno/worker/server.h"
 
 int main(int argc, char** argv) {
   using namespace nndyno;
-  if (argc == 2) {  // a file that holds a job
-    try {
+  try {
+    if (argc == 2) {  // a file that holds a job
       return worker::work_solo(protocol::decode_whole<protocol::Solo>(FileBytes(argv[1]).bytes()));
-    } catch (const Error& error) {
-      std::fprintf(stderr, "nndyno: %s\n", error.what());
-      return error.kind() == ErrorKind::bad_input ? 2 : 3;
     }
+    if (argc == 3 && std::string_view(argv[1]) == "--agent") {
+      worker::act_as_agent(argv[0], parse_duration(argv[2]));
+      return 0;
+    }
+  } catch (const Error& error) {
+    std::fprintf(stderr, "nndyno: %s\n", error.what());
+    return error.kind() == ErrorKind::bad_input ? 2 : 3;
   }
 
   // Holds even while we are stopped or hung. Had the host died before this line, our input would be at its end.

@@ -67,7 +67,7 @@ protocol::RoundTimes Rounds::round(const protocol::Round& request) {
     count_run();
     if (request.rewrite_inputs || needs_feeding()) chores += time_of([&] { feed(); });
   };
-  for (std::int64_t i = 0; i < request.lead_in; ++i) {
+  for (std::int64_t i = 0; i < request.lead_in || Clock::now() - round_start < request.lead_in_time; ++i) {
     before();
     model_.run();
   }

@@ -117,16 +117,13 @@ class Server {
   MemoryMeter meter_;
 };
 
-template <std::uint32_t Index = 0>
 Bytes dispatch(Server& server, std::uint32_t type, ByteView payload) {
-  if constexpr (Index == std::tuple_size_v<Requests>) {
-    throw malformed();
-  } else {
-    if (type != Index) return dispatch<Index + 1>(server, type, payload);
-    using Request = std::tuple_element_t<Index, Requests>;
-    const typename Request::Reply& reply = server.handle(decode_whole<Request>(payload));
-    return frame(Answer::reply, reply);
-  }
+  Bytes answer;
+  visit_request<Requests>(type, payload, [&]<class Request>(Request request) {
+    const typename Request::Reply& reply = server.handle(std::move(request));
+    answer = frame(Answer::reply, reply);
+  });
+  return answer;
 }
 
 Bytes answer(Server& server, std::uint32_t type, ByteView payload) {

@@ -10,8 +10,13 @@
 #include <cstdlib>
 #include <ctime>
 
+#ifdef __GLIBC__
+#include <gnu/libc-version.h>
+#endif
+
 #include "nndyno/core/file.h"
 #include "nndyno/core/text.h"
+#include "nndyno/worker/hardware.h"
 
 namespace nndyno::worker {
 namespace {
@@ -24,15 +29,6 @@ std::string value_of(const std::string& text, std::string_view key) {
     if (start != std::string::npos) return line.substr(start, line.find_last_not_of('"') + 1 - start);
   }
   return {};
-}
-
-std::optional<double> first_number(const std::string& text, double scale = 1) {
-  const auto number = parse_number(split(text, ' ').front());
-  return number ? std::optional(*number * scale) : std::nullopt;
-}
-
-std::optional<double> number_in(const Path& file, double scale = 1) {
-  return first_number(read_system_file(file), scale);
 }
 
 std::string first_of(std::initializer_list<std::string> texts) {
@@ -74,14 +70,13 @@ void apply_container_limits(Machine& machine) {
   limit_memory(number_in(root / "memory/memory.limit_in_bytes"));
 }
 
-std::optional<double> hottest_zone() {
-  std::optional<double> hottest;
-  std::error_code none;
-  for (const auto& zone : std::filesystem::directory_iterator("/sys/class/thermal", none)) {
-    const auto celsius = number_in(zone.path() / "temp", 1e-3);
-    if (celsius > 0 && celsius < 150) hottest = std::max(hottest, celsius);  // idle sensors report nonsense
+// "4x Cortex-A55, 4x Cortex-A76"
+std::string cores_text(const std::vector<Cluster>& clusters) {
+  std::vector<std::string> parts;
+  for (const Cluster& cluster : clusters) {
+    if (cluster.core) parts.push_back(std::to_string(cluster.cpus.size()) + "x " + *cluster.core);
   }
-  return hottest;
+  return join(parts);
 }
 
 Duration cpu_clock(clockid_t clock) {
@@ -108,19 +103,29 @@ Machine probe_machine() {
   const auto bytes = [&](std::string_view key) {
     return static_cast<std::int64_t>(first_number(value_of(meminfo, key), 1024).value_or(0));
   };
+  const std::vector<Cluster> clusters = read_clusters(cpuinfo);
+  const auto temperatures = read_temperatures();
   Machine machine{.brand = read_system_file("/sys/class/dmi/id/sys_vendor"),
                   .model = first_of({read_system_file("/proc/device-tree/model"),
                                      read_system_file("/sys/class/dmi/id/product_name")}),
                   .os = first_of({value_of(read_system_file("/etc/os-release"), "PRETTY_NAME"), system.sysname}) +
                         ", kernel " + system.release,
                   .architecture = system.machine,
-                  .cpu = first_of({value_of(cpuinfo, "model name"), value_of(cpuinfo, "Hardware"), system.machine}),
+                  .cpu = first_of({value_of(cpuinfo, "model name"), cores_text(clusters), value_of(cpuinfo, "Hardware"),
+                                   system.machine}),
                   .cpu_count = ::sysconf(_SC_NPROCESSORS_ONLN),
                   .allowed_cpus = allowed_cpus(),
-                  .temperature_c = hottest_zone(),
+                  .temperature_c = hottest_of(temperatures),
                   .load_average = number_in("/proc/loadavg"),
                   .memory_bytes = bytes("MemTotal"),
-                  .available_memory_bytes = bytes("MemAvailable")};
+                  .available_memory_bytes = bytes("MemAvailable"),
+                  .soc = read_soc(),
+                  .clusters = clusters,
+                  .temperatures_c = temperatures,
+                  .battery = read_battery()};
+#ifdef __GLIBC__
+  machine.libc = std::string("glibc ") + ::gnu_get_libc_version();
+#endif
   const Path cpufreq = "/sys/devices/system/cpu/cpu" + std::to_string(::sched_getcpu()) + "/cpufreq";
   if (auto governor = read_system_file(cpufreq / "scaling_governor"); !governor.empty()) machine.governor = governor;
   machine.frequency_mhz = number_in(cpufreq / "scaling_cur_freq", 1e-3);
@@ -169,7 +174,7 @@ void read_resources(protocol::Pulse& pulse) {
   std::error_code none;
   pulse.descriptors = std::distance(std::filesystem::directory_iterator("/proc/self/fd", none), {});
   pulse.threads = process_status("Threads");
-  pulse.temperature_c = hottest_zone();
+  pulse.temperature_c = hottest_of(read_temperatures());
 }
 
 void MemoryMeter::begin() {

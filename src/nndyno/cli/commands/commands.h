@@ -20,5 +20,6 @@ Command score_command();  // in eval.cpp
 Command inspect_command();
 Command profile_command();
 Command runtimes_command();
+Command devices_command();
 
 }  // namespace nndyno::cli

@@ -18,7 +18,7 @@ Command inspect_command() {
           {"nndyno inspect net.tflite", "nndyno inspect models/ --json -"},
           {{"What to read",
             {list_flag("MODEL", "a model's file, a folder of models, or hf:OWNER/REPO/FILE", *models),
-             {"--device", "DEVICE", "makes no difference: the file is read here", [](const std::string&) {}},
+             {"--device", "DEVICE", "makes no difference: the file is read here", [](const std::string&) {}, true},
              switch_flag("--offline", "download no model", options->offline)}},
            outputs->flags()},
           [=] { return outputs->publish([&] { return inspect(*models, *options); }); }};

@@ -22,13 +22,17 @@ RuntimeSpec spec_of(const std::string& text) {
 template <class Action>
 Command for_each_runtime(std::string name, std::string summary, std::string example, Action action) {
   const auto specs = std::make_shared<std::vector<RuntimeSpec>>();
+  const auto platform = std::make_shared<Platform>(host_platform());
   const auto add = [=](const std::string& text) { specs->push_back(spec_of(text)); };
   return {std::move(name),
           std::move(summary),
           {std::move(example)},
-          {{"Runtimes", {{"RUNTIME", "RUNTIME", "NAME or NAME@VERSION", add, true, true}}}},
+          {{"Runtimes",
+            {{"RUNTIME", "RUNTIME", "NAME or NAME@VERSION", add, true, true},
+             {"--platform", "PLATFORM", "linux-x86_64 or linux-aarch64 (default: this machine's)",
+              into(*platform, parse_platform)}}}},
           [=] {
-            for (const RuntimeSpec& spec : *specs) action(spec);
+            for (const RuntimeSpec& spec : *specs) action({spec.name, spec.version, *platform});
             return 0;
           }};
 }

@@ -9,6 +9,7 @@
 #include "nndyno/measure/eval/check.h"
 #include "nndyno/measure/eval/ovic.h"
 #include "nndyno/measure/eval/verdicts.h"
+#include "nndyno/measure/setup/each_device.h"
 #include "nndyno/measure/setup/record.h"
 
 namespace nndyno {
@@ -65,7 +66,7 @@ class Eval {
   Document run() {
     Document document = begin_document("eval", device_, options_.device);
     record_settings(document.settings, options_);
-    document.warnings = task_->warnings();
+    std::ranges::copy(task_->warnings(), std::back_inserter(document.warnings));
     std::vector<Job> jobs = plan_jobs(find_models(options_.models, device_), options_.targets, device_);
     const auto meant = [](const Job& job) { return job.result.status != Status::skipped; };
     check_options(options_, *task_, std::ranges::count_if(jobs, meant));
@@ -188,7 +189,8 @@ Document eval(const EvalOptions& options) {
   }
   if (options.predictions) check_coco_destination(*options.predictions);
   const EvalOptions in_force = options.ovic ? with_ovic_protocol(options) : options;
-  return Eval(in_force).run();
+  require_one_device(options.device, options.predictions.has_value(), "--predictions");
+  return on_each_device(in_force, [](const EvalOptions& own) { return Eval(own).run(); });
 }
 
 }  // namespace nndyno

@@ -4,6 +4,7 @@
 
 #include "nndyno/measure/layers/diff_dumps.h"
 #include "nndyno/measure/layers/experiments.h"
+#include "nndyno/measure/setup/each_device.h"
 #include "nndyno/measure/setup/record.h"
 
 namespace nndyno {
@@ -146,7 +147,7 @@ class Diff {
       if (!culprit && !all_pass(diff_.outputs) && (agree_when_watched_ || judge_.exact()))
         culprit = bisect(experiments);
     } catch (const Error& error) {
-      if (error.kind() == ErrorKind::interrupted) throw;
+      if (error.ends_run()) throw;
       warn("not_isolated", fmt::format("a part of the model could not run alone: {}", error.what()));
       return estimate();
     }
@@ -233,15 +234,7 @@ void compare_jobs(const DiffOptions& options, const Sources& sources, Device& de
   }
 }
 
-}  // namespace
-
-Document diff(const DiffOptions& options) {
-  check_options(options);
-  const auto folders = std::ranges::count_if(
-      options.models, [](const std::string& name) { return fs::is_directory(name) && !suites::is_suite(name); });
-  if (options.models.size() == 2 && folders == 2) return diff_dumps(options);
-  if (folders > 0) throw bad_input(kUsage);
-
+Document diff_on_one(const DiffOptions& options) {
   DeviceOptions device_options = options.device;
   device_options.environment.try_emplace("GLIBC_TUNABLES", kFewPageFaults);
   Device device(device_options);
@@ -257,6 +250,18 @@ Document diff(const DiffOptions& options) {
   }
   finish_document(document, jobs, device);
   return document;
+}
+
+}  // namespace
+
+Document diff(const DiffOptions& options) {
+  check_options(options);
+  const auto folders = std::ranges::count_if(
+      options.models, [](const std::string& name) { return fs::is_directory(name) && !suites::is_suite(name); });
+  if (options.models.size() == 2 && folders == 2) return diff_dumps(options);
+  if (folders > 0) throw bad_input(kUsage);
+  require_one_device(options.device, options.extract.has_value(), "--extract");
+  return on_each_device(options, diff_on_one);
 }
 
 }  // namespace nndyno

@@ -7,6 +7,7 @@
 #include "nndyno/measure/layers/judge.h"
 #include "nndyno/measure/layers/manifest.h"
 #include "nndyno/measure/layers/subject.h"
+#include "nndyno/measure/setup/each_device.h"
 #include "nndyno/measure/setup/record.h"
 
 namespace nndyno {
@@ -139,7 +140,10 @@ Document dump(const DumpOptions& options) {
   if (options.folder.empty() || (fs::exists(options.folder) && !fs::is_directory(options.folder))) {
     throw bad_input("-o '" + options.folder + "' is not a folder");
   }
-  return Dump(options).run();
+  return on_each_device(options, [&](DumpOptions& own) {
+    if (several_devices(options.device)) own.folder += "/" + safe_name(own.device.names[0]);
+    return Dump(own).run();
+  });
 }
 
 }  // namespace nndyno

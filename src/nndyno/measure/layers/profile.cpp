@@ -4,6 +4,7 @@
 #include <numeric>
 
 #include "nndyno/measure/layers/samples.h"
+#include "nndyno/measure/setup/each_device.h"
 #include "nndyno/measure/setup/inputs.h"
 #include "nndyno/measure/setup/record.h"
 #include "nndyno/measure/setup/session.h"
@@ -127,12 +128,7 @@ void profile_job(Device& device, Job& job, layers::Samples& samples, std::option
   }
 }
 
-}  // namespace
-
-Document profile(const ProfileOptions& options) {
-  if (options.iterations && (*options.iterations < 1 || *options.iterations > kMostRuns)) {
-    throw bad_input(fmt::format("--iterations must be from 1 to {}", kMostRuns));
-  }
+Document profile_on_one(const ProfileOptions& options) {
   Device device(options.device);
   Document document = begin_document("profile", device, options.device);
   record_inputs(document.settings, options.inputs);
@@ -141,6 +137,15 @@ Document profile(const ProfileOptions& options) {
       [&](Job& job, layers::Samples& samples) { profile_job(device, job, samples, options.iterations); });
   finish_document(document, jobs, device);
   return document;
+}
+
+}  // namespace
+
+Document profile(const ProfileOptions& options) {
+  if (options.iterations && (*options.iterations < 1 || *options.iterations > kMostRuns)) {
+    throw bad_input(fmt::format("--iterations must be from 1 to {}", kMostRuns));
+  }
+  return on_each_device(options, profile_on_one);
 }
 
 }  // namespace nndyno

@@ -112,6 +112,7 @@ void Subject::load(const Part& part, const Feed& first) {
   const Cut cut = cut_of(part, first);
   Model model = *job_.model;
   model.path = scratch_model();
+  model.temporary = true;
   std::ofstream out(model.path, std::ios::binary);
   file_->write(cut, out);
   out.close();

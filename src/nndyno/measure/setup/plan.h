@@ -17,6 +17,7 @@ struct Model {
   std::int64_t bytes_on_disk = 0;  // with the weights that lie beside it
   std::optional<Error> error;      // why it cannot be run
   bool from_folder = false;
+  bool temporary = false;  // we wrote the file, and may write another in its place
 };
 
 using ModelPtr = std::shared_ptr<const Model>;

@@ -5,8 +5,10 @@
 
 #include <array>
 #include <ctime>
+#include <thread>
 
 #include "nndyno/core/version.h"
+#include "nndyno/device/remote/remote.h"
 
 namespace nndyno {
 namespace {
@@ -46,7 +48,36 @@ void warn_of_state(std::vector<Warning>& warnings, const DeviceRecord& device) {
   }
 }
 
+std::optional<LinkRecord> link_of(const Device& device) {
+  if (device.remote() == nullptr) return std::nullopt;
+  return LinkRecord{device.round_trip(), device.remote()->sent_bytes(), device.remote()->login().folder};
+}
+
 }  // namespace
+
+DeviceRecord read_device(Device& device) {
+  return {
+      .name = device.name(), .before = device.probe(), .platform = device.platform().name(), .link = link_of(device)};
+}
+
+void cool_down(Device& device, std::vector<Warning>& warnings) try {
+  const std::optional<double> wanted = device.options().cool_to_c;
+  if (!wanted) return;
+  const auto deadline = Clock::now() + device.options().cool_limit;
+  std::optional<double> now = device.probe().temperature_c;
+  for (; now > wanted && Clock::now() < deadline; now = device.probe().temperature_c) {
+    device.observer().progress(fmt::format("cooling from {:.1f} to {:g} °C", *now, *wanted));
+    std::this_thread::sleep_for(std::min<Duration>(deadline - Clock::now(), std::chrono::seconds(1)));
+  }
+  if (!now) warnings.push_back({"no_temperature", device.name() + " shows no temperature, so --cool-to did not wait"});
+  if (now <= wanted) return;
+  warnings.push_back({"not_cooled",
+                      fmt::format("{} was still at {:.1f} °C after {}, and --cool-to is {:g}; raise --cool-limit",
+                                  device.name(), *now, duration_text(device.options().cool_limit), *wanted),
+                      {{"temperature_c", *now}}});
+} catch (const Error& error) {
+  if (!error.ends_run()) throw;  // the work that follows meets the same error, and records it
+}
 
 Document begin_document(std::string command) {
   return {.command = std::move(command), .nndyno_version = std::string(version()), .started = utc_now()};
@@ -54,15 +85,17 @@ Document begin_document(std::string command) {
 
 Document begin_document(std::string command, Device& device, const DeviceOptions& options) {
   Document document = begin_document(std::move(command));
-  document.devices.push_back({device.name(), device.probe()});
+  cool_down(device, document.warnings);
+  document.devices.push_back(read_device(device));
+  if (options.cool_to_c) document.settings["cool_to_c"] = fmt::format("{}", *options.cool_to_c);
+  if (options.cores) document.settings["cpus"] = name_of(*options.cores);
   if (!options.cpus.empty()) document.settings["cpus"] = fmt::format("{}", fmt::join(options.cpus, ","));
   for (const auto& [key, value] : options.environment) document.settings["env." + key] = value;
   return document;
 }
 
 void add_result(Document& document, Result result) {
-  document.partial |=
-      result.status == Status::interrupted || result.status == Status::crashed || result.status == Status::hung;
+  document.partial |= cut_short(result.status) || result.status == Status::crashed || result.status == Status::hung;
   warn_of_threads(result, document.devices.back().before);
   document.results.push_back(std::move(result));
 }
@@ -72,8 +105,9 @@ void finish_document(Document& document, std::vector<Job>& jobs, Device& device)
   try {
     record.after = device.probe();
   } catch (const Error& error) {
-    if (error.kind() != ErrorKind::interrupted) document.warnings.push_back({"no_last_reading", error.what()});
+    if (!error.ends_run()) document.warnings.push_back({"no_last_reading", error.what()});
   }
+  record.link = link_of(device);
   warn_of_state(document.warnings, record);
   for (Job& job : jobs) add_result(document, std::move(job.result));
 }

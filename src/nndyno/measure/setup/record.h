@@ -7,7 +7,13 @@ namespace nndyno {
 // A document with the time and our version.
 Document begin_document(std::string command);
 
-// The same, with the device as it is before a measurement.
+// With fresh readings.
+DeviceRecord read_device(Device& device);
+
+// Waits for the temperature that the device's options ask for, if any, and warns if it does not come.
+void cool_down(Device& device, std::vector<Warning>& warnings);
+
+// A document with the device as it is before a measurement, once it has cooled.
 Document begin_document(std::string command, Device& device, const DeviceOptions& options);
 
 // Marks the document as partial if the result is.

@@ -74,17 +74,27 @@ std::optional<Warning> delegation_warning(const Job& job, const InForce& in_forc
   return warning;
 }
 
+// The model's file, and the weights that lie beside it.
+Parcel parcel_of(const Model& model) {
+  Parcel parcel{std::filesystem::absolute(model.path).parent_path(), model.summary.external_files, model.temporary};
+  parcel.names.push_back(model.path.filename());
+  const Path weights = Path(model.path).replace_extension(".ptd");  // a .pte does not name them
+  if (model.summary.format == ModelFormat::pte && std::filesystem::exists(weights))
+    parcel.names.push_back(weights.filename());
+  return parcel;
+}
+
 }  // namespace
 
 protocol::Load load_request(const Job& job, Device& device) {
   const Target& target = job.target;
-  return {.path = device.stage(job.model->path),
+  return {.path = device.stage(parcel_of(*job.model)) / job.model->path.filename(),
           .format = std::string(name_of(job.model->summary.format)),
           .accelerator = target.accelerator.value_or(""),
           .threads = target.threads,
           .fp16 = target.fp16,
           .mmap = target.mmap,
-          .options = target.options};
+          .options = device.stage_options(target)};
 }
 
 Session::Session(Device& device, Job& job, const SessionOptions& options)

@@ -112,7 +112,8 @@ std::string repeat_command(const std::vector<std::string>& subject, const Target
   if (scenario == Scenario::degrade) add({"--max-slowdown", fmt::format("{:g}%", 100 * options.max_slowdown)});
   if (options.compile_only) add({"--compile-only"});
   const DeviceOptions& device = options.device;
-  if (device.name != DeviceOptions().name) add({"--device", device.name});
+  for (const std::string& name : device.names) add({"--device", name});
+  if (device.cores) add({"--cpus", std::string(name_of(*device.cores))});
   if (device.timeout != DeviceOptions().timeout) add({"--timeout", time_flag(device.timeout)});
   if (!device.cpus.empty()) add({"--cpus", fmt::format("{}", fmt::join(device.cpus, ","))});
   for (const auto& [name, value] : device.environment) add({"--env", named(name, value)});

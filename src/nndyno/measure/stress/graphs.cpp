@@ -99,7 +99,7 @@ class Fuzzer {
       return wrong ? std::optional(StressFinding{"wrong_output", *wrong}) : std::nullopt;
     } catch (const Error& error) {
       const bool wrong_target = error.kind() == ErrorKind::bad_input && record_.iterations == 0;
-      if (error.kind() == ErrorKind::interrupted || wrong_target) throw;
+      if (error.ends_run() || wrong_target) throw;
       StressFinding finding = finding_of(error);
       if (on_reference) finding.reason = "on the reference: " + finding.reason;
       return finding;
@@ -121,7 +121,9 @@ class Fuzzer {
   std::vector<Tensor> outputs_on(const Target& target, const RandomGraph& graph) {
     const Path file = scratch_.path() / ("graph" + extension_for(target));
     write_graph(file, graph);
-    Job job{std::make_shared<const Model>(read_model(file, device_)), target};
+    Model model = read_model(file, device_);
+    model.temporary = true;
+    Job job{std::make_shared<const Model>(std::move(model)), target};
     if (job.model->error) throw Error(*job.model->error);
     const bool tested = &target == &job_.target;
     std::vector<Tensor> outputs;

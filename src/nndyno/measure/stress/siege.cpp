@@ -131,7 +131,7 @@ class Siege {
     return worker;
   }
 
-  // With fresh workers, until the end or the first failure. Throws only if it is interrupted.
+  // With fresh workers, until the end or the first failure. Throws only if it is interrupted, or the device is lost.
   bool attempt() {
     victim_.reset();
     clients_.clear();
@@ -143,7 +143,7 @@ class Siege {
       if (wrong) found({"wrong_output", *wrong});
       return !wrong;
     } catch (const Error& error) {
-      if (error.kind() == ErrorKind::interrupted) throw;
+      if (error.ends_run()) throw;
       found(finding_of(error));
       return false;
     }

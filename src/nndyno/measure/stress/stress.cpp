@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "nndyno/measure/setup/each_device.h"
 #include "nndyno/measure/setup/inputs.h"
 #include "nndyno/measure/setup/record.h"
 #include "nndyno/measure/setup/session.h"
@@ -145,9 +146,7 @@ std::vector<Job> plan(const Test& test, Device& device, const StressOptions& opt
   return jobs;
 }
 
-}  // namespace
-
-Document stress(const StressOptions& options) {
+Document stress_on_one(const StressOptions& options) {
   std::vector<Scenario> scenarios = checked_scenarios(options);
   const bool graphs = std::erase(scenarios, Scenario::random) > 0;
   const std::vector<Test> tests = scenarios.empty() ? std::vector<Test>() : suites::find_tests(options);
@@ -172,7 +171,13 @@ Document stress(const StressOptions& options) {
   return document;
 }
 
+}  // namespace
+
+Document stress(const StressOptions& options) { return on_each_device(options, stress_on_one); }
+
 void stress_in_process(const StressOptions& options) {
+  if (std::ranges::any_of(options.device.names, [](const std::string& name) { return name != kLocal; }))
+    throw bad_input("--in-process runs on this machine, so it takes no other --device");
   const std::vector<Scenario> scenarios = checked_scenarios(options);
   const Scenario scenario = scenarios.front();
   if (scenarios.size() > 1 || options.processes > 1 ||

@@ -1,5 +1,7 @@
 #include "nndyno/measure/suite/jobs.h"
 
+#include <fmt/format.h>
+
 namespace nndyno::suites {
 
 TestRecord record_of(const Test& test, std::string target) {
@@ -13,7 +15,14 @@ std::vector<Job> plan_test(const Test& test, const std::vector<Target>& targets,
   model.name = test.name;
   std::vector<Job> jobs = plan_jobs({std::make_shared<const Model>(std::move(model))},
                                     targets.empty() ? test.targets : targets, device, Unread::skip);
-  for (Job& job : jobs) job.result.test = record_of(test, job.result.target);
+  const auto sdk = device.android_sdk();
+  for (Job& job : jobs) {
+    job.result.test = record_of(test, job.result.target);
+    if (!sdk || sdk >= test.min_android_sdk) continue;
+    job.result.status = Status::skipped;
+    job.result.reason = fmt::format("its minSdkVersion is {}, and the device has {}", *test.min_android_sdk, *sdk);
+    job.result.fault.reset();
+  }
   jobs.front().result.warnings = test.warnings;
   return jobs;
 }

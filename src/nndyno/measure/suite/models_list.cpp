@@ -89,7 +89,7 @@ class TestReader {
                       : (assets_ / (looks_like_model(model) ? model : model + ".tflite")).string();
     test_.baseline_seconds = entry_.amount("baselineSec");
     if (test_.baseline_seconds == 0) test_.baseline_seconds.reset();
-    entry_.optional<std::int64_t>("minSdkVersion");
+    test_.min_android_sdk = entry_.optional<std::int64_t>("minSdkVersion");
     test_.limits = {entry_.amount("atol"), entry_.amount("rtol"), entry_.amount("steps")};
     read_shapes();
     read_targets();

@@ -3,15 +3,18 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <mutex>
 #include <thread>
 
 #include "nndyno/core/text.h"
+#include "nndyno/measure/setup/each_device.h"
 #include "nndyno/measure/setup/record.h"
 #include "nndyno/measure/suite/jobs.h"
 #include "nndyno/measure/suite/record.h"
 #include "nndyno/measure/suite/summary.h"
 #include "nndyno/measure/timing/compile_cache.h"
 #include "nndyno/measure/timing/race.h"
+#include "nndyno/result/devices.h"
 
 namespace nndyno {
 namespace {
@@ -119,7 +122,7 @@ class SuiteRun {
                                   earlier.command, join(settings)));
     }
     for (const auto results : by_test(earlier.results)) {
-      if (std::ranges::count(results, Status::interrupted, &Result::status) == 0) finished_[results[0].name] = results;
+      if (std::ranges::none_of(results, cut_short, &Result::status)) finished_[results[0].name] = results;
     }
   }
 
@@ -137,6 +140,7 @@ class SuiteRun {
     const auto start = Clock::now();
     show("");
     if (ran_ > 0) pause();
+    if (ran_ > 0) cool_down(device_, jobs.front().result.warnings);
     if (recorder_) jobs.resize(1);
     Test unchecked;
     if (recorder_) unchecked = without_golden(test);
@@ -226,10 +230,47 @@ class SuiteRun {
   Clock::time_point next_checkpoint_;
 };
 
+// Each device resumes its own part of the earlier result, and a checkpoint holds what is known of them all.
+Document run_side_by_side(const SuiteOptions& options, const std::vector<Test>& tests) {
+  std::mutex mutex;
+  std::map<std::string, Document> known;
+  for (const std::string& device : options.resume ? device_names(*options.resume) : std::vector<std::string>()) {
+    known[device] = part_on(*options.resume, device);
+  }
+  Document document = on_each_device(options, [&](SuiteOptions& own) {
+    const std::string& device = own.device.names.front();
+    if (options.resume) own.resume = part_on(*options.resume, device);
+    const auto checkpoint = [&](const Document& so_far) {
+      const std::scoped_lock lock(mutex);
+      known[device] = so_far;
+      Document whole;
+      for (const auto& [name, part] : known) add_part(whole, part);
+      options.checkpoint(whole);
+    };
+    if (options.checkpoint) own.checkpoint = checkpoint;
+    return SuiteRun(own, tests).run();
+  });
+  // What a device finished earlier is not lost because it cannot be reached today.
+  for (const DeviceRecord& device : document.devices) {
+    if (device.fault) append_results(document, known[device.name].results, 0);
+  }
+  return document;
+}
+
+void check_resumed_devices(const Document& earlier, std::vector<std::string> devices) {
+  if (devices.empty()) devices.emplace_back(kLocal);
+  for (const std::string& device : device_names(earlier)) {
+    if (std::ranges::count(devices, device) == 0)
+      throw bad_input(fmt::format("--resume: that result is of a run with --device {}; give the same flags", device));
+  }
+}
+
 }  // namespace
 
 Document suite(const SuiteOptions& options) {
   check_options(options);
+  require_one_device(options.device, options.record.has_value(), "--record");
+  if (options.resume) check_resumed_devices(*options.resume, options.device.names);
   std::vector<Test> tests = find_tests(options, options.record.has_value());
   std::erase_if(tests, [&](const Test& test) { return test.index % options.shard.count != options.shard.number - 1; });
   if (options.list) return list_of(tests);
@@ -237,7 +278,7 @@ Document suite(const SuiteOptions& options) {
     // A test whose model is absent often lacks its data too. That is one result, and no reason to stop the others.
     if (std::filesystem::exists(test.model)) test.check_files();
   }
-  return SuiteRun(options, std::move(tests)).run();
+  return several_devices(options.device) ? run_side_by_side(options, tests) : SuiteRun(options, std::move(tests)).run();
 }
 
 }  // namespace nndyno

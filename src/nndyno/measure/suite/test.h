@@ -44,6 +44,7 @@ struct Test {
   std::int64_t index = 0;
   bool conformance = false;  // one of ONNX's cases, which are not there to be timed
   std::optional<double> baseline_seconds;
+  std::optional<std::int64_t> min_android_sdk;
   std::optional<Shape> input_shape;  // of the only input
   std::optional<std::int64_t> input_element_size;
   InputOptions inputs;  // shapes, and what to generate where there are no files

@@ -9,28 +9,21 @@ namespace {
 constexpr std::int64_t kLeastTurns = 3;
 constexpr double kSameOutputs = 1e-5;  // threads may sum in another order
 
-std::int64_t bytes_in(const Path& folder) {
-  std::int64_t bytes = 0;
-  for (const auto& entry : std::filesystem::recursive_directory_iterator(folder)) {
-    if (entry.is_regular_file()) bytes += static_cast<std::int64_t>(entry.file_size());
-  }
-  return bytes;
-}
-
 class CacheTimer {
  public:
   CacheTimer(Device& device, Job& job, const std::vector<Tensor>& inputs)
       : device_(device), job_(job), inputs_(inputs), record_(job.result.cache.emplace()) {}
 
   std::optional<std::string> run(CacheBudget budget) {
-    const auto deadline = Clock::now() + budget.time;
-    for (std::int64_t turn = 0; turn < budget.most_turns && (turn < kLeastTurns || Clock::now() < deadline); ++turn) {
+    const Duration deadline = device_.clock() + budget.time;
+    for (std::int64_t turn = 0; turn < budget.most_turns && (turn < kLeastTurns || device_.clock() < deadline);
+         ++turn) {
       device_.observer().progress("timing the compile cache of " + job_.result.name);
       const bool first = turn == 0;
       const auto plain = compile(record_.without_ns, std::nullopt, first);
       if (record_.unavailable) continue;
-      const TemporaryDirectory folder;
-      if (!fill(folder.path())) continue;
+      const DeviceFolder folder(device_);
+      if (!fill(folder)) continue;
       const auto cached = compile(record_.cached_ns, folder.path(), first);
       if (first) compare(plain, cached);
     }
@@ -51,10 +44,10 @@ class CacheTimer {
     return outputs;
   }
 
-  bool fill(const Path& folder) {
+  bool fill(const DeviceFolder& folder) {
     try {
-      compile(record_.saving_ns, folder, false);
-      record_.size_bytes = bytes_in(folder);
+      compile(record_.saving_ns, folder.path(), false);
+      record_.size_bytes = static_cast<std::int64_t>(folder.bytes());
       if (record_.size_bytes == 0) record_.unavailable = "the runtime cached nothing of this model";
     } catch (const Error& error) {
       if (error.kind() != ErrorKind::unsupported) throw;

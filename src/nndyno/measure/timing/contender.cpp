@@ -55,7 +55,7 @@ void Contender::guarded(Action action) {
 void Contender::start(Device& device, Duration warmup_cap) {
   guarded([&] {
     begin_process(device);
-    warm_up(warmup_cap);
+    warm_up(device, warmup_cap);
     Worker& worker = session_->worker();
     processes_.back().memory = worker.call(protocol::ReadMemory{});
     if (processes_.size() > 1 && latency_ > kRound * 10) return;  // one reading of the copies must do
@@ -87,54 +87,80 @@ void Contender::begin_process(Device& device) {
   if (workload_.first_outputs) workload_.first_outputs(std::move(outputs));
 }
 
-void Contender::warm_up(Duration cap) {
+void Contender::warm_up(const Device& device, Duration cap) {
   const bool fixed = options_->warmup_runs || options_->warmup_time;
   const std::int64_t most_runs = options_->warmup_runs.value_or(std::numeric_limits<std::int64_t>::max());
-  const auto deadline = Clock::now() + (fixed ? options_->warmup_time.value_or(kForever) : cap);
+  const Duration deadline = device.clock() + (fixed ? options_->warmup_time.value_or(kForever) : cap);
+  // A far device does several rounds in one request, or it would be idle more than it works.
+  const std::int64_t rounds = std::min<std::int64_t>(1 + device.round_trip() / kRound, 10);
   std::int64_t& runs = processes_.back().warmup_runs;
   std::vector<double> medians;
-  while (runs < most_runs && (Clock::now() < deadline || (!fixed && runs == 0)) && (fixed || !has_settled(medians))) {
-    const auto times = run({.duration = kRound, .most_runs = most_runs - runs, .meter_memory = true});
+  while (runs < most_runs && (device.clock() < deadline || (!fixed && runs == 0)) && (fixed || !has_settled(medians))) {
+    const auto times = run({.duration = std::clamp(deadline - device.clock(), kRound, rounds * kRound),
+                            .most_runs = most_runs - runs,
+                            .rewrite_inputs = job_->result.in_force->run_consumes_inputs,
+                            .meter_memory = true});
     runs += std::ssize(times.samples);
-    medians.push_back(median_ns(times.samples));
+    const std::size_t each = (times.samples.size() + rounds - 1) / rounds;
+    for (auto rest = times.samples.begin(); rest != times.samples.end();) {
+      const auto first = std::exchange(rest, rest + std::min<std::ptrdiff_t>(each, times.samples.end() - rest));
+      medians.push_back(median_ns(std::vector(first, rest)));
+    }
   }
   if (!fixed && medians.size() > 2 && !has_settled(medians)) ++unsettled_;
 }
 
-protocol::RoundTimes Contender::run(Round round) {
-  round.rewrite_inputs = job_->result.in_force->run_consumes_inputs;
-  protocol::RoundTimes times = session_->worker().call(round, round.duration + round.pause);
+protocol::RoundTimes Contender::run(const Round& round) {
+  if (ordered_ == 0) session_->worker().send(round);
+  protocol::RoundTimes times = session_->worker().receive<Round>(round.lead_in_time + round.duration + round.pause);
   if (times.samples.empty()) throw protocol::malformed();
   latency_ = Duration(std::llround(median_ns(times.samples)));
   cpu_ = times.cpu;
   return times;
 }
 
+Round Contender::request_for(const Turn& turn, std::int64_t runs_done, Duration time_left) const {
+  // Another worker has just had the caches. In a run of 50 ms, refilling them hardly shows.
+  const bool lead_in = runs_done == 0 && latency_ < 50ms && options_->pause == 0ns && options_->warmup_runs != 0 &&
+                       options_->warmup_time != 0ns;
+  return {.duration = std::min(time_left, kLongestRequest),
+          .most_runs = turn.runs.value_or(std::numeric_limits<std::int64_t>::max()) - runs_done,
+          .lead_in = lead_in ? 1 : 0,
+          .lead_in_time = lead_in ? turn.wake : 0ns,
+          .pause = options_->pause,
+          .cpu = turn.cpu,
+          .rewrite_inputs = job_->result.in_force->run_consumes_inputs,
+          .check_every = workload_.check ? std::optional(workload_.check_every) : std::nullopt};
+}
+
+void Contender::order(const Turn& turn) {
+  guarded([&] {
+    session_->worker().send(request_for(turn, 0, turn.time.value_or(kForever)));
+    ++ordered_;
+  });
+}
+
 std::int64_t Contender::take(const Turn& turn) {
   RoundRecord record{.at_ns = turn.at, .samples_ns = std::vector<Duration>()};
+  turn_time_ = {};
   guarded([&] { time_round(turn, record); });
+  if (ordered_ > 0) --ordered_;
   const std::int64_t count = record.count;
   if (count > 0) processes_.back().rounds.push_back(std::move(record));
   return count;
 }
 
 void Contender::time_round(const Turn& turn, RoundRecord& record) {
-  // Another worker has just had the caches. In a run of 50 ms, refilling them hardly shows.
-  const bool lead_in =
-      latency_ < 50ms && options_->pause == 0ns && options_->warmup_runs != 0 && options_->warmup_time != 0ns;
   const std::int64_t most_runs = turn.runs.value_or(std::numeric_limits<std::int64_t>::max());
   const std::uint64_t printed_before = session_->worker().printed_bytes();
   std::vector<double> medians;
   Duration total{};
   for (Duration left = turn.time.value_or(kForever); record.count < most_runs && left > 0ns;) {
-    const Round round{.duration = std::min(left, kLongestRequest),
-                      .most_runs = most_runs - record.count,
-                      .lead_in = lead_in && medians.empty() ? 1 : 0,
-                      .pause = options_->pause,
-                      .cpu = turn.cpu,
-                      .check_every = workload_.check ? std::optional(workload_.check_every) : std::nullopt};
+    const Round round = request_for(turn, record.count, left);
     protocol::RoundTimes times = run(round);
     left -= std::ssize(times.samples) == Round::kMostRuns ? times.wall_time : round.duration;
+    if (ordered_ > 0) left = 0ns;  // it was one request, and other turns have followed it
+    turn_time_ += std::max(times.wall_time - round.lead_in_time, 1ns);
     medians.push_back(median_ns(times.samples));
     distribution_.add(times.samples);
     for (const Duration sample : times.samples) total += sample;

@@ -23,6 +23,7 @@ struct Turn {
   std::optional<Duration> time;
   std::optional<std::int32_t> cpu;
   Duration at{};
+  Duration wake{};  // untimed runs first, for a device that has been idle
 };
 
 // One job being timed, in one worker process after another. A failure ends it, with the cause in the job's result.
@@ -33,6 +34,9 @@ class Contender {
 
   // Starts a fresh process, and takes it through load, compile, the first run and warm-up.
   void start(Device& device, Duration warmup_cap);
+
+  // Asks for a turn ahead of its take(), so that a far device goes from turn to turn without waiting for us.
+  void order(const Turn& turn);
 
   // Times one round, and returns how many runs it made.
   std::int64_t take(const Turn& turn);
@@ -52,15 +56,17 @@ class Contender {
   Estimate median() const { return median_estimate(distribution_, rounds()); }
   std::int64_t checked_runs() const { return checked_runs_; }
   Duration wall_time() const { return wall_time_; }
+  Duration turn_time() const { return turn_time_; }  // of the last turn, by the worker's clock
   Duration foreign_time() const { return foreign_time_; }
 
  private:
   template <class Action>
   void guarded(Action action);
   void begin_process(Device& device);
-  void warm_up(Duration cap);
+  void warm_up(const Device& device, Duration cap);
+  protocol::Round request_for(const Turn& turn, std::int64_t runs_done, Duration time_left) const;
   void time_round(const Turn& turn, RoundRecord& record);
-  protocol::RoundTimes run(protocol::Round round);
+  protocol::RoundTimes run(const protocol::Round& round);
   Costs costs() const;
 
   Job* job_;
@@ -75,6 +81,8 @@ class Contender {
   Duration cpu_time_{};
   Duration wall_time_{};
   Duration foreign_time_{};
+  Duration turn_time_{};
+  std::int64_t ordered_ = 0;  // turns that have not been taken
   std::int32_t cpu_ = 0;
   std::int64_t unsettled_ = 0;
   std::int64_t checked_runs_ = 0;

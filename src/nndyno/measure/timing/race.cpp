@@ -19,6 +19,10 @@ struct Lane {
   std::optional<std::int64_t> runs;
   std::optional<Duration> time;
 
+  void spend(std::int64_t runs_made, Duration time_taken) {
+    if (runs) *runs -= runs_made;
+    if (time) *time -= time_taken;
+  }
   bool has_work() const { return contender->active() && runs != 0 && (!time || *time > 0ns); }
 };
 
@@ -54,7 +58,7 @@ class Race {
   // The first that was timed, and best one that did not fail afterwards.
   const Contender* baseline() const {
     const auto sound = [](const Contender& one) {
-      return one.timed() && (one.active() || one.job().result.status == Status::interrupted);
+      return one.timed() && (one.active() || cut_short(one.job().result.status));
     };
     const auto found = std::ranges::find_if(contenders_, sound);
     return found == contenders_.end() ? nullptr : &*found;
@@ -85,7 +89,7 @@ class Race {
   }
 
  private:
-  Duration elapsed() const { return Clock::now() - began_; }
+  Duration elapsed() const { return device_.clock() - began_; }
   bool must_end() const { return device_.observer().interrupted() || schedule_.out_of_time(elapsed()); }
 
   void run_heat() {
@@ -138,19 +142,66 @@ class Race {
     const auto cpu = shared_cpu(lanes);
     for (Lane& lane : lanes) lane = {lane.contender, plan.runs, plan.time};
 
-    for (std::int64_t round = 0; round != plan.rounds && std::ranges::any_of(lanes, &Lane::has_work); ++round) {
+    for (std::int64_t round = 0; round != plan.rounds && std::ranges::any_of(lanes, &Lane::has_work);) {
       if (round > 0 && must_end()) return;
-      std::ranges::shuffle(lanes, random_);
-      for (Lane& lane : lanes) {
-        if (!lane.has_work()) continue;
-        const Duration start = elapsed();
-        const std::int64_t runs =
-            lane.contender->take({least(lane.runs, plan.turn_runs), least(lane.time, plan.turn_time), cpu, start});
-        if (lane.runs) *lane.runs -= runs;
-        if (lane.time) *lane.time -= elapsed() - start;
-      }
+      round += device_.remote() != nullptr ? take_rounds_ahead(lanes, plan, cpu, round) : take_round(lanes, plan, cpu);
       show_progress();
     }
+  }
+
+  std::int64_t take_round(std::vector<Lane>& lanes, const HeatPlan& plan, std::optional<std::int32_t> cpu) {
+    std::ranges::shuffle(lanes, random_);
+    for (Lane& lane : lanes) {
+      if (!lane.has_work()) continue;
+      const Duration start = elapsed();
+      const std::int64_t runs =
+          lane.contender->take({least(lane.runs, plan.turn_runs), least(lane.time, plan.turn_time), cpu, start});
+      lane.spend(runs, elapsed() - start);
+    }
+    return 1;
+  }
+
+  // Orders about a second of rounds before it takes any. A far device that waited for us after each turn would be idle
+  // for most of the time, and slow its cores down. Returns how many rounds they were.
+  std::int64_t take_rounds_ahead(std::vector<Lane>& lanes, const HeatPlan& plan, std::optional<std::int32_t> cpu,
+                                 std::int64_t first_round) {
+    std::vector<Lane> expected = lanes;
+    std::vector<Turn> turns;
+    std::vector<Contender*> takers;
+    Duration planned{};
+    std::int64_t round = first_round;
+    do {
+      std::ranges::shuffle(expected, random_);
+      for (Lane& lane : expected) {
+        if (!lane.has_work()) continue;
+        const Duration wake = turns.empty() ? std::min<Duration>(2 * device_.round_trip(), 100ms) : 0ns;
+        Turn& turn = turns.emplace_back(Turn{.runs = least(lane.runs, plan.turn_runs),
+                                             .time = least(lane.time, plan.turn_time),
+                                             .cpu = cpu,
+                                             .wake = wake});
+        planned += reserve(lane, turn);
+        takers.emplace_back(lane.contender)->order(turn);
+      }
+    } while (++round != plan.rounds && std::ranges::any_of(expected, &Lane::has_work) && planned < 1s &&
+             !schedule_.out_of_time(elapsed() + planned));
+
+    Duration at = elapsed();
+    for (std::size_t i = 0; i < turns.size(); ++i) {
+      turns[i].at = at;
+      const std::int64_t runs = takers[i]->take(turns[i]);
+      std::ranges::find(lanes, takers[i], &Lane::contender)->spend(runs, takers[i]->turn_time());
+      at += takers[i]->turn_time();
+    }
+    return round - first_round;
+  }
+
+  // Takes from the lane what a turn may do, so that those ordered after it cannot make too many runs. Returns its time.
+  static Duration reserve(Lane& lane, Turn& turn) {
+    const Duration pace = std::max(lane.contender->pace(), 1ns);
+    if (turn.runs && turn.time) turn.runs = std::min<std::int64_t>(*turn.runs, *turn.time / pace + 1);
+    const Duration time = turn.runs ? *turn.runs * pace : std::max(*turn.time, pace);
+    lane.spend(turn.runs.value_or(0), time);
+    return time;
   }
 
   // A ratio can be far more certain than either time, so a comparison stops on its ratios.
@@ -191,7 +242,7 @@ class Race {
   std::mt19937_64 random_;
   Schedule schedule_;
   Standing standing_;
-  Clock::time_point began_ = Clock::now();
+  Duration began_ = device_.clock();
   bool split_ = false;
 };
 

@@ -25,6 +25,7 @@ std::vector<std::vector<const Result*>> problems_of(const Document& document) {
   for (const Result& result : document.results) {
     if (result.status == Status::ok || result.status == Status::interrupted) continue;
     std::size_t place = problems.size();
+    if (result.status == Status::disconnected) place = places.try_emplace({"", result.device}, place).first->second;
     if (result.status == Status::skipped || result.support == Support::unsupported) {
       place = places.try_emplace({place_of(result), result.reason.value_or("")}, place).first->second;
     }

@@ -45,6 +45,15 @@ Table support_table(const Document& document);
 Page accelerators_page(const Document& document);
 Table accelerators_table(const Document& document);
 
+Page devices_page(const Document& document);
+Table devices_table(const Document& document);
+Page devices_answer(const Document& document);
+
+// For a document of several devices, from its command's own.
+Page each_device_in_turn(const Document& document, Page (*page_of_one)(const Document&));
+Page page_by_device(const Document& document, Page (*page_of_one)(const Document&));
+Table table_by_device(const Document& document, Table (*table_of_one)(const Document&));
+
 Page runtimes_page(const Document& document);
 Table runtimes_table(const Document& document);
 

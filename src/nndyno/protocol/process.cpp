@@ -1,4 +1,4 @@
-#include "nndyno/device/process.h"
+#include "nndyno/protocol/process.h"
 
 #include <fcntl.h>
 #include <poll.h>
@@ -107,7 +107,7 @@ Process::Transfer Process::read(std::span<std::byte> bytes, Clock::time_point de
   });
 }
 
-void Process::signal(int number) const {
+void Process::signal(int number) {
   if (!ending_) ::kill(-pid_, number);
 }
 

@@ -1,0 +1,55 @@
+#include "nndyno/device/parcel.h"
+
+#include <algorithm>
+#include <array>
+
+namespace nndyno {
+namespace {
+
+bool is_for_python_or_compilers(const Path& file) {
+  constexpr std::array kExtensions{".py", ".pyi", ".pyc", ".typed", ".a", ".h"};
+  constexpr std::array kMarks{".cpython-", ".abi3.", "pywrap", "pybind"};
+  const std::string name = file.filename();
+  return std::ranges::count(kExtensions, file.extension()) > 0 ||
+         std::ranges::any_of(kMarks, [&](const char* mark) { return name.find(mark) != std::string::npos; });
+}
+
+template <class Wanted>
+Parcel parcel_of_files(const Path& folder, Wanted wanted) {
+  Parcel parcel{folder};
+  for (const auto& entry : std::filesystem::recursive_directory_iterator(
+           folder, std::filesystem::directory_options::skip_permission_denied)) {
+    if (entry.is_regular_file() && wanted(entry.path()))
+      parcel.names.push_back(entry.path().lexically_relative(folder));
+  }
+  std::ranges::sort(parcel.names);
+  return parcel;
+}
+
+}  // namespace
+
+bool is_library(const Path& file) {
+  const std::string name = file.filename();
+  return name.ends_with(".so") || name.find(".so.") != std::string::npos;
+}
+
+bool names_our_file(const std::string& text) {
+  // A plain word, as in method=forward, is never a path, whatever lies in the working folder.
+  if (is_on_device(text) || text.find_first_of("/.") == std::string::npos) return false;
+  std::error_code absent;
+  return std::filesystem::is_regular_file(text, absent) || std::filesystem::is_directory(text, absent);
+}
+
+Parcel folder_parcel(const Path& folder) {
+  return parcel_of_files(folder, [](const Path&) { return true; });
+}
+
+Parcel runtime_parcel(const Path& folder, const Path& libraries) {
+  return parcel_of_files(folder, [&](const Path& file) {
+    const Path parent = file.parent_path();
+    if (parent.extension() == ".dist-info") return file.filename() == "WHEEL";
+    return (parent == libraries || parent.extension() == ".libs") && !is_for_python_or_compilers(file);
+  });
+}
+
+}  // namespace nndyno

@@ -1,0 +1,194 @@
+#include "nndyno/device/remote/login.h"
+
+#include <fmt/format.h>
+
+#include "nndyno/core/text.h"
+#include "nndyno/device/remote/address.h"
+#include "nndyno/protocol/agent.h"
+#include "nndyno/store/installation.h"
+#include "nndyno/store/sha256.h"
+
+namespace nndyno::remote {
+namespace {
+
+// Each script is one compound command, which the shell reads to its end before it runs any of it.
+constexpr std::string_view kQuestions = R"sh({
+say() { printf '\nnndyno:%s=%s\n' "$1" "$2"; }
+home=${XDG_CACHE_HOME:-$HOME/.cache}/nndyno
+if [ -n "$(getprop ro.build.version.sdk)" ]; then
+  if [ -w /data/local/tmp ]; then home=/data/local/tmp/nndyno; fi
+  for key in build.version.sdk build.version.release product.brand product.model soc.model board.platform; do
+    say "ro.$key" "$(getprop "ro.$key")"
+  done
+else
+  case $(ldd --version 2>&1) in *musl*) say musl yes ;; esac
+fi
+folder=${NNDYNO_HOME:-$home}/device
+case $folder in /*) ;; *) folder=$PWD/$folder ;; esac
+say folder "$folder"
+say LD_LIBRARY_PATH "$LD_LIBRARY_PATH"
+say ADSP_LIBRARY_PATH "$ADSP_LIBRARY_PATH"
+say system "$(uname -s)"
+say machine "$(uname -m)"
+say next asked
+} </dev/null 2>/dev/null
+)sh";
+
+// Every way out of it ends the shell, which must never take the rest of a worker for commands.
+constexpr std::string_view kBecomeAgent = R"sh(if true; then
+worker=$folder/{name}
+whole() {{ [ -f "$1" ] && [ "$(($(wc -c <"$1")))" -eq {size} ]; }}
+if ! whole "$worker"; then
+  mkdir -p "$folder" && true >"$worker.$$" || exit 1
+  say next send
+  trap '' XFSZ
+  head -c {size} >"$worker.$$" && whole "$worker.$$" && chmod 700 "$worker.$$" && mv -f "$worker.$$" "$worker" ||
+    {{ rm -f "$worker.$$"; exit 1; }}
+fi
+say next run
+exec $NNDYNO_LAUNCHER "$worker" --agent {patience}ns
+exit 1
+fi
+)sh";
+
+class Dialogue {
+ public:
+  Dialogue(Process& shell, const std::string& device, Duration patience, const Observer& observer)
+      : shell_(shell),
+        device_(device),
+        patience_(std::max<Duration>(patience, std::chrono::seconds(30))),  // logging in can be slow
+        observer_(observer) {}
+
+  void say(std::string_view text) {
+    constexpr std::size_t kPiece = 1 << 16;
+    for (; !text.empty(); text.remove_prefix(std::min(kPiece, text.size()))) {
+      check(shell_.write(std::as_bytes(std::span(text.substr(0, kPiece))), Clock::now() + patience_));
+    }
+  }
+
+  // Notes the shell's answers, up to what it does next. Other lines are from the user's login scripts.
+  std::string listen() {
+    constexpr std::string_view kMark = "nndyno:";
+    const auto deadline = Clock::now() + patience_;
+    for (answers.erase("next"); !answers.contains("next");) {
+      std::string line;
+      for (std::byte next{}; check(shell_.read({&next, 1}, deadline)), next != std::byte{'\n'};) {
+        line += static_cast<char>(next);
+      }
+      const auto equals = line.find('=');
+      if (!line.starts_with(kMark) || equals == std::string::npos) continue;
+      answers[line.substr(kMark.size(), equals - kMark.size())] = line.substr(equals + 1);
+    }
+    return answers["next"];
+  }
+
+  // The first thing that an agent sends is a beat.
+  void hear_agent() {
+    protocol::FrameHeader beat;
+    check(shell_.read(std::as_writable_bytes(std::span(&beat, 1)), Clock::now() + patience_));
+    if (!beat.valid()) check(Channel::Transfer::closed);
+  }
+
+  Settings answers;
+
+ private:
+  void check(Channel::Transfer transfer) {
+    if (transfer == Channel::Transfer::done) return;
+    if (transfer == Channel::Transfer::timed_out) {
+      throw Error(ErrorKind::disconnected,
+                  fmt::format("{} is offline: it gave no answer for {}", device_, duration_text(patience_)));
+    }
+    shell_.kill(std::chrono::seconds(2));
+    const std::string printed = shell_.stderr_tail();
+    if (!answers.contains("machine")) throw refusal(device_, printed, observer_);
+    for (const char* sign : {"No space left", "quota exceeded", "File too large"}) {
+      if (printed.find(sign) != std::string::npos) throw no_room(device_, answers["folder"], "the worker");
+    }
+    throw Error(ErrorKind::failed,
+                fmt::format("the worker cannot be put in {} on {} and started: {}", answers["folder"], device_,
+                            printed.empty() ? "the connection ended" : last_said(printed)));
+  }
+
+  Process& shell_;
+  const std::string& device_;
+  Duration patience_;
+  const Observer& observer_;
+};
+
+Login login_of(Settings answers, const std::string& device) {
+  const bool android = answers.contains("ro.build.version.sdk");
+  if (answers.contains("musl")) throw bad_input(device + " has musl, and the makers' runtimes need glibc");
+  if (answers["folder"].find_first_of(":;") != std::string::npos) {
+    throw bad_input(fmt::format("{}: no library can be found in {}, which has a : or a ; in it; set NNDYNO_HOME there",
+                                device, answers["folder"]));
+  }
+  Login login{.platform = {android ? "android" : lowercase(answers["system"]), answers["machine"]},
+              .folder = Path(answers["folder"]).lexically_normal()};
+  for (const auto& [key, value] : answers) {
+    if (key.starts_with("ro.") && !value.empty()) login.properties[key] = value;
+    if (key.ends_with("_PATH") && !value.empty()) login.variables[key] = value;
+  }
+  // Qualcomm's own folders, which setting the variable would hide.
+  if (android) login.variables.try_emplace("ADSP_LIBRARY_PATH", "/vendor/lib/rfsa/adsp;/vendor/dsp/cdsp;/dsp");
+  return login;
+}
+
+}  // namespace
+
+Login log_in(Process& shell, const std::string& device, Duration patience, const Observer& observer) {
+  observer.progress("connecting to " + device);
+  Dialogue dialogue(shell, device, patience, observer);
+  dialogue.say(kQuestions);
+  dialogue.listen();
+  Login login = login_of(dialogue.answers, device);
+
+  Path worker;
+  try {
+    worker = programs_for(login.platform) / "nndyno-worker";
+  } catch (const Error& error) {
+    throw bad_input(fmt::format("{} is {}: {}", device, login.platform.name(), error.what()));
+  }
+  const FileBytes bytes(worker);
+  const std::string name = fmt::format("{}worker-{}", protocol::agent::kOurPrefix, short_hash(sha256_of(worker)));
+  login.agent = Path(login.folder) / name;
+  dialogue.say(fmt::format(kBecomeAgent, fmt::arg("name", name), fmt::arg("size", bytes.text().size()),
+                           fmt::arg("patience", patience.count())));
+  if (dialogue.listen() == "send") {
+    observer.progress("sending the worker to " + device);
+    dialogue.say(bytes.text());
+    dialogue.listen();
+    login.sent_bytes = bytes.text().size();
+  }
+  dialogue.hear_agent();
+  return login;
+}
+
+void add_properties(Machine& machine, const Settings& properties) {
+  if (properties.empty()) return;
+  const auto property = [&](const std::string& key) { return properties.contains(key) ? properties.at(key) : ""; };
+  machine.brand = property("ro.product.brand");
+  machine.model = property("ro.product.model");
+  machine.os = fmt::format("Android {},{}", property("ro.build.version.release"), split(machine.os, ',').back());
+  machine.android_sdk = parse_integer(property("ro.build.version.sdk"));
+  for (const char* key : {"ro.board.platform", "ro.soc.model"}) {
+    if (properties.contains(key)) machine.soc = property(key);
+  }
+}
+
+Path programs_for(const Platform& platform) {
+  if (platform == host_platform()) return support_folder();
+  Path folder = support_folder() / platform.name();
+  if (std::filesystem::exists(folder / "nndyno-worker")) return folder;
+  throw bad_input(fmt::format("there is no worker in {}; in nndyno's source, build one with `./dev cross {}`",
+                              folder.string(), parse_platform(platform.name()).name()));
+}
+
+std::string short_hash(const std::string& sha256) { return sha256.substr(0, 32); }
+
+Error no_room(const std::string& device, const std::string& folder, const std::string& detail) {
+  return {ErrorKind::failed,
+          fmt::format("{0} is full: {1} has no room for {2}; free some, or run `nndyno devices clean --device {0}`",
+                      device, folder, detail)};
+}
+
+}  // namespace nndyno::remote

@@ -1,0 +1,40 @@
+#pragma once
+
+#include "nndyno/core/duration.h"
+#include "nndyno/core/file.h"
+
+namespace nndyno {
+
+struct Ending {
+  std::optional<int> signal;
+  std::optional<int> exit_code;
+  NNDYNO_FIELDS(signal, exit_code)
+};
+
+// The stdin and stdout of a process, here or on another device, and the tail of its stderr. It is killed when this is
+// destroyed.
+class Channel {
+ public:
+  enum class Transfer { done, closed, timed_out };
+
+  Channel() = default;
+  Channel(const Channel&) = delete;
+  virtual ~Channel() = default;
+
+  // Both throw if the observer interrupts, or if the connection to the device is lost.
+  virtual Transfer write(ByteView bytes, Clock::time_point deadline) = 0;
+  virtual Transfer read(std::span<std::byte> bytes, Clock::time_point deadline) = 0;
+
+  virtual void signal(int number) = 0;
+
+  // Gives it `grace` to end by itself first.
+  virtual Ending kill(Duration grace) = 0;
+
+  virtual std::string stderr_tail() = 0;
+  virtual std::uint64_t stderr_bytes() const = 0;
+
+  // Our copy of a file that the process knows by this path, if we have one.
+  virtual std::optional<Path> our_copy(const std::string& path) const = 0;
+};
+
+}  // namespace nndyno

@@ -1,0 +1,23 @@
+#include "nndyno/store/platform.h"
+
+#include <sys/utsname.h>
+
+#include "nndyno/core/error.h"
+#include "nndyno/core/text.h"
+
+namespace nndyno {
+
+Platform host_platform() {
+  utsname system{};
+  ::uname(&system);
+  return {"linux", system.machine};
+}
+
+Platform parse_platform(const std::string& name) {
+  const std::vector<std::string> known{"linux-x86_64", "linux-aarch64", "android-x86_64", "android-aarch64"};
+  if (std::ranges::count(known, name) == 0) throw bad_input(unknown_name("platform", name, known));
+  const auto parts = split(name, '-');
+  return {parts.front(), parts.back()};
+}
+
+}  // namespace nndyno

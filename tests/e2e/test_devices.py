@@ -1,0 +1,516 @@
+"""Other devices: through a real OpenSSH server, Debian's adb, and qemu. Each is this machine, with a home of its own."""
+
+import csv
+import io
+import json
+import os
+import shutil
+import signal
+import struct
+import zipfile
+from pathlib import Path
+
+import numpy as np
+import onnxruntime
+import pytest
+
+from tests.devices.adb import AdbServer
+from tests.devices.ssh import Link, Sshd, free_port, program
+from tests.e2e.harness import BUILD, ONCE, ROOT, fake, process_state, wait_until, warning_codes
+from tests.models import onnx, tflite, vision
+
+pytestmark = pytest.mark.system
+
+AWKWARD = """it's "$HOME" `id` &x"""
+FOREVER = ("--duration", "100s", "--processes", 1000)
+
+
+@pytest.fixture(scope="module")
+def server(tmp_path_factory):
+    with Sshd(tmp_path_factory.mktemp("sshd")) as sshd:
+        yield sshd
+
+
+@pytest.fixture
+def sshd(server, nndyno):
+    nndyno.env["PATH"] = f"{server.bin}:{nndyno.env['PATH']}"
+    return server
+
+
+@pytest.fixture(scope="module")
+def warm_home(tmp_path_factory):
+    """Shared, so that each runtime is sent once."""
+    return tmp_path_factory.mktemp("board") / AWKWARD
+
+
+@pytest.fixture
+def board(sshd, warm_home):
+    return ("--device", sshd.board(warm_home, prelude="echo Welcome; printf 'no newline';"))
+
+
+@pytest.fixture
+def home(tmp_path):
+    return tmp_path / "board"
+
+
+def logged(nndyno, *options):
+    """A fake target that notes its workers. Two slashes make the path the device's own."""
+    return ("--on", fake(f"log=/{nndyno.folder}/runs", *options))
+
+
+def workers_of(nndyno):
+    log = nndyno.folder / "runs"
+    return {line.split()[0] for line in log.read_text().splitlines()} if log.exists() else set()
+
+
+def no_worker_is_left(nndyno):
+    return workers_of(nndyno) and not any(map(process_state, workers_of(nndyno)))
+
+
+def first_output(nndyno, *args):
+    document = nndyno.document("bench", *args, *ONCE, "--save-outputs", "out")
+    output = np.load(nndyno.folder / "out/0/0.npy")
+    shutil.rmtree(nndyno.folder / "out")
+    return output, document
+
+
+def files_in(home):
+    return sorted(path.name for path in home.rglob("*") if path.is_file())
+
+
+@pytest.mark.parametrize("runtime", ["onnxruntime", "openvino", "litert", "executorch"])
+def test_each_runtime_gives_the_outputs_that_it_gives_here(nndyno, board, tmp_path, runtime):
+    (tmp_path / AWKWARD).mkdir()
+    model = {
+        "litert": lambda: tflite.add(tmp_path / AWKWARD / f"{AWKWARD}.tflite"),
+        "executorch": lambda: ROOT / "tests/models/pte/external.pte",
+    }.get(runtime, lambda: onnx.dense(tmp_path / AWKWARD / "a $b.onnx", external_data=True))()
+    here, local = first_output(nndyno, model, "--on", runtime)
+    there, remote = first_output(nndyno, model, "--on", runtime, *board)
+    assert here.any() and np.array_equal(here, there)
+    assert remote["results"][0]["runtime"] == local["results"][0]["runtime"]
+    assert (remote["results"][0]["device"], remote["devices"][0]["platform"]) == (board[1], "linux-x86_64")
+    sent = files_in(Path(remote["devices"][0]["link"]["folder"]))
+    assert not [name for name in sent if name.endswith((".py", ".pyc", ".h")) or "python" in name or "pywrap" in name]
+
+
+def test_suite_stress_diff_and_the_others_answer_as_they_do_here(nndyno, board, tmp_path):
+    def both(*args, status=0):
+        return [nndyno.results(*args, *device, status=status)[-1] for device in ((), board)]
+
+    model, other = (onnx.dense(tmp_path / f"{seed}.onnx", layers=3, seed=seed, external_data=True) for seed in (0, 1))
+    nndyno("suite", model, "--record", "recorded", "--max-iterations", 5)
+    here, there = both("suite", "recorded", "--max-iterations", 23)
+    assert here["output_checks"] == there["output_checks"] and there["test"]["checked_runs"] == 23
+
+    here, there = both("diff", model, other, status=1)
+    assert there["culprit"] and (here["culprit"], here["diff"]) == (there["culprit"], there["diff"])
+
+    stress = ("stress", model, "--duration", "200ms", "--threads", 2, "--processes", 2, *board)
+    for result in nndyno.results(*stress, "--scenario", "infer", "--scenario", "kill"):
+        assert result["status"] == "ok" and result["stress"]["checked"] > 0
+    (graphs,) = nndyno.results("stress", "--scenario", "random", "--graphs", 5, "--on", "onnxruntime", *board)
+    assert graphs["stress"]["checked"] == 5
+
+    here, there = (nndyno.results("profile", model, "--iterations", 3, *device)[0]["profile"] for device in ((), board))
+    assert [each["name"] for each in here["operators"]] == [each["name"] for each in there["operators"]] != []
+    assert [result["support"] for result in both("support", model)] == ["full", "full"]
+
+
+def test_eval_agrees_and_sends_images_in_batches(nndyno, sshd, warm_home, tmp_path):
+    images = 300
+    for i in range(images):
+        vision.plain(tmp_path / f"images/{i}.png", (vision.RED, vision.GREEN, vision.BLUE)[i % 3])
+    (tmp_path / "truth.txt").write_text("".join(f"{i % 4 % 3}\n" for i in range(images)))
+    model = vision.by_colour(tmp_path / "net.onnx")
+    run = ("eval", model, "--task", "classify", "--images", "images", "--truth", "truth.txt")
+    (here,) = nndyno.results(*run)
+    (there,) = nndyno.results(*run, "--device", sshd.board(warm_home))
+    assert 0 < there["metrics"]["top_1"] < 1 and here["metrics"] == there["metrics"]
+
+    # A round trip takes a message at least, and each begins with these bytes.
+    nndyno(*run, "--device", sshd.board(warm_home, prelude=f"tee {tmp_path}/heard |"))
+    heard = (tmp_path / "heard").read_bytes()
+    assert len(heard) > images * 4 * 4 * 3 * 4
+    assert heard.count(b"NNDY") - heard.count(struct.pack("<4sIQ", b"NNDY", 0, 0)) < images / 4
+
+
+def test_a_slow_link_neither_parts_the_turns_nor_changes_the_work(nndyno, sshd, home, any_model):
+    with Link(sshd.port, delay=0.01) as link:
+        targets = (*logged(nndyno, "tag=a", "spin=1ms", "spinner"), *logged(nndyno, "tag=b", "spin=1ms"))
+        work = ("--iterations", 95, "--processes", 1, "--warmup", 0)
+        results = nndyno.results("bench", any_model, *targets, *work, "--device", sshd.board(home, port=link.port))
+    assert [result["latency"]["count"] for result in results] == [95, 95]
+    rounds = [len(result["processes"][0]["rounds"]) for result in results]
+    assert rounds[0] == rounds[1] >= 10 and results[1]["comparison"]["baseline"] == 0
+    tags = [line.split()[2] for line in (nndyno.folder / "runs").read_text().splitlines()]
+    changes = sum(before != after for before, after in zip(tags, tags[1:], strict=False))
+    assert rounds[0] <= changes <= 2 * rounds[0] + 3, "they take turns, and never run at once"
+
+
+@pytest.mark.parametrize("shell", ["dash", "busybox", "mksh"])
+def test_files_are_sent_once_by_their_content_and_cleaned(nndyno, sshd, home, tmp_path, any_model, shell):
+    tools = tmp_path / "tools"
+    tools.mkdir()
+    for tool in ("printf", "uname", "wc", "head", "mkdir", "chmod", "mv", "rm"):
+        (tools / tool).symlink_to(shutil.which("busybox"))
+    (tools / "sh").symlink_to(shutil.which(shell))
+    device = ("--device", sshd.board(home, PATH=tools))
+
+    def sent():
+        return nndyno.document("bench", any_model, "--on", fake(), *ONCE, *device)["devices"][0]["link"]["sent_bytes"]
+
+    size = any_model.stat().st_size
+    assert sent() == size + sum(
+        (BUILD / name).stat().st_size for name in ("lib/nndyno/nndyno-worker", "tests/adapter-fake.so")
+    )
+    assert sent() == 0
+    onnx.identity(any_model, "float32", [1, 5])
+    assert (any_model.stat().st_size, sent()) == (size, size)
+    for copy in home.rglob(any_model.name):
+        copy.write_bytes(b"")
+    assert sent() == size
+
+    ours = sum(path.stat().st_size for path in home.rglob("*") if path.is_file())
+    assert nndyno.document("devices", *device)["devices"][0]["cached_bytes"] == ours
+    for mine in ("notes.txt", "device/mine.txt"):
+        (home / mine).write_text("mine")
+    assert nndyno.document("devices", "clean", *device)["devices"][0]["cached_bytes"] == ours
+    assert files_in(home) == ["mine.txt", "notes.txt"]
+
+
+def test_a_transfer_that_is_cut_off_is_never_taken_for_a_file(nndyno, sshd, home, tmp_path):
+    model = onnx.dense(tmp_path / "large.onnx", width=2048, layers=1)
+    run = ("bench", model, "--on", fake(), *ONCE)
+    worker = (BUILD / "lib/nndyno/nndyno-worker").stat().st_size
+    programs = worker + (BUILD / "tests/adapter-fake.so").stat().st_size
+    with Link(sshd.port, most_bytes=worker // 2) as link:
+        assert (
+            "the worker cannot be put in" in nndyno(*run, "--device", sshd.board(home, port=link.port), status=3).stderr
+        )
+    wait_until(lambda: not files_in(home))
+    with Link(sshd.port, most_bytes=programs + model.stat().st_size // 2) as link:
+        (result,) = nndyno.results(*run, "--device", sshd.board(home, port=link.port), status=3)
+    assert result["status"] == "disconnected" and model.name not in files_in(home)
+    assert (
+        nndyno.document(*run, "--device", sshd.board(home))["devices"][0]["link"]["sent_bytes"] == model.stat().st_size
+    )
+
+
+def test_options_stay_text_and_the_files_that_they_name_are_sent(nndyno, sshd, home, tmp_path, any_model):
+    shutil.copy(ROOT / "tests/models/pte/external.pte", tmp_path)
+    shutil.copy(ROOT / "tests/models/pte/external.ptd", tmp_path / "other $name.ptd")
+    device = ("--device", sshd.board(home, ADSP_LIBRARY_PATH="/vendor/dsp"))
+    nndyno("bench", "external.pte", "--on", "executorch,weights=other $name.ptd", *ONCE, *device)
+    assert "other $name.ptd" in files_in(home)
+
+    (tmp_path / "vendor").mkdir()
+    (tmp_path / "vendor/libSkel.so").write_text("code for a DSP")
+    target = logged(nndyno, "spin=1ms", f"precision={AWKWARD}", "only=./vendor")
+    run = ("bench", any_model, *target, "--warmup", "100s", "--env", f"FAKE_VARIABLE={AWKWARD}", "--json", "-", *device)
+    with nndyno.start(*run) as host:
+        (worker,) = wait_until(lambda: workers_of(nndyno))
+        variables = dict(line.split("=", 1) for line in Path(f"/proc/{worker}/environ").read_text().split("\0")[:-1])
+        mapped = Path(f"/proc/{worker}/maps").read_text()
+        host.send_signal(signal.SIGINT)
+        (result,) = json.loads(host.communicate()[0])["results"]
+    assert (result["in_force"]["precision"], result["in_force"]["settings"]["FAKE_VARIABLE"]) == (AWKWARD, AWKWARD)
+    assert variables["ADSP_LIBRARY_PATH"] == f"{next(home.rglob('libSkel.so')).parent};/vendor/dsp"
+    assert str(BUILD) not in mapped and str(any_model) not in mapped
+    assert result["status"] == "interrupted" and no_worker_is_left(nndyno)
+
+
+def test_the_compile_cache_is_on_the_device_and_does_not_stay(nndyno, sshd, home, any_model):
+    run = ("bench", any_model, "--on", fake("stale=1"), *ONCE, "--compile-cache", "--device", sshd.board(home))
+    (result,) = nndyno.results(*run, status=1)
+    assert (result["cache"]["size_bytes"], result["cache"]["same_outputs"]) == (5, False)
+    assert "cache" not in files_in(home)
+
+
+@pytest.mark.parametrize(
+    ("fault", "status", "expected"),
+    [("segfault", "crashed", {"signal": "SIGSEGV"}), ("exit", "crashed", {"exit_code": 7}), ("hang", "hung", {})],
+)
+def test_a_dying_worker_is_a_result_there_too(nndyno, board, any_model, fault, status, expected):
+    targets = ("--on", fake(f"fault={fault}", "at=30", "spin=2ms"), "--on", fake("spin=2ms"))
+    work = ("--iterations", 50, "--warmup", 0, "--processes", 1, "--timeout", "1s")
+    dead, alive = nndyno.results("bench", any_model, *targets, *work, *board, status=3)
+    assert dead["status"] == status and dead["fault"].items() >= {"iteration": 30, **expected}.items()
+    assert f"planted {fault}" in dead["fault"]["stderr_tail"]
+    assert any("FakeModel" in frame for frame in dead["fault"]["stack"])
+    assert 0 < dead["latency"]["count"] < 30 and (alive["status"], alive["latency"]["count"]) == ("ok", 50)
+
+
+def test_a_cut_in_mid_run_keeps_what_was_measured(nndyno, sshd, home, any_model):
+    with Link(sshd.port) as link:
+        device = ("--device", sshd.board(home, port=link.port))
+        with nndyno.start("bench", any_model, *logged(nndyno, "spin=1ms"), *FOREVER, *device, "--json", "-") as host:
+            wait_until(lambda: len(workers_of(nndyno)) > 1)
+            link.cut()
+            document = json.loads(host.communicate()[0])
+    (result,) = document["results"]
+    assert (host.returncode, document["partial"], result["status"]) == (3, True, "disconnected")
+    assert f"the connection to {device[1]} was lost" in result["reason"] and result["latency"]["count"] > 0
+    wait_until(lambda: no_worker_is_left(nndyno))
+
+
+def test_a_cut_is_no_finding_of_stress_and_a_suite_resumes_after_it(nndyno, sshd, home, any_model):
+    def cut_short(*args):
+        (nndyno.folder / "runs").write_text("")
+        with nndyno.start(*args, any_model, *target, "--json", "r.json") as host:
+            wait_until(lambda: len(workers_of(nndyno)) > 1)
+            link.cut()
+            host.communicate()
+        (result,) = json.loads((nndyno.folder / "r.json").read_text())["results"]
+        assert (host.returncode, result["status"]) == (3, "disconnected")
+        return result
+
+    with Link(sshd.port) as link:
+        target = (*logged(nndyno, "spin=1ms"), "--device", sshd.board(home, port=link.port))
+        assert cut_short("stress", "--keep-going")["stress"]["findings"] == []
+        cut_short("suite")
+        nndyno("suite", any_model, *target, "--resume", "r.json")
+    assert "--device" in nndyno.refusal("suite", any_model, *target[:2], "--resume", "r.json")
+
+
+@pytest.mark.parametrize("end", ["silence", "kill"])
+def test_neither_a_stopped_nor_a_hung_worker_nor_the_lock_outlives_a_run(nndyno, sshd, home, any_model, end):
+    targets = (*logged(nndyno), *logged(nndyno, "fault=deaf"))
+    with Link(sshd.port) as link:
+        device = ("--device", sshd.board(home, port=link.port), "--timeout", "3s" if end == "silence" else "5m")
+        with nndyno.start("bench", any_model, *targets, *ONCE, *device, "--json", "-") as host:
+            wait_until(lambda: sorted(map(process_state, workers_of(nndyno))) == ["S", "T"])
+            link.silent = end == "silence"
+            with nndyno.start("bench", any_model, "--on", fake(), *ONCE, "--device", sshd.board(home)) as second:
+                assert "waiting for another nndyno" in second.stderr.readline()
+                if end == "kill":
+                    host.kill()
+                second.communicate()
+            assert second.returncode == 0 and no_worker_is_left(nndyno)
+            output = host.communicate()[0]
+    if end == "silence":
+        assert [result["status"] for result in json.loads(output)["results"]] == ["disconnected"] * 2
+
+
+def test_several_devices_give_one_result_and_no_verdict_between_them(nndyno, sshd, tmp_path, any_model):
+    names = [sshd.board(tmp_path / "a"), "local", sshd.board(tmp_path / "b"), sshd.board("", port=free_port())]
+    devices = [word for name in names for word in ("--device", name)]
+    run = ("bench", any_model, "--on", fake(), "--on", fake("tag=b"), *ONCE, *devices)
+    document = nndyno.document(*run, "--save-outputs", "out", "--markdown", "page.md", status=3)
+    assert [result["device"] for result in document["results"]] == [name for name in names[:3] for _ in "ab"]
+    baselines = [result["comparison"] and result["comparison"]["baseline"] for result in document["results"]]
+    assert baselines == [None, 0, None, 2, None, 4]
+    assert [device["name"] for device in document["devices"]] == names
+    assert "is offline" in document["devices"][3]["fault"]["message"] and document["partial"]
+    assert len(list((tmp_path / "out").glob("*/1/0.npy"))) == 3
+    assert "they get no verdict" in (tmp_path / "page.md").read_text()
+
+    suite = ("suite", any_model, "--on", fake(), "--max-iterations", 5, *devices[:6], "--json", "r.json", "--resume")
+    nndyno(*suite)
+    first = json.loads((tmp_path / "r.json").read_text())["results"]
+    nndyno(*suite)
+    assert json.loads((tmp_path / "r.json").read_text())["results"] == first and len(first) == 3
+    table = nndyno("accelerators", "--on", fake(), *devices[:4], "--csv", "-").stdout
+    assert [row["device"] for row in csv.DictReader(io.StringIO(table))] == names[:2]
+
+
+def test_a_jump_host_of_the_users_configuration_is_used(nndyno, sshd, home):
+    with Link(sshd.port) as link:
+        gate = sshd.board(home, port=link.port).removeprefix("ssh:")
+        nndyno("devices", "--device", sshd.board(home, config=f"ProxyJump {gate}"))
+        assert link.sockets
+
+
+def test_each_board_that_cannot_be_used_has_its_own_message(nndyno, sshd, home, tmp_path):
+    def pretending(tool, answer):
+        return {"PATH": f"{program(tmp_path / answer / tool, f'echo {answer}').parent}:/usr/bin:/bin"}
+
+    def uname(machine):
+        return {"PATH": f"{fake_uname(tmp_path / machine, machine)}:/usr/bin:/bin"}
+
+    cases = {
+        "is not authorised": sshd.board(home, key="stranger"),
+        "is not a trusted host": sshd.board(home, alias="impostor"),
+        "is offline": sshd.board(home, port=free_port()),
+        "is full": sshd.board(home, prelude="ulimit -f 100;"),
+        "set NNDYNO_HOME there": sshd.board(tmp_path / "a:b"),
+        "has musl": sshd.board(home, **pretending("ldd", "musl")),
+        "is linux-armv7l": sshd.board(home, **uname("armv7l")),
+        "`./dev cross linux-aarch64`": sshd.board(home, **uname("aarch64")),
+    }
+    nndyno.env["NNDYNO_LIB"] = str(tmp_path / "lib")
+    (tmp_path / "lib").mkdir()
+    shutil.copy(BUILD / "lib/nndyno/nndyno-worker", tmp_path / "lib")
+    names = [word for name in ["local", *cases.values()] for word in ("--device", name)]
+    local, *others = nndyno.document("devices", *names, status=3)["devices"]
+    for (message, name), device in zip(cases.items(), others, strict=True):
+        assert message in device["fault"]["message"] and name in device["fault"]["message"]
+    assert local["before"]["clusters"] and not files_in(home)
+
+
+def test_a_board_that_fills_up_says_so(nndyno, sshd, home, tmp_path, any_model):
+    nndyno("bench", any_model, "--on", fake(), *ONCE, "--device", sshd.board(home))
+    large = onnx.dense(tmp_path / "large.onnx", width=512)
+    device = sshd.board(home, prelude="ulimit -f 100;")
+    full, fits = nndyno.results("bench", large, any_model, "--on", fake(), *ONCE, "--device", device, status=3)
+    assert f"{device} is full" in full["reason"] and "devices clean" in full["reason"]
+    assert fits["status"] == "ok" and large.name not in files_in(home)
+
+
+def fake_uname(folder, machine):
+    return program(folder / "uname", f'if [ "$1" = -m ]; then echo {machine}; else echo Linux; fi').parent
+
+
+@pytest.fixture
+def arm_root(tmp_path):
+    """qemu looks here first for each file that the worker opens."""
+    root = tmp_path / "root"
+    root.mkdir()
+    (root / "lib").symlink_to("/usr/aarch64-linux-gnu/lib")
+    return root
+
+
+@pytest.fixture
+def arm(sshd, warm_home, arm_root, tmp_path):
+    path = f"{fake_uname(tmp_path / 'arm', 'aarch64')}:/usr/bin:/bin"
+    return ("--device", sshd.board(warm_home, PATH=path, NNDYNO_LAUNCHER=f"qemu-aarch64 -L {arm_root}"))
+
+
+@pytest.mark.parametrize("runtime", ["onnxruntime", "litert"])
+def test_the_makers_arm_builds_give_the_same_outputs(nndyno, arm, tmp_path, runtime):
+    assert "aarch64" in nndyno("runtimes", "install", runtime, "--platform", "linux-aarch64").stdout
+    random = np.random.default_rng(0)
+    weights, image = random.normal(size=(48, 10)), random.normal(size=(1, 4, 4, 3)).astype(np.float32)
+    np.save(tmp_path / "image.npy", image)
+    if runtime == "litert":
+        model = vision.linear_tflite(tmp_path / "net.tflite", weights, image.shape)
+    else:
+        model = vision.linear(tmp_path / "net.onnx", weights)
+    output, document = first_output(nndyno, model, "--input", "image.npy", "--offline", *arm)
+    np.testing.assert_allclose(output, image.reshape(1, -1) @ weights, atol=1e-5)
+    assert (document["devices"][0]["platform"], document["devices"][0]["before"]["architecture"]) == (
+        "linux-aarch64",
+        "aarch64",
+    )
+
+
+def test_clusters_sensors_and_the_battery_are_read_and_obeyed(nndyno, arm, arm_root, tmp_path):
+    big, little = sorted(os.sched_getaffinity(0))[:2]
+    cpu = "sys/devices/system/cpu/cpu"
+    files = {
+        "proc/device-tree/model": "Test Board\0",
+        "proc/device-tree/compatible": "test,board\0rockchip,rk3588\0",
+        "sys/class/thermal/thermal_zone0/type": "gpu",
+        "sys/class/thermal/thermal_zone0/temp": 35000,
+        "sys/class/thermal/thermal_zone1/type": "soc",
+        "sys/class/thermal/thermal_zone1/temp": 61500,
+        "sys/class/power_supply/battery/type": "Battery",
+        "sys/class/power_supply/battery/capacity": 50,
+        "sys/class/power_supply/battery/status": "Discharging",
+        "sys/class/power_supply/battery/temp": 300,
+        f"{cpu}{big}/cpufreq/cpuinfo_max_freq": 2400000,
+        f"{cpu}{big}/cpufreq/scaling_governor": "performance",
+        f"{cpu}{little}/cpufreq/cpuinfo_max_freq": 1800000,
+        f"{cpu}{little}/cpufreq/scaling_governor": "schedutil",
+        "proc/cpuinfo": "".join(
+            f"processor\t: {number}\nCPU implementer\t: 0x41\nCPU part\t: {part}\n\n"
+            for number, part in ((big, "0xd0b"), (little, "0xd05"))
+        ),
+    }
+    for name, text in files.items():
+        (arm_root / name).parent.mkdir(parents=True, exist_ok=True)
+        (arm_root / name).write_text(f"{text}\n" if "\0" not in str(text) else text)
+    run = ("bench", tflite.add(tmp_path / "add.tflite"), *ONCE, *arm, "--cool-to", "40C")
+
+    document = nndyno.document(*run, "--cpus", "little", "--cool-limit", "100ms")
+    machine = document["devices"][0]["before"]
+    assert machine["clusters"] == [
+        {"cpus": [little], "core": "Cortex-A55", "max_mhz": 1800, "governor": "schedutil"},
+        {"cpus": [big], "core": "Cortex-A76", "max_mhz": 2400, "governor": "performance"},
+    ]
+    assert (machine["model"], machine["soc"], machine["allowed_cpus"]) == ("Test Board", "rockchip,rk3588", [little])
+    assert machine["temperatures_c"] == {"gpu": 35, "soc": 61.5} and "not_cooled" in warning_codes(document)
+    assert machine["battery"] == {"charge": 0.5, "status": "discharging", "temperature_c": 30}
+
+    with nndyno.start(*run, "--cpus", "big", "--json", "-") as host:
+        assert any("cooling from 61.5 to 40" in line for line in host.stderr)
+        (tmp_path / "cool").write_text("39000")
+        (tmp_path / "cool").replace(arm_root / "sys/class/thermal/thermal_zone1/temp")
+        document = json.loads(host.communicate()[0])
+    machine = document["devices"][0]["before"]
+    assert (machine["temperature_c"], machine["allowed_cpus"]) == (39, [big])
+    assert "not_cooled" not in warning_codes(document)
+
+
+@pytest.fixture
+def adb(nndyno, tmp_path_factory):
+    with AdbServer(tmp_path_factory.mktemp("adb")) as server:
+        nndyno.env = {key: value for key, value in nndyno.env.items() if not key.startswith("ANDROID_")} | server.env
+        yield server
+
+
+@pytest.fixture
+def phone(nndyno, adb, home, tmp_path):
+    """It has Android's shell and properties, but this machine's worker and libraries."""
+    properties = {
+        "build.version.sdk": 30,
+        "build.version.release": 11,
+        "product.model": "Pixel 5",
+        "soc.model": "SM7250",
+    }
+    cases = "".join(f"ro.{key}) echo '{value}' ;;\n" for key, value in properties.items())
+    tools = program(tmp_path / "system/getprop", f'case "$1" in\n{cases}esac').parent
+    (tools / "sh").symlink_to(shutil.which("mksh"))
+    (tmp_path / "lib").mkdir()
+    (tmp_path / "lib/android-x86_64").symlink_to(BUILD / "lib/nndyno")
+    (tmp_path / "lib/nndyno-worker").symlink_to(BUILD / "lib/nndyno/nndyno-worker")
+    nndyno.env["NNDYNO_LIB"] = str(tmp_path / "lib")
+    return adb.attach({"PATH": f"{tools}:/usr/bin:/bin", "NNDYNO_HOME": str(home)})
+
+
+def test_a_runtime_in_an_aar_runs_over_adb(nndyno, phone, home, tmp_path):
+    model, x = onnx.dense(tmp_path / "net.onnx"), np.ones((1, 64), np.float32)
+    np.save(tmp_path / "x.npy", x)
+    with zipfile.ZipFile(tmp_path / "ort.aar", "w") as aar:
+        aar.write(
+            next(Path(onnxruntime.__file__).parent.glob("capi/libonnxruntime.so*")), "jni/x86_64/libonnxruntime.so"
+        )
+        aar.writestr("jni/arm64-v8a/libother.so", "for another processor")
+        aar.writestr("classes.jar", "for Java")
+    nndyno.env["NNDYNO_HOME"] = str(tmp_path / "cache")
+    run = (model, "--input", "x.npy", "--on", "onnxruntime@ort.aar")
+    output, document = first_output(nndyno, *run, "--device", "adb")
+    np.testing.assert_allclose(output, onnxruntime.InferenceSession(model).run(None, {"x": x})[0], atol=1e-5)
+    (device,) = document["devices"]
+    assert device["before"].items() >= {"model": "Pixel 5", "soc": "SM7250", "android_sdk": 30}.items()
+    assert device["platform"] == "android-x86_64" and device["before"]["os"].startswith("Android 11, kernel")
+    assert not {"libother.so", "classes.jar"} & set(files_in(home))
+    assert "give its makers' .aar" in nndyno.refusal("bench", model, "--device", "adb")
+
+
+def test_a_test_for_a_newer_android_is_skipped(nndyno, phone, tmp_path, any_model):
+    tests = [{"name": f"sdk{sdk}", "modelFile": any_model.name, "minSdkVersion": sdk} for sdk in (30, 31)]
+    (tmp_path / "models_list").mkdir()
+    (tmp_path / "models_list/suite.json").write_text(json.dumps({"models": tests}))
+    run = ("suite", "models_list", "--on", fake(), "--complete-input-set", "--device", phone.name, "--device", "local")
+    assert [result["status"] for result in nndyno.results(*run)] == ["ok", "skipped", "ok", "ok"]
+
+
+def test_adb_devices_that_are_absent_ambiguous_unauthorised_or_unplugged(nndyno, adb, phone, any_model):
+    def message(device, status=3):
+        return nndyno("bench", any_model, "--on", fake(), "--device", device, status=status).stderr
+
+    locked = adb.attach({}, authorised=False)
+    assert "is not attached" in message("adb:absent")
+    assert "is not authorised" in message(locked.name)
+    assert all(word in message("adb", 2) for word in ("ambiguous", phone.name, locked.name))
+    listed = {device["name"]: "fault" in device for device in nndyno.document("devices", status=3)["devices"]}
+    assert listed == {"local": False, phone.name: False, locked.name: True}
+
+    with nndyno.start("bench", any_model, *logged(nndyno, "spin=1ms"), *FOREVER, "--device", phone.name) as host:
+        wait_until(lambda: len(workers_of(nndyno)) > 1)
+        phone.unplug()
+        page = host.communicate()[0]
+    assert host.returncode == 3 and "median" in page and "disconnected: " in page
+    wait_until(lambda: no_worker_is_left(nndyno))
+    assert "is offline" in message(phone.name)
