@@ -1,8 +1,9 @@
 cmake_minimum_required(VERSION 3.28)
-project(nndyno VERSION 0.1.0 LANGUAGES C CXX)
+project(nndyno VERSION 0.1.0 LANGUAGES CXX)
 
 option(NNDYNO_ADAPTERS "Build the adapters of the real runtimes" ON)
 option(NNDYNO_TESTS "Define the test and benchmark targets" OFF)
+set(NNDYNO_PLATFORM "" CACHE STRING "When cross-compiling the worker and the adapters, their platform's name")
 set(NNDYNO_WHEELS "" CACHE PATH "Where pip put the wheels in tools/deps/build.pip.txt")
 set(NNDYNO_LIBRARY_DIR "" CACHE PATH "Libraries that bring their own, newer libstdc++, as conda-forge's do")
 
@@ -19,17 +20,25 @@ if(CMAKE_CXX_COMPILER_ID STREQUAL GNU AND CMAKE_CXX_COMPILER_VERSION VERSION_LES
 endif()
 
 include(cmake/targets.cmake)
-find_package(fmt REQUIRED)
 
 # In the order of docs/architecture.md: a folder links only to those before it.
-foreach(folder core adapter protocol worker store device data graph stats metrics result measure report)
+foreach(folder core adapter protocol worker)
+  add_subdirectory(src/nndyno/${folder})
+endforeach()
+if(NNDYNO_ADAPTERS)
+  add_subdirectory(src/nndyno/runtimes)
+endif()
+if(NNDYNO_PLATFORM)
+  return()
+endif()
+
+enable_language(C)
+find_package(fmt REQUIRED)
+foreach(folder store device data graph stats metrics result measure report)
   add_subdirectory(src/nndyno/${folder})
 endforeach()
 add_subdirectory(src/nndyno)
 add_subdirectory(src/nndyno/cli)
-if(NNDYNO_ADAPTERS)
-  add_subdirectory(src/nndyno/runtimes)
-endif()
 
 if(NNDYNO_TESTS)
   enable_testing()

@@ -1,6 +1,7 @@
 # The build tree is laid out like an installation, so the program finds its worker and adapters the same way in both.
 set(NNDYNO_BIN_DIR ${PROJECT_BINARY_DIR}/bin)
 set(NNDYNO_DEVICE_DIR ${PROJECT_BINARY_DIR}/lib/nndyno)
+set(NNDYNO_DEVICE_DESTINATION lib/nndyno/${NNDYNO_PLATFORM})
 
 set(CMAKE_UNITY_BUILD_BATCH_SIZE 0)
 
@@ -38,6 +39,9 @@ endfunction()
 function(nndyno_self_contained target)
   if(NOT CMAKE_CXX_FLAGS_DEBUG MATCHES "-fsanitize") # the sanitizers intercept the shared one
     target_link_options(${target} PRIVATE -static-libstdc++)
+  endif()
+  if(NNDYNO_PLATFORM)
+    target_link_options(${target} PRIVATE LINKER:--strip-debug) # most of the size of that libstdc++
   endif()
 endfunction()
 

@@ -58,6 +58,7 @@ STEPS: dict[str, dict[str, Callable[[Path, Path], None]]] = {
         # --target keeps the wheels' scripts out of env/bin, where executorch's flatc would replace conda-forge's.
         "build.pip.txt": lambda file, home: pip(file, home, "--no-deps", "--upgrade", f"--target={home / WHEELS}"),
     },
+    "linux-aarch64": {"linux-aarch64.conda.txt": lambda file, home: conda(file, home, "linux-aarch64")},
     "test": {"test.pip.txt": pip},
     "lint": {"lint.conda.txt": lambda file, home: conda(file, home, "lint"), "lint.pip.txt": pip},
 }

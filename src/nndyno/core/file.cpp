@@ -3,6 +3,7 @@
 #include <fcntl.h>
 #include <sys/mman.h>
 #include <sys/stat.h>
+#include <sys/syscall.h>
 #include <unistd.h>
 
 #include <array>
@@ -98,7 +99,7 @@ void write_file(const Path& path, ByteView bytes) {
     return;
   }
   const Path real = behind_links(path);
-  const Path partial = real.parent_path() / (".nndyno-" + std::to_string(::gettid()) + ".part");
+  const Path partial = real.parent_path() / (".nndyno-" + std::to_string(::syscall(SYS_gettid)) + ".part");
   const Descriptor file(::open(partial.c_str(), O_WRONLY | O_CREAT | O_TRUNC | O_NOFOLLOW | O_CLOEXEC, 0666));
   if (!file || !write_all(file.get(), bytes) || ::rename(partial.c_str(), real.c_str()) != 0) {
     const int cause = errno;
