@@ -51,15 +51,22 @@ def pip(package_list: Path, home: Path, *flags: str) -> None:
     )
 
 
+def unpack(package_list: Path, home: Path, *flags: str) -> None:
+    # --target keeps the wheels' scripts out of env/bin, where executorch's flatc would replace conda-forge's.
+    pip(package_list, home, "--no-deps", "--upgrade", f"--target={home / WHEELS}", *flags)
+
+
 STEPS: dict[str, dict[str, Callable[[Path, Path], None]]] = {
     "build": {
         "build.conda.txt": lambda file, home: conda(file, home, "env"),
         "headers.conda.txt": lambda file, home: conda(file, home, "headers", dependencies=False),
-        # --target keeps the wheels' scripts out of env/bin, where executorch's flatc would replace conda-forge's.
-        "build.pip.txt": lambda file, home: pip(file, home, "--no-deps", "--upgrade", f"--target={home / WHEELS}"),
+        "build.pip.txt": unpack,
     },
     "linux-aarch64": {"linux-aarch64.conda.txt": lambda file, home: conda(file, home, "linux-aarch64")},
-    "test": {"test.pip.txt": pip},
+    "test": {
+        "test.pip.txt": pip,
+        "classic.pip.txt": lambda file, home: unpack(file, home, "--python-version=3.11", "--only-binary=:all:"),
+    },
     "lint": {"lint.conda.txt": lambda file, home: conda(file, home, "lint"), "lint.pip.txt": pip},
 }
 

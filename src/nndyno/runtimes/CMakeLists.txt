@@ -22,6 +22,7 @@ target_include_directories(adapter_onnxruntime SYSTEM PRIVATE ${NNDYNO_ONNXRUNTI
 target_link_libraries(adapter_onnxruntime PRIVATE nlohmann_json::nlohmann_json)
 
 nndyno_runtime(litert)
+nndyno_runtime(tflite)
 
 if(ANDROID) # the other two have no build by their makers that an adapter could load
   return()

@@ -24,12 +24,21 @@ std::optional<Path> find_library(const KnownRuntime& runtime, const Path& folder
 }
 
 const KnownRuntime& known_runtime(const std::string& name) {
+  static const KnownRuntime classic{.name = "tflite", .library = "libtensorflowlite_", .formats = {"tflite"}};
+  if (name == classic.name) return classic;
   std::vector<std::string> names;
   for (const KnownRuntime& runtime : known_runtimes()) {
     if (runtime.name == name) return runtime;
     names.push_back(runtime.name);
   }
+  names.push_back(classic.name);
   throw bad_input(unknown_name("runtime", name, names));
+}
+
+const KnownRuntime& installable_runtime(const std::string& name) {
+  const KnownRuntime& runtime = known_runtime(name);
+  if (!runtime.package.empty()) return runtime;
+  throw bad_input(name + " has no wheel: give its library or .aar as " + name + "@PATH, or use its successor, litert");
 }
 
 }  // namespace nndyno

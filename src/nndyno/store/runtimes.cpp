@@ -95,7 +95,7 @@ std::vector<InstalledRuntime> installed_runtimes() {
 }
 
 InstalledRuntime install_runtime(const RuntimeSpec& asked, bool offline, const Observer& observer) {
-  const KnownRuntime& known = known_runtime(asked.name);
+  const KnownRuntime& known = installable_runtime(asked.name);
   RuntimeSpec spec = asked;
   if (spec.platform.android()) {
     throw bad_input(fmt::format(

@@ -60,7 +60,8 @@ std::vector<std::string> readers_of(ModelFormat format) {
 
 // The user's own adapter is asked later, when it is loaded.
 bool may_read(const Target& target, const Model& model) {
-  return model.error || target.adapter || std::ranges::count(readers_of(model.summary.format), target.runtime) > 0;
+  return model.error || target.adapter ||
+         std::ranges::count(known_runtime(target.runtime).formats, name_of(model.summary.format)) > 0;
 }
 
 Job job_for(const ModelPtr& model, const Target& target, Device& device) {

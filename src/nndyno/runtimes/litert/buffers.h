@@ -1,13 +1,10 @@
 // The buffers that a run reads and writes.
 #pragma once
 
+#include "nndyno/runtimes/common/tflite_format.h"
 #include "nndyno/runtimes/litert/graph.h"
 
 namespace nndyno::runtimes::litert {
-
-// TFLite lays strings out as their count, their offsets and then their bytes.
-Bytes to_tflite_strings(ByteView packed);
-Bytes from_tflite_strings(ByteView stored);
 
 class Buffers {
  public:

@@ -5,7 +5,7 @@
 
 #include "nndyno/core/error.h"
 #include "nndyno/runtimes/common/flat.h"
-#include "nndyno/runtimes/litert/schema.h"
+#include "nndyno/runtimes/common/tflite_format.h"
 
 namespace nndyno::runtimes::litert {
 namespace {

@@ -3,17 +3,11 @@
 #include "nndyno/core/text.h"
 #include "nndyno/runtimes/common/complaints.h"
 #include "nndyno/runtimes/common/requests.h"
-#include "nndyno/runtimes/litert/schema.h"
+#include "nndyno/runtimes/common/tflite_format.h"
 #include "nndyno/runtimes/litert/variables.h"
 
 namespace nndyno::runtimes::litert {
 namespace {
-
-constexpr std::pair<int, DType> kTypes[] = {
-    {1, DType::float32}, {2, DType::int32},    {3, DType::uint8},     {4, DType::int64},
-    {5, DType::string},  {6, DType::bool_},    {7, DType::int16},     {8, DType::complex64},
-    {9, DType::int8},    {10, DType::float16}, {11, DType::float64},  {13, DType::uint64},
-    {16, DType::uint32}, {17, DType::uint16},  {19, DType::bfloat16}, {12, DType::complex128}};
 
 constexpr std::string_view kNoSignature = "<placeholder signature>";
 
@@ -27,7 +21,7 @@ c::TensorType type_of(DType dtype, std::span<const std::int64_t> shape) {
   if (shape.size() > c::kMaxRank || std::ranges::any_of(shape, [](std::int64_t size) { return size > INT32_MAX; })) {
     throw Error(ErrorKind::unsupported, "LiteRT cannot hold a tensor of " + shape_text({shape.begin(), shape.end()}));
   }
-  c::TensorType type{.element = code_in(kTypes, dtype)};
+  c::TensorType type{.element = code_in(kTfliteTypes, dtype)};
   type.layout.rank = shape.size();
   std::ranges::copy(shape, type.layout.dimensions);
   return type;
@@ -79,7 +73,7 @@ void Graph::choose_signature(const std::optional<std::string>& name) {
 
 TensorInfo Graph::describe(c::Tensor* tensor, const char* name) const {
   const c::TensorType type = api_.GetRankedTensorType.get(tensor);
-  TensorInfo info{.name = name, .dtype = dtype_in(kTypes, type.element), .shape = shape_of(type.layout)};
+  TensorInfo info{.name = name, .dtype = dtype_in(kTfliteTypes, type.element), .shape = shape_of(type.layout)};
   if (const std::string own = api_.GetTensorName.get(tensor); own != name) info.alias = own;
   const int kind = api_.GetQuantizationTypeId.get(tensor);
   if (kind == c::per_tensor) {

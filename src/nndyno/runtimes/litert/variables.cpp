@@ -3,7 +3,7 @@
 #include <utility>
 
 #include "nndyno/runtimes/common/flat.h"
-#include "nndyno/runtimes/litert/schema.h"
+#include "nndyno/runtimes/common/tflite_format.h"
 
 namespace nndyno::runtimes::litert {
 

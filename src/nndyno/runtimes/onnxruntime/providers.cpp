@@ -28,6 +28,12 @@ void apply_common_options(const Api& api, const adapter::LoadRequest& request, P
     provider.precision = !api.since(18) || enabled("use_tf32", request.fp16) ? "tensorfloat32" : "float32";
   } else if (name == "tensorrt") {
     provider.precision = enabled("trt_fp16_enable", request.fp16) ? "float16" : "tensorfloat32";
+  } else if (name == "nnapi") {
+    provider.precision = enabled("use_fp16", request.fp16) ? "float16" : "float32";
+    enabled("cpu_disabled", !enabled("cpu_only", false));  // or NNAPI falls back to its reference, unseen
+  } else if (name == "qnn") {
+    if (!provider.options.contains("backend_type")) value("backend_path", "libQnnHtp.so");
+    enabled("enable_htp_fp16_precision", request.fp16);  // which not every Hexagon obeys, so the precision is unknown
   } else if (name == "cpu" || name == "xnnpack" || name == "dnnl" || name == "azure") {
     provider.precision = "float32";
   }
@@ -52,6 +58,19 @@ void append_object(const Api& api, OrtSessionOptions* options, const Arguments& 
   const Owned<Object> object(api.get<Object*>(create), release);
   api.check(update(object.get(), given.keys.data(), given.values.data(), given.keys.size()));
   api.check(append(options, object.get()));
+}
+
+// NNAPI takes its options as bits, in this order.
+int nnapi_flags(const Settings& options) {
+  const std::vector<std::string> names{"use_fp16", "use_nchw", "cpu_disabled", "cpu_only"};
+  int flags = 0;
+  for (const auto& [key, value] : options) {
+    const auto bit = std::ranges::find(names, key);
+    if (bit == names.end()) throw bad_input(unknown_name("option of the nnapi provider", key, names));
+    if (!parse_bool(value)) throw bad_input("provider." + key + " takes true or false, not '" + value + "'");
+    flags |= static_cast<int>(*parse_bool(value)) << (bit - names.begin());
+  }
+  return flags;
 }
 
 // The name that SessionOptionsAppendExecutionProvider takes in every release.
@@ -115,8 +134,8 @@ void append_provider(const Api& api, const Provider& provider, OrtSessionOptions
                   api->SessionOptionsAppendExecutionProvider_CANN, api->ReleaseCANNProviderOptions);
   } else if (auto* const append = api.library().if_present<OrtStatus*(OrtSessionOptions*, int)>(
                  "OrtSessionOptionsAppendExecutionProvider_" + generic_name(provider));
-             append != nullptr && provider.options.empty() && name != "openvino") {
-    api.check(append(options, 0));  // NNAPI, ACL, ROCm and others that predate named options
+             append != nullptr && (name == "nnapi" || (provider.options.empty() && name != "openvino"))) {
+    api.check(append(options, nnapi_flags(provider.options)));  // NNAPI, ACL, ROCm and others predate named options
   } else {
     api.check(api->SessionOptionsAppendExecutionProvider(options, generic_name(provider).c_str(), given.keys.data(),
                                                          given.values.data(), given.keys.size()));

@@ -1,0 +1,27 @@
+#include "nndyno/runtimes/tflite/api.h"
+
+#include "nndyno/core/text.h"
+
+namespace nndyno::runtimes::tflite {
+namespace {
+
+// The C library, or the one in an Android archive, which has the same functions.
+Path main_library(const std::string& location) {
+  if (const auto packed = library_below(location, "libtensorflowlite_jni.so")) return *packed;
+  return find_library(location, "libtensorflowlite_c.so");
+}
+
+std::string checked_version(const Library& library) {
+  std::string version = library.function<const char*()>("TfLiteVersion")();
+  const auto parts = split(version + ".", '.');
+  if (parts[0] == "2" && parse_integer(parts[1]) < 14) {  // its structs differ
+    throw Error(ErrorKind::unsupported, "TensorFlow Lite " + version + " is older than 2.14");
+  }
+  return version;
+}
+
+}  // namespace
+
+Api::Api(const std::string& location) : library(main_library(location)), version(checked_version(library)) {}
+
+}  // namespace nndyno::runtimes::tflite
