@@ -39,6 +39,7 @@ foreach(folder store device data graph stats metrics result measure report)
 endforeach()
 add_subdirectory(src/nndyno)
 add_subdirectory(src/nndyno/cli)
+include(cmake/install.cmake)
 
 if(NNDYNO_TESTS)
   enable_testing()

@@ -18,3 +18,8 @@ foreach(folder ${folders})
   set_tests_properties(${folder} PROPERTIES ENVIRONMENT "RC_PARAMS=seed=1")
   add_dependencies(tests test_${folder})
 endforeach()
+
+# The tests build the examples against an installation. This is only so that clang-tidy knows how to read them.
+file(GLOB examples CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/examples/*/*.cpp)
+add_library(examples OBJECT ${examples})
+target_link_libraries(examples PRIVATE nndyno::core)

@@ -55,10 +55,11 @@ def process_state(pid):
 class Nndyno:
     def __init__(self, folder):
         self.folder = folder
+        self.program = PROGRAM
         self.env = dict(os.environ)
 
     def start(self, *args):
-        command = [PROGRAM, *map(str, args)]
+        command = [self.program, *map(str, args)]
         pipe = subprocess.PIPE
         return subprocess.Popen(
             command, cwd=self.folder, env=self.env, stdout=pipe, stderr=pipe, text=True, errors="replace"

@@ -8,6 +8,7 @@
 
 #include "nndyno/core/version.h"
 #include "nndyno/store/home.h"
+#include "nndyno/store/installation.h"
 
 namespace nndyno {
 namespace {
@@ -47,8 +48,9 @@ void transfer(CURL* curl, const Download& request, const Path& file, const Obser
   curl_easy_setopt(curl, CURLOPT_NOPROGRESS, 0L);
   curl_easy_setopt(curl, CURLOPT_XFERINFOFUNCTION, on_progress);
   curl_easy_setopt(curl, CURLOPT_XFERINFODATA, &watch);
-  if (const auto certificates = environment("SSL_CERT_FILE"))
-    curl_easy_setopt(curl, CURLOPT_CAINFO, certificates->c_str());
+  // A package that brings its own libcurl brings certificates too.
+  const Path certificates = environment("SSL_CERT_FILE").value_or(support_folder() / "host/cacert.pem");
+  if (std::filesystem::exists(certificates)) curl_easy_setopt(curl, CURLOPT_CAINFO, certificates.c_str());
 
   const CURLcode code = curl_easy_perform(curl);
   observer.throw_if_interrupted();

@@ -1,0 +1,28 @@
+# An installation finds all its parts from where it lies, so it can be moved.
+include(CMakePackageConfigHelpers)
+
+set_target_properties(nndyno PROPERTIES INSTALL_RPATH $ORIGIN/../lib/nndyno/host)
+set_target_properties(nndyno_library PROPERTIES INSTALL_RPATH $ORIGIN)
+set_target_properties(nndyno_core PROPERTIES EXPORT_NAME core)
+set_target_properties(nndyno_adapter PROPERTIES EXPORT_NAME adapter)
+target_compile_features(nndyno_core PUBLIC cxx_std_20)
+# The libraries beside libnndyno may need a newer libstdc++ than the caller's linker sees. It lies beside them too.
+target_link_options(nndyno_library INTERFACE $<INSTALL_INTERFACE:LINKER:--allow-shlib-undefined>)
+
+install(TARGETS nndyno DESTINATION bin)
+install(TARGETS nndyno_library nndyno_adapter nndyno_core EXPORT nndyno
+  DESTINATION lib/nndyno/host INCLUDES DESTINATION include)
+install(EXPORT nndyno NAMESPACE nndyno:: FILE nndyno-config.cmake DESTINATION lib/cmake/nndyno)
+write_basic_package_version_file(nndyno-config-version.cmake COMPATIBILITY AnyNewerVersion)
+install(FILES ${PROJECT_BINARY_DIR}/nndyno-config-version.cmake DESTINATION lib/cmake/nndyno)
+install(DIRECTORY docs/ DESTINATION share/nndyno/docs)
+
+# What `./dev cross` has added to this build.
+foreach(platform linux-aarch64 android-aarch64 android-x86_64)
+  install(DIRECTORY ${NNDYNO_DEVICE_DIR}/${platform} DESTINATION lib/nndyno USE_SOURCE_PERMISSIONS OPTIONAL)
+endforeach()
+
+install(CODE "
+  include([[${CMAKE_CURRENT_LIST_DIR}/bundle.cmake]])
+  install_headers([[${PROJECT_SOURCE_DIR}/src]] nndyno/nndyno.h nndyno/adapter/implement.h)
+  install_libraries([[${NNDYNO_LIBRARY_DIR}]] [[$<TARGET_FILE:nndyno_library>]] [[${CMAKE_STRIP}]])")
