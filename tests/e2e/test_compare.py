@@ -138,6 +138,16 @@ def test_what_else_differed_is_named(nndyno, tmp_path):
 
 
 @sanitize
+def test_each_commands_results_match_only_its_own(nndyno, tmp_path):
+    for side, top_1 in {"old": 0.9, "new": 0.5}.items():
+        write(tmp_path / side / "bench.json", timed())
+        write(tmp_path / side / "suite.json", timed(metrics={"top_1": top_1}, test={"inputs": 200}), command="suite")
+    results = nndyno.results("compare", "old", "new", "--fail-if-less-accurate", "1%", status=1)
+    assert {each["name"]: each["status"] for each in results} == {"net (bench)": "ok", "net (suite)": "failed"}
+    assert "from bench and the new from suite" in nndyno.refusal("compare", "old/bench.json", "new/suite.json")
+
+
+@sanitize
 def test_a_limit_that_can_judge_nothing_does_not_pass(nndyno, tmp_path):
     lone = write(tmp_path / "lone.json", timed(spread=[1]))
     assert "needs 3 processes" in nndyno.refusal("compare", lone, lone, *GATE)

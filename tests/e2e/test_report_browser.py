@@ -163,6 +163,17 @@ def test_many_results_sort_by_their_units_and_are_filtered_and_paged(page, nndyn
     assert chart(page, "Distribution of latency").locator(".label title").first.text_content() == "m12"
 
 
+@pytest.mark.parametrize("how", ["scroll", "filter"])
+def test_the_last_rows_of_a_long_table_can_be_reached(page, nndyno, tmp_path, how):
+    nndyno("report", write(tmp_path / "r.json", *(timed(f"m{i}") for i in range(150)), command="suite"), "-o", "r.html")
+    frame = show(page, tmp_path / "r.html").locator(".table").first
+    if how == "scroll":
+        frame.press("PageDown")
+    else:
+        page.get_by_role("searchbox").first.fill("m149")
+    frame.get_by_text("m149").wait_for(state="visible")
+
+
 def test_the_images_that_flipped_are_in_the_page(page, pages):
     images = show(page, pages / "eval.html").locator(".gallery img")
     assert images.evaluate_all("all => all.map(each => [each.naturalWidth, each.naturalHeight])") == [[160, 80]] * 3

@@ -23,6 +23,8 @@ const Result* first_failure(const Side& side) {
   return found == side.end() ? nullptr : found->result;
 }
 
+const Run& latest_of(const Match& match) { return (match.fresh.empty() ? match.old : match.fresh).front(); }
+
 Fate fate_of(const Match& match) {
   if (match.fresh.empty()) return Fate::vanished;
   const bool worked = std::ranges::any_of(match.old, is_ok);
@@ -60,7 +62,7 @@ Comparison comparison_of(const FigureChange& latency, std::int64_t place) {
 }
 
 Result result_of(const Match& match, const CompareOptions& options) {
-  const Result& latest = *(match.fresh.empty() ? match.old : match.fresh).front().result;
+  const Result& latest = *latest_of(match).result;
   Result result{.name = full_name(latest), .target = latest.target, .device = latest.device, .model = latest.model};
   Change& change = result.change.emplace(Change{fate_of(match), std::ssize(match.old), std::ssize(match.fresh)});
   if (!match.old.empty() && !match.fresh.empty()) change.differences = differences_of(match);
@@ -134,6 +136,22 @@ void warn_of_mixed_runs(Document& document, const std::vector<Match>& matches) {
   }
 }
 
+std::set<std::string> commands_of(std::span<const Document> documents) {
+  std::set<std::string> commands;
+  for (const Document& document : documents) commands.insert(document.command);
+  return commands;
+}
+
+// Each command times in its own way, so its results match only its own. Returns how many commands there are.
+std::size_t check_commands(std::span<const Document> old, std::span<const Document> fresh) {
+  std::set<std::string> all = commands_of(old);
+  std::set<std::string> shared = commands_of(fresh);
+  all.merge(shared);  // which leaves in it what was there already
+  if (!shared.empty()) return all.size();
+  throw bad_input(fmt::format("the old results are from {} and the new from {}; compare those of one command",
+                              fmt::join(commands_of(old), " and "), fmt::join(commands_of(fresh), " and ")));
+}
+
 std::vector<Document> read_side(const std::vector<std::string>& paths) {
   std::vector<Document> documents;
   std::set<Path> seen;
@@ -153,9 +171,11 @@ std::vector<Document> read_side(const std::vector<std::string>& paths) {
 Document compare(std::span<const Document> old, std::span<const Document> fresh, const CompareOptions& options) {
   const std::vector<comparing::Match> matches = comparing::match_results(old, fresh);
   if (matches.empty()) throw bad_input("there is no result to compare");
+  const bool several_commands = comparing::check_commands(old, fresh) > 1;
   Document document = begin_document("compare");
   for (const comparing::Match& match : matches) {
     Result result = comparing::result_of(match, options);
+    if (several_commands) result.name += " (" + comparing::latest_of(match).document->command + ")";
     const std::vector<FigureChange>& figures = result.change->figures;
     if (!figures.empty() && figures.front().of == Quantity::latency)
       result.comparison = comparing::comparison_of(figures.front(), std::ssize(document.results));

@@ -18,8 +18,8 @@ template <class KeyOf, class Fit>
 void join_leftovers(std::vector<Match>& matches, KeyOf key_of, Fit fit) {
   std::map<Key, std::pair<std::vector<Match*>, std::vector<Match*>>> leftovers;
   for (Match& match : matches) {
-    if (match.fresh.empty()) leftovers[key_of(*match.old.front().result)].first.push_back(&match);
-    if (match.old.empty()) leftovers[key_of(*match.fresh.front().result)].second.push_back(&match);
+    if (match.fresh.empty()) leftovers[key_of(match.old.front())].first.push_back(&match);
+    if (match.old.empty()) leftovers[key_of(match.fresh.front())].second.push_back(&match);
   }
   for (const auto& [key, sides] : leftovers) {
     const auto& [old, fresh] = sides;
@@ -41,7 +41,7 @@ void add_machine(Settings& facts, const Machine& machine) {
 Settings facts_of(const Run& run) {
   constexpr std::size_t kHashDigits = 12;
   const auto& [document, result] = run;
-  Settings facts{{"target", result->target}, {"command", document->command}, {"nndyno", document->nndyno_version}};
+  Settings facts{{"target", result->target}, {"nndyno", document->nndyno_version}};
   for (const auto& [key, value] : document->settings) {
     if (key != "shard" && key != "targets" && key != "filter") facts["setting " + key] = value;
   }
@@ -90,7 +90,7 @@ std::vector<Match> match_results(std::span<const Document> old, std::span<const 
     std::map<Key, int> seen;  // a document may hold one target twice
     for (const Result& result : document.results) {
       if (result.status == Status::skipped) continue;
-      const Key key{full_name(result), result.device, result.target};
+      const Key key{document.command, full_name(result), result.device, result.target};
       const std::size_t place = places.try_emplace({key, seen[key]++}, matches.size()).first->second;
       if (place == matches.size()) matches.emplace_back();
       (matches[place].*side).push_back({&document, &result});
@@ -100,12 +100,12 @@ std::vector<Match> match_results(std::span<const Document> old, std::span<const 
   for (const Document& document : fresh) add(document, &Match::fresh);
 
   // Another version or other options are what people compare. Another accelerator is another result.
-  const auto runtime = [](const Result& result) {
-    return Key{full_name(result), result.device, runtime_named(result)};
+  const auto runtime = [](const Run& run) {
+    return Key{run.document->command, full_name(*run.result), run.result->device, runtime_named(*run.result)};
   };
-  const auto accelerator = [&](const Result& result) {
-    Key key = runtime(result);
-    key.push_back(result.in_force ? result.in_force->accelerator : "");
+  const auto accelerator = [&](const Run& run) {
+    Key key = runtime(run);
+    key.push_back(run.result->in_force ? run.result->in_force->accelerator : "");
     return key;
   };
   join_leftovers(matches, accelerator, [](const Result&, const Result&) { return true; });

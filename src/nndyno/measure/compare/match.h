@@ -14,7 +14,7 @@ struct Run {
 
 using Side = std::vector<Run>;
 
-// The runs of one model on one target and one device. A side is empty if the result is new, or gone.
+// The runs of one command, for one model on one target and one device. A side is empty if the result is new, or gone.
 struct Match {
   Side old;
   Side fresh;

@@ -60,12 +60,12 @@ function flipGallery(result, label) {
   const card = (flip) => html("div", {},
     flip.thumbnail && html("img", { src: "data:image/jpeg;base64," + flip.thumbnail, alt: flip.image }),
     html("p", { class: "note" }, flip.image),
-    answer("first", flip.baseline, flip.truth),
+    answer("baseline", flip.baseline, flip.truth),
     answer("this", flip.answer, flip.truth),
     flip.truth && ![flip.baseline, flip.answer].includes(flip.truth) && html("p", {}, `truth: ${flip.truth}`));
   return figure({
     title: `Images that flipped: ${label(result)}`,
-    note: `Its answer differs from the first result's on ${flip_count} of ${images} images.`,
+    note: `Its answer differs from the baseline's on ${flip_count} of ${images} images.`,
     wide: true,
     items: flips,
     perPage: 12,

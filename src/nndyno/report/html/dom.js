@@ -85,7 +85,10 @@ function makeSortable(table) {
 }
 
 function addFilter(table) {
+  const showWhole = () => table.parentNode.classList.add("whole");
+  table.parentNode.addEventListener("scroll", showWhole);
   const input = ({ target }) => {
+    showWhole();
     const wanted = target.value.toLowerCase();
     for (const row of table.tBodies[0].rows) row.hidden = !row.textContent.toLowerCase().includes(wanted);
   };

@@ -55,8 +55,9 @@ Tone tone_of_outcome(const std::string& cell) {
     std::map<std::string, Tone> all;
     for (const auto& [tone, words] :
          {std::pair(Tone::good, "ok passed full faster smaller better works"),
-          std::pair(Tone::warning, "partial unsupported interrupted slower larger worse still"),
-          std::pair(Tone::bad, "failed disconnected wrong_output leaked hung crashed driver bad vanished broke")}) {
+          std::pair(Tone::warning, "partial interrupted slower larger worse still"),
+          std::pair(Tone::bad,
+                    "failed unsupported disconnected wrong_output leaked hung crashed driver bad vanished broke")}) {
       for (const std::string& word : split(words, ' ')) all[word] = tone;
     }
     return all;
@@ -138,14 +139,26 @@ Table circumstances_of(const Document& document) {
   return table;
 }
 
-// The document for the script, without its bulkiest parts, which no chart draws.
+// Evenly spaced ones, and without their samples.
+void thin_rounds(std::vector<ProcessRecord>& processes, std::size_t most) {
+  std::size_t count = 0;
+  for (const ProcessRecord& process : processes) count += process.rounds.size();
+  const std::size_t stride = (count + most - 1) / most;
+  std::size_t seen = 0;
+  for (ProcessRecord& process : processes) {
+    for (const RoundRecord& round : std::exchange(process.rounds, {})) {
+      if (seen++ % stride == 0) process.rounds.push_back({round.at_ns, round.count, round.median_ns, round.mean_ns});
+    }
+  }
+}
+
+// The document for the script, without the bulk that would make the page slow to open.
 std::string chart_data(Document document) {
+  constexpr std::size_t kRoundsOnAPage = 10'000;
   for (Result& result : document.results) {
     if (document.command != "bench") result.processes.reset();
-    if (!result.processes) continue;
-    for (ProcessRecord& process : *result.processes) {
-      for (RoundRecord& round : process.rounds) round.samples_ns.reset();
-    }
+    if (result.processes)
+      thin_rounds(*result.processes, std::max<std::size_t>(20, kRoundsOnAPage / document.results.size()));
   }
   return join(split(to_compact_json(document), '<'), "\\u003c");  // so that no name can end the element
 }

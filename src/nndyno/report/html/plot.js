@@ -56,7 +56,7 @@ function logTicks(low, high, count) {
 
 // An axis is {label, units, log, range, zero, whole}. Without a range it spans the values, with a little room.
 function scaleOf(axis, values, from, to, spacing) {
-  const finite = values.filter((value) => Number.isFinite(value) && (!axis.log || value > 0));
+  const finite = values.filter((value) => Number.isFinite(value) && Math.abs(value) < 1e99 && (!axis.log || value > 1e-99));
   if (axis.zero || !finite.length) finite.push(axis.log ? 1 : 0);
   const [warp, unwarp] = axis.log ? [Math.log, Math.exp] : [Number, Number];
   let [low, high] = (axis.range ?? [least(finite), most(finite)]).map(warp);
@@ -162,7 +162,7 @@ function seriesChart(chart, series) {
   ]);
 }
 
-// Each row is {label, text, values, paint(x, top, bottom)}. Each reference is {at, text}, a line across them all.
+// Each row is {label, text, values, paint(x, top, bottom)}. Each reference is {at, text, kind}, a line across them all.
 function rowChart(chart, rows) {
   const height = chart.rowHeight ?? 42;
   const references = chart.references ?? [];
@@ -173,13 +173,13 @@ function rowChart(chart, rows) {
       const [top, bottom] = [i * height + 20, (i + 1) * height - 3];
       return [
         x.ticks.map(({ at }) => rule("grid", at, top, at, bottom)),
-        references.map(({ at }) => rule("reference", x(at), top, x(at), bottom)),
+        references.map(({ at, kind = "reference" }) => rule(kind, x(at), top, x(at), bottom)),
         caption(0, top - 6, "start", [fitted(row.label, width - 7 * row.text.length - 10), tip(row.label)], "label"),
         caption(width, top - 6, "end", row.text),
         row.paint(x, top, bottom),
       ];
     };
-    const named = references.length ? [[references.map(({ text }) => text).join(" and "), rule("reference", 0, 7, 28, 7)]] : [];
+    const named = references.map(({ text, kind = "reference" }) => [text, rule(kind, 14, 0, 14, 14)]);
     return [
       drawing(width, shown.length * height + 40, chart.title, shown.map(draw), bottomAxis(x, shown.length * height, width)),
       legendOf([...(chart.legend?.() ?? []), ...named]),

@@ -108,10 +108,10 @@ function changeChart(results, label, quantity, title) {
     .flatMap((result) => result.change.figures.filter(({ of }) => of === quantity).map((figure) => ({ result, figure })))
     .sort((a, b) => fails(b.figure) - fails(a.figure) || worse * (b.figure.change - a.figure.change));
   const row = ({ result, figure }) => intervalRow(
-    label(result), `${signed(units, figure.change)}, ${fails(figure) ? "✕ failed" : figure.verdict}`,
+    label(result), `${signed(units, Math.round(1000 * figure.change) / 1000)}, ${fails(figure) ? "✕ failed" : figure.verdict}`,
     figure.change, figure.interval?.low, figure.interval?.high, verdictColour(figure.verdict));
   const limit = entries[0]?.figure.limit;
-  const limits = limit === undefined ? [] : [{ at: worse * limit, text: `the limit, ${signed(units, worse * limit)}` }];
+  const limits = limit === undefined ? [] : [{ at: worse * limit, kind: "limit", text: `the limit, ${signed(units, worse * limit)}` }];
   return rowChart({
     title: `Change in ${title}`,
     note: `With 95% intervals, the worst first. Further ${worse > 0 ? "right" : "left"} is worse.`,

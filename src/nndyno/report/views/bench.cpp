@@ -60,8 +60,7 @@ Table latency_table(const Document& document, const TimeUnit& unit) {
   Table table{{{varies(document, &Result::name) ? "model" : "target"}}};
   for (const char* title : {"median", "95% interval", "mean", "sd", "min", "p90", "p99", "max", "runs"})
     table.columns.push_back({title, true});
-  if (compared)
-    table.columns.insert(table.columns.end(), {{"ratio", true}, {"95% interval", true}, outcome_column("verdict")});
+  if (compared) table.columns.insert(table.columns.end(), {{"ratio", true}, {"95% interval", true}, {"verdict"}});
   if (troubled) table.columns.push_back(outcome_column("status"));
   for (const Result& result : results) {
     if (!result.latency) continue;
@@ -140,6 +139,7 @@ Page bench_answer(const Document& document) {
   Page page = failure_lines(document);
   const bool few = document.results.size() <= kMostVerdictLines;
   if (!few) page.insert(page.begin(), tally_line(document));
+  const std::ptrdiff_t first_verdict = std::ssize(page);
   std::vector<const Result*> timed;
   for (const Result& result : document.results) {
     if (result.comparison && few) page.emplace_back(verdict_line(document, result));
@@ -152,7 +152,7 @@ Page bench_answer(const Document& document) {
                                  duration_text(latency.median_ns));
   if (latency.low_ns && latency.high_ns)
     text += fmt::format(" (95% interval {} to {})", duration_text(*latency.low_ns), duration_text(*latency.high_ns));
-  page.emplace_back(Line{text});
+  page.insert(timed.size() > 2 ? page.begin() + first_verdict : page.end(), Line{text});  // of two, the verdict leads
   return page;
 }
 

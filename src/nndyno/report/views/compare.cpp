@@ -139,6 +139,12 @@ void add_method(Page& page, const Document& document) {
     page.emplace_back(Line{"Accuracy could not be compared image by image, which widens its intervals."});
 }
 
+// Measured beyond its limit, but not surely so.
+bool in_doubt(const FigureChange& figure) {
+  return figure.limit && !figure.fails() &&
+         (figure.of == Quantity::accuracy ? -figure.change : figure.change) > *figure.limit;
+}
+
 // "latency: 1 slower, 2 inconclusive"
 Line tally_of(const Wording& wording, const std::vector<Entry>& entries) {
   std::map<ChangeVerdict, int, std::greater<>> counts;
@@ -147,11 +153,7 @@ Line tally_of(const Wording& wording, const std::vector<Entry>& entries) {
   for (const auto& [verdict, count] : counts)
     parts.push_back(fmt::format("{} {}", count, verdict_text(wording, {.verdict = verdict})));
   std::string text = fmt::format("{}: {}", wording.title, join(parts));
-  const auto open = std::ranges::count_if(entries, [](const Entry& entry) {
-    const FigureChange& figure = *entry.figure;
-    return figure.limit && !figure.fails() &&
-           (figure.of == Quantity::accuracy ? -figure.change : figure.change) > *figure.limit;
-  });
+  const auto open = std::ranges::count_if(entries, [](const Entry& entry) { return in_doubt(*entry.figure); });
   if (open > 0) text += fmt::format("; {} measured beyond the limit, but within the uncertainty", open);
   return {text, counts.contains(ChangeVerdict::worse) || open > 0 ? Tone::warning : Tone::plain};
 }
@@ -169,7 +171,10 @@ Page compare_answer(const Document& document) {
   if (failures > 0) {
     page.emplace_back(Line{fmt::format("failed: {} of {} regressed", failures, all), Tone::bad});
   } else if (limited) {
-    page.emplace_back(Line{fmt::format("passed: of {}, none is shown to be beyond a limit", all), Tone::good});
+    const bool doubt = std::ranges::any_of(
+        document.results, [](const Result& result) { return std::ranges::any_of(result.change->figures, in_doubt); });
+    page.emplace_back(Line{fmt::format("passed{}: no regression is shown in {}", doubt ? ", with doubts" : "", all),
+                           doubt ? Tone::warning : Tone::good});
   } else {
     page.emplace_back(Line{fmt::format("compared {}, with no limit set", all)});
   }

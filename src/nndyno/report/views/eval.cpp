@@ -166,6 +166,19 @@ void add_summary(Page& page, const Document& document, const std::string& key) {
       Line{"Each time is from one process, so it has no interval; `nndyno bench` gives a verdict on speed."});
 }
 
+Line accuracy_line(const Result& result, const std::string& key) {
+  const EvalRecord& evaluation = *result.evaluation;
+  Line line{fmt::format("{}: {} {}", subject_of(result), key, share_text(metric(result, key)))};
+  if (evaluation.intervals.contains(key)) line.text += " (95% interval " + interval_text(evaluation, key) + ")";
+  if (result.latency) line.text += " at " + duration_text(result.latency->median_ns);
+  const auto verdict = evaluation.comparison ? evaluation.comparison->verdict : std::nullopt;
+  if (verdict == AccuracyVerdict::better || verdict == AccuracyVerdict::worse) {
+    line.text += fmt::format(", {} than the baseline", name_of(*verdict));
+    line.tone = verdict == AccuracyVerdict::better ? Tone::good : Tone::warning;
+  }
+  return line;
+}
+
 const EvalRecord* any_evaluation(const Document& document) {
   const auto found =
       std::ranges::find_if(document.results, [](const Result& each) { return each.evaluation.has_value(); });
@@ -176,22 +189,15 @@ const EvalRecord* any_evaluation(const Document& document) {
 
 Page eval_answer(const Document& document) {
   constexpr std::size_t kMostLines = 8;
-  Page page = failure_lines(document);
+  std::multimap<double, Line, std::greater<>> lines;  // the most accurate first
   for (const Result& result : document.results) {
-    if (!result.evaluation || page.size() == kMostLines) continue;
-    const EvalRecord& evaluation = *result.evaluation;
-    const std::string key = evaluation.classes.empty() ? "agreement" : evaluation.headline();
-    if (!metric(result, key)) continue;
-    Line line{fmt::format("{} {}", key, share_text(metric(result, key)))};
-    if (evaluation.intervals.contains(key)) line.text += " (95% interval " + interval_text(evaluation, key) + ")";
-    if (result.latency) line.text += " at " + duration_text(result.latency->median_ns);
-    line.text += ": " + subject_of(result);
-    const auto verdict = evaluation.comparison ? evaluation.comparison->verdict : std::nullopt;
-    if (verdict == AccuracyVerdict::better || verdict == AccuracyVerdict::worse) {
-      line.text += fmt::format(", {} than the first", name_of(*verdict));
-      line.tone = verdict == AccuracyVerdict::better ? Tone::good : Tone::warning;
-    }
-    page.emplace_back(std::move(line));
+    if (!result.evaluation) continue;
+    const std::string key = result.evaluation->classes.empty() ? "agreement" : result.evaluation->headline();
+    if (const auto value = metric(result, key)) lines.emplace(*value, accuracy_line(result, key));
+  }
+  Page page = failure_lines(document);
+  for (const auto& [value, line] : lines) {
+    if (page.size() < kMostLines) page.emplace_back(line);
   }
   return page;
 }
