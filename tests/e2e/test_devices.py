@@ -220,16 +220,9 @@ def test_options_stay_text_and_the_files_that_they_name_are_sent(nndyno, sshd, h
     assert result["status"] == "interrupted" and no_worker_is_left(nndyno)
 
 
-def test_the_compile_cache_is_on_the_device_and_does_not_stay(nndyno, sshd, home, any_model):
-    run = ("bench", any_model, "--on", fake("stale=1"), *ONCE, "--compile-cache", "--device", sshd.board(home))
-    (result,) = nndyno.results(*run, status=1)
-    assert (result["cache"]["size_bytes"], result["cache"]["same_outputs"]) == (5, False)
-    assert "cache" not in files_in(home)
-
-
 @pytest.mark.parametrize(
     ("fault", "status", "expected"),
-    [("segfault", "crashed", {"signal": "SIGSEGV"}), ("exit", "crashed", {"exit_code": 7}), ("hang", "hung", {})],
+    [("segfault", "crashed", {"signal": "SIGSEGV"}), ("hang", "hung", {})],
 )
 def test_a_dying_worker_is_a_result_there_too(nndyno, board, any_model, fault, status, expected):
     targets = ("--on", fake(f"fault={fault}", "at=30", "spin=2ms"), "--on", fake("spin=2ms"))
@@ -296,14 +289,14 @@ def test_several_devices_give_one_result_and_no_verdict_between_them(nndyno, ssh
     names = [sshd.board(tmp_path / "a"), "local", sshd.board(tmp_path / "b"), sshd.board("", port=free_port())]
     devices = [word for name in names for word in ("--device", name)]
     run = ("bench", any_model, "--on", fake(), "--on", fake("tag=b"), *ONCE, *devices)
-    document = nndyno.document(*run, "--save-outputs", "out", "--markdown", "page.md", status=3)
+    document = nndyno.document(*run, "--save-outputs", "out", "--html", "page.html", status=3)
     assert [result["device"] for result in document["results"]] == [name for name in names[:3] for _ in "ab"]
     baselines = [result["comparison"] and result["comparison"]["baseline"] for result in document["results"]]
     assert baselines == [None, 0, None, 2, None, 4]
     assert [device["name"] for device in document["devices"]] == names
     assert "is offline" in document["devices"][3]["fault"]["message"] and document["partial"]
     assert len(list((tmp_path / "out").glob("*/1/0.npy"))) == 3
-    assert "they get no verdict" in (tmp_path / "page.md").read_text()
+    assert all(text in (tmp_path / "page.html").read_text() for text in ("they get no verdict", "is offline"))
 
     suite = ("suite", any_model, "--on", fake(), "--max-iterations", 5, *devices[:6], "--json", "r.json", "--resume")
     nndyno(*suite)

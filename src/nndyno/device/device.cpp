@@ -27,10 +27,10 @@ Path existing(const std::string& path, std::string_view what) {
   return fs::is_directory(path) ? fs::canonical(path) : fs::absolute(path);
 }
 
-// The folder in which the runtime's main library lies.
-Path library_folder(const std::string& runtime, const Path& folder) {
+// The folder in which the runtime's main library lies, if we know that library.
+std::optional<Path> library_folder(const std::string& runtime, const Path& folder) {
   const auto known = std::ranges::find(known_runtimes(), runtime, &KnownRuntime::name);
-  if (known == known_runtimes().end()) return folder;
+  if (known == known_runtimes().end()) return std::nullopt;
   if (const auto library = find_library(*known, folder)) return library->parent_path();
   throw bad_input(fmt::format("{} holds no {}, so it is not a build of {}", folder.string(), known->library, runtime));
 }
@@ -168,10 +168,11 @@ void Device::place_runtime(Provision& provided, const std::string& runtime, cons
     provided.libraries = is_library(location) ? location.parent_path() : location;
   } else if (fs::is_directory(location)) {
     const Path folder = existing(location, "the runtime");
-    const Path libraries = library_folder(runtime, folder);
-    const Path staged = remote_ ? stage(runtime_parcel(folder, libraries)) : folder;
+    const std::optional<Path> libraries = library_folder(runtime, folder);
+    const Path staged =
+        !remote_ ? folder : stage(libraries ? runtime_parcel(folder, *libraries) : folder_parcel(folder));
     provided.open.location = staged;
-    provided.libraries = libraries == folder ? staged : staged / libraries.lexically_relative(folder);
+    provided.libraries = !libraries || libraries == folder ? staged : staged / libraries->lexically_relative(folder);
   } else {
     provided.open.location = stage_path(location, "the runtime");
     provided.libraries = Path(provided.open.location).parent_path();

@@ -6,12 +6,12 @@
 namespace nndyno {
 namespace {
 
-bool is_for_python_or_compilers(const Path& file) {
-  constexpr std::array kExtensions{".py", ".pyi", ".pyc", ".typed", ".a", ".h"};
-  constexpr std::array kMarks{".cpython-", ".abi3.", "pywrap", "pybind"};
+bool is_needed_to_run(const Path& file) {
+  constexpr std::array kData{".json", ".xml", ".bin"};  // such as OpenVINO's list of plug-ins, and its GPU's tuning
+  constexpr std::array kPythonMarks{".cpython-", ".abi3.", "pywrap", "pybind"};
   const std::string name = file.filename();
-  return std::ranges::count(kExtensions, file.extension()) > 0 ||
-         std::ranges::any_of(kMarks, [&](const char* mark) { return name.find(mark) != std::string::npos; });
+  return (is_library(file) || std::ranges::count(kData, file.extension()) > 0) &&
+         std::ranges::none_of(kPythonMarks, [&](const char* mark) { return name.find(mark) != std::string::npos; });
 }
 
 template <class Wanted>
@@ -48,7 +48,7 @@ Parcel runtime_parcel(const Path& folder, const Path& libraries) {
   return parcel_of_files(folder, [&](const Path& file) {
     const Path parent = file.parent_path();
     if (parent.extension() == ".dist-info") return file.filename() == "WHEEL";
-    return (parent == libraries || parent.extension() == ".libs") && !is_for_python_or_compilers(file);
+    return (parent == libraries || parent.extension() == ".libs") && is_needed_to_run(file);
   });
 }
 

@@ -25,8 +25,8 @@ bool names_our_file(const std::string& text);
 // All in and below the folder.
 Parcel folder_parcel(const Path& folder);
 
-// What a runtime needs of its folder: the files beside its main library, in `libraries`, without those of Python. Of a
-// wheel also the libraries that it bundles, and the folder that tells its version.
+// What a runtime needs of its folder: the libraries and their data in `libraries`, without Python's modules. Of a wheel
+// also the libraries that it bundles, and the folder that tells its version.
 Parcel runtime_parcel(const Path& folder, const Path& libraries);
 
 }  // namespace nndyno

@@ -48,8 +48,9 @@ std::vector<std::string> shell_command(const std::string& device) {
     const std::string host = where.starts_with("//")               ? device
                              : std::ranges::count(where, ':') == 1 ? "ssh://" + where
                                                                    : where;
-    // A prompt would stop it for ever, since it is not in the terminal's process group.
-    return {"ssh", "-T", "-o", "BatchMode=yes", "-o", "RemoteCommand=none", "--", host, "sh"};
+    // A prompt would stop it for ever, since it is not in the terminal's process group. It may use a shared connection
+    // but not own one, which would end with us.
+    return {"ssh", "-T", "-oBatchMode=yes", "-oControlMaster=no", "-oRemoteCommand=none", "--", host, "sh"};
   }
   throw bad_input(fmt::format("unknown device '{}'; write local, ssh:HOST, adb or adb:SERIAL", device));
 }

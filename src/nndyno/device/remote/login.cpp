@@ -102,7 +102,9 @@ class Dialogue {
     const std::string printed = shell_.stderr_tail();
     if (!answers.contains("machine")) throw refusal(device_, printed, observer_);
     for (const char* sign : {"No space left", "quota exceeded", "File too large"}) {
-      if (printed.find(sign) != std::string::npos) throw no_room(device_, answers["folder"], "the worker");
+      if (printed.find(sign) == std::string::npos) continue;
+      throw Error(ErrorKind::failed, fmt::format("{} is full: {} has no room for the worker; free a few megabytes",
+                                                 device_, answers["folder"]));
     }
     throw Error(ErrorKind::failed,
                 fmt::format("the worker cannot be put in {} on {} and started: {}", answers["folder"], device_,
@@ -184,11 +186,5 @@ Path programs_for(const Platform& platform) {
 }
 
 std::string short_hash(const std::string& sha256) { return sha256.substr(0, 32); }
-
-Error no_room(const std::string& device, const std::string& folder, const std::string& detail) {
-  return {ErrorKind::failed,
-          fmt::format("{0} is full: {1} has no room for {2}; free some, or run `nndyno devices clean --device {0}`",
-                      device, folder, detail)};
-}
 
 }  // namespace nndyno::remote

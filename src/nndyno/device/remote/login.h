@@ -29,6 +29,4 @@ Path programs_for(const Platform& platform);
 // The start of a SHA-256, as the device's files are named.
 std::string short_hash(const std::string& sha256);
 
-Error no_room(const std::string& device, const std::string& folder, const std::string& detail);
-
 }  // namespace nndyno::remote

@@ -10,6 +10,12 @@ namespace {
 
 std::string megabytes_text(std::uint64_t bytes) { return fmt::format("{:.1f} MB", static_cast<double>(bytes) / 1e6); }
 
+Error no_room(const Link& link, const std::string& what) {
+  return {ErrorKind::failed,
+          fmt::format("{0} is full: {1} has no room for {2}; free some, or run `nndyno devices clean --device {0}`",
+                      link.device(), link.login().folder, what)};
+}
+
 }  // namespace
 
 Remote::Remote(const std::string& device, Duration timeout, const Observer& observer)
@@ -52,8 +58,7 @@ Path Remote::send_to_cache(const std::vector<File>& files) {
   std::uint64_t needed = 0;
   for (const File& file : files) needed += lacks(file) ? file.size : 0;
   if (needed > has.free_bytes) {
-    throw no_room(link_.device(), login().folder,
-                  fmt::format("{}, with {} free", megabytes_text(needed), megabytes_text(has.free_bytes)));
+    throw no_room(link_, fmt::format("{}, with {} free", megabytes_text(needed), megabytes_text(has.free_bytes)));
   }
   for (const File& file : files) {
     if (lacks(file)) send_file(file, folder, true);
@@ -98,8 +103,7 @@ void Remote::send_file(const File& file, const Path& folder, bool durable) {
     }
     sent_bytes_ += bytes.size();
   }
-  if (!link_.call(keep))
-    throw no_room(link_.device(), login().folder, fmt::format("{}, of {}", file.name, megabytes_text(file.size)));
+  if (!link_.call(keep)) throw no_room(link_, fmt::format("{}, of {}", file.name, megabytes_text(file.size)));
 }
 
 std::unique_ptr<Channel> Remote::start_worker(Settings environment) {

@@ -140,7 +140,7 @@ class SuiteRun {
     const auto start = Clock::now();
     show("");
     if (ran_ > 0) pause();
-    if (ran_ > 0) cool_down(device_, jobs.front().result.warnings);
+    if (ran_ > 0 && document_.devices.front().before.temperature_c) cool_down(device_, jobs.front().result.warnings);
     if (recorder_) jobs.resize(1);
     Test unchecked;
     if (recorder_) unchecked = without_golden(test);

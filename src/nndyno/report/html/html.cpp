@@ -114,6 +114,7 @@ std::string title_of(const Document& document) {
 std::string byline_of(const Document& document) {
   std::vector<std::string> parts;
   for (const DeviceRecord& device : document.devices) {
+    if (device.fault) continue;
     const std::string part = fmt::format("{} ({})", device.name, device.before.cpu);
     if (std::ranges::count(parts, part) == 0) parts.push_back(part);
   }
@@ -124,6 +125,7 @@ std::string byline_of(const Document& document) {
 Table circumstances_of(const Document& document) {
   Table table{{{"what"}, {"value"}}};
   for (const DeviceRecord& device : document.devices) {
+    if (device.fault) continue;
     const Machine& machine = device.before;
     table.rows.push_back(
         {device.name,
