@@ -25,6 +25,15 @@ std::vector<TensorInfo> common_shapes(const std::vector<protocol::Step>& steps) 
   return infos;
 }
 
+// Those of the rounds that one request stood for, up to where the timings settled.
+void add_medians(std::vector<double>& medians, const std::vector<Duration>& samples, std::int64_t rounds) {
+  const std::ptrdiff_t each = (std::ssize(samples) + rounds - 1) / rounds;
+  for (auto first = samples.begin(); first != samples.end() && !has_settled(medians);) {
+    const auto last = first + std::min(each, samples.end() - first);
+    medians.push_back(median_ns(std::vector(std::exchange(first, last), last)));
+  }
+}
+
 template <class Value>
 std::optional<double> median_over(const std::vector<ProcessRecord>& processes, Value value) {
   std::vector<Duration> times;
@@ -92,20 +101,17 @@ void Contender::warm_up(const Device& device, Duration cap) {
   const std::int64_t most_runs = options_->warmup_runs.value_or(std::numeric_limits<std::int64_t>::max());
   const Duration deadline = device.clock() + (fixed ? options_->warmup_time.value_or(kForever) : cap);
   // A far device does several rounds in one request, or it would be idle more than it works.
-  const std::int64_t rounds = std::min<std::int64_t>(1 + device.round_trip() / kRound, 10);
+  const std::int64_t most_rounds = std::min<std::int64_t>(1 + device.round_trip() / kRound, 10);
   std::int64_t& runs = processes_.back().warmup_runs;
   std::vector<double> medians;
   while (runs < most_runs && (device.clock() < deadline || (!fixed && runs == 0)) && (fixed || !has_settled(medians))) {
-    const auto times = run({.duration = std::clamp(deadline - device.clock(), kRound, rounds * kRound),
+    const std::int64_t rounds = std::clamp<std::int64_t>((deadline - device.clock()) / kRound, 1, most_rounds);
+    const auto times = run({.duration = rounds * kRound,
                             .most_runs = most_runs - runs,
                             .rewrite_inputs = job_->result.in_force->run_consumes_inputs,
                             .meter_memory = true});
     runs += std::ssize(times.samples);
-    const std::size_t each = (times.samples.size() + rounds - 1) / rounds;
-    for (auto rest = times.samples.begin(); rest != times.samples.end();) {
-      const auto first = std::exchange(rest, rest + std::min<std::ptrdiff_t>(each, times.samples.end() - rest));
-      medians.push_back(median_ns(std::vector(first, rest)));
-    }
+    add_medians(medians, times.samples, rounds);
   }
   if (!fixed && medians.size() > 2 && !has_settled(medians)) ++unsettled_;
 }

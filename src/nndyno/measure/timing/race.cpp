@@ -192,6 +192,7 @@ class Race {
       std::ranges::find(lanes, takers[i], &Lane::contender)->spend(runs, takers[i]->turn_time());
       at += takers[i]->turn_time();
     }
+    began_ += std::clamp(elapsed() - at, 0ns, turns.front().wake);  // waking is the link's cost, not the budget's
     return round - first_round;
   }
 

@@ -55,11 +55,12 @@ Table medians_table(const Document& document, const std::vector<std::string>& de
   for (const std::string& device : devices) table.columns.push_back({device, true});
   for (const Result& result : document.results) {
     if (!result.latency) continue;
+    const std::string subject = result.name + " on " + result.target;
     const std::size_t column = 1 + (std::ranges::find(devices, result.device) - devices.begin());
     auto row = std::ranges::find_if(
-        table.rows, [&](const auto& cells) { return cells.front() == subject_of(result) && cells.at(column) == "-"; });
+        table.rows, [&](const auto& cells) { return cells.front() == subject && cells.at(column) == "-"; });
     if (row == table.rows.end()) row = table.rows.emplace(row, table.columns.size(), "-");
-    row->front() = subject_of(result);
+    row->front() = subject;
     row->at(column) = unit(result.latency->median_ns);
     if (result.status != Status::ok) row->at(column) += fmt::format(" ({})", name_of(result.status));
   }
