@@ -355,12 +355,20 @@ def fake_uname(folder, machine):
     return program(folder / "uname", f'if [ "$1" = -m ]; then echo {machine}; else echo Linux; fi').parent
 
 
+def arm_cpuinfo(parts):
+    """`parts` has the part number of each CPU that is not a Cortex-A55."""
+    core = "Features\t: fp asimd\nCPU implementer\t: 0x41\nCPU architecture: 8\nCPU variant\t: 0x0\nCPU revision\t: 0"
+    cpus = range(os.cpu_count())
+    return "".join(f"processor\t: {cpu}\n{core}\nCPU part\t: {parts.get(cpu, '0xd05')}\n\n" for cpu in cpus)
+
+
 @pytest.fixture
 def arm_root(tmp_path):
     """qemu looks here first for each file that the worker opens."""
     root = tmp_path / "root"
-    root.mkdir()
+    (root / "proc").mkdir(parents=True)
     (root / "lib").symlink_to("/usr/aarch64-linux-gnu/lib")
+    (root / "proc/cpuinfo").write_text(arm_cpuinfo({}))  # the runtimes crash on that of an x86
     return root
 
 
@@ -389,8 +397,8 @@ def test_the_makers_arm_builds_give_the_same_outputs(nndyno, arm, tmp_path, runt
 
 
 def test_clusters_sensors_and_the_battery_are_read_and_obeyed(nndyno, arm, arm_root, tmp_path):
-    big, little = sorted(os.sched_getaffinity(0))[:2]
-    cpu = "sys/devices/system/cpu/cpu"
+    big, *allowed_little = sorted(os.sched_getaffinity(0))
+    little = [cpu for cpu in range(os.cpu_count()) if cpu != big]
     files = {
         "proc/device-tree/model": "Test Board\0",
         "proc/device-tree/compatible": "test,board\0rockchip,rk3588\0",
@@ -402,27 +410,28 @@ def test_clusters_sensors_and_the_battery_are_read_and_obeyed(nndyno, arm, arm_r
         "sys/class/power_supply/battery/capacity": 50,
         "sys/class/power_supply/battery/status": "Discharging",
         "sys/class/power_supply/battery/temp": 300,
-        f"{cpu}{big}/cpufreq/cpuinfo_max_freq": 2400000,
-        f"{cpu}{big}/cpufreq/scaling_governor": "performance",
-        f"{cpu}{little}/cpufreq/cpuinfo_max_freq": 1800000,
-        f"{cpu}{little}/cpufreq/scaling_governor": "schedutil",
-        "proc/cpuinfo": "".join(
-            f"processor\t: {number}\nCPU implementer\t: 0x41\nCPU part\t: {part}\n\n"
-            for number, part in ((big, "0xd0b"), (little, "0xd05"))
-        ),
+        "proc/cpuinfo": arm_cpuinfo({big: "0xd0b"}),
     }
+    for cpu in range(os.cpu_count()):
+        folder = f"sys/devices/system/cpu/cpu{cpu}/cpufreq"
+        files[f"{folder}/cpuinfo_max_freq"] = 2400000 if cpu == big else 1800000
+        files[f"{folder}/scaling_governor"] = "performance" if cpu == big else "schedutil"
     for name, text in files.items():
         (arm_root / name).parent.mkdir(parents=True, exist_ok=True)
-        (arm_root / name).write_text(f"{text}\n" if "\0" not in str(text) else text)
+        (arm_root / name).write_text(str(text))
     run = ("bench", tflite.add(tmp_path / "add.tflite"), *ONCE, *arm, "--cool-to", "40C")
 
     document = nndyno.document(*run, "--cpus", "little", "--cool-limit", "100ms")
     machine = document["devices"][0]["before"]
     assert machine["clusters"] == [
-        {"cpus": [little], "core": "Cortex-A55", "max_mhz": 1800, "governor": "schedutil"},
+        {"cpus": little, "core": "Cortex-A55", "max_mhz": 1800, "governor": "schedutil"},
         {"cpus": [big], "core": "Cortex-A76", "max_mhz": 2400, "governor": "performance"},
     ]
-    assert (machine["model"], machine["soc"], machine["allowed_cpus"]) == ("Test Board", "rockchip,rk3588", [little])
+    assert (machine["model"], machine["soc"], machine["allowed_cpus"]) == (
+        "Test Board",
+        "rockchip,rk3588",
+        allowed_little,
+    )
     assert machine["temperatures_c"] == {"gpu": 35, "soc": 61.5} and "not_cooled" in warning_codes(document)
     assert machine["battery"] == {"charge": 0.5, "status": "discharging", "temperature_c": 30}
 

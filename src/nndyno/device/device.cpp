@@ -28,11 +28,13 @@ Path existing(const std::string& path, std::string_view what) {
 }
 
 // The folder in which the runtime's main library lies, if we know that library.
-std::optional<Path> library_folder(const std::string& runtime, const Path& folder) {
-  const auto known = std::ranges::find(known_runtimes(), runtime, &KnownRuntime::name);
-  if (known == known_runtimes().end()) return std::nullopt;
-  if (const auto library = find_library(*known, folder)) return library->parent_path();
-  throw bad_input(fmt::format("{} holds no {}, so it is not a build of {}", folder.string(), known->library, runtime));
+std::optional<Path> library_folder(const Target& target, const Path& folder) {
+  if (target.adapter && std::ranges::count(known_runtimes(), target.runtime, &KnownRuntime::name) == 0)
+    return std::nullopt;
+  const KnownRuntime& known = known_runtime(target.runtime);
+  if (const auto library = find_library(known, folder)) return library->parent_path();
+  throw bad_input(
+      fmt::format("{} holds no {}, so it is not a build of {}", folder.string(), known.library, known.name));
 }
 
 std::vector<std::int32_t> cpus_of(Cores cores, const Machine& machine, const std::string& device) {
@@ -150,25 +152,25 @@ Device::Provision& Device::provision(const Target& target) {
   const Path our_adapter = remote::programs_for(platform()) / ("adapter-" + target.runtime + ".so");
   provided.open.adapter = stage_path(target.adapter.value_or(our_adapter), "the adapter");
   if (target.path && lowercase(*target.path).ends_with(".aar")) {
-    place_runtime(provided, target.runtime, unpack_aar(existing(*target.path, "the runtime"), platform(), observer()));
+    place_runtime(provided, target, unpack_aar(existing(*target.path, "the runtime"), platform(), observer()));
   } else if (target.path) {
-    place_runtime(provided, target.runtime, *target.path);
+    place_runtime(provided, target, *target.path);
   } else if (std::ranges::count(known_runtimes(), target.runtime, &KnownRuntime::name) > 0) {
     const InstalledRuntime runtime =
         install_runtime({target.runtime, target.version, platform()}, offline(), observer());
     provided.hold = hold_runtime(runtime);
-    place_runtime(provided, target.runtime, runtime.folder);
+    place_runtime(provided, target, runtime.folder);
   }
   return provisions_.emplace(key, std::move(provided)).first->second;
 }
 
-void Device::place_runtime(Provision& provided, const std::string& runtime, const Path& location) {
+void Device::place_runtime(Provision& provided, const Target& target, const Path& location) {
   if (remote_ && is_on_device(location.string())) {
     provided.open.location = location;
     provided.libraries = is_library(location) ? location.parent_path() : location;
   } else if (fs::is_directory(location)) {
     const Path folder = existing(location, "the runtime");
-    const std::optional<Path> libraries = library_folder(runtime, folder);
+    const std::optional<Path> libraries = library_folder(target, folder);
     const Path staged =
         !remote_ ? folder : stage(libraries ? runtime_parcel(folder, *libraries) : folder_parcel(folder));
     provided.open.location = staged;

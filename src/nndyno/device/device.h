@@ -73,7 +73,7 @@ class Device {
   };
 
   Provision& provision(const Target& target);
-  void place_runtime(Provision& provided, const std::string& runtime, const Path& location);
+  void place_runtime(Provision& provided, const Target& target, const Path& location);
   std::string stage_path(const std::string& path, std::string_view what);
   std::vector<std::string> stage_parts(std::vector<std::string> parts);
   Settings environment_for(const Target& target);
