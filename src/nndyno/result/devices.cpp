@@ -20,6 +20,7 @@ Document part_on(const Document& document, const std::string& device) {
   if (part.speedups) std::erase_if(*part.speedups, [&](const Speedup& speedup) { return speedup.device != device; });
 
   std::vector<std::int64_t> places;  // of each result in the part
+  places.reserve(part.results.size());
   std::int64_t kept = 0;
   for (const Result& result : part.results) places.push_back(result.device == device ? kept++ : 0);
   std::erase_if(part.results, [&](const Result& result) { return result.device != device; });

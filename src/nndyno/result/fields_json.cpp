@@ -11,6 +11,7 @@ class JsonLimits : public nlohmann::detail::json_sax_acceptor<Json> {
  public:
   explicit JsonLimits(std::string file) : file_(std::move(file)) {}
 
+  // NOLINTBEGIN(bugprone-derived-method-shadowing-base-method): the parser is a template on this class
   bool start_object(std::size_t /*size*/) {
     constexpr std::size_t kMostDepth = 64;
     keys_.push_back(0);
@@ -28,6 +29,7 @@ class JsonLimits : public nlohmann::detail::json_sax_acceptor<Json> {
   }
   bool start_array(std::size_t size) { return start_object(size); }
   bool end_array() { return end_object(); }
+  // NOLINTEND(bugprone-derived-method-shadowing-base-method)
 
  private:
   std::string file_;

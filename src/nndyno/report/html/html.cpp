@@ -104,6 +104,7 @@ std::string block_html(const Block& block) {
 // "bench: net", or "suite: 12 models"
 std::string title_of(const Document& document) {
   std::vector<std::string> names;
+  names.reserve(document.results.size());
   for (const Result& result : document.results) names.push_back(shortened(result.name));
   std::ranges::sort(names);
   names.erase(std::ranges::unique(names).begin(), names.end());

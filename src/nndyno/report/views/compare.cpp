@@ -150,6 +150,7 @@ Line tally_of(const Wording& wording, const std::vector<Entry>& entries) {
   std::map<ChangeVerdict, int, std::greater<>> counts;
   for (const Entry& entry : entries) ++counts[entry.figure->verdict];
   std::vector<std::string> parts;
+  parts.reserve(counts.size());
   for (const auto& [verdict, count] : counts)
     parts.push_back(fmt::format("{} {}", count, verdict_text(wording, {.verdict = verdict})));
   std::string text = fmt::format("{}: {}", wording.title, join(parts));
