@@ -1,7 +1,6 @@
-"""Whether a slow link changes the numbers: a real sshd on loopback behind a relay that delays it, against local runs."""
+"""Whether a slow link changes the numbers: a real sshd behind a relay that delays it, against local runs."""
 
 import argparse
-import math
 import os
 import statistics
 import tempfile
@@ -26,16 +25,16 @@ def timed(*args: object) -> tuple[dict[str, Any], float]:
 
 
 def compare_latency(model: Path, device: str, pairs: int) -> None:
-    """Short runs on one core, in the order ABBA, since the machine drifts."""
-    run = ("bench", model, "--duration", "500ms", "--processes", 1, "--cpus", max(os.sched_getaffinity(0)))
-    logs = []
+    """Short runs on one core, in the order ABBA. The machine leaps between speeds, so the median ratio counts."""
+    run = ("bench", model, "--duration", "300ms", "--processes", 1, "--cpus", max(os.sched_getaffinity(0)))
+    changes = []
     for pair in range(pairs):
         order = ("local", device) if pair % 2 else (device, "local")
         medians = {name: timed(*run, "--device", name)[0]["results"][0]["latency"]["median_ns"] for name in order}
-        logs.append(math.log(medians[device] / medians["local"]))
-    mean = statistics.mean(logs)
-    low, high = (math.expm1(end) for end in stats.t.interval(0.95, pairs - 1, mean, stats.sem(logs)))
-    print(f"latency against local, {pairs} pairs: {math.expm1(mean):+.1%} (95% interval {low:+.1%} to {high:+.1%})")
+        changes.append(medians[device] / medians["local"] - 1)
+    low, high = stats.quantile_test(changes).confidence_interval()
+    middle = statistics.median(changes)
+    print(f"latency against local, {pairs} pairs: {middle:+.1%} (95% interval {low:+.1%} to {high:+.1%})")
 
 
 def compare_defaults(model: Path, device: str) -> None:
@@ -64,7 +63,7 @@ def compare_eval(folder: Path, device: str, round_trip: float) -> None:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--round-trip", type=float, default=0.05, help="in seconds")
-    parser.add_argument("--pairs", type=int, default=30)
+    parser.add_argument("--pairs", type=int, default=80)
     options = parser.parse_args()
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)

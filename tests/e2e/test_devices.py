@@ -1,4 +1,4 @@
-"""Other devices: through a real OpenSSH server, Debian's adb, and qemu. Each is this machine, with a home of its own."""
+"""Other devices, through a real OpenSSH server, Debian's adb and qemu. Each is this machine with another home."""
 
 import csv
 import io
@@ -375,25 +375,23 @@ def arm_root(tmp_path):
 @pytest.fixture
 def arm(sshd, warm_home, arm_root, tmp_path):
     path = f"{fake_uname(tmp_path / 'arm', 'aarch64')}:/usr/bin:/bin"
-    return ("--device", sshd.board(warm_home, PATH=path, NNDYNO_LAUNCHER=f"qemu-aarch64 -L {arm_root}"))
+    return ("--device", sshd.board(warm_home, PATH=path, NNDYNO_LAUNCHER=f"qemu-aarch64 -cpu cortex-a72 -L {arm_root}"))
 
 
-@pytest.mark.parametrize("runtime", ["onnxruntime", "litert"])
+@pytest.mark.parametrize("runtime", ["onnxruntime", "openvino", "litert", "executorch"])
 def test_the_makers_arm_builds_give_the_same_outputs(nndyno, arm, tmp_path, runtime):
     assert "aarch64" in nndyno("runtimes", "install", runtime, "--platform", "linux-aarch64").stdout
-    random = np.random.default_rng(0)
-    weights, image = random.normal(size=(48, 10)), random.normal(size=(1, 4, 4, 3)).astype(np.float32)
-    np.save(tmp_path / "image.npy", image)
-    if runtime == "litert":
-        model = vision.linear_tflite(tmp_path / "net.tflite", weights, image.shape)
-    else:
-        model = vision.linear(tmp_path / "net.onnx", weights)
-    output, document = first_output(nndyno, model, "--input", "image.npy", "--offline", *arm)
-    np.testing.assert_allclose(output, image.reshape(1, -1) @ weights, atol=1e-5)
-    assert (document["devices"][0]["platform"], document["devices"][0]["before"]["architecture"]) == (
-        "linux-aarch64",
-        "aarch64",
-    )
+    weights = np.random.default_rng(0).normal(size=(48, 10))
+    model = {
+        "litert": lambda: vision.linear_tflite(tmp_path / "net.tflite", weights, (1, 4, 4, 3)),
+        "executorch": lambda: ROOT / "tests/models/pte/dense_xnnpack.pte",
+    }.get(runtime, lambda: vision.linear(tmp_path / "net.onnx", weights))()
+    here, _ = first_output(nndyno, model, "--on", runtime)
+    there, document = first_output(nndyno, model, "--on", runtime, "--offline", *arm)
+    assert here.any()
+    np.testing.assert_allclose(there, here, atol=1e-5)
+    (device,) = document["devices"]
+    assert (device["platform"], device["before"]["architecture"]) == ("linux-aarch64", "aarch64")
 
 
 def test_clusters_sensors_and_the_battery_are_read_and_obeyed(nndyno, arm, arm_root, tmp_path):
