@@ -119,8 +119,8 @@ class Server {
 
 Bytes dispatch(Server& server, std::uint32_t type, ByteView payload) {
   Bytes answer;
-  visit_request<Requests>(type, payload, [&]<class Request>(Request request) {
-    const typename Request::Reply& reply = server.handle(std::move(request));
+  visit_request<Requests>(type, payload, [&]<class Request>(Request&& request) {
+    const typename Request::Reply& reply = server.handle(std::forward<Request>(request));
     answer = frame(Answer::reply, reply);
   });
   return answer;

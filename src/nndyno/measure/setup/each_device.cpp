@@ -61,6 +61,7 @@ Document side_by_side(const DeviceOptions& options, const std::function<Document
   };
   // The local device has its turn last: serving the others is work for its cores.
   std::vector<std::future<Document>> parts;
+  parts.reserve(options.names.size());
   for (const std::string& name : options.names) {
     parts.push_back(
         std::async(name == kLocal ? std::launch::deferred : std::launch::async, measure_on, std::cref(name)));

@@ -79,13 +79,13 @@ class Agent {
   }
 
   void obey(const protocol::Frame& frame) {
-    protocol::visit_request<order::Orders>(frame.header().type, frame.payload(), [&]<class Order>(Order given) {
+    protocol::visit_request<order::Orders>(frame.header().type, frame.payload(), [&]<class Order>(Order&& given) {
       if constexpr (requires { typename Order::Reply; }) {
         host_.send(reply_to(given));
       } else if constexpr (requires { shelf_.handle(given); }) {
         shelf_.handle(given);
       } else {
-        handle(std::move(given));
+        handle(std::forward<Order>(given));
       }
     });
   }
