@@ -19,7 +19,7 @@ def project_files() -> list[str]:
 
 def is_shell(name: str) -> bool:
     with open(name, "rb") as file:
-        return file.readline().startswith(b"#!/usr/bin/env bash")
+        return name.endswith(".bash") or file.readline().startswith(b"#!/usr/bin/env bash")
 
 
 def passes(command: list[str]) -> bool:

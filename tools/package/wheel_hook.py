@@ -16,6 +16,6 @@ class InstallHook(BuildHookInterface):  # type: ignore[misc]
         # pip's isolation would hide their packages from the Pythons that ./dev starts.
         environment = {name: value for name, value in os.environ.items() if name != "PYTHONPATH"}
         subprocess.run([Path(self.root, "dev"), "install", self.prefix.name], env=environment, check=True)
-        build_data["shared_data"] = {str(folder): folder.name for folder in Path(self.prefix.name).iterdir()}
+        build_data["force_include"] = {self.prefix.name: f"nndyno-{self.metadata.version}.data/data"}
         build_data["pure_python"] = False
         build_data["tag"] = f"py3-none-manylinux_{platform.libc_ver()[1].replace('.', '_')}_{platform.machine()}"

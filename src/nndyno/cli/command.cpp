@@ -3,6 +3,7 @@
 
 #include <CLI/CLI.hpp>
 
+#include "nndyno/cli/switching.h"
 #include "nndyno/core/error.h"
 #include "nndyno/core/text.h"
 #include "nndyno/core/version.h"
@@ -50,6 +51,17 @@ void refuse_extras(const CLI::App& app, const Command& command) {
   }
 }
 
+// Before the parser sees them: it would take benchmark_app's -hint for -h.
+void refuse_other_tools_flags(const Command& program, const std::vector<std::string>& words) {
+  const Command& command = command_named_by(program, words);
+  std::vector<std::string> strangers;
+  for (const std::string& word : std::span(words.begin(), std::ranges::find(words, "--"))) {
+    const std::string name = word.substr(0, word.find('='));
+    if ((word.starts_with('-') || &command == &program) && !find_flag(command, name)) strangers.push_back(name);
+  }
+  if (const auto advice = translate(strangers)) throw bad_input("these are another tool's words; " + *advice);
+}
+
 void apply(const CLI::App& app, const Flag& flag) {
   const std::string name = split(flag.name, ',').back();
   const auto& values = app.get_option(name)->results();
@@ -89,7 +101,24 @@ int run(const CLI::App& app, const Command& command) {
 
 }  // namespace
 
+const Command& command_named_by(const Command& program, std::span<const std::string> words) {
+  for (const Command& subcommand : program.subcommands) {
+    if (!words.empty() && words[0] == subcommand.name) return command_named_by(subcommand, words.subspan(1));
+  }
+  return program;
+}
+
+const Flag* find_flag(const Command& command, const std::string& name) {
+  for (const FlagGroup& group : command.groups) {
+    for (const Flag& flag : group.flags) {
+      if (!is_positional(flag) && std::ranges::count(split(flag.name, ','), name) > 0) return &flag;
+    }
+  }
+  return nullptr;
+}
+
 int parse_and_run(const Command& program, int argc, const char* const* argv) {
+  refuse_other_tools_flags(program, {argv + 1, argv + argc});
   CLI::App app(program.summary, program.name);
   app.set_version_flag("--version", program.name + " " + std::string(version()));
   declare(app, program);

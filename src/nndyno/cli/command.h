@@ -1,6 +1,7 @@
 #pragma once
 
 #include <functional>
+#include <span>
 #include <string>
 #include <vector>
 
@@ -30,6 +31,12 @@ struct Command {
   std::function<int()> run;  // returns the exit status
   std::vector<Command> subcommands;
 };
+
+// The command that the first of these words name, or else the program itself.
+const Command& command_named_by(const Command& program, std::span<const std::string> words);
+
+// By any of its spellings; null if there is none.
+const Flag* find_flag(const Command& command, const std::string& name);
 
 // Sets the flags that the arguments give, and runs the command that they name.
 int parse_and_run(const Command& program, int argc, const char* const* argv);

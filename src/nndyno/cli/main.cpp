@@ -8,7 +8,7 @@ int main(int argc, char** argv) {
   using namespace nndyno::cli;
   catch_interrupts();
   try {
-    const Command program{
+    Command program{
         .name = "nndyno",
         .summary = "Benchmark, check, stress and debug neural networks on real runtimes",
         .examples = {"nndyno bench hf:Xenova/all-MiniLM-L6-v2/onnx/model_quantized.onnx", "nndyno bench --help"},
@@ -30,6 +30,7 @@ int main(int argc, char** argv) {
             runtimes_command(),
             devices_command(),
         }};
+    program.subcommands.push_back(completion_command(program));
     return parse_and_run(program, argc, argv);
   } catch (const nndyno::Error& error) {
     print_notice(error.what());

@@ -21,5 +21,6 @@ Command inspect_command();
 Command profile_command();
 Command runtimes_command();
 Command devices_command();
+Command completion_command(const Command& program);
 
 }  // namespace nndyno::cli
