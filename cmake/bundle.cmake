@@ -1,5 +1,5 @@
 # Runs at install time, to follow what the installed files need.
-cmake_policy(VERSION 3.28)
+cmake_policy(VERSION 3.28...4.4)
 
 # install_headers(ROOT HEADER...): those headers and all that they include. The others are no part of the interface.
 function(install_headers root)

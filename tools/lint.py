@@ -32,13 +32,17 @@ def passes(command: list[str]) -> bool:
 def translation_units(files: list[str]) -> list[str]:
     """What the build compiles these files as, which is mostly a unity source that includes them. The largest first."""
     wanted = {Path(name).resolve() for name in files}
+    unread = {source for source in wanted if source.suffix == ".cpp"}
     sizes = {}
     for entry in json.loads(Path("build/compile_commands.json").read_text()):
         unit = Path(entry["file"])
         included = re.findall(r'#include "(.*\.cpp)"', unit.read_text())
-        sources = {(unit.parent / name).resolve() for name in included} or {unit}
+        sources = {Path(name).resolve() for name in included} or {unit}
         if sources & wanted:
             sizes[str(unit)] = sum(source.stat().st_size for source in sources)
+        unread -= sources
+    if unread:
+        sys.exit(f"lint: the build compiles none of these, so clang-tidy cannot read them: {sorted(map(str, unread))}")
     return sorted(sizes, key=sizes.__getitem__, reverse=True)
 
 
