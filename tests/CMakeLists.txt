@@ -18,6 +18,8 @@ foreach(folder ${folders})
   set_tests_properties(${folder} PROPERTIES ENVIRONMENT "RC_PARAMS=seed=1")
   add_dependencies(tests test_${folder})
 endforeach()
+target_link_libraries(test_result PRIVATE nlohmann_json::nlohmann_json)
+target_compile_definitions(test_result PRIVATE NNDYNO_FIXTURES="${CMAKE_CURRENT_SOURCE_DIR}/fixtures")
 
 # The tests build the examples against an installation. This is only so that clang-tidy knows how to read them.
 file(GLOB examples CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/examples/*/*.cpp)

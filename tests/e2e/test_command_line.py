@@ -1,5 +1,6 @@
 """Help, completion, and what those who come from other tools are told."""
 
+import json
 import os
 import pty
 import re
@@ -32,6 +33,13 @@ def test_another_tools_flag_gets_our_spelling(nndyno, words, tool, ours):
     message = nndyno.refusal(*words.split())
     assert re.findall(r"(?:here,|and) (\w+)'s", message) == [tool]
     assert ours in message
+
+
+def test_what_follows_two_dashes_is_a_file(nndyno, any_model):
+    any_model.rename(any_model.with_name("-t"))
+    assert [
+        result["status"] for result in json.loads(nndyno("inspect", "--json", "-", "--", "-t").stdout)["results"]
+    ] == ["ok"]
 
 
 def test_our_side_of_the_tables_names_only_flags_that_exist(nndyno):

@@ -34,7 +34,6 @@ void declare(CLI::App& app, const Command& command) {
 
 void refuse_extras(const CLI::App& app, const Command& command) {
   for (const std::string& extra : app.remaining()) {
-    if (extra == "--") continue;
     std::vector<std::string> names;
     if (!extra.starts_with('-')) {
       for (const Command& subcommand : command.subcommands) names.push_back(subcommand.name);
@@ -55,7 +54,7 @@ void refuse_extras(const CLI::App& app, const Command& command) {
 void refuse_other_tools_flags(const Command& program, const std::vector<std::string>& words) {
   const Command& command = command_named_by(program, words);
   std::vector<std::string> strangers;
-  for (const std::string& word : std::span(words.begin(), std::ranges::find(words, "--"))) {
+  for (const std::string& word : words) {
     const std::string name = word.substr(0, word.find('='));
     if ((word.starts_with('-') || &command == &program) && !find_flag(command, name)) strangers.push_back(name);
   }
@@ -86,11 +85,25 @@ std::string help_of(const CLI::App& app, const Command& command) {
   return app.help(above) + "\nExamples:\n  " + join(command.examples, "\n  ") + "\n";
 }
 
-int run(const CLI::App& app, const Command& command) {
+// What follows "--". The parser would hand it to the command above.
+void add_plain_words(CLI::App& app, const Command& command, std::span<const std::string> words) {
+  for (const FlagGroup& group : command.groups) {
+    for (const Flag& flag : group.flags) {
+      CLI::Option* const option = is_positional(flag) ? app.get_option(flag.name) : nullptr;
+      for (; option != nullptr && !words.empty() && (flag.repeats || option->empty()); words = words.subspan(1)) {
+        option->add_result(words.front());
+      }
+    }
+  }
+  if (!words.empty()) throw bad_input("unexpected argument '" + words.front() + "'");
+}
+
+int run(CLI::App& app, const Command& command, std::span<const std::string> plain_words) {
   refuse_extras(app, command);
   for (const Command& subcommand : command.subcommands) {
-    if (app.got_subcommand(subcommand.name)) return run(*app.get_subcommand(subcommand.name), subcommand);
+    if (app.got_subcommand(subcommand.name)) return run(*app.get_subcommand(subcommand.name), subcommand, plain_words);
   }
+  add_plain_words(app, command, plain_words);
   for (const FlagGroup& group : command.groups) {
     for (const Flag& flag : group.flags) apply(app, flag);
   }
@@ -118,12 +131,14 @@ const Flag* find_flag(const Command& command, const std::string& name) {
 }
 
 int parse_and_run(const Command& program, int argc, const char* const* argv) {
-  refuse_other_tools_flags(program, {argv + 1, argv + argc});
+  const std::vector<std::string> words(argv + 1, argv + argc);
+  const auto dashes = std::ranges::find(words, "--");
+  refuse_other_tools_flags(program, {words.begin(), dashes});
   CLI::App app(program.summary, program.name);
   app.set_version_flag("--version", program.name + " " + std::string(version()));
   declare(app, program);
   try {
-    app.parse(argc, argv);
+    app.parse(static_cast<int>(dashes - words.begin()) + 1, argv);
   } catch (const CLI::CallForHelp&) {
     std::cout << help_of(app, program);
     return 0;
@@ -132,7 +147,7 @@ int parse_and_run(const Command& program, int argc, const char* const* argv) {
   } catch (const CLI::ParseError& error) {
     throw bad_input(error.what());
   }
-  return run(app, program);
+  return run(app, program, {dashes == words.end() ? dashes : dashes + 1, words.end()});
 }
 
 }  // namespace nndyno::cli

@@ -1,0 +1,37 @@
+"""What earlier releases stored still opens. tests/unit/result checks that no key of a result is lost."""
+
+import json
+import shutil
+
+import pytest
+
+from tests.e2e.harness import ROOT, schema_validator
+
+STORED = ROOT / "tests/fixtures/schema-1"
+
+
+@pytest.mark.sanitize
+@pytest.mark.parametrize("file", sorted((STORED / "results").glob("*.json")), ids=lambda file: file.stem)
+def test_a_result_is_valid_and_is_drawn(nndyno, file):
+    document = json.loads(file.read_text())
+    schema_validator().validate(document)
+    assert document["results"][0]["name"] in nndyno("report", file, "-o", "-").stdout
+
+
+@pytest.mark.sanitize
+def test_a_result_is_compared(nndyno):
+    file = STORED / "results/bench.json"
+    changes = nndyno.results("compare", file, file, "--fail-if-slower", "3%")
+    assert [change["status"] for change in changes] == ["ok", "ok"]
+
+
+def test_a_dump_is_compared_with_a_new_one(nndyno):
+    nndyno("dump", STORED / "net.tflite", "--input", STORED / "x.npy", "-o", "dumps")
+    (result,) = nndyno.results("diff", STORED / "dump", "dumps/net/litert")
+    assert (result["status"], len(result["diff"]["layers"])) == ("ok", 2)
+
+
+def test_a_recorded_suite_passes(nndyno, tmp_path):
+    shutil.copytree(STORED, tmp_path / "stored")
+    (result,) = nndyno.results("suite", "stored/suite", "--complete-input-set")
+    assert result["status"] == "ok" and result["test"]["checked_runs"] > 0
