@@ -59,6 +59,9 @@ def lay_out(folder):
         (folder / name).mkdir()
     for name in ("net", "models/net", "main/net", "branch/net"):
         onnx.dense(folder / f"{name}.onnx")
+    tflite.dense(folder / "models/other.tflite")
+    for name in ("main", "branch", "bench"):
+        shutil.copy(ROOT / "tests/fixtures/schema-1/results/bench.json", folder / f"{name}.json")
     onnx.dense(folder / "encoder.onnx", batch="batch")
     for name in ("float", "int8"):
         vision.by_colour(folder / f"{name}.onnx")

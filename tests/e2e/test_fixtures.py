@@ -1,7 +1,6 @@
 """What earlier releases stored still opens. tests/unit/result checks that no key of a result is lost."""
 
 import json
-import shutil
 
 import pytest
 
@@ -27,11 +26,10 @@ def test_a_result_is_compared(nndyno):
 
 def test_a_dump_is_compared_with_a_new_one(nndyno):
     nndyno("dump", STORED / "net.tflite", "--input", STORED / "x.npy", "-o", "dumps")
-    (result,) = nndyno.results("diff", STORED / "dump", "dumps/net/litert")
+    (result,) = nndyno.results("diff", STORED / "dump", "dumps/net/litert_xnnpack")
     assert (result["status"], len(result["diff"]["layers"])) == ("ok", 2)
 
 
-def test_a_recorded_suite_passes(nndyno, tmp_path):
-    shutil.copytree(STORED, tmp_path / "stored")
-    (result,) = nndyno.results("suite", "stored/suite", "--complete-input-set")
-    assert result["status"] == "ok" and result["test"]["checked_runs"] > 0
+def test_a_recorded_suite_passes(nndyno):
+    (result,) = nndyno.results("suite", STORED / "suite", "--complete-input-set")
+    assert [(check["passed"], check["error"]["elements"]) for check in result["output_checks"]] == [(True, 12)]

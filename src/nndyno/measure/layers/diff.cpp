@@ -259,6 +259,9 @@ Document diff(const DiffOptions& options) {
   const auto folders = std::ranges::count_if(
       options.models, [](const std::string& name) { return fs::is_directory(name) && !suites::is_suite(name); });
   if (options.models.size() == 2 && folders == 2) return diff_dumps(options);
+  for (const std::string& name : options.models) {
+    if (folders > 0 && !fs::exists(name)) throw bad_input(name + " does not exist");
+  }
   if (folders > 0) throw bad_input(kUsage);
   require_one_device(options.device, options.extract.has_value(), "--extract");
   return on_each_device(options, diff_on_one);
