@@ -96,9 +96,4 @@ ModelSummary summarize_model(const Path& path) {
   throw bad_input(fmt::format("{} is {}", path.string(), what_it_is(head)));
 }
 
-ModelFile identify_model(const Path& path) {
-  const ModelSummary summary = summarize_model(path);
-  return {path, summary.format, summary.quantized};
-}
-
 }  // namespace nndyno

@@ -21,7 +21,4 @@ struct MissingWeights : Error {
   Path name;  // from the model's folder
 };
 
-// Decides by content, and skips over the weights. Says what is wrong with a file that is not a whole model.
-ModelFile identify_model(const Path& path);
-
 }  // namespace nndyno

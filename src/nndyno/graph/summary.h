@@ -34,7 +34,7 @@ struct ModelSummary {
   NNDYNO_FIELDS(format, version, producer, quantized, signatures, operators, weights, backends, external_files)
 };
 
-// Throws what identify_model throws.
+// Decides the format by content, and skips over the weights. Says what is wrong with a file that is not a whole model.
 ModelSummary summarize_model(const Path& path);
 
 }  // namespace nndyno
