@@ -52,7 +52,7 @@ void refuse_extras(const CLI::App& app, const Command& command) {
 
 // Before the parser sees them: it would take benchmark_app's -hint for -h.
 void refuse_other_tools_flags(const Command& program, const std::vector<std::string>& words) {
-  const Command& command = command_named_by(program, words);
+  const Command& command = *command_named_by(program, words);
   std::vector<std::string> strangers;
   for (const std::string& word : words) {
     const std::string name = word.substr(0, word.find('='));
@@ -114,11 +114,11 @@ int run(CLI::App& app, const Command& command, std::span<const std::string> plai
 
 }  // namespace
 
-const Command& command_named_by(const Command& program, std::span<const std::string> words) {
+const Command* command_named_by(const Command& program, std::span<const std::string> words) {
   for (const Command& subcommand : program.subcommands) {
     if (!words.empty() && words[0] == subcommand.name) return command_named_by(subcommand, words.subspan(1));
   }
-  return program;
+  return &program;
 }
 
 const Flag* find_flag(const Command& command, const std::string& name) {

@@ -33,7 +33,7 @@ struct Command {
 };
 
 // The command that the first of these words name, or else the program itself.
-const Command& command_named_by(const Command& program, std::span<const std::string> words);
+const Command* command_named_by(const Command& program, std::span<const std::string> words);
 
 // By any of its spellings; null if there is none.
 const Flag* find_flag(const Command& command, const std::string& name);

@@ -51,7 +51,7 @@ std::vector<Choice> values_of(const Flag& flag) {
 
 // What may stand as the last of `words`. Nothing leaves it to the shell, which offers files.
 std::vector<Choice> candidates(const Command& program, const std::vector<std::string>& words) {
-  const Command& command = command_named_by(program, std::span(words).first(words.size() - 1));
+  const Command& command = *command_named_by(program, std::span(words).first(words.size() - 1));
   const Flag* before = words.size() > 1 ? find_flag(command, words[words.size() - 2]) : nullptr;
   if (before != nullptr && !before->value.empty() && !words.back().starts_with('-')) return values_of(*before);
 
