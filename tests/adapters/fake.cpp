@@ -46,6 +46,9 @@ const std::vector<Choice> kOptions{
     {"marker", "a folder that notes who runs; loading fails once one of them has died"},
     {"log", "a file that gets a line for each run: process, CPU, tag, first input"},
     {"tag", "see log"},
+    {"serial", "runs hold that lock, so that only one is at work at a time"},
+    {"replan", "x takes any number of rows, and writing it with another number takes this long"},
+    {"rigid", "x takes any number of rows, but then no other"},
     {"spinner", "keep a thread busy from load on, as a runtime's pool does"},
 };
 
@@ -88,7 +91,9 @@ class FakeModel : public Model {
         offset_(std::stof(text("offset", "0"))),
         leak_(text("leak")),
         race_(request.flag("race") == true),
-        lock_(request.flag("lock") == true) {
+        lock_(request.flag("lock") == true),
+        serial_(request.flag("serial") == true),
+        dynamic_(request.text("replan") || request.text("rigid")) {
     if (const auto folder = request.text("marker")) mark_presence(*folder);
     if (const auto log = request.text("log"))
       log_ = Descriptor(::open(log->c_str(), O_WRONLY | O_CREAT | O_APPEND, 0644));
@@ -119,17 +124,24 @@ class FakeModel : public Model {
   }
 
   std::vector<TensorInfo> inputs() override {
-    return {{.name = request_.text("random_graph") ? "t0" : "x", .dtype = DType::float32, .shape = {1, 4}}};
+    return {{.name = request_.text("random_graph") ? "t0" : "x",
+             .dtype = DType::float32,
+             .shape = {dynamic_ ? kDynamic : 1, 4}}};
   }
   std::vector<TensorInfo> outputs() override { return {{.name = "y", .dtype = DType::float32, .shape = {1, 4}}}; }
 
   void write_inputs(Inputs inputs) override {
+    if (dynamic_ && std::exchange(rows_, inputs[0]->dims[0]) != inputs[0]->dims[0] && runs_ > 0) {
+      if (request_.text("rigid")) throw Error(ErrorKind::unsupported, "the planted rigidity");
+      spin_for(time("replan"));
+    }
     std::memcpy(x_.data(), inputs[0]->data, std::min<std::size_t>(sizeof x_, inputs[0]->data_size));
   }
 
   void run() override {
     ++runs_;
     std::ignore = hold_lock();
+    const auto alone = serial_ ? std::unique_lock(driver_lock) : std::unique_lock<std::mutex>();
     if (race_) common_input = x_[0];
     if (!leak_.empty()) leak();
     if (runs_ == kFirstMarkedRun && !marker_.empty()) ::close(::creat(marker_.c_str(), 0644));
@@ -204,6 +216,9 @@ class FakeModel : public Model {
   std::string leak_;
   bool race_;
   bool lock_;
+  bool serial_;
+  bool dynamic_;
+  std::int64_t rows_ = 0;
   Path marker_;
   std::set<std::array<float, 4>> seen_;
   std::forward_list<std::array<char, 1000>> leaked_;

@@ -515,3 +515,12 @@ def test_adb_devices_that_are_absent_ambiguous_unauthorised_or_unplugged(nndyno,
     assert host.returncode == 3 and "median" in page and "disconnected: " in page
     wait_until(lambda: no_worker_is_left(nndyno))
     assert "is offline" in message(phone.name)
+
+
+@pytest.mark.parametrize("flags", ["--sweep concurrency=1,3", "--rate 100 --concurrency 2", "--cycle shape=1x4,2x4"])
+def test_throughput_sweeps_and_cycles(nndyno, board, any_model, flags):
+    work = ("--iterations", 60, "--processes", 1, "--warmup", 0)
+    for result in nndyno.results("bench", any_model, "--on", fake("replan=1ms"), *flags.split(), *work, *board):
+        assert result["latency"]["count"] == 60
+        assert [each["latency"]["count"] for each in result.get("cycle", [])] == ([60, 60] if "cycle" in flags else [])
+        assert ("throughput" in result) == ("cycle" not in flags)

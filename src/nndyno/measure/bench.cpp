@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <set>
 
 #include "nndyno/data/folder.h"
 #include "nndyno/data/npy.h"
@@ -13,11 +14,12 @@
 #include "nndyno/measure/setup/record.h"
 #include "nndyno/measure/timing/compile_cache.h"
 #include "nndyno/measure/timing/race.h"
+#include "nndyno/measure/timing/sweep.h"
 
 namespace nndyno {
 namespace {
 
-// What the targets of one model share: the inputs, made for the first to ask, and the first answer.
+// What the targets of one model share at one shape: the inputs, made for the first to ask, and the first answer.
 struct Entry {
   std::optional<Inputs> inputs;
   Job* reference = nullptr;
@@ -25,9 +27,9 @@ struct Entry {
 };
 
 // Targets that call different signatures or methods run different functions.
-using EntryKey = std::pair<const Model*, std::string>;
+using Function = std::pair<const Model*, std::string>;
 
-EntryKey key_of(const Job& job) {
+Function function_of(const Job& job) {
   for (const char* option : {"signature", "method"}) {
     if (job.target.options.contains(option)) return {job.model.get(), job.target.options.at(option)};
   }
@@ -42,7 +44,10 @@ class Bench {
     Document document = begin_document("bench", device_, options_.device);
     record_timing(document.settings, options_.timing);
     record_inputs(document.settings, options_.inputs);
+    record_variations(document.settings, options_);
     jobs_ = plan_jobs(find_models(options_.models, device_), options_.targets, device_);
+    conditions_ = spread_jobs(jobs_, options_, device_);
+    for (const Job& job : jobs_) functions_.insert(function_of(job));
 
     std::vector<Contender> contenders;
     contenders.reserve(jobs_.size());
@@ -55,33 +60,60 @@ class Bench {
     for (Job& job : jobs_) {
       if (options_.compile_cache && job.runnable()) time_cache(job);
     }
-    for (const auto& [job, problem] : disagreements_) judge(*job, problem);
+    for (const auto& [job, disagreement] : disagreements_) judge(*job, disagreement);
     warn_of_precisions(document.warnings);
     finish_document(document, jobs_, device_);
     return document;
   }
 
  private:
-  Workload workload_for(Job& job) {
-    Entry& entry = entries_[key_of(job)];
-    return {
-        .steps =
-            [&](const std::vector<TensorInfo>& declared) {
-              return std::vector<protocol::Step>{{inputs_for(job, entry, declared)}};
-            },
-        .first_outputs = [&](std::vector<Tensor> outputs) { take_answer(job, entry, std::move(outputs)); },
-        .run_failure_hint = [&] { return entry.inputs->generated ? fmt::format("; {}", kGeneratedInputsHint) : ""; }};
+  struct Disagreement {
+    std::size_t step;
+    std::string problem;
+  };
+
+  std::size_t place_of(const Job& job) const { return &job - jobs_.data(); }
+  const std::vector<InputChoice>& choices_of(const Job& job) const { return conditions_[place_of(job)].inputs; }
+  Entry& entry_of(const Job& job, std::size_t step = 0) {
+    return entries_[{function_of(job), choices_of(job).at(step).label}];
   }
 
-  std::vector<Tensor> inputs_for(Job& job, Entry& entry, const std::vector<TensorInfo>& declared) {
+  Workload workload_for(Job& job) {
+    Workload workload{
+        .steps =
+            [&](const std::vector<TensorInfo>& declared) {
+              std::vector<protocol::Step> steps(choices_of(job).size());
+              for (std::size_t i = 0; i < steps.size(); ++i) steps[i].inputs = inputs_for(job, i, declared);
+              return steps;
+            },
+        .first_outputs = [&](std::vector<Tensor> outputs) { take_answer(job, 0, std::move(outputs)); },
+        .run_failure_hint =
+            [&] { return entry_of(job).inputs->generated ? fmt::format("; {}", kGeneratedInputsHint) : ""; },
+        .traffic = conditions_[place_of(job)].traffic,
+        .group = conditions_[place_of(job)].group};
+    if (options_.cycles.empty()) return workload;
+    for (const InputChoice& choice : choices_of(job)) workload.cycle.push_back(choice.label);
+    workload.check = [&](protocol::StepOutputs later) { take_answer(job, later.step, std::move(later.outputs)); };
+    return workload;
+  }
+
+  std::vector<Tensor> inputs_for(Job& job, std::size_t step, const std::vector<TensorInfo>& declared) {
+    Entry& entry = entry_of(job, step);
     if (entry.inputs) return in_order_of(declared, entry.inputs->tensors);
-    entry.inputs = make_inputs(declared, options_.inputs, entries_.size() > 1);
+    const auto& [label, options] = choices_of(job)[step];
+    try {
+      entry.inputs = make_inputs(declared, options, functions_.size() > 1);
+    } catch (const Error& error) {
+      if (label.empty()) throw;
+      throw Error(error.kind(), fmt::format("it cannot run at {}: {}", label, error.what()));
+    }
     std::ranges::copy(entry.inputs->warnings, std::back_inserter(job.result.warnings));
     return entry.inputs->tensors;
   }
 
-  void take_answer(Job& job, Entry& entry, std::vector<Tensor> outputs) {
-    if (options_.save_outputs) save(outputs, Path(*options_.save_outputs) / std::to_string(&job - jobs_.data()));
+  void take_answer(Job& job, std::size_t step, std::vector<Tensor> outputs) {
+    Entry& entry = entry_of(job, step);
+    if (options_.save_outputs && step == 0) save(outputs, Path(*options_.save_outputs) / std::to_string(place_of(job)));
     if (std::ranges::any_of(outputs, has_non_finite)) {
       job.result.warnings.push_back(
           {"non_finite_output", "the outputs hold NaN or infinity, which can run at another speed than real values"});
@@ -89,8 +121,9 @@ class Bench {
     if (entry.reference == nullptr) {
       entry.reference = &job;
       entry.answer = std::move(outputs);
-    } else if (auto problem = check_agreement(entry.answer, outputs, tolerance(*entry.reference, job), job.result)) {
-      disagreements_.emplace_back(&job, std::move(*problem));
+    } else if (entry.reference != &job && !disagreements_.contains(&job)) {
+      if (auto problem = check_agreement(entry.answer, outputs, tolerance(*entry.reference, job), job.result))
+        disagreements_[&job] = {step, std::move(*problem)};
     }
   }
 
@@ -107,7 +140,7 @@ class Bench {
 
   void time_cache(Job& job) {
     try {
-      job.result.reason = time_compile_cache(device_, job, entries_[key_of(job)].inputs->tensors);
+      job.result.reason = time_compile_cache(device_, job, entry_of(job).inputs->tensors);
       if (job.result.reason) job.result.status = Status::wrong_output;
     } catch (const Error& error) {
       job.result.fail(error);
@@ -128,9 +161,11 @@ class Bench {
     }
   }
 
-  void judge(Job& job, const std::string& problem) {
-    Entry& entry = entries_[key_of(job)];
-    const std::string message = fmt::format("against {}, {}", entry.reference->result.target, problem);
+  void judge(Job& job, const Disagreement& disagreement) {
+    const auto& [step, problem] = disagreement;
+    Entry& entry = entry_of(job, step);
+    const std::string shape = options_.cycles.empty() ? "" : " at " + choices_of(job)[step].label;
+    const std::string message = fmt::format("against {}{}, {}", entry.reference->result.target, shape, problem);
     if (is_random(entry)) {
       job.result.warnings.push_back(
           {"random_outputs", "the model's outputs differ from one process to the next, so they cannot be compared"});
@@ -150,8 +185,8 @@ class Bench {
 
   void warn_of_precisions(std::vector<Warning>& warnings) {
     for (const Job& job : jobs_) {
-      const Job* reference = entries_[key_of(job)].reference;
-      if (reference == nullptr || !job.result.latency) continue;
+      if (!job.result.latency) continue;
+      const Job* reference = entry_of(job).reference;
       const auto& [ours, theirs] = std::tie(job.result.in_force->precision, reference->result.in_force->precision);
       if (ours == theirs) continue;
       warnings.push_back(
@@ -163,14 +198,17 @@ class Bench {
   const BenchOptions& options_;
   Device device_;
   std::vector<Job> jobs_;
-  std::map<EntryKey, Entry> entries_;
-  std::vector<std::pair<Job*, std::string>> disagreements_;
+  std::vector<Conditions> conditions_;  // of each job
+  std::set<Function> functions_;
+  std::map<std::pair<Function, std::string>, Entry> entries_;
+  std::map<Job*, Disagreement> disagreements_;
 };
 
 }  // namespace
 
 Document bench(const BenchOptions& options) {
   check_timing(options.timing);
+  check_variations(options);
   if (options.save_outputs) claim_folder(*options.save_outputs);
   return on_each_device(options, [&](BenchOptions& own) {
     if (own.save_outputs && several_devices(options.device)) *own.save_outputs += "/" + safe_name(own.device.names[0]);

@@ -8,6 +8,13 @@
 
 namespace nndyno {
 
+// The values that one thing takes in turn. The key is `shape`, an input's name or `shape.NAME`, or a dimension's name;
+// in a sweep also `concurrency`, `rate` or an option of the targets.
+struct Variation {
+  std::string key;
+  std::vector<std::string> values;
+};
+
 struct BenchOptions {
   std::vector<std::string> models;  // files, folders, or hf:OWNER/REPO/FILE
   std::vector<Target> targets;      // none: each model's default runtime
@@ -17,6 +24,9 @@ struct BenchOptions {
   bool compile_cache = false;       // also time compiling with and without the runtime's cache
   std::optional<double> tolerance;  // how far outputs may be from the first target's; absent suits the precision
   std::optional<std::string> save_outputs;  // a folder for each result's first outputs
+  Traffic traffic;
+  std::vector<Variation> sweeps;  // each combination of their values is a result of its own
+  std::vector<Variation> cycles;  // one loaded model goes through these shapes, all of them moving together
 };
 
 // Times each model on each target. What goes wrong with one of them is in its result; only bad options are thrown.

@@ -144,6 +144,22 @@ struct StepOutputs {
   NNDYNO_FIELDS(step, outputs)
 };
 
+// Of a round on lanes, from its start.
+struct Service {
+  Duration span{};            // until the last request ended
+  Duration busy{};            // the sum of the runs, without any wait for a lane
+  std::int64_t unserved = 0;  // requests that fell due and were never begun
+  NNDYNO_FIELDS(span, busy, unserved)
+};
+
+// Of one step of a cycle, in each pass.
+struct ShapeTimes {
+  std::vector<Duration> writes;
+  std::vector<Duration> runs;
+  std::vector<Duration> repeats;  // the write and the run once more, with no change of shape
+  NNDYNO_FIELDS(writes, runs, repeats)
+};
+
 struct RoundTimes {
   std::vector<Duration> samples;
   Duration cpu_time{};      // of all the worker's threads, without the work between runs
@@ -152,7 +168,10 @@ struct RoundTimes {
   std::int32_t cpu = 0;     // where the timing thread ended
   std::int64_t checked = 0;
   std::vector<StepOutputs> changed;  // checked outputs that differ from those last sent for their step
-  NNDYNO_FIELDS(samples, cpu_time, wall_time, foreign_time, cpu, checked, changed)
+  std::vector<ShapeTimes> shapes;
+  Service service;
+  bool unfinished = false;  // the lanes work on, and the next request must resume
+  NNDYNO_FIELDS(samples, cpu_time, wall_time, foreign_time, cpu, checked, changed, shapes, service, unfinished)
 };
 
 // Times runs until `duration` is spent or `most_runs` are made, and at least one.
@@ -169,7 +188,23 @@ struct Round {
   bool rewrite_inputs = false;
   bool meter_memory = false;
   std::optional<std::int64_t> check_every;
-  NNDYNO_FIELDS(duration, most_runs, lead_in, lead_in_time, pause, cpu, rewrite_inputs, meter_memory, check_every)
+  bool cycle = false;  // a sample is then a pass through all the steps, with the writing of their inputs
+
+  // On lanes only, where kMostRuns does not apply.
+  std::optional<double> rate;  // requests fall due this often a second, and a sample counts from then
+  bool in_parts = false;       // a long round is answered a part at a time, while it goes on
+  bool resume = false;         // asks for the next part
+  NNDYNO_FIELDS(duration, most_runs, lead_in, lead_in_time, pause, cpu, rewrite_inputs, meter_memory, check_every,
+                cycle, rate, in_parts, resume)
+};
+
+// From now on, rounds keep this many runs of the first step in flight, each on a thread of its own. The threads share
+// the model if the runtime can, and otherwise have a copy each.
+struct OpenLanes {
+  using Reply = Done;
+  static constexpr std::string_view kPhase = "compile";
+  std::int64_t count = 1;
+  NNDYNO_FIELDS(count)
 };
 
 struct CopyTimes {
@@ -295,6 +330,6 @@ struct Solo {
 };
 
 using Requests = std::tuple<Greet, Probe, Open, Load, Compile, Explain, Infer, Bind, Round, TimeCopies, ReadOutputs,
-                            ReadIntermediates, TakeProfile, ReadMemory, Unload, Rehearse, Stress, TakePulse>;
+                            ReadIntermediates, TakeProfile, ReadMemory, Unload, Rehearse, Stress, TakePulse, OpenLanes>;
 
 }  // namespace nndyno::protocol

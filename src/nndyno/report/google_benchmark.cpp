@@ -13,18 +13,25 @@ struct Repetition {
   std::int64_t iterations = 0;
   double real_ns = 0;  // a mean, as all of Google Benchmark's times are
   double cpu_ns = 0;
+  std::optional<double> per_second;
 };
 
 struct Family {
   std::string name;
   std::vector<Repetition> repetitions;
   std::optional<std::string> error;
+  std::int64_t callers = 1;
 };
+
+// CPU time is known only for the whole result, so each process gets its part.
+double cpu_share(const Result& result) {
+  return result.costs && result.costs->cpu_ns ? *result.costs->cpu_ns / std::max(result.latency->mean_ns, 1.0) : 1;
+}
 
 void add_repetitions(Family& family, const Result& result) {
   const Latency& latency = *result.latency;
-  // CPU time is known only for the whole result, so each process gets its part.
-  const double busy = result.costs && result.costs->cpu_ns ? *result.costs->cpu_ns / std::max(latency.mean_ns, 1.0) : 1;
+  const double busy = cpu_share(result);
+  if (result.throughput) family.callers = result.throughput->concurrency;
   if (!result.processes) return family.repetitions.push_back({latency.count, latency.mean_ns, busy * latency.mean_ns});
   for (const ProcessRecord& process : *result.processes) {
     double count = 0;
@@ -33,30 +40,38 @@ void add_repetitions(Family& family, const Result& result) {
       count += static_cast<double>(round.count);
       total += round.mean_ns * static_cast<double>(round.count);
     }
-    if (count > 0) family.repetitions.push_back({std::llround(count), total / count, busy * total / count});
+    if (count == 0) continue;
+    family.repetitions.push_back({std::llround(count), total / count, busy * total / count});
+    if (const auto time = time_per_request(process)) family.repetitions.back().per_second = 1e9 / *time;
   }
 }
 
 std::vector<Family> families_of(std::span<const Document> documents) {
   std::vector<Family> families;
   std::map<std::string, std::size_t> places;
+  const auto family = [&](const std::string& name) -> Family& {
+    const std::size_t place = places.try_emplace(name, families.size()).first->second;
+    return place < families.size() ? families[place] : families.emplace_back(Family{name});
+  };
   for (const Document& document : documents) {
     for (const Result& result : document.results) {
       if (result.status == Status::skipped || (result.status == Status::ok && !result.latency)) continue;
       const std::string name = result.name + "/" + result.target + "/" + result.device;
-      const std::size_t place = places.try_emplace(name, families.size()).first->second;
-      if (place == families.size()) families.push_back({name});
-      if (result.status == Status::ok) {
-        add_repetitions(families[place], result);
-      } else {
-        families[place].error = result.reason.value_or(std::string(name_of(result.status)));
+      if (result.status != Status::ok) {
+        family(name).error = result.reason.value_or(std::string(name_of(result.status)));
+        continue;
+      }
+      add_repetitions(family(name), result);
+      for (const ShapeRecord& shape : result.cycle.value_or(std::vector<ShapeRecord>())) {
+        const double mean = shape.latency.mean_ns;
+        family(name + "/" + shape.label).repetitions.push_back({shape.latency.count, mean, cpu_share(result) * mean});
       }
     }
   }
   return families;
 }
 
-std::array<double, 3> mean_median_deviation(const Family& family, double Repetition::* time) {
+std::array<double, 3> mean_median_deviation(const Family& family, auto time) {
   std::vector<double> times(family.repetitions.size());
   std::ranges::transform(family.repetitions, times.begin(), time);
   const auto count = static_cast<double>(times.size());
@@ -75,12 +90,13 @@ void add_family(Json& entries, const Family& family, std::size_t index) {
                {"run_name", family.name},
                {"run_type", suffix.empty() ? "iteration" : "aggregate"},
                {"repetitions", count},
-               {"threads", 1}};
+               {"threads", family.callers}};
     entry.update(more);
     entry.update({{"iterations", times.iterations},
                   {"real_time", times.real_ns},
                   {"cpu_time", times.cpu_ns},
                   {"time_unit", "ns"}});
+    if (times.per_second) entry["items_per_second"] = *times.per_second;
     entries.push_back(std::move(entry));
   };
   if (family.error)
@@ -89,9 +105,11 @@ void add_family(Json& entries, const Family& family, std::size_t index) {
   if (count < 2) return;
   const auto real = mean_median_deviation(family, &Repetition::real_ns);
   const auto cpu = mean_median_deviation(family, &Repetition::cpu_ns);
+  const auto served = mean_median_deviation(family, [](const Repetition& each) { return each.per_second.value_or(0); });
   for (std::size_t i = 0; i < real.size(); ++i) {
     const std::string name(nth_name("mean, median, stddev", i));
-    add("_" + name, {{"aggregate_name", name}, {"aggregate_unit", "time"}}, {count, real[i], cpu[i]});
+    add("_" + name, {{"aggregate_name", name}, {"aggregate_unit", "time"}},
+        {count, real[i], cpu[i], served[0] > 0 ? std::optional(served[i]) : std::nullopt});
   }
 }
 

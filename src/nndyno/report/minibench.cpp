@@ -15,11 +15,12 @@ constexpr int kInvalidProgram = 0x23;
 // NAME_BACKEND_QUANT
 Json model_of(const Result& result) {
   const std::string stem = Path(result.model.source).stem();
+  const std::string point = result.name.substr(result.model_name().size());  // so that it passes for no plain result
   const std::vector<std::string> parts = split(stem, '_');
   if (parts.size() < 3 || std::ranges::count(parts.end() - 3, parts.end(), "") > 0) {
-    return {{"name", stem}, {"backend", ""}, {"quantization", ""}};
+    return {{"name", stem + point}, {"backend", ""}, {"quantization", ""}};
   }
-  return {{"name", join({parts.begin(), parts.end() - 2}, "_")},
+  return {{"name", join({parts.begin(), parts.end() - 2}, "_") + point},
           {"backend", parts[parts.size() - 2]},
           {"quantization", parts.back()}};
 }

@@ -6,7 +6,7 @@
 namespace nndyno {
 
 NNDYNO_ENUM(Fate, kept, added, fixed, still_failing, vanished, broke)
-NNDYNO_ENUM(Quantity, latency, load_time, memory, accuracy)
+NNDYNO_ENUM(Quantity, latency, load_time, memory, accuracy, time_per_request)
 NNDYNO_ENUM(ChangeVerdict, inconclusive, same, better, worse)
 
 // A change is a share of the old value, but for accuracy, where it is the difference of two shares.

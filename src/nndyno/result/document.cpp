@@ -33,4 +33,34 @@ RoundMedians round_medians(const std::vector<ProcessRecord>& processes) {
   return medians;
 }
 
+RoundMedians times_per_request(const std::vector<ProcessRecord>& processes) {
+  RoundMedians times;
+  for (const ProcessRecord& process : processes) {
+    auto& of_process = times.emplace_back();
+    for (const RoundRecord& round : process.rounds) {
+      if (round.span_ns)
+        of_process.push_back(static_cast<double>(round.span_ns->count()) / static_cast<double>(round.count));
+    }
+  }
+  return times;
+}
+
+std::optional<double> time_per_request(const ProcessRecord& process) {
+  double span = 0;
+  double count = 0;
+  for (const RoundRecord& round : process.rounds) {
+    span += static_cast<double>(round.span_ns.value_or(Duration()).count());
+    count += static_cast<double>(round.count);
+  }
+  return span > 0 && count > 0 ? std::optional(span / count) : std::nullopt;
+}
+
+Estimate throughput_estimate(const std::vector<ProcessRecord>& processes) {
+  std::vector<double> rates;
+  for (const ProcessRecord& process : processes) {
+    if (const auto time = time_per_request(process)) rates.push_back(1e9 / *time);
+  }
+  return geometric_mean(rates);
+}
+
 }  // namespace nndyno

@@ -83,9 +83,14 @@ struct Result {
   std::optional<Profile> profile;
   std::optional<EvalRecord> evaluation;
   std::optional<Change> change;
+  std::optional<Point> point;
+  std::optional<Throughput> throughput;
+  std::optional<std::vector<ShapeRecord>> cycle;
   NNDYNO_FIELDS(name, target, device, status, reason, fault, warnings, model, runtime, in_force, inputs, outputs,
                 latency, comparison, costs, output_checks, metrics, processes, test, stress, cache, support, offers,
-                summary, dump, culprit, diff, profile, evaluation, change)
+                summary, dump, culprit, diff, profile, evaluation, change, point, throughput, cycle)
+
+  const std::string& model_name() const { return point ? point->model : name; }
 
   // Sets the status, the reason and the fault.
   void fail(const Error& error);

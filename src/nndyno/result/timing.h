@@ -2,6 +2,8 @@
 #pragma once
 
 #include "nndyno/core/machine.h"
+#include "nndyno/core/runtime.h"
+#include "nndyno/core/tensor.h"
 #include "nndyno/stats/distribution.h"
 #include "nndyno/stats/rounds.h"
 
@@ -22,7 +24,44 @@ struct Latency {
   NNDYNO_FIELDS(median_ns, low_ns, high_ns, mean_ns, stddev_ns, min_ns, p90_ns, p99_ns, max_ns, count, histogram)
 };
 
-// This result's time over the baseline's.
+struct Throughput {
+  double per_second = 0;
+  std::optional<double> low;  // its 95% interval
+  std::optional<double> high;
+  std::int64_t concurrency = 1;
+  std::optional<bool> shared;  // the threads had one compiled model, and not a copy each
+
+  // At a fixed rate.
+  std::optional<double> rate;
+  std::optional<bool> kept;
+  std::optional<double> service_ns;  // the mean run, without the wait before it
+  std::optional<std::int64_t> unserved;
+  NNDYNO_FIELDS(per_second, low, high, concurrency, shared, rate, kept, service_ns, unserved)
+};
+
+// One shape of a cycle. Each time is a median.
+struct ShapeRecord {
+  std::string label;
+  std::vector<TensorInfo> inputs;
+  Latency latency;  // of writing the inputs and running, straight after another shape
+  double write_ns = 0;
+  double run_ns = 0;
+  double repeat_ns = 0;  // of both, straight after the same shape
+  double change_ns = 0;
+  NNDYNO_FIELDS(label, inputs, latency, write_ns, run_ns, repeat_ns, change_ns)
+};
+
+// Of a result that a sweep, a cycle, a concurrency or a rate sets apart from a plain one.
+struct Point {
+  std::string model;   // the name that a plain result has
+  std::string target;  // without the swept options
+  Settings values;     // of the swept keys
+  NNDYNO_FIELDS(model, target, values)
+};
+
+NNDYNO_ENUM(Basis, latency, throughput)
+
+// This result's time over the baseline's. On throughput, the time is one over that.
 struct Comparison {
   double ratio = 0;
   std::optional<double> low;
@@ -30,7 +69,8 @@ struct Comparison {
   Verdict verdict = Verdict::inconclusive;
   double margin = 0;
   std::int64_t baseline = 0;  // its place in `results`
-  NNDYNO_FIELDS(ratio, low, high, verdict, margin, baseline)
+  Basis of = Basis::latency;
+  NNDYNO_FIELDS(ratio, low, high, verdict, margin, baseline, of)
 };
 
 struct RoundRecord {
@@ -39,7 +79,8 @@ struct RoundRecord {
   double median_ns = 0;
   double mean_ns = 0;
   std::optional<std::vector<Duration>> samples_ns;  // left out of a long run
-  NNDYNO_FIELDS(at_ns, count, median_ns, mean_ns, samples_ns)
+  std::optional<Duration> span_ns;                  // in which lanes served its requests
+  NNDYNO_FIELDS(at_ns, count, median_ns, mean_ns, samples_ns, span_ns)
 };
 
 struct ProcessRecord {
@@ -77,5 +118,12 @@ struct Stop {
 
 Latency latency_of(const Distribution& runs, const Estimate& median);
 RoundMedians round_medians(const std::vector<ProcessRecord>& processes);
+
+// For rounds on lanes, one over the throughput, in nanoseconds: of each round, and of a whole process if it has any.
+RoundMedians times_per_request(const std::vector<ProcessRecord>& processes);
+std::optional<double> time_per_request(const ProcessRecord& process);
+
+// In requests a second. At least one process must have served some.
+Estimate throughput_estimate(const std::vector<ProcessRecord>& processes);
 
 }  // namespace nndyno

@@ -61,7 +61,18 @@ protocol::RoundTimes Rounds::round(const protocol::Round& request) {
   protocol::RoundTimes times;
   const auto round_start = Clock::now();
   const Duration others_before = machine_busy_time() - process_cpu_time();
+  if (request.cycle) {
+    time_passes(request, round_start, times);
+  } else {
+    time_steps(request, round_start, times);
+  }
+  times.foreign_time = machine_busy_time() - process_cpu_time() - others_before;
+  times.wall_time = Clock::now() - round_start;
+  times.cpu = ::sched_getcpu();
+  return times;
+}
 
+void Rounds::time_steps(const protocol::Round& request, Clock::time_point round_start, protocol::RoundTimes& times) {
   Duration chores{};  // what this thread does between runs is not the model's CPU time
   const auto before = [&] {
     count_run();
@@ -94,12 +105,43 @@ protocol::RoundTimes Rounds::round(const protocol::Round& request) {
       },
       [&] { model_.run(); }, after);
   times.cpu_time = std::max(process_cpu_time() - cpu_before - chores, Duration::zero());
-
-  times.foreign_time = machine_busy_time() - process_cpu_time() - others_before;
-  times.wall_time = Clock::now() - round_start;
-  times.cpu = ::sched_getcpu();
   times.samples.assign(samples.begin(), samples.begin() + static_cast<std::ptrdiff_t>(count));
-  return times;
+}
+
+// Some runtimes plan for a new shape when it is written and some when it is run, so both are on the clock.
+Duration Rounds::pass(protocol::RoundTimes& times) {
+  times.shapes.resize(steps_.size());
+  Duration total{};
+  for (std::size_t step = 0; step < steps_.size(); ++step) {
+    const auto write = [&] { return time_of([&] { model_.write_inputs(views_[step]); }); };
+    const auto run = [&] {
+      count_run();
+      return time_of([&] { model_.run(); });
+    };
+    auto& [writes, runs, repeats] = times.shapes[step];
+    const Duration cpu_before = process_cpu_time();
+    writes.push_back(write());
+    runs.push_back(run());
+    times.cpu_time += process_cpu_time() - cpu_before;
+    total += writes.back() + runs.back();
+    repeats.push_back(write());
+    repeats.back() += run();
+    step_ = step;
+  }
+  return total;
+}
+
+void Rounds::time_passes(const protocol::Round& request, Clock::time_point round_start, protocol::RoundTimes& times) {
+  // The first shape too must follow another.
+  const auto untimed = [&] { return step_ != steps_.size() - 1 || Clock::now() - round_start < request.lead_in_time; };
+  protocol::RoundTimes unused;
+  for (std::int64_t i = 0; i < request.lead_in || untimed(); ++i) pass(unused);
+  const auto deadline = Clock::now() + request.duration;
+  do {
+    std::this_thread::sleep_for(request.pause);
+    times.samples.push_back(pass(times));
+  } while (std::ssize(times.samples) < std::min(request.most_runs, protocol::Round::kMostRuns) &&
+           Clock::now() < deadline);
 }
 
 protocol::CopyTimes Rounds::time_copies(std::int64_t runs) {

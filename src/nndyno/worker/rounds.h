@@ -12,10 +12,15 @@ class Rounds {
   protocol::RoundTimes round(const protocol::Round& request);
   protocol::CopyTimes time_copies(std::int64_t runs);
 
+  const adapter::TensorViews& first_inputs() const { return views_.front(); }
+
  private:
   bool needs_feeding() const;
   void feed();
   void check(protocol::RoundTimes& times);
+  void time_steps(const protocol::Round& request, Clock::time_point round_start, protocol::RoundTimes& times);
+  void time_passes(const protocol::Round& request, Clock::time_point round_start, protocol::RoundTimes& times);
+  Duration pass(protocol::RoundTimes& times);
 
   LoadedModel& model_;
   std::vector<protocol::Step> steps_;

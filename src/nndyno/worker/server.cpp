@@ -8,6 +8,7 @@
 #include "nndyno/worker/rounds.h"
 #include "nndyno/worker/system.h"
 #include "nndyno/worker/timing.h"
+#include "nndyno/worker/traffic.h"
 
 namespace nndyno::worker {
 namespace {
@@ -37,12 +38,14 @@ class Server {
 
   Loaded handle(const Load& load) {
     handle(Unload{});
+    load_ = load;
     Loaded loaded{.time = metered([&] { model_.emplace(ready(runtime_), load); })};
     if (runtime_->info().capabilities.fixes_shapes) loaded.inputs = model_->inputs();
     return loaded;
   }
 
   Compiled handle(const Compile& compile) {
+    compile_ = compile;
     const Duration time = metered([&] { ready(model_).compile(compile); });
     return {time, model_->inputs(), model_->outputs()};
   }
@@ -51,7 +54,7 @@ class Server {
 
   std::vector<Inference> handle(const Infer& infer) {
     LoadedModel& model = ready(model_);
-    rounds_.reset();
+    unbind();
     std::vector<Inference> inferences;
     for (const Step& step : infer.steps) {
       check_inputs(step);
@@ -65,14 +68,22 @@ class Server {
   }
 
   Done handle(Bind bind) {
+    unbind();
     rounds_.emplace(ready(model_), std::move(bind.steps));
     return {};
   }
 
+  Done handle(const OpenLanes& lanes) {
+    Traffic& traffic = traffic_.emplace(ready(rounds_).first_inputs());
+    traffic.add_lane(*model_);
+    for (std::int64_t i = 1; i < lanes.count; ++i) metered([&] { traffic.add_lane(another_model()); });
+    return {};
+  }
+
   RoundTimes handle(const Round& round) {
-    if (!round.meter_memory) return ready(rounds_).round(round);
+    if (!round.meter_memory) return time(round);
     RoundTimes times;
-    metered([&] { times = ready(rounds_).round(round); });
+    metered([&] { times = time(round); });
     return times;
   }
 
@@ -83,7 +94,7 @@ class Server {
   MemoryUse handle(const ReadMemory& /*read*/) const { return meter_.use(); }
 
   Done handle(const Unload& /*unload*/) {
-    rounds_.reset();
+    unbind();
     model_.reset();
     meter_ = {};
     return {};
@@ -102,6 +113,20 @@ class Server {
   Pulse handle(const TakePulse& request) { return ready(crew_).pulse(request); }
 
  private:
+  void unbind() {
+    traffic_.reset();
+    rounds_.reset();
+  }
+
+  std::unique_ptr<LoadedModel> another_model() {
+    if (runtime_->info().capabilities.share) return model_->share();
+    auto copy = std::make_unique<LoadedModel>(*runtime_, load_);
+    copy->compile(compile_);
+    return copy;
+  }
+
+  RoundTimes time(const Round& round) { return traffic_ ? traffic_->round(round) : ready(rounds_).round(round); }
+
   template <class Action>
   Duration metered(Action action) {
     meter_.begin();
@@ -112,7 +137,10 @@ class Server {
 
   std::optional<LoadedRuntime> runtime_;
   std::optional<LoadedModel> model_;
+  Load load_;
+  Compile compile_;
   std::optional<Rounds> rounds_;
+  std::optional<Traffic> traffic_;
   std::optional<Crew> crew_;
   MemoryMeter meter_;
 };

@@ -5,9 +5,37 @@
 #include "nndyno/cli/commands/commands.h"
 #include "nndyno/cli/flags.h"
 #include "nndyno/cli/outputs.h"
+#include "nndyno/core/text.h"
 #include "nndyno/report/minibench.h"
 
 namespace nndyno::cli {
+namespace {
+
+Flag variation_flag(std::string name, std::string help, std::vector<Variation>& variations) {
+  const auto add = [&variations](const std::string& text) {
+    const auto equals = text.find('=');
+    Variation& variation = variations.emplace_back(Variation{std::string(trim(text.substr(0, equals)))});
+    if (equals == std::string::npos) return;
+    for (const std::string& value : split(text.substr(equals + 1), ',')) variation.values.emplace_back(trim(value));
+  };
+  return {std::move(name), "KEY=A,B...", std::move(help), add, true};
+}
+
+FlagGroup traffic_flags(BenchOptions& options) {
+  return {
+      "Throughput and sweeps",
+      {{"--concurrency", "N", "keep N requests in flight, and give requests a second",
+        into(options.traffic.concurrency, count_of)},
+       {"--rate", "N", "N requests fall due each second, and latency counts from then",
+        into(options.traffic.rate, number_of)},
+       variation_flag("--sweep",
+                      "a result for each value of a target's option, concurrency, rate, shape, an input or a dimension",
+                      options.sweeps),
+       variation_flag("--cycle", "go through these values of shape, an input or a dimension in one loaded model",
+                      options.cycles)}};
+}
+
+}  // namespace
 
 Command bench_command() {
   const auto options = std::make_shared<BenchOptions>();
@@ -19,7 +47,9 @@ Command bench_command() {
           {"nndyno bench hf:Xenova/all-MiniLM-L6-v2/onnx/model_quantized.onnx --dim sequence_length=128",
            "nndyno bench net.onnx --on onnxruntime --on openvino",
            "nndyno bench net.tflite --on litert:xnnpack,threads=2 --on litert:builtin",
-           "nndyno bench models/ --iterations 50 --json results.json"},
+           "nndyno bench net.onnx --concurrency 2 --rate 100",
+           "nndyno bench net.onnx --sweep threads=1,2 --sweep batch=1,8",
+           "nndyno bench net.onnx --cycle shape=1x64,8x64", "nndyno bench models/ --iterations 50 --json results.json"},
           {{"What to run",
             {list_flag("MODEL", "a model's file, a folder of models, or hf:OWNER/REPO/FILE", options->models),
              target_flag(options->targets),
@@ -31,6 +61,7 @@ Command bench_command() {
               into(options->save_outputs)}}},
            input_flags(options->inputs),
            timing_flags(options->timing),
+           traffic_flags(*options),
            device_flags(options->device),
            outputs->flags()},
           [=] { return outputs->publish([&] { return bench(*options); }); }};

@@ -50,11 +50,17 @@ void fail_gate(Result& result, const std::string& reason) {
   result.reason = result.reason ? *result.reason + "; " + reason : reason;
 }
 
+// To serve fewer requests is to be slower too.
+Quantity limit_for(Quantity quantity) { return quantity == Quantity::time_per_request ? Quantity::latency : quantity; }
+
 // For scripts that read the key from every command.
-Comparison comparison_of(const FigureChange& latency, std::int64_t place) {
-  Comparison comparison{.ratio = 1 + latency.change, .margin = kMargin, .baseline = place};
-  if (!latency.interval) return comparison;
-  const Interval interval{1 + latency.interval->low, 1 + latency.interval->high};
+Comparison comparison_of(const FigureChange& time, std::int64_t place) {
+  Comparison comparison{.ratio = 1 + time.change,
+                        .margin = kMargin,
+                        .baseline = place,
+                        .of = time.of == Quantity::latency ? Basis::latency : Basis::throughput};
+  if (!time.interval) return comparison;
+  const Interval interval{1 + time.interval->low, 1 + time.interval->high};
   comparison.low = interval.low;
   comparison.high = interval.high;
   comparison.verdict = verdict_of({comparison.ratio, interval}, kMargin);
@@ -73,9 +79,10 @@ Result result_of(const Match& match, const CompareOptions& options) {
     fail_gate(result, fmt::format("its status is now {}: {}", name_of(failure.status), failure.reason.value_or("")));
   }
   if (change.fate != Fate::kept) return result;
-  for (const Quantity quantity : {Quantity::latency, Quantity::load_time, Quantity::memory, Quantity::accuracy}) {
+  for (const Quantity quantity :
+       {Quantity::time_per_request, Quantity::latency, Quantity::load_time, Quantity::memory, Quantity::accuracy}) {
     if (auto figure = figure_change(quantity, only_ok(match), options.drift, 1 - kFalseAlarms)) {
-      if (options.limits.contains(quantity)) figure->limit = options.limits.at(quantity);
+      if (options.limits.contains(limit_for(quantity))) figure->limit = options.limits.at(limit_for(quantity));
       change.figures.push_back(*figure);
     }
   }
@@ -111,7 +118,7 @@ void check_reach(Document& document, Quantity quantity) {
   std::int64_t unjudged = 0;
   for (const Result& result : document.results) {
     for (const FigureChange& figure : result.change->figures) {
-      if (figure.of == quantity) ++(figure.interval ? judged : unjudged);
+      if (limit_for(figure.of) == quantity) ++(figure.interval ? judged : unjudged);
     }
   }
   const char* needs = quantity == Quantity::accuracy ? "results of eval, or of a suite with a dataset"
@@ -177,7 +184,7 @@ Document compare(std::span<const Document> old, std::span<const Document> fresh,
     Result result = comparing::result_of(match, options);
     if (several_commands) result.name += " (" + comparing::latest_of(match).document->command + ")";
     const std::vector<FigureChange>& figures = result.change->figures;
-    if (!figures.empty() && figures.front().of == Quantity::latency)
+    if (!figures.empty() && comparing::limit_for(figures.front().of) == Quantity::latency)
       result.comparison = comparing::comparison_of(figures.front(), std::ssize(document.results));
     document.results.push_back(std::move(result));
   }

@@ -27,6 +27,8 @@ std::vector<double> round_times(const ProcessRecord& process) {
 std::vector<double> samples_of(Quantity quantity, const Result& result) {
   std::vector<double> samples;
   for (const ProcessRecord& process : processes_of(result)) {
+    if (quantity == Quantity::time_per_request && time_per_request(process))
+      samples.push_back(*time_per_request(process));
     if (quantity == Quantity::latency && !process.rounds.empty()) samples.push_back(median(round_times(process)));
     if (quantity == Quantity::load_time) {
       const std::chrono::duration<double, std::nano> load = process.load_ns;
@@ -96,6 +98,17 @@ std::optional<FigureChange> ratio_change(Quantity quantity, const Match& match, 
   return figure;
 }
 
+// At a rate that is kept, throughput is only that rate. Behind a queue that grew, latency is only the length of the
+// run.
+bool says_something(Quantity quantity, const Match& match) {
+  const auto missed = [](const Run& run) { return run.result->throughput && run.result->throughput->kept == false; };
+  if (quantity == Quantity::latency) return std::ranges::none_of(match.old, missed);
+  if (quantity != Quantity::time_per_request) return true;
+  const auto& throughput = match.old.front().result->throughput;
+  return throughput &&
+         (!throughput->rate || std::ranges::any_of(match.old, missed) || std::ranges::any_of(match.fresh, missed));
+}
+
 std::optional<Estimate> accuracy_of(const Result& result, const std::string& key) {
   if (!result.metrics || !result.metrics->contains(key)) return std::nullopt;
   const double value = result.metrics->at(key);
@@ -152,6 +165,7 @@ std::optional<FigureChange> accuracy_change(const Result& old, const Result& fre
 
 std::optional<FigureChange> figure_change(Quantity quantity, const Match& match, std::optional<double> drift,
                                           double confidence) {
+  if (!says_something(quantity, match)) return std::nullopt;
   if (quantity != Quantity::accuracy) return ratio_change(quantity, match, drift, confidence);
   return accuracy_change(*match.old.front().result, *match.fresh.front().result, confidence);
 }

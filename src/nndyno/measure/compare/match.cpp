@@ -61,6 +61,7 @@ Settings facts_of(const Run& run) {
     for (const TensorInfo& input : *result->inputs) types.push_back(type_text(input));
     facts["inputs"] = join(types);
   }
+  if (result->throughput && result->throughput->kept) facts["rate kept"] = *result->throughput->kept ? "yes" : "no";
   if (result->evaluation) {
     facts["images"] = fmt::format("{} ({})", result->evaluation->images, result->evaluation->images_hash.value_or("?"));
   }

@@ -56,7 +56,7 @@ void Contender::guarded(Action action) {
     Result& result = job_->result;
     result.fail(error);
     // A model that ran on these inputs before did not fail for them.
-    const bool first_run = result.fault->iteration == 1 && processes_.size() == 1;
+    const bool first_run = result.fault->iteration == 1 && !result.fault->thread && processes_.size() == 1;
     if (first_run && workload_.run_failure_hint) *result.reason += workload_.run_failure_hint();
   }
 }
@@ -67,6 +67,7 @@ void Contender::start(Device& device, Duration warmup_cap) {
     warm_up(device, warmup_cap);
     Worker& worker = session_->worker();
     processes_.back().memory = worker.call(protocol::ReadMemory{});
+    if (cycles()) return;                                         // which times its own writes
     if (processes_.size() > 1 && latency_ > kRound * 10) return;  // one reading of the copies must do
     const auto copies = worker.call(protocol::TimeCopies{std::clamp<std::int64_t>(kRound / (latency_ + 1ns), 1, 9)});
     copies_.writes.insert(copies_.writes.end(), copies.writes.begin(), copies.writes.end());
@@ -88,12 +89,38 @@ void Contender::begin_process(Device& device) {
   session.worker().call(bind);
   latency_ = session.worker().call(Round{.most_runs = 1, .meter_memory = true}).samples.at(0);
   processes_.back().first_run_ns = latency_;
-  if (processes_.size() > 1) return;
+  if (processes_.size() == 1) take_first_outputs();
+  if (processes_.size() == 1 && cycles()) try_shapes(bind);
+  cycle_.begin_process(bind.steps);
+  shared_ = session.runtime().capabilities.share;
+  if (traffic().any()) session.worker().call(protocol::OpenLanes{traffic().concurrency.value_or(1)});
+}
+
+void Contender::take_first_outputs() {
+  Session& session = *session_;
   std::vector<Tensor> outputs = session.worker().call(protocol::ReadOutputs{});
   add_quantization(outputs, session.outputs());
   job_->result.outputs = infos_of(outputs);
   session.explain();
   if (workload_.first_outputs) workload_.first_outputs(std::move(outputs));
+}
+
+void Contender::try_shapes(const protocol::Bind& bind) {
+  for (std::size_t step = 1; step < bind.steps.size(); ++step) {
+    std::vector<Tensor> outputs;
+    try {
+      outputs = session_->infer(bind.steps[step].inputs);
+    } catch (const Error& error) {
+      if (error.ends_run()) throw;
+      Fault fault = fault_of(error);
+      fault.message = fmt::format(
+          "the loaded model did not take the change from {} to {}: {}; --sweep loads it anew for each shape",
+          workload_.cycle[step - 1], workload_.cycle[step], fault.message);
+      throw WorkerError(std::move(fault));
+    }
+    workload_.check({static_cast<std::int64_t>(step), std::move(outputs)});
+  }
+  session_->worker().call(bind);
 }
 
 void Contender::warm_up(const Device& device, Duration cap) {
@@ -107,9 +134,10 @@ void Contender::warm_up(const Device& device, Duration cap) {
   while (runs < most_runs && (device.clock() < deadline || (!fixed && runs == 0)) && (fixed || !has_settled(medians))) {
     const std::int64_t rounds = std::clamp<std::int64_t>((deadline - device.clock()) / kRound, 1, most_rounds);
     const auto times = run({.duration = rounds * kRound,
-                            .most_runs = most_runs - runs,
+                            .most_runs = std::min(most_runs - runs, Round::kMostRuns),
                             .rewrite_inputs = job_->result.in_force->run_consumes_inputs,
-                            .meter_memory = true});
+                            .meter_memory = true,
+                            .cycle = cycles()});
     runs += std::ssize(times.samples);
     add_medians(medians, times.samples, rounds);
   }
@@ -118,7 +146,10 @@ void Contender::warm_up(const Device& device, Duration cap) {
 
 protocol::RoundTimes Contender::run(const Round& round) {
   if (ordered_ == 0) session_->worker().send(round);
-  protocol::RoundTimes times = session_->worker().receive<Round>(round.lead_in_time + round.duration + round.pause);
+  const auto gap = std::chrono::duration_cast<Duration>(round.rate ? 1s / *round.rate : 0s);
+  const Duration planned = round.lead_in_time + std::min(round.duration, kLongestRequest) + round.pause + gap;
+  protocol::RoundTimes times = session_->worker().receive<Round>(planned);
+  if (times.samples.empty() && round.resume) return times;
   if (times.samples.empty()) throw protocol::malformed();
   latency_ = Duration(std::llround(median_ns(times.samples)));
   cpu_ = times.cpu;
@@ -136,7 +167,8 @@ Round Contender::request_for(const Turn& turn, std::int64_t runs_done, Duration 
           .pause = options_->pause,
           .cpu = turn.cpu,
           .rewrite_inputs = job_->result.in_force->run_consumes_inputs,
-          .check_every = workload_.check ? std::optional(workload_.check_every) : std::nullopt};
+          .check_every = workload_.check ? std::optional(workload_.check_every) : std::nullopt,
+          .cycle = cycles()};
 }
 
 void Contender::order(const Turn& turn) {
@@ -149,7 +181,15 @@ void Contender::order(const Turn& turn) {
 std::int64_t Contender::take(const Turn& turn) {
   RoundRecord record{.at_ns = turn.at, .samples_ns = std::vector<Duration>()};
   turn_time_ = {};
-  guarded([&] { time_round(turn, record); });
+  guarded([&] {
+    const std::uint64_t printed_before = session_->worker().printed_bytes();
+    if (traffic().any()) {
+      serve_round(turn, record);
+    } else {
+      time_round(turn, record);
+    }
+    printed_bytes_ += session_->worker().printed_bytes() - printed_before;
+  });
   if (ordered_ > 0) --ordered_;
   const std::int64_t count = record.count;
   if (count > 0) processes_.back().rounds.push_back(std::move(record));
@@ -158,34 +198,63 @@ std::int64_t Contender::take(const Turn& turn) {
 
 void Contender::time_round(const Turn& turn, RoundRecord& record) {
   const std::int64_t most_runs = turn.runs.value_or(std::numeric_limits<std::int64_t>::max());
-  const std::uint64_t printed_before = session_->worker().printed_bytes();
   std::vector<double> medians;
-  Duration total{};
   for (Duration left = turn.time.value_or(kForever); record.count < most_runs && left > 0ns;) {
     const Round round = request_for(turn, record.count, left);
     protocol::RoundTimes times = run(round);
     left -= std::ssize(times.samples) == Round::kMostRuns ? times.wall_time : round.duration;
     if (ordered_ > 0) left = 0ns;  // it was one request, and other turns have followed it
     turn_time_ += std::max(times.wall_time - round.lead_in_time, 1ns);
-    medians.push_back(median_ns(times.samples));
-    distribution_.add(times.samples);
-    for (const Duration sample : times.samples) total += sample;
-    record.count += std::ssize(times.samples);
-    record.mean_ns = static_cast<double>(total.count()) / static_cast<double>(record.count);
-    record.median_ns = nndyno::median(medians);
-    if (distribution_.count() <= kMostStoredSamples) {
-      record.samples_ns->insert(record.samples_ns->end(), times.samples.begin(), times.samples.end());
-    }
-    cpu_time_ += times.cpu_time;
-    wall_time_ += times.wall_time;
-    foreign_time_ += times.foreign_time;
-    checked_runs_ += times.checked;
-    for (protocol::StepOutputs& changed : times.changed) {
-      add_quantization(changed.outputs, session_->outputs());
-      workload_.check(std::move(changed));
-    }
+    if (cycles()) cycle_.add(times.shapes);
+    count(times, record, medians);
   }
-  printed_bytes_ += session_->worker().printed_bytes() - printed_before;
+}
+
+// One round however long, whose parts arrive while the lanes work on.
+void Contender::serve_round(const Turn& turn, RoundRecord& record) {
+  Round round = request_for(turn, 0, {});
+  round.duration = turn.time.value_or(kForever);
+  round.rate = traffic().rate;
+  round.in_parts = true;
+  std::vector<double> medians;
+  do {
+    protocol::RoundTimes times = run(round);
+    count(times, record, medians);
+    service_.add(times, record);
+    round.resume = times.unfinished;
+  } while (round.resume);
+  turn_time_ = round.rate ? round.duration : *record.span_ns;
+}
+
+void Contender::count(protocol::RoundTimes& times, RoundRecord& record, std::vector<double>& medians) {
+  cpu_time_ += times.cpu_time;
+  wall_time_ += times.wall_time;
+  foreign_time_ += times.foreign_time;
+  if (times.samples.empty()) return;
+  medians.push_back(median_ns(times.samples));
+  distribution_.add(times.samples);
+  double total = record.mean_ns * static_cast<double>(record.count);
+  for (const Duration sample : times.samples) total += static_cast<double>(sample.count());
+  record.count += std::ssize(times.samples);
+  record.mean_ns = total / static_cast<double>(record.count);
+  record.median_ns = nndyno::median(medians);
+  if (distribution_.count() <= kMostStoredSamples) {
+    record.samples_ns->insert(record.samples_ns->end(), times.samples.begin(), times.samples.end());
+  }
+  checked_runs_ += times.checked;
+  for (protocol::StepOutputs& changed : times.changed) {
+    add_quantization(changed.outputs, session_->outputs());
+    workload_.check(std::move(changed));
+  }
+}
+
+Duration Contender::least_round_on_lanes() const {
+  const auto three_requests = std::chrono::duration_cast<Duration>(traffic().rate ? 3s / *traffic().rate : 0s);
+  return std::max({traffic().rate ? 4 * kRoundOnLanes : kRoundOnLanes, 5 * latency_, three_requests});
+}
+
+Basis Contender::basis() const {
+  return traffic().any() && (!traffic().rate || !service_.kept_rate()) ? Basis::throughput : Basis::latency;
 }
 
 std::int64_t Contender::memory_needed() const {
@@ -195,7 +264,7 @@ std::int64_t Contender::memory_needed() const {
   }
   // Until it is known: the file, the parsed weights and the packed ones.
   constexpr std::int64_t kRuntimeBytes = 100 << 20;
-  return kRuntimeBytes + 3 * job_->model->bytes_on_disk;
+  return kRuntimeBytes + (2 + traffic().concurrency.value_or(1)) * job_->model->bytes_on_disk;
 }
 
 Costs Contender::costs() const {
@@ -225,6 +294,8 @@ void Contender::finish() {
   result.costs = costs();
   if (timed()) result.latency = latency_of(distribution_, median());
   result.processes = processes_;
+  if (timed() && traffic().any()) service_.finish(result, shared_);
+  if (timed() && cycles()) result.cycle = cycle_.records();
   for (ProcessRecord& process : *result.processes) {
     for (RoundRecord& round : process.rounds) {
       if (distribution_.count() > kMostStoredSamples) round.samples_ns.reset();

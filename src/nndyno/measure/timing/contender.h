@@ -2,6 +2,7 @@
 
 #include "nndyno/measure/setup/session.h"
 #include "nndyno/measure/timing/schedule.h"
+#include "nndyno/measure/timing/tallies.h"
 
 namespace nndyno {
 
@@ -15,6 +16,12 @@ struct Workload {
   std::function<void(protocol::StepOutputs)> check;  // outputs of timed runs that it has not seen from this process
   std::int64_t check_every = 1;                      // passes through the steps
   std::function<std::string()> run_failure_hint;
+  Traffic traffic;
+  std::string group;  // times are compared only within one
+
+  // A label for each step, if they are shapes to cycle through. `check` then gets the first outputs of all but the
+  // first.
+  std::vector<std::string> cycle;
 };
 
 // How much one turn may do. It ends at whichever limit comes first.
@@ -30,7 +37,11 @@ struct Turn {
 class Contender {
  public:
   Contender(Job& job, Workload workload, const TimingOptions& options)
-      : job_(&job), workload_(std::move(workload)), options_(&options) {}
+      : job_(&job),
+        workload_(std::move(workload)),
+        options_(&options),
+        service_(workload_.traffic),
+        cycle_(workload_.cycle) {}
 
   // Starts a fresh process, and takes it through load, compile, the first run and warm-up.
   void start(Device& device, Duration warmup_cap);
@@ -54,6 +65,15 @@ class Contender {
   std::int64_t memory_needed() const;
   RoundMedians rounds() const { return round_medians(processes_); }
   Estimate median() const { return median_estimate(distribution_, rounds()); }
+  const Traffic& traffic() const { return workload_.traffic; }
+  const std::string& group() const { return workload_.group; }
+  Duration least_round_on_lanes() const;
+
+  // Throughput, unless the latency is what there is to know: one request at a time, or a rate that is kept.
+  Basis basis() const;
+  RoundMedians rounds(Basis of) const { return of == Basis::latency ? rounds() : times_per_request(processes_); }
+  Estimate figure() const { return basis() == Basis::latency ? median() : throughput_estimate(processes_); }
+
   std::int64_t checked_runs() const { return checked_runs_; }
   Duration wall_time() const { return wall_time_; }
   Duration turn_time() const { return turn_time_; }  // of the last turn, by the worker's clock
@@ -63,9 +83,14 @@ class Contender {
   template <class Action>
   void guarded(Action action);
   void begin_process(Device& device);
+  void take_first_outputs();
+  void try_shapes(const protocol::Bind& bind);
   void warm_up(const Device& device, Duration cap);
   protocol::Round request_for(const Turn& turn, std::int64_t runs_done, Duration time_left) const;
   void time_round(const Turn& turn, RoundRecord& record);
+  void serve_round(const Turn& turn, RoundRecord& record);
+  void count(protocol::RoundTimes& times, RoundRecord& record, std::vector<double>& medians);
+  bool cycles() const { return !workload_.cycle.empty(); }
   protocol::RoundTimes run(const protocol::Round& round);
   Costs costs() const;
 
@@ -76,6 +101,9 @@ class Contender {
 
   std::vector<ProcessRecord> processes_;
   Distribution distribution_;
+  ServiceTally service_;
+  CycleTally cycle_;
+  bool shared_ = false;
   protocol::CopyTimes copies_;
   Duration latency_{};
   Duration cpu_time_{};

@@ -23,6 +23,15 @@ void check_timing(const TimingOptions& options) {
           "--processes applies to fixed work: add --iterations or --duration");
 }
 
+void check_traffic(const Traffic& traffic, const TimingOptions& options) {
+  if (traffic.concurrency.value_or(1) < 1 || traffic.concurrency > 1024)
+    throw bad_input("the concurrency must be from 1 to 1024");
+  if (!(traffic.rate.value_or(1) >= 0.001) || traffic.rate > 1e7)
+    throw bad_input("the rate must be from 0.001 to 10000000 requests a second");
+  if (traffic.any() && options.pause > Duration::zero())
+    throw bad_input("--pause cannot apply with a concurrency or a rate; space the requests with --rate");
+}
+
 void record_timing(Settings& settings, const TimingOptions& options) {
   const auto note = [&](const char* key, const auto& value) {
     if (value) settings[key] = fmt::format("{}", *value);

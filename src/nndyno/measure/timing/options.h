@@ -28,8 +28,17 @@ struct TimingOptions {
   bool fixed_work() const { return iterations || duration; }
 };
 
-// Throws for values that make no sense, alone or together.
+// With either, requests are served by threads, and the result has a throughput. docs/throughput.md gives the method.
+struct Traffic {
+  std::optional<std::int64_t> concurrency;  // requests in flight; at a rate, the most
+  std::optional<double> rate;               // requests fall due this often a second, and latency counts from then
+
+  bool any() const { return concurrency || rate; }
+};
+
+// Each throws for values that make no sense, alone or together.
 void check_timing(const TimingOptions& options);
+void check_traffic(const Traffic& traffic, const TimingOptions& options);
 
 // The options as a document's settings.
 void record_timing(Settings& settings, const TimingOptions& options);

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <random>
+#include <set>
 
 namespace nndyno {
 namespace {
@@ -31,6 +32,21 @@ std::optional<T> least(std::optional<T> a, std::optional<T> b) {
   return a && b ? std::min(a, b) : a ? a : b;
 }
 
+bool any_compared(const std::vector<Contender>& contenders) {
+  std::set<std::string> groups;
+  return std::ranges::any_of(contenders,
+                             [&](const Contender& one) { return one.active() && !groups.insert(one.group()).second; });
+}
+
+// A latency behind a queue that grows is no figure, so one target that misses its rate turns the question to
+// throughput.
+Basis basis_of(const Contender& baseline, const Contender& other) { return std::max(baseline.basis(), other.basis()); }
+
+std::optional<Estimate> ratio_of(const Contender& baseline, const Contender& other) {
+  const Basis basis = basis_of(baseline, other);
+  return paired_ratio(baseline.rounds(basis), other.rounds(basis));
+}
+
 class Race {
  public:
   Race(std::vector<Contender>& contenders, const TimingOptions& options, Device& device, const Machine& machine,
@@ -40,7 +56,7 @@ class Race {
         device_(device),
         machine_(machine),
         random_(seed),
-        schedule_(options, std::ranges::count_if(contenders, &Contender::active)) {}
+        schedule_(options, std::ranges::count_if(contenders, &Contender::active), any_compared(contenders)) {}
 
   Stop run() {
     std::optional<StopReason> reason;
@@ -55,9 +71,10 @@ class Race {
     return {*reason, elapsed(), schedule_.precision(), standing_.half_width};
   }
 
-  // The first that was timed, and best one that did not fail afterwards.
-  const Contender* baseline() const {
-    const auto sound = [](const Contender& one) {
+  // The first that was timed, and best one that did not fail afterwards: in the group of `member`, or of all.
+  const Contender* baseline(const Contender* member = nullptr) const {
+    const auto sound = [&](const Contender& one) {
+      if (member != nullptr && member->group() != one.group()) return false;
       return one.timed() && (one.active() || cut_short(one.job().result.status));
     };
     const auto found = std::ranges::find_if(contenders_, sound);
@@ -138,6 +155,7 @@ class Race {
       paces.push_back(contender->pace());
     }
     if (lanes.empty()) return;
+    if (lanes.front().contender->traffic().any()) return serve_in_turns(lanes, setup);
     const HeatPlan plan = schedule_.plan(standing_.heats, setup, paces);
     const auto cpu = shared_cpu(lanes);
     for (Lane& lane : lanes) lane = {lane.contender, plan.runs, plan.time};
@@ -148,6 +166,29 @@ class Race {
       show_progress();
     }
   }
+
+  // These turns are long, so a far device is woken for each, and none is ordered ahead.
+  void serve_in_turns(std::vector<Lane>& lanes, Duration setup) {
+    Duration round_time{};
+    for (const Lane& lane : lanes) round_time = std::max(round_time, lane.contender->least_round_on_lanes());
+    const bool at_rate = lanes.front().contender->traffic().rate.has_value();
+    const HeatPlan plan =
+        schedule_.plan_on_lanes({standing_.heats, elapsed()}, setup, std::ssize(lanes), round_time, at_rate);
+    for (Lane& lane : lanes) lane = {lane.contender, plan.runs, plan.time};
+    for (std::int64_t round = 0; round != plan.rounds && std::ranges::any_of(lanes, &Lane::has_work); ++round) {
+      if (round > 0 && must_end()) return;
+      std::ranges::shuffle(lanes, random_);
+      for (Lane& lane : lanes) {
+        if (!lane.has_work()) continue;
+        const std::int64_t runs = lane.contender->take(
+            {.runs = lane.runs, .time = least(lane.time, plan.turn_time), .at = elapsed(), .wake = wake_time()});
+        lane.spend(runs, lane.contender->turn_time());
+        show_progress();
+      }
+    }
+  }
+
+  Duration wake_time() const { return std::min<Duration>(2 * device_.round_trip(), 100ms); }
 
   std::int64_t take_round(std::vector<Lane>& lanes, const HeatPlan& plan, std::optional<std::int32_t> cpu) {
     std::ranges::shuffle(lanes, random_);
@@ -174,7 +215,7 @@ class Race {
       std::ranges::shuffle(expected, random_);
       for (Lane& lane : expected) {
         if (!lane.has_work()) continue;
-        const Duration wake = turns.empty() ? std::min<Duration>(2 * device_.round_trip(), 100ms) : 0ns;
+        const Duration wake = turns.empty() ? wake_time() : 0ns;
         Turn& turn = turns.emplace_back(Turn{.runs = least(lane.runs, plan.turn_runs),
                                              .time = least(lane.time, plan.turn_time),
                                              .cpu = cpu,
@@ -207,15 +248,21 @@ class Race {
 
   // A ratio can be far more certain than either time, so a comparison stops on its ratios.
   std::optional<double> widest_interval() const {
-    const Contender* first = baseline();
-    if (first == nullptr) return std::nullopt;
     std::vector<std::optional<double>> widths;
+    std::map<const Contender*, bool> has_rival;  // of each baseline
     for (const Contender& contender : contenders_) {
-      if (&contender == first || !contender.active()) continue;
-      const auto ratio = paired_ratio(first->rounds(), contender.rounds());
+      const Contender* first = baseline(&contender);
+      if (first == nullptr) continue;
+      const bool rival = &contender != first && contender.active();
+      has_rival[first] |= rival;
+      if (!rival) continue;
+      const auto ratio = ratio_of(*first, contender);
       widths.push_back(ratio ? relative_half_width(*ratio) : std::nullopt);
     }
-    if (widths.empty()) return relative_half_width(first->median());
+    for (const auto& [first, compared] : has_rival) {
+      if (!compared) widths.push_back(relative_half_width(first->figure()));
+    }
+    if (widths.empty()) return std::nullopt;
     return std::ranges::min(widths) ? std::ranges::max(widths) : std::nullopt;
   }
 
@@ -262,15 +309,16 @@ RaceOutcome race(std::vector<Contender>& contenders, const TimingOptions& option
                  const Machine& machine, std::uint64_t seed, std::size_t first_index) {
   Race race(contenders, options, device, machine, seed);
   const Stop stop = race.run();
-  const Contender* baseline = race.baseline();
   for (Contender& contender : contenders) {
+    const Contender* baseline = race.baseline(&contender);
     Result& result = contender.job().result;
     if (stop.reason == StopReason::interrupted && contender.active())
       result.fail({ErrorKind::interrupted, "interrupted"});
     contender.finish();
     if (baseline == nullptr || baseline == &contender) continue;
-    if (const auto ratio = paired_ratio(baseline->rounds(), contender.rounds())) {
+    if (const auto ratio = ratio_of(*baseline, contender)) {
       result.comparison = comparison_of(*ratio, options.margin, first_index + (baseline - contenders.data()));
+      result.comparison->of = basis_of(*baseline, contender);
     }
   }
   return {stop, race.warnings(stop)};

@@ -17,15 +17,16 @@ constexpr std::int64_t kMostRounds = 200;
 
 }  // namespace
 
-Schedule::Schedule(const TimingOptions& options, std::int64_t contenders)
+Schedule::Schedule(const TimingOptions& options, std::int64_t contenders, bool compared)
     : options_(options),
       contenders_(std::max<std::int64_t>(contenders, 1)),
+      compared_(compared && contenders > 1),
       budget_(options.max_time.value_or(kBudgetEach * contenders_)) {}
 
 std::optional<double> Schedule::precision() const {
   if (options_.fixed_work()) return std::nullopt;
   // To call two targets the same, the whole interval must fit inside the margin.
-  return options_.precision.value_or(contenders_ > 1 ? 0.005 : 0.01);
+  return options_.precision.value_or(compared_ ? 0.005 : 0.01);
 }
 
 Duration Schedule::warmup_cap() const { return budget_ / contenders_ / 10; }
@@ -59,6 +60,27 @@ HeatPlan Schedule::plan(std::int64_t heat, Duration setup, std::span<const Durat
   const Duration room = budget_ * std::ssize(paces) / contenders_ / kLeastHeatsToStop - setup;
   const std::int64_t rounds = std::min(std::max(kUsualRounds, setup / cycle), room / cycle);
   return {.rounds = std::clamp(rounds, kLeastRounds, kMostRounds), .turn_time = kRound};
+}
+
+HeatPlan Schedule::plan_on_lanes(const Standing& now, Duration setup, std::int64_t count, Duration least,
+                                 bool at_rate) const {
+  HeatPlan plan;
+  const Duration each = budget_ / contenders_;
+  if (options_.fixed_work()) {
+    plan = fixed_plan(now.heats, least);
+    plan.turn_runs.reset();
+    plan.turn_time = at_rate ? plan.time : std::max(least, plan.turn_time.value_or(least));
+  } else if (at_rate) {
+    plan = {.rounds = 1, .turn_time = std::max(each / (kUsualHeats + 1) - setup / count, least)};
+  } else {
+    const Duration room = each / kLeastHeatsToStop - setup / count;
+    plan = {.rounds = std::clamp<std::int64_t>(room / least, kLeastRounds, kUsualRounds), .turn_time = least};
+  }
+  if (options_.max_time) {
+    const Duration left = std::max((*options_.max_time - now.elapsed) / count, kRoundOnLanes);
+    plan.turn_time = std::min(plan.turn_time.value_or(left), left);
+  }
+  return plan;
 }
 
 std::optional<StopReason> Schedule::stop_reason(const Standing& standing) const {

@@ -9,6 +9,9 @@ namespace nndyno {
 // Short enough that the machine is much the same for one target's round as for the next's.
 inline constexpr Duration kRound = std::chrono::milliseconds(10);
 
+// Requests in flight need longer, or the start and the end of a round would weigh on the throughput.
+inline constexpr Duration kRoundOnLanes = std::chrono::milliseconds(50);
+
 // What each contender does in one heat, and in each of its turns. An absent limit does not apply.
 struct HeatPlan {
   std::optional<std::int64_t> rounds;
@@ -27,13 +30,18 @@ struct Standing {
 
 class Schedule {
  public:
-  Schedule(const TimingOptions& options, std::int64_t contenders);
+  // `compared` is false if no contender has a baseline.
+  Schedule(const TimingOptions& options, std::int64_t contenders, bool compared = true);
 
   std::optional<double> precision() const;
   Duration warmup_cap() const;
 
   // `setup` is what starting these contenders took, and `paces` what one run of each takes.
   HeatPlan plan(std::int64_t heat, Duration setup, std::span<const Duration> paces) const;
+
+  // The same for contenders on lanes, whose rounds must last `least`. At a rate each has one unbroken turn, in which a
+  // queue can grow.
+  HeatPlan plan_on_lanes(const Standing& now, Duration setup, std::int64_t count, Duration least, bool at_rate) const;
 
   bool out_of_time(Duration elapsed) const { return options_.max_time && elapsed >= *options_.max_time; }
   std::optional<StopReason> stop_reason(const Standing& standing) const;
@@ -47,6 +55,7 @@ class Schedule {
 
   TimingOptions options_;
   std::int64_t contenders_;
+  bool compared_;
   Duration budget_;
 };
 

@@ -105,7 +105,7 @@ std::string block_html(const Block& block) {
 std::string title_of(const Document& document) {
   std::vector<std::string> names;
   names.reserve(document.results.size());
-  for (const Result& result : document.results) names.push_back(shortened(result.name));
+  for (const Result& result : document.results) names.push_back(shortened(result.model_name()));
   std::ranges::sort(names);
   names.erase(std::ranges::unique(names).begin(), names.end());
   if (names.empty() || document.command == "accelerators") return document.command;
@@ -136,7 +136,7 @@ Table circumstances_of(const Document& document) {
   Settings facts = document.settings;
   for (const Result& result : document.results) {
     if (result.runtime) facts[result.runtime->name + " " + result.runtime->version] = "runtime";
-    if (result.model.sha256) facts[result.name] = "SHA-256 " + *result.model.sha256;
+    if (result.model.sha256) facts[result.model_name()] = "SHA-256 " + *result.model.sha256;
   }
   for (const auto& [what, value] : facts) table.rows.push_back({what, value});
   return table;

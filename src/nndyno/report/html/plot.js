@@ -143,14 +143,15 @@ function flag(text, at, height, frame) {
   return caption(at + (leftwards ? -8 : 8), height, leftwards ? "end" : "start", fitted(text, room), "flag");
 }
 
-// Each series is {name, points}, drawn as a line or as `dots`. Each mark is {at, text}, on the x axis.
+// Each series is {name, points}, drawn as a line, as `dots`, or as a line that is `marked` with them. Each mark is {at, text}, on the x axis.
 function seriesChart(chart, series) {
   const drawable = series
     .map((each) => ({ ...each, points: each.points.filter((point) => point.every(Number.isFinite)) }))
     .filter((each) => each.points.length);
   const marks = chart.marks ?? [];
   const trace = (index, points, size) => coloured(colourOf(index),
-    chart.dots || points.length === 1 ? points.map(([x, y]) => marker(index, x, y, size)) : curve(points, DASHES[index]));
+    (chart.dots || chart.marked || points.length === 1) && points.map(([x, y]) => marker(index, x, y, size)),
+    !chart.dots && curve(points, DASHES[index]));
   return figure({ ...chart, items: drawable, perPage: MOST_SERIES }, (shown, width) => [
     plane(chart, [...shown.flatMap((each) => each.points), ...marks.map(({ at }) => [at])], width, (x, y, frame) => [
       shown.map(({ points }, index) => trace(index, points.map(([a, b]) => [x(a), y(b)]), points.length > 30 ? 0.55 : 0.9)),
@@ -158,7 +159,7 @@ function seriesChart(chart, series) {
         curve([[x(at), frame.top], [x(at), frame.bottom]], "4 3"),
         flag("✕ " + text, x(at), frame.top + 12 + 15 * (i % 10), frame))),
     ]),
-    legendOf(shown.map(({ name }, index) => [name, trace(index, chart.dots ? [[14, 7]] : [[0, 7], [28, 7]], 1)])),
+    legendOf(shown.map(({ name }, index) => [name, trace(index, chart.dots || chart.marked ? [[14, 7]] : [[0, 7], [28, 7]], 1)])),
   ]);
 }
 

@@ -53,12 +53,13 @@ function ratioChart(results, label) {
   const compared = results.filter((result) => result.comparison);
   const baselines = new Set(compared.map(({ comparison }) => comparison.baseline));
   const row = (result) => {
-    const { ratio, low, high, verdict } = result.comparison;
-    return intervalRow(label(result), `${numberText(ratio)}×, ${verdict}`, ratio, low, high, verdictColour(verdict));
+    const { ratio, low, high, verdict, of } = result.comparison;
+    return intervalRow(label(result), `${numberText(ratio)}×, ${verdict}${result.throughput ? ` on ${of}` : ""}`, ratio, low, high, verdictColour(verdict));
   };
   return rowChart({
     title: "Time against the baseline",
-    note: "With 95% intervals. Further left is faster.",
+    note: "With 95% intervals. Further left is faster." + (compared.some(({ comparison }) => comparison.of === "throughput")
+      ? " On throughput, the time is one over the requests a second." : ""),
     x: { label: "time over the baseline's", units: [["×", 1]], mayBeLog: true },
     references: [{ at: 1, text: baselines.size === 1 ? label(results[[...baselines][0]]) : "each one's baseline" }],
   }, compared.map(row));
@@ -84,10 +85,100 @@ function cacheChart(results, label) {
     results.filter((result) => result.cache).flatMap(rows));
 }
 
+const LATENCY = { label: "median latency", units: TIME, of: ({ latency }) => [latency.median_ns, latency.low_ns, latency.high_ns] };
+const THROUGHPUT = { label: "requests a second", units: PLAIN, of: ({ throughput }) => [throughput.per_second, throughput.low, throughput.high] };
+const missedRate = (result) => result.throughput?.kept === false;
+
+// The results that differ only in the swept `key`, under a name for what they have in common.
+function seriesAlong(key, results) {
+  const others = (result) => Object.entries(result.point.values).filter(([each]) => each !== key).map((pair) => pair.join("="));
+  const plain = (result) => ({ name: result.point.model, target: result.point.target, device: result.device });
+  const label = labeller(results.map(plain));
+  const series = new Map();
+  for (const result of results) {
+    const name = [label(plain(result)), ...others(result)].join(" · ");
+    series.set(name, [...(series.get(name) ?? []), result]);
+  }
+  const place = (result) => Number(result.point.values[key]) || 0;
+  return [...series].map(([name, members]) => ({ name, members: members.sort((a, b) => place(a) - place(b)) }));
+}
+
+function figureRows(title, quantity, results, label) {
+  const row = (result) => {
+    const [value, low, high] = quantity.of(result);
+    const text = amount(quantity.units, value) + (missedRate(result) ? ", ✕ rate not kept" : "");
+    return intervalRow(label(result), text, value, low, high, missedRate(result) ? BAD : colourOf(0));
+  };
+  return rowChart({ title, note: "With 95% intervals.", x: { ...quantity, mayBeLog: true } }, results.map(row));
+}
+
+function axisFor(quantity, values) {
+  const log = spansDecades(values) && least(values) > 0;
+  return { ...quantity, log, zero: !log };
+}
+
+const missedNote = (results) => (results.some(missedRate) ? "Where the rate was not kept, the latency grows with the length of the run." : "");
+
+// Lines along a key whose values are numbers.
+function sweepChart(key, swept) {
+  const quantity = key !== "rate" && swept.every((result) => result.throughput && !result.throughput.rate) ? THROUGHPUT : LATENCY;
+  const pointOf = (result) => [Number(result.point.values[key]), quantity.of(result)[0]];
+  const [xs, ys] = [0, 1].map((i) => swept.map((result) => pointOf(result)[i]));
+  return seriesChart({
+    title: `${quantity === LATENCY ? "Latency" : "Throughput"} by ${key}`,
+    note: missedNote(swept),
+    x: { label: key === "rate" ? "rate, in requests a second" : key, log: spansDecades(xs) && least(xs) > 0, whole: xs.every(Number.isInteger) },
+    y: axisFor(quantity, ys),
+    marked: true,
+  }, seriesAlong(key, swept).map(({ name, members }) => ({ name, points: members.map(pointOf) })));
+}
+
+function sweepCharts(timed, label) {
+  const swept = timed.filter((result) => result.point);
+  const keys = Object.keys(swept[0]?.point.values ?? {});
+  const numeric = keys.filter((key) => swept.every((result) => /^[\d.]+(e[-+]?\d+)?$/.test(result.point.values[key])));
+  return [...numeric.map((key) => sweepChart(key, swept)), numeric.length < keys.length && figureRows("Latency at each point", LATENCY, swept, label)];
+}
+
+function tradeChart(served) {
+  if (served.length < 2) return undefined;
+  const keys = Object.keys(served[0].point.values);
+  const key = ["rate", "concurrency", ...keys].find((each) => keys.includes(each));
+  const pointOf = (result) => [result.throughput.per_second, result.latency.median_ns];
+  return seriesChart({
+    title: "Throughput against latency",
+    note: `Further right and lower is better. ${key ? `A line follows the ${key}. ` : ""}${missedNote(served)}`,
+    x: axisFor(THROUGHPUT, served.map((result) => pointOf(result)[0])),
+    y: axisFor(LATENCY, served.map((result) => pointOf(result)[1])),
+    marked: true,
+  }, seriesAlong(key, served).map(({ name, members }) => ({ name, points: members.map(pointOf) })));
+}
+
+function cycleChart(results, label) {
+  const names = ["unchanged shape", "cost of change"];
+  const cycled = results.filter((result) => result.cycle);
+  const rows = (result) => result.cycle.map((shape) => {
+    const change = Math.max(shape.change_ns, 0);
+    return barRow((cycled.length > 1 ? `${label(result)}: ` : "") + shape.label, TIME,
+      [[names[0], shape.latency.median_ns - change], [names[1], change]]);
+  });
+  return rowChart({
+    title: "Changing shape",
+    note: "Writing the inputs and running, straight after another shape.",
+    x: { label: "median time", units: TIME, zero: true },
+    legend: shadeLegend(names),
+  }, cycled.flatMap(rows));
+}
+
 function benchCharts({ results }) {
   const label = labeller(results);
   const timed = results.filter((result) => result.latency);
+  const served = timed.filter((result) => result.throughput && result.point);
   return [
+    sweepCharts(timed, label),
+    figureRows("Throughput", THROUGHPUT, served, label),
+    tradeChart(served),
+    cycleChart(results, label),
     distributionChart(timed, label),
     courseChart(timed, label),
     ratioChart(results, label),
@@ -121,6 +212,6 @@ function changeChart(results, label, quantity, title) {
 }
 
 function compareCharts({ results }) {
-  const titles = { latency: "latency", load_time: "load time", memory: "peak memory", accuracy: "accuracy" };
+  const titles = { time_per_request: "time per request", latency: "latency", load_time: "load time", memory: "peak memory", accuracy: "accuracy" };
   return Object.entries(titles).map(([quantity, title]) => changeChart(results, labeller(results), quantity, title));
 }

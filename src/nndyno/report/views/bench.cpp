@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <functional>
+#include <set>
 
 #include "nndyno/report/views/parts.h"
 #include "nndyno/report/views/views.h"
@@ -13,20 +14,30 @@ constexpr std::size_t kMostVerdictLines = 6;  // beyond that the table says it b
 
 template <class Member>
 bool varies(const Document& document, Member member) {
-  return std::ranges::any_of(document.results,
-                             [&](const Result& result) { return result.*member != document.results.front().*member; });
+  return std::ranges::any_of(document.results, [&](const Result& result) {
+    return std::invoke(member, result) != std::invoke(member, document.results.front());
+  });
 }
 
 // What tells a result from the others.
 std::string label_of(const Document& document, const Result& result) {
   const bool devices = varies(document, &Result::device);
   if (!varies(document, &Result::name)) return devices ? place_of(result) : result.target;
-  return devices || varies(document, &Result::target) ? subject_of(result) : result.name;
+  const bool places = devices || varies(document, &Result::target);
+  if (varies(document, &Result::model_name)) return places ? subject_of(result) : result.name;
+  const std::string point = result.name.substr(result.model_name().size());  // " [batch=8]"
+  return places || point.empty() ? place_of(result) + point : point.substr(2, point.size() - 3);
+}
+
+Column label_column(const Document& document) {
+  return {varies(document, &Result::model_name) ? "model" : varies(document, &Result::name) ? "point" : "target"};
 }
 
 Line heading(const Document& document, const TimeUnit& unit) {
   const Result& first = document.results.front();
-  std::string text = varies(document, &Result::name) ? "models" : first.name;
+  std::string text = varies(document, &Result::model_name) ? "models"
+                     : varies(document, &Result::name)     ? first.model_name()
+                                                           : first.name;
   if (varies(document, &Result::name) && !varies(document, &Result::target)) text += " on " + first.target;
   text += fmt::format(" on {}", first.device);
   if (!document.devices.empty()) text += fmt::format(" ({})", document.devices.front().before.cpu);
@@ -44,20 +55,80 @@ std::string ratio_text(double ratio) {
   return ratio >= 0.1 && ratio < 10 ? fmt::format("{:.3f}", ratio) : figure_text(ratio);
 }
 
-std::vector<std::string> comparison_cells(const Result& result) {
-  if (!result.comparison) return {"", "", result.status == Status::ok ? "baseline" : ""};
-  const Comparison& comparison = *result.comparison;
+// A ratio of throughputs is one over that of the times.
+Comparison as_shown(Comparison comparison) {
+  if (comparison.of == Basis::latency) return comparison;
+  comparison.ratio = 1 / comparison.ratio;
+  if (comparison.low && comparison.high) comparison.low = 1 / *std::exchange(comparison.high, 1 / *comparison.low);
+  return comparison;
+}
+
+std::set<const Result*> baselines_on(Basis basis, const Document& document) {
+  std::set<const Result*> baselines;
+  for (const Result& result : document.results) {
+    if (result.comparison && result.comparison->of == basis)
+      baselines.insert(&document.results.at(result.comparison->baseline));
+  }
+  return baselines;
+}
+
+std::vector<std::string> comparison_cells(const Result& result, Basis basis, const std::set<const Result*>& baselines) {
+  if (!result.comparison || result.comparison->of != basis)
+    return {"", "", baselines.contains(&result) ? "baseline" : ""};
+  const Comparison comparison = as_shown(*result.comparison);
   return {ratio_text(comparison.ratio), span_text(comparison.low, comparison.high, ratio_text),
           std::string(name_of(comparison.verdict))};
 }
 
+bool at_rate(const Result& result) { return result.throughput && result.throughput->rate; }
+bool missed_rate(const Result& result) { return result.throughput && result.throughput->kept == false; }
+
+Table throughput_table(const Document& document, const TimeUnit& unit) {
+  const bool rates = std::ranges::any_of(document.results, at_rate);
+  const auto baselines = baselines_on(Basis::throughput, document);
+  Table table{{label_column(document), {"requests/s", true}, {"95% interval", true}, {"concurrency", true}, {"model"}}};
+  if (rates) table.columns.insert(table.columns.end(), {{"rate", true}, {"kept"}, {"mean run", true}});
+  if (!baselines.empty())
+    table.columns.insert(table.columns.end(), {{"speed-up", true}, {"95% interval", true}, {"verdict"}});
+  for (const Result& result : document.results) {
+    if (!result.throughput) continue;
+    const Throughput& served = *result.throughput;
+    auto& row = table.rows.emplace_back(
+        std::vector<std::string>{label_of(document, result), figure_text(served.per_second),
+                                 span_text(served.low, served.high, figure_text), std::to_string(served.concurrency),
+                                 !served.shared   ? "one"
+                                 : *served.shared ? "shared"
+                                                  : "a copy each"});
+    if (rates)
+      row.insert(row.end(), {exact_text(served.rate), missed_rate(result) ? "no" : "yes", unit(served.service_ns)});
+    if (!baselines.empty())
+      std::ranges::move(comparison_cells(result, Basis::throughput, baselines), std::back_inserter(row));
+  }
+  return table;
+}
+
+Table cycle_table(const Document& document, const TimeUnit& unit) {
+  Table table{{label_column(document), {"changing to"}}};
+  for (const char* title : {"median", "95% interval", "write in", "run", "unchanged", "cost of change"})
+    table.columns.push_back({title, true});
+  for (const Result& result : document.results) {
+    if (!result.cycle) continue;
+    for (const ShapeRecord& shape : *result.cycle) {
+      table.rows.push_back({label_of(document, result), shape.label, unit(shape.latency.median_ns),
+                            span_text(shape.latency.low_ns, shape.latency.high_ns, unit), unit(shape.write_ns),
+                            unit(shape.run_ns), unit(shape.repeat_ns), unit(shape.change_ns)});
+    }
+  }
+  return table;
+}
+
 Table latency_table(const Document& document, const TimeUnit& unit) {
   const auto& results = document.results;
-  const bool compared =
-      std::ranges::any_of(results, [](const Result& result) { return result.comparison.has_value(); });
+  const auto baselines = baselines_on(Basis::latency, document);
+  const bool compared = !baselines.empty();
   const bool troubled =
       std::ranges::any_of(results, [](const Result& result) { return result.latency && result.status != Status::ok; });
-  Table table{{{varies(document, &Result::name) ? "model" : "target"}}};
+  Table table{{label_column(document)}};
   for (const char* title : {"median", "95% interval", "mean", "sd", "min", "p90", "p99", "max", "runs"})
     table.columns.push_back({title, true});
   if (compared) table.columns.insert(table.columns.end(), {{"ratio", true}, {"95% interval", true}, {"verdict"}});
@@ -69,14 +140,14 @@ Table latency_table(const Document& document, const TimeUnit& unit) {
         label_of(document, result), unit(latency.median_ns), span_text(latency.low_ns, latency.high_ns, unit),
         unit(latency.mean_ns), unit(latency.stddev_ns), unit(latency.min_ns), unit(latency.p90_ns),
         unit(latency.p99_ns), unit(latency.max_ns), std::to_string(latency.count)});
-    if (compared) std::ranges::move(comparison_cells(result), std::back_inserter(row));
+    if (compared) std::ranges::move(comparison_cells(result, Basis::latency, baselines), std::back_inserter(row));
     if (troubled) row.emplace_back(name_of(result.status));
   }
   return table;
 }
 
 Table cost_table(const Document& document, const TimeUnit& unit) {
-  Table table{{{varies(document, &Result::name) ? "model" : "target"}}};
+  Table table{{label_column(document)}};
   for (const char* title :
        {"load", "compile", "first run", "write in", "read out", "CPU/run", "runs/s", "memory", "peak"}) {
     table.columns.push_back({title, true});
@@ -96,21 +167,26 @@ Table cost_table(const Document& document, const TimeUnit& unit) {
 }
 
 Line verdict_line(const Document& document, const Result& result) {
-  const auto& [ratio, low, high, verdict, margin, baseline] = *result.comparison;
+  const auto& [ratio, low, high, verdict, margin, baseline, of] = as_shown(*result.comparison);
   const std::string ours = label_of(document, result);
   const std::string theirs = label_of(document, document.results.at(baseline));
   const auto change = [](double value) { return (value >= 1 ? "+" : "") + percent_text(value - 1); };
   const std::string interval =
       low && high ? "95% interval " + span_text(low, high, change) : "too few processes for an interval";
+  const std::string word =
+      result.throughput ? fmt::format("{} on {}", name_of(verdict), name_of(of)) : std::string(name_of(verdict));
   if (verdict == Verdict::same) {
-    return {fmt::format("same: {} is within {:g}% of {} ({})", ours, 100 * margin, theirs, interval)};
+    return {fmt::format("{}: {} is within {:g}% of {} ({})", word, ours, 100 * margin, theirs, interval)};
   }
   if (verdict == Verdict::inconclusive) {
-    return {fmt::format("inconclusive: {} against {} is {} ({})", ours, theirs, change(ratio), interval)};
+    return {fmt::format("{}: {} against {} is {} ({})", word, ours, theirs, change(ratio), interval)};
   }
   const bool faster = verdict == Verdict::faster;
-  return {fmt::format("{}: {} takes {} {} time than {} ({}){}", name_of(verdict), ours,
-                      percent_text(std::abs(ratio - 1)), faster ? "less" : "more", theirs, interval,
+  const std::string share = percent_text(std::abs(ratio - 1));
+  const std::string claim = of == Basis::latency
+                                ? fmt::format("takes {} {} time", share, faster ? "less" : "more")
+                                : fmt::format("serves {} {} requests a second", share, faster ? "more" : "fewer");
+  return {fmt::format("{}: {} {} than {} ({}){}", word, ours, claim, theirs, interval,
                       result.status == Status::wrong_output ? ", but its outputs differ" : ""),
           faster && result.status == Status::ok ? Tone::good : Tone::warning};
 }
@@ -133,26 +209,127 @@ Line stop_line(const Document& document) {
                       document.results.size() > 1 ? " each" : "", why)};
 }
 
-}  // namespace
-
-Page bench_answer(const Document& document) {
-  Page page = failure_lines(document);
-  const bool few = document.results.size() <= kMostVerdictLines;
-  if (!few) page.insert(page.begin(), tally_line(document));
-  const std::ptrdiff_t first_verdict = std::ssize(page);
-  std::vector<const Result*> timed;
-  for (const Result& result : document.results) {
-    if (result.comparison && few) page.emplace_back(verdict_line(document, result));
-    if (result.latency && result.status == Status::ok) timed.push_back(&result);
-  }
-  if (timed.empty()) return page;
+Line lowest_median_line(const std::vector<const Result*>& timed) {
   const Result& fastest = *std::ranges::min(timed, {}, [](const Result* result) { return result->latency->median_ns; });
   const Latency& latency = *fastest.latency;
   std::string text = fmt::format("{}{} takes {}", timed.size() > 1 ? "lowest median: " : "", subject_of(fastest),
                                  duration_text(latency.median_ns));
   if (latency.low_ns && latency.high_ns)
     text += fmt::format(" (95% interval {} to {})", duration_text(*latency.low_ns), duration_text(*latency.high_ns));
-  page.insert(timed.size() > 2 ? page.begin() + first_verdict : page.end(), Line{text});  // of two, the verdict leads
+  return {text};
+}
+
+Line highest_throughput_line(const std::vector<const Result*>& timed) {
+  const Result& best =
+      *std::ranges::max(timed, {}, [](const Result* result) { return result->throughput->per_second; });
+  const Throughput& served = *best.throughput;
+  std::string text = fmt::format("{}{} serves {} requests a second", timed.size() > 1 ? "highest throughput: " : "",
+                                 subject_of(best), figure_text(served.per_second));
+  if (served.low && served.high)
+    text += fmt::format(" (95% interval {})", span_text(served.low, served.high, figure_text));
+  return {text + ", each in " + duration_text(best.latency->median_ns)};
+}
+
+void add_missed_rates(Page& page, const Document& document) {
+  for (std::size_t said = 0; const Result& result : document.results) {
+    if (!missed_rate(result) || ++said > kMostVerdictLines) continue;
+    page.emplace_back(Line{fmt::format("rate not kept: {} serves {} requests a second", subject_of(result),
+                                       figure_text(result.throughput->per_second)),
+                           Tone::bad});
+  }
+}
+
+// What the latency is of, where that is not one run.
+void add_meaning(Page& page, const Document& document) {
+  if (std::ranges::any_of(document.results, at_rate))
+    page.emplace_back(Line{"Latency counts from when a request was due."});
+  if (std::ranges::any_of(document.results, [](const Result& result) { return result.cycle.has_value(); }))
+    page.emplace_back(Line{"A run is one pass through the shapes, with the writing of their inputs."});
+}
+
+// Appends a cell for each member, empty if the part is absent.
+void add_cells(std::vector<std::string>& row, const auto& part, auto... members) {
+  (row.push_back(part ? exact_text((*part).*members) : ""), ...);
+}
+
+void add_latency_cells(std::vector<std::string>& row, const std::optional<Latency>& latency) {
+  add_cells(row, latency, &Latency::median_ns, &Latency::low_ns, &Latency::high_ns, &Latency::mean_ns,
+            &Latency::stddev_ns, &Latency::min_ns, &Latency::p90_ns, &Latency::p99_ns, &Latency::max_ns,
+            &Latency::count);
+}
+
+std::vector<std::string> identity_cells(const Result& result) {
+  return {result.name, result.target, result.device, std::string(name_of(result.status))};
+}
+
+// The table must have a row for each result.
+void add_point_columns(Table& table, const Document& document) {
+  std::set<std::string> keys;
+  for (const Result& result : document.results) {
+    if (!result.point) continue;
+    for (const auto& [key, value] : result.point->values) keys.insert(key);
+  }
+  const bool served =
+      std::ranges::any_of(document.results, [](const Result& result) { return result.throughput.has_value(); });
+  const auto truth = [](std::optional<bool> flag) { return flag ? fmt::format("{}", *flag) : ""; };
+  for (std::size_t i = 0; i < table.rows.size(); ++i) {
+    const Result& result = document.results[i];
+    auto& row = table.rows[i];
+    row.resize(table.columns.size());
+    Settings values = result.point ? result.point->values : Settings();
+    for (const std::string& key : keys) row.push_back(values[key]);
+    if (!result.throughput) continue;
+    add_cells(row, result.throughput, &Throughput::per_second, &Throughput::low, &Throughput::high,
+              &Throughput::concurrency, &Throughput::rate, &Throughput::service_ns, &Throughput::unserved);
+    row.insert(row.end(), {truth(result.throughput->kept), truth(result.throughput->shared),
+                           result.comparison ? std::string(name_of(result.comparison->of)) : ""});
+  }
+  for (const std::string& key : keys) table.columns.push_back({"sweep." + key});
+  if (!served) return;
+  for (const char* title :
+       {"per_second", "per_second_low", "per_second_high", "concurrency", "rate", "service_ns", "unserved"})
+    table.columns.push_back({title, true});
+  table.columns.insert(table.columns.end(), {{"kept"}, {"shared"}, {"ratio_of"}});
+}
+
+void add_shape_rows(Table& table, const Document& document) {
+  const std::size_t width = table.columns.size();
+  for (const Result& result : document.results) {
+    if (!result.cycle) continue;
+    for (const ShapeRecord& shape : *result.cycle) {
+      auto& row = table.rows.emplace_back(identity_cells(result));
+      add_latency_cells(row, shape.latency);
+      row.resize(width);
+      row.push_back(shape.label);
+      for (const double time : {shape.write_ns, shape.run_ns, shape.repeat_ns, shape.change_ns})
+        row.push_back(exact_text(time));
+    }
+  }
+  if (table.rows.size() == document.results.size()) return;
+  table.columns.push_back({"shape"});
+  for (const char* title : {"write_ns", "run_ns", "repeat_ns", "change_ns"}) table.columns.push_back({title, true});
+}
+
+}  // namespace
+
+Page bench_answer(const Document& document) {
+  Page page = failure_lines(document);
+  const bool few = document.results.size() <= kMostVerdictLines;
+  if (!few) page.insert(page.begin(), tally_line(document));
+  add_missed_rates(page, document);
+  const std::ptrdiff_t first_verdict = std::ssize(page);
+  std::vector<const Result*> timed;
+  for (const Result& result : document.results) {
+    if (result.comparison && few) page.emplace_back(verdict_line(document, result));
+    if (result.latency && result.status == Status::ok && !missed_rate(result)) timed.push_back(&result);
+  }
+  if (timed.empty()) return page;
+  // Of one rate, the question is the latency.
+  const auto open_ended = [&](const Result* result) {
+    return result->throughput && (!at_rate(*result) || document.settings.contains("sweep.rate"));
+  };
+  const Line best = std::ranges::all_of(timed, open_ended) ? highest_throughput_line(timed) : lowest_median_line(timed);
+  page.insert(timed.size() > 2 ? page.begin() + first_verdict : page.end(), best);  // of two, the verdict leads
   return page;
 }
 
@@ -160,8 +337,13 @@ Page bench_page(const Document& document) {
   Page page;
   const TimeUnit unit = TimeUnit::of(document);
   if (const Table latencies = latency_table(document, unit); !latencies.rows.empty()) {
-    page = {heading(document, unit), latencies, cost_table(document, unit)};
+    page = {heading(document, unit)};
+    for (const Table& table :
+         {throughput_table(document, unit), latencies, cycle_table(document, unit), cost_table(document, unit)}) {
+      if (!table.rows.empty()) page.emplace_back(table);
+    }
     add_cache_table(page, document);
+    add_meaning(page, document);
     for (const Result& result : document.results) {
       if (result.comparison && latencies.rows.size() <= kMostVerdictLines)
         page.emplace_back(verdict_line(document, result));
@@ -183,21 +365,18 @@ Table bench_table(const Document& document) {
   }
   table.columns.insert(table.columns.end(), {{"verdict"}, {"reason"}});
   for (const Result& result : document.results) {
-    auto& row = table.rows.emplace_back(
-        std::vector{result.name, result.target, result.device, std::string(name_of(result.status))});
-    const auto add = [&](const auto& part, auto... members) {
-      (row.push_back(part ? exact_text((*part).*members) : ""), ...);
-    };
-    add(result.latency, &Latency::median_ns, &Latency::low_ns, &Latency::high_ns, &Latency::mean_ns,
-        &Latency::stddev_ns, &Latency::min_ns, &Latency::p90_ns, &Latency::p99_ns, &Latency::max_ns, &Latency::count);
-    add(result.costs, &Costs::load_ns, &Costs::compile_ns, &Costs::first_run_ns, &Costs::write_inputs_ns,
-        &Costs::read_outputs_ns, &Costs::cpu_ns, &Costs::runs_per_second);
-    add(result.costs ? result.costs->memory : std::nullopt, &MemoryUse::added_bytes, &MemoryUse::peak_bytes);
-    add(result.comparison, &Comparison::ratio, &Comparison::low, &Comparison::high);
+    auto& row = table.rows.emplace_back(identity_cells(result));
+    add_latency_cells(row, result.latency);
+    add_cells(row, result.costs, &Costs::load_ns, &Costs::compile_ns, &Costs::first_run_ns, &Costs::write_inputs_ns,
+              &Costs::read_outputs_ns, &Costs::cpu_ns, &Costs::runs_per_second);
+    add_cells(row, result.costs ? result.costs->memory : std::nullopt, &MemoryUse::added_bytes, &MemoryUse::peak_bytes);
+    add_cells(row, result.comparison, &Comparison::ratio, &Comparison::low, &Comparison::high);
     row.emplace_back(result.comparison ? name_of(result.comparison->verdict) : "");
     row.push_back(result.reason.value_or(""));
   }
   add_cache_columns(table, document);
+  add_point_columns(table, document);
+  add_shape_rows(table, document);
   return table;
 }
 

@@ -20,7 +20,8 @@ struct Wording {
   const char* worse;
 };
 
-constexpr std::array<Wording, 4> kWordings{{{Quantity::latency, "latency", "faster", "slower"},
+constexpr std::array<Wording, 5> kWordings{{{Quantity::time_per_request, "time per request", "faster", "slower"},
+                                            {Quantity::latency, "latency", "faster", "slower"},
                                             {Quantity::load_time, "load time", "faster", "slower"},
                                             {Quantity::memory, "peak memory", "smaller", "larger"},
                                             {Quantity::accuracy, "accuracy", "better", "worse"}}};
