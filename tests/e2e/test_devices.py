@@ -518,9 +518,12 @@ def test_adb_devices_that_are_absent_ambiguous_unauthorised_or_unplugged(nndyno,
 
 
 @pytest.mark.parametrize("flags", ["--sweep concurrency=1,3", "--rate 100 --concurrency 2", "--cycle shape=1x4,2x4"])
-def test_throughput_sweeps_and_cycles(nndyno, board, any_model, flags):
+@pytest.mark.parametrize("kind", ["board", "phone"])
+def test_throughput_sweeps_and_cycles(nndyno, request, any_model, kind, flags):
+    device = request.getfixturevalue(kind)
+    device = device if kind == "board" else ("--device", device.name)
     work = ("--iterations", 60, "--processes", 1, "--warmup", 0)
-    for result in nndyno.results("bench", any_model, "--on", fake("replan=1ms"), *flags.split(), *work, *board):
+    for result in nndyno.results("bench", any_model, "--on", fake("replan=1ms"), *flags.split(), *work, *device):
         assert result["latency"]["count"] == 60
         assert [each["latency"]["count"] for each in result.get("cycle", [])] == ([60, 60] if "cycle" in flags else [])
         assert ("throughput" in result) == ("cycle" not in flags)

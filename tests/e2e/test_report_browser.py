@@ -125,6 +125,26 @@ def test_each_page_leads_with_its_answer_and_draws_its_charts_on_a_desk_and_a_ph
         assert re.search(r"\(.+\)|^elements$|in the order|less reference", title), "it has no unit"
 
 
+@pytest.mark.parametrize(
+    ("flags", "titles"),
+    [
+        ("--sweep concurrency=1,2", ["Throughput by concurrency", "Throughput", "Throughput against latency"]),
+        ("--sweep rate=500,1e6", ["Latency by rate", "Throughput", "Throughput against latency"]),
+        ("--sweep shape=1x4,2x4 --sweep threads=1,2", ["Latency by threads", "Latency at each point"]),
+        ("--cycle shape=1x4,2x4", ["Changing shape"]),
+    ],
+)
+def test_sweeps_and_cycles_lead_with_their_own_charts(page, nndyno, any_model, tmp_path, flags, titles):
+    work = ("--iterations", 24, "--processes", 3, "--warmup", 0)
+    nndyno("bench", any_model, "--on", fake("replan=1ms", "spin=100us"), *flags.split(), *work, "--html", "r.html")
+    page.set_viewport_size({"width": 360, "height": 800})
+    show(page, tmp_path / "r.html")
+    drawn = [each.get_attribute("aria-label") for each in page.locator("svg[role=img]").all()]
+    assert drawn[: len(titles) + 1] == [*titles, "Distribution of latency"]
+    assert page.evaluate(CLIPPED_TEXT) == []
+    assert not re.search("NaN|undefined|Infinity", page.locator(".charts").first.inner_html())
+
+
 def test_a_mark_stands_where_the_axis_says(page, nndyno, tmp_path):
     ratio = {"ratio": 2, "low": 1.5, "high": 3, "verdict": "slower", "baseline": 0}
     nndyno("report", write(tmp_path / "r.json", timed("a"), timed("b", 2, comparison=ratio)), "-o", "r.html")

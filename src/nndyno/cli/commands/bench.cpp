@@ -42,29 +42,30 @@ Command bench_command() {
   const auto outputs = std::make_shared<Outputs>();
   outputs->add_google_benchmark();
   outputs->add("--minibench-json", "minibench's benchmark_results.json", to_minibench_json);
-  return {"bench",
-          "Time models, and tell whether one target is really faster than another",
-          {"nndyno bench hf:Xenova/all-MiniLM-L6-v2/onnx/model_quantized.onnx --dim sequence_length=128",
-           "nndyno bench net.onnx --on onnxruntime --on openvino",
-           "nndyno bench net.tflite --on litert:xnnpack,threads=2 --on litert:builtin",
-           "nndyno bench net.onnx --concurrency 2 --rate 100",
-           "nndyno bench net.onnx --sweep threads=1,2 --sweep batch=1,8",
-           "nndyno bench net.onnx --cycle shape=1x64,8x64", "nndyno bench models/ --iterations 50 --json results.json"},
-          {{"What to run",
-            {list_flag("MODEL", "a model's file, a folder of models, or hf:OWNER/REPO/FILE", options->models),
-             target_flag(options->targets),
-             switch_flag("--compile-cache", "also time compiling with and without the runtime's cache",
-                         options->compile_cache),
-             {"--tolerance", "SHARE", "how far outputs may be from the first target's (default: by the precision)",
-              into(options->tolerance, share_of)},
-             {"--save-outputs", "DIR", "write the first run's outputs as DIR/RESULT/OUTPUT.npy",
-              into(options->save_outputs)}}},
-           input_flags(options->inputs),
-           timing_flags(options->timing),
-           traffic_flags(*options),
-           device_flags(options->device),
-           outputs->flags()},
-          [=] { return outputs->publish([&] { return bench(*options); }); }};
+  return {
+      "bench",
+      "Time models, and tell whether one target is really faster than another",
+      {"nndyno bench hf:Xenova/all-MiniLM-L6-v2/onnx/model_quantized.onnx --dim sequence_length=128",
+       "nndyno bench net.onnx --on onnxruntime --on openvino",
+       "nndyno bench net.tflite --on litert:xnnpack,threads=2 --on litert:builtin",
+       "nndyno bench net.onnx --concurrency 2 --rate 100",
+       "nndyno bench encoder.onnx --sweep threads=1,2 --sweep batch=1,8",
+       "nndyno bench encoder.onnx --cycle shape=1x64,8x64", "nndyno bench models/ --iterations 50 --json results.json"},
+      {{"What to run",
+        {list_flag("MODEL", "a model's file, a folder of models, or hf:OWNER/REPO/FILE", options->models),
+         target_flag(options->targets),
+         switch_flag("--compile-cache", "also time compiling with and without the runtime's cache",
+                     options->compile_cache),
+         {"--tolerance", "SHARE", "how far outputs may be from the first target's (default: by the precision)",
+          into(options->tolerance, share_of)},
+         {"--save-outputs", "DIR", "write the first run's outputs as DIR/RESULT/OUTPUT.npy",
+          into(options->save_outputs)}}},
+       input_flags(options->inputs),
+       timing_flags(options->timing),
+       traffic_flags(*options),
+       device_flags(options->device),
+       outputs->flags()},
+      [=] { return outputs->publish([&] { return bench(*options); }); }};
 }
 
 }  // namespace nndyno::cli

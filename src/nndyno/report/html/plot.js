@@ -175,7 +175,7 @@ function rowChart(chart, rows) {
       return [
         x.ticks.map(({ at }) => rule("grid", at, top, at, bottom)),
         references.map(({ at, kind = "reference" }) => rule(kind, x(at), top, x(at), bottom)),
-        caption(0, top - 6, "start", [fitted(row.label, width - 7 * row.text.length - 10), tip(row.label)], "label"),
+        caption(0, top - 6, "start", [fitted(row.label, width - 7 * row.text.length - 24), tip(row.label)], "label"),
         caption(width, top - 6, "end", row.text),
         row.paint(x, top, bottom),
       ];

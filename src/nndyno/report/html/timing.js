@@ -144,12 +144,12 @@ function tradeChart(served) {
   if (served.length < 2) return undefined;
   const keys = Object.keys(served[0].point.values);
   const key = ["rate", "concurrency", ...keys].find((each) => keys.includes(each));
-  const pointOf = (result) => [result.throughput.per_second, result.latency.median_ns];
+  const pointOf = (result) => [result.throughput.per_second, result.latency.mean_ns]; // a median hides the few that wait
   return seriesChart({
     title: "Throughput against latency",
     note: `Further right and lower is better. ${key ? `A line follows the ${key}. ` : ""}${missedNote(served)}`,
     x: axisFor(THROUGHPUT, served.map((result) => pointOf(result)[0])),
-    y: axisFor(LATENCY, served.map((result) => pointOf(result)[1])),
+    y: axisFor({ label: "mean latency", units: TIME }, served.map((result) => pointOf(result)[1])),
     marked: true,
   }, seriesAlong(key, served).map(({ name, members }) => ({ name, points: members.map(pointOf) })));
 }

@@ -26,7 +26,7 @@ std::string label_of(const Document& document, const Result& result) {
   const bool places = devices || varies(document, &Result::target);
   if (varies(document, &Result::model_name)) return places ? subject_of(result) : result.name;
   const std::string point = result.name.substr(result.model_name().size());  // " [batch=8]"
-  return places || point.empty() ? place_of(result) + point : point.substr(2, point.size() - 3);
+  return places || point.size() < 3 ? place_of(result) + point : point.substr(2, point.size() - 3);
 }
 
 Column label_column(const Document& document) {
@@ -227,7 +227,7 @@ Line highest_throughput_line(const std::vector<const Result*>& timed) {
                                  subject_of(best), figure_text(served.per_second));
   if (served.low && served.high)
     text += fmt::format(" (95% interval {})", span_text(served.low, served.high, figure_text));
-  return {text + ", each in " + duration_text(best.latency->median_ns)};
+  return {text + ", at a mean latency of " + duration_text(best.latency->mean_ns)};
 }
 
 void add_missed_rates(Page& page, const Document& document) {
