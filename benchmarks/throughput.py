@@ -1,6 +1,6 @@
 """bench's requests a second with two in flight, over those of a Python loop on the runtime's own API.
 
-The two take turns. OpenVINO's loop is an AsyncInferQueue, as in benchmark_app; the others have a thread for each request.
+The two take turns. OpenVINO's loop is an AsyncInferQueue, as in benchmark_app; the others use threads.
 """
 
 import statistics

@@ -1,4 +1,4 @@
-"""Requests in flight, a fixed rate, sweeps and cycles. The fake adapter sleeps, so that no count depends on the cores."""
+"""Requests in flight, a fixed rate, sweeps and cycles. The fake adapter sleeps, so the cores hardly matter."""
 
 import csv
 import json
