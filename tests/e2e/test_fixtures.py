@@ -26,7 +26,7 @@ def test_a_result_is_compared(nndyno):
 
 def test_a_dump_is_compared_with_a_new_one(nndyno):
     nndyno("dump", STORED / "net.tflite", "--input", STORED / "x.npy", "-o", "dumps")
-    (result,) = nndyno.results("diff", STORED / "dump", "dumps/net/litert_xnnpack")
+    _, result = nndyno.results("diff", STORED / "dump", "dumps/net/litert_xnnpack")
     assert (result["status"], len(result["diff"]["layers"])) == ("ok", 2)
 
 
