@@ -54,10 +54,11 @@ void Worker::send_frame(ByteView frame, std::string_view phase) {
 }
 
 Transfer Worker::read_frame(protocol::FrameHeader& header, Bytes& payload, Clock::time_point deadline) {
-  const Transfer transfer = process_->read(std::as_writable_bytes(std::span(&header, 1)), deadline);
-  if (transfer != Transfer::done || !header.valid()) return transfer;
-  payload.resize(header.size);
-  return process_->read(payload, deadline);
+  Transfer transfer = process_->read(std::as_writable_bytes(std::span(&header, 1)), deadline);
+  for (payload.clear(); transfer == Transfer::done && header.valid() && payload.size() < header.size;) {
+    transfer = process_->read(protocol::more_room(header, payload), deadline);
+  }
+  return transfer;
 }
 
 Bytes Worker::receive_reply(std::string_view phase, Duration planned) {

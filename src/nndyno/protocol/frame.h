@@ -17,7 +17,22 @@ struct FrameHeader {
   std::uint64_t size = 0;
 
   bool valid() const { return magic == kMagic && size <= kMostBytes; }
+
+  // The room to make once this much of the payload has come. A stated size is not trusted with memory.
+  std::size_t room_after(std::size_t received) const {
+    constexpr std::size_t kTrusted = 1 << 20;
+    std::size_t room = size;
+    while (room / 8 > std::max(received, kTrusted)) room /= 8;
+    return room;
+  }
 };
+
+// Lengthens a payload that is still coming, and gives the new part.
+inline std::span<std::byte> more_room(const FrameHeader& header, Bytes& payload) {
+  const std::size_t received = payload.size();
+  payload.resize(header.room_after(received));
+  return std::span(payload).subspan(received);
+}
 
 template <class Type, class Message>
 Bytes frame(Type type, const Message& message) {

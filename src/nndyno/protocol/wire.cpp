@@ -48,9 +48,9 @@ std::optional<Frame> Wire::receive() {
     }
     last_heard_ = Clock::now();
     filled_ += size;
-    if (filled_ == sizeof(FrameHeader)) {
+    if (filled_ == coming_.bytes.size()) {
       closed_ = !coming_.header().valid();
-      if (!closed_) coming_.bytes.resize(filled_ + coming_.header().size);
+      if (!closed_) coming_.bytes.resize(sizeof(FrameHeader) + coming_.header().room_after(coming_.payload().size()));
     }
     if (filled_ < coming_.bytes.size()) continue;
     filled_ = 0;

@@ -171,8 +171,11 @@ Bytes answer(Server& server, std::uint32_t type, ByteView payload) {
 void serve(int in, int out) {
   static auto* const server = new Server;  // never destroyed: a driver that hangs on its way out would keep us alive
   for (FrameHeader header; read_exactly(in, std::as_writable_bytes(std::span(&header, 1))) && header.valid();) {
-    Bytes payload(header.size);
-    if (!read_exactly(in, payload) || !write_all(out, answer(*server, header.type, payload))) return;
+    Bytes payload;
+    while (payload.size() < header.size) {
+      if (!read_exactly(in, more_room(header, payload))) return;
+    }
+    if (!write_all(out, answer(*server, header.type, payload))) return;
   }
 }
 

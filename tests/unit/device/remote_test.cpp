@@ -67,6 +67,23 @@ TEST_F(WireTest, GivesWholeFramesHoweverTheyAreCut) {
   }));
 }
 
+TEST_F(WireTest, GivesAFrameThatOutgrowsItsFirstRoom) {
+  Bytes payload(10'000'019);
+  for (std::size_t i = 0; i < payload.size(); i += 251) payload[i] = static_cast<std::byte>(i);
+  const Bytes sent = protocol::frame(0, payload);
+  near.send(sent);
+  std::optional<protocol::Frame> received;
+  while (!far.closed() && !(received = far.receive())) near.flush();
+  EXPECT_TRUE(received && received->bytes == sent);
+}
+
+TEST(FrameHeader, IsNotTrustedWithMemory) {
+  const protocol::FrameHeader largest{.size = 1ULL << 34};
+  EXPECT_TRUE(largest.valid());
+  EXPECT_LE(largest.room_after(0), 10'000'000);
+  EXPECT_FALSE(protocol::FrameHeader{.size = largest.size + 1}.valid());
+}
+
 TEST_F(WireTest, ClosesAtWhatIsNoFrame) {
   near.send(Bytes(64, std::byte{0xff}));
   EXPECT_FALSE(far.receive().value().header().valid());
