@@ -9,11 +9,14 @@
 
 #include "nndyno/core/parallel.h"
 #include "nndyno/core/text.h"
+#include "nndyno/data/text_file.h"
 
 namespace nndyno {
 namespace {
 
 namespace json = simdjson::ondemand;
+
+constexpr std::size_t kMostCocoGib = 4;  // simdjson's own limit
 
 using Places = std::unordered_map<std::int64_t, std::int32_t>;
 
@@ -120,10 +123,6 @@ std::vector<BoxTruth::Entry> entries_of(json::array list, std::string_view what,
   return entries;
 }
 
-std::string_view content_of(const FileBytes& file) {
-  return trim(file.text().substr(file.text().starts_with("\xEF\xBB\xBF") ? 3 : 0));
-}
-
 BoxTruth truth_of(const simdjson::padded_string& text) {
   BoxTruth truth;
   std::vector<std::int64_t> image_ids;
@@ -191,7 +190,7 @@ std::vector<std::string_view> pieces_of(std::string_view items) {
 
 std::vector<Detection> results_of(std::string_view text, const Places& places) {
   if (!text.starts_with('[') || !text.ends_with(']')) throw bad_input("COCO results are one whole list, [{...}, ...]");
-  const std::string_view items = text.substr(1, text.size() - 2);
+  const std::string_view items = trim(text.substr(1, text.size() - 2));
   const std::vector<std::string_view> pieces = pieces_of(items);
   std::vector<std::vector<Detection>> parts(pieces.size());
   try {
@@ -210,20 +209,20 @@ std::vector<Detection> results_of(std::string_view text, const Places& places) {
 }  // namespace
 
 BoxTruth read_coco_truth(const Path& path) {
-  const FileBytes file(path);
-  return reading([&] { return path.string(); }, [&] { return truth_of(content_of(file)); });
+  const TextFile file(path, kMostCocoGib);
+  return reading([&] { return path.string(); }, [&] { return truth_of(file.text()); });
 }
 
 std::vector<Detection> read_coco_results(const Path& path, const BoxTruth& truth) {
-  const FileBytes file(path);
-  return reading([&] { return path.string(); }, [&] { return results_of(content_of(file), places_of(truth.images)); });
+  const TextFile file(path, kMostCocoGib);
+  return reading([&] { return path.string(); }, [&] { return results_of(trim(file.text()), places_of(truth.images)); });
 }
 
 void check_coco_destination(const Path& path) {
   check_writable(path);
   if (!std::filesystem::is_regular_file(path)) return;
   const FileBytes file(path);
-  const std::string_view text = content_of(file);
+  const std::string_view text = trim(file.text());
   if (!text.empty() && text != "[]" && !text.starts_with("[\n{\"image_id\"")) {
     throw bad_input(path.string() + " holds something other than nndyno's predictions; name another file");
   }

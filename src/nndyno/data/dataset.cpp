@@ -3,18 +3,14 @@
 #include <fmt/format.h>
 
 #include <cstring>
-#include <unordered_map>
 
-#include "nndyno/core/text.h"
 #include "nndyno/data/image/image.h"
-#include "nndyno/data/labels.h"
+#include "nndyno/data/truth_table.h"
 
 namespace nndyno {
 namespace {
 
 namespace fs = std::filesystem;
-
-constexpr std::string_view kSeparators = ",;\t |";
 
 // Sorts as the name would if its numbers had one length.
 std::string sort_key(const std::string& name) {
@@ -27,51 +23,6 @@ std::string sort_key(const std::string& name) {
     at += std::max<std::size_t>(digits, 1);
   }
   return key;
-}
-
-// Without the separators and quotes around it.
-std::string bare(std::string_view field) {
-  const std::size_t first = field.find_first_not_of(kSeparators);
-  if (first == std::string_view::npos) return {};
-  field = field.substr(first, field.find_last_not_of(kSeparators) - first + 1);
-  const bool quoted = field.size() >= 2 && field.starts_with('"') && field.ends_with('"');
-  return std::string(quoted ? trim(field.substr(1, field.size() - 2)) : field);
-}
-
-// Finds an image by its path, or by a name or stem that no other has.
-class ImageFinder {
- public:
-  explicit ImageFinder(const std::vector<std::string>& images) {
-    for (std::size_t i = 0; i < images.size(); ++i) {
-      for (const Path& name : {Path(images[i]).filename(), Path(images[i]).stem()}) {
-        if (const auto [at, added] = places_.emplace(lowercase(name.string()), i); !added) at->second.reset();
-      }
-    }
-    for (std::size_t i = 0; i < images.size(); ++i) places_[images[i]] = i;
-  }
-
-  std::optional<std::size_t> find(std::string name) const {
-    std::ranges::replace(name, '\\', '/');
-    for (;; name.erase(0, name.find('/') + 1)) {  // a row's path may begin above the images' folder
-      for (const std::string& key : {name, lowercase(name)}) {
-        if (const auto found = places_.find(key); found != places_.end()) return found->second;
-      }
-      if (name.find('/') == std::string::npos) return std::nullopt;
-    }
-  }
-
- private:
-  std::unordered_map<std::string, std::optional<std::size_t>> places_;
-};
-
-// The image that a row begins with, and its label. Either may hold a separator.
-std::optional<std::pair<std::size_t, std::string>> row_of(std::string_view line, const ImageFinder& finder) {
-  constexpr std::size_t kLongestPath = 4096;
-  for (auto at = line.find_first_of(kSeparators); at < kLongestPath; at = line.find_first_of(kSeparators, at + 1)) {
-    const auto image = finder.find(bare(line.substr(0, at)));
-    if (image && !bare(line.substr(at)).empty()) return std::pair(*image, bare(line.substr(at)));
-  }
-  return std::nullopt;
 }
 
 }  // namespace
@@ -111,33 +62,26 @@ LabelledImages label_by_folder(std::vector<std::string> images) {
   return set;
 }
 
-LabelledImages label_by_file(std::vector<std::string> images, const Path& truth) {
+LabelledImages label_by_file(std::vector<std::string> images, const Path& truth, const Labels& labels) {
   std::vector<TextLine> lines = read_lines(truth);
-  std::erase_if(lines, [](const TextLine& line) { return bare(line.text).empty(); });
-  const ImageFinder finder(images);
-  LabelledImages set;
-  std::map<std::size_t, std::string> rows;
-  for (const TextLine& line : lines) {
-    const auto row = row_of(line.text, finder);
-    if (!row) {
-      set.missing += rows.empty() ? 0 : 1;  // what comes before the first is a title or a header
-    } else if (rows.insert(*row).first->second != row->second) {
-      throw bad_input(fmt::format("{}, line {}: {} has the label '{}' already", truth.string(), line.number,
-                                  images[row->first], rows[row->first]));
+  std::erase_if(lines, is_empty_row);
+  TruthTable table = read_truth_table(lines, images, labels, truth);
+  if (table.labels.empty()) {
+    lines = one_label_each(std::move(lines), images.size(), labels);
+    if (lines.size() != images.size()) {
+      throw bad_input(fmt::format(
+          "{} has {} lines for {} images; it needs one label a line, or rows with an image's name, like '{},5'",
+          truth.string(), lines.size(), images.size(), images.front()));
     }
+    for (std::size_t i = 0; i < lines.size(); ++i) table.labels[i] = std::move(lines[i].text);
   }
-  if (rows.empty() && lines.size() != images.size()) {
-    throw bad_input(
-        fmt::format("{} has {} lines for {} images; it needs one label a line, or rows that begin with an image's "
-                    "name, like '{},5'",
-                    truth.string(), lines.size(), images.size(), images.front()));
+  LabelledImages set{.unlabelled = images.size() - table.labels.size(),
+                     .missing = table.missing,
+                     .guessed_column = table.guessed_column};
+  for (auto& [image, label] : table.labels) {
+    set.images.push_back(std::move(images[image]));
+    set.labels.push_back(std::move(label));
   }
-  for (std::size_t i = 0; i < images.size(); ++i) {
-    if (!rows.empty() && !rows.contains(i)) continue;
-    set.images.push_back(std::move(images[i]));
-    set.labels.push_back(rows.empty() ? bare(lines[i].text) : rows[i]);
-  }
-  set.unlabelled = images.size() - set.images.size();
   return set;
 }
 

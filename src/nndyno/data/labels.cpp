@@ -1,5 +1,8 @@
 #include "nndyno/data/labels.h"
 
+#include <cmath>
+#include <set>
+
 #include "nndyno/core/text.h"
 
 namespace nndyno {
@@ -12,17 +15,46 @@ std::string loosened(std::string_view name) {
 }
 
 // "n01440764 tench" gives {"n01440764", "tench"}.
-std::pair<std::string, std::string> first_word_and_rest(const std::string& line) {
-  const std::size_t end = std::min(line.size(), line.find_first_of(" \t:,"));
-  return {line.substr(0, end), std::string(trim(std::string_view(line).substr(std::min(line.size(), end + 1))))};
+std::pair<std::string, std::string> first_word_and_rest(std::string_view line) {
+  const std::size_t end = std::min(line.size(), line.find_first_of(" \t:,;|"));
+  return {std::string(bare(line.substr(0, end))), std::string(bare(line.substr(std::min(line.size(), end + 1))))};
 }
 
-bool is_numbered(const std::vector<std::string>& lines) {
+bool is_numbered(std::span<const std::string> lines) {
   for (std::int64_t i = 0; i < std::ssize(lines); ++i) {
     const auto [word, rest] = first_word_and_rest(lines[i]);
-    if (parse_integer(word) != i || rest.empty()) return false;
+    if (parse_number(word) != static_cast<double>(i) || rest.empty()) return false;
   }
   return true;
+}
+
+constexpr std::size_t kMostHeadings = 5;
+
+// How many lines come before the classes. Any line could be a class's name, so it takes a sign: they precede a
+// numbered list, or are a header or comments.
+std::size_t heading_count(std::span<const std::string> lines) {
+  std::size_t count = 0;
+  for (std::size_t i = 1; i <= kMostHeadings && i + 2 <= lines.size(); ++i) {
+    const std::string& line = lines[i - 1];
+    if (is_numbered(lines.subspan(i))) return i;
+    const bool header = is_label_heading(line) && loosened(line) != "target" && loosened(line) != "truth";
+    if (count == i - 1 && (line.starts_with("# ") || header)) count = i;
+  }
+  return count;
+}
+
+std::vector<std::string> without_headings(std::vector<std::string> lines) {
+  lines.erase(lines.begin(), lines.begin() + heading_count(lines));
+  return lines;
+}
+
+// "tench,0" becomes "0,tench".
+std::vector<std::string> last_column_first(std::vector<std::string> lines) {
+  for (std::string& line : lines) {
+    const std::size_t at = line.find_last_of(",;\t|");
+    if (at != std::string::npos) line = std::string(trim(line.substr(at + 1))) + ',' + line.substr(0, at);
+  }
+  return lines;
 }
 
 }  // namespace
@@ -31,18 +63,22 @@ bool is_wordnet_id(const std::string& word) {
   return word.size() == 9 && word[0] == 'n' && parse_integer(word.substr(1));
 }
 
-std::vector<TextLine> read_lines(const Path& path) {
-  const FileBytes file(path);
-  std::string_view text = file.text();
-  if (text.find('\0') != std::string_view::npos) throw bad_input(path.string() + ": not UTF-8 text; save it as UTF-8");
-  if (text.starts_with("\xEF\xBB\xBF")) text.remove_prefix(3);
-  std::vector<TextLine> lines;
-  for (std::size_t number = 1; !text.empty(); ++number) {
-    const std::string_view line = text.substr(0, text.find_first_of("\r\n"));
-    if (!trim(line).empty()) lines.push_back({number, std::string(trim(line))});
-    text.remove_prefix(line.size());
-    if (!text.empty()) text.remove_prefix(text.starts_with("\r\n") ? 2 : 1);
+bool is_label_heading(std::string_view text) {
+  static const std::set<std::string> kWords{"label", "labels", "class",  "classes",      "category",
+                                            "truth", "synset", "target", "ground truth", "categories"};
+  std::string word = loosened(text.substr(0, 32));
+  for (const std::string_view suffix : {"id", "idx", "index", "name", "names", "number"}) {
+    if (word.ends_with(suffix)) word.resize(word.size() - suffix.size());
   }
+  return kWords.contains(std::string(trim(word)));
+}
+
+std::vector<TextLine> one_label_each(std::vector<TextLine> lines, std::size_t count, const Labels& labels) {
+  std::erase_if(lines, is_empty_row);
+  for (TextLine& line : lines) line.text = std::string(bare(line.text));
+  const auto first =
+      std::ranges::find_if(lines, [&](const TextLine& line) { return labels.could_be_label(line.text); });
+  if (std::cmp_equal(lines.end() - first, count)) lines.erase(lines.begin(), first);
   return lines;
 }
 
@@ -72,11 +108,25 @@ std::vector<int> Labels::classes_named(const std::string& name) const {
   return {};
 }
 
+bool Labels::could_be_label(const std::string& text) const {
+  const auto number = parse_number(text);
+  return (number && *number >= 0 && *number == std::floor(*number)) || is_wordnet_id(text) ||
+         !classes_named(text).empty();
+}
+
 Labels read_labels(const Path& path) {
+  constexpr std::size_t kMostClasses = 1'000'000;
+  const std::vector<TextLine> rows = read_lines(path, kMostClasses);
   std::vector<std::string> lines;
-  for (TextLine& line : read_lines(path)) lines.push_back(std::move(line.text));
+  for (const TextLine& row : rows) {
+    // A model that reads characters has "," for a class, but then has no such separator in its first row.
+    const bool character = row.text.size() == 1 && rows.front().text.find(row.text, 1) == std::string::npos;
+    if (character || !is_empty_row(row)) lines.emplace_back(character ? row.text : bare(row.text));
+  }
   if (lines.empty()) throw bad_input(path.string() + ": holds no labels; it needs one class name a line");
-  return Labels(lines);
+  const std::vector<std::string> turned = without_headings(last_column_first(lines));
+  lines = without_headings(std::move(lines));
+  return Labels(!is_numbered(lines) && is_numbered(turned) ? turned : lines);
 }
 
 }  // namespace nndyno

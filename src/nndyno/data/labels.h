@@ -2,17 +2,9 @@
 
 #include <map>
 
-#include "nndyno/core/file.h"
+#include "nndyno/data/text_file.h"
 
 namespace nndyno {
-
-struct TextLine {
-  std::size_t number = 0;  // from 1
-  std::string text;
-};
-
-// The trimmed lines of a UTF-8 file that are not blank.
-std::vector<TextLine> read_lines(const Path& path);
 
 // The names of a model's classes, in order. A line may be "tench", "n01440764 tench, Tinca tinca" or "0: tench".
 class Labels {
@@ -27,6 +19,9 @@ class Labels {
   // as a synonym, in another letter case or with underscores for spaces.
   std::vector<int> classes_named(const std::string& name) const;
 
+  // Whether a truth could mean a class by this: it is a whole number, a WordNet id or one of the names.
+  bool could_be_label(const std::string& text) const;
+
  private:
   using Index = std::map<std::string, std::vector<int>>;
 
@@ -37,6 +32,12 @@ class Labels {
 };
 
 Labels read_labels(const Path& path);
+
+// The lines of a file with one label for each of `count` images, without a title or header.
+std::vector<TextLine> one_label_each(std::vector<TextLine> lines, std::size_t count, const Labels& labels);
+
+// "label", "Class name", "category_id" and the like.
+bool is_label_heading(std::string_view text);
 
 bool is_wordnet_id(const std::string& word);
 

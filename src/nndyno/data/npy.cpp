@@ -173,9 +173,16 @@ Tensor read_npy(const Path& file) { return parse_npy(FileBytes(file).bytes(), fi
 
 std::vector<Tensor> read_npz(const Path& file) {
   const ZipFile archive(file);
+  std::vector<std::string> names = archive.file_names();
+  std::erase_if(names, [](const std::string& name) { return !name.ends_with(".npy"); });
+  std::uint64_t room = ZipFile::kMostEntryBytes;
+  for (const std::string& name : names) {
+    if (__builtin_sub_overflow(room, archive.stated_size(name), &room)) {
+      throw bad_input(file.string() + " unpacks to more than 4 GiB; give each array as a .npy file");
+    }
+  }
   std::vector<Tensor> tensors;
-  for (const std::string& name : archive.file_names()) {
-    if (!name.ends_with(".npy")) continue;
+  for (const std::string& name : names) {
     tensors.push_back(parse_npy(archive.read(name), fmt::format("{}: {}", file.string(), name)));
     tensors.back().info.name = name.substr(0, name.size() - 4);
   }

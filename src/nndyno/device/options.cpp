@@ -15,6 +15,7 @@ std::vector<std::int32_t> parse_cpu_list(std::string_view text) {
       throw bad_input("'" + std::string(text) + "' is not a list of CPUs; write big, little, or one like 0,2-3");
     }
     for (auto cpu = *first; cpu <= *last; ++cpu) cpus.push_back(static_cast<std::int32_t>(cpu));
+    if (cpus.size() > kMostCpus) throw bad_input("a list of CPUs names at most 1024");
   }
   return cpus;
 }

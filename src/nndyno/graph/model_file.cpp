@@ -23,6 +23,8 @@ constexpr std::array kImpostors{
     Impostor{0, "\x89HDF", "a Keras or other HDF5 file; convert it to .tflite or .onnx"},
     Impostor{0, "\x1f\x8b", "a gzip archive; unpack it"},
     Impostor{257, "ustar", "a tar archive; unpack it"},
+    Impostor{0, "\xFF\xFE", "text in UTF-16; if it is an OpenVINO model, save it as UTF-8"},
+    Impostor{0, "\xFE\xFF", "text in UTF-16; if it is an OpenVINO model, save it as UTF-8"},
     Impostor{0, "GGUF", "a GGUF file, which none of the runtimes here loads"},
     Impostor{0, "\x80\x02\x8a", "a PyTorch checkpoint; export it to .pte or .onnx"},
     Impostor{0, "\x93NUMPY", "a NumPy array, not a model; give it with --input"},

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "nndyno/data/text_file.h"
+
 namespace nndyno {
 namespace {
 
@@ -70,10 +72,8 @@ std::string json_text(const Json& json) {
 }
 
 Json read_json(const Path& file) {
-  constexpr std::size_t kMostBytes = 1 << 30;
-  const FileBytes bytes(file);
+  const TextFile bytes(file);
   if (bytes.text().empty()) throw bad_input(file.string() + " is empty");
-  if (bytes.text().size() > kMostBytes) throw bad_input(file.string() + " is larger than 1 GiB");
   JsonLimits limits(file.string());
   Json::sax_parse(bytes.text(), &limits, Json::input_format_t::json, true, /*ignore_comments=*/true);
   try {

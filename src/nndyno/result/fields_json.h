@@ -5,6 +5,7 @@
 
 #include <limits>
 #include <map>
+#include <utility>
 
 #include "nndyno/core/duration.h"
 #include "nndyno/core/file.h"
@@ -76,7 +77,11 @@ void from_json_value(const Json& json, T& value) {
     value = json.get<bool>();
   } else if constexpr (std::is_integral_v<T> || std::is_same_v<T, Duration>) {
     expect_json(json.is_number_integer(), json, "a whole number");
-    value = static_cast<T>(json.get<std::int64_t>());
+    using Number = std::conditional_t<std::is_integral_v<T>, T, std::int64_t>;
+    expect_json(json.is_number_unsigned() ? std::in_range<Number>(json.get<std::uint64_t>())
+                                          : std::in_range<Number>(json.get<std::int64_t>()),
+                json, "a number within range");
+    value = static_cast<T>(json.get<Number>());
   } else if constexpr (std::is_same_v<T, std::string>) {
     expect_json(json.is_string(), json, "text");
     value = json.get<std::string>();
@@ -108,7 +113,7 @@ void from_json_value(const Json& json, T& value) {
 std::string json_text(const Json& json);
 std::string compact_json(const Json& json);
 
-// Refuses a file over 1 GiB, nested more than 64 deep, or with over 10,000 keys in one object. Errors name the file.
+// Within the limits in docs/limits.md. Errors name the file.
 Json read_json(const Path& file);
 
 }  // namespace nndyno

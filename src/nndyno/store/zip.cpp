@@ -24,6 +24,11 @@ std::vector<std::string> ZipFile::file_names() const {
   return names;
 }
 
+std::uint64_t ZipFile::stated_size(const std::string& name) const {
+  zip_stat_t status{};
+  return zip_stat(archive_.get(), name.c_str(), 0, &status) == 0 ? status.size : 0;
+}
+
 Bytes ZipFile::read(const std::string& name) const {
   const auto unreadable = [&](std::string_view cause) {
     return bad_input(fmt::format("{}: cannot read {}: {}", path_.string(), name, cause));

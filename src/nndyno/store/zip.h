@@ -15,6 +15,7 @@ class ZipFile {
   explicit ZipFile(const Path& path);
 
   std::vector<std::string> file_names() const;
+  std::uint64_t stated_size(const std::string& name) const;
   Bytes read(const std::string& name) const;
   void extract(const Path& folder) const;
 

@@ -35,6 +35,8 @@ Image decode_bmp(ByteView file) {
     throw bad_input("this kind of BMP is not supported; save it as PNG");
   }
   const Masks masks = masks_of(file, depth);
+  const std::size_t stride = (width * depth + 31) / 32 * 4;
+  if (stride > 0 && std::cmp_greater(std::abs(height), file.size() / stride)) throw bad_input("the file is cut short");
   Image image({static_cast<int>(width), static_cast<int>(std::abs(height))});
   const auto colour_at = [&](std::size_t row, std::size_t x) {
     const std::size_t bit = x * depth;
@@ -43,7 +45,7 @@ Image decode_bmp(ByteView file) {
     return number_at(file, 14 + header + index * 4, 3);
   };
   for (int y = 0; y < image.size().height; ++y) {
-    const std::size_t row = pixels + (height < 0 ? y : height - 1 - y) * ((width * depth + 31) / 32 * 4);
+    const std::size_t row = pixels + (height < 0 ? y : height - 1 - y) * stride;
     std::uint8_t* out = image.at(0, y);
     for (std::size_t x = 0; x < width; ++x) {
       const std::uint32_t colour = colour_at(row, x);

@@ -30,6 +30,12 @@ class Classification : public Task {
     if (set.missing > 0) {
       warnings_.push_back({"missing_images", fmt::format("rows of the truth that name no image: {}", set.missing)});
     }
+    if (set.guessed_column) {
+      warnings_.push_back(
+          {"guessed_column", fmt::format("the truth's labels were taken from column {}; if that is wrong, "
+                                         "call the right one 'label' in a header row",
+                                         *set.guessed_column)});
+    }
   }
 
   bool has_truth() const override { return !truth_.empty(); }
@@ -147,8 +153,10 @@ class Classification : public Task {
 
 std::unique_ptr<Task> classification_task(const EvalOptions& options) {
   std::vector<std::string> images = list_images(options.images);
+  const Labels labels = options.labels ? read_labels(*options.labels) : Labels();
   return std::make_unique<Classification>(
-      options.truth ? label_by_file(std::move(images), *options.truth) : label_by_folder(std::move(images)), options);
+      options.truth ? label_by_file(std::move(images), *options.truth, labels) : label_by_folder(std::move(images)),
+      options);
 }
 
 }  // namespace nndyno

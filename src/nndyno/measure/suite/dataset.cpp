@@ -36,14 +36,14 @@ std::vector<Path> numbered_images(const Path& folder) {
 std::vector<Example> read_examples(const Dataset& dataset) {
   const std::vector<Path> images = numbered_images(dataset.folder);
   const Labels labels = read_labels(dataset.labels_file);
-  const std::vector<TextLine> truth = read_lines(dataset.truth_file);
+  const std::vector<TextLine> truth = one_label_each(read_lines(dataset.truth_file), images.size(), labels);
   if (truth.size() != images.size()) {
     throw bad_input(fmt::format("groundTruth: {} has {} names for {} images", dataset.truth_file.string(), truth.size(),
                                 images.size()));
   }
   std::vector<Example> examples;
   for (const auto& [number, name] : truth) {
-    if (examples.emplace_back(images[examples.size()], labels.classes_named(name)).classes.empty()) {
+    if (examples.emplace_back(images[examples.size()], labels.classes_named(name), labels.size()).classes.empty()) {
       throw bad_input(fmt::format("groundTruth: {}, line {}: '{}' is not in {}", dataset.truth_file.string(), number,
                                   name, dataset.labels_file.string()));
     }

@@ -7,6 +7,7 @@ namespace nndyno::suites {
 struct Example {
   Path image;
   std::vector<int> classes;  // any of them is right, since two classes may have one name
+  std::size_t class_count = 0;
 };
 
 // The images PREFIX-NUMBER.jpg in the order of their numbers, each with its line of the ground truth.

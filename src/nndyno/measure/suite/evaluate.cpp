@@ -64,6 +64,10 @@ void Evaluation::keep_worst(const std::string& key, double value) {
 }
 
 void Evaluation::add_image(const Tensor& scores, const Example& example) {
+  if (example.class_count > number_count(scores.info)) {
+    throw bad_input(fmt::format("labels: it has {} lines, and the model has {} classes; is one of them a title?",
+                                example.class_count, number_count(scores.info)));
+  }
   top_k_.add(best_classes(real_values(scores)), example.classes);
 }
 

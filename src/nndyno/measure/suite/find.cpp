@@ -25,7 +25,8 @@ bool is_json(const Path& file) { return lowercase(file.extension().string()) == 
 bool looks_like_list(const Path& file) {
   if (!is_json(file) || file.filename().string().starts_with('.') || !fs::is_regular_file(file)) return false;
   const FileBytes bytes(file);
-  const std::string_view start = bytes.text().substr(0, 4096);
+  std::string start(bytes.text().substr(0, 4096));
+  std::erase(start, '\0');  // which is all that UTF-16 adds to these keys
   const bool is_result = start.find("\"schema\"") != std::string_view::npos;
   return !is_result && (start.find("\"models\"") != std::string_view::npos ||
                         fs::canonical(file).parent_path().filename() == "models_list");

@@ -1,0 +1,41 @@
+// Text as editors and spreadsheets save it.
+#pragma once
+
+#include "nndyno/core/file.h"
+
+namespace nndyno {
+
+// A file's text in UTF-8, without its byte order mark. It is UTF-16 if that mark says so.
+class TextFile {
+ public:
+  explicit TextFile(const Path& path, std::size_t most_gib = 1);
+  TextFile(const TextFile&) = delete;
+
+  std::string_view text() const { return text_; }
+
+ private:
+  FileBytes file_;
+  std::string converted_;
+  std::string_view text_;
+};
+
+struct TextLine {
+  std::size_t number = 0;  // from 1
+  std::string text;
+};
+
+inline constexpr std::string_view kSeparators = "\t;,| ";
+
+// The trimmed lines that are not blank.
+std::vector<TextLine> read_lines(const Path& path, std::size_t most = 20'000'000);
+
+// As a spreadsheet saves one: separators and quotes alone.
+bool is_empty_row(const TextLine& line);
+
+// Without the separators and quotes around it.
+std::string_view bare(std::string_view field);
+
+// The first 256 cells of a row, trimmed and unquoted. A run of spaces is one separator.
+std::vector<std::string> cells_of(std::string_view row, char separator);
+
+}  // namespace nndyno
