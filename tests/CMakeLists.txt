@@ -4,6 +4,7 @@ find_package(rapidcheck REQUIRED)
 add_custom_target(test_adapters)
 add_custom_target(tests DEPENDS test_adapters)
 add_subdirectory(adapters)
+add_subdirectory(fuzz)
 
 # tests/unit/NAME tests the folder src/nndyno/NAME.
 file(GLOB folders CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR}/unit unit/*)
