@@ -11,6 +11,7 @@ if(NNDYNO_ADAPTERS)
   add_library(tensorflowlite_c MODULE classic_tflite.cpp phone_delegates.cpp ${no_python})
   target_link_libraries(tensorflowlite_c PRIVATE nndyno::runtimes -Wl,${module},${no_python}) # CMake would make -l of it
   target_compile_options(tensorflowlite_c PRIVATE -O0)
-  set_target_properties(tensorflowlite_c PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests/classic)
+  set_target_properties(tensorflowlite_c PROPERTIES
+    LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests/classic BUILD_RPATH ${NNDYNO_WHEELS}/tflite_runtime)
   add_dependencies(test_adapters tensorflowlite_c)
 endif()
