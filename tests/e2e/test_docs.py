@@ -16,9 +16,9 @@ from tests.models.cases import PTE
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 
-# A verdict against a model is an answer too, where two sides are compared.
+# A verdict against a model is an answer too, and some of these rest on times.
 PRELUDE = f"""set -e
-nndyno() {{ {shlex.quote(str(PROGRAM))} "$@" || [[ $? == 1 && $1 =~ ^(compare|diff)$ ]]; }}
+nndyno() {{ {shlex.quote(str(PROGRAM))} "$@" || [[ $? == 1 && $1 =~ ^(compare|diff|stress)$ ]]; }}
 """
 SHORTER = {
     r"^\$ |^gdb --args ": "",
