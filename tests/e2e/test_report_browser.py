@@ -145,6 +145,16 @@ def test_sweeps_and_cycles_lead_with_their_own_charts(page, nndyno, any_model, t
     assert not re.search("NaN|undefined|Infinity", page.locator(".charts").first.inner_html())
 
 
+def test_long_numbers_at_the_ends_of_an_axis_are_whole(page, nndyno, tmp_path):
+    results = [timed(name, ms, spread=(1, 1.00001, 1.00002)) for name, ms in (("a", 1.001), ("b", 1.0014))]
+    nndyno("report", write(tmp_path / "r.json", *results), "-o", "r.html")
+    show(page, tmp_path / "r.html")
+    for width in range(320, 420, 20):
+        page.set_viewport_size({"width": width, "height": 800})
+        page.evaluate(SETTLED)
+        assert page.evaluate(CLIPPED_TEXT) == []
+
+
 def test_a_mark_stands_where_the_axis_says(page, nndyno, tmp_path):
     ratio = {"ratio": 2, "low": 1.5, "high": 3, "verdict": "slower", "baseline": 0}
     nndyno("report", write(tmp_path / "r.json", timed("a"), timed("b", 2, comparison=ratio)), "-o", "r.html")

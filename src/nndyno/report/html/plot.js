@@ -77,9 +77,12 @@ function scaleOf(axis, values, from, to, spacing) {
 
 const spansDecades = (values) => most(values) > 10 * least(values.filter((value) => value > 0));
 
+const tickWidth = (text) => 8 * text.length;
+
 function bottomAxis(x, bottom, width) {
+  const inside = (at, half) => Math.min(Math.max(at, half), width - half);
   return [
-    x.ticks.map(({ at, text }) => caption(at, bottom + 16, "middle", text)),
+    x.ticks.map(({ at, text }) => caption(inside(at, tickWidth(text) / 2), bottom + 16, "middle", text)),
     caption(width / 2, bottom + 34, "middle", x.title, "axis"),
   ];
 }
@@ -126,8 +129,9 @@ function figure({ title, note, wide, items = [0], perPage = Infinity }, draw) {
 // Two axes that span the points. paint(x, y, frame) gives what is drawn on them.
 function plane(chart, points, width, paint) {
   const frame = { left: 52, right: width - 14, top: 28, bottom: 232 };
-  const x = scaleOf(chart.x, points.map((point) => point[0]), frame.left, frame.right, 60);
   const y = scaleOf(chart.y, points.map((point) => point[1]), frame.bottom, frame.top, 32);
+  frame.left = Math.max(frame.left, ...y.ticks.map(({ text }) => tickWidth(text) + 6));
+  const x = scaleOf(chart.x, points.map((point) => point[0]), frame.left, frame.right, 60);
   return drawing(width, frame.bottom + 40, chart.title,
     caption(0, 12, "start", y.title, "axis"),
     y.ticks.map(({ at, text }) => [rule("grid", frame.left, at, frame.right, at), caption(frame.left - 6, at + 4, "end", text)]),
