@@ -146,7 +146,8 @@ def test_sweeps_and_cycles_lead_with_their_own_charts(page, nndyno, any_model, t
 
 
 def test_long_numbers_at_the_ends_of_an_axis_are_whole(page, nndyno, tmp_path):
-    results = [timed(name, ms, spread=(1, 1.00001, 1.00002)) for name, ms in (("a", 1.001), ("b", 1.0014))]
+    ratio = {"ratio": 1, "low": 0.99991, "high": 1.00009, "verdict": "same", "baseline": 0}
+    results = [timed("a"), timed("b", comparison=ratio)]
     nndyno("report", write(tmp_path / "r.json", *results), "-o", "r.html")
     show(page, tmp_path / "r.html")
     for width in range(320, 420, 20):
