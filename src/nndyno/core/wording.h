@@ -1,0 +1,25 @@
+// Pieces of messages.
+#pragma once
+
+#include <span>
+#include <string>
+#include <vector>
+
+#include "nndyno/core/error.h"
+#include "nndyno/core/text.h"
+
+namespace nndyno {
+
+// "a, b, c and 57 more", so that no message runs to thousands of characters.
+inline std::string some_of(std::span<const std::string> names, std::size_t most = 5) {
+  if (names.size() <= most) return join({names.begin(), names.end()});
+  const auto shown = names.first(most);
+  return join({shown.begin(), shown.end()}) + " and " + std::to_string(names.size() - most) + " more";
+}
+
+// Throws bad_input unless it holds.
+inline void require(bool holds, std::string_view otherwise) {
+  if (!holds) throw bad_input(std::string(otherwise));
+}
+
+}  // namespace nndyno
