@@ -26,6 +26,11 @@ function(nndyno_folder name)
   endforeach()
 endfunction()
 
+# Code that plans, waits and reports. Optimising it would be half of the build's time, and win nothing.
+function(nndyno_not_hot target)
+  target_compile_options(${target} PRIVATE $<$<CONFIG:Release>:-Og>)
+endfunction()
+
 # A program that runs on the host, where it may use any library.
 function(nndyno_host_program name)
   add_executable(${name} ${ARGN})

@@ -5,10 +5,17 @@
 #include <tuple>
 
 // Lists a struct's members once, for the protocol's codec and for JSON, where each name is the key.
+// The functions are templates so that a file pays only for those that it calls: tuples are slow to compile.
 #define NNDYNO_FIELDS(...)                                      \
   static constexpr std::string_view kFieldNames = #__VA_ARGS__; \
-  auto fields() { return std::tie(__VA_ARGS__); }               \
-  auto fields() const { return std::tie(__VA_ARGS__); }
+  template <class Use = nndyno::Tie>                            \
+  auto fields(Use use = {}) {                                   \
+    return use(__VA_ARGS__);                                    \
+  }                                                             \
+  template <class Use = nndyno::Tie>                            \
+  auto fields(Use use = {}) const {                             \
+    return use(__VA_ARGS__);                                    \
+  }
 
 // Declares an enum whose values have names, for name_of() and enum_named().
 #define NNDYNO_ENUM(Name, ...)     \
@@ -16,6 +23,10 @@
   constexpr std::string_view enum_names(Name) { return #__VA_ARGS__; }
 
 namespace nndyno {
+
+struct Tie {
+  auto operator()(auto&... members) const { return std::tie(members...); }
+};
 
 template <class T>
 concept HasFields = requires { T::kFieldNames; };
@@ -51,12 +62,10 @@ constexpr std::optional<Enum> enum_named(std::string_view name) {
 // Calls visit(name, member) for each member of a struct with NNDYNO_FIELDS.
 template <class Struct, class Visit>
 void for_each_field(Struct& value, Visit&& visit) {
-  std::apply(
-      [&](auto&... member) {
-        [[maybe_unused]] std::size_t index = 0;
-        (visit(nth_name(Struct::kFieldNames, index++), member), ...);
-      },
-      value.fields());
+  value.fields([&](auto&... member) {
+    [[maybe_unused]] std::size_t index = 0;
+    (visit(nth_name(Struct::kFieldNames, index++), member), ...);
+  });
 }
 
 }  // namespace nndyno

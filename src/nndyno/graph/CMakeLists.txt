@@ -31,3 +31,4 @@ target_include_directories(nndyno_schemas SYSTEM PUBLIC ${schemas})
 target_link_libraries(nndyno_schemas PUBLIC protobuf::libprotobuf-lite flatbuffers::flatbuffers)
 
 nndyno_folder(graph PUBLIC nndyno::core PRIVATE nndyno_schemas fmt::fmt pugixml::pugixml)
+nndyno_not_hot(nndyno_graph)
