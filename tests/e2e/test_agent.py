@@ -1,5 +1,7 @@
 """The agent and the link to it, with a plain shell in place of ssh. test_devices.py has the real programs."""
 
+import sys
+
 import pytest
 
 from tests.devices.ssh import program
@@ -40,3 +42,15 @@ def test_the_compile_cache_is_on_the_device_and_does_not_stay(nndyno, device, an
     assert not list(tmp_path.rglob("cache"))
     nndyno("devices", "clean", *device)
     assert not list((tmp_path / "board").iterdir())
+
+
+@pytest.mark.parametrize("far", [False, True])
+def test_a_killed_worker_is_named_so_where_sigchld_is_ignored(nndyno, device, any_model, tmp_path, far):
+    ignoring = (
+        "import os, signal, sys; signal.signal(signal.SIGCHLD, signal.SIG_IGN); os.execv(sys.argv[1], sys.argv[1:])"
+    )
+    launcher = program(tmp_path / "launcher", f"exec {sys.executable} -c '{ignoring}' \"$@\"")
+    nndyno.program = program(tmp_path / "nndyno", f'exec {launcher} {nndyno.program} "$@"')
+    nndyno.env["NNDYNO_LAUNCHER"] = str(launcher)
+    (dead,) = nndyno.results("bench", any_model, "--on", fake("fault=kill"), *(device if far else ()), status=3)
+    assert dead["fault"]["signal"] == "SIGKILL"

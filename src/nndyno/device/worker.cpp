@@ -105,8 +105,11 @@ void Worker::throw_crashed(std::string_view phase, const protocol::LastWords& wo
     fault.message = fmt::format("crashed with {} ({}) {}", *fault.signal, ::strsignal(*ending.signal),
                                 during(phase, words.position));
     if (ending.signal == SIGKILL) fault.message += "; the usual cause is that memory ran out";
-  } else {
+  } else if (ending.exit_code) {
     fault.message = fmt::format("exited with status {} {}", *ending.exit_code, during(phase, words.position));
+  } else {
+    fault.message =
+        fmt::format("ended {}; this program's handler of SIGCHLD took its status", during(phase, words.position));
   }
   throw_fault(std::move(fault), phase, words);
 }

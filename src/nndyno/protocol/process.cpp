@@ -10,6 +10,7 @@
 #include <algorithm>
 #include <array>
 #include <csignal>
+#include <mutex>
 #include <thread>
 
 #include "nndyno/core/text.h"
@@ -20,6 +21,13 @@ namespace {
 using namespace std::chrono_literals;
 
 constexpr std::size_t kTailBytes = 4096;
+
+struct Keepers {
+  std::mutex mutex;
+  int count = 0;
+  std::optional<struct sigaction> replaced;
+};
+Keepers keepers;
 
 std::vector<std::string> merged_environment(Settings variables) {
   for (char** entry = environ; *entry != nullptr; ++entry) {
@@ -58,6 +66,27 @@ pid_t spawn(std::vector<std::string> command, std::vector<std::string> environme
 }
 
 }  // namespace
+
+KeptEndings::KeptEndings() {
+  const std::scoped_lock lock(keepers.mutex);
+  ++keepers.count;
+  struct sigaction action{};
+  ::sigaction(SIGCHLD, nullptr, &action);
+  if (action.sa_handler != SIG_IGN && (action.sa_flags & SA_NOCLDWAIT) == 0) return;
+  keepers.replaced = action;
+  if (action.sa_handler == SIG_IGN) action.sa_handler = SIG_DFL;
+  action.sa_flags &= ~SA_NOCLDWAIT;
+  ::sigaction(SIGCHLD, &action, nullptr);
+}
+
+KeptEndings::~KeptEndings() {
+  const std::scoped_lock lock(keepers.mutex);
+  if (--keepers.count > 0 || !keepers.replaced) return;
+  ::sigaction(SIGCHLD, &*keepers.replaced, nullptr);
+  keepers.replaced.reset();
+  while (::waitpid(-1, nullptr, WNOHANG) > 0) {  // the caller's own children, which it expects to vanish
+  }
+}
 
 Process::Process(const std::vector<std::string>& command, const Settings& environment, const Observer& observer)
     : observer_(observer) {
@@ -124,7 +153,8 @@ Ending Process::kill(Duration grace) {
   }
   signal(SIGKILL);
   int status = 0;
-  while (::waitpid(pid_, &status, 0) < 0 && errno == EINTR) {
+  while (::waitpid(pid_, &status, 0) < 0) {
+    if (errno != EINTR) return *(ending_ = Ending{});  // the caller's own handler of SIGCHLD took it
   }
   ending_ = WIFSIGNALED(status) ? Ending{.signal = WTERMSIG(status)} : Ending{.exit_code = WEXITSTATUS(status)};
   return *ending_;

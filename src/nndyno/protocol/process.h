@@ -8,6 +8,14 @@
 
 namespace nndyno {
 
+// Where SIGCHLD is ignored, the kernel discards how a child ended. It is not ignored while any of these lives.
+class KeptEndings {
+ public:
+  KeptEndings();
+  KeptEndings(const KeptEndings&) = delete;
+  ~KeptEndings();
+};
+
 // A child in a process group of its own, so that Ctrl-C reaches only us. It is killed with its group.
 class Process final : public Channel {
  public:
@@ -33,6 +41,7 @@ class Process final : public Channel {
   template <class Move>
   Transfer transfer(std::size_t size, short event, Clock::time_point deadline, Move move);
 
+  KeptEndings kept_;
   const Observer& observer_;
   pid_t pid_ = 0;
   Descriptor channel_;
