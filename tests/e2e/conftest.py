@@ -1,7 +1,11 @@
+import os
+
 import pytest
 
 from tests.e2e.harness import Nndyno
 from tests.models import onnx
+
+os.environ["ORT_DISABLE_TELEMETRY"] = "1"  # for the tests' own use of ONNX Runtime
 
 
 @pytest.fixture

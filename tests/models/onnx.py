@@ -58,3 +58,15 @@ def unknown_operator(path):
     """Needs the operator Mystery, which no runtime has."""
     nodes = [node("Mystery", ["x"], ["y"], domain="example")]
     return build(path, nodes, [value("x", np.float32, [4])], [value("y", np.float32, [4])])
+
+
+def as_ort(model, path):
+    """The same model in ONNX Runtime's own format."""
+    import onnxruntime
+
+    options = onnxruntime.SessionOptions()
+    options.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_ENABLE_BASIC
+    options.optimized_model_filepath = str(path)
+    options.add_session_config_entry("session.save_model_format", "ORT")
+    onnxruntime.InferenceSession(model, options)
+    return path

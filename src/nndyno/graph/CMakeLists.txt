@@ -10,11 +10,12 @@ set(schemas ${CMAKE_CURRENT_BINARY_DIR}/schemas)
 set(onnx_proto ${NNDYNO_WHEELS}/onnx/onnx-ml.proto)
 set(flatbuffer_schemas
   ${CMAKE_CURRENT_SOURCE_DIR}/tflite/tflite.fbs
+  ${CMAKE_CURRENT_SOURCE_DIR}/onnx/ort.fbs
   ${NNDYNO_WHEELS}/executorch/schema/program.fbs
   ${NNDYNO_WHEELS}/executorch/schema/scalar_type.fbs
   ${NNDYNO_WHEELS}/executorch/backends/xnnpack/serialization/runtime_schema.fbs)
 set(generated onnx-ml.pb.cc onnx-ml.pb.h
-  tflite_generated.h program_generated.h scalar_type_generated.h runtime_schema_generated.h)
+  tflite_generated.h ort_generated.h program_generated.h scalar_type_generated.h runtime_schema_generated.h)
 list(TRANSFORM generated PREPEND ${schemas}/)
 file(MAKE_DIRECTORY ${schemas})
 add_custom_command(OUTPUT ${generated} DEPENDS ${onnx_proto} ${flatbuffer_schemas}

@@ -12,6 +12,7 @@ namespace nndyno {
 bool looks_like_onnx(ByteView bytes);
 
 ModelSummary summarize_onnx(const Path& path);
+ModelSummary summarize_ort(const Path& path);
 ModelSummary summarize_tflite(const Path& path);
 ModelSummary summarize_pte(const Path& path);
 ModelSummary summarize_openvino(const Path& path);

@@ -85,6 +85,11 @@ Slice::Slice(const Graph& graph, const Cut& cut) {
 }
 
 std::unique_ptr<GraphFile> GraphFile::open(const ModelFile& model, const std::string& signature) {
+  if (model.format == ModelFormat::ort) {
+    throw bad_input(model.path.string() +
+                    " is in ONNX Runtime's .ort format, whose layers cannot be reached; name the .onnx that it was "
+                    "made from, or check its outputs with `nndyno suite`");
+  }
   std::unique_ptr<GraphFile> file;
   if (model.format == ModelFormat::onnx) file = open_onnx_graph(model.path);
   if (model.format == ModelFormat::tflite) file = open_tflite_graph(model.path, signature);

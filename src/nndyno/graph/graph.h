@@ -66,6 +66,7 @@ struct Slice {
 class GraphFile {
  public:
   // `signature` picks one of a TFLite model's graphs; the default is the first. Null for a .pte.
+  // Throws for a .ort.
   static std::unique_ptr<GraphFile> open(const ModelFile& model, const std::string& signature = "");
   virtual ~GraphFile() = default;
 

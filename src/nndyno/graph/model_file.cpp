@@ -30,7 +30,6 @@ constexpr std::array kImpostors{
     Impostor{0, "\x93NUMPY", "a NumPy array, not a model; give it with --input"},
     Impostor{4, "FT01", "an ExecuTorch weight file (.ptd); name the .pte that uses it"},
     Impostor{4, "BP0", "a bundled ExecuTorch program; name the .pte that it was made from"},
-    Impostor{4, "ORTM", "in ONNX Runtime's .ort format; name the .onnx that it was made from"},
     Impostor{8, "{\"", "a safetensors file, which holds weights and no graph; export the model to .onnx or .pte"},
 };
 
@@ -73,9 +72,10 @@ void check_weight_file(const Path& model, const Path& name, std::uint64_t size) 
                          name);
   }
   if (has < size) {
-    throw bad_input(
+    throw MissingWeights(
         fmt::format("{} needs {} bytes of weights from {}, which has {}: it is truncated or a Git LFS pointer",
-                    model.string(), size, path.string(), has));
+                    model.string(), size, path.string(), has),
+        name);
   }
 }
 
@@ -93,6 +93,7 @@ ModelSummary summarize_model(const Path& path) {
   const std::string_view head = file.text().substr(0, 4096);
   if (has_at(head, 4, "TFL3")) return summarize_tflite(path);
   if (has_at(head, 4, "ET12")) return summarize_pte(path);
+  if (has_at(head, 4, "ORTM")) return summarize_ort(path);
   if (looks_like_onnx(file.bytes())) return summarize_onnx(path);
   if (contains(head, "<net ") && !contains(head, "\0"sv)) return summarize_openvino(path);
   throw bad_input(fmt::format("{} is {}", path.string(), what_it_is(head)));

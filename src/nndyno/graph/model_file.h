@@ -5,7 +5,7 @@
 
 namespace nndyno {
 
-NNDYNO_ENUM(ModelFormat, tflite, onnx, pte, openvino)
+NNDYNO_ENUM(ModelFormat, tflite, onnx, pte, openvino, ort)
 
 struct ModelFile {
   Path path;
@@ -13,7 +13,7 @@ struct ModelFile {
   bool quantized = false;  // it computes with integer weights or activations somewhere
 };
 
-// A model names a file of weights that is not beside it.
+// A model names a file of weights that is not beside it, or not whole.
 struct MissingWeights : Error {
   MissingWeights(const std::string& message, Path relative)
       : Error(ErrorKind::bad_input, message), name(std::move(relative)) {}

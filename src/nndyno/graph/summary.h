@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <map>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -27,11 +28,13 @@ struct ModelSummary {
   std::string producer;
   bool quantized = false;
   std::vector<Signature> signatures;
-  Counts operators;                         // by type, with those in subgraphs and functions
-  Counts weights;                           // constant elements, by the format's type in our spelling
-  Counts backends;                          // the parts that were compiled ahead of time, by backend
-  std::vector<std::string> external_files;  // relative to the model's folder
-  NNDYNO_FIELDS(format, version, producer, quantized, signatures, operators, weights, backends, external_files)
+  Counts operators;                              // by type, with those in subgraphs and functions
+  Counts weights;                                // constant elements, by the format's type in our spelling
+  Counts backends;                               // the parts that were compiled ahead of time, by backend
+  std::vector<std::string> external_files;       // relative to the model's folder
+  std::optional<std::string> product_precision;  // the least that it allows for activations beside integer weights
+  NNDYNO_FIELDS(format, version, producer, quantized, signatures, operators, weights, backends, external_files,
+                product_precision)
 };
 
 // Decides the format by content, and skips over the weights. Says what is wrong with a file that is not a whole model.

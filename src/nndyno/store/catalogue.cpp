@@ -5,14 +5,24 @@
 
 namespace nndyno {
 
-std::span<const KnownRuntime> known_runtimes() {
+namespace {
+
+// Those without a wheel come last.
+const std::vector<KnownRuntime>& all_runtimes() {
   static const std::vector<KnownRuntime> runtimes{
       {"litert", "ai-edge-litert", "2.4.1", false, "libLiteRt.so", {"tflite"}},
       {"executorch", "executorch", "1.6.0", true, "libexecutorch.so", {"pte"}},
-      {"onnxruntime", "onnxruntime", "1.32.0", false, "libonnxruntime.so", {"onnx"}},
+      {"onnxruntime", "onnxruntime", "1.32.0", false, "libonnxruntime.so", {"onnx", "ort"}},
       {"openvino", "openvino", "2026.5.1", false, "libopenvino_c.so", {"openvino", "onnx", "tflite"}},
+      {"tflite", "", "", false, "libtensorflowlite_", {"tflite"}},
   };
   return runtimes;
+}
+
+}  // namespace
+
+std::span<const KnownRuntime> known_runtimes() {
+  return {all_runtimes().begin(), std::ranges::find(all_runtimes(), "", &KnownRuntime::package)};
 }
 
 std::optional<Path> find_library(const KnownRuntime& runtime, const Path& folder) {
@@ -24,14 +34,11 @@ std::optional<Path> find_library(const KnownRuntime& runtime, const Path& folder
 }
 
 const KnownRuntime& known_runtime(const std::string& name) {
-  static const KnownRuntime classic{.name = "tflite", .library = "libtensorflowlite_", .formats = {"tflite"}};
-  if (name == classic.name) return classic;
   std::vector<std::string> names;
-  for (const KnownRuntime& runtime : known_runtimes()) {
+  for (const KnownRuntime& runtime : all_runtimes()) {
     if (runtime.name == name) return runtime;
     names.push_back(runtime.name);
   }
-  names.push_back(classic.name);
   throw bad_input(unknown_name("runtime", name, names));
 }
 

@@ -4,6 +4,7 @@
 
 #include <csignal>
 #include <cstdio>
+#include <cstdlib>
 
 #include "nndyno/protocol/codec.h"
 #include "nndyno/worker/agent/agent.h"
@@ -13,6 +14,8 @@
 
 int main(int argc, char** argv) {
   using namespace nndyno;
+  // ONNX Runtime reads this as it loads. Its own call comes too late to keep it from storing a device id and events.
+  ::setenv("ORT_DISABLE_TELEMETRY", "1", 1);
   try {
     if (argc == 2) {  // a file that holds a job
       return worker::work_solo(protocol::decode_whole<protocol::Solo>(FileBytes(argv[1]).bytes()));

@@ -38,6 +38,8 @@ Seeds openvino_seeds() {
 const Register kOnnx("onnx", {read_model, graph_seeds<&RandomGraph::as_onnx>});
 const Register kTflite("tflite", {read_model, graph_seeds<&RandomGraph::as_tflite>});
 const Register kPte("pte", {read_model, [] { return files_in("models/pte/partial_xnnpack.pte"); }});
+const Register kOrt("ort", {[](const std::string& input) { summarize_model(saved("model", input)); },
+                            [] { return files_in("fuzz/seeds/dense.ort"); }});
 const Register kOpenvino("openvino", {read_model, openvino_seeds});
 
 }  // namespace

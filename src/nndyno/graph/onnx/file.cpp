@@ -72,12 +72,10 @@ std::string version_of(const ModelProto& model) {
 }
 
 void count_node(ModelSummary& summary, const onnx::NodeProto& node) {
-  const bool standard = node.domain().empty() || node.domain() == "ai.onnx";
-  ++summary.operators[standard ? node.op_type() : node.domain() + "." + node.op_type()];
-  summary.quantized = summary.quantized || is_quantized_operator(node.op_type());
-  if (node.op_type() != "EPContext") return;
+  count_operator(summary, node.domain(), node.op_type());
   for (const onnx::AttributeProto& attribute : node.attribute()) {
-    if (attribute.name() == "source") ++summary.backends[attribute.s()];
+    if (node.op_type() == "EPContext" && attribute.name() == "source") ++summary.backends[attribute.s()];
+    if (attribute.name() == kAccuracyLevel) note_accuracy_level(summary, attribute.i());
   }
 }
 
@@ -143,6 +141,16 @@ bool is_quantized_operator(std::string_view type) {
   const auto has = [&](std::string_view part) { return type.find(part) != std::string_view::npos; };
   return has("uantize") || has("Integer") || has("NBits") || has("Bnb4") || type.starts_with("QLinear") ||
          type.starts_with("QOrdered") || type == "QGemm" || type == "QAttention" || type == "QMoE";
+}
+
+void count_operator(ModelSummary& summary, const std::string& domain, const std::string& type) {
+  ++summary.operators[domain.empty() || domain == "ai.onnx" ? type : domain + "." + type];
+  summary.quantized = summary.quantized || is_quantized_operator(type);
+}
+
+// Levels 2 and 3 allow 16-bit floats, which the kernels do not use for float32 activations.
+void note_accuracy_level(ModelSummary& summary, std::int64_t level) {
+  if (level == 4) summary.product_precision = "int8";
 }
 
 ModelSummary summarize_onnx(const Path& path) {

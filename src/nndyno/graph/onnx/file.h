@@ -7,6 +7,7 @@
 #include <functional>
 
 #include "nndyno/core/file.h"
+#include "nndyno/graph/summary.h"
 
 namespace nndyno {
 
@@ -39,6 +40,11 @@ void walk(onnx::NodeProto& node, const std::function<void(onnx::NodeProto&)>& vi
           const std::function<void(onnx::TensorProto&)>& visit_tensor);
 
 bool is_quantized_operator(std::string_view type);
+void count_operator(ModelSummary& summary, const std::string& domain, const std::string& type);
+
+// MatMulNBits' attribute, which allows its activations a narrower type.
+inline constexpr std::string_view kAccuracyLevel = "accuracy_level";
+void note_accuracy_level(ModelSummary& summary, std::int64_t level);
 
 struct ExternalData {
   std::string location;

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "nndyno/core/quantized_products.h"
 #include "nndyno/core/text.h"
 
 namespace nndyno {
@@ -74,6 +75,14 @@ std::optional<Warning> delegation_warning(const Job& job, const InForce& in_forc
   return warning;
 }
 
+InForce with_true_precision(InForce in_force, const ModelSummary& summary) {
+  const auto lowered = in_force.settings.extract(kQuantizedProducts);
+  if (!lowered || !summary.quantized) return in_force;
+  in_force.precision =
+      lowered.mapped() == kAsTheFileAsks ? summary.product_precision.value_or(in_force.precision) : lowered.mapped();
+  return in_force;
+}
+
 // The model's file, and the weights that lie beside it.
 Parcel parcel_of(const Model& model) {
   Parcel parcel{std::filesystem::absolute(model.path).parent_path(), model.summary.external_files, model.temporary};
@@ -121,7 +130,8 @@ Session::Session(RuntimeWorker started, Device& device, Job& job, const SessionO
 const InForce& Session::explain() {
   Result& result = job_->result;
   if (result.in_force) return *result.in_force;
-  const InForce& in_force = result.in_force.emplace(worker().call(protocol::Explain{}));
+  const InForce& in_force =
+      result.in_force.emplace(with_true_precision(worker().call(protocol::Explain{}), job_->model->summary));
   Target named = job_->target;
   if (in_force.delegation == Delegation::none && named.accelerator) {
     throw Error(ErrorKind::unsupported,

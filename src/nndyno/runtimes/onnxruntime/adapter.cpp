@@ -1,4 +1,4 @@
-// ONNX Runtime,  through its C API.
+// ONNX Runtime, through its C API.
 #include "nndyno/runtimes/common/requests.h"
 #include "nndyno/runtimes/onnxruntime/session.h"
 #include "nndyno/runtimes/onnxruntime/values.h"
@@ -56,19 +56,12 @@ class Model : public adapter::Model {
     }
   }
 
-  // Runs on the same inputs write over the same outputs.
+  // Runs on the same inputs write over those outputs whose shapes cannot change.
   void run() override {
-    if (!reuses_outputs_) outputs_->clear();
-
-    OrtStatus* status = run_session();
-    // A random operator can change a shape from run to run.
-    if (status != nullptr && reuses_outputs_ && mentions_any(api_->GetErrorMessage(status), {"shape"})) {
-      api_->ReleaseStatus(status);
-      reuses_outputs_ = false;
-      outputs_->clear();
-      status = run_session();
-    }
-    api_.check(status);
+    for (const std::size_t i : unsettled_) outputs_->set(i, nullptr);
+    api_.check(api_->Run(session_->get(), nullptr, inputs_->names.data(), inputs_->values.data(),
+                         inputs_->values.size(), outputs_->names.data(), outputs_->names.size(),
+                         outputs_->values.data()));
   }
 
   void read_outputs(const NndynoSink& sink) override {
@@ -88,20 +81,30 @@ class Model : public adapter::Model {
     inputs_.emplace(api_, inputs_of(api_, session_->get()));
     outputs_.emplace(api_, outputs_of(api_, session_->get()));
     shapes_.resize(inputs_->infos.size());
-    reuses_outputs_ = std::ranges::all_of(outputs_->infos, element_size, &TensorInfo::dtype);
+    unsettled_.clear();
+    for (std::size_t i = 0; i < outputs_->infos.size(); ++i) {
+      if (!is_settled(outputs_->infos[i])) unsettled_.push_back(i);
+    }
   }
 
-  OrtStatus* run_session() {
-    return api_->Run(session_->get(), nullptr, inputs_->names.data(), inputs_->values.data(), inputs_->values.size(),
-                     outputs_->names.data(), outputs_->names.size(), outputs_->values.data());
+  // Whether the inputs' shapes decide its size. Otherwise a random operator may change it from run to run.
+  bool is_settled(const TensorInfo& output) const {
+    const bool may_lack_rank = output.unknown_rank || (output.shape.empty() && !api_.since(24));
+    if (may_lack_rank || element_size(output.dtype) == 0) return false;
+    for (std::size_t axis = 0; axis < output.shape.size(); ++axis) {
+      const std::string name = output.dim_names.empty() ? "" : output.dim_names[axis];
+      const auto has_it = [&](const TensorInfo& input) { return std::ranges::count(input.dim_names, name) > 0; };
+      if (output.shape[axis] < 0 && (name.empty() || std::ranges::none_of(inputs_.value().infos, has_it))) return false;
+    }
+    return true;
   }
 
   const Api& api_;
   std::shared_ptr<Session> session_;
   std::optional<Values> inputs_;
   std::optional<Values> outputs_;
-  std::vector<Shape> shapes_;  // of the inputs' values
-  bool reuses_outputs_ = false;
+  std::vector<Shape> shapes_;           // of the inputs' values
+  std::vector<std::size_t> unsettled_;  // the outputs that the runtime allocates in each run
 };
 
 class Runtime : public adapter::Runtime {
@@ -111,7 +114,7 @@ class Runtime : public adapter::Runtime {
   RuntimeInfo describe() override {
     return {.name = "onnxruntime",
             .version = api_.version(),
-            .formats = {"onnx"},
+            .formats = {"onnx", "ort"},
             .accelerators = available_providers(api_),
             .options = option_choices(),
             .capabilities = {.cache = true, .profile = true, .share = true}};

@@ -1,10 +1,15 @@
 #include "nndyno/runtimes/onnxruntime/options.h"
 
+#include <sys/auxv.h>
+
+#include "nndyno/core/quantized_products.h"
 #include "nndyno/core/text.h"
 #include "nndyno/runtimes/common/requests.h"
 
 namespace nndyno::runtimes::ort {
 namespace {
+
+constexpr const char* kFusedAccuracy = "session.qdq_matmulnbits_accuracy_level";
 
 const std::map<std::string, GraphOptimizationLevel> kLevels{
     {"none", ORT_DISABLE_ALL}, {"basic", ORT_ENABLE_BASIC}, {"extended", ORT_ENABLE_EXTENDED}, {"all", ORT_ENABLE_ALL}};
@@ -21,7 +26,8 @@ void check_session_key(const Api& api, const std::string& key) {
 }
 
 Settings session_keys(const Api& api, const adapter::LoadRequest& request) {
-  Settings keys;
+  // Left alone, the runtime quantises the activations when it fuses a MatMul with the dequantisation of its weights.
+  Settings keys{{kFusedAccuracy, "0"}};
   if (const auto spinning = request.flag("spinning")) {
     keys["session.intra_op.allow_spinning"] = keys["session.inter_op.allow_spinning"] = *spinning ? "1" : "0";
   }
@@ -64,6 +70,15 @@ Options::Options(const Api& api, const adapter::LoadRequest& request)
       custom_ops_(files_in_option(request, "custom_ops")),
       keys_(session_keys(api, request)) {}
 
+std::string Options::cpu_precision() const {
+#ifdef __aarch64__
+  constexpr unsigned long kHasBFloat16 = 1UL << 14;  // HWCAP2_BF16, which older C libraries lack
+  const auto fast = keys_.find("mlas.enable_gemm_fastmath_arm64_bfloat16");
+  if (fast != keys_.end() && fast->second == "1" && (::getauxval(AT_HWCAP2) & kHasBFloat16) != 0) return "bfloat16";
+#endif
+  return "float32";
+}
+
 Settings Options::settings() const {
   const auto text = [](bool flag) { return flag ? "true" : "false"; };
   Settings settings = keys_;
@@ -72,6 +87,7 @@ Settings Options::settings() const {
                    {"arena", text(arena_)},
                    {"memory_pattern", text(memory_pattern_)},
                    {"parallel", text(parallel_)}});
+  settings[kQuantizedProducts] = keys_.at(kFusedAccuracy) == "4" ? "int8" : kAsTheFileAsks;
   for (const auto& [key, value] : provider_.options) settings["provider." + key] = value;
   return settings;
 }

@@ -12,6 +12,7 @@ class Options {
   Options(const Api& api, const adapter::LoadRequest& request);
 
   const Provider& provider() const { return provider_; }
+  std::string cpu_precision() const;
   Settings settings() const;
 
   // `extra` holds session keys of our own, which the user's override.

@@ -1,6 +1,7 @@
 #include "nndyno/runtimes/onnxruntime/providers.h"
 
 #include "nndyno/core/text.h"
+#include "nndyno/runtimes/common/arguments.h"
 #include "nndyno/runtimes/common/requests.h"
 
 namespace nndyno::runtimes::ort {
@@ -38,18 +39,6 @@ void apply_common_options(const Api& api, const adapter::LoadRequest& request, P
     provider.precision = "float32";
   }
 }
-
-struct Arguments {
-  explicit Arguments(const Settings& options) {
-    for (const auto& [key, value] : options) {
-      keys.push_back(key.c_str());
-      values.push_back(value.c_str());
-    }
-  }
-
-  std::vector<const char*> keys;
-  std::vector<const char*> values;
-};
 
 // For the providers that have an options object of their own.
 template <class Object, class Create, class Update, class Append>

@@ -10,6 +10,7 @@ void Session::compile(const adapter::CompileRequest& request) {
   const bool cached = cache && std::filesystem::exists(*cache);
   const bool saves = cache && !cached;
   const bool as_context = options_.provider().compiles();
+  if (cache && load_.format == "ort") throw Error(ErrorKind::unsupported, "a .ort file is already optimised");
 
   Settings keys = own_keys();
   if (cached) keys.erase("session.model_external_initializers_file_folder_path");
@@ -29,7 +30,7 @@ void Session::compile(const adapter::CompileRequest& request) {
 bool Session::reads_from_memory() const { return !load_.mmap && api_.since(22); }
 
 Settings Session::own_keys() const {
-  Settings keys;
+  Settings keys{{"session.load_model_format", load_.format == "ort" ? "ORT" : "ONNX"}};  // or it goes by the name
   if (reads_from_memory()) {
     keys["session.model_external_initializers_file_folder_path"] = std::filesystem::absolute(load_.path).parent_path();
   }
@@ -59,6 +60,7 @@ InForce Session::in_force() const {
   InForce in_force{.accelerator = provider.name, .precision = provider.precision, .settings = options_.settings()};
   if (cache_use_) in_force.settings["cache"] = *cache_use_;
   if (provider.is_cpu()) {
+    in_force.precision = options_.cpu_precision();
     in_force.delegation = Delegation::full;
     return in_force;
   }
@@ -73,7 +75,7 @@ InForce Session::in_force() const {
   }
   if (taken == 0) {
     in_force.accelerator = "cpu";
-    in_force.precision = "float32";
+    in_force.precision = options_.cpu_precision();
   }
   return in_force;
 }

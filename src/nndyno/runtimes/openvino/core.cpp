@@ -3,6 +3,7 @@
 #include <array>
 #include <utility>
 
+#include "nndyno/core/quantized_products.h"
 #include "nndyno/core/text.h"
 #include "nndyno/runtimes/common/requests.h"
 
@@ -11,6 +12,7 @@ namespace {
 
 constexpr std::size_t kMostProperties = 32;
 constexpr const char* kPrecision = "INFERENCE_PRECISION_HINT";
+constexpr const char* kQuantizedGroup = "DYNAMIC_QUANTIZATION_GROUP_SIZE";
 constexpr const char* kThreads = "INFERENCE_NUM_THREADS";
 
 std::string uppercase(std::string text) {
@@ -54,11 +56,15 @@ std::vector<Choice> Core::devices() const {
   return devices;
 }
 
-// Left alone, a CPU that has bfloat16 and any GPU would lower the precision.
+// Left alone, a CPU that has bfloat16 and any GPU would lower the precision, and activations beside integer weights
+// and attention's cache would be quantised.
 Settings Core::common_properties(const std::string& device, const adapter::LoadRequest& request) const {
   Settings wanted{{kThreads, std::to_string(request.threads)}, {"PERFORMANCE_HINT", "LATENCY"}};
   const bool has_halves = mentions_any(property(device, "OPTIMIZATION_CAPABILITIES").value_or(""), {"fp16"});
-  if (!device.starts_with("npu")) wanted[kPrecision] = request.fp16 && has_halves ? "f16" : "f32";
+  if (!device.starts_with("npu")) {
+    wanted[kPrecision] = wanted["KV_CACHE_PRECISION"] = request.fp16 && has_halves ? "f16" : "f32";
+    wanted[kQuantizedGroup] = "0";
+  }
   const auto supported = properties_of(device);
   std::erase_if(wanted, [&](const auto& pair) { return std::ranges::count(supported, pair.first) == 0; });
   return wanted;
@@ -142,6 +148,7 @@ InForce Core::in_force(const ov_compiled_model_t* compiled, const Device& device
       in_force.settings["property." + key] = *value;
     }
   }
+  if (read(kQuantizedGroup).value_or("0") != "0") in_force.settings[kQuantizedProducts] = "int8";
   if (const auto threads = read(kThreads)) in_force.settings["threads"] = *threads;
   return in_force;
 }

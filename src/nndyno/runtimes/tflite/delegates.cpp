@@ -3,6 +3,7 @@
 #include <cstdio>
 
 #include "nndyno/core/text.h"
+#include "nndyno/runtimes/common/arguments.h"
 #include "nndyno/runtimes/common/requests.h"
 #include "nndyno/runtimes/tflite/nnapi.h"
 
@@ -91,16 +92,11 @@ Delegate external(const adapter::LoadRequest& request) {
   using Create = c::Delegate*(const char* const*, const char* const*, std::size_t, void (*)(const char*));
   const Library library(one_file(request, "delegate"));
   const Settings options = request.under("delegate.");
-  std::vector<const char*> keys;
-  std::vector<const char*> values;
-  for (const auto& [key, value] : options) {
-    keys.push_back(key.c_str());
-    values.push_back(value.c_str());
-  }
+  const Arguments given(options);
   const auto complain = [](const char* message) { std::fprintf(stderr, "%s\n", message); };
   auto* const destroy = library.function<void(c::Delegate*)>("tflite_plugin_destroy_delegate");
   auto* const create = library.function<Create>("tflite_plugin_create_delegate");
-  return {{create(keys.data(), values.data(), keys.size(), complain), destroy}, ""};
+  return {{create(given.keys.data(), given.values.data(), given.keys.size(), complain), destroy}, ""};
 }
 
 // An option that the chosen accelerator would ignore is refused.

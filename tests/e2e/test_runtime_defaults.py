@@ -1,0 +1,111 @@
+"""What runtimes do unless they are told not to."""
+
+import os
+from pathlib import Path
+
+import numpy as np
+import pytest
+from onnx import TensorProto, helper, numpy_helper, save
+
+from tests.e2e.c_interface import Runtime, isolated
+from tests.e2e.harness import ONCE, warning_codes
+from tests.models import onnx, tflite
+from tests.models.cases import PTE
+from tests.models.onnx import node, value
+
+
+@pytest.mark.parametrize("runtime", ["litert", "executorch", "onnxruntime", "openvino"])
+def test_a_run_writes_nothing_outside_our_cache(nndyno, tmp_path, runtime):
+    others = {"litert": tflite.dense(tmp_path / "net.tflite"), "executorch": PTE / "dense_xnnpack.pte"}
+    model = others.get(runtime, onnx.dense(tmp_path / "net.onnx"))
+    cache = os.environ.get("NNDYNO_HOME") or Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "nndyno"
+    nndyno("runtimes", "install", runtime)
+    nndyno.folder = tmp_path / "empty"
+    nndyno.folder.mkdir()
+    # Nothing else is passed on: ONNX Runtime also keeps quiet where variables tell it that it runs in CI.
+    nndyno.env = {"NNDYNO_HOME": str(cache), "HOME": str(nndyno.folder), "TMPDIR": str(nndyno.folder)}
+    nndyno("bench", model, "--on", runtime, *ONCE)
+    nndyno("stress", model, "--on", runtime, "--in-process", "--duration", "50ms")
+    assert not list(nndyno.folder.rglob("*"))
+
+
+SIDE = 128
+RANDOM = np.random.default_rng(0)
+WEIGHTS = RANDOM.integers(-8, 8, (SIDE, SIDE))
+SCALES = RANDOM.uniform(0.01, 0.02, (SIDE // 32, SIDE)).astype(np.float32)
+X = RANDOM.normal(size=(4, SIDE)).astype(np.float32)
+
+
+def product(path, accuracy_level=None):
+    """x times 4-bit weights: in standard operators, or in a MatMulNBits of that level."""
+    if accuracy_level is None:
+        nodes = [node("DequantizeLinear", ["w", "s"], ["d"], axis=0, block_size=32), node("MatMul", ["x", "d"], ["y"])]
+        weights = helper.make_tensor("w", TensorProto.INT4, WEIGHTS.shape, WEIGHTS.ravel().tolist())
+        scales = SCALES
+    else:
+        sizes = {"K": SIDE, "N": SIDE, "bits": 4, "block_size": 32, "accuracy_level": accuracy_level}
+        nodes = [node("MatMulNBits", ["x", "w", "s"], ["y"], domain="com.microsoft", **sizes)]
+        nibbles = (WEIGHTS.T + 8).astype(np.uint8)
+        weights = numpy_helper.from_array((nibbles[:, ::2] | nibbles[:, 1::2] << 4).reshape(SIDE, -1, 16), "w")
+        scales = SCALES.T
+    x, y = (value(name, np.float32, X.shape) for name in "xy")
+    graph = helper.make_graph(nodes, "product", [x], [y], [weights, numpy_helper.from_array(scales, "s")])
+    opsets = [helper.make_opsetid("", 21), helper.make_opsetid("com.microsoft", 1)]
+    save(helper.make_model(graph, opset_imports=opsets, ir_version=10), path)
+    return path
+
+
+@isolated
+def test_activations_beside_integer_weights_stay_floats(tmp_path):
+    def error(runtime, path, **options):
+        (y,) = runtime.compile(path, options=options).infer(X)
+        return np.abs(y - X @ (WEIGHTS * np.repeat(SCALES, 32, axis=0))).max()
+
+    onnxruntime, openvino = Runtime("onnxruntime"), Runtime("openvino")
+    plain, asks = product(tmp_path / "plain.onnx"), product(tmp_path / "asks.onnx", 4)
+    assert max(error(onnxruntime, plain), error(openvino, plain), error(openvino, asks)) < 1e-4
+    assert error(onnxruntime, plain, **{"session.qdq_matmulnbits_accuracy_level": 4}) > 1e-3
+    assert error(onnxruntime, asks) > 1e-3
+    # Only a CPU with VNNI would show these in its outputs.
+    settings = openvino.compile(plain).in_force().settings
+    assert (settings["property.DYNAMIC_QUANTIZATION_GROUP_SIZE"], settings["property.KV_CACHE_PRECISION"]) == (
+        "0",
+        "f32",
+    )
+
+
+def test_lowered_activations_are_reported(nndyno, tmp_path):
+    def precisions(model, *targets):
+        document = nndyno.document("bench", model, *(word for each in targets for word in ("--on", each)), *ONCE)
+        found = [each["in_force"]["precision"] for each in document["results"]]
+        assert ("mixed_precision" in warning_codes(document)) == (len(set(found)) > 1)
+        return found
+
+    lowering = (
+        "onnxruntime,session.qdq_matmulnbits_accuracy_level=4",
+        "openvino,property.DYNAMIC_QUANTIZATION_GROUP_SIZE=32",
+    )
+    plain, asks = product(tmp_path / "plain.onnx"), product(tmp_path / "asks.onnx", 4)
+    assert precisions(plain, "onnxruntime", "openvino", *lowering) == ["float32", "float32", "int8", "int8"]
+    assert precisions(onnx.dense(tmp_path / "floats.onnx"), *lowering) == ["float32", "float32"]
+    assert precisions(asks, "onnxruntime", "openvino") == ["int8", "float32"]
+    assert precisions(onnx.as_ort(asks, tmp_path / "asks.ort"), "onnxruntime") == ["int8"]
+    assert precisions(product(tmp_path / "exact.onnx", 0), "onnxruntime") == ["float32"]
+
+
+@isolated
+def test_an_output_that_changes_shape_costs_no_second_run(tmp_path):
+    nodes = [
+        node("RandomNormalLike", ["x"], ["noise"], seed=1.0),
+        node("Relu", ["noise"], ["some"]),
+        node("NonZero", ["some"], ["y"]),
+    ]
+    path = onnx.build(tmp_path / "net.onnx", nodes, [value("x", np.float32, [999])], [value("y", np.int64, [1, "n"])])
+    compiled = Runtime("onnxruntime").compile(path, profile=True)
+    compiled.infer(np.zeros(999, np.float32))
+    sizes = set()
+    for _ in range(5):
+        compiled.call("run")
+        sizes.add(tuple(compiled.call("read_outputs")[0].shape))
+    assert len(sizes) > 1
+    assert [time.type for time in compiled.call("take_profile")].count("RandomNormalLike") == 6
