@@ -3,7 +3,8 @@
 import shutil
 import subprocess
 import sys
-from pathlib import Path
+
+from fetch_deps import LISTS, entries
 
 
 def is_installed(package: str) -> bool:
@@ -12,8 +13,7 @@ def is_installed(package: str) -> bool:
 
 
 if __name__ == "__main__":
-    lines = (Path(__file__).parent / "deps/system.apt.txt").read_text().splitlines()
-    packages = [line for line in lines if line and not line.startswith("#")]
+    packages = entries(LISTS / "system.apt.txt")
     if not shutil.which("dpkg-query"):
         print("dev: these tests need this system's equivalents of:", *packages, file=sys.stderr)
     elif missing := [package for package in packages if not is_installed(package)]:

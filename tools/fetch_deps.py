@@ -65,6 +65,7 @@ STEPS: dict[str, dict[str, Callable[[Path, Path], None]]] = {
     "linux-aarch64": {"linux-aarch64.conda.txt": lambda file, home: conda(file, home, "linux-aarch64")},
     "test": {
         "test.pip.txt": pip,
+        "readers.conda.txt": lambda file, home: conda(file, home, "readers", dependencies=False),
         "classic.pip.txt": lambda file, home: unpack(file, home, "--python-version=3.11", "--only-binary=:all:"),
     },
     "lint": {"lint.conda.txt": lambda file, home: conda(file, home, "lint"), "lint.pip.txt": pip},

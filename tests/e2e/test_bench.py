@@ -177,15 +177,19 @@ def test_env_reaches_the_worker(nndyno, any_model):
 def test_every_format_tells_the_same_figures(nndyno, any_model):
     model = any_model.rename(any_model.with_name("=my_net_xnnpack+custom_q8.onnx"))
     files = ("--json", "r.json", "--csv", "r.csv", "--markdown", "r.md", "--minibench-json", "m.json")
-    nndyno("bench", model, "--on", fake(), "--iterations", 5, *files)
+    nndyno("bench", model, "--on", fake(), "--iterations", 25, *files)
     (result,) = json.loads((nndyno.folder / "r.json").read_text())["results"]
     (row,) = csv.DictReader((nndyno.folder / "r.csv").read_text().splitlines())
     assert (row["name"], float(row["median_ns"])) == ("'" + model.stem, result["latency"]["median_ns"])
     assert "| target | median |" in (nndyno.folder / "r.md").read_text()
     entries = json.loads((nndyno.folder / "m.json").read_text())
+    histogram = result["latency"]["histogram"]
+    times = [ns for ns, count in zip(histogram["values_ns"], histogram["counts"], strict=True) for _ in range(count)]
     assert {entry["metric"]: entry["actualValue"] for entry in entries} == {
         "avg_inference_latency(ms)": result["latency"]["mean_ns"] / 1e6,
         "model_load_time(ms)": (result["costs"]["load_ns"] + result["costs"]["compile_ns"]) / 1e6,
+        "trimmean_inference_latency(ms)": pytest.approx(sum(times[2:22]) / 20 / 1e6),
+        "ram_pss_usage(mb)": result["costs"]["memory"]["added_bytes"] / 2**20,
         "load_status": 0,
     }
     assert entries[0]["benchmarkModel"] == {"name": "=my_net", "backend": "xnnpack+custom", "quantization": "q8"}

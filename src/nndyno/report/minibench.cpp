@@ -31,6 +31,21 @@ std::int64_t load_status(const Result& result) {
   return result.fault->runtime_code.value_or(result.fault->kind == ErrorKind::bad_input ? kInvalidProgram : kInternal);
 }
 
+// Of the middle 80% of the runs, with minibench's rounding of the ranks.
+double trimmed_mean_ns(const Latency& latency) {
+  const Histogram& times = latency.histogram;
+  const std::int64_t first = latency.count / 10;
+  const std::int64_t last = latency.count * 9 / 10;
+  double total = 0;
+  std::int64_t rank = 0;
+  for (std::size_t i = 0; i < std::min(times.values_ns.size(), times.counts.size()); ++i) {
+    const std::int64_t from = std::clamp(rank, first, last);
+    rank += times.counts[i];
+    total += static_cast<double>(times.values_ns[i]) * static_cast<double>(std::clamp(rank, first, last) - from);
+  }
+  return total > 0 ? total / static_cast<double>(last - first) : latency.mean_ns;
+}
+
 }  // namespace
 
 std::string to_minibench_json(const Document& document) {
@@ -52,8 +67,12 @@ std::string to_minibench_json(const Document& document) {
                            {"availMem", machine.available_memory_bytes}}}});
     };
     if (result.latency) add("avg_inference_latency(ms)", result.latency->mean_ns / 1e6);
+    if (result.latency) add("trimmean_inference_latency(ms)", trimmed_mean_ns(*result.latency) / 1e6);
     if (result.costs) add("model_load_time(ms)", (result.costs->load_ns + result.costs->compile_ns) / 1e6);
     add("load_status", static_cast<double>(load_status(result)));
+    if (result.costs && result.costs->memory) {
+      add("ram_pss_usage(mb)", static_cast<double>(result.costs->memory->added_bytes) / (1 << 20));
+    }
   }
   return json_text(entries);
 }

@@ -5,7 +5,8 @@
 
 #include <algorithm>
 #include <array>
-#include <set>
+#include <cmath>
+#include <map>
 
 #include "nndyno/report/page.h"
 
@@ -43,7 +44,18 @@ std::string compile_block(const std::vector<Duration>& times) {
   return ",true" + latency_block(all.histogram(), all.count(), all.mean(), all.min(), all.max());
 }
 
-std::string row_of(const Result& result, bool baseline) {
+// The script needs these on every row but the baseline. Without --compile-cache, each worker has still compiled once.
+std::vector<Duration> plain_compile_times(const Result& result) {
+  if (result.cache && !result.cache->without_ns.empty()) return result.cache->without_ns;
+  std::vector<Duration> times;
+  for (const ProcessRecord& process : result.processes.value_or(std::vector<ProcessRecord>())) {
+    times.push_back(process.compile_ns);
+  }
+  if (times.empty() && result.costs) times.emplace_back(std::llround(result.costs->compile_ns));
+  return times;
+}
+
+std::string row_of(const Result& result, const Result& baseline) {
   const Latency& latency = *result.latency;
   double largest_error = 0;
   for (const OutputCheck& check : result.output_checks.value_or(std::vector<OutputCheck>())) {
@@ -53,21 +65,22 @@ std::string row_of(const Result& result, bool baseline) {
   std::string keys;
   std::string values;
   for (const char* key : kEvaluatorKeys) {
-    if (!result.metrics || !result.metrics->contains(key)) continue;
+    const auto has_it = [&](const Result& one) { return one.metrics && one.metrics->contains(key); };
+    if (!has_it(result) || !has_it(baseline)) continue;  // the script subtracts the baseline's
     keys += fmt::format(",{}", key);
     values += fmt::format(",{}", result.metrics->at(key));
   }
   std::vector<std::string> errors = result.test->problems;
   if (result.fault) errors.push_back(result.fault->message);
 
-  std::string row = cell(result.name) + (baseline ? ",TFLite_CPU" : ",TFLite_NNAPI");
+  std::string row = cell(result.name) + (&result == &baseline ? ",TFLite_CPU" : ",TFLite_NNAPI");
   row += latency_block(latency.histogram, latency.count, latency.mean_ns, latency.min_ns, latency.max_ns);
   row += fmt::format(",{},{},{},{}{}{}", largest_error, result.test->inputs, std::ranges::count(keys, ','),
                      errors.size(), keys, values);
   for (const std::string& error : errors) row += "," + cell(error);
   const CacheRecord cache = result.cache.value_or(CacheRecord());
-  return row + compile_block(cache.without_ns) + compile_block(cache.saving_ns) + compile_block(cache.cached_ns) +
-         fmt::format(",{}\n", cache.size_bytes);
+  return row + compile_block(plain_compile_times(result)) + compile_block(cache.saving_ns) +
+         compile_block(cache.cached_ns) + fmt::format(",{}\n", cache.size_bytes);
 }
 
 }  // namespace
@@ -81,9 +94,19 @@ std::string to_mlts_csv(const Document& document) {
   text +=
       "#name,backend,latency block,largest error,test set size,key count,error count,keys,values,errors,compilation "
       "blocks,cache size\n";
-  std::set<std::string> seen;  // the script needs a baseline for each test: the first target on which it ran
+  std::map<std::string, std::vector<const Result*>> timed;
   for (const Result& result : document.results) {
-    if (result.latency && result.test) text += row_of(result, seen.insert(result.name).second);
+    if (result.latency && result.test) {
+      timed[result.name].push_back(&result);
+      text += row_of(result, *timed[result.name].front());  // the baseline is the first target on which it ran
+    } else {
+      text +=
+          fmt::format("#{} on {} has no times: {}\n", cell(result.name), cell(result.target), name_of(result.status));
+    }
+  }
+  // It needs a second row too, and takes the compile times only from that.
+  for (const auto& [name, results] : timed) {
+    if (results.size() == 1) text += row_of(*results.front(), *results.front());
   }
   return text;
 }
