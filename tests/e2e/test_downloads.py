@@ -1,81 +1,68 @@
 """Runtimes and models from a server that the test runs on loopback, and one real model from the hub."""
 
+import base64
 import fcntl
 import hashlib
-import http.server
-import io
 import os
-import platform
-import threading
-import zipfile
+import ssl
+import subprocess
+from pathlib import Path
 
 import pytest
 
+from tests.devices.ssh import program
 from tests.e2e.harness import ONCE, fake, wait_until
+from tests.e2e.servers import PROXY_PAGE, serving
 from tests.models import onnx
 
-
-class Handler(http.server.BaseHTTPRequestHandler):
-    def do_GET(self):
-        site = self.server
-        site.requests.append(self.path)
-        if self.path not in site.files:
-            return self.send_error(404)
-        body = site.files[self.path]
-        self.send_response(200)
-        self.send_header("Content-Length", str(len(body)))
-        self.end_headers()
-        self.wfile.write(body[: len(body) // 2])
-        if not self.path.endswith("/"):
-            site.go_on.wait(30)
-        if self.path.endswith("/") or not site.cut_off:
-            self.wfile.write(body[len(body) // 2 :])
-
-    def log_message(self, *args):
-        pass
-
-
-class Site(http.server.ThreadingHTTPServer):
-    def __init__(self):
-        super().__init__(("127.0.0.1", 0), Handler)
-        self.files, self.requests, self.cut_off, self.go_on = (
-            {"/simple/onnxruntime/": b""},
-            [],
-            False,
-            threading.Event(),
-        )
-        self.go_on.set()
-
-    def handle_error(self, request, client_address):
-        pass  # a client that the test killed
-
-    def publish(self, version, member="capi/libonnxruntime.so.1", sha256=None):
-        wheel = io.BytesIO()
-        with zipfile.ZipFile(wheel, "w") as archive:
-            archive.writestr(member, version)
-        name = f"onnxruntime-{version}-cp312-cp312-manylinux_2_28_{platform.machine()}.whl"
-        self.files[f"/files/{name}"] = wheel.getvalue()
-        digest = sha256 or hashlib.sha256(wheel.getvalue()).hexdigest()
-        self.files["/simple/onnxruntime/"] += f'<a href="../../files/{name}#sha256={digest}">{name}</a>'.encode()
-
-    def downloads(self):
-        return [path for path in self.requests if not path.endswith("/")]
+INSTALL = ("runtimes", "install", "onnxruntime@1.2")
+MODEL = "hf:me/repo/net.onnx"
 
 
 @pytest.fixture
 def site(nndyno, tmp_path):
-    with Site() as server:
-        threading.Thread(target=server.serve_forever, args=(0.01,)).start()
-        address = f"http://127.0.0.1:{server.server_port}"
-        nndyno.env |= {
+    with serving() as server:
+        theirs = ("PIP_", "HF_", "HUGGING", "XDG_", "VIRTUAL_ENV", "CONDA_PREFIX")
+        nndyno.env = {key: value for key, value in nndyno.env.items() if not key.startswith(theirs)} | {
+            "HOME": str(tmp_path / "user"),
             "NNDYNO_HOME": str(tmp_path / "home"),
-            "PIP_INDEX_URL": f"{address}/simple",
-            "HF_ENDPOINT": address,
+            "PIP_INDEX_URL": f"{server.address}/simple",
+            "HF_ENDPOINT": server.address,
             "no_proxy": "*",
         }
         yield server
-        server.go_on.set()
-        server.shutdown()
+
+
+@pytest.fixture
+def storage():
+    """Another origin."""
+    with serving() as server:
+        yield server
+
+
+@pytest.fixture
+def repository(site, storage, tmp_path):
+    """A model in Git, and its weights in Git LFS. Returns their bytes by name."""
+    onnx.dense(tmp_path / "net.onnx", external_data=True)
+    files = {name: (tmp_path / name).read_bytes() for name in ("net.onnx", "net.onnx.data")}
+    for revision in ("main", "refs%2Fpr%2F1"):
+        site.upload(f"/me/repo/resolve/{revision}/net.onnx", files["net.onnx"])
+        site.upload(f"/me/repo/resolve/{revision}/net.onnx.data", files["net.onnx.data"], storage)
+    return files
+
+
+def cached(nndyno):
+    return {path.name: path.read_bytes() for path in nndyno.folder.glob("home/models/me/repo/resolve/main/*")}
+
+
+def said(nndyno, *args, status=0):
+    done = nndyno(*args, status=status)
+    return " ".join((done.stdout + done.stderr).split())
+
+
+def write(path, content):
+    path.parent.mkdir(parents=True, exist_ok=True)
+    path.write_bytes(content if isinstance(content, bytes) else content.encode())
 
 
 def installed(nndyno):
@@ -121,12 +108,13 @@ def test_two_installs_at_once_download_once(nndyno, site):
 @pytest.mark.sanitize
 def test_a_download_that_is_cut_off_or_killed_installs_nothing(nndyno, site):
     site.publish("1.2.0")
-    site.cut_off = True
-    assert "cannot download" in nndyno("runtimes", "install", "onnxruntime@1.2", status=3).stderr
-    site.cut_off = False
+    site.faults["whl"] = ["cut", *["busy"] * 9]
+    assert "cannot download" in nndyno(*INSTALL, "--timeout", "1s", status=3).stderr
+    site.faults.clear()
+    site.requests.clear()
     site.go_on.clear()
-    with nndyno.start("runtimes", "install", "onnxruntime@1.2") as killed:
-        wait_until(lambda: len(site.downloads()) == 2)
+    with nndyno.start(*INSTALL) as killed:
+        wait_until(site.downloads)
         killed.kill()
     assert not installed(nndyno)
     site.go_on.set()
@@ -163,6 +151,166 @@ def test_a_hub_model_comes_once_with_its_weights(nndyno, site, tmp_path):
     assert len(site.requests) == 2
     assert "HTTP 404" in nndyno.refusal("bench", "hf:me/repo/absent.onnx")
     assert "hf:OWNER/REPO/FILE" in nndyno.refusal("bench", "hf:me/repo/../../x")
+
+
+@pytest.mark.sanitize
+@pytest.mark.parametrize("fault", ["page", "changed"])
+@pytest.mark.parametrize("name", ["net.onnx", "net.onnx.data"])
+def test_a_wrong_file_is_not_kept(nndyno, site, storage, repository, name, fault):
+    site.faults = storage.faults = {name.split(".")[-1]: [fault] * 2}
+    assert ("web page" if fault == "page" else "has the wrong") in said(nndyno, "inspect", MODEL, status=3)
+    assert name not in cached(nndyno)
+    nndyno("inspect", MODEL)
+    assert cached(nndyno) == repository
+
+
+@pytest.mark.sanitize
+@pytest.mark.parametrize(
+    ("faults", "resumed_at"),
+    [(["busy"], []), (["cut", "short"], [16384, 24576]), (["cut", "no ranges"], []), (["cut", "page"], [])],
+)
+def test_a_download_is_tried_again_from_where_it_stopped(nndyno, storage, repository, faults, resumed_at):
+    storage.faults["data"] = faults
+    nndyno("inspect", MODEL)
+    assert (cached(nndyno), storage.resumed_at) == (repository, resumed_at)
+
+
+@pytest.mark.sanitize
+def test_a_silent_server_meets_the_timeout_and_the_next_run_resumes(nndyno, storage, repository):
+    storage.faults["data"] = ["cut", "silent"]
+    assert "raise --timeout" in said(nndyno, "bench", MODEL, "--timeout", "1s", status=3)
+    nndyno("inspect", MODEL)
+    assert cached(nndyno) == repository and storage.resumed_at == [16384]
+
+
+@pytest.mark.sanitize
+@pytest.mark.parametrize("damage", [lambda _: PROXY_PAGE, lambda data: data[:99], lambda data: data[:-1] + b"!"])
+@pytest.mark.parametrize("name", ["net.onnx", "net.onnx.data"])
+def test_what_was_cached_unchecked_is_checked_once(nndyno, site, repository, tmp_path, name, damage):
+    for each, data in repository.items():
+        write(tmp_path / "home/models/me/repo/resolve/main" / each, damage(data) if each == name else data)
+    nndyno("inspect", MODEL)
+    assert (cached(nndyno), [Path(path).name for path in site.downloads()]) == (repository, [name])
+    site.logins.clear()
+    assert not nndyno("inspect", MODEL).stderr and not site.logins
+
+
+@pytest.mark.sanitize
+def test_offline_says_what_it_cannot_check(nndyno, site, repository, tmp_path):
+    nndyno.env["HF_HUB_OFFLINE"] = "1"
+    assert "HF_HUB_OFFLINE forbids" in said(nndyno, "inspect", MODEL, status=2)
+    for name, data in repository.items():
+        write(tmp_path / "home/models/me/repo/resolve/main" / name, data)
+    assert "net.onnx.data was not checked" in said(nndyno, "inspect", MODEL)
+    write(tmp_path / "home/models/me/repo/resolve/main/net.onnx.data", PROXY_PAGE)
+    assert "is a web page" in said(nndyno, "inspect", MODEL, status=2)
+    assert not site.logins
+
+
+@pytest.mark.sanitize
+def test_the_hubs_own_spellings(nndyno, site, repository):
+    for name in ("hf://me/repo@refs/pr/1", "hf:me/repo@refs%2Fpr%2F1", "hf://models/me/repo@refs/pr/1"):
+        nndyno("inspect", f"{name}/net.onnx")
+    assert site.downloads() == [f"/me/repo/resolve/refs%2Fpr%2F1/{name}" for name in repository]
+
+
+@pytest.mark.sanitize
+@pytest.mark.parametrize(
+    ("variables", "file"),
+    [
+        ({}, "user/.cache/huggingface/token"),
+        ({"XDG_CACHE_HOME": "xdg"}, "xdg/huggingface/token"),
+        ({"HF_HOME": "~/hf"}, "user/hf/token"),
+        ({"HF_HOME": "hf", "HF_TOKEN_PATH": "mine"}, "mine"),
+    ],
+)
+def test_the_token_of_a_login_goes_to_the_hub_alone(nndyno, site, storage, repository, tmp_path, variables, file):
+    site.login = "Bearer secret"
+    nndyno.env |= variables
+    assert "hf auth login" in said(nndyno, "inspect", MODEL, status=2)
+    write(tmp_path / file, "secret\n")
+    nndyno("inspect", MODEL)
+    assert storage.logins == {None}
+
+
+@pytest.mark.sanitize
+def test_a_full_disk_is_not_blamed_on_the_network(nndyno, repository, tmp_path):
+    nndyno.program = program(tmp_path / "limited", f'trap "" XFSZ; ulimit -f 8; exec {nndyno.program} "$@"')
+    message = said(nndyno, "inspect", MODEL, status=3)
+    assert "File too large; make room" in message and "network" not in message
+
+
+@pytest.mark.sanitize
+def test_a_proxys_page_is_neither_an_index_nor_a_wheel(nndyno, site):
+    site.publish("1.2.0", sha256="")
+    site.faults = {"/simple/onnxruntime/": ["page"], "whl": ["page"] * 2}
+    for _ in site.faults:
+        assert "web page" in said(nndyno, *INSTALL, status=3)
+    nndyno(*INSTALL)
+
+
+@pytest.mark.sanitize
+def test_only_an_exact_pin_takes_a_yanked_wheel(nndyno, site):
+    site.publish("1.2.0")
+    site.publish("1.2.1", attributes='data-yanked="broken"')
+    nndyno(*INSTALL)
+    assert list(installed(nndyno)) == ["1.2.0"]
+    assert "yanked" in said(nndyno, "runtimes", "install", "onnxruntime@1.2.1")
+    assert list(installed(nndyno)) == ["1.2.0", "1.2.1"]
+
+
+@pytest.mark.sanitize
+def test_each_pip_conf_overrides_those_before_it(nndyno, site, tmp_path):
+    index = nndyno.env.pop("PIP_INDEX_URL")
+    nndyno.env |= {"VIRTUAL_ENV": "venv", "PIP_CONFIG_FILE": "named"}
+    places = ["user/.pip/pip.conf", "user/.config/pip/pip.conf", "venv/pip.conf", "named"]
+    for number, place in enumerate(places):
+        write(tmp_path / place, f"# mine\n[global]\nindex_url : {site.address}/{number}\n[list]\nindex-url = none")
+        assert "HTTP 404" in nndyno.refusal(*INSTALL)
+        assert site.requests[-1] == f"/{number}/onnxruntime/"
+    site.publish("1.2.0")
+    write(
+        tmp_path / "named", f"[install]\nindex-url={site.address}/a\nextra-index-url =\n  {site.address}/b\n  {index}"
+    )
+    nndyno(*INSTALL)
+    assert site.requests[-4:-1] == [f"/{name}/onnxruntime/" for name in ("a", "b", "simple")]
+
+
+@pytest.mark.sanitize
+def test_an_indexs_login_goes_to_it_alone_and_is_not_shown(nndyno, site, storage):
+    site.login = "Basic " + base64.b64encode(b"me@work:secret/1").decode()
+    site.publish("1.1.0", storage=site)
+    site.publish("1.2.0", storage=storage)
+    site.publish("1.3.0")
+    path = list(site.files)[-1]
+    storage.files[path], site.redirects[path] = site.files[path], {"Location": storage.address + path}
+    index = nndyno.env["PIP_INDEX_URL"]
+    nndyno.env["PIP_INDEX_URL"] = index.replace("//", "//me:secret@")
+    assert "secret" not in said(nndyno, *INSTALL, status=2)
+    nndyno.env["PIP_INDEX_URL"] = index.replace("//", "//me@work:secret%2F1@")
+    assert "secret" not in said(nndyno, *INSTALL, "onnxruntime@1.1", "onnxruntime@1.3")
+    assert (len(storage.downloads()), storage.logins) == (2, {None})
+
+
+@pytest.mark.sanitize
+def test_certificates(nndyno, site, tmp_path):
+    make = (
+        "openssl req -x509 -newkey ed25519 -nodes -keyout key -out cert -subj /CN=a -addext subjectAltName=IP:127.0.0.1"
+    )
+    subprocess.run(make.split(), cwd=tmp_path, check=True, capture_output=True)
+    tls = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
+    tls.load_cert_chain(tmp_path / "cert", tmp_path / "key")
+    with serving(tls) as private:
+        private.publish("1.2.0")
+        usual = nndyno.env | {"PIP_INDEX_URL": f"{private.address}/simple"}
+        nndyno.env = usual
+        assert "set SSL_CERT_FILE" in said(nndyno, *INSTALL, status=3)
+        for variable in ("SSL_CERT_FILE", "PIP_CERT"):
+            nndyno.env = usual | {variable: "absent"}
+            assert f"{variable} names absent" in nndyno.refusal(*INSTALL)
+            nndyno.env = usual | {variable: "cert"}
+            nndyno(*INSTALL)
+            nndyno("runtimes", "remove", "onnxruntime")
 
 
 def test_the_first_command_of_the_readme(nndyno):

@@ -84,6 +84,11 @@ Flag target_flag(std::vector<Target>& targets) {
           [&targets](const std::string& text) { targets.push_back(parse_target(text)); }, true};
 }
 
+Flag download_timeout_flag(Duration& timeout) {
+  return {"--timeout", "TIME", "give up on a download that is silent for longer (default: 5m)",
+          into(timeout, timeout_of)};
+}
+
 Flag device_flag(DeviceOptions& options) {
   return {"--device", "DEVICE", "local (default), ssh:HOST or adb[:SERIAL]; repeat it for several at once",
           [&options](const std::string& text) { options.names.push_back(text); }, true};
@@ -103,7 +108,7 @@ FlagGroup device_flags(DeviceOptions& options) {
            {"--cool-limit", "TIME", "but no longer than this (default: 5m)", into(options.cool_limit, parse_duration)},
            map_flag("--env", "KEY=VALUE", "set a variable in the workers' environment", options.environment,
                     std::identity()),
-           {"--timeout", "TIME", "a worker that is silent for longer has hung (default: 5m)",
+           {"--timeout", "TIME", "a worker or a download that is silent for longer has hung (default: 5m)",
             into(options.timeout, timeout_of)},
            switch_flag("--offline", "download neither runtimes nor models", options.offline)}};
 }

@@ -31,6 +31,7 @@ Flag list_flag(const std::string& name, std::string help,
 Flag layers_flag(WatchOptions& options);
 Flag target_flag(std::vector<Target>& targets);
 
+Flag download_timeout_flag(Duration& timeout);  // for the commands that start no worker
 Flag device_flag(DeviceOptions& options);
 
 // Also connects the options' observer to the terminal.

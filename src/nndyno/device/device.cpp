@@ -157,7 +157,7 @@ Device::Provision& Device::provision(const Target& target) {
     place_runtime(provided, target, *target.path);
   } else if (std::ranges::count(known_runtimes(), target.runtime, &KnownRuntime::name) > 0) {
     const InstalledRuntime runtime =
-        install_runtime({target.runtime, target.version, platform()}, offline(), observer());
+        install_runtime({target.runtime, target.version, platform()}, offline(), observer(), options_.timeout);
     provided.hold = hold_runtime(runtime);
     place_runtime(provided, target, runtime.folder);
   }

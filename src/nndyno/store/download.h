@@ -1,22 +1,52 @@
 #pragma once
 
+#include <map>
+
+#include "nndyno/core/duration.h"
 #include "nndyno/core/file.h"
 #include "nndyno/core/observer.h"
+#include "nndyno/store/expected.h"
+#include "nndyno/store/url.h"
 
 namespace nndyno {
 
-struct Download {
-  std::string url;
-  std::string what;  // for progress and errors; a URL may hold a password
-  std::vector<std::string> headers;
+inline constexpr Duration kDownloadTimeout = std::chrono::minutes(5);  // a mirror is silent while it fetches a file
+
+// How a server is reached.
+struct Connection {
+  Duration timeout = kDownloadTimeout;  // the longest that nothing may arrive, retries included
+  std::optional<Path> certificates;     // a file or a folder, trusted beside those of SSL_CERT_FILE
+  std::optional<Path> client_certificate;
+  std::optional<std::string> proxy;
 };
 
-// Throws bad_input if the server lacks or refuses it, and leaves no file on any failure. Returns the URL that answered.
-std::string download(const Download& request, const Path& file, const Observer& observer);
+// Neither the login nor an Authorization header follows a redirect to another host.
+struct Download {
+  std::string url;
+  std::string what;  // for progress and errors
+  std::vector<std::string> headers;
+  std::optional<UrlLogin> login;
+  Connection connection;
+  bool retries = true;
+};
 
-// Where a link on the page at `base` leads.
-std::string resolve_url(const std::string& base, const std::string& link);
+struct Reply {
+  std::string url;                             // that answered
+  std::map<std::string, std::string> headers;  // in lower case, with the x-linked ones of redirects on the way
+};
 
-std::string url_escaped(const std::string& text);
+// The file of those that every download trusts. Throws if SSL_CERT_FILE names none.
+Path usual_certificates();
+
+// These throw bad_input if the server lacks or refuses it, and try again after a failure that may pass.
+
+// Has no headers if the server does not answer such requests.
+Reply download_headers(const Download& request, const Observer& observer);
+
+Reply download_page(const Download& request, const Path& file, const Observer& observer);
+
+// Returns only when `file` has no flaw. With a hash to check, it goes on from what `file` holds, and leaves a part
+// there if it fails.
+Reply download(const Download& request, const Expected& expected, const Path& file, const Observer& observer);
 
 }  // namespace nndyno

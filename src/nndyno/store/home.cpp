@@ -13,6 +13,11 @@ std::optional<std::string> environment(const char* name) {
   return value != nullptr && *value != '\0' ? std::optional<std::string>(value) : std::nullopt;
 }
 
+Path with_home(const std::string& path) {
+  const auto home = environment("HOME");
+  return home && path.starts_with("~/") ? *home + path.substr(1) : path;
+}
+
 Path cache_home() {
   if (const auto home = environment("NNDYNO_HOME")) return std::filesystem::absolute(*home);
   if (const auto cache = environment("XDG_CACHE_HOME")) return std::filesystem::absolute(*cache) / "nndyno";

@@ -10,6 +10,9 @@ namespace nndyno {
 // A variable's value, unless it is unset or empty.
 std::optional<std::string> environment(const char* name);
 
+// With $HOME for a leading ~.
+Path with_home(const std::string& path);
+
 // Where runtimes and models are kept: $NNDYNO_HOME, or nndyno in the XDG cache.
 Path cache_home();
 

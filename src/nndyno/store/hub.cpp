@@ -5,44 +5,194 @@
 #include <algorithm>
 
 #include "nndyno/core/text.h"
-#include "nndyno/store/download.h"
 #include "nndyno/store/home.h"
+#include "nndyno/store/sha256.h"
 
 namespace nndyno {
+namespace {
 
-Path fetch_from_hub(const std::string& name, bool offline, const Observer& observer) {
-  std::vector<std::string> parts = split(name.substr(kHubPrefix.size()), '/');
-  if (parts.size() >= 3) {
-    const auto repository = split(parts[1], '@');
-    parts[1] = repository.front();
-    parts.insert(parts.begin() + 2, {"resolve", repository.size() > 1 ? repository.back() : "main"});
+namespace fs = std::filesystem;
+
+struct HubFile {
+  std::vector<std::string> repository;  // OWNER and REPO, after the kind unless it is a model
+  std::string revision = "main";
+  std::vector<std::string> path;
+};
+
+HubFile parse_hub_name(const std::string& name) {
+  std::string_view text = std::string_view(name).substr(kHubPrefix.size());
+  // Tidying hf://A as a path leaves one slash.
+  for (int slashes = 0; slashes < 2 && text.starts_with('/'); ++slashes) text.remove_prefix(1);
+  std::vector<std::string> parts = split(text, '/');
+  const auto wrong = [&] {
+    return bad_input(name + " does not name a file on Hugging Face; write hf:OWNER/REPO/FILE");
+  };
+  const auto take = [&] {
+    if (parts.size() < 2) throw wrong();  // the last is the file's name
+    std::string first = std::move(parts.front());
+    parts.erase(parts.begin());
+    return first;
+  };
+  HubFile file{.repository = {take()}};
+  const std::string kind = file.repository.front();
+  if (kind == "models") file.repository.clear();
+  if (kind == "models" || kind == "datasets" || kind == "spaces") file.repository.push_back(take());
+  const std::string repository = take();
+  const std::size_t at = repository.find('@');
+  file.repository.push_back(repository.substr(0, at));
+  if (at != std::string::npos) file.revision = url_unescaped(repository.substr(at + 1));
+  // Only these may be written with bare slashes, as in the hub's client.
+  if (file.revision == "refs" && (parts.front() == "pr" || parts.front() == "convert")) {
+    for (int more = 0; more < 2; ++more) file.revision += "/" + take();
   }
-  if (parts.size() < 3 || std::ranges::any_of(parts, [](const auto& part) { return part.empty() || part == ".."; })) {
-    throw bad_input(name + " does not name a file on Hugging Face; write hf:OWNER/REPO/FILE");
-  }
+  file.path = parts;
+  parts.insert(parts.end(), file.repository.begin(), file.repository.end());
+  parts.push_back(file.revision);
+  if (std::ranges::any_of(parts, [](const auto& part) { return part.empty() || part == ".."; })) throw wrong();
+  return file;
+}
 
-  Path file = cache_home() / "models" / join(parts, "/");
-  if (std::filesystem::is_regular_file(file)) return file;
-  if (offline) throw bad_input(name + " is not in the cache, and --offline forbids downloading it");
+bool is_switched_on(const char* variable) { return parse_bool(lowercase(environment(variable).value_or(""))) == true; }
 
-  const Path repository = cache_home() / "models" / parts[0] / parts[1];
-  const Descriptor lock = lock_exclusively(repository / "lock", "another download of " + name, observer);
-  if (std::filesystem::is_regular_file(file)) return file;
+std::optional<std::string> hub_token() {
+  auto token = environment("HF_TOKEN");
+  if (!token) token = environment("HUGGING_FACE_HUB_TOKEN");
+  const std::string cache = environment("XDG_CACHE_HOME").value_or("~/.cache");
+  const std::string home = environment("HF_HOME").value_or(cache + "/huggingface");
+  if (!token) token = read_system_file(with_home(environment("HF_TOKEN_PATH").value_or(home + "/token")));
+  std::erase_if(*token, [](char c) { return c == '\r' || c == '\n' || c == ' '; });
+  return token->empty() || is_switched_on("HF_HUB_DISABLE_IMPLICIT_TOKEN") ? std::nullopt : token;
+}
 
-  Download request{environment("HF_ENDPOINT").value_or("https://huggingface.co"), name};
+Download hub_request(const HubFile& file, const std::string& name, Duration timeout) {
+  Download request{.url = environment("HF_ENDPOINT").value_or("https://huggingface.co"), .what = name};
   if (request.url.ends_with('/')) request.url.pop_back();
-  for (const std::string& part : parts) request.url += "/" + url_escaped(part);
-  if (const auto token = environment("HF_TOKEN")) request.headers.push_back("Authorization: Bearer " + *token);
-  observer.notice(fmt::format("downloading {} to {}", name, file.string()));
+  for (const auto& parts : {file.repository, {"resolve", file.revision}, file.path}) {
+    for (const std::string& part : parts) request.url += "/" + url_escaped(part);
+  }
+  if (const auto token = hub_token()) request.headers.push_back("Authorization: Bearer " + *token);
+  request.connection.timeout = timeout;
+  return request;
+}
+
+// A file in Git LFS has its SHA-256 for a tag, and any other its Git hash.
+Expected hub_claims(const Reply& reply) {
+  const auto header = [&](const char* key) { return reply.headers.contains(key) ? reply.headers.at(key) : ""; };
+  const bool linked = reply.headers.contains("x-linked-etag");
+  std::string tag = lowercase(header(linked ? "x-linked-etag" : "etag"));
+  if (tag.starts_with("w/")) tag.erase(0, 2);
+  std::erase(tag, '"');
+  if ((tag.size() != 40 && tag.size() != 64) || tag.find_first_not_of("0123456789abcdef") != std::string::npos) {
+    tag.clear();
+  }
+  if (tag.empty() && header("content-type").starts_with("text/html")) return {};  // not the hub, but a proxy
+  const auto size = parse_integer(header(linked ? "x-linked-size" : "content-length"));
+  return {tag, size > 0 ? std::optional<std::uint64_t>(*size) : std::nullopt};
+}
+
+// A file's place in the cache.
+class CachedFile {
+ public:
+  explicit CachedFile(const HubFile& file) : repository_(cache_home() / "models" / join(file.repository, "/")) {
+    const std::string relative = join(split(file.revision, '/'), "%2F") + "/" + join(file.path, "/");
+    const std::string key = sha256_of_text(relative);
+    path = repository_ / "resolve" / relative;
+    partial = repository_ / ("partial-" + key);
+    record_ = repository_ / "checked" / key;
+  }
+
+  Path lock() const { return repository_ / "lock"; }
+  bool exists() const { return fs::is_regular_file(path); }
+
+  // It matched the hub's hash, and still has that size. Earlier releases checked nothing.
+  bool is_checked() const { return exists() && read_system_file(record_) == stamp(); }
+  void mark_checked() const {
+    fs::create_directories(record_.parent_path());
+    write_file(record_, stamp());
+  }
+
+  Path path;
+  Path partial;
+
+ private:
+  std::string stamp() const { return std::to_string(fs::file_size(path)); }
+
+  Path repository_;
+  Path record_;
+};
+
+Path use_unchecked(const CachedFile& cached, const std::string& name, std::string_view why, const Observer& observer) {
+  if (is_web_page(cached.path)) {
+    throw bad_input(fmt::format("the cached copy of {} is a web page, and cannot be replaced now: {}", name, why));
+  }
+  observer.notice(fmt::format("{} was not checked against the hub's hash: {}", name, why));
+  return cached.path;
+}
+
+// Whether the copy that is there can be used.
+bool check_cached(const CachedFile& cached, Download request, const Observer& observer) {
+  request.retries = false;
+  Expected expected;
   try {
-    download(request, repository / "partial", observer);
+    expected = hub_claims(download_headers(request, observer));
+  } catch (const Error& error) {
+    if (error.ends_run()) throw;
+    use_unchecked(cached, request.what, error.what(), observer);
+    return true;
+  }
+  if (const auto flaw = flaw_in(cached.path, expected)) {
+    observer.notice(fmt::format("the cached copy of {} {}", request.what, *flaw));
+    return false;
+  }
+  if (expected.hash.empty()) {
+    use_unchecked(cached, request.what, "the server gives none", observer);
+  } else {
+    cached.mark_checked();
+  }
+  return true;
+}
+
+void download_into(const CachedFile& cached, const Download& request, const Observer& observer) {
+  observer.notice(fmt::format("downloading {} to {}", request.what, cached.path.string()));
+  Expected expected = hub_claims(download_headers(request, observer));
+  const Reply reply = download(request, expected, cached.partial, observer);
+  if (expected.hash.empty()) {  // a mirror may give it only with the file
+    expected = hub_claims(reply);
+    if (flaw_in(cached.partial, expected)) download(request, expected, cached.partial, observer);
+  }
+  fs::create_directories(cached.path.parent_path());
+  fs::rename(cached.partial, cached.path);
+  if (expected.hash.empty()) {
+    use_unchecked(cached, request.what, "the server gives none", observer);
+  } else {
+    cached.mark_checked();
+  }
+}
+
+}  // namespace
+
+Path fetch_from_hub(const std::string& name, bool offline, const Observer& observer, Duration timeout) {
+  const HubFile file = parse_hub_name(name);
+  const CachedFile cached(file);
+  if (cached.is_checked()) return cached.path;
+  if (offline || is_switched_on("HF_HUB_OFFLINE")) {
+    const std::string why = fmt::format("{} forbids downloading it", offline ? "--offline" : "HF_HUB_OFFLINE");
+    if (!cached.exists()) throw bad_input(name + " is not in the cache, and " + why);
+    return use_unchecked(cached, name, why, observer);
+  }
+
+  const Descriptor lock = lock_exclusively(cached.lock(), "another download of " + name, observer);
+  const Download request = hub_request(file, name, timeout);
+  if (cached.is_checked() || (cached.exists() && check_cached(cached, request, observer))) return cached.path;
+  usual_certificates();  // so that the advice below is not added to its error
+  try {
+    download_into(cached, request, observer);
   } catch (const Error& error) {
     if (error.kind() != ErrorKind::bad_input) throw;
-    throw bad_input(fmt::format("{}; check the name, and set HF_TOKEN for a private or gated model", error.what()));
+    throw bad_input(fmt::format(
+        "{}; check the name, and for a private or gated model run `hf auth login` or set HF_TOKEN", error.what()));
   }
-  std::filesystem::create_directories(file.parent_path());
-  std::filesystem::rename(repository / "partial", file);
-  return file;
+  return cached.path;
 }
 
 }  // namespace nndyno

@@ -9,9 +9,8 @@
 
 #include "nndyno/core/text.h"
 #include "nndyno/store/catalogue.h"
-#include "nndyno/store/download.h"
+#include "nndyno/store/find_wheel.h"
 #include "nndyno/store/home.h"
-#include "nndyno/store/sha256.h"
 #include "nndyno/store/wheel_index.h"
 #include "nndyno/store/zip.h"
 
@@ -56,25 +55,6 @@ class Workshop {
   TemporaryDirectory scratch_;
 };
 
-Wheel find_wheel(const RuntimeSpec& spec, const std::string& package, const Path& scratch, const Observer& observer) {
-  std::string index = environment("PIP_INDEX_URL").value_or("https://pypi.org/simple");
-  if (!index.ends_with('/')) index += '/';
-  const Download listing{index + package + "/", "the list of " + package + " releases", {"Accept: text/html"}};
-  const std::string page = download(listing, scratch / "index", observer);
-  std::optional<Wheel> newest;
-  std::vector<std::string> versions;
-  for (const Wheel& wheel : wheels_on_page(FileBytes(scratch / "index").text(), spec.platform.architecture)) {
-    if (version_matches(wheel.version, *spec.version)) newest = wheel;
-    if (versions.empty() || versions.back() != wheel.version) versions.push_back(wheel.version);
-  }
-  if (!newest) {
-    throw bad_input(fmt::format("{} has no release {} for {} Linux; it has: {}", spec.name, *spec.version,
-                                spec.platform.architecture, versions.empty() ? "none" : join(versions)));
-  }
-  newest->link = resolve_url(page, newest->link);
-  return *newest;
-}
-
 void flush_to_disk(const Path& folder) {
   const Descriptor any(::open(folder.c_str(), O_RDONLY | O_CLOEXEC));
   ::syncfs(any.get());
@@ -94,7 +74,7 @@ std::vector<InstalledRuntime> installed_runtimes() {
   return all;
 }
 
-InstalledRuntime install_runtime(const RuntimeSpec& asked, bool offline, const Observer& observer) {
+InstalledRuntime install_runtime(const RuntimeSpec& asked, bool offline, const Observer& observer, Duration timeout) {
   const KnownRuntime& known = installable_runtime(asked.name);
   RuntimeSpec spec = asked;
   if (spec.platform.android()) {
@@ -117,15 +97,12 @@ InstalledRuntime install_runtime(const RuntimeSpec& asked, bool offline, const O
 
   const Workshop workshop(spec, observer);
   if (const auto found = installed(spec); !found.empty()) return found.back();
-  const Wheel wheel = find_wheel(spec, known.package, workshop.scratch(), observer);
+  const auto [wheel, request] = find_wheel(spec, known.package, workshop.scratch(), timeout, observer);
+  if (wheel.yanked) observer.notice(fmt::format("its makers have yanked {} {}", spec.name, wheel.version));
   const Path folder = folder_of(spec) / wheel.version;
   observer.notice(fmt::format("installing {} {} in {}", spec.name, wheel.version, folder.string()));
   const Path archive = workshop.scratch() / "wheel";
-  download({wheel.link, wheel.file_name}, archive, observer);
-  if (!wheel.sha256.empty() && sha256_of(archive) != wheel.sha256) {
-    throw Error(ErrorKind::failed,
-                wheel.file_name + " arrived with the wrong SHA-256, so nothing was installed; try again");
-  }
+  download(request, {wheel.sha256}, archive, observer);
   ZipFile(archive).extract(workshop.scratch() / "unpacked");
   if (!find_library(known, workshop.scratch() / "unpacked")) {
     throw bad_input(

@@ -3,6 +3,7 @@
 
 #include "nndyno/core/file.h"
 #include "nndyno/core/observer.h"
+#include "nndyno/store/download.h"
 #include "nndyno/store/platform.h"
 
 namespace nndyno {
@@ -23,8 +24,9 @@ struct RuntimeSpec {
 
 std::vector<InstalledRuntime> installed_runtimes();
 
-// Finds it in the cache, or else downloads it from $PIP_INDEX_URL or PyPI.
-InstalledRuntime install_runtime(const RuntimeSpec& spec, bool offline, const Observer& observer);
+// Finds it in the cache, or else downloads it from where pip would.
+InstalledRuntime install_runtime(const RuntimeSpec& spec, bool offline, const Observer& observer,
+                                 Duration timeout = kDownloadTimeout);
 
 // Keeps remove_runtime away for as long as the descriptor is open.
 Descriptor hold_runtime(const InstalledRuntime& runtime);

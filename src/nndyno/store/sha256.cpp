@@ -9,20 +9,30 @@
 #include <memory>
 
 namespace nndyno {
+namespace {
 
-std::string sha256_of(const Path& file) {
+std::string digest_of(const EVP_MD* kind, std::string_view prefix, const Path& file) {
   const Descriptor in(::open(file.c_str(), O_RDONLY | O_CLOEXEC));
   if (!in) throw file_error(file, "open");
   const std::unique_ptr<EVP_MD_CTX, decltype(&EVP_MD_CTX_free)> context(EVP_MD_CTX_new(), EVP_MD_CTX_free);
-  EVP_DigestInit_ex(context.get(), EVP_sha256(), nullptr);
+  EVP_DigestInit_ex(context.get(), kind, nullptr);
+  EVP_DigestUpdate(context.get(), prefix.data(), prefix.size());
   Bytes block(1 << 16);
   for (ssize_t size = 0; (size = ::read(in.get(), block.data(), block.size())) != 0;) {
     if (size < 0) throw file_error(file, "read");
     EVP_DigestUpdate(context.get(), block.data(), size);
   }
-  std::array<unsigned char, 32> digest{};
+  std::vector<unsigned char> digest(EVP_MD_size(kind));
   EVP_DigestFinal_ex(context.get(), digest.data(), nullptr);
   return fmt::format("{:02x}", fmt::join(digest, ""));
+}
+
+}  // namespace
+
+std::string sha256_of(const Path& file) { return digest_of(EVP_sha256(), "", file); }
+
+std::string git_hash_of(const Path& file) {
+  return digest_of(EVP_sha1(), fmt::format("blob {}{}", std::filesystem::file_size(file), '\0'), file);
 }
 
 std::string sha256_of_text(std::string_view text) {

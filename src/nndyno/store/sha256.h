@@ -7,5 +7,6 @@ namespace nndyno {
 // In lower-case hexadecimal.
 std::string sha256_of(const Path& file);
 std::string sha256_of_text(std::string_view text);
+std::string git_hash_of(const Path& file);  // the SHA-1 of it as a blob
 
 }  // namespace nndyno

@@ -21,7 +21,9 @@ std::string_view between(std::string_view text, std::string_view open, std::stri
 }
 
 // The native libraries are the same for every Python. Preferring one makes the choice repeatable.
-bool preferred(const Wheel& wheel) { return wheel.file_name.find("-cp312-") != std::string::npos; }
+std::pair<bool, bool> preference(const Wheel& wheel) {
+  return {!wheel.yanked, wheel.file_name.find("-cp312-") != std::string::npos};
+}
 
 }  // namespace
 
@@ -35,22 +37,25 @@ bool version_matches(const std::string& version, const std::string& wanted) {
 
 bool version_less(const std::string& a, const std::string& b) { return numbers_of(a) < numbers_of(b); }
 
-std::vector<Wheel> wheels_on_page(std::string_view html, const std::string& architecture) {
+std::vector<Wheel> wheels_on_page(std::string_view html, const std::string& architecture, const std::string& pinned) {
   std::vector<Wheel> wheels;
   for (auto at = html.find("<a "); at != std::string_view::npos; at = html.find("<a ", at + 1)) {
     const std::string_view anchor = html.substr(at, html.find('<', at + 1) - at);
     const std::string_view href = between(anchor, "href=\"", "\"");
-    const std::string link(href.substr(0, href.find('#')));
+    std::string link(href.substr(0, href.find('#')));
+    for (auto amp = link.find("&amp;"); amp != std::string::npos; amp = link.find("&amp;", amp + 1))
+      link.erase(amp + 1, 4);
     const std::string file_name = split(split(link, '?').front(), '/').back();
     const auto tags = split(file_name, '-');
+    const bool yanked = anchor.find("data-yanked") != std::string_view::npos;
     if (tags.size() < 5 || !is_version(tags[1]) || !tags.back().starts_with("manylinux") ||
-        !tags.back().ends_with(architecture + ".whl") || anchor.find("data-yanked") != std::string_view::npos) {
+        !tags.back().ends_with(architecture + ".whl") || (yanked && tags[1] != pinned)) {
       continue;
     }
-    wheels.push_back({file_name, tags[1], link, std::string(between(href, "#sha256=", "&"))});
+    wheels.push_back({file_name, tags[1], link, std::string(between(href, "#sha256=", "&")), yanked});
   }
   std::ranges::stable_sort(wheels, [](const Wheel& a, const Wheel& b) {
-    return a.version == b.version ? !preferred(a) && preferred(b) : version_less(a.version, b.version);
+    return a.version == b.version ? preference(a) < preference(b) : version_less(a.version, b.version);
   });
   return wheels;
 }

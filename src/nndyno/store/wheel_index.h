@@ -10,6 +10,7 @@ struct Wheel {
   std::string version;
   std::string link;
   std::string sha256;  // empty if the index gives none
+  bool yanked = false;
 };
 
 // Whether `text` is numbers with dots between, as a final release's version is.
@@ -20,6 +21,8 @@ bool version_matches(const std::string& version, const std::string& wanted);
 bool version_less(const std::string& a, const std::string& b);
 
 // The Linux wheels of final releases for one architecture on a package's index page (PEP 503), oldest first.
-std::vector<Wheel> wheels_on_page(std::string_view html, const std::string& architecture);
+// Yanked ones are left out, unless their version is exactly `pinned` (PEP 592).
+std::vector<Wheel> wheels_on_page(std::string_view html, const std::string& architecture,
+                                  const std::string& pinned = "");
 
 }  // namespace nndyno

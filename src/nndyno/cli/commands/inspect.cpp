@@ -19,6 +19,7 @@ Command inspect_command() {
           {{"What to read",
             {list_flag("MODEL", "a model's file, a folder of models, or hf:OWNER/REPO/FILE", *models),
              {"--device", "DEVICE", "makes no difference: the file is read here", [](const std::string&) {}, true},
+             download_timeout_flag(options->timeout),
              switch_flag("--offline", "download no model", options->offline)}},
            outputs->flags()},
           [=] { return outputs->publish([&] { return inspect(*models, *options); }); }};

@@ -20,25 +20,28 @@ RuntimeSpec spec_of(const std::string& text) {
 }
 
 template <class Action>
-Command for_each_runtime(std::string name, std::string summary, std::string example, Action action) {
+Command for_each_runtime(std::string name, std::string summary, std::string example, Action action,
+                         std::optional<Flag> more = std::nullopt) {
   const auto specs = std::make_shared<std::vector<RuntimeSpec>>();
   const auto platform = std::make_shared<Platform>(host_platform());
   const auto add = [=](const std::string& text) { specs->push_back(spec_of(text)); };
-  return {std::move(name),
-          std::move(summary),
-          {std::move(example)},
-          {{"Runtimes",
-            {{"RUNTIME", "RUNTIME", "NAME or NAME@VERSION", add, true, true},
-             {"--platform", "PLATFORM", "linux-x86_64 or linux-aarch64 (default: this machine's)",
-              into(*platform, parse_platform)}}}},
-          [=] {
-            for (const RuntimeSpec& spec : *specs) action({spec.name, spec.version, *platform});
-            return 0;
-          }};
+  Command command{std::move(name),
+                  std::move(summary),
+                  {std::move(example)},
+                  {{"Runtimes",
+                    {{"RUNTIME", "RUNTIME", "NAME or NAME@VERSION", add, true, true},
+                     {"--platform", "PLATFORM", "linux-x86_64 or linux-aarch64 (default: this machine's)",
+                      into(*platform, parse_platform)}}}},
+                  [=] {
+                    for (const RuntimeSpec& spec : *specs) action({spec.name, spec.version, *platform});
+                    return 0;
+                  }};
+  if (more) command.groups.front().flags.push_back(std::move(*more));
+  return command;
 }
 
-void install(const RuntimeSpec& spec) {
-  const InstalledRuntime runtime = install_runtime(spec, false, terminal_observer());
+void install(const RuntimeSpec& spec, Duration timeout) {
+  const InstalledRuntime runtime = install_runtime(spec, false, terminal_observer(), timeout);
   print(Page{Line{runtime.name + " " + runtime.version + " is in " + runtime.folder}});
 }
 
@@ -52,6 +55,7 @@ void remove(const RuntimeSpec& spec) {
 
 Command runtimes_command() {
   const auto outputs = std::make_shared<Outputs>();
+  const auto timeout = std::make_shared<Duration>(kDownloadTimeout);
   const auto list = [=] { return outputs->publish(list_runtimes); };
   return {"runtimes",
           "List, install and remove the makers' builds of the runtimes",
@@ -63,8 +67,9 @@ Command runtimes_command() {
             {"nndyno runtimes list"},
             {outputs->flags()},
             list},
-           for_each_runtime("install", "Download runtimes into the cache",
-                            "nndyno runtimes install litert onnxruntime@1.24", install),
+           for_each_runtime(
+               "install", "Download runtimes into the cache", "nndyno runtimes install litert onnxruntime@1.24",
+               [=](const RuntimeSpec& spec) { install(spec, *timeout); }, download_timeout_flag(*timeout)),
            for_each_runtime("remove", "Remove one version of a runtime, or all of them",
                             "nndyno runtimes remove onnxruntime@1.24", remove)}};
 }

@@ -17,15 +17,23 @@ namespace fs = std::filesystem;
 
 // Fetches a model from the hub, and then each file of weights that it turns out to need.
 void read_from_hub(Model& model, const Device& device) {
-  const auto fetch = [&](const Path& name) { return fetch_from_hub(name, device.offline(), device.observer()); };
+  const auto fetch = [&](const Path& name) {
+    return fetch_from_hub(name, device.offline(), device.observer(), device.options().timeout);
+  };
+  const auto beside = [&](const Path& name) {
+    return (Path(model.record.source).parent_path() / name).lexically_normal();
+  };
   model.path = fetch(model.record.source);
   for (std::set<Path> fetched;;) {
     try {
       model.summary = summarize_model(model.path);
+      for (const std::string& name : model.summary.external_files) {
+        if (!fetched.contains(name)) fetch(beside(name));  // a cached copy may never have been checked
+      }
       return;
     } catch (const MissingWeights& missing) {
       if (!fetched.insert(missing.name).second) throw;
-      fetch((Path(model.record.source).parent_path() / missing.name).lexically_normal());
+      fetch(beside(missing.name));
     }
   }
 }
@@ -115,7 +123,8 @@ std::vector<Target> spelt_out(const std::vector<Target>& targets, const std::vec
 
 bool looks_like_model(const Path& file) {
   const std::string extension = lowercase(file.extension().string());
-  return extension == ".tflite" || extension == ".onnx" || extension == ".pte" || extension == ".xml";
+  return extension == ".tflite" || extension == ".onnx" || extension == ".ort" || extension == ".pte" ||
+         extension == ".xml";
 }
 
 std::vector<Path> models_in(const Path& folder) {
@@ -161,7 +170,7 @@ std::vector<ModelPtr> find_models(const std::vector<std::string>& sources, const
     if (files.empty()) {
       models.push_back({.name = source,
                         .record = {source},
-                        .error = bad_input(source + " holds no .tflite, .onnx, .pte or .xml model")});
+                        .error = bad_input(source + " holds no .tflite, .onnx, .ort, .pte or .xml model")});
     }
     for (const Path& file : files) models.emplace_back(read_model(file, device)).from_folder = true;
   }
