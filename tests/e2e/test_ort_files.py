@@ -1,5 +1,7 @@
 """ONNX Runtime's .ort format, as its own converter writes it."""
 
+import json
+
 import numpy as np
 import onnxruntime
 import pytest
@@ -35,9 +37,8 @@ def test_it_runs_whatever_its_name(nndyno, model, tmp_path):
     x = np.random.default_rng(0).normal(size=(3, 64)).astype(np.float32)
     np.save(tmp_path / "x.npy", x)
     np.save(tmp_path / "y.npy", python_outputs("onnxruntime", tmp_path / "net.onnx", [x])[0])
-    (tmp_path / "suite.json").write_text(
-        '{"models": [{"name": "a", "modelFile": "misnamed.onnx", "inputOutputs": [{"input": "x.npy", "output": "y.npy"}]}]}'
-    )
+    test = {"name": "a", "modelFile": "misnamed.onnx", "inputOutputs": [{"input": "x.npy", "output": "y.npy"}]}
+    (tmp_path / "suite.json").write_text(json.dumps({"models": [test]}))
     (tmp_path / "misnamed.onnx").write_bytes(model.read_bytes())
     targets = ("--on", "onnxruntime", "--on", "onnxruntime,mmap=false")
     results = nndyno.results("suite", "suite.json", *targets, "--complete-input-set")
