@@ -49,6 +49,7 @@ const std::vector<Choice> kOptions{
     {"serial", "runs hold that lock, so that only one is at work at a time"},
     {"replan", "x takes any number of rows, and writing it with another number takes this long"},
     {"rigid", "x takes any number of rows, but then no other"},
+    {"profile", "its one operator claims 1 ms, but 1 s in the first run and in the run of this number"},
     {"spinner", "keep a thread busy from load on, as a runtime's pool does"},
 };
 
@@ -158,6 +159,15 @@ class FakeModel : public Model {
 
   void read_outputs(const NndynoSink& sink) override { send(sink, outputs().front(), std::as_bytes(std::span(y_))); }
 
+  std::vector<OperatorTime> take_profile() override {
+    std::vector<OperatorTime> times;
+    for (std::int64_t run = 0; run < runs_; ++run) {
+      const bool slow = run == 0 || run + 1 == count("profile");
+      times.push_back({"copy", "Identity", "cpu", run, std::nullopt, std::chrono::milliseconds(slow ? 1000 : 1)});
+    }
+    return times;
+  }
+
  private:
   std::string text(const std::string& key, const std::string& otherwise = "") const {
     return request_.text(key).value_or(otherwise);
@@ -239,7 +249,7 @@ class FakeRuntime : public Runtime {
             .formats = {"onnx", "tflite", "pte"},
             .accelerators = {{"cpu", "no real one"}},
             .options = kOptions,
-            .capabilities = {.cache = true}};
+            .capabilities = {.cache = true, .profile = true}};
   }
   std::unique_ptr<Model> load(const LoadRequest& request) override { return std::make_unique<FakeModel>(request); }
 };

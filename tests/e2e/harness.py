@@ -1,5 +1,6 @@
 """Runs the built program as a user would."""
 
+import contextlib
 import functools
 import json
 import os
@@ -41,6 +42,17 @@ def wait_until(condition, seconds=30):
         assert time.monotonic() < deadline, "waited in vain"
         time.sleep(0.01)
     return value
+
+
+@contextlib.contextmanager
+def busy_cores():
+    loops = [subprocess.Popen(["sh", "-c", "while :; do :; done"]) for _ in range(os.cpu_count() or 1)]
+    try:
+        yield
+    finally:
+        for loop in loops:
+            loop.kill()
+            loop.wait()
 
 
 def process_state(pid):

@@ -183,3 +183,26 @@ def test_a_side_that_fails_is_a_result(nndyno, any_model):
     assert [result["status"] for result in results] == ["crashed", "skipped"]
     assert diff(nndyno, any_model, "--on", fake(), "--on", fake("offset=1"), status=1)["culprit"]["tensor"] == "y"
     assert "--on twice" in nndyno.refusal("diff", any_model)
+
+
+def test_the_headline_gives_an_error_that_is_tolerated(nndyno, tmp_path):
+    """Steps of 1 turn 1.15 into 1."""
+    np.save(tmp_path / "x.npy", np.full((1, 4), 1.15, np.float32))
+    nodes = [node("QuantizeLinear", ["x", "one"], ["q"]), node("DequantizeLinear", ["q", "one"], ["y"])]
+    x, y = (value(name, np.float32, (1, 4)) for name in "xy")
+    rounded = onnx.build(tmp_path / "rounded.onnx", nodes, [x], [y], {"one": np.float32(1)})
+    exact = chain(tmp_path / "exact.onnx", ("Abs",))
+    assert nndyno("diff", exact, rounded, "--input", "x.npy").stdout.startswith(
+        f"within tolerance: the outputs differ by {0.15 / 1.15:.0%}"
+    )
+    assert nndyno("diff", exact, exact).stdout.startswith("same: ")
+    nan = chain(tmp_path / "nan.onnx", ("Add", np.nan))
+    assert nndyno("diff", nan, nan).stdout.startswith("NaN in the outputs")
+
+
+def test_an_output_that_the_candidate_lacks_fails(nndyno, tmp_path):
+    x, y, z = (value(name, np.float32, (1, 4)) for name in "xyz")
+    both = onnx.build(tmp_path / "both.onnx", [node("Abs", ["x"], ["y"]), node("Neg", ["x"], ["z"])], [x], [y, z])
+    one = chain(tmp_path / "one.onnx", ("Abs",))
+    assert "lacks 1 of the reference's outputs: z" in diff(nndyno, both, one, status=1)["reason"]
+    nndyno("diff", both, one, "--layers", "y")

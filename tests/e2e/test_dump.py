@@ -1,11 +1,13 @@
 import json
+import shutil
+import signal
 
 import numpy as np
 import pytest
 from ai_edge_litert.interpreter import Interpreter, OpResolverType
 from PIL import Image
 
-from tests.e2e.harness import ROOT, warning_codes
+from tests.e2e.harness import PROGRAM, ROOT, fake, wait_until, warning_codes
 from tests.models import onnx, resnet, tflite
 from tests.models.onnx import node, value
 
@@ -136,3 +138,107 @@ def test_a_suites_sequences_run_step_by_step(nndyno, tmp_path):
     assert totals == [(1, 0, 2), (1, 1, 4), (1, 2, 6), (2, 0, 3), (2, 1, 6), (2, 2, 9)]
     assert nndyno.results("diff", *args, "--on", "litert:reference", "--on", "litert:builtin")[1]["diff"]["runs"] == 6
     assert "has 3 inputs" in nndyno.refusal("dump", *args[:3], "--input-index", 3, "-o", "out")
+
+
+def test_each_name_has_its_own_folder_whatever_its_neighbours(nndyno, tmp_path):
+    names = ["模型", "网络", "a b", "a_b", "a:b", "n" * 100 + "1", "n" * 100 + "2"]
+    models = [onnx.identity(tmp_path / f"{name}.onnx", np.float32, [1]) for name in names]
+    together = [result["dump"]["folder"] for result in nndyno.results("dump", *models, "-o", "out")]
+    assert together == [nndyno.results("dump", model, "-o", "out")[0]["dump"]["folder"] for model in models]
+    assert len(set(together)) == len(names) and together[3] == "out/a_b/onnxruntime_cpu"
+    [plain] = nndyno.results("dump", models[3], "--on", "onnxruntime,optimization=none", "-o", "out")
+    assert plain["dump"]["folder"] == "out/a_b/onnxruntime_cpu_optimization=none"
+
+
+def test_each_target_has_its_own_folder(nndyno, any_model):
+    runs = [nndyno.results("dump", any_model, "--on", fake(f"tag={tag}"), "-o", "out") for tag in ("a b", "a_b")]
+    assert runs[0][0]["dump"]["folder"] != runs[1][0]["dump"]["folder"]
+
+
+def assert_cut_short(nndyno, model):
+    assert not list(nndyno.folder.glob("out/*/*/manifest.json"))
+    assert "cut short" in nndyno.refusal("diff", "whole", "out")
+    nndyno("dump", *model, "-o", "out")
+    [manifest] = nndyno.folder.glob("out/*/*/manifest.json")
+    listed = {".nndyno", manifest.name, *(entry["file"] for entry in load(manifest.parent))}
+    assert {file.name for file in manifest.parent.iterdir() if file.suffix != ".part"} == listed
+    assert nndyno("diff", "whole", "out").stdout.startswith("same")
+
+
+def test_a_dump_that_does_not_fit_is_no_dump(nndyno, tmp_path):
+    nodes = [node("Neg", ["x"], ["small"]), node("Tile", ["small", "times"], ["y"])]
+    x, y = value("x", np.float32, [4]), value("y", np.float32, [4 << 20])
+    model = onnx.build(tmp_path / "net.onnx", nodes, [x], [y], {"times": np.int64([1 << 20])})
+    for folder in ("whole", "out"):
+        nndyno("dump", model, "-o", folder)
+    nndyno.program = "prlimit"
+    message = nndyno(f"--fsize={1 << 20}", PROGRAM, "dump", model, "-o", "out", status=3).stderr
+    nndyno.program = PROGRAM
+    assert "y.npy: cannot write" in message and "ulimit -f" in message and "inputs" not in message
+    assert_cut_short(nndyno, [model])
+    assert "the disk is full" in nndyno("dump", model, "-o", "out", "--json", "/dev/full", status=3).stderr
+
+
+@pytest.mark.parametrize(("ending", "status"), [(signal.SIGINT, 130), (signal.SIGKILL, -9)])
+def test_a_dump_that_is_stopped_is_no_dump(nndyno, tmp_path, ending, status):
+    model = onnx.dense(tmp_path / "net.onnx", layers=20)
+    for folder in ("whole", "out"):
+        nndyno("dump", model, "-o", folder)
+    nndyno.env["TMPDIR"] = str(tmp_path)
+    with nndyno.start("dump", model, "--input-count", 10000, "-o", "out") as process:
+        wait_until(lambda: list(tmp_path.glob("out/*/*/2-0-*.npy")))
+        process.send_signal(ending)
+    assert process.returncode == status
+    assert_cut_short(nndyno, [model])
+
+
+def test_a_crash_leaves_no_earlier_dump_in_its_place(nndyno, tmp_path, any_model):
+    target = ("--on", fake("fault=abort", "in=load", "only=bad/"))
+    (tmp_path / "bad").mkdir()
+    for folder in ("whole", "out"):
+        nndyno("dump", any_model, *target, "-o", folder)
+    nndyno("dump", shutil.copy(any_model, tmp_path / "bad"), *target, "-o", "out", status=3)
+    assert_cut_short(nndyno, [any_model, *target])
+
+
+def test_diff_names_what_a_dump_lacks(nndyno, tmp_path):
+    model = onnx.dense(tmp_path / "net.onnx")
+    for folder, flags in {"one": (), "three": ("--input-count", 3), "some": ("--layers", "product")}.items():
+        nndyno("dump", model, *flags, "-o", folder)
+    for other, gap in {
+        "three": "lacks 2 of the other's runs: input 1 at step 0, input 2 at step 0",
+        "some": "lacks 2 of the other's tensors: hidden_0, y",
+    }.items():
+        for sides in (("one", other), (other, "one")):
+            text = nndyno("diff", *sides, status=1).stdout
+            assert text.startswith("incomplete") and gap in text
+    for args in (("some", "some"), ("one", "some", "--layers", "product")):
+        assert nndyno("diff", *args).stdout.startswith("outputs not compared")
+    for file in tmp_path.glob("one/*/*/*product*"):
+        file.unlink()
+    assert "lacks 2 of its 5 files" in nndyno.refusal("diff", "one", "three")
+
+
+def test_a_dump_that_the_first_release_cut_short(nndyno, tmp_path):
+    stored = ROOT / "tests/fixtures/schema-1/dump"
+    manifest = json.loads((stored / "manifest.json").read_text())
+    shutil.copytree(stored, tmp_path / "cut")
+    (tmp_path / "cut/manifest.json").write_text(json.dumps(manifest | {"tensors": manifest["tensors"][:-1]}))
+    assert nndyno("diff", stored, stored).stdout.startswith("same")
+    for reference in (stored, "cut"):
+        assert "cut was cut short" in nndyno.results("diff", reference, "cut", status=1)[1]["reason"]
+
+
+def test_no_flag_is_ignored(nndyno, tmp_path, any_model):
+    stored = ROOT / "tests/fixtures/schema-1/dump"
+    for flags in (
+        *("--input-index 0", "--input-count 2", "--filter net", "--extract bug.onnx", "--seed 1", "--fill 1"),
+        *("--dim n=1", "--shape 1x4", "--device local", "--cpus 0", "--timeout 1s", "--layers absent"),
+    ):
+        assert flags.split()[0] in nndyno.refusal("diff", stored, stored, *flags.split())
+    np.save(tmp_path / "x.npy", np.ones((1, 4), np.float32))
+    for command in (("dump", "-o", "out"), ("diff", any_model), ("profile",)):
+        assert "--preprocess" in nndyno.refusal(*command, any_model, "--preprocess", "ovic")
+        assert "--seed" in nndyno.refusal(*command, any_model, "--input", "x.npy", "--seed", 1)
+    assert "matches none" in nndyno.refusal("diff", any_model, any_model, "--layers", "absent")
+    assert "`all`" in nndyno.refusal("diff", any_model, "--on", "onnxruntime", "--on", "all")

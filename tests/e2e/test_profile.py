@@ -3,7 +3,7 @@ import json
 import numpy as np
 import pytest
 
-from tests.e2e.harness import ROOT
+from tests.e2e.harness import ROOT, busy_cores, fake, warning_codes
 from tests.models import onnx, tflite
 from tests.models.onnx import node, value
 
@@ -49,3 +49,19 @@ def test_an_operator_between_two_delegated_parts_is_counted(nndyno, tmp_path):
         model.operator(kind, [tensors[i]], [tensors[i + 1]])
     (result,) = nndyno.results("profile", model.finish([0], [3]).save(tmp_path / "net.tflite"))
     assert [cost["ran_on"] for cost in result["profile"]["operators"]] == ["xnnpack", "builtin", "xnnpack"]
+
+
+def test_a_pause_moves_the_mean_and_not_the_median(nndyno, tmp_path):
+    """The fake adapter's one operator takes 1 ms by its own account, and 1 s in the first run of all and the 20th."""
+    model = onnx.identity(tmp_path / "net.onnx", np.float32, [1, 4])
+    args = "profile", model, "--on", fake("profile=20"), "--iterations", 50
+    profile = nndyno.results(*args)[0]["profile"]
+    for cost in (*profile["operators"], *profile["types"]):
+        assert (cost["mean_ns"], cost["median_ns"]) == pytest.approx(((49e6 + 1e9) / 50, 1e6))
+        assert cost["median_share"] == pytest.approx(1e6 / profile["typical_ns"])
+    assert "medians of 50 runs" in nndyno(*args).stdout
+
+
+def test_a_busy_machine_is_noticed_however_small_the_model(nndyno, any_model):
+    with busy_cores():
+        assert "busy_machine" in warning_codes(nndyno.document("profile", any_model))

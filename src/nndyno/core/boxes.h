@@ -49,6 +49,7 @@ struct BoxTruth {
   std::vector<Entry> images;  // in the order of their ids, as are the categories
   std::vector<Entry> categories;
   std::vector<Annotation> annotations;
+  std::vector<std::int64_t> unlisted_images;  // the image id of each annotation that was dropped for want of its image
 };
 
 }  // namespace nndyno

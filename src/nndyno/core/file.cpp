@@ -32,8 +32,12 @@ Path behind_links(const Path& path) {
 }  // namespace
 
 Error file_error(const Path& path, std::string_view action) {
-  const std::string cause = std::strerror(errno);
-  return bad_input(path.string() + ": cannot " + std::string(action) + ": " + cause);
+  const int cause = errno;
+  const std::string message = path.string() + ": cannot " + std::string(action) + ": " + std::strerror(cause);
+  if (cause == ENOSPC || cause == EDQUOT)
+    return {ErrorKind::failed, message + "; the disk is full, so make room on it"};
+  if (cause == EFBIG) return {ErrorKind::failed, message + "; raise `ulimit -f`, or write to another disk"};
+  return bad_input(message);
 }
 
 Descriptor::~Descriptor() {

@@ -147,6 +147,7 @@ BoxTruth truth_of(const simdjson::padded_string& text) {
   for (std::size_t i = 0; i < image_ids.size(); ++i) {
     const auto place = places.find(image_ids[i]);
     truth.annotations[i].image = place == places.end() ? -1 : place->second;
+    if (place == places.end()) truth.unlisted_images.push_back(image_ids[i]);
   }
   std::erase_if(truth.annotations, [](const Annotation& annotation) { return annotation.image < 0; });
   return truth;

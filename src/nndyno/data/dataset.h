@@ -1,18 +1,15 @@
-// A folder of images, and the class of each.
+// The class of each image.
 #pragma once
 
 #include "nndyno/data/labels.h"
 
 namespace nndyno {
 
-// The paths, from `folder` on, of the images in and below it. Numbers go by value: image-2 comes before image-10.
-std::vector<std::string> list_images(const Path& folder);
-
 struct LabelledImages {
   std::vector<std::string> images;
   std::vector<std::string> labels;            // as the truth spells them; none if there is no truth
-  std::size_t unlabelled = 0;                 // images that were left out
-  std::size_t missing = 0;                    // rows that name no image
+  std::vector<std::string> unlabelled;        // images that were left out
+  std::vector<std::string> missing;           // rows that name no image
   std::optional<std::size_t> guessed_column;  // from 1; of several, only this one holds labels
 };
 

@@ -23,8 +23,15 @@ FolderListing walk_folder(const Path& folder);
 
 // Makes a folder for our output and marks it as ours. Refuses one that holds files that we did not write.
 void claim_folder(const Path& folder);
+bool is_claimed(const Path& folder);
 
 // Any text as a short file name. Never unique by itself: callers number their files.
 std::string safe_name(std::string_view name);
+
+// A file name that no other text gets: the text itself if that is safe, and else its safe name and a hash.
+std::string distinct_name(std::string_view name);
+
+// The same for a target or a device, whose own punctuation, as in litert@2.1:gpu,fp16=on, needs no hash.
+std::string distinct_place_name(std::string_view place);
 
 }  // namespace nndyno

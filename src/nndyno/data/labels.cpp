@@ -20,12 +20,16 @@ std::pair<std::string, std::string> first_word_and_rest(std::string_view line) {
   return {std::string(bare(line.substr(0, end))), std::string(bare(line.substr(std::min(line.size(), end + 1))))};
 }
 
-bool is_numbered(std::span<const std::string> lines) {
+bool is_numbered_from(std::int64_t first, std::span<const std::string> lines) {
   for (std::int64_t i = 0; i < std::ssize(lines); ++i) {
     const auto [word, rest] = first_word_and_rest(lines[i]);
-    if (parse_number(word) != static_cast<double>(i) || rest.empty()) return false;
+    if (parse_number(word) != static_cast<double>(first + i) || rest.empty()) return false;
   }
   return true;
+}
+
+bool is_numbered(std::span<const std::string> lines) {
+  return is_numbered_from(0, lines) || is_numbered_from(1, lines);
 }
 
 constexpr std::size_t kMostHeadings = 5;
@@ -33,10 +37,13 @@ constexpr std::size_t kMostHeadings = 5;
 // How many lines come before the classes. Any line could be a class's name, so it takes a sign: they precede a
 // numbered list, or are a header or comments.
 std::size_t heading_count(std::span<const std::string> lines) {
+  if (is_numbered(lines)) return 0;
   std::size_t count = 0;
   for (std::size_t i = 1; i <= kMostHeadings && i + 2 <= lines.size(); ++i) {
     const std::string& line = lines[i - 1];
-    if (is_numbered(lines.subspan(i))) return i;
+    // Above a list from 1, "background" is class 0.
+    if (is_numbered_from(0, lines.subspan(i))) return i;
+    if (is_numbered_from(1, lines.subspan(i)) && loosened(line) != "background") return i;
     const bool header = is_label_heading(line) && loosened(line) != "target" && loosened(line) != "truth";
     if (count == i - 1 && (line.starts_with("# ") || header)) count = i;
   }
@@ -82,7 +89,7 @@ std::vector<TextLine> one_label_each(std::vector<TextLine> lines, std::size_t co
   return lines;
 }
 
-Labels::Labels(const std::vector<std::string>& lines) {
+Labels::Labels(const std::vector<std::string>& lines) : from_one_(!lines.empty() && is_numbered_from(1, lines)) {
   const bool numbered = is_numbered(lines);
   for (int index = 0; index < std::ssize(lines); ++index) {
     const auto add = [&](Index& to, const std::string& key) {
@@ -90,6 +97,7 @@ Labels::Labels(const std::vector<std::string>& lines) {
     };
     std::string name = numbered ? first_word_and_rest(lines[index]).second : lines[index];
     add(exact_, name);
+    if (from_one_) add(exact_, lines[index]);  // "1 dollar", "2 dollars"
     if (const auto [word, rest] = first_word_and_rest(name); is_wordnet_id(word) && !rest.empty()) {
       add(exact_, word);
       add(exact_, name = rest);

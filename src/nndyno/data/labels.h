@@ -7,6 +7,7 @@
 namespace nndyno {
 
 // The names of a model's classes, in order. A line may be "tench", "n01440764 tench, Tinca tinca" or "0: tench".
+// Numbers count from 0 or from 1.
 class Labels {
  public:
   Labels() = default;
@@ -14,6 +15,7 @@ class Labels {
 
   std::size_t size() const { return names_.size(); }
   const std::string& name(std::size_t index) const { return names_.at(index); }
+  bool numbered_from_one() const { return from_one_; }
 
   // Every class that has this name or WordNet id: ImageNet has two called "crane". Failing that, those that have it
   // as a synonym, in another letter case or with underscores for spaces.
@@ -25,6 +27,7 @@ class Labels {
  private:
   using Index = std::map<std::string, std::vector<int>>;
 
+  bool from_one_ = false;
   std::vector<std::string> names_;
   Index exact_;
   Index loose_;

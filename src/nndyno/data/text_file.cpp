@@ -22,8 +22,15 @@ std::string from_utf16(std::string_view bytes, const Path& path) {
 
 }  // namespace
 
+bool is_lfs_pointer(std::string_view content) { return content.starts_with("version https://git-lfs"); }
+
+void refuse_lfs_pointer(const Path& path, std::string_view content) {
+  if (is_lfs_pointer(content)) throw bad_input(path.string() + ": is a Git LFS pointer; run `git lfs pull`");
+}
+
 TextFile::TextFile(const Path& path, std::size_t most_gib) : file_(path), text_(file_.text()) {
   if (text_.size() > most_gib << 30) throw bad_input(fmt::format("{} is larger than {} GiB", path.string(), most_gib));
+  refuse_lfs_pointer(path, text_);
   if (text_.starts_with("\xFF\xFE") || text_.starts_with("\xFE\xFF")) text_ = converted_ = from_utf16(text_, path);
   if (text_.starts_with("\xEF\xBB\xBF")) text_.remove_prefix(3);
   if (text_.substr(0, 4096).find('\0') != std::string_view::npos) {

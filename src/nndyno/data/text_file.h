@@ -19,6 +19,10 @@ class TextFile {
   std::string_view text_;
 };
 
+// A clone made without Git LFS has a few lines of text in place of each large file.
+bool is_lfs_pointer(std::string_view content);
+void refuse_lfs_pointer(const Path& path, std::string_view content);
+
 struct TextLine {
   std::size_t number = 0;  // from 1
   std::string text;

@@ -7,6 +7,7 @@
 #include <unordered_map>
 
 #include "nndyno/core/text.h"
+#include "nndyno/data/image/image.h"
 
 namespace nndyno {
 namespace {
@@ -61,7 +62,7 @@ class TruthReader {
     for (const TextLine& line : lines_) {
       const auto entry = column ? entry_in_columns(line.text, *column) : name_and_rest(line.text);
       if (!entry) {
-        table_.missing += table_.labels.empty() ? 0 : 1;  // what comes before the first is a title or a header
+        if (!table_.labels.empty() || !is_heading(line.text, column)) note_missing(line);
       } else if (table_.labels.insert(*entry).first->second != entry->second) {
         throw bad_input(fmt::format("{}, line {}: {} has the label '{}' already", source_.string(), line.number,
                                     images_[entry->first], table_.labels[entry->first]));
@@ -71,6 +72,21 @@ class TruthReader {
   }
 
  private:
+  // Whether a line above the first row is a title or a header, and not the row of an image that has gone.
+  bool is_heading(const std::string& line, std::optional<std::size_t> column) const {
+    if (!names_) return true;
+    const Cells cells = cells_of(line, names_->separator);
+    if (cells.size() < 2 || line.starts_with('#')) return true;
+    if (std::ranges::any_of(cells, [](const std::string& cell) { return looks_like_image(cell); })) return false;
+    return column.value_or(1) >= cells.size() || std::ranges::any_of(cells, is_label_heading) ||
+           !labels_.could_be_label(cells[column.value_or(1)]);
+  }
+
+  void note_missing(const TextLine& line) {
+    constexpr std::size_t kShown = 80;
+    table_.missing.push_back(fmt::format("line {} '{:.{}}'", line.number, line.text, kShown));
+  }
+
   // The column that names the most images. A plain number may be a label or a count as well as the stem of 7.jpg, so
   // it weighs little, and nothing below a label's heading or, with no such heading, past the first column.
   std::optional<NameColumn> name_column() const {

@@ -7,7 +7,7 @@ namespace nndyno {
 
 struct TruthTable {
   std::map<std::size_t, std::string> labels;  // by the image's place; empty if no row names one
-  std::size_t missing = 0;                    // rows that name no image
+  std::vector<std::string> missing;           // rows that name no image
   std::optional<std::size_t> guessed_column;
 };
 

@@ -211,7 +211,8 @@ Document bench(const BenchOptions& options) {
   check_variations(options);
   if (options.save_outputs) claim_folder(*options.save_outputs);
   return on_each_device(options, [&](BenchOptions& own) {
-    if (own.save_outputs && several_devices(options.device)) *own.save_outputs += "/" + safe_name(own.device.names[0]);
+    if (own.save_outputs && several_devices(options.device))
+      *own.save_outputs += "/" + distinct_place_name(own.device.names[0]);
     return Bench(own).run();
   });
 }

@@ -35,6 +35,7 @@ struct EvalOptions {
   std::optional<double> min_accuracy;
   std::optional<double> max_drop;
   std::optional<std::string> predictions;
+  std::optional<std::string> output_name;  // absent: chosen by shape
 };
 
 // Measures each model on each target. What goes wrong with one of them is in its result; bad options and a bad

@@ -118,7 +118,9 @@ struct Step {
 struct Inference {
   Duration time{};
   std::vector<Tensor> outputs;
-  NNDYNO_FIELDS(time, outputs)
+  Duration wall_time{};  // these two are as in RoundTimes, for the whole request, and only in its last inference
+  Duration foreign_time{};
+  NNDYNO_FIELDS(time, outputs, wall_time, foreign_time)
 };
 
 // Runs each step once.
@@ -127,7 +129,8 @@ struct Infer {
   static constexpr std::string_view kPhase = "run";
   std::vector<Step> steps;
   bool with_outputs = true;  // without, ReadOutputs can fetch the last step's a part at a time
-  NNDYNO_FIELDS(steps, with_outputs)
+  bool meter_load = false;
+  NNDYNO_FIELDS(steps, with_outputs, meter_load)
 };
 
 // Sets the steps that rounds go through, over and over.

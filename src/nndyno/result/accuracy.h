@@ -90,8 +90,11 @@ struct EvalRecord {
   std::optional<std::string> images_hash;
   std::optional<std::string> right;              // a 1 or a 0 for each image
   std::optional<std::vector<double>> jackknife;  // AP without each group of images in turn
+  std::int64_t left_out = 0;                     // images, rows of the truth and folders that no figure counts
+  std::optional<std::string> output;             // which of several was scored
   NNDYNO_FIELDS(task, images, reached, broken, budget_ns, spent_ns, preprocess, label_offset, intervals, classes,
-                confusions, precision_50, precision_75, comparison, pareto, check, images_hash, right, jackknife)
+                confusions, precision_50, precision_75, comparison, pareto, check, images_hash, right, jackknife,
+                left_out, output)
 
   // The key in `metrics` by which results are ranked and gated.
   std::string headline() const { return task == VisionTask::classify ? "top_1" : "AP"; }

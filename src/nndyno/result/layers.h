@@ -64,11 +64,12 @@ struct LayerDiff {
   std::vector<std::string> only_in_candidate;
   std::optional<bool> changed_by_watching;
   std::optional<Extract> extract;
+  std::vector<std::string> not_compared;  // runs, tensors and outputs that the verdict needs, and one side lacks
   NNDYNO_FIELDS(runs, input, step, outputs, layers, ranking, only_in_reference, only_in_candidate, changed_by_watching,
-                extract)
+                extract, not_compared)
 };
 
-// An operator, or all those of one type, in a mean run.
+// An operator, or all those of one type.
 struct OperatorCost {
   std::optional<std::string> name;
   std::string type;
@@ -76,7 +77,9 @@ struct OperatorCost {
   double calls = 0;
   double mean_ns = 0;
   double share = 0;
-  NNDYNO_FIELDS(name, type, ran_on, calls, mean_ns, share)
+  std::optional<double> median_ns;     // of a type: the sum of its operators'
+  std::optional<double> median_share;  // of Profile::typical_ns
+  NNDYNO_FIELDS(name, type, ran_on, calls, mean_ns, share, median_ns, median_share)
 };
 
 struct Profile {
@@ -89,7 +92,10 @@ struct Profile {
   std::vector<OperatorCost> types;      // the costliest first
   Duration timeline_ns{};
   std::vector<OperatorTime> timeline;  // the run of median length
-  NNDYNO_FIELDS(runs, mean_ns, unaccounted_ns, unprofiled_median_ns, overhead, operators, types, timeline_ns, timeline)
+  std::optional<double> typical_ns;    // the sum of the operators' medians and of the next
+  std::optional<double> median_unaccounted_ns;
+  NNDYNO_FIELDS(runs, mean_ns, unaccounted_ns, unprofiled_median_ns, overhead, operators, types, timeline_ns, timeline,
+                typical_ns, median_unaccounted_ns)
 };
 
 }  // namespace nndyno

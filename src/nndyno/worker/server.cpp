@@ -56,6 +56,9 @@ class Server {
     LoadedModel& model = ready(model_);
     unbind();
     std::vector<Inference> inferences;
+    const auto foreign_time = [&] { return infer.meter_load ? machine_busy_time() - process_cpu_time() : Duration{}; };
+    const auto start = Clock::now();
+    const Duration foreign_before = foreign_time();
     for (const Step& step : infer.steps) {
       check_inputs(step);
       ++runs_begun;
@@ -63,6 +66,10 @@ class Server {
       model.write_inputs(adapter::TensorViews(step.inputs));
       const Duration time = time_of([&] { model.run(); });
       inferences.push_back({time, infer.with_outputs ? model.read_outputs() : std::vector<Tensor>()});
+    }
+    if (!inferences.empty()) {
+      inferences.back().foreign_time = foreign_time() - foreign_before;
+      inferences.back().wall_time = Clock::now() - start;
     }
     return inferences;
   }

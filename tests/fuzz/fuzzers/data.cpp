@@ -91,6 +91,8 @@ const Register kNpy("npy", {read_array, array_seeds});
 const Register kNpz("npz", {read_archive, [] { return files_in("fuzz/seeds/arrays.npz"); }});
 const Register kBmp("bmp", {read_picture, bmp_seeds});
 const Register kJpeg("jpeg", {read_picture, jpeg_seeds});
+const Register kWebp("webp", {read_picture, [] { return files_in("fuzz/seeds/webp"); }});
+const Register kTiff("tiff", {read_picture, [] { return files_in("fuzz/seeds/tiff"); }});
 const Register kLabels("labels", {read_label_file, label_seeds});
 const Register kTruth("truth", {read_class_truth, class_truth_seeds});
 const Register kCoco("coco", {read_coco, [] { return Seeds{kCocoTruth, kCocoResults}; }});

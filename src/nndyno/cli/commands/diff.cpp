@@ -4,11 +4,35 @@
 #include "nndyno/cli/flags.h"
 #include "nndyno/cli/outputs.h"
 #include "nndyno/measure/layers.h"
+#include "nndyno/measure/layers/diff_dumps.h"
 
 namespace nndyno::cli {
+namespace {
+
+using GivenFlags = std::shared_ptr<std::vector<std::string>>;
+
+// A flag can be given its default value, so the options do not show that it was.
+Flag noted(Flag flag, const GivenFlags& given) {
+  flag.set = [set = flag.set, name = flag.name, given](const std::string& text) {
+    set(text);
+    given->push_back(name);
+  };
+  return flag;
+}
+
+FlagGroup noted(FlagGroup group, const GivenFlags& given) {
+  for (Flag& flag : group.flags) {
+    if (flag.name != "--offline") flag = noted(flag, given);
+  }
+  return group;
+}
+
+}  // namespace
+
 Command diff_command() {
   const auto options = std::make_shared<DiffOptions>();
   const auto outputs = std::make_shared<Outputs>();
+  const auto for_models = std::make_shared<std::vector<std::string>>();
   return {"diff",
           "Compare two sides layer by layer, and name the layer that goes wrong",
           {"nndyno diff net.tflite --on litert:reference --on litert:xnnpack --extract bug.tflite",
@@ -16,17 +40,24 @@ Command diff_command() {
            "nndyno diff dumps/net/litert_reference dumps/net/litert_xnnpack"},
           {{"What to compare; the first is the reference",
             {list_flag("MODEL", "one model for two targets, two models, or two dump folders", options->models),
-             target_flag(options->targets),
+             noted(target_flag(options->targets), for_models),
              layers_flag(*options),
              {"--atol", "NUMBER", "an element may be off by this (default: by each layer's type and precision)",
               into(options->atol, number_of)},
              {"--rtol", "NUMBER", "and by this times the reference's value", into(options->rtol, number_of)},
-             {"--extract", "FILE", "save the smallest model that shows the fault, and its data in a folder beside it",
-              into(options->extract)}}},
-           sample_flags(*options),
-           device_flags(options->device),
+             noted(Flag{"--extract", "FILE",
+                        "save the smallest model that shows the fault, and its data in a folder beside it",
+                        into(options->extract)},
+                   for_models)}},
+           noted(sample_flags(*options), for_models),
+           noted(device_flags(options->device), for_models),
            outputs->flags()},
-          [=] { return outputs->publish([&] { return diff(*options); }); }};
+          [=] {
+            if (!for_models->empty() && layers::compares_dumps(*options)) {
+              throw bad_input(for_models->front() + " needs models; dumps are compared as they are");
+            }
+            return outputs->publish([&] { return diff(*options); });
+          }};
 }
 
 }  // namespace nndyno::cli

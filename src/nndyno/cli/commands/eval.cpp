@@ -87,6 +87,7 @@ Command eval_command() {
           {{"What to run",
             {list_flag("MODEL", "a model's file, a folder of models, or hf:OWNER/REPO/FILE", options->models),
              target_flag(options->targets),
+             {"--output-name", "NAME", "the output to score (default: by shape)", into(options->output_name)},
              {"--predictions", "FILE", "write the detections as COCO results", into(options->predictions)}}},
            dataset_flags(*options),
            preprocess_flags(*options),

@@ -7,6 +7,12 @@ namespace nndyno {
 Image decode_jpeg(ByteView file);
 Image decode_png(ByteView file);
 Image decode_bmp(ByteView file);
+Image decode_webp(ByteView file);
+Image decode_tiff(const Path& file);
+
+// From 1 to 8. Damaged metadata does not spoil a picture, and gives 1.
+std::uint32_t exif_orientation(ByteView exif);
+Image upright(Image stored, std::uint32_t orientation);
 
 std::string encode_jpeg(Image& image);
 

@@ -34,7 +34,8 @@ class Image {
   std::vector<std::uint8_t> bytes_;
 };
 
-// JPEG, PNG or BMP, told by content. Turns a JPEG as its EXIF says, drops alpha, and keeps the high byte of 16 bits.
+// JPEG, PNG, WebP, TIFF or BMP, told by content. Takes the first frame or page, turns it as its metadata says (but not
+// a PNG), drops alpha, and keeps the high byte of 16 bits.
 Image read_image(const Path& path);
 
 // Whether the file's extension is that of an image.

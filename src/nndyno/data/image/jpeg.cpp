@@ -46,41 +46,12 @@ class Decompressor {
   std::jmp_buf landing_{};
 };
 
-// EXIF's orientation, 1 to 8. Damaged metadata does not spoil a picture.
-std::uint32_t orientation(const jpeg_decompress_struct& info) try {
+std::uint32_t orientation(const jpeg_decompress_struct& info) {
   for (auto* marker = info.marker_list; marker != nullptr; marker = marker->next) {
     if (marker->data_length < 8 || std::memcmp(marker->data, "Exif\0", 6) != 0) continue;
-    const ByteView tiff = std::as_bytes(std::span(marker->data, marker->data_length)).subspan(6);
-    const auto number = [&](std::size_t at, std::size_t length) {
-      return number_at(tiff, at, length, tiff[0] == std::byte{'M'});
-    };
-    const std::size_t directory = number(4, 4);
-    for (std::size_t i = 0; i < number(directory, 2); ++i) {
-      const std::size_t entry = directory + 2 + i * 12;
-      if (number(entry, 2) == 0x0112) return number(entry + 8, 2);
-    }
+    return exif_orientation(std::as_bytes(std::span(marker->data, marker->data_length)));
   }
   return 1;
-} catch (const Error&) {
-  return 1;
-}
-
-Image upright(Image stored, std::uint32_t orientation) {
-  if (orientation < 2 || orientation > 8) return stored;
-  const bool transposed = orientation >= 5;
-  const bool mirrored = orientation % 4 >= 2;
-  const bool flipped = orientation % 4 == 0 || orientation % 4 == 3;
-  const Size from = stored.size();
-  const Size to = transposed ? Size{from.height, from.width} : from;
-  Image image(to);
-  for (int y = 0; y < to.height; ++y) {
-    for (int x = 0; x < to.width; ++x) {
-      const int across = mirrored ? to.width - 1 - x : x;
-      const int down = flipped ? to.height - 1 - y : y;
-      std::memcpy(image.at(x, y), transposed ? stored.at(down, across) : stored.at(across, down), 3);
-    }
-  }
-  return image;
 }
 
 // JPEG files hold their inks inverted, as Adobe's programs write them.

@@ -90,7 +90,7 @@ Batch prepare_batch(const Task& task, const Path& folder, std::span<const std::i
     }
   });
 
-  Batch batch{.servings = std::vector<Batch::Serving>(recipes.size())};
+  Batch batch{.servings = std::vector<Batch::Serving>(recipes.size(), {.request = {.meter_load = true}})};
   for (std::size_t i = 0; i < places.size(); ++i) {
     auto& [steps, size, problem] = prepared[i];
     if (problem) batch.broken.push_back(*problem);

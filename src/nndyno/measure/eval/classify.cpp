@@ -1,5 +1,8 @@
 #include <fmt/format.h>
 
+#include <array>
+
+#include "nndyno/core/text.h"
 #include "nndyno/data/dataset.h"
 #include "nndyno/measure/eval/class_truth.h"
 #include "nndyno/measure/eval/task.h"
@@ -9,27 +12,42 @@
 namespace nndyno {
 namespace {
 
-// The first output that holds one row of several numbers.
-const Tensor& scores_among(const std::vector<Tensor>& outputs) {
-  for (const Tensor& output : outputs) {
-    const Shape& shape = output.info.shape;
-    if (std::ranges::count_if(shape, [](std::int64_t length) { return length != 1; }) == 1) return output;
+bool is_one_row(const Shape& shape) {
+  return std::ranges::count_if(shape, [](std::int64_t length) { return length != 1; }) == 1;
+}
+
+// The greater, the likelier that a row holds the scores, and not features or the best classes' indices.
+auto likeness_to_scores(const TensorInfo& info, const ClassTruth& truth) {
+  const auto count = static_cast<int>(element_count(info.shape));
+  const std::string name = lowercase(info.name + " " + info.alias);
+  const auto in_name = [&](const char* word) { return name.find(word) != std::string::npos; };
+  const bool indices = !info.quantization && (info.dtype == DType::int32 || info.dtype == DType::int64);
+  const bool features = std::ranges::any_of(std::array{"feat", "embed", "hidden", "pool"}, in_name);
+  return std::tuple(!indices, truth.fit(count), !features, count == 1000 || count == 1001, -count);
+}
+
+std::size_t scores_among(const std::vector<Tensor>& outputs, const ClassTruth& truth) {
+  std::vector<std::size_t> rows;
+  for (std::size_t i = 0; i < outputs.size(); ++i) {
+    if (is_one_row(outputs[i].info.shape)) rows.push_back(i);
   }
-  throw bad_input(fmt::format("the model's output is {}, not one score for each class; is --task right?",
-                              outputs.empty() ? "missing" : type_text(outputs.front().info)));
+  if (rows.empty()) {
+    throw bad_input(fmt::format("the model's output is {}, not one score for each class; is --task right?",
+                                outputs.empty() ? "missing" : type_text(outputs.front().info)));
+  }
+  if (rows.size() == 1) return rows.front();
+  return std::ranges::max(rows, {}, [&](std::size_t i) { return likeness_to_scores(outputs[i].info, truth); });
 }
 
 class Classification : public Task {
  public:
-  Classification(LabelledImages set, const EvalOptions& options) : truth_(set.labels, options) {
+  Classification(LabelledImages set, const ImageFolder& folder, const EvalOptions& options)
+      : truth_(set.labels, options) {
     images_ = std::move(set.images);
-    if (set.unlabelled > 0) {
-      warnings_.push_back(
-          {"unlabelled_images", fmt::format("images left out for want of a label: {}", set.unlabelled)});
-    }
-    if (set.missing > 0) {
-      warnings_.push_back({"missing_images", fmt::format("rows of the truth that name no image: {}", set.missing)});
-    }
+    left_out_.add("unlabelled_images", "images with no label", set.unlabelled);
+    left_out_.add("missing_images", "rows of the truth that name no image, or lack a label", set.missing);
+    left_out_.add_unread(folder);
+    warn_of_others(warnings_, folder);
     if (set.guessed_column) {
       warnings_.push_back(
           {"guessed_column", fmt::format("the truth's labels were taken from column {}; if that is wrong, "
@@ -45,9 +63,11 @@ class Classification : public Task {
   }
 
   Prediction read(const std::vector<Tensor>& outputs, const ImageFrame& frame, int shift) const override {
-    const std::vector<double> scores = real_values(scores_among(outputs));
+    const std::size_t output = scores_among(outputs, truth_);
+    const std::vector<double> scores = real_values(outputs[output]);
     const auto count = static_cast<int>(scores.size());
     Prediction prediction{frame.image, best_classes(scores), {}, truth_.offset(count) + shift, count};
+    if (outputs.size() > 1) prediction.output = output;
     for (int& each : prediction.classes) each -= *prediction.label_offset;
     return prediction;
   }
@@ -96,8 +116,14 @@ class Classification : public Task {
     constexpr std::size_t kConfusionsKept = 50;
     std::ranges::stable_sort(evaluation.confusions, std::greater(), &Confusion::count);
     evaluation.confusions.resize(std::min(evaluation.confusions.size(), kConfusionsKept));
-    if (auto hint = chance_hint(predictions.first(evaluation.reached)))
-      result.warnings.push_back({"chance_level", *hint});
+    const auto hint = chance_hint(predictions.first(evaluation.reached));
+    const auto doubt = truth_.doubt(class_count);
+    if (hint && doubt && doubt->code == "guessed_classes" && result.status == Status::ok) {
+      result.fail(bad_input("accuracy is near that of guessing: " + doubt->message));
+      return;
+    }
+    if (hint) result.warnings.push_back({"chance_level", *hint});
+    if (doubt) result.warnings.push_back(*doubt);
   }
 
   AccuracyComparison compare(Predictions baseline, Predictions other, double level) const override {
@@ -152,11 +178,15 @@ class Classification : public Task {
 }  // namespace
 
 std::unique_ptr<Task> classification_task(const EvalOptions& options) {
-  std::vector<std::string> images = list_images(options.images);
+  ImageFolder folder = list_images(options.images);
+  if (!options.truth) drop_aliases(folder, options.images);
   const Labels labels = options.labels ? read_labels(*options.labels) : Labels();
-  return std::make_unique<Classification>(
-      options.truth ? label_by_file(std::move(images), *options.truth, labels) : label_by_folder(std::move(images)),
-      options);
+  LabelledImages set = options.truth ? label_by_file(std::exchange(folder.images, {}), *options.truth, labels)
+                                     : label_by_folder(std::exchange(folder.images, {}));
+  if (options.label_offset && set.labels.empty()) {
+    throw bad_input("--label-offset needs a truth; give --truth, or a folder for each class");
+  }
+  return std::make_unique<Classification>(std::move(set), folder, options);
 }
 
 }  // namespace nndyno

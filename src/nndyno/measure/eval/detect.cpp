@@ -2,10 +2,10 @@
 
 #include <cmath>
 #include <numeric>
+#include <set>
 
 #include "nndyno/core/text.h"
 #include "nndyno/data/coco.h"
-#include "nndyno/data/dataset.h"
 #include "nndyno/data/labels.h"
 #include "nndyno/measure/eval/heads.h"
 #include "nndyno/measure/eval/task.h"
@@ -60,10 +60,16 @@ class Detecting : public Task {
     if (options.truth) {
       truth_ = read_coco_truth(*options.truth);
       find_images(options);
+      left_out_.add_strays(truth_);
       match_labels(options);
       return;
     }
-    images_ = list_images(options.images);
+    if (options.labels) throw bad_input("--labels finds a detector's categories in the truth, so it needs --truth");
+    ImageFolder folder = list_images(options.images);
+    drop_aliases(folder, options.images);
+    left_out_.add_unread(folder);
+    warn_of_others(warnings_, folder);
+    images_ = std::move(folder.images);
     for (std::int32_t i = 0; i < std::ssize(images_); ++i) {
       truth_.images.push_back({parse_integer(Path(images_[i]).stem().string()).value_or(i), images_[i]});
       places_.push_back(i);
@@ -153,9 +159,16 @@ class Detecting : public Task {
 
  private:
   void find_images(const EvalOptions& options) {
+    std::vector<std::string> missing;
+    std::set<Path> known;
     for (std::int32_t i = 0; i < std::ssize(truth_.images); ++i) {
       std::error_code absent;
-      if (!std::filesystem::is_regular_file(Path(options.images) / truth_.images[i].name, absent)) continue;
+      const Path file = std::filesystem::canonical(Path(options.images) / truth_.images[i].name, absent);
+      if (!std::filesystem::is_regular_file(file, absent)) {
+        missing.push_back(truth_.images[i].name);
+        continue;
+      }
+      known.insert(file);
       images_.push_back(truth_.images[i].name);
       places_.push_back(i);
     }
@@ -163,10 +176,15 @@ class Detecting : public Task {
       throw bad_input(fmt::format("{} holds none of the images of {}, such as '{}'", options.images, *options.truth,
                                   truth_.images.front().name));
     }
-    if (images_.size() == truth_.images.size()) return;
-    warnings_.push_back(
-        {"missing_images", fmt::format("{} holds only {} of the truth's {} images; the others do not count",
-                                       options.images, images_.size(), truth_.images.size())});
+    left_out_.add("missing_images", "images of the truth that the folder lacks", missing);
+    ImageFolder folder = list_images(options.images);
+    std::erase_if(folder.images, [&](const std::string& name) {
+      std::error_code absent;
+      return known.contains(std::filesystem::canonical(Path(options.images) / name, absent));
+    });
+    left_out_.add("unlabelled_images", "images that the truth lacks", folder.images);
+    left_out_.add_unread(folder);
+    warn_of_others(warnings_, folder);
   }
 
   void match_labels(const EvalOptions& options) {

@@ -3,9 +3,22 @@
 #include <boost/crc.hpp>
 #include <fmt/format.h>
 
+#include "nndyno/core/wording.h"
 #include "nndyno/measure/eval/ovic.h"
+#include "nndyno/measure/setup/fit.h"
 
 namespace nndyno {
+namespace {
+
+std::size_t output_named(const std::string& name, const std::vector<TensorInfo>& outputs) {
+  if (const auto at = find_by_name({.name = name}, outputs)) return *at;
+  const std::vector<std::string> names = names_of(outputs);
+  const auto guess = nearest(name, names);
+  throw bad_input(fmt::format("--output-name: the model has no output '{}'; {}", name,
+                              guess ? "did you mean '" + *guess + "'?" : "it has " + some_of(names)));
+}
+
+}  // namespace
 
 void Entrant::start(Device& device) {
   if (!job_->runnable()) return;
@@ -26,7 +39,12 @@ void Entrant::start(Device& device) {
     if (options_->size && fixed != size) {
       throw bad_input(fmt::format("--size does not fit this model, which takes {}x{}", fixed.width, fixed.height));
     }
-    recipe_.preprocess = adjusted(task_->usual_preprocess(input, session_->outputs()), options_->preprocess);
+    std::vector<TensorInfo> outputs = session_->outputs();
+    if (options_->output_name) {
+      named_output_ = output_named(*options_->output_name, outputs);
+      outputs = {TensorInfo(outputs[*named_output_])};
+    }
+    recipe_.preprocess = adjusted(task_->usual_preprocess(input, outputs), options_->preprocess);
     recipe_.preprocess.raw_bytes = takes_raw_pixels(recipe_.preprocess, input);
     if (recipe_.preprocess.raw_bytes && (options_->preprocess.mean || options_->preprocess.deviation)) {
       result().warnings.push_back({"raw_pixels", "--mean and --deviation do not apply to an input of plain integers"});
@@ -48,16 +66,18 @@ bool Entrant::breaks_rules(const std::optional<std::string>& problem) {
 std::vector<protocol::Inference> Entrant::infer(const protocol::Infer& request) {
   auto inferences = session_->worker().call(request, last_run_ * std::ssize(request.steps));
   session_->worker().suspend();
-  for (protocol::Inference& inference : inferences) add_quantization(inference.outputs, session_->outputs());
+  for (protocol::Inference& inference : inferences) {
+    add_quantization(inference.outputs, session_->outputs());
+    if (!result().outputs) result().outputs = infos_of(inference.outputs);
+    if (named_output_) inference.outputs = {Tensor(inference.outputs.at(*named_output_))};
+  }
   return inferences;
 }
 
 void Entrant::take(const Batch::Serving& serving) try {
   const std::vector<protocol::Inference> inferences = infer(serving.request);
-  if (!result().outputs) {
-    result().outputs = infos_of(inferences.front().outputs);
-    if (options_->ovic && breaks_rules(ovic_output_problem(*result().outputs, options_->task))) return;
-  }
+  load_.add(inferences.back().foreign_time, inferences.back().wall_time);
+  if (options_->ovic && breaks_rules(ovic_output_problem(*result().outputs, options_->task))) return;
   std::vector<Duration> times;
   std::size_t taken = 0;
   for (; taken < inferences.size() && !out_of_time_; ++taken) {
@@ -75,6 +95,18 @@ void Entrant::take(const Batch::Serving& serving) try {
 } catch (const Error& error) {
   result().fail(error);
   session_.reset();
+}
+
+void Entrant::note_output(EvalRecord& evaluation) const {
+  const auto at = named_output_ ? named_output_ : predictions_.front().output;
+  if (!at) return;
+  const std::vector<TensorInfo>& outputs = *result().outputs;
+  evaluation.output = outputs[*at].name;
+  if (named_output_) return;
+  result().warnings.push_back(
+      {"chosen_output",
+       fmt::format("of the outputs {}, '{}' ({}) was scored, for its shape; --output-name names another",
+                   some_of(names_of(outputs)), outputs[*at].name, type_text(outputs[*at]))});
 }
 
 void Entrant::miss(std::span<const ImageFrame> frames) {
@@ -101,6 +133,7 @@ void Entrant::finish(const std::vector<std::string>& broken, std::span<const std
                                              .spent_ns = spent_,
                                              .preprocess = recipe_.preprocess,
                                              .label_offset = predictions_.front().label_offset});
+  note_output(evaluation);
   if (options_->budget) evaluation.budget_ns = *options_->budget * std::ssize(task_->images());
   if (runs_.count() > 0) result().latency = latency_of(runs_, {runs_.quantile(0.5)});
   result().metrics.emplace();

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "nndyno/measure/eval/batch.h"
+#include "nndyno/measure/setup/busy.h"
 #include "nndyno/measure/setup/session.h"
 
 namespace nndyno {
@@ -26,6 +27,7 @@ class Entrant {
   Result& result() const { return job_->result; }
   const Recipe& recipe() const { return recipe_; }
   Duration last_run() const { return last_run_; }
+  const ForeignLoad& load() const { return load_; }
   const RoundMedians& batch_medians() const { return batch_medians_; }
 
   // Those that it made, and those that count: with an empty one for each image beyond the budget.
@@ -38,12 +40,15 @@ class Entrant {
  private:
   std::vector<protocol::Inference> infer(const protocol::Infer& request);
   bool breaks_rules(const std::optional<std::string>& problem);
+  void note_output(EvalRecord& evaluation) const;
 
   Job* job_;
   const Task* task_;
   const EvalOptions* options_;
   std::optional<Session> session_;
   Recipe recipe_;
+  std::optional<std::size_t> named_output_;
+  ForeignLoad load_;
   std::vector<Prediction> predictions_;
   std::size_t reached_ = 0;
   Distribution runs_;

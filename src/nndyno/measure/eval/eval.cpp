@@ -4,6 +4,7 @@
 
 #include <numeric>
 
+#include "nndyno/core/wording.h"
 #include "nndyno/data/coco.h"
 #include "nndyno/data/image/thumbnail.h"
 #include "nndyno/measure/eval/check.h"
@@ -20,6 +21,7 @@ void record_settings(Settings& settings, const EvalOptions& options) {
   settings["images"] = options.images;
   if (options.truth) settings["truth"] = *options.truth;
   if (options.labels) settings["labels"] = *options.labels;
+  if (options.output_name) settings["output_name"] = *options.output_name;
   if (options.budget) settings["budget"] = duration_text(*options.budget);
   if (options.ovic) settings["ovic"] = "true";
   if (options.min_accuracy) settings["min_accuracy"] = fmt::format("{}", *options.min_accuracy);
@@ -38,6 +40,23 @@ void check_options(const EvalOptions& options, const Task& task, std::size_t job
   if (options.predictions && (options.task != VisionTask::detect || jobs > 1)) {
     throw bad_input("--predictions needs --task detect, and one model on one target");
   }
+}
+
+// With several models, such a flag may be meant for only some of them.
+void refuse_idle_flags(const PreprocessOptions& options, std::span<const Entrant> entrants) {
+  bool scaled = false;
+  bool coloured = false;
+  for (const Entrant& entrant : entrants) {
+    if (entrant.result().status == Status::skipped) continue;
+    if (!entrant.running()) return;
+    const Recipe& recipe = entrant.recipe();
+    scaled = scaled || !recipe.preprocess.raw_bytes;
+    coloured = coloured || image_layout(recipe.inputs[recipe.image_input]).channels > 1;
+  }
+  if (std::ranges::none_of(entrants, &Entrant::running)) return;
+  require(scaled || !(options.mean || options.deviation),
+          "--mean and --deviation do not apply to an input of plain integers, which takes the pixels as they are");
+  require(coloured || !options.channels, "--channels does not apply to an input of one channel");
 }
 
 // They travel in the result, so that a report needs no other file.
@@ -73,10 +92,21 @@ class Eval {
     first_ = std::ranges::find_if(jobs, meant) - jobs.begin();
     entrants_.reserve(jobs.size());
     for (Job& job : jobs) entrants_.emplace_back(job, *task_, options_).start(device_);
+    refuse_idle_flags(options_.preprocess, entrants_);
 
     while (!unread_.empty() && std::ranges::any_of(entrants_, &Entrant::running)) run_batch();
     if (broken_.size() == order_.size()) throw bad_input("no image could be read; the first: " + broken_.front());
-    for (Entrant& entrant : entrants_) conclude(entrant);
+    LeftOut left_out = task_->left_out();
+    left_out.add_broken(broken_);
+    std::ranges::copy(left_out.warnings(), std::back_inserter(document.warnings));
+    ForeignLoad load;
+    for (Entrant& entrant : entrants_) {
+      conclude(entrant, left_out);
+      load.add(entrant.load().foreign_time, entrant.load().wall_time);
+    }
+    warn_if_busy(document.warnings, load, document.devices.back().before,
+                 options_.budget ? "that spends the budget, and so lowers the accuracy"
+                                 : "the times are too long, but the accuracy is right");
     entrants_.clear();
     finish_document(document, jobs, device_);
     mark_pareto_front(document.results);
@@ -123,7 +153,7 @@ class Eval {
                                 static_cast<double>(done) / static_cast<double>(order_.size()));
   }
 
-  void conclude(Entrant& entrant) {
+  void conclude(Entrant& entrant, const LeftOut& left_out) {
     entrant.finish(broken_, unread_);
     Result& result = entrant.result();
     if (!result.evaluation) return;
@@ -137,7 +167,7 @@ class Eval {
     } catch (const Error& error) {
       result.fail(error);
     }
-    apply_gates(result, options_.min_accuracy, options_.max_drop);
+    apply_gates(result, left_out, options_.min_accuracy, options_.max_drop);
   }
 
   void compare(const Entrant& first, const Entrant& entrant) const {

@@ -4,7 +4,7 @@
 
 #include <cmath>
 
-#include "nndyno/core/text.h"
+#include "nndyno/core/wording.h"
 
 namespace nndyno {
 namespace {
@@ -12,11 +12,11 @@ namespace {
 Error unknown_head(const std::vector<Tensor>& outputs) {
   std::vector<std::string> shapes;
   shapes.reserve(outputs.size());
-  for (const Tensor& output : outputs) shapes.push_back(shape_text(output.info.shape));
+  for (const Tensor& output : outputs) shapes.push_back(output.info.name + " " + shape_text(output.info.shape));
   return bad_input(fmt::format(
       "the outputs ({}) are not those of a known detector: TFLite's four, YOLOv8's 1x(4+classes)xN, or DETR's "
-      "1xNx(classes+1) and 1xNx4",
-      join(shapes)));
+      "1xNx(classes+1) and 1xNx4; --output-name picks YOLOv8's from several",
+      some_of(shapes)));
 }
 
 bool is_matrix(const Tensor& tensor) { return tensor.info.shape.size() == 3 && tensor.info.shape[0] == 1; }

@@ -1,6 +1,6 @@
 #include "nndyno/measure/eval/ovic.h"
 
-#include "nndyno/core/text.h"
+#include "nndyno/core/wording.h"
 
 namespace nndyno {
 namespace {
@@ -8,7 +8,7 @@ namespace {
 std::string breach(const std::string& rule, const std::vector<TensorInfo>& tensors) {
   std::vector<std::string> types(tensors.size());
   std::ranges::transform(tensors, types.begin(), type_text);
-  return "OVIC needs " + rule + ", but the model has " + join(types);
+  return "OVIC needs " + rule + ", but the model has " + some_of(types);
 }
 
 }  // namespace

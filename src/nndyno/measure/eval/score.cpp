@@ -2,6 +2,7 @@
 
 #include <unordered_set>
 
+#include "nndyno/core/wording.h"
 #include "nndyno/data/coco.h"
 #include "nndyno/measure/eval.h"
 #include "nndyno/measure/eval/verdicts.h"
@@ -13,13 +14,21 @@ namespace {
 void warn_of_strange_categories(std::span<const Detection> detections, const BoxTruth& truth, Result& result) {
   std::unordered_set<std::int64_t> ids;
   for (const auto& category : truth.categories) ids.insert(category.id);
-  const auto strange =
-      std::ranges::count_if(detections, [&](const auto& each) { return !ids.contains(each.category); });
-  if (strange == 0) return;
+  std::vector<std::int64_t> strange;
+  for (const Detection& each : detections) {
+    if (!ids.contains(each.category)) strange.push_back(each.category);
+  }
+  if (strange.empty()) return;
   result.warnings.push_back(
       {"unknown_categories",
-       fmt::format("{} of {} detections have a category_id that the truth lacks, and do not count", strange,
-                   detections.size())});
+       fmt::format("{} of {} detections have a category_id that the truth lacks, and do not count: {}", strange.size(),
+                   detections.size(), some_of(id_names(strange)))});
+}
+
+// Its stem, unless another file has the same.
+std::string result_name(const std::string& file, const std::vector<std::string>& files) {
+  const auto stem = [](const std::string& each) { return Path(each).stem().string(); };
+  return std::ranges::count(files, stem(file), stem) > 1 ? Path(file).replace_extension().string() : stem(file);
 }
 
 }  // namespace
@@ -28,15 +37,19 @@ Document score(const ScoreOptions& options) {
   Document document = begin_document("score");
   document.settings["truth"] = options.truth;
   const BoxTruth truth = read_coco_truth(options.truth);
+  if (options.min_accuracy) document.settings["min_accuracy"] = fmt::format("{}", *options.min_accuracy);
+  LeftOut left_out;
+  left_out.add_strays(truth);
+  document.warnings = left_out.warnings();
   for (const std::string& file : options.results) {
-    Result& result = document.results.emplace_back(Result{.name = Path(file).stem().string(), .model = {file}});
+    Result& result = document.results.emplace_back(Result{.name = result_name(file, options.results), .model = {file}});
     try {
       const std::vector<Detection> detections = read_coco_results(file, truth);
       result.metrics.emplace();
       result.evaluation = EvalRecord{VisionTask::detect, std::ssize(truth.images), std::ssize(truth.images)};
       record_box_scores(score_boxes(truth, detections), truth, result);
       warn_of_strange_categories(detections, truth, result);
-      apply_gates(result, options.min_accuracy, std::nullopt);
+      apply_gates(result, left_out, options.min_accuracy, std::nullopt);
     } catch (const Error& error) {
       result.fail(error);
     }

@@ -5,6 +5,7 @@
 
 #include "nndyno/core/boxes.h"
 #include "nndyno/measure/eval.h"
+#include "nndyno/measure/eval/left_out.h"
 
 namespace nndyno {
 
@@ -22,7 +23,8 @@ struct Prediction {
   std::vector<int> classes;  // best first, counted as the truth counts them
   std::vector<Detection> boxes;
   std::optional<int> label_offset;
-  int class_count = 0;  // the model's
+  int class_count = 0;                // the model's
+  std::optional<std::size_t> output;  // which it was read from, where there was a choice
 };
 
 using Predictions = std::span<const Prediction>;
@@ -33,6 +35,7 @@ class Task {
 
   const std::vector<std::string>& images() const { return images_; }
   const std::vector<Warning>& warnings() const { return warnings_; }
+  const LeftOut& left_out() const { return left_out_; }
   virtual bool has_truth() const = 0;
 
   virtual Preprocess usual_preprocess(const TensorInfo& input, const std::vector<TensorInfo>& outputs) const = 0;
@@ -59,6 +62,7 @@ class Task {
  protected:
   std::vector<std::string> images_;  // from the images' folder on
   std::vector<Warning> warnings_;
+  LeftOut left_out_;
 };
 
 std::unique_ptr<Task> classification_task(const EvalOptions& options);

@@ -2,6 +2,8 @@
 
 #include <fmt/format.h>
 
+#include <cmath>
+
 namespace nndyno {
 namespace {
 
@@ -28,13 +30,23 @@ void record_box_scores(const BoxEvaluation& scores, const BoxTruth& truth, Resul
   std::ranges::stable_sort(evaluation.classes, {}, [](const auto& each) { return std::pair(each.value, -each.count); });
 }
 
-void apply_gates(Result& result, std::optional<double> least, std::optional<double> most_drop) {
+void apply_gates(Result& result, const LeftOut& left_out, std::optional<double> least,
+                 std::optional<double> most_drop) {
   constexpr double kRounding = 1e-12;
+  EvalRecord& evaluation = *result.evaluation;
+  evaluation.left_out = left_out.count();
+  if (result.status != Status::ok) return;
   const auto value = headline_of(result);
-  if (result.status != Status::ok || !value) return;
-  const std::string figure = result.evaluation->headline();
-  const auto& comparison = result.evaluation->comparison;
-  if (least && !(*value >= *least - kRounding)) {
+  const std::string figure = evaluation.headline();
+  const auto& comparison = evaluation.comparison;
+  if (left_out.count() > 0 && (least || (most_drop && comparison))) {
+    result.reason = fmt::format("{} cannot pass on a part of the dataset; mend or remove the {}",
+                                least ? "--min-accuracy" : "--max-drop", left_out.text());
+  } else if (std::ssize(evaluation.broken) > evaluation.images) {
+    result.reason = "most of the dataset was left out; mend or remove the " + left_out.text();
+  } else if (least && (!value || std::isnan(*value))) {
+    result.reason = fmt::format("--min-accuracy cannot pass: the truth has no object, so there is no {}", figure);
+  } else if (least && *value < *least - kRounding) {
     result.reason = fmt::format("{} is {:.2f}%, below the {:g}% of --min-accuracy", figure, 100 * *value, 100 * *least);
   } else if (most_drop && comparison && !(-*comparison->difference <= *most_drop + kRounding)) {
     result.reason = fmt::format("{} is {:.2f} points below the first result's, more than the {:g} of --max-drop",

@@ -1,6 +1,7 @@
 // What eval and score conclude from their figures.
 #pragma once
 
+#include "nndyno/measure/eval/left_out.h"
 #include "nndyno/metrics/box_ap.h"
 #include "nndyno/result/document.h"
 
@@ -10,7 +11,8 @@ namespace nndyno {
 void record_box_scores(const BoxEvaluation& scores, const BoxTruth& truth, Result& result);
 
 // Fails a result that is ok, but whose headline figure is below `least`, or more than `most_drop` below the first's.
-void apply_gates(Result& result, std::optional<double> least, std::optional<double> most_drop);
+// No gate passes on a part of the dataset.
+void apply_gates(Result& result, const LeftOut& left_out, std::optional<double> least, std::optional<double> most_drop);
 
 // Marks each finished result by whether another is both as fast and as accurate, and better in one.
 void mark_pareto_front(std::vector<Result>& results);

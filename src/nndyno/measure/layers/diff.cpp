@@ -195,7 +195,9 @@ std::vector<Job> two_jobs(const DiffOptions& options, const std::vector<ModelPtr
   for (std::size_t side = 0; side < 2; ++side) {
     std::vector<Target> target;
     if (!options.targets.empty()) target = {side == 0 ? options.targets.front() : options.targets.back()};
-    jobs.push_back(plan_jobs({side == 0 ? models.front() : models.back()}, target, device).front());
+    std::vector<Job> planned = plan_jobs({side == 0 ? models.front() : models.back()}, target, device);
+    if (planned.size() != 1) throw bad_input("diff takes one target for each side, so --on cannot be `all`");
+    jobs.push_back(std::move(planned.front()));
   }
   return jobs;
 }
@@ -256,9 +258,9 @@ Document diff_on_one(const DiffOptions& options) {
 
 Document diff(const DiffOptions& options) {
   check_options(options);
+  if (compares_dumps(options)) return diff_dumps(options);
   const auto folders = std::ranges::count_if(
       options.models, [](const std::string& name) { return fs::is_directory(name) && !suites::is_suite(name); });
-  if (options.models.size() == 2 && folders == 2) return diff_dumps(options);
   for (const std::string& name : options.models) {
     if (folders > 0 && !fs::exists(name)) throw bad_input(name + " does not exist");
   }

@@ -2,11 +2,12 @@
 
 #include <fmt/format.h>
 
-#include "nndyno/core/text.h"
+#include "nndyno/core/wording.h"
 #include "nndyno/data/npy.h"
 #include "nndyno/measure/layers/judge.h"
 #include "nndyno/measure/layers/manifest.h"
 #include "nndyno/measure/setup/record.h"
+#include "nndyno/measure/suite/test.h"
 
 namespace nndyno::layers {
 namespace {
@@ -15,24 +16,38 @@ namespace fs = std::filesystem;
 
 using Run = std::pair<std::int64_t, std::int64_t>;  // an input and a step
 
+bool marks_dump(const Path& name) { return name == kManifestName || name == kUnfinishedName || name == kWithdrawnName; }
+
+Error unfinished_dump(const Path& folder) {
+  return bad_input(
+      folder.string() +
+      " holds a dump that was cut short, as by a full disk, Ctrl-C or a crash; make it again with `nndyno dump`");
+}
+
 // A folder that holds one dump somewhere below it stands for that dump.
 Path dump_in(const Path& folder) {
   if (fs::exists(folder / kManifestName)) return folder;
-  std::vector<std::string> found;
+  std::set<std::string> found;
   for (auto entry = fs::recursive_directory_iterator(folder); entry != fs::end(entry); ++entry) {
     if (entry.depth() >= 2) entry.disable_recursion_pending();
-    if (entry->path().filename() == kManifestName) found.push_back(entry->path().parent_path());
+    if (marks_dump(entry->path().filename())) found.insert(entry->path().parent_path());
   }
-  if (found.size() == 1) return found.front();
-  std::ranges::sort(found);
-  throw bad_input(folder.string() + (found.empty() ? " holds no dump; make one with `nndyno dump`"
-                                                   : " holds several dumps; name one of " + join(found)));
+  if (found.empty()) throw bad_input(folder.string() + " holds no dump; make one with `nndyno dump`");
+  if (found.size() > 1) {
+    throw bad_input(folder.string() + " holds several dumps; name one of " +
+                    some_of(std::vector(found.begin(), found.end())));
+  }
+  if (!fs::exists(Path(*found.begin()) / kManifestName)) throw unfinished_dump(*found.begin());
+  return *found.begin();
 }
 
 class StoredDump {
  public:
   explicit StoredDump(const Path& folder) : folder_(dump_in(folder)), manifest_(read_manifest(folder_)) {
+    std::vector<std::string> gone;
     for (const DumpedTensor& tensor : manifest_.tensors) {
+      if (!fs::exists(folder_ / tensor.file)) gone.push_back(tensor.file);
+      runs_.insert({tensor.input, tensor.step});
       if (tensor.order) {
         layers_[{tensor.input, tensor.step}][*tensor.order] = &tensor;
         names_.insert(tensor.name);
@@ -40,10 +55,26 @@ class StoredDump {
         inputs_[{tensor.input, tensor.step}].push_back(&tensor);
       }
     }
+    if (gone.empty()) return;
+    throw bad_input(fmt::format("{} lacks {} of its {} files: {}; make it again with `nndyno dump`", folder_.string(),
+                                gone.size(), manifest_.tensors.size(), some_of(gone)));
   }
 
+  // Older dumps kept their manifest when they were cut short, and do not say whether --layers chose their tensors.
+  bool cut_short() const {
+    if (!manifest_.layers.value_or("").empty()) return false;
+    if (runs_.empty() || !has(*runs_.rbegin())) return true;
+    const auto& last = layers_.rbegin()->second;
+    const std::size_t end = last.rbegin()->first + 1;
+    const auto lacked = std::span(side().layers).subspan(end);
+    return (manifest_.layers || end == last.size()) &&
+           std::ranges::any_of(lacked, [](const Layer& layer) { return layer.output.has_value(); });
+  }
+
+  const Path& folder() const { return folder_; }
   const Side& side() const { return manifest_.graph; }
-  const auto& runs() const { return layers_; }
+  const std::set<Run>& runs() const { return runs_; }
+  bool has(Run run) const { return layers_.contains(run); }
   bool has(const std::string& name) const { return names_.contains(name); }
   Result result() const {
     return {.name = manifest_.name, .target = manifest_.target, .device = manifest_.device, .model = manifest_.model};
@@ -69,6 +100,7 @@ class StoredDump {
   Manifest manifest_;
   std::map<Run, std::map<std::size_t, const DumpedTensor*>> layers_;
   std::map<Run, std::vector<const DumpedTensor*>> inputs_;
+  std::set<Run> runs_;
   std::set<std::string> names_;
 };
 
@@ -104,12 +136,45 @@ bool same_inputs(const StoredDump& reference, const StoredDump& candidate, Run r
   });
 }
 
+// Says what `dump` lacks. `ours` and `theirs` pick its layer of a pair, and the other's.
+void add_gaps(std::vector<std::string>& gaps, const StoredDump& dump, const StoredDump& other, const Judge& judge,
+              std::size_t Pair::* ours, std::size_t Pair::* theirs) {
+  std::vector<std::string> runs;
+  std::set<std::size_t> layers;
+  for (const Run& run : other.runs()) {
+    if (!dump.has(run)) runs.push_back(fmt::format("input {} at step {}", run.first, run.second));
+    if (!dump.has(run) || !other.has(run)) continue;
+    for (const Pair& pair : judge.pairs()) {
+      const bool lacked = dump.find(run, pair.*ours) == nullptr && other.find(run, pair.*theirs) != nullptr;
+      if (lacked && judge.asked_for(pair)) layers.insert(pair.*ours);
+    }
+  }
+  std::vector<std::string> tensors;
+  tensors.reserve(layers.size());
+  for (const std::size_t layer : layers) tensors.push_back(fmt::format("{:.60}", dump.side().layers[layer].tensor));
+  const auto add = [&](const char* what, const std::vector<std::string>& names) {
+    if (names.empty()) return;
+    gaps.push_back(
+        fmt::format("{} lacks {} of the other's {}: {}", dump.folder().string(), names.size(), what, some_of(names)));
+  };
+  add("runs", runs);
+  add("tensors", tensors);
+  if (dump.cut_short()) gaps.push_back(dump.folder().string() + " was cut short before its outputs");
+}
+
 }  // namespace
 
+bool compares_dumps(const DiffOptions& options) {
+  const auto is_dump = [](const std::string& name) { return fs::is_directory(name) && !suites::is_suite(name); };
+  return options.models.size() == 2 && std::ranges::all_of(options.models, is_dump);
+}
+
 Document diff_dumps(const DiffOptions& options) {
-  if (!options.targets.empty() || options.extract || !options.inputs.files.empty()) {
-    throw bad_input("--on, --input and --extract need models; dumps are compared as they are");
-  }
+  const InputOptions& inputs = options.inputs;
+  require(options.targets.empty() && !options.extract && !options.filter && options.input_index == 0 &&
+              options.input_count == 1 && inputs.files.empty() && inputs.shapes.empty() && inputs.dims.empty() &&
+              inputs.fills.empty() && options.device.names.empty(),
+          "targets, devices, inputs and --extract need models; dumps are compared as they are");
   const StoredDump reference(options.models[0]);
   const StoredDump candidate(options.models[1]);
   const Filter wanted = filter_of(options.layers);
@@ -117,12 +182,13 @@ Document diff_dumps(const DiffOptions& options) {
     return wanted(name) && (reference.has(name) || candidate.has(name));
   });
   Document document = begin_document("diff");
+  if (options.layers) document.settings["layers"] = *options.layers;
   document.results = {reference.result(), candidate.result()};
 
   std::optional<LayerDiff> worst;
   std::int64_t runs = 0;
-  for (const auto& [run, layers] : reference.runs()) {
-    if (!candidate.runs().contains(run)) continue;
+  for (const Run& run : reference.runs()) {
+    if (!reference.has(run) || !candidate.has(run)) continue;
     if (!same_inputs(reference, candidate, run, judge))
       throw bad_input("the two dumps were made from different inputs");
     LayerDiff diff = compare_run(reference, candidate, run, judge, options.device.observer);
@@ -130,8 +196,14 @@ Document diff_dumps(const DiffOptions& options) {
     ++runs;
   }
   const auto compared = [](const LayerRecord& layer) { return layer.reference.dtype != DType::other; };
-  if (!worst || std::ranges::none_of(worst->layers, compared))
-    throw bad_input("the two dumps have no tensor of the same input and step in common");
+  std::vector<std::string> gaps;
+  add_gaps(gaps, reference, candidate, judge, &Pair::reference, &Pair::candidate);
+  add_gaps(gaps, candidate, reference, judge, &Pair::candidate, &Pair::reference);
+  if (!worst || std::ranges::none_of(worst->layers, compared)) {
+    gaps.insert(gaps.begin(), "the two dumps have no tensor of the same input and step in common");
+    throw bad_input(join(gaps, "; "));
+  }
+  worst->not_compared = std::move(gaps);
   worst->runs = runs;
   judge.estimate_faults(worst->layers);
   for (const LayerRecord& layer : worst->layers) {

@@ -1,9 +1,10 @@
 #include <fmt/format.h>
 
-#include <cctype>
+#include <fstream>
 
 #include "nndyno/data/folder.h"
 #include "nndyno/data/npy.h"
+#include "nndyno/data/text_file.h"
 #include "nndyno/measure/layers/judge.h"
 #include "nndyno/measure/layers/manifest.h"
 #include "nndyno/measure/layers/subject.h"
@@ -16,19 +17,33 @@ namespace {
 namespace fs = std::filesystem;
 using namespace layers;
 
+// By a rename, which works on a full disk.
+void withdraw_dump(const Path& folder) {
+  if (is_claimed(folder) && fs::exists(folder / kManifestName))
+    fs::rename(folder / kManifestName, folder / kWithdrawnName);
+}
+
 // Takes away the files that an earlier dump lists, so that none is mistaken for this one's.
 void clear_earlier_dump(const Path& folder) {
-  claim_folder(folder);
-  if (!fs::exists(folder / kManifestName)) return;
-  for (const DumpedTensor& tensor : read_manifest(folder).tensors) {
-    if (tensor.file.ends_with(".npy") && !Path(tensor.file).has_parent_path()) fs::remove(folder / tensor.file);
+  const auto remove = [&](const std::string& file) {
+    if (file.ends_with(".npy") && !Path(file).has_parent_path()) fs::remove(folder / file);
+  };
+  withdraw_dump(folder);
+  if (fs::exists(folder / kWithdrawnName)) {
+    for (const DumpedTensor& tensor : read_manifest(folder, kWithdrawnName).tensors) remove(tensor.file);
   }
+  if (fs::exists(folder / kUnfinishedName)) {
+    for (const TextLine& line : read_lines(folder / kUnfinishedName)) remove(line.text);
+  }
+  fs::remove(folder / kWithdrawnName);
 }
 
 class DumpWriter {
  public:
   DumpWriter(const Path& folder, const Subject& subject) : folder_(folder), subject_(subject), record_{folder} {
-    clear_earlier_dump(folder);
+    if (is_claimed(folder)) clear_earlier_dump(folder);  // which makes room on a full disk
+    claim_folder(folder);
+    journal_.open(folder / kUnfinishedName);
   }
 
   void add(const Sample& sample, const Tensors& tensors) {
@@ -42,10 +57,11 @@ class DumpWriter {
     ++record_.runs;
   }
 
-  void finish() {
+  void finish(const std::optional<std::string>& layers) {
     Result& result = subject_.job().result;
     write_manifest(folder_, {Manifest::kVersion, result.name, result.target, result.device, result.model,
-                             std::move(tensors_), subject_.side()});
+                             std::move(tensors_), subject_.side(), layers.value_or("")});
+    fs::remove(folder_ / kUnfinishedName);
     result.dump = record_;
   }
 
@@ -53,6 +69,7 @@ class DumpWriter {
   DumpedTensor& add(const Sample& sample, const Tensor& tensor, const std::string& number) {
     const TensorInfo& info = tensor.info;
     const std::string file = fmt::format("{}-{}-{}-{}.npy", sample.input, sample.step, number, safe_name(info.name));
+    if (!(journal_ << file << '\n' << std::flush)) throw file_error(folder_ / kUnfinishedName, "write");
     write_npy(folder_ / file, tensor);
     record_.bytes += std::ssize(tensor.data);
     return tensors_.emplace_back(file, sample.input, sample.step, std::nullopt, std::nullopt, info.name, info.dtype,
@@ -62,6 +79,7 @@ class DumpWriter {
   Path folder_;
   const Subject& subject_;
   DumpRecord record_;
+  std::ofstream journal_;
   std::vector<DumpedTensor> tensors_;
 };
 
@@ -81,7 +99,7 @@ class Dump {
 
  private:
   Path folder_for(const Result& result) {
-    const Path folder = Path(options_.folder) / safe_name(result.name) / safe_name(result.target);
+    const Path folder = Path(options_.folder) / distinct_name(result.name) / distinct_place_name(result.target);
     const int earlier = folders_[folder]++;
     return earlier == 0 ? folder : Path(fmt::format("{}+{}", folder.string(), earlier));
   }
@@ -101,30 +119,37 @@ class Dump {
   }
 
   void dump(Job& job, Samples& samples) {
+    const Path folder = folder_for(job.result);
     Subject subject(device_, job);
-    subject.open(samples);
-    const Part part = part_of(subject.side());
-    const Feed first{subject.samples().front().tensors};
-    Tensors unwatched = subject.run(first, 0);
-    subject.load(part, first);
-
-    DumpWriter writer(folder_for(job.result), subject);
+    std::optional<DumpWriter> writer;
     try {
-      for (const Sample& sample : subject.samples()) {
-        Tensors tensors = subject.run({sample.tensors}, sample.step);
-        if (changed_by_watching(std::exchange(unwatched, {}), tensors, subject.side())) {
-          job.result.warnings.push_back({"changed_by_watching",
-                                         "exposing the tensors changed the model's outputs, so the dump is not quite "
-                                         "the usual run; `nndyno diff` allows for that"});
-        }
-        std::erase_if(tensors, [&](const auto& entry) { return !wanted_(entry.second.info.name); });
-        writer.add(sample, tensors);
-      }
-    } catch (const Error&) {
-      writer.finish();  // what was written stays usable
+      subject.open(samples);
+      const Part part = part_of(subject.side());
+      const Feed first{subject.samples().front().tensors};
+      Tensors unwatched = subject.run(first, 0);
+      subject.load(part, first);
+      write_runs(subject, std::move(unwatched), writer.emplace(folder, subject));
+    } catch (const Error& error) {
+      // A slip in the flags costs nothing. After a fault, an earlier dump would be taken for this one.
+      if (!writer && error.kind() != ErrorKind::bad_input) withdraw_dump(folder);
       throw;
     }
-    writer.finish();
+  }
+
+  void write_runs(Subject& subject, Tensors unwatched, DumpWriter& writer) const {
+    for (const Sample& sample : subject.samples()) {
+      device_.observer().throw_if_interrupted();
+      Tensors tensors = subject.run({sample.tensors}, sample.step);
+      if (changed_by_watching(std::exchange(unwatched, {}), tensors, subject.side())) {
+        subject.job().result.warnings.push_back(
+            {"changed_by_watching",
+             "exposing the tensors changed the model's outputs, so the dump is not quite "
+             "the usual run; `nndyno diff` allows for that"});
+      }
+      std::erase_if(tensors, [&](const auto& entry) { return !wanted_(entry.second.info.name); });
+      writer.add(sample, tensors);
+    }
+    writer.finish(options_.layers);
   }
 
   const DumpOptions& options_;
@@ -141,7 +166,7 @@ Document dump(const DumpOptions& options) {
     throw bad_input("-o '" + options.folder + "' is not a folder");
   }
   return on_each_device(options, [&](DumpOptions& own) {
-    if (several_devices(options.device)) own.folder += "/" + safe_name(own.device.names[0]);
+    if (several_devices(options.device)) own.folder += "/" + distinct_place_name(own.device.names[0]);
     return Dump(own).run();
   });
 }

@@ -6,6 +6,7 @@
 #include <cmath>
 #include <numeric>
 
+#include "nndyno/core/wording.h"
 #include "nndyno/metrics/layout.h"
 
 namespace nndyno::layers {
@@ -47,8 +48,28 @@ Judge::Judge(const Side& reference, const Side& candidate, const DiffOptions& op
     : reference_(reference),
       candidate_(candidate),
       options_(options),
+      wanted_(wanted),
       pairing_(pair_layers(reference, candidate, wanted)) {
   if (pairs().empty()) throw bad_input("the two sides have no tensor in common");
+  if (options.layers && std::ranges::none_of(pairs(), [&](const Pair& pair) { return asked_for(pair); })) {
+    throw bad_input("--layers matches none of the tensors that the two sides have in common");
+  }
+}
+
+bool Judge::asked_for(const Pair& pair) const {
+  return !pair.is_output || wanted_(reference_.layers[pair.reference].tensor) ||
+         wanted_(candidate_.layers[pair.candidate].tensor);
+}
+
+std::vector<std::string> Judge::unmatched_outputs() const {
+  std::vector<std::string> names;
+  for (std::size_t i = 0; i < reference_.layers.size(); ++i) {
+    const Layer& layer = reference_.layers[i];
+    if (layer.output && wanted_(layer.tensor) && std::ranges::count(pairs(), i, &Pair::reference) == 0) {
+      names.push_back(fmt::format("{:.60}", layer.tensor));
+    }
+  }
+  return names;
 }
 
 bool Judge::exact() const {
@@ -149,10 +170,12 @@ bool all_pass(const std::vector<LayerRecord>& records) {
   return std::ranges::all_of(records, [](const LayerRecord& record) { return record.total.passes; });
 }
 
-std::pair<bool, double> badness(const LayerDiff& diff) {
+std::tuple<bool, double, double> badness(const LayerDiff& diff) {
   double worst = 0;
   for (const LayerRecord& layer : diff.layers) worst = std::max(worst, layer.total.passes ? 0 : layer.total.severity());
-  return {!all_pass(diff.outputs), worst};
+  double in_outputs = 0;
+  for (const LayerRecord& output : diff.outputs) in_outputs = std::max(in_outputs, output.total.severity());
+  return {!all_pass(diff.outputs), worst, in_outputs};
 }
 
 std::optional<Culprit> rank_layers(LayerDiff& diff, Evidence evidence) {
@@ -173,10 +196,17 @@ std::optional<Culprit> rank_layers(LayerDiff& diff, Evidence evidence) {
 void conclude(Result& result, LayerDiff diff, std::optional<Culprit> culprit, const Judge& judge) {
   std::ranges::copy(judge.pairing().only_in_reference, std::back_inserter(diff.only_in_reference));
   std::ranges::copy(judge.pairing().only_in_candidate, std::back_inserter(diff.only_in_candidate));
+  if (const auto lacked = judge.unmatched_outputs(); !lacked.empty()) {
+    diff.not_compared.push_back(
+        fmt::format("the candidate lacks {} of the reference's outputs: {}", lacked.size(), some_of(lacked)));
+  }
   if (culprit || !all_pass(diff.outputs)) {
     result.status = Status::wrong_output;
     result.reason =
         culprit ? fmt::format("the culprit is {}", culprit->node) : "the outputs differ, and no one layer is at fault";
+  } else if (!diff.not_compared.empty()) {
+    result.status = Status::failed;
+    result.reason = "not all was compared: " + join(diff.not_compared, "; ");
   }
   result.culprit = std::move(culprit);
   result.diff = std::move(diff);

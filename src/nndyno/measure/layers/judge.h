@@ -16,6 +16,12 @@ class Judge {
   const std::vector<Pair>& pairs() const { return pairing_.pairs; }
   const Pairing& pairing() const { return pairing_; }
 
+  // Outputs are paired even where --layers leaves them out.
+  bool asked_for(const Pair& pair) const;
+
+  // Those of the reference that the candidate has nothing for.
+  std::vector<std::string> unmatched_outputs() const;
+
   // Whether both sides compute in float32 throughout, so that rounding hardly adds up.
   bool exact() const;
 
@@ -36,6 +42,7 @@ class Judge {
   const Side& reference_;
   const Side& candidate_;
   const DiffOptions& options_;
+  Filter wanted_;
   Pairing pairing_;
 };
 
@@ -44,8 +51,9 @@ bool changed_by_watching(const Tensors& unwatched, const Tensors& watched, const
 
 bool all_pass(const std::vector<LayerRecord>& records);
 
-// Orders the runs of a comparison: one whose outputs fail is worse than any other, and then the largest error counts.
-std::pair<bool, double> badness(const LayerDiff& diff);
+// Orders the runs of a comparison: one whose outputs fail is worse than any other, and then the largest error counts,
+// first of a layer that fails and then of an output.
+std::tuple<bool, double, double> badness(const LayerDiff& diff);
 
 // Ranks the layers, and names the worst that is at fault.
 std::optional<Culprit> rank_layers(LayerDiff& diff, Evidence evidence);

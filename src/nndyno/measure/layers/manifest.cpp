@@ -5,8 +5,8 @@
 
 namespace nndyno::layers {
 
-Manifest read_manifest(const Path& folder) {
-  const Path file = folder / kManifestName;
+Manifest read_manifest(const Path& folder, const char* name) {
+  const Path file = folder / name;
   Manifest manifest;
   from_json_at(file.string(), read_json(file), manifest);
   if (manifest.version != Manifest::kVersion) {

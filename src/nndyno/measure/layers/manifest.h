@@ -29,12 +29,19 @@ struct Manifest {
   ModelRecord model;
   std::vector<DumpedTensor> tensors;
   Side graph;
-  NNDYNO_FIELDS(version, name, target, device, model, tensors, graph)
+  std::optional<std::string> layers;  // the pattern that chose the tensors, or empty; absent in older dumps
+  NNDYNO_FIELDS(version, name, target, device, model, tensors, graph, layers)
 };
 
 inline constexpr const char* kManifestName = "manifest.json";
 
-Manifest read_manifest(const Path& folder);
+// Lists a dump's files, one a line, for as long as the dump is not whole. There is no manifest meanwhile.
+inline constexpr const char* kUnfinishedName = "unfinished.txt";
+
+// What the manifest is renamed to when another dump sets out to replace it.
+inline constexpr const char* kWithdrawnName = "withdrawn.json";
+
+Manifest read_manifest(const Path& folder, const char* name = kManifestName);
 void write_manifest(const Path& folder, const Manifest& manifest);
 
 }  // namespace nndyno::layers

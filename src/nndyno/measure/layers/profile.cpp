@@ -4,6 +4,7 @@
 #include <numeric>
 
 #include "nndyno/measure/layers/samples.h"
+#include "nndyno/measure/setup/busy.h"
 #include "nndyno/measure/setup/each_device.h"
 #include "nndyno/measure/setup/inputs.h"
 #include "nndyno/measure/setup/record.h"
@@ -15,6 +16,7 @@ namespace {
 using namespace std::chrono_literals;
 
 constexpr std::int64_t kWarmupRuns = 3;
+constexpr std::int64_t kMostWarmupRuns = 10;
 constexpr std::int64_t kRounds = 10;
 constexpr std::int64_t kMostDefaultRuns = 200;
 constexpr std::int64_t kMostRuns = 10000;
@@ -22,11 +24,13 @@ constexpr std::int64_t kMostRuns = 10000;
 // A session that runs in turns, and is stopped between them.
 class Runner {
  public:
-  Runner(Device& device, Job& job, layers::Samples& samples, bool profile)
+  Runner(Device& device, Job& job, layers::Samples& samples, ForeignLoad& load, bool profile)
       : session_(
             device, job,
             {.shapes = [&](const auto& declared) { return infos_of(samples.fitted_to(declared, job).front().tensors); },
-             .profile = profile}) {
+             .profile = profile}),
+        samples_(&samples),
+        load_(&load) {
     std::vector<Tensor> inputs = std::move(samples.fitted_to(session_.inputs(), job).front().tensors);
     job.result.inputs = infos_of(inputs);
     job.result.outputs = session_.outputs();
@@ -34,10 +38,24 @@ class Runner {
     session_.worker().call(protocol::Bind{{{std::move(inputs)}}});
   }
 
-  protocol::RoundTimes run(std::int64_t runs, std::optional<std::int32_t> cpu, Duration planned = {}) {
-    auto times = session_.worker().call(
-        protocol::Round{.duration = 24h, .most_runs = runs, .cpu = cpu, .rewrite_inputs = rewrite_inputs_}, planned);
-    session_.worker().suspend();
+  protocol::RoundTimes run(protocol::Round round, Duration planned = {}) {
+    round.rewrite_inputs |= rewrite_inputs_;
+    try {
+      auto times = session_.worker().call(round, planned);
+      session_.worker().suspend();
+      load_->add(times.foreign_time, times.wall_time);
+      return times;
+    } catch (const WorkerError& error) {
+      throw samples_->explained(error);
+    }
+  }
+
+  // Begins by writing the inputs, which is where a runtime that keeps only running means reads them off.
+  std::vector<Duration> turn(std::int64_t runs, std::optional<std::int32_t> cpu, Duration one_run) {
+    std::vector<Duration> times = run({.most_runs = 1, .cpu = cpu, .rewrite_inputs = true}, one_run).samples;
+    if (runs == 1) return times;
+    std::ranges::copy(run({.duration = 24h, .most_runs = runs - 1, .cpu = cpu}, runs * one_run).samples,
+                      std::back_inserter(times));
     return times;
   }
 
@@ -45,44 +63,82 @@ class Runner {
 
  private:
   Session session_;
+  const layers::Samples* samples_;
+  ForeignLoad* load_;
   bool rewrite_inputs_ = false;
 };
 
-// Sums by name, or with `by_name` false by type, in the order of first appearance.
-std::vector<OperatorCost> costs_of(const std::vector<OperatorTime>& times, const Profile& profile, bool by_name) {
+double mean_of(const std::vector<double>& values) {
+  return std::reduce(values.begin(), values.end()) / static_cast<double>(values.size());
+}
+
+// Sums by name, in the order of first appearance. Takes each operator's time from `rest`, which has one for each run.
+std::vector<OperatorCost> operator_costs(const std::vector<OperatorTime>& times, std::int64_t first_run,
+                                         std::vector<double>& rest) {
   std::vector<OperatorCost> costs;
+  std::vector<std::vector<double>> by_run;
   std::map<std::tuple<std::string_view, std::string_view, std::string_view>, std::size_t> places;
   for (const OperatorTime& time : times) {
-    const auto [entry, is_new] =
-        places.try_emplace({by_name ? time.name : std::string_view(), time.type, time.ran_on}, costs.size());
-    if (is_new) costs.push_back({by_name ? std::optional(time.name) : std::nullopt, time.type, time.ran_on});
+    const std::int64_t run = time.run - first_run;
+    if (run < 0 || run >= std::ssize(rest)) continue;
+    const auto [entry, is_new] = places.try_emplace({time.name, time.type, time.ran_on}, costs.size());
+    if (is_new) {
+      costs.push_back({time.name, time.type, time.ran_on});
+      by_run.emplace_back(rest.size());
+    }
     costs[entry->second].calls += 1;
-    costs[entry->second].mean_ns += static_cast<double>(time.duration_ns.count());
+    by_run[entry->second][run] += static_cast<double>(time.duration_ns.count());
+    rest[run] -= static_cast<double>(time.duration_ns.count());
   }
-  for (OperatorCost& cost : costs) {
-    cost.calls /= static_cast<double>(profile.runs);
-    cost.mean_ns /= static_cast<double>(profile.runs);
-    cost.share = cost.mean_ns / profile.mean_ns;
+  for (std::size_t i = 0; i < costs.size(); ++i) {
+    costs[i].calls /= static_cast<double>(rest.size());
+    costs[i].mean_ns = mean_of(by_run[i]);
+    costs[i].median_ns = median(std::move(by_run[i]));
   }
   return costs;
 }
 
-// `runs` has our own clock's time for each run after the warm-up.
-Profile profile_of(std::vector<OperatorTime> times, const std::vector<Duration>& runs) {
-  std::erase_if(times, [](const OperatorTime& time) { return time.run < kWarmupRuns; });
-  Profile profile{.runs = std::ssize(runs)};
-  profile.mean_ns =
-      static_cast<double>(std::reduce(runs.begin(), runs.end()).count()) / static_cast<double>(runs.size());
-  profile.operators = costs_of(times, profile, true);
-  profile.types = costs_of(times, profile, false);
-  std::ranges::stable_sort(profile.types, std::greater(), &OperatorCost::mean_ns);
-  profile.unaccounted_ns = profile.mean_ns;
-  for (const OperatorCost& type : profile.types) profile.unaccounted_ns -= type.mean_ns;
+std::vector<OperatorCost> type_costs(const std::vector<OperatorCost>& operators) {
+  std::map<std::pair<std::string, std::string>, OperatorCost> sums;
+  for (const OperatorCost& cost : operators) {
+    OperatorCost& sum = sums[{cost.type, cost.ran_on}];
+    sum = {std::nullopt,
+           cost.type,
+           cost.ran_on,
+           sum.calls + cost.calls,
+           sum.mean_ns + cost.mean_ns,
+           sum.share + cost.share,
+           sum.median_ns.value_or(0) + *cost.median_ns,
+           sum.median_share.value_or(0) + *cost.median_share};
+  }
+  std::vector<OperatorCost> types;
+  types.reserve(sums.size());
+  for (auto& [key, sum] : sums) types.push_back(std::move(sum));
+  std::ranges::stable_sort(types, std::greater(), &OperatorCost::mean_ns);
+  return types;
+}
+
+// `runs` has our own clock's time for each run after the warm-up, from `first_run` on.
+Profile profile_of(const std::vector<OperatorTime>& times, std::int64_t first_run, const std::vector<Duration>& runs) {
+  std::vector<double> rest(runs.size());
+  std::ranges::transform(runs, rest.begin(), [](Duration run) { return static_cast<double>(run.count()); });
+  Profile profile{.runs = std::ssize(runs), .mean_ns = mean_of(rest)};
+  profile.operators = operator_costs(times, first_run, rest);
+  profile.unaccounted_ns = mean_of(rest);
+  profile.median_unaccounted_ns = std::max(median(rest), 0.0);
+  double typical_ns = *profile.median_unaccounted_ns;
+  for (const OperatorCost& cost : profile.operators) typical_ns += *cost.median_ns;
+  profile.typical_ns = typical_ns;
+  for (OperatorCost& cost : profile.operators) {
+    cost.share = cost.mean_ns / profile.mean_ns;
+    cost.median_share = *cost.median_ns / std::max(typical_ns, 1.0);
+  }
+  profile.types = type_costs(profile.operators);
 
   std::vector<Duration> sorted = runs;
   std::ranges::sort(sorted);
   profile.timeline_ns = sorted[sorted.size() / 2];
-  const std::int64_t typical = kWarmupRuns + (std::ranges::find(runs, profile.timeline_ns) - runs.begin());
+  const std::int64_t typical = first_run + (std::ranges::find(runs, profile.timeline_ns) - runs.begin());
   std::ranges::copy_if(times, std::back_inserter(profile.timeline),
                        [&](const OperatorTime& time) { return time.run == typical; });
   return profile;
@@ -90,9 +146,13 @@ Profile profile_of(std::vector<OperatorTime> times, const std::vector<Duration>&
 
 // A profiled and a plain worker take turns, so that the machine's drift is not taken for the profiler's cost.
 Profile measure(Runner& plain, Runner& profiled, const Job& job, std::optional<std::int64_t> iterations) {
-  const protocol::RoundTimes warmup = plain.run(kWarmupRuns, std::nullopt);
+  // The plain worker's warm-up is long enough to show how busy the machine is, however few the runs.
+  const protocol::RoundTimes warmup =
+      plain.run({.most_runs = 1, .lead_in = kWarmupRuns - 1, .lead_in_time = ForeignLoad::kShortest});
   const auto cpu = job.target.threads == 1 ? std::optional(warmup.cpu) : std::nullopt;
-  const Duration one_run = std::max<Duration>(profiled.run(kWarmupRuns, cpu).samples.back(), 1ns);
+  const std::int64_t warmup_runs =
+      std::clamp<std::int64_t>(100ms / std::max<Duration>(warmup.samples.back(), 1ns), kWarmupRuns, kMostWarmupRuns);
+  const Duration one_run = std::max<Duration>(profiled.turn(warmup_runs, cpu, warmup.samples.back()).back(), 1ns);
   const std::int64_t runs = iterations.value_or(std::clamp<std::int64_t>(1s / one_run, kWarmupRuns, kMostDefaultRuns));
 
   std::vector<Duration> with;
@@ -101,28 +161,25 @@ Profile measure(Runner& plain, Runner& profiled, const Job& job, std::optional<s
   for (std::int64_t round = 1; round <= kRounds; ++round) {
     const std::int64_t count = runs * round / kRounds - std::ssize(with);
     if (count == 0) continue;
-    const std::vector<Duration> plain_runs = plain.run(count, cpu, count * one_run).samples;
-    const std::vector<Duration> profiled_runs = profiled.run(count, cpu, count * one_run).samples;
+    const std::vector<Duration> plain_runs = plain.turn(count, cpu, one_run);
+    const std::vector<Duration> profiled_runs = profiled.turn(count, cpu, one_run);
     ratios.push_back(median_ns(profiled_runs) / std::max(median_ns(plain_runs), 1.0));
     without.insert(without.end(), plain_runs.begin(), plain_runs.end());
     with.insert(with.end(), profiled_runs.begin(), profiled_runs.end());
   }
-  Profile profile = profile_of(profiled.session().worker().call(protocol::TakeProfile{}), with);
+  Profile profile = profile_of(profiled.session().worker().call(protocol::TakeProfile{}), warmup_runs, with);
   profile.unprofiled_median_ns = median_ns(without);
   profile.overhead = median(ratios) - 1;
   return profile;
 }
 
-void profile_job(Device& device, Job& job, layers::Samples& samples, std::optional<std::int64_t> iterations) {
-  Runner plain(device, job, samples, false);
+void profile_job(Device& device, Job& job, layers::Samples& samples, ForeignLoad& load,
+                 std::optional<std::int64_t> iterations) {
+  Runner plain(device, job, samples, load, false);
   const RuntimeInfo& runtime = plain.session().runtime();
   if (!runtime.capabilities.profile) throw Error(ErrorKind::unsupported, runtime.name + " has no profiler");
-  Runner profiled(device, job, samples, true);
-  try {
-    job.result.profile = measure(plain, profiled, job, iterations);
-  } catch (const WorkerError& error) {
-    throw samples.explained(error);
-  }
+  Runner profiled(device, job, samples, load, true);
+  job.result.profile = measure(plain, profiled, job, iterations);
   if (job.result.profile->operators.empty()) {
     job.result.warnings.push_back({"empty_profile", "the runtime's profiler reported no operator"});
   }
@@ -132,9 +189,12 @@ Document profile_on_one(const ProfileOptions& options) {
   Device device(options.device);
   Document document = begin_document("profile", device, options.device);
   record_inputs(document.settings, options.inputs);
+  ForeignLoad load;
   std::vector<Job> jobs = layers::run_jobs(
       {.models = options.models, .targets = options.targets, .inputs = options.inputs}, device, "profiling",
-      [&](Job& job, layers::Samples& samples) { profile_job(device, job, samples, options.iterations); });
+      [&](Job& job, layers::Samples& samples) { profile_job(device, job, samples, load, options.iterations); });
+  warn_if_busy(document.warnings, load, document.devices.back().before,
+               "medians suffer less than means do, but long operators seem longer");
   finish_document(document, jobs, device);
   return document;
 }
@@ -145,6 +205,7 @@ Document profile(const ProfileOptions& options) {
   if (options.iterations && (*options.iterations < 1 || *options.iterations > kMostRuns)) {
     throw bad_input(fmt::format("--iterations must be from 1 to {}", kMostRuns));
   }
+  layers::check_options({.inputs = options.inputs});
   return on_each_device(options, profile_on_one);
 }
 

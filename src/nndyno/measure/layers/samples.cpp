@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "nndyno/core/wording.h"
 #include "nndyno/measure/layers/layer.h"
 #include "nndyno/measure/setup/fit.h"
 #include "nndyno/measure/setup/inputs.h"
@@ -47,7 +48,8 @@ Tensor fitted(const Tensor& tensor, const TensorInfo& input, Channels from, Chan
 Samples::Samples(const WatchOptions& options, const suites::Test* test, bool other_models)
     : options_(options), test_(test), other_models_(other_models) {}
 
-std::vector<Sample> Samples::from_suite(const std::vector<TensorInfo>& declared, const Job& job) {
+std::vector<Sample> Samples::from_suite(const std::vector<TensorInfo>& declared, Job& job) {
+  require(options_.inputs.seed == 0, "--seed does not apply to a suite's inputs; choose among them with --input-index");
   test_->check_files();
   const std::int64_t end = options_.input_index + options_.input_count;
   suites::TestData data(*test_, *job.model, declared, end);
@@ -55,6 +57,11 @@ std::vector<Sample> Samples::from_suite(const std::vector<TensorInfo>& declared,
   const auto size = static_cast<std::int64_t>(data.size());
   if (options_.input_index >= size) {
     throw bad_input(fmt::format("--input-index counts from 0, and the suite has {} inputs for this model", size));
+  }
+  if (end > size) {
+    job.result.warnings.push_back(
+        {"fewer_inputs", fmt::format("--input-count is {}, but the suite has only {} from input {} on",
+                                     options_.input_count, size - options_.input_index, options_.input_index)});
   }
   std::vector<Sample> samples;
   for (std::int64_t input = options_.input_index; input < std::min(end, size); ++input) {
@@ -75,6 +82,8 @@ std::vector<Sample> Samples::from_options(const std::vector<TensorInfo>& declare
     generated_ = inputs.generated;
     if (input > 0 && !generated_)
       throw bad_input("files give one set of inputs, so --input-index and --input-count do not apply");
+    require(generated_ || other_models_ || options_.inputs.seed == 0,
+            "files give every input, so --seed does not apply");
     if (samples.empty()) std::ranges::move(inputs.warnings, std::back_inserter(job.result.warnings));
     samples.push_back({input, 0, std::move(inputs.tensors)});
   }
@@ -86,6 +95,10 @@ std::vector<Sample> Samples::fitted_to(const std::vector<TensorInfo>& declared, 
     const InputOptions& own = options_.inputs;
     const bool overridden = !own.files.empty() || !own.fills.empty() || !own.shapes.empty() || !own.dims.empty();
     samples_ = test_ != nullptr && !overridden ? from_suite(declared, job) : from_options(declared, job);
+    if (test_ != nullptr && overridden) {
+      job.result.warnings.push_back(
+          {"suite_inputs_unused", "--input, --shape, --dim and --fill replace all the suite's inputs"});
+    }
     made_for_ = job.model->summary.format;
   }
   std::vector<Sample> result;
@@ -152,6 +165,9 @@ std::vector<Job> run_jobs(const WatchOptions& options, Device& device, std::stri
 void check_options(const WatchOptions& options) {
   filter_of(options.filter);
   filter_of(options.layers);
+  const auto is_image = [](const InputFile& file) { return looks_like_image(file.path); };
+  require(options.inputs.preprocess == InputOptions().preprocess || std::ranges::any_of(options.inputs.files, is_image),
+          "--preprocess needs an image as --input");
   if (options.input_count < 1 || options.input_count > kMostInputs) {
     throw bad_input(fmt::format("--input-count must be from 1 to {}", kMostInputs));
   }

@@ -32,7 +32,7 @@ class Samples {
 
  private:
   std::vector<Sample> from_options(const std::vector<TensorInfo>& declared, Job& job);
-  std::vector<Sample> from_suite(const std::vector<TensorInfo>& declared, const Job& job);
+  std::vector<Sample> from_suite(const std::vector<TensorInfo>& declared, Job& job);
 
   const WatchOptions& options_;
   const suites::Test* test_;

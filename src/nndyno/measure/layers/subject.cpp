@@ -97,8 +97,9 @@ Path Subject::scratch_model() {
   if (!scratch_) {
     scratch_.emplace();
     for (const std::string& name : model.summary.external_files) {
-      fs::create_directories((scratch_->path() / name).parent_path());
-      fs::copy_file(model.path.parent_path() / name, scratch_->path() / name, fs::copy_options::skip_existing);
+      const Path copy = scratch_->path() / name;
+      fs::create_directories(copy.parent_path());
+      write_file(copy, FileBytes(model.path.parent_path() / name).bytes());
     }
   }
   Path path = scratch_->path() / model.path.filename();

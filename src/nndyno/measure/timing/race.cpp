@@ -6,6 +6,8 @@
 #include <random>
 #include <set>
 
+#include "nndyno/measure/setup/busy.h"
+
 namespace nndyno {
 namespace {
 
@@ -83,13 +85,9 @@ class Race {
 
   std::vector<Warning> warnings(const Stop& stop) const {
     std::vector<Warning> warnings;
-    if (const double cores = foreign_cores(); cores >= std::max(0.5, static_cast<double>(machine_.cpu_count) / 4)) {
-      warnings.push_back(
-          {"busy_machine",
-           fmt::format("other programs kept {:.1f} of {} cores busy during timing; ratios suffer less than times do",
-                       cores, machine_.cpu_count),
-           {{"cores", cores}}});
-    }
+    ForeignLoad load;
+    for (const Contender& contender : contenders_) load.add(contender.foreign_time(), contender.wall_time());
+    warn_if_busy(warnings, load, machine_, "ratios suffer less than times do");
     if (split_) {
       warnings.push_back(
           {"not_interleaved",
@@ -264,16 +262,6 @@ class Race {
     }
     if (widths.empty()) return std::nullopt;
     return std::ranges::min(widths) ? std::ranges::max(widths) : std::nullopt;
-  }
-
-  double foreign_cores() const {
-    Duration foreign{};
-    Duration wall{};
-    for (const Contender& contender : contenders_) {
-      foreign += contender.foreign_time();
-      wall += contender.wall_time();
-    }
-    return wall < 200ms ? 0 : foreign / std::chrono::duration<double>(wall);  // the kernel counts in ticks of 10 ms
   }
 
   void show_progress() const {

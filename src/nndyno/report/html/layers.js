@@ -82,12 +82,15 @@ function diffCharts({ results }) {
 }
 
 function operatorCharts(result, note) {
-  const { operators, types } = result.profile;
-  const slowest = [...operators].sort((a, b) => b.mean_ns - a.mean_ns);
+  const typical = (cost) => ({ ...cost, ns: cost.median_ns ?? cost.mean_ns, share: cost.median_share ?? cost.share });
+  const slowestFirst = (costs) => [...costs].sort((a, b) => b.ns - a.ns);
+  const operators = result.profile.operators.map(typical);
+  const types = slowestFirst(result.profile.types.map(typical));
+  const slowest = slowestFirst(operators);
   const layers = operators.map((cost) =>
-    ({ name: `${cost.name} (${cost.type})`, value: cost.mean_ns, flag: cost === slowest[0] && `slowest: ${cost.name}` }));
-  const row = (label, cost) => barRow(label, TIME, [[cost.ran_on, cost.mean_ns]], `${amount(TIME, cost.mean_ns)}, ${amount(PERCENT, cost.share)}`);
-  const time = { label: "time in a mean run", units: TIME, zero: true };
+    ({ name: `${cost.name} (${cost.type})`, value: cost.ns, flag: cost === slowest[0] && `slowest: ${cost.name}` }));
+  const row = (label, cost) => barRow(label, TIME, [[cost.ran_on, cost.ns]], `${amount(TIME, cost.ns)}, ${amount(PERCENT, cost.share)}`);
+  const time = { label: result.profile.typical_ns ? "median time" : "time in a mean run", units: TIME, zero: true };
   return [
     layerChart({ title: "Time by operator", note, across: "operator, in the order in which they ran", y: time }, layers),
     rowChart({ title: "Time by type", note, x: time }, types.map((cost) => row(cost.type, cost))),

@@ -1,7 +1,7 @@
 #include <fmt/format.h>
 
 #include "nndyno/core/file.h"
-#include "nndyno/core/text.h"
+#include "nndyno/core/wording.h"
 #include "nndyno/report/views/parts.h"
 #include "nndyno/report/views/views.h"
 
@@ -13,11 +13,9 @@ constexpr std::size_t kMostNames = 4;
 
 std::string relative_text(const LayerError& error) { return fmt::format("{:.3g}%", 100 * error.relative); }
 
-std::string some_of(std::vector<std::string> names) {
-  const std::size_t count = names.size();
-  names.resize(std::min(count, kMostNames));
+std::string some_names(std::vector<std::string> names) {
   std::ranges::transform(names, names.begin(), [](const std::string& name) { return shortened(name); });
-  return join(names) + (count > kMostNames ? fmt::format(" and {} more", count - kMostNames) : "");
+  return some_of(names, kMostNames);
 }
 
 std::string error_text(const LayerError& error) {
@@ -34,7 +32,26 @@ std::string evidence_text(const Culprit& culprit) {
         "It is the first at which the error leaps: it has {}. It was not run alone, so this is an estimate.", error);
   if (culprit.together_with.empty()) return fmt::format("Run alone on the reference's inputs, it gives {}.", error);
   return fmt::format("It is right alone, but run unwatched together with {} it gives {}.",
-                     some_of(culprit.together_with), error);
+                     some_names(culprit.together_with), error);
+}
+
+// "same" is only for what rounding in float32 explains, or the user's own tolerance allows.
+Line passing_line(const LayerDiff& diff, const std::string& layers) {
+  constexpr double kRounding = 1e-3;
+  const std::string rest = fmt::format("{} compared, and none adds more error than its tolerance", layers);
+  if (diff.outputs.empty()) return {"outputs not compared: " + rest, Tone::warning};
+  const auto nan = [](const LayerRecord& output) { return output.total.reference.nan > 0; };
+  const LayerRecord& worst =
+      *std::ranges::max_element(diff.outputs, {}, [](const LayerRecord& output) { return output.total.relative; });
+  const bool tolerance_given = worst.tolerance.relative == 0 && worst.tolerance.share == 0;
+  if (worst.total.relative > kRounding) {
+    const std::string found = fmt::format("the outputs differ by {}, at most {:.3g}; {}", relative_text(worst.total),
+                                          worst.total.max_abs, rest);
+    if (tolerance_given) return {"same within the tolerance given: " + found, Tone::good};
+    return {"within tolerance: " + found, Tone::warning};
+  }
+  if (std::ranges::any_of(diff.outputs, nan)) return {"NaN in the outputs of both sides: " + rest, Tone::warning};
+  return {"same: " + rest, Tone::good};
 }
 
 void add_verdict(Page& page, const Result& result) {
@@ -54,10 +71,13 @@ void add_verdict(Page& page, const Result& result) {
         fmt::format("differ: the outputs are beyond the tolerance, but of {} no one is at fault; small errors add up",
                     layers),
         Tone::bad});
-  } else {
+  } else if (!diff.not_compared.empty()) {
     page.emplace_back(
-        Line{fmt::format("same: {} compared, and none adds more error than its tolerance", layers), Tone::good});
+        Line{fmt::format("incomplete: no fault in the {} compared, but some are missing", layers), Tone::bad});
+  } else {
+    page.emplace_back(passing_line(diff, layers));
   }
+  for (const std::string& gap : diff.not_compared) page.emplace_back(Line{gap, Tone::bad});
   if (diff.changed_by_watching.value_or(false))
     page.emplace_back(Line{"Watching the layers changed the outputs: it undoes fusions.", Tone::warning});
 }
@@ -120,9 +140,9 @@ void add_diff(Page& page, const Result& reference, const Result& result) {
   page.insert(page.end(), {Line{heading, Tone::heading}, worst_layers(diff)});
   if (!diff.outputs.empty()) page.emplace_back(outputs_table(diff));
   if (!diff.only_in_reference.empty())
-    page.emplace_back(Line{"Only in the reference: " + some_of(diff.only_in_reference)});
+    page.emplace_back(Line{"Only in the reference: " + some_names(diff.only_in_reference)});
   if (!diff.only_in_candidate.empty())
-    page.emplace_back(Line{"Only in the candidate: " + some_of(diff.only_in_candidate)});
+    page.emplace_back(Line{"Only in the candidate: " + some_names(diff.only_in_candidate)});
   if (const auto& extract = diff.extract) {
     page.emplace_back(Line{fmt::format("Saved {} as {}, with its inputs and expected output in {}.",
                                        count_text(extract->operators, "operator"), extract->model,

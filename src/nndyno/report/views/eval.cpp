@@ -41,7 +41,12 @@ std::string preprocess_text(const Result& result) {
                                              fmt::join(preprocess.deviation, ","));
   if (result.inputs && !result.inputs->empty()) text += " to " + type_text(result.inputs->front());
   if (result.evaluation->label_offset) text += fmt::format("; label offset {}", *result.evaluation->label_offset);
+  if (result.evaluation->output) text += "; output " + shortened(*result.evaluation->output);
   return text;
+}
+
+std::string left_out_text(const EvalRecord& evaluation) {
+  return evaluation.left_out > 0 ? fmt::format(", with {} left out", evaluation.left_out) : "";
 }
 
 void add_figures(Page& page, const Result& result) {
@@ -130,7 +135,7 @@ void add_result(Page& page, const Result& result) {
   const EvalRecord& evaluation = *result.evaluation;
   std::string heading = subject_of(result) + ": ";
   if (evaluation.reached < evaluation.images) heading += fmt::format("{} of ", evaluation.reached);
-  heading += count_text(evaluation.images, "image");
+  heading += count_text(evaluation.images, "image") + left_out_text(evaluation);
   if (result.latency) heading += ", median " + duration_text(result.latency->median_ns);
   page.emplace_back(Line{heading, Tone::heading});
   if (evaluation.preprocess) page.emplace_back(Line{preprocess_text(result)});
@@ -171,6 +176,7 @@ Line accuracy_line(const Result& result, const std::string& key) {
   Line line{fmt::format("{}: {} {}", subject_of(result), key, share_text(metric(result, key)))};
   if (evaluation.intervals.contains(key)) line.text += " (95% interval " + interval_text(evaluation, key) + ")";
   if (result.latency) line.text += " at " + duration_text(result.latency->median_ns);
+  line.text += left_out_text(evaluation);
   const auto verdict = evaluation.comparison ? evaluation.comparison->verdict : std::nullopt;
   if (verdict == AccuracyVerdict::better || verdict == AccuracyVerdict::worse) {
     line.text += fmt::format(", {} than the baseline", name_of(*verdict));
@@ -211,7 +217,7 @@ Page eval_page(const Document& document) {
     if (document.command == "eval" && document.results.size() > 1) add_summary(page, document, evaluation->headline());
     if (!evaluation->broken.empty()) {
       page.emplace_back(
-          Line{"warning: passed over " + count_text(std::ssize(evaluation->broken), "broken image"), Tone::warning});
+          Line{"passed over " + count_text(std::ssize(evaluation->broken), "broken image"), Tone::warning});
       for (const std::string& each : first_few(evaluation->broken, 20)) page.emplace_back(Line{"  " + each});
     }
   }

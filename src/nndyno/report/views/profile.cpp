@@ -10,25 +10,36 @@ namespace {
 
 constexpr std::size_t kMostOperators = 10;
 
+// Older results have only means.
+double cost_ns(const OperatorCost& cost) { return cost.median_ns.value_or(cost.mean_ns); }
+double cost_share(const OperatorCost& cost) { return cost.median_share.value_or(cost.share); }
+double whole_ns(const Profile& profile) { return profile.typical_ns.value_or(profile.mean_ns); }
+
+std::vector<OperatorCost> slowest_first(std::vector<OperatorCost> costs) {
+  std::ranges::stable_sort(costs, std::greater(), cost_ns);
+  return costs;
+}
+
 void add_profile(Page& page, const Result& result) {
   const Profile& profile = *result.profile;
-  const TimeUnit unit = profile.mean_ns < 1e6 ? TimeUnit{"µs", 1e3} : TimeUnit{"ms", 1e6};
+  const double whole = whole_ns(profile);
+  const double rest = profile.median_unaccounted_ns.value_or(profile.unaccounted_ns);
+  const TimeUnit unit = whole < 1e6 ? TimeUnit{"µs", 1e3} : TimeUnit{"ms", 1e6};
   page.emplace_back(
-      Line{fmt::format("{}, mean of {}, times in {}", subject_of(result), count_text(profile.runs, "run"), unit.name),
+      Line{fmt::format("{}, {} of {}, times in {}", subject_of(result), profile.typical_ns ? "medians" : "mean",
+                       count_text(profile.runs, "run"), unit.name),
            Tone::heading});
 
   Table types{{{"type"}, {"ran on"}, {"calls", true}, {"time", true}, {"share", true}}};
-  for (const OperatorCost& cost : profile.types) {
+  for (const OperatorCost& cost : slowest_first(profile.types)) {
     types.rows.push_back(
-        {cost.type, cost.ran_on, fmt::format("{:g}", cost.calls), unit(cost.mean_ns), percent_text(cost.share)});
+        {cost.type, cost.ran_on, fmt::format("{:g}", cost.calls), unit(cost_ns(cost)), percent_text(cost_share(cost))});
   }
-  types.rows.push_back(
-      {"(no operator)", "", "", unit(profile.unaccounted_ns), percent_text(profile.unaccounted_ns / profile.mean_ns)});
-  types.rows.push_back({"(whole run)", "", "", unit(profile.mean_ns), percent_text(1)});
+  types.rows.push_back({"(no operator)", "", "", unit(rest), percent_text(rest / std::max(whole, 1.0))});
+  types.rows.push_back({"(whole run)", "", "", unit(whole), percent_text(1)});
   page.emplace_back(std::move(types));
 
-  std::vector<OperatorCost> slowest = profile.operators;
-  std::ranges::stable_sort(slowest, std::greater(), &OperatorCost::mean_ns);
+  std::vector<OperatorCost> slowest = slowest_first(profile.operators);
   slowest.resize(std::min(slowest.size(), kMostOperators));
   Table operators{{{fmt::format("slowest {} of {}", slowest.size(), profile.operators.size())},
                    {"type"},
@@ -36,8 +47,8 @@ void add_profile(Page& page, const Result& result) {
                    {"time", true},
                    {"share", true}}};
   for (const OperatorCost& cost : slowest) {
-    operators.rows.push_back(
-        {shortened(cost.name.value_or("")), cost.type, cost.ran_on, unit(cost.mean_ns), percent_text(cost.share)});
+    operators.rows.push_back({shortened(cost.name.value_or("")), cost.type, cost.ran_on, unit(cost_ns(cost)),
+                              percent_text(cost_share(cost))});
   }
   page.emplace_back(std::move(operators));
   page.emplace_back(Line{fmt::format("Profiling changed a run's time by {}{}; without it the median is {} {}.",
@@ -52,9 +63,9 @@ Page profile_answer(const Document& document) {
   Page page = failure_lines(document);
   for (const Result& result : document.results) {
     if (!result.profile || result.profile->types.empty() || page.size() == kMostLines) continue;
-    const OperatorCost& type = result.profile->types.front();
-    page.emplace_back(Line{fmt::format("{} takes {} of the {} of {}", type.type, percent_text(type.share),
-                                       duration_text(result.profile->mean_ns), subject_of(result))});
+    const OperatorCost type = slowest_first(result.profile->types).front();
+    page.emplace_back(Line{fmt::format("{} takes {} of the {} of {}", type.type, percent_text(cost_share(type)),
+                                       duration_text(whole_ns(*result.profile)), subject_of(result))});
   }
   return page;
 }
@@ -69,13 +80,22 @@ Page profile_page(const Document& document) {
 }
 
 Table profile_table(const Document& document) {
-  Table table{
-      {{"name"}, {"target"}, {"operator"}, {"type"}, {"ran_on"}, {"calls", true}, {"mean_ns", true}, {"share", true}}};
+  Table table{{{"name"},
+               {"target"},
+               {"operator"},
+               {"type"},
+               {"ran_on"},
+               {"calls", true},
+               {"mean_ns", true},
+               {"share", true},
+               {"median_ns", true},
+               {"median_share", true}}};
   for (const Result& result : document.results) {
     if (!result.profile) continue;
     for (const OperatorCost& cost : result.profile->operators) {
       table.rows.push_back({result.name, result.target, cost.name.value_or(""), cost.type, cost.ran_on,
-                            exact_text(cost.calls), exact_text(cost.mean_ns), exact_text(cost.share)});
+                            exact_text(cost.calls), exact_text(cost.mean_ns), exact_text(cost.share),
+                            exact_text(cost.median_ns), exact_text(cost.median_share)});
     }
   }
   return table;

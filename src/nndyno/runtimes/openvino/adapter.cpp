@@ -1,6 +1,7 @@
 // OpenVINO, through its C API.
 #include "nndyno/runtimes/common/requests.h"
 #include "nndyno/runtimes/openvino/core.h"
+#include "nndyno/runtimes/openvino/profiler.h"
 #include "nndyno/runtimes/openvino/tensors.h"
 
 namespace nndyno::runtimes::openvino {
@@ -14,7 +15,10 @@ class Model : public adapter::Model {
   void compile(const adapter::CompileRequest& request) override {
     reshape(api_, model_.get(), request.inputs);
     if (request.cache_dir) device_.properties["CACHE_DIR"] = *request.cache_dir;
-    if (request.profile) device_.properties["PERF_COUNT"] = "YES";
+    if (request.profile) {
+      device_.properties["PERF_COUNT"] = "YES";
+      profiler_.emplace(api_);
+    }
     compiled_ = core_.compile(model_.get(), device_);
     inputs_ = inputs();
     outputs_ = outputs();
@@ -28,6 +32,7 @@ class Model : public adapter::Model {
 
   void write_inputs(adapter::Inputs inputs) override {
     check_inputs(inputs, inputs_);
+    if (profiler_) profiler_->read(request_.get(), runs_);
     for (std::size_t i = 0; i < inputs.size(); ++i) {
       const NndynoTensor& input = *inputs[i];
       const auto dims = adapter::dims_of(input);
@@ -71,23 +76,10 @@ class Model : public adapter::Model {
     return other;
   }
 
-  // OpenVINO keeps only each operator's mean, so every run is given that.
   std::vector<OperatorTime> take_profile() override {
-    if (!device_.properties.contains("PERF_COUNT")) throw bad_input("the model was not compiled for profiling");
-    auto list = api_.get<ov_profiling_info_list_t>(api_.infer_request_get_profiling_info, request_.get());
-    const Owned<ov_profiling_info_list_t> owned(&list, api_.profiling_info_list_free);
-    std::vector<OperatorTime> times;
-    for (std::int64_t run = 0; run < runs_; ++run) {
-      for (const ov_profiling_info_t& info : std::span(list.profiling_infos, list.size)) {
-        if (info.status != ov_profiling_info_t::EXECUTED) continue;
-        times.push_back({.name = info.node_name,
-                         .type = info.node_type,
-                         .ran_on = device_.name,
-                         .run = run,
-                         .duration_ns = std::chrono::microseconds(info.real_time)});
-      }
-    }
-    return times;
+    if (!profiler_) throw bad_input("the model was not compiled for profiling");
+    profiler_->read(request_.get(), runs_);
+    return profiler_->times(device_.name);
   }
 
  private:
@@ -106,6 +98,7 @@ class Model : public adapter::Model {
   std::vector<Bound> bound_;
   Owned<ov_infer_request_t> request_{nullptr, api_.infer_request_free};
   std::int64_t runs_ = 0;
+  std::optional<Profiler> profiler_;
 };
 
 class Runtime : public adapter::Runtime {
