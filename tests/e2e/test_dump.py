@@ -188,6 +188,7 @@ def test_a_dump_that_is_stopped_is_no_dump(nndyno, tmp_path, ending, status):
     with nndyno.start("dump", model, "--input-count", 10000, "-o", "out") as process:
         wait_until(lambda: list(tmp_path.glob("out/*/*/2-0-*.npy")))
         process.send_signal(ending)
+        process.communicate()
     assert process.returncode == status
     assert_cut_short(nndyno, [model])
 

@@ -283,7 +283,7 @@ def test_no_flag_is_ignored(nndyno, tmp_path, folders):
 
 
 def test_a_busy_machine_is_noticed(nndyno, tmp_path, folders):
-    slow = vision.by_colour(tmp_path / "slow.onnx", count=1000, delay=30)
+    slow = vision.by_colour(tmp_path / "slow.onnx", count=1000, delay=10)
     truth = lines(tmp_path / "truth.txt", [f"{i}.png {i % 3}" for i in range(12)])
     with busy_cores():
         assert "busy_machine" in warning_codes(nndyno.document("eval", slow, *CLASSIFY, "--truth", truth))

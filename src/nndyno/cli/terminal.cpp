@@ -58,6 +58,8 @@ void catch_interrupts() {
     ::sigaction(signal, nullptr, &before);
     if (signal != SIGHUP || before.sa_handler != SIG_IGN) ::sigaction(signal, &action, nullptr);  // nohup still works
   }
+  // A closed pipe or a limit on files' size then fails one write, and no more. Workers would inherit SIG_IGN.
+  for (const int signal : {SIGPIPE, SIGXFSZ}) std::signal(signal, [](int) {});
 }
 
 Observer terminal_observer() { return {show, print_notice, &interrupted}; }

@@ -104,6 +104,18 @@ class Dump {
     return earlier == 0 ? folder : Path(fmt::format("{}+{}", folder.string(), earlier));
   }
 
+  // A target that names no accelerator learns which it has only once the model is loaded.
+  void withdraw_dumps_of(const Job& job) const {
+    std::error_code absent;
+    for (const auto& entry : fs::directory_iterator(Path(options_.folder) / distinct_name(job.result.name), absent)) {
+      if (folders_.contains(entry.path()) || !fs::exists(entry.path() / kManifestName)) continue;
+      const std::string target = read_manifest(entry.path()).target;
+      const std::size_t options = std::min(target.find(','), target.size());
+      const std::string plain = target.substr(0, std::min(target.find(':'), options)) + target.substr(options);
+      if (job.result.target == target || job.result.target == plain) withdraw_dump(entry.path());
+    }
+  }
+
   Part part_of(const Side& side) const {
     Part part{.whole = true};
     bool any = false;
@@ -119,7 +131,6 @@ class Dump {
   }
 
   void dump(Job& job, Samples& samples) {
-    const Path folder = folder_for(job.result);
     Subject subject(device_, job);
     std::optional<DumpWriter> writer;
     try {
@@ -128,10 +139,10 @@ class Dump {
       const Feed first{subject.samples().front().tensors};
       Tensors unwatched = subject.run(first, 0);
       subject.load(part, first);
-      write_runs(subject, std::move(unwatched), writer.emplace(folder, subject));
+      write_runs(subject, std::move(unwatched), writer.emplace(folder_for(job.result), subject));
     } catch (const Error& error) {
       // A slip in the flags costs nothing. After a fault, an earlier dump would be taken for this one.
-      if (!writer && error.kind() != ErrorKind::bad_input) withdraw_dump(folder);
+      if (!writer && error.kind() != ErrorKind::bad_input) withdraw_dumps_of(job);
       throw;
     }
   }
