@@ -25,6 +25,7 @@ const std::vector<Choice> kOptions{
     {"spin", "how long a run keeps the CPU busy, by the clock"},
     {"sleep", "how long a run sleeps"},
     {"work", "how many steps of arithmetic a run does"},
+    {"denormal", "how long a run sleeps unless the thread takes denormal numbers for zero"},
     {"compile_time", "how long compiling takes"},
     {"cooling", "how many runs it takes to fall from five times `spin` to `spin`"},
     {"allocate", "megabytes that compiling keeps"},
@@ -84,6 +85,7 @@ class FakeModel : public Model {
       : request_(request),
         spin_(time("spin")),
         sleep_(time("sleep")),
+        denormal_(time("denormal")),
         work_(count("work")),
         cooling_(count("cooling")),
         fault_(request.path.find(text("only")) == std::string::npos ? "" : text("fault")),
@@ -152,6 +154,7 @@ class FakeModel : public Model {
     if (!fault_.empty() && fault_phase_ == "run" && (runs_ == fault_run_ || fault_ == "chatter")) misbehave();
     if (spin_.count() > 0) spin_for(runs_ < cooling_ ? spin_ * (5 * cooling_ - 4 * runs_) / cooling_ : spin_);
     if (sleep_.count() > 0) std::this_thread::sleep_for(sleep_);
+    if (denormal_.count() > 0 && tiny_ * 2 > 0) std::this_thread::sleep_for(denormal_);
     std::uint64_t state = runs_;
     for (std::int64_t i = 0; i < work_; ++i) asm volatile("" : "+r"(state = state * state + 1));
     if (race_) y_[0] = common_input;
@@ -217,6 +220,8 @@ class FakeModel : public Model {
   LoadRequest request_;
   Duration spin_;
   Duration sleep_;
+  Duration denormal_;
+  volatile float tiny_ = 1e-40F;
   std::int64_t work_;
   std::int64_t cooling_;
   std::string fault_;

@@ -4,6 +4,7 @@ import csv
 import itertools
 import json
 import os
+import platform
 import subprocess
 import sys
 
@@ -78,10 +79,32 @@ def test_it_stops_on_precision_or_on_time_and_says_which(nndyno, any_model):
 
 
 def test_warm_up_outlasts_a_slow_start(nndyno, any_model):
-    target = fake("spin=1ms", "cooling=30")
-    (result,) = nndyno.results("bench", any_model, "--on", target, "--iterations", 20, "--processes", 1)
+    """Each of the first runs is 40 ms shorter than the last, which no busy machine hides. Three is the least."""
+    target = fake("spin=60ms", "cooling=6")
+    once = ("--iterations", 1, "--max-time", "10m")
+    (result,) = nndyno.results("bench", any_model, "--on", target, *once)
     assert result["processes"][0]["warmup_runs"] > 4
-    assert result["costs"]["first_run_ns"] > 4_000_000
+    assert result["costs"]["first_run_ns"] > 250_000_000
+
+
+def test_a_slow_model_makes_no_more_runs_than_the_budget_has_room_for(nndyno, any_model):
+    (result,) = nndyno.results("bench", any_model, "--on", fake("sleep=500ms", "log=runs"), "--max-time", "1500ms")
+    assert len(logged_runs(nndyno)) == 2
+    assert result["latency"]["count"] == 1 and result["costs"]["write_inputs_ns"] > 0
+
+
+@pytest.mark.skipif(platform.machine() != "x86_64", reason="only x86 is slowed by denormal numbers")
+def test_denormal_numbers_that_slow_a_model_are_named(nndyno, any_model):
+    slowed, plain = nndyno.results("bench", any_model, "--on", fake("denormal=20ms"), "--on", fake("sleep=20ms"), *ONCE)
+    assert "denormals" in warning_codes(slowed) and "denormals" not in warning_codes(plain)
+
+
+def test_the_option_that_the_denormal_warning_names_flushes_them(nndyno, tmp_path):
+    x, y = (onnx.value(name, np.float32, [1, 4]) for name in "xy")
+    onnx.build(tmp_path / "tiny.onnx", [onnx.node("Mul", ["x", "w"], ["y"])], [x], [y], {"w": np.float32([1e-40] * 4)})
+    for folder, target in {"kept": "onnxruntime", "flushed": "onnxruntime,session.set_denormal_as_zero=1"}.items():
+        nndyno("bench", "tiny.onnx", "--on", target, "--fill", 1, "--save-outputs", folder, *ONCE)
+    assert np.load(tmp_path / "kept/0/0.npy").all() and not np.load(tmp_path / "flushed/0/0.npy").any()
 
 
 def test_targets_take_turns_in_fresh_processes_on_one_core_with_the_same_input(nndyno, any_model):

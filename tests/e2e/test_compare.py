@@ -153,7 +153,9 @@ def test_a_limit_that_can_judge_nothing_does_not_pass(nndyno, tmp_path):
     assert "needs 3 processes" in nndyno.refusal("compare", lone, lone, *GATE)
     assert "results of eval" in nndyno.refusal("compare", lone, lone, "--fail-if-less-accurate", "1%")
     some = write(tmp_path / "some.json", timed(spread=[1]), timed("other"))
-    assert warning_codes(nndyno.document("compare", some, some, *GATE)) == ["not_judged"]
+    document = nndyno.document("compare", some, some, *GATE, status=1)
+    assert warning_codes(document) == ["not_judged"]
+    assert [each["status"] for each in document["results"]] == ["failed", "ok"]
 
 
 @sanitize

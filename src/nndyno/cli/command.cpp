@@ -58,6 +58,7 @@ void refuse_other_tools_flags(const Command& program, const std::vector<std::str
     const std::string name = word.substr(0, word.find('='));
     if ((word.starts_with('-') || &command == &program) && !find_flag(command, name)) strangers.push_back(name);
   }
+  if (strangers.empty()) return;
   if (const auto advice = translate(strangers)) throw bad_input("these are another tool's words; " + *advice);
 }
 
@@ -100,13 +101,13 @@ void add_plain_words(CLI::App& app, const Command& command, std::span<const std:
 
 int run(CLI::App& app, const Command& command, std::span<const std::string> plain_words) {
   refuse_extras(app, command);
-  for (const Command& subcommand : command.subcommands) {
-    if (app.got_subcommand(subcommand.name)) return run(*app.get_subcommand(subcommand.name), subcommand, plain_words);
-  }
-  add_plain_words(app, command, plain_words);
+  const auto below =
+      std::ranges::find_if(command.subcommands, [&](const Command& one) { return app.got_subcommand(one.name); });
+  if (below == command.subcommands.end()) add_plain_words(app, command, plain_words);
   for (const FlagGroup& group : command.groups) {
     for (const Flag& flag : group.flags) apply(app, flag);
   }
+  if (below != command.subcommands.end()) return run(*app.get_subcommand(below->name), *below, plain_words);
   if (command.run) return command.run();
   std::cerr << help_of(app, command);
   return 2;

@@ -100,32 +100,39 @@ FlagGroup device_flags(DeviceOptions& options) {
     options.cores = enum_named<Cores>(lowercase(text));
     if (!options.cores) options.cpus = parse_cpu_list(text);
   };
-  return {"Device",
-          {device_flag(options),
-           {"--cpus", "LIST", "pin the workers to big, little, or CPUs like 0,2-3", set_cpus},
-           {"--cool-to", "DEGREES", "wait before a run until the device is this cool, like 40C",
-            into(options.cool_to_c, celsius_of)},
-           {"--cool-limit", "TIME", "but no longer than this (default: 5m)", into(options.cool_limit, parse_duration)},
-           map_flag("--env", "KEY=VALUE", "set a variable in the workers' environment", options.environment,
-                    std::identity()),
-           {"--timeout", "TIME", "a worker or a download that is silent for longer has hung (default: 5m)",
-            into(options.timeout, timeout_of)},
-           switch_flag("--offline", "download neither runtimes nor models", options.offline)}};
+  return {
+      "Device",
+      {device_flag(options),
+       {"--cpus", "LIST", "pin the workers to big, little, or CPUs like 0,2-3", set_cpus},
+       {"--cool-to", "DEGREES", "wait before a run until the device is this cool, like 40C",
+        into(options.cool_to_c, celsius_of)},
+       {"--cool-limit", "TIME", "but no longer than this (default: 5m)", into(options.cool_limit, parse_duration)},
+       map_flag("--env", "KEY=VALUE", "set a variable in the workers' environment", options.environment,
+                std::identity()),
+       {"--timeout", "TIME", "one call to the runtime, or a silent download, that takes longer has hung (default: 5m)",
+        into(options.timeout, timeout_of)},
+       switch_flag("--offline", "download neither runtimes nor models", options.offline)}};
+}
+
+Flags shape_flags(InputOptions& options) {
+  return {map_flag("--shape", "[NAME=]SHAPE", "an input's shape, like ids=1x128; dynamic dimensions default to 1",
+                   options.shapes, parse_shape),
+          map_flag("--dim", "NAME=SIZE", "the size of a named dimension in every input, like batch=8", options.dims,
+                   count_of)};
 }
 
 FlagGroup input_flags(InputOptions& options) {
-  return {"Inputs",
-          {{"--input", "[NAME=]FILE", "an input from a .npy, .npz, image or raw file; the others are generated",
-            [&options](const std::string& text) { options.files.push_back(input_file(text)); }, true},
-           map_flag("--shape", "[NAME=]SHAPE", "an input's shape, like ids=1x128; dynamic dimensions default to 1",
-                    options.shapes, parse_shape),
-           map_flag("--dim", "NAME=SIZE", "the size of a named dimension in every input, like batch=8", options.dims,
-                    count_of),
-           map_flag("--fill", "[NAME=]VALUES", "generate this value or range, like sr=16000 or image=0..255",
-                    options.fills, std::identity()),
-           {"--preprocess", "PRESET", "for an image: inception (default), torchvision, ovic, stretch or letterbox",
-            into(options.preprocess, [](const std::string& name) { return preprocess_preset(name).preset; })},
-           {"--seed", "N", "the seed of all that is random (default: 0)", into(options.seed, count_of)}}};
+  FlagGroup group{
+      "Inputs",
+      {{"--input", "[NAME=]FILE", "an input from a .npy, .npz, image or raw file; the others are generated",
+        [&options](const std::string& text) { options.files.push_back(input_file(text)); }, true},
+       map_flag("--fill", "[NAME=]VALUES", "generate this value or range, like sr=16000 or image=0..255", options.fills,
+                std::identity()),
+       {"--preprocess", "PRESET", "for an image: inception (default), torchvision, ovic, stretch or letterbox",
+        into(options.preprocess, [](const std::string& name) { return preprocess_preset(name).preset; })},
+       {"--seed", "N", "the seed of all that is random (default: 0)", into(options.seed, count_of)}}};
+  std::ranges::copy(shape_flags(options), std::inserter(group.flags, group.flags.begin() + 1));
+  return group;
 }
 
 FlagGroup sample_flags(WatchOptions& options) {

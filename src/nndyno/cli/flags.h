@@ -36,6 +36,7 @@ Flag device_flag(DeviceOptions& options);
 
 // Also connects the options' observer to the terminal.
 FlagGroup device_flags(DeviceOptions& options);
+Flags shape_flags(InputOptions& options);
 FlagGroup input_flags(InputOptions& options);
 FlagGroup sample_flags(WatchOptions& options);  // the input flags, and which inputs to run
 FlagGroup timing_flags(TimingOptions& options);

@@ -3,6 +3,7 @@
 #include "nndyno/cli/commands/commands.h"
 #include "nndyno/cli/outputs.h"
 #include "nndyno/cli/terminal.h"
+#include "nndyno/core/wording.h"
 
 int main(int argc, char** argv) {
   using namespace nndyno::cli;
@@ -38,6 +39,9 @@ int main(int argc, char** argv) {
   } catch (const std::filesystem::filesystem_error& error) {
     print_notice(error.path1().string() + ": " + error.code().message());
     return exit_status(nndyno::ErrorKind::bad_input);
+  } catch (const std::bad_alloc&) {
+    print_notice(nndyno::out_of_memory("this command").what());
+    return exit_status(nndyno::ErrorKind::failed);
   } catch (const std::exception& error) {
     print_notice(error.what());
     return exit_status(nndyno::ErrorKind::failed);

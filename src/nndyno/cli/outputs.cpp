@@ -65,26 +65,32 @@ std::string csv_of(std::span<const Document> documents) {
 
 Outputs::Outputs() {
   add("--json", "the result document", to_json);
-  formats_.push_back({"--csv", "the table, with figures in full", csv_of});
-  formats_.push_back({"--markdown", "the table as Markdown", markdown_of});
-  formats_.push_back({"--html", "a page with charts, which opens offline", to_html});
+  add_pages("--html");
 }
 
 Outputs Outputs::of_stored_results() {
-  std::deque<Format> formats = Outputs().formats_;
-  formats.pop_front();
-  formats.back().flag = "-o,--html";
-  Outputs outputs(std::move(formats));
+  Outputs outputs(std::deque<Format>{});
+  outputs.add_pages("-o,--html");
   outputs.add_google_benchmark();
   return outputs;
+}
+
+void Outputs::add_pages(std::string html_flag) {
+  formats_.push_back({"--csv", "the table, with figures in full", csv_of});
+  formats_.push_back({"--markdown", "the table as Markdown", markdown_of});
+  formats_.push_back({std::move(html_flag), "a page with charts, which opens offline", to_html});
 }
 
 void Outputs::add_google_benchmark() {
   formats_.push_back({"--google-benchmark", "the latencies as Google Benchmark's JSON", to_google_benchmark});
 }
 
-bool Outputs::any() const {
-  return std::ranges::any_of(formats_, [](const Format& format) { return format.path.has_value(); });
+std::vector<std::string> Outputs::given() const {
+  std::vector<std::string> flags;
+  for (const Format& format : formats_) {
+    if (format.path) flags.push_back(format.flag);
+  }
+  return flags;
 }
 
 void Outputs::add(std::string flag, std::string help, Exporter exporter) {

@@ -31,8 +31,8 @@ class Outputs {
   void check_destinations() const;
   int write(std::span<const Document> documents) const;
 
-  // Whether any format was asked for.
-  bool any() const;
+  // The flags of the formats that were asked for.
+  std::vector<std::string> given() const;
 
   // Where that format goes unless its flag was given.
   void default_path(std::string_view flag, const std::string& path);
@@ -52,6 +52,7 @@ class Outputs {
   };
 
   explicit Outputs(std::deque<Format> formats) : formats_(std::move(formats)) {}
+  void add_pages(std::string html_flag);
 
   std::deque<Format> formats_;
 };

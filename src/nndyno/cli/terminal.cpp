@@ -75,7 +75,8 @@ void print(const Page& page) { print(to_text(page, is_terminal(STDOUT_FILENO) &&
 
 void print(std::string_view text) {
   clear_bar();
-  if (!write_all(STDOUT_FILENO, std::as_bytes(std::span(text)))) throw file_error("stdout", "write");
+  // A reader such as `head` has had all that it wants.
+  if (!write_all(STDOUT_FILENO, std::as_bytes(std::span(text))) && errno != EPIPE) throw file_error("stdout", "write");
 }
 
 void print_notice(const std::string& text) {

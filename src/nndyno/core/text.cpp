@@ -5,6 +5,8 @@
 #include <cmath>
 #include <sstream>
 
+#include "nndyno/core/wording.h"
+
 namespace nndyno {
 
 std::string_view trim(std::string_view text) {
@@ -84,7 +86,7 @@ std::string unknown_name(std::string_view what, std::string_view word, const std
   const std::string unknown = "unknown " + std::string(what) + " '" + std::string(word) + "'";
   if (candidates.empty()) return unknown + "; there are none";
   const auto guess = nearest(word, candidates);
-  return unknown + (guess ? "; did you mean '" + *guess + "'? Valid: " : "; valid: ") + join(candidates);
+  return unknown + (guess ? "; did you mean '" + *guess + "'? Valid: " : "; valid: ") + some_of(candidates, 40);
 }
 
 }  // namespace nndyno

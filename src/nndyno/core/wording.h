@@ -17,6 +17,12 @@ inline std::string some_of(std::span<const std::string> names, std::size_t most 
   return join({shown.begin(), shown.end()}) + " and " + std::to_string(names.size() - most) + " more";
 }
 
+// In place of std::bad_alloc, which names nothing.
+inline Error out_of_memory(const std::string& what) {
+  return {ErrorKind::failed,
+          "nndyno ran out of memory for " + what + "; it needs about twice the size of the inputs and outputs"};
+}
+
 // Throws bad_input unless it holds.
 inline void require(bool holds, std::string_view otherwise) {
   if (!holds) throw bad_input(std::string(otherwise));

@@ -15,6 +15,7 @@
 #include "nndyno/store/home.h"
 #include "nndyno/store/installation.h"
 #include "nndyno/store/runtimes.h"
+#include "nndyno/store/sha256.h"
 
 namespace nndyno {
 namespace {
@@ -35,6 +36,27 @@ std::optional<Path> library_folder(const Target& target, const Path& folder) {
   if (const auto library = find_library(known, folder)) return library->parent_path();
   throw bad_input(
       fmt::format("{} holds no {}, so it is not a build of {}", folder.string(), known.library, known.name));
+}
+
+// Not the files that a runtime writes, such as a cache.
+std::vector<Path> files_named_by(const Target& target) {
+  std::vector<Path> files;
+  if (target.adapter && fs::exists(*target.adapter)) files.emplace_back(*target.adapter);
+  if (target.path && fs::is_directory(*target.path)) {
+    const auto libraries = library_folder(target, *target.path);
+    const Parcel parcel = libraries ? runtime_parcel(*target.path, *libraries) : folder_parcel(*target.path);
+    for (const std::string& name : parcel.names) {
+      if (is_library(name)) files.push_back(parcel.folder / name);
+    }
+  } else if (target.path && fs::exists(*target.path)) {
+    files.emplace_back(*target.path);
+  }
+  for (const auto& [key, value] : target.options) {
+    for (const std::string& part : split(value, ':')) {
+      if (names_our_file(part) && (is_library(part) || part.ends_with(".ptd"))) files.emplace_back(part);
+    }
+  }
+  return files;
 }
 
 std::vector<std::int32_t> cpus_of(Cores cores, const Machine& machine, const std::string& device) {
@@ -84,6 +106,14 @@ Machine Device::probe() {
 void Device::provide(const Target& target) {
   provision(target);
   stage_options(target);
+  files_sha256(target);
+}
+
+const std::optional<std::string>& Device::files_sha256(const Target& target) {
+  const auto [place, fresh] = target_hashes_.try_emplace(target_text(target));
+  if (const auto files = fresh ? files_named_by(target) : std::vector<Path>(); !files.empty())
+    place->second = sha256_of_all(files);
+  return place->second;
 }
 
 RuntimeWorker Device::start(const Target& target) {

@@ -58,6 +58,9 @@ class Device {
   // What the target's runtime says of itself.
   const RuntimeInfo& describe(const Target& target);
 
+  // Of the host's libraries and weights that the target names, which its version does not tell. Absent if none.
+  const std::optional<std::string>& files_sha256(const Target& target);
+
   // The folder in which a worker finds these files of the host's.
   Path stage(const Parcel& parcel);
 
@@ -83,6 +86,7 @@ class Device {
   std::string name_;
   std::unique_ptr<remote::Remote> remote_;
   std::map<std::string, Provision> provisions_;
+  std::map<std::string, std::optional<std::string>> target_hashes_;
 };
 
 // A new folder on a device, which is removed with its contents.

@@ -47,10 +47,10 @@ void Worker::suspend() {
   if (!std::exchange(suspended_, true)) process_->signal(SIGSTOP);
 }
 
-void Worker::send_frame(ByteView frame, std::string_view phase) {
+void Worker::send_frame(const protocol::FrameParts& frame, std::string_view phase) {
   if (std::exchange(suspended_, false)) process_->signal(SIGCONT);
   // If it has died, the read that follows finds its last words.
-  if (process_->write(frame, Clock::now() + timeout_) == Transfer::timed_out) throw_hung(phase);
+  if (process_->write_frame(frame.parts(), Clock::now() + timeout_) == Transfer::timed_out) throw_hung(phase);
 }
 
 Transfer Worker::read_frame(protocol::FrameHeader& header, Bytes& payload, Clock::time_point deadline) {
@@ -64,7 +64,10 @@ Transfer Worker::read_frame(protocol::FrameHeader& header, Bytes& payload, Clock
 Bytes Worker::receive_reply(std::string_view phase, Duration planned) {
   protocol::FrameHeader header;
   Bytes payload;
-  const Transfer transfer = read_frame(header, payload, Clock::now() + timeout_ + planned);
+  Transfer transfer{};
+  do {
+    transfer = read_frame(header, payload, Clock::now() + timeout_ + planned + protocol::kProgressPeriod);
+  } while (transfer == Transfer::done && header.valid() && holds(header, Answer::progress));
   if (transfer == Transfer::timed_out) throw_hung(phase);
   if (transfer == Transfer::closed) throw_crashed(phase, {});
   if (!header.valid()) {

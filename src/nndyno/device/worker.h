@@ -13,7 +13,7 @@ class Worker {
  public:
   Worker(std::unique_ptr<Channel> process, Duration timeout) : process_(std::move(process)), timeout_(timeout) {}
 
-  // Throws WorkerError if the worker fails, crashes, or is silent for the timeout and `planned` together.
+  // Throws WorkerError if the worker fails, crashes, or spends the timeout and `planned` on one call.
   template <class Request>
   typename Request::Reply call(const Request& request, Duration planned = {}) {
     send(request);
@@ -23,7 +23,7 @@ class Worker {
   // The two halves of call(), for doing something else meanwhile. Replies come in the order of their requests.
   template <class Request>
   void send(const Request& request) {
-    send_frame(protocol::frame(protocol::request_type<Request>(), request), Request::kPhase);
+    send_frame(protocol::FrameParts(protocol::request_type<Request>(), request), Request::kPhase);
   }
   template <class Request>
   typename Request::Reply receive(Duration planned = {}) {
@@ -39,7 +39,7 @@ class Worker {
   std::uint64_t printed_bytes() const { return process_->stderr_bytes(); }
 
  private:
-  void send_frame(ByteView frame, std::string_view phase);
+  void send_frame(const protocol::FrameParts& frame, std::string_view phase);
   Bytes receive_reply(std::string_view phase, Duration planned);
   Channel::Transfer read_frame(protocol::FrameHeader& header, Bytes& payload, Clock::time_point deadline);
   void hear_last_words(protocol::LastWords& words);

@@ -144,6 +144,8 @@ ModelSummary summarize_pte(const Path& path) {
       }
     }
   }
+  const Path weights = Path(path).replace_extension(".ptd");  // a .pte does not name them
+  if (std::filesystem::exists(weights)) summary.external_files.push_back(weights.filename());
   return summary;
 }
 

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <set>
 
+#include "nndyno/core/wording.h"
 #include "nndyno/data/folder.h"
 #include "nndyno/data/npy.h"
 #include "nndyno/measure/setup/agreement.h"
@@ -29,13 +30,6 @@ struct Entry {
 // Targets that call different signatures or methods run different functions.
 using Function = std::pair<const Model*, std::string>;
 
-Function function_of(const Job& job) {
-  for (const char* option : {"signature", "method"}) {
-    if (job.target.options.contains(option)) return {job.model.get(), job.target.options.at(option)};
-  }
-  return {job.model.get(), ""};
-}
-
 class Bench {
  public:
   explicit Bench(const BenchOptions& options) : options_(options), device_(options.device) {}
@@ -43,11 +37,14 @@ class Bench {
   Document run() {
     Document document = begin_document("bench", device_, options_.device);
     record_timing(document.settings, options_.timing);
-    record_inputs(document.settings, options_.inputs);
+    record_inputs(document, options_.inputs);
     record_variations(document.settings, options_);
     jobs_ = plan_jobs(find_models(options_.models, device_), options_.targets, device_);
     conditions_ = spread_jobs(jobs_, options_, device_);
+    if (options_.tolerance) find_what_to_compare(document);
     for (const Job& job : jobs_) functions_.insert(function_of(job));
+    if (jobs_.size() == 1 && options_.timing.margin != TimingOptions().margin)
+      warn_of_unused(document, "--margin", "one result gets no verdict");
 
     std::vector<Contender> contenders;
     contenders.reserve(jobs_.size());
@@ -61,6 +58,11 @@ class Bench {
       if (options_.compile_cache && job.runnable()) time_cache(job);
     }
     for (const auto& [job, disagreement] : disagreements_) judge(*job, disagreement);
+    for (auto& [job, warning] : unchecked_) {
+      if (options_.tolerance && job->runnable())
+        job->result.fail_check("--tolerance cannot be held: " + warning.message);
+      job->result.warnings.push_back(std::move(warning));
+    }
     warn_of_precisions(document.warnings);
     finish_document(document, jobs_, device_);
     return document;
@@ -71,6 +73,40 @@ class Bench {
     std::size_t step;
     std::string problem;
   };
+
+  Function function_of(const Job& job) const {
+    const Model* model = across_models_ ? nullptr : job.model.get();
+    for (const char* option : {"signature", "method"}) {
+      if (job.target.options.contains(option)) return {model, job.target.options.at(option)};
+    }
+    return {model, ""};
+  }
+
+  // The jobs whose outputs no other's can be held against.
+  std::vector<std::string> uncompared() const {
+    const auto key = [&](const Job& job) { return std::pair(function_of(job), choices_of(job).front().label); };
+    std::map<std::pair<Function, std::string>, int> counts;
+    for (const Job& job : jobs_) {
+      if (job.runnable()) ++counts[key(job)];
+    }
+    std::vector<std::string> names;
+    for (const Job& job : jobs_) {
+      if (job.runnable() && counts[key(job)] == 1) names.push_back(job.result.name);
+    }
+    return names;
+  }
+
+  // --tolerance asks for a check. Where no model has two targets, it is of the models against the first.
+  void find_what_to_compare(Document& document) {
+    document.settings["tolerance"] = fmt::format("{}", *options_.tolerance);
+    if (std::ranges::any_of(jobs_, [](const Job& job) { return job.result.fault.has_value(); })) return;
+    across_models_ = std::ssize(uncompared()) == std::ranges::count_if(jobs_, &Job::runnable);
+    const std::vector<std::string> alone = uncompared();
+    if (alone.empty()) return;
+    throw bad_input(
+        fmt::format("--tolerance has nothing to compare with {}; name a second model or a second --on that runs it",
+                    some_of(alone)));
+  }
 
   std::size_t place_of(const Job& job) const { return &job - jobs_.data(); }
   const std::vector<InputChoice>& choices_of(const Job& job) const { return conditions_[place_of(job)].inputs; }
@@ -99,7 +135,14 @@ class Bench {
 
   std::vector<Tensor> inputs_for(Job& job, std::size_t step, const std::vector<TensorInfo>& declared) {
     Entry& entry = entry_of(job, step);
-    if (entry.inputs) return in_order_of(declared, entry.inputs->tensors);
+    if (entry.inputs) {
+      try {
+        return in_order_of(declared, entry.inputs->tensors);
+      } catch (const Error& error) {
+        if (!across_models_) throw;
+        throw bad_input(fmt::format("--tolerance gives every model the first one's inputs: {}", error.what()));
+      }
+    }
     const auto& [label, options] = choices_of(job)[step];
     try {
       entry.inputs = make_inputs(declared, options, functions_.size() > 1);
@@ -118,6 +161,7 @@ class Bench {
       job.result.warnings.push_back(
           {"non_finite_output", "the outputs hold NaN or infinity, which can run at another speed than real values"});
     }
+    if (entry.reference != nullptr && entry.reference != &job && step == 0) note_unreadable(entry.answer, job);
     if (entry.reference == nullptr) {
       entry.reference = &job;
       entry.answer = std::move(outputs);
@@ -125,6 +169,16 @@ class Bench {
       if (auto problem = check_agreement(entry.answer, outputs, tolerance(*entry.reference, job), job.result))
         disagreements_[&job] = {step, std::move(*problem)};
     }
+  }
+
+  void note_unreadable(const std::vector<Tensor>& answer, Job& job) {
+    std::vector<std::string> names;
+    for (const Tensor& output : answer) {
+      if (output.info.dtype == DType::other) names.push_back(output.info.name);
+    }
+    if (!names.empty())
+      unchecked_[&job] = {"unchecked_outputs",
+                          "these outputs are not tensors, so they cannot be compared: " + some_of(names)};
   }
 
   static void save(const std::vector<Tensor>& outputs, const Path& folder) {
@@ -165,10 +219,12 @@ class Bench {
     const auto& [step, problem] = disagreement;
     Entry& entry = entry_of(job, step);
     const std::string shape = options_.cycles.empty() ? "" : " at " + choices_of(job)[step].label;
-    const std::string message = fmt::format("against {}{}, {}", entry.reference->result.target, shape, problem);
+    const std::string message =
+        fmt::format("against {}{}, {}", across_models_ ? entry.reference->result.name : entry.reference->result.target,
+                    shape, problem);
     if (is_random(entry)) {
-      job.result.warnings.push_back(
-          {"random_outputs", "the model's outputs differ from one process to the next, so they cannot be compared"});
+      unchecked_[&job] = {"random_outputs",
+                          "the model's outputs differ from one process to the next, so they cannot be compared"};
       job.result.output_checks.reset();
     } else if (!options_.tolerance && rounding_can_reorder(*entry.reference, job)) {
       job.result.warnings.push_back(
@@ -188,7 +244,7 @@ class Bench {
       if (!job.result.latency) continue;
       const Job* reference = entry_of(job).reference;
       const auto& [ours, theirs] = std::tie(job.result.in_force->precision, reference->result.in_force->precision);
-      if (ours == theirs) continue;
+      if (ours == theirs || job.model != reference->model) continue;
       warnings.push_back(
           {"mixed_precision", fmt::format("{}: {} computed in {}, and {} in {}, so they did not do the same work",
                                           job.result.name, job.result.target, ours, reference->result.target, theirs)});
@@ -199,9 +255,11 @@ class Bench {
   Device device_;
   std::vector<Job> jobs_;
   std::vector<Conditions> conditions_;  // of each job
+  bool across_models_ = false;
   std::set<Function> functions_;
   std::map<std::pair<Function, std::string>, Entry> entries_;
   std::map<Job*, Disagreement> disagreements_;
+  std::map<Job*, Warning> unchecked_;  // why its outputs, or some, were not compared
 };
 
 }  // namespace

@@ -2,6 +2,7 @@
 
 #include "nndyno/device/options.h"
 #include "nndyno/device/target.h"
+#include "nndyno/measure/setup/input_options.h"
 #include "nndyno/result/document.h"
 
 namespace nndyno {
@@ -38,6 +39,8 @@ struct SuiteOptions : Selection {
 
   // Called between tests with all that is known so far, marked as partial.
   std::function<void(const Document&)> checkpoint;
+
+  InputOptions inputs;  // for the tests that bring none
 };
 
 // A mistake in a suite's file is thrown before anything runs. What goes wrong with one test is in its results.

@@ -54,7 +54,7 @@ void ask(WorkerPool& pool, const suites::Test& test, Job& job) {
 }
 
 Document support_on_one(const SupportOptions& options) {
-  const std::vector<suites::Test> tests = suites::find_tests(options);
+  const std::vector<suites::Test> tests = suites::find_tests(options, options.inputs);
   Device device(options.device);
   WorkerPool pool(device);
   Document document = begin_document("support", device, options.device);

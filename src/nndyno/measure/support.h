@@ -6,6 +6,7 @@ namespace nndyno {
 
 struct SupportOptions : Selection {
   DeviceOptions device;
+  InputOptions inputs;  // its shapes and dimensions, for the tests that bring no inputs
 };
 
 // Compiles each model on each target, and notes how much of it the accelerator takes.

@@ -34,7 +34,8 @@ struct Start {
 struct Tell {
   std::int64_t worker = 0;
   Bytes frame;
-  NNDYNO_FIELDS(worker, frame)
+  bool unfinished = false;  // the next Tell goes on with this frame
+  NNDYNO_FIELDS(worker, frame, unfinished)
 };
 
 struct Signal {

@@ -23,6 +23,12 @@ class Channel {
 
   // Both throw if the observer interrupts, or if the connection to the device is lost.
   virtual Transfer write(ByteView bytes, Clock::time_point deadline) = 0;
+  // One frame. Stops at the first part that is not written whole.
+  virtual Transfer write_frame(std::span<const ByteView> parts, Clock::time_point deadline) {
+    Transfer transfer = Transfer::done;
+    for (; !parts.empty() && transfer == Transfer::done; parts = parts.subspan(1)) transfer = write(parts[0], deadline);
+    return transfer;
+  }
   virtual Transfer read(std::span<std::byte> bytes, Clock::time_point deadline) = 0;
 
   virtual void signal(int number) = 0;

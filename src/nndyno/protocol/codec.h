@@ -29,8 +29,8 @@ inline Error malformed() { return {ErrorKind::failed, "a malformed message passe
 void append(Bytes& out, const void* data, std::size_t size);
 void take(ByteView& in, void* data, std::size_t size);
 
-template <class T>
-void encode(Bytes& out, const T& value) {
+template <class Out, class T>
+void encode(Out& out, const T& value) {
   if constexpr (Plain<T>) {
     append(out, &value, sizeof value);
   } else if constexpr (std::is_same_v<T, bool> || NamedEnum<T>) {

@@ -6,7 +6,11 @@
 namespace nndyno::protocol {
 
 // What a worker's frame holds. The type of a host's frame is its request's place in Requests.
-enum class Answer : std::uint32_t { reply, failure, last_words };
+// `progress` holds nothing: a call to the runtime has ended, and the request goes on.
+enum class Answer : std::uint32_t { reply, failure, last_words, progress };
+
+// A worker that is getting on with a request says so this often, between its calls.
+inline constexpr Duration kProgressPeriod = std::chrono::milliseconds(50);
 
 struct FrameHeader {
   static constexpr std::uint32_t kMagic = 0x59444e4e;  // "NNDY"
@@ -42,6 +46,36 @@ Bytes frame(Type type, const Message& message) {
   std::memcpy(bytes.data(), &header, sizeof header);
   return bytes;
 }
+
+// The same frame in parts, of which the large ones stay in the message, so that a tensor is not copied to be sent.
+class FrameParts {
+ public:
+  template <class Type, class Message>
+  FrameParts(Type type, const Message& message) : copied_(1, Bytes(sizeof(FrameHeader))) {
+    encode(*this, message);
+    const FrameHeader header{.type = static_cast<std::uint32_t>(type), .size = size_};
+    std::memcpy(copied_.front().data(), &header, sizeof header);
+  }
+
+  std::vector<ByteView> parts() const {
+    std::vector<ByteView> all{copied_.front()};
+    for (std::size_t i = 0; i < borrowed_.size(); ++i) all.insert(all.end(), {borrowed_[i], copied_[i + 1]});
+    return all;
+  }
+
+  friend void append(FrameParts& out, const void* data, std::size_t size) {
+    constexpr std::size_t kLarge = 1 << 20;
+    out.size_ += size;
+    if (size < kLarge) return protocol::append(out.copied_.back(), data, size);
+    out.borrowed_.emplace_back(static_cast<const std::byte*>(data), size);
+    out.copied_.emplace_back();
+  }
+
+ private:
+  std::vector<Bytes> copied_;  // before, between and after the borrowed parts
+  std::vector<ByteView> borrowed_;
+  std::uint64_t size_ = 0;
+};
 
 template <class Request, class List = Requests, std::uint32_t Index = 0>
 constexpr std::uint32_t request_type() {

@@ -220,6 +220,20 @@ struct CopyTimes {
 struct TimeCopies {
   using Reply = CopyTimes;
   static constexpr std::string_view kPhase = "run";
+  std::int64_t runs = 1;  // with none, they are timed once with no run between
+  NNDYNO_FIELDS(runs)
+};
+
+struct DenormalTimes {
+  Duration plain{};
+  Duration flushed{};
+  NNDYNO_FIELDS(plain, flushed)
+};
+
+// The shortest of some runs, and of as many with denormal numbers taken for zero. None if the runs so far met none.
+struct TimeDenormals {
+  using Reply = std::optional<DenormalTimes>;
+  static constexpr std::string_view kPhase = "run";
   std::int64_t runs = 1;
   NNDYNO_FIELDS(runs)
 };
@@ -333,6 +347,7 @@ struct Solo {
 };
 
 using Requests = std::tuple<Greet, Probe, Open, Load, Compile, Explain, Infer, Bind, Round, TimeCopies, ReadOutputs,
-                            ReadIntermediates, TakeProfile, ReadMemory, Unload, Rehearse, Stress, TakePulse, OpenLanes>;
+                            ReadIntermediates, TakeProfile, ReadMemory, Unload, Rehearse, Stress, TakePulse, OpenLanes,
+                            TimeDenormals>;
 
 }  // namespace nndyno::protocol

@@ -4,7 +4,16 @@
 namespace nndyno {
 namespace {
 
-std::string field_of(std::string cell, bool numeric) {
+// A cell may hold line breaks and tabs, but nothing that steers a terminal.
+std::string without_controls(std::string_view text) {
+  std::string safe;
+  for (std::size_t end = 0; (end = text.find_first_of("\t\r\n")) != std::string_view::npos; text.remove_prefix(end + 1))
+    safe += printable(text.substr(0, end)) + text[end];
+  return safe + printable(text);
+}
+
+std::string field_of(std::string_view text, bool numeric) {
+  std::string cell = without_controls(text);
   // A spreadsheet would run it as a formula.
   if (!numeric && cell.find_first_of("=+-@\t\r") == 0) cell.insert(0, 1, '\'');
   if (cell.find_first_of(",;\"\r\n") == std::string::npos) return cell;

@@ -6,14 +6,13 @@
 
 #include "nndyno/core/text.h"
 #include "nndyno/report/page.h"
-#include "nndyno/result/json.h"
 
 namespace nndyno {
 namespace {
 
 std::string xml(const std::string& text) {
   std::string safe;
-  for (const char c : printable(valid_utf8(text))) {
+  for (const char c : printable(text)) {
     safe +=
         std::string_view("<>&\"").find(c) == std::string_view::npos ? std::string(1, c) : fmt::format("&#{};", int{c});
   }

@@ -5,6 +5,8 @@
 #include <algorithm>
 
 #include "nndyno/report/page.h"
+#include "nndyno/result/escape.h"
+#include "nndyno/result/json.h"
 
 namespace nndyno {
 namespace {
@@ -43,8 +45,9 @@ std::string table_text(const Table& table, bool colour) {
 }  // namespace
 
 std::string printable(std::string_view text) {
+  const bool ascii = std::ranges::all_of(text, [](unsigned char byte) { return byte < 0x80; });
   std::string safe;
-  for (const char c : text) {
+  for (const char c : ascii ? std::string(text) : escape_unicode_controls(valid_utf8(std::string(text)))) {
     const auto byte = static_cast<unsigned char>(c);
     if (c == '\n' || c == '\t') {
       safe += ' ';

@@ -2,12 +2,10 @@
 
 #include <algorithm>
 
+#include "nndyno/core/wording.h"
+
 namespace nndyno {
 namespace {
-
-void require(bool holds, const char* otherwise) {
-  if (!holds) throw bad_input(otherwise);
-}
 
 void check_diff(const LayerDiff& diff) {
   for (const std::int64_t place : diff.ranking)

@@ -9,6 +9,11 @@ void Result::fail(const Error& error) {
   fault = fault_of(error);
 }
 
+void Result::fail_check(const std::string& why) {
+  status = Status::failed;
+  reason = reason ? *reason + "; " + why : why;
+}
+
 Latency latency_of(const Distribution& runs, const Estimate& median) {
   Latency latency{.median_ns = median.value,
                   .mean_ns = runs.mean(),

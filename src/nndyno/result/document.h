@@ -26,12 +26,21 @@ struct Warning {
   NNDYNO_FIELDS(code, message, figures)
 };
 
+struct FileRecord {
+  std::string name;  // from the model's folder
+  std::string sha256;
+  std::int64_t size_bytes = 0;
+  NNDYNO_FIELDS(name, sha256, size_bytes)
+};
+
+// The hash and the size cover the weights that lie beside the model's file too.
 struct ModelRecord {
   std::string source;  // as the user named it
   std::optional<std::string> format;
   std::optional<std::string> sha256;
   std::optional<std::int64_t> size_bytes;
-  NNDYNO_FIELDS(source, format, sha256, size_bytes)
+  std::optional<std::vector<FileRecord>> files;  // if there are several, with the model's own first
+  NNDYNO_FIELDS(source, format, sha256, size_bytes, files)
 };
 
 struct RuntimeRecord {
@@ -40,7 +49,8 @@ struct RuntimeRecord {
   std::int32_t threads = 1;
   bool fp16 = false;
   bool mmap = true;
-  NNDYNO_FIELDS(name, version, threads, fp16, mmap)
+  std::optional<std::string> files_sha256;  // of the libraries and the weights that the target names
+  NNDYNO_FIELDS(name, version, threads, fp16, mmap, files_sha256)
 };
 
 struct OutputCheck {
@@ -94,6 +104,8 @@ struct Result {
 
   // Sets the status, the reason and the fault.
   void fail(const Error& error);
+  // The same with no fault, for a check that failed or could not be made. An earlier reason is kept.
+  void fail_check(const std::string& why);
 };
 
 // The connection to another device.

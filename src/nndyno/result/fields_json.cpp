@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "nndyno/data/text_file.h"
+#include "nndyno/result/escape.h"
 
 namespace nndyno {
 namespace {
@@ -63,7 +64,9 @@ void expect_json(bool fits, const Json& json, std::string_view expected) {
 
 void throw_at(std::string_view key, const Error& error) { throw bad_input(std::string(key) + ": " + error.what()); }
 
-std::string compact_json(const Json& json) { return json.dump(-1, ' ', false, Json::error_handler_t::replace); }
+std::string compact_json(const Json& json) {
+  return escape_unicode_controls(json.dump(-1, ' ', false, Json::error_handler_t::replace));
+}
 
 std::string json_text(const Json& json) {
   std::string text;

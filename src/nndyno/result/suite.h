@@ -16,7 +16,8 @@ struct TestRecord {
   std::int64_t inputs = 0;        // sequences or images
   std::int64_t checked_runs = 0;  // of those that were timed
   std::vector<std::string> problems;
-  NNDYNO_FIELDS(index, file, target, baseline_ns, inputs, checked_runs, problems)
+  std::optional<std::string> data_sha256;  // of its entry in the suite, and of each file that it reads but the model
+  NNDYNO_FIELDS(index, file, target, baseline_ns, inputs, checked_runs, problems, data_sha256)
 };
 
 // A target's speed-up over the baselines.

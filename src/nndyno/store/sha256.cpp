@@ -35,6 +35,15 @@ std::string git_hash_of(const Path& file) {
   return digest_of(EVP_sha1(), fmt::format("blob {}{}", std::filesystem::file_size(file), '\0'), file);
 }
 
+std::string sha256_of_all(const std::vector<Path>& files) {
+  std::string hashes;
+  for (const Path& file : files) {
+    const bool readable = ::access(file.c_str(), R_OK) == 0 && std::filesystem::is_regular_file(file);
+    hashes += readable ? sha256_of(file) : sha256_of_text("");
+  }
+  return sha256_of_text(hashes);
+}
+
 std::string sha256_of_text(std::string_view text) {
   std::array<unsigned char, 32> digest{};
   EVP_Digest(text.data(), text.size(), digest.data(), nullptr, EVP_sha256(), nullptr);

@@ -6,6 +6,7 @@
 #include <cstring>
 
 #include "nndyno/worker/last_words.h"
+#include "nndyno/worker/progress.h"
 #include "nndyno/worker/rounds.h"
 
 namespace nndyno::worker {
@@ -55,7 +56,9 @@ void put_in_order(std::vector<Tensor>& inputs, const std::vector<TensorInfo>& or
 
 const std::vector<Tensor>& run_step(LoadedModel& model, const Step& step, bool may_reset) {
   ++runs_begun;
+  report_progress();
   if (step.reset && may_reset) model.reset();
+  report_progress();
   model.write_inputs(adapter::TensorViews(step.inputs));
   model.run();
   return model.read_outputs();
@@ -102,6 +105,7 @@ void rehearse(const LoadedRuntime& runtime, protocol::Workload& workload) {
     put_in_order(workload.cases.front().steps.front().inputs, model.inputs());
     shapes = infos_of(workload.cases.front().steps.front().inputs);
   }
+  report_progress();
   model.compile(workload.compile);
   for (Case& each : workload.cases) {
     for (Step& step : each.steps) {

@@ -4,7 +4,9 @@
 
 #include <thread>
 
+#include "nndyno/worker/denormals.h"
 #include "nndyno/worker/last_words.h"
+#include "nndyno/worker/progress.h"
 #include "nndyno/worker/system.h"
 #include "nndyno/worker/timing.h"
 
@@ -37,13 +39,17 @@ Rounds::Rounds(LoadedModel& model, std::vector<protocol::Step> steps)
     check_inputs(step);
     views_.emplace_back(step.inputs);
   }
+  met_denormals();  // those of loading and compiling do not count
 }
 
 bool Rounds::needs_feeding() const { return !step_ || steps_.size() > 1 || steps_.front().reset; }
 
 void Rounds::feed() {
   const std::size_t next = step_ ? (*step_ + 1) % steps_.size() : 0;
-  if (steps_[next].reset && runs_begun > 1) model_.reset();  // the first run finds the state fresh
+  if (steps_[next].reset && runs_begun > 1) {  // the first run finds the state fresh
+    model_.reset();
+    report_progress();
+  }
   model_.write_inputs(views_[next]);
   step_ = next;
 }
@@ -81,6 +87,7 @@ void Rounds::time_steps(const protocol::Round& request, Clock::time_point round_
   for (std::int64_t i = 0; i < request.lead_in || Clock::now() - round_start < request.lead_in_time; ++i) {
     before();
     model_.run();
+    report_progress();
   }
 
   const auto pause = [&] {
@@ -116,7 +123,9 @@ Duration Rounds::pass(protocol::RoundTimes& times) {
     const auto write = [&] { return time_of([&] { model_.write_inputs(views_[step]); }); };
     const auto run = [&] {
       count_run();
-      return time_of([&] { model_.run(); });
+      const Duration time = time_of([&] { model_.run(); });
+      report_progress();
+      return time;
     };
     auto& [writes, runs, repeats] = times.shapes[step];
     const Duration cpu_before = process_cpu_time();
@@ -146,12 +155,35 @@ void Rounds::time_passes(const protocol::Round& request, Clock::time_point round
 
 protocol::CopyTimes Rounds::time_copies(std::int64_t runs) {
   protocol::CopyTimes times;
+  const auto write = [&] { times.writes.push_back(time_of([&] { model_.write_inputs(views_[*step_]); })); };
+  const auto read = [&] { times.reads.push_back(time_of([&] { model_.read_outputs(); })); };
+  if (runs == 0) {
+    read();
+    write();
+  }
   for (std::int64_t i = 0; i < runs; ++i) {
     count_run();
     if (needs_feeding()) feed();  // a reset or a change of shape is no part of the copy
-    times.writes.push_back(time_of([&] { model_.write_inputs(views_[*step_]); }));
+    write();
     model_.run();
-    times.reads.push_back(time_of([&] { model_.read_outputs(); }));
+    read();
+    report_progress();
+  }
+  return times;
+}
+
+std::optional<protocol::DenormalTimes> Rounds::time_denormals(std::int64_t runs) {
+  if (!met_denormals()) return std::nullopt;
+  protocol::DenormalTimes times{Duration::max(), Duration::max()};
+  const auto run = [&](Duration& shortest) {
+    count_run();
+    feed();
+    shortest = std::min(shortest, time_of([&] { model_.run(); }));
+    report_progress();
+  };
+  for (std::int64_t i = 0; i < runs; ++i) {
+    with_denormals_flushed([&] { run(times.flushed); });
+    run(times.plain);
   }
   return times;
 }

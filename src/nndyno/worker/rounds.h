@@ -11,6 +11,7 @@ class Rounds {
 
   protocol::RoundTimes round(const protocol::Round& request);
   protocol::CopyTimes time_copies(std::int64_t runs);
+  std::optional<protocol::DenormalTimes> time_denormals(std::int64_t runs);
 
   const adapter::TensorViews& first_inputs() const { return views_.front(); }
 

@@ -5,6 +5,7 @@
 #include "nndyno/worker/cases.h"
 #include "nndyno/worker/crew.h"
 #include "nndyno/worker/last_words.h"
+#include "nndyno/worker/progress.h"
 #include "nndyno/worker/rounds.h"
 #include "nndyno/worker/system.h"
 #include "nndyno/worker/timing.h"
@@ -63,9 +64,11 @@ class Server {
       check_inputs(step);
       ++runs_begun;
       if (step.reset) model.reset();
+      report_progress();
       model.write_inputs(adapter::TensorViews(step.inputs));
       const Duration time = time_of([&] { model.run(); });
       inferences.push_back({time, infer.with_outputs ? model.read_outputs() : std::vector<Tensor>()});
+      report_progress();
     }
     if (!inferences.empty()) {
       inferences.back().foreign_time = foreign_time() - foreign_before;
@@ -83,7 +86,10 @@ class Server {
   Done handle(const OpenLanes& lanes) {
     Traffic& traffic = traffic_.emplace(ready(rounds_).first_inputs());
     traffic.add_lane(*model_);
-    for (std::int64_t i = 1; i < lanes.count; ++i) metered([&] { traffic.add_lane(another_model()); });
+    for (std::int64_t i = 1; i < lanes.count; ++i) {
+      metered([&] { traffic.add_lane(another_model()); });
+      report_progress();
+    }
     return {};
   }
 
@@ -95,6 +101,10 @@ class Server {
   }
 
   CopyTimes handle(const TimeCopies& copies) { return ready(rounds_).time_copies(copies.runs); }
+  std::optional<DenormalTimes> handle(const TimeDenormals& request) {
+    return ready(rounds_).time_denormals(request.runs);
+  }
+
   const std::vector<Tensor>& handle(const ReadOutputs& read) { return ready(model_).read_outputs(read); }
   const std::vector<Tensor>& handle(const ReadIntermediates& /*read*/) { return ready(model_).read_intermediates(); }
   std::vector<OperatorTime> handle(const TakeProfile& /*take*/) { return ready(model_).take_profile(); }
@@ -128,7 +138,9 @@ class Server {
   std::unique_ptr<LoadedModel> another_model() {
     if (runtime_->info().capabilities.share) return model_->share();
     auto copy = std::make_unique<LoadedModel>(*runtime_, load_);
+    report_progress();
     copy->compile(compile_);
+    report_progress();
     return copy;
   }
 
@@ -182,6 +194,7 @@ void serve(int in, int out) {
     while (payload.size() < header.size) {
       if (!read_exactly(in, more_room(header, payload))) return;
     }
+    begin_request(out);
     if (!write_all(out, answer(*server, header.type, payload))) return;
   }
 }

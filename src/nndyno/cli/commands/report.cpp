@@ -10,7 +10,7 @@ namespace nndyno::cli {
 namespace {
 
 int write_report(const std::vector<std::string>& paths, Outputs& outputs) {
-  if (!outputs.any()) throw bad_input("say where the report goes, as in -o report.html");
+  if (outputs.given().empty()) throw bad_input("say where the report goes, as in -o report.html");
   std::vector<Document> documents;
   for (const Path& file : result_files(paths)) {
     outputs.keep_clear_of(file);

@@ -29,9 +29,8 @@ void add_scenario(std::vector<Scenario>& scenarios, const std::string& text) {
 
 int run_stress(const StressFlags& flags) {
   if (!flags.in_process) return flags.outputs.publish([&] { return stress(flags.options); });
-  for (const std::string flag : {"--json", "--csv", "--markdown", "--junit"}) {
-    if (flags.outputs.path_of(flag)) throw bad_input("--in-process leaves no program to write " + flag);
-  }
+  if (const auto given = flags.outputs.given(); !given.empty())
+    throw bad_input("--in-process leaves no program to write " + join(given));
   stress_in_process(flags.options);
 }
 
@@ -43,6 +42,11 @@ Command stress_command() {
   flags->outputs.add("--junit", "JUnit XML", to_junit);
   Flag paths = list_flag("PATH", "a model, a folder of models, or a suite", options.paths);
   paths.required = false;
+  const auto set_mmap = [&](bool mapped) {
+    return [&options, mapped](const std::string&) {
+      if (std::exchange(options.mmap, mapped) == !mapped) throw bad_input("--mmap is given too");
+    };
+  };
   return {
       "stress",
       "Load a runtime with threads and processes until it crashes, hangs, leaks or answers wrongly",
@@ -54,8 +58,8 @@ Command stress_command() {
          target_flag(options.targets),
          {"--filter", "REGEX", "only the models in whose names this is found", into(options.filter)},
          switch_flag("--supported-only", "skip the models that the accelerator does not take", options.supported_only),
-         {"--mmap", "", "map the models into memory (default)", [&](const std::string&) { options.mmap = true; }},
-         {"--no-mmap", "", "read them into memory", [&](const std::string&) { options.mmap = false; }}}},
+         {"--mmap", "", "map the models into memory (default)", set_mmap(true)},
+         {"--no-mmap", "", "read them into memory", set_mmap(false)}}},
        {"How",
         {{"--scenario", "NAME", "infer (default), compile, kill, degrade, leak, random or all; it repeats",
           [&](const std::string& text) { add_scenario(options.scenarios, text); }, true},

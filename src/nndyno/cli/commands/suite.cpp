@@ -39,6 +39,10 @@ struct SuiteFlags {
 
 int run_suite(SuiteFlags& flags, Outputs& outputs) {
   SuiteOptions& options = flags.options;
+  for (const char* flag : {"--junit", "--mlts-csv", "--google-benchmark"}) {
+    if (options.list && outputs.path_of(flag))
+      throw bad_input(std::string("--list runs nothing, so there is nothing for ") + flag);
+  }
   if (options.record == "") options.record = default_record_folder(options.paths.front());
   if (flags.resume && !flags.resume->empty()) outputs.default_path("--json", *flags.resume);
   const auto json = outputs.path_of("--json");
@@ -84,6 +88,7 @@ Command suite_command() {
          {"--pause", "TIME", "sleep between tests", into(options.pause, parse_duration)},
          switch_flag("--compile-cache", "also time compiling with and without the runtime's cache",
                      options.compile_cache)}},
+       input_flags(options.inputs),
        device_flags(options.device),
        outputs->flags()},
       [=] { return run_suite(*flags, *outputs); }};

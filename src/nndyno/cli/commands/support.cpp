@@ -18,6 +18,7 @@ Command support_command() {
             {list_flag("PATH", "a model, a folder of models, or a suite", options->paths),
              target_flag(options->targets),
              {"--filter", "REGEX", "only the models in whose names this is found", into(options->filter)}}},
+           {"Inputs", shape_flags(options->inputs)},
            device_flags(options->device),
            outputs->flags()},
           [=] { return outputs->publish([&] { return support(*options); }); }};

@@ -30,6 +30,18 @@ class Link::FarProcess final : public Channel {
     return Transfer::done;
   }
 
+  Transfer write_frame(std::span<const ByteView> parts, Clock::time_point deadline) override {
+    constexpr std::size_t kPiece = 1 << 20;
+    for (ByteView rest : parts.first(parts.size() - 1)) {
+      for (ByteView piece; !rest.empty(); rest = rest.subspan(piece.size())) {
+        piece = rest.first(std::min(rest.size(), kPiece));
+        link_.post(agent::Tell{id_, {piece.begin(), piece.end()}, true});
+        link_.catch_up();
+      }
+    }
+    return write(parts.back(), deadline);
+  }
+
   Transfer read(std::span<std::byte> bytes, Clock::time_point deadline) override {
     deadline += 2 * link_.round_trip() + agent::Beat::kPeriod;  // the agent may hold an answer until its next beat
     while (!bytes.empty()) {

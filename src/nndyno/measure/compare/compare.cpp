@@ -6,6 +6,7 @@
 #include <algorithm>
 #include <set>
 
+#include "nndyno/core/wording.h"
 #include "nndyno/measure/compare/figures.h"
 #include "nndyno/measure/setup/record.h"
 #include "nndyno/result/json.h"
@@ -45,11 +46,6 @@ Match only_ok(Match match) {
   return match;
 }
 
-void fail_gate(Result& result, const std::string& reason) {
-  result.status = Status::failed;
-  result.reason = result.reason ? *result.reason + "; " + reason : reason;
-}
-
 // To serve fewer requests is to be slower too.
 Quantity limit_for(Quantity quantity) { return quantity == Quantity::time_per_request ? Quantity::latency : quantity; }
 
@@ -73,10 +69,10 @@ Result result_of(const Match& match, const CompareOptions& options) {
   Change& change = result.change.emplace(Change{fate_of(match), std::ssize(match.old), std::ssize(match.fresh)});
   if (!match.old.empty() && !match.fresh.empty()) change.differences = differences_of(match);
   if (change.fate == Fate::vanished && !options.allow_vanished && std::ranges::any_of(match.old, is_ok))
-    fail_gate(result, "it is not among the new results");
+    result.fail_check("it is not among the new results");
   if (change.fate == Fate::broke) {
     const Result& failure = *first_failure(match.fresh);
-    fail_gate(result, fmt::format("its status is now {}: {}", name_of(failure.status), failure.reason.value_or("")));
+    result.fail_check(fmt::format("its status is now {}: {}", name_of(failure.status), failure.reason.value_or("")));
   }
   if (change.fate != Fate::kept) return result;
   for (const Quantity quantity :
@@ -107,29 +103,40 @@ void apply_limits(std::vector<Result>& results, const std::vector<Match>& matche
       if (!judged(figure)) continue;
       const Bounds wide = *figure_change(figure.of, only_ok(matches[i]), drift, 1 - kFalseAlarms / count)->interval;
       figure.worse_by_at_least = figure.of == Quantity::accuracy ? -wide.high : wide.low;
-      if (figure.fails()) fail_gate(results[i], excess_text(figure));
+      if (figure.fails()) results[i].fail_check(excess_text(figure));
     }
   }
 }
 
 // A gate that cannot fail must not pass for one that held.
-void check_reach(Document& document, Quantity quantity) {
+void check_reach(Document& document, const std::vector<Match>& matches, Quantity quantity) {
   std::int64_t judged = 0;
-  std::int64_t unjudged = 0;
-  for (const Result& result : document.results) {
+  std::vector<std::string> unjudged;
+  std::vector<Result*> meant;  // of a command that gives this figure with its interval, if it is given the time
+  for (std::size_t i = 0; i < matches.size(); ++i) {
+    Result& result = document.results[i];
+    const std::string& command = latest_of(matches[i]).document->command;
     for (const FigureChange& figure : result.change->figures) {
-      if (limit_for(figure.of) == quantity) ++(figure.interval ? judged : unjudged);
+      if (limit_for(figure.of) != quantity) continue;
+      if (figure.interval) {
+        ++judged;
+        continue;
+      }
+      unjudged.push_back(result.name);
+      if (quantity == Quantity::accuracy || command == "bench" || command == "suite") meant.push_back(&result);
     }
   }
   const char* needs = quantity == Quantity::accuracy ? "results of eval, or of a suite with a dataset"
                                                      : "3 processes of bench or suite, or 3 files, on each side";
   if (judged == 0 && std::ranges::count(document.results, Status::failed, &Result::status) == 0)
     throw bad_input(fmt::format("no result can be held to the limit on {}, which needs {}", name_of(quantity), needs));
-  if (unjudged == 0) return;
+  if (unjudged.empty()) return;
+  for (Result* result : meant)
+    result->fail_check(fmt::format("it cannot be held to the limit on {}, which needs {}", name_of(quantity), needs));
   document.warnings.push_back({"not_judged",
-                               fmt::format("the limit on {} could not judge {} of the results; it needs {}",
-                                           name_of(quantity), unjudged, needs),
-                               {{"results", unjudged}}});
+                               fmt::format("the limit on {} could not judge {} of the results ({}); it needs {}",
+                                           name_of(quantity), unjudged.size(), some_of(unjudged), needs),
+                               {{"results", unjudged.size()}}});
 }
 
 void warn_of_mixed_runs(Document& document, const std::vector<Match>& matches) {
@@ -164,7 +171,7 @@ std::vector<Document> read_side(const std::vector<std::string>& paths) {
   std::set<Path> seen;
   for (const Path& file : result_files(paths)) {
     const Document& document = documents.emplace_back(read_document(file));
-    if (document.command == "compare" || document.results.empty())
+    if (document.command == "compare" || document.results.empty() || document.settings.contains("list"))
       throw bad_input(fmt::format("{} is a result of {}, with nothing to compare", file.string(), document.command));
     if (!seen.insert(std::filesystem::weakly_canonical(file)).second)
       throw bad_input(file.string() + " is named twice, and would count as two runs");
@@ -190,7 +197,7 @@ Document compare(std::span<const Document> old, std::span<const Document> fresh,
   }
   comparing::apply_limits(document.results, matches, options.drift);
   for (const auto& [quantity, limit] : options.limits) {
-    comparing::check_reach(document, quantity);
+    comparing::check_reach(document, matches, quantity);
     document.settings[fmt::format("limit.{}", name_of(quantity))] = fmt::format("{}", limit);
   }
   if (options.drift) document.settings["drift"] = fmt::format("{}", *options.drift);

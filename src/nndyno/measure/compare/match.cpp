@@ -5,6 +5,7 @@
 #include <set>
 
 #include "nndyno/core/text.h"
+#include "nndyno/measure/compare/renames.h"
 
 namespace nndyno::comparing {
 namespace {
@@ -40,15 +41,22 @@ void add_machine(Settings& facts, const Machine& machine) {
 // What could explain a figure.
 Settings facts_of(const Run& run) {
   constexpr std::size_t kHashDigits = 12;
-  const auto& [document, result] = run;
+  const auto& [document, result, name] = run;
   Settings facts{{"target", result->target}, {"nndyno", document->nndyno_version}};
   for (const auto& [key, value] : document->settings) {
-    if (key != "shard" && key != "targets" && key != "filter") facts["setting " + key] = value;
+    if (key == "inputs_sha256") {
+      facts["input files' hash"] = value.substr(0, kHashDigits);
+    } else if (key != "shard" && key != "targets" && key != "filter") {
+      facts["setting " + key] = value;
+    }
   }
   const auto device = std::ranges::find(document->devices, result->device, &DeviceRecord::name);
   if (device != document->devices.end()) add_machine(facts, device->before);
   if (result->model.sha256) facts["model hash"] = result->model.sha256->substr(0, kHashDigits);
+  if (result->test && result->test->data_sha256)
+    facts["test data hash"] = result->test->data_sha256->substr(0, kHashDigits);
   if (result->runtime) {
+    if (const auto& hash = result->runtime->files_sha256) facts["target files' hash"] = hash->substr(0, kHashDigits);
     facts["runtime version"] = result->runtime->version;
     facts["threads"] = std::to_string(result->runtime->threads);
   }
@@ -87,14 +95,18 @@ std::string full_name(const Result& result) {
 std::vector<Match> match_results(std::span<const Document> old, std::span<const Document> fresh) {
   std::vector<Match> matches;
   std::map<std::pair<Key, int>, std::size_t> places;
+  const std::map<ModelId, std::string> renames = find_renames(old, fresh);
   const auto add = [&](const Document& document, Side Match::* side) {
     std::map<Key, int> seen;  // a document may hold one target twice
     for (const Result& result : document.results) {
       if (result.status == Status::skipped) continue;
-      const Key key{document.command, full_name(result), result.device, result.target};
+      std::string name = full_name(result);
+      const auto renamed = renames.find({result.model_name(), result.model.source});
+      if (side == &Match::old && renamed != renames.end()) name.replace(0, result.model_name().size(), renamed->second);
+      const Key key{document.command, name, result.device, result.target};
       const std::size_t place = places.try_emplace({key, seen[key]++}, matches.size()).first->second;
       if (place == matches.size()) matches.emplace_back();
-      (matches[place].*side).push_back({&document, &result});
+      (matches[place].*side).push_back({&document, &result, name});
     }
   };
   for (const Document& document : old) add(document, &Match::old);
@@ -102,7 +114,7 @@ std::vector<Match> match_results(std::span<const Document> old, std::span<const 
 
   // Another version or other options are what people compare. Another accelerator is another result.
   const auto runtime = [](const Run& run) {
-    return Key{run.document->command, full_name(*run.result), run.result->device, runtime_named(*run.result)};
+    return Key{run.document->command, run.name, run.result->device, runtime_named(*run.result)};
   };
   const auto accelerator = [&](const Run& run) {
     Key key = runtime(run);
@@ -118,6 +130,11 @@ std::vector<Match> match_results(std::span<const Document> old, std::span<const 
 std::vector<Difference> differences_of(const Match& match) {
   Facts old = facts_of(match.old);
   Facts fresh = facts_of(match.fresh);
+  // Earlier releases hashed the model's own file alone, so whether its weights differ is unknown.
+  const ModelRecord& old_model = match.old.front().result->model;
+  const auto& files = match.fresh.front().result->model.files;
+  if (!old_model.files && files && !files->empty() && files->front().sha256 == old_model.sha256)
+    old.erase("model hash");
   // A setting that one side lacks is a difference. Any other fact that it lacks is only unknown.
   for (auto [from, to] : {std::pair(&old, &fresh), std::pair(&fresh, &old)}) {
     for (const auto& [what, values] : *from) {

@@ -10,6 +10,7 @@ namespace nndyno::comparing {
 struct Run {
   const Document* document = nullptr;
   const Result* result = nullptr;
+  std::string name;  // its full name, as the new side has it
 };
 
 using Side = std::vector<Run>;

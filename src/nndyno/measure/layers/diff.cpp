@@ -241,7 +241,7 @@ Document diff_on_one(const DiffOptions& options) {
   device_options.environment.try_emplace("GLIBC_TUNABLES", kFewPageFaults);
   Device device(device_options);
   Document document = begin_document("diff", device, options.device);
-  record_options(document.settings, options);
+  record_options(document, options);
   const Sources sources(options, device);
   std::vector<Job> jobs = two_jobs(options, sources.models, device);
   if (options.extract) check_extract(*options.extract, jobs[1]);

@@ -90,7 +90,7 @@ class Dump {
 
   Document run() {
     Document document = begin_document("dump", device_, options_.device);
-    record_options(document.settings, options_);
+    record_options(document, options_);
     std::vector<Job> jobs =
         run_jobs(options_, device_, "dumping", [&](Job& job, Samples& samples) { dump(job, samples); });
     finish_document(document, jobs, device_);

@@ -188,7 +188,7 @@ void profile_job(Device& device, Job& job, layers::Samples& samples, ForeignLoad
 Document profile_on_one(const ProfileOptions& options) {
   Device device(options.device);
   Document document = begin_document("profile", device, options.device);
-  record_inputs(document.settings, options.inputs);
+  record_inputs(document, options.inputs);
   ForeignLoad load;
   std::vector<Job> jobs = layers::run_jobs(
       {.models = options.models, .targets = options.targets, .inputs = options.inputs}, device, "profiling",

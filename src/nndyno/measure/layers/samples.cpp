@@ -130,6 +130,7 @@ Sources::Sources(const WatchOptions& options, const Device& device) {
   for (suites::Test& test : suites::find_tests({options.models, options.filter})) {
     Model model = read_model(test.model, device);
     model.name = test.name;
+    model.folder_warnings = test.folder_warnings;
     model.from_folder = true;  // so that a runtime that does not read it is skipped
     tests.emplace(models.emplace_back(std::make_shared<const Model>(std::move(model))).get(), std::move(test));
   }
@@ -174,8 +175,9 @@ void check_options(const WatchOptions& options) {
   if (options.input_index < 0 || options.input_index > INT32_MAX) throw bad_input("--input-index is out of range");
 }
 
-void record_options(Settings& settings, const WatchOptions& options) {
-  record_inputs(settings, options.inputs);
+void record_options(Document& document, const WatchOptions& options) {
+  record_inputs(document, options.inputs);
+  Settings& settings = document.settings;
   settings["input_index"] = std::to_string(options.input_index);
   settings["input_count"] = std::to_string(options.input_count);
   if (options.layers) settings["layers"] = *options.layers;

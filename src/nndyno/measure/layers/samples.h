@@ -58,6 +58,6 @@ std::vector<Job> run_jobs(const WatchOptions& options, Device& device, std::stri
                           const std::function<void(Job&, Samples&)>& work);
 
 void check_options(const WatchOptions& options);
-void record_options(Settings& settings, const WatchOptions& options);
+void record_options(Document& document, const WatchOptions& options);
 
 }  // namespace nndyno::layers

@@ -16,12 +16,26 @@ TensorInfo with_shape(TensorInfo info, Shape shape) {
   return info;
 }
 
-bool converts(const Tensor& array, DType to, const std::vector<double>& values) {
-  if (is_float(to)) return is_float(array.info.dtype);
-  if (!is_integer(to) || !is_integer(array.info.dtype)) return false;
-  const Range holds = integer_range(to);
-  return std::ranges::all_of(
-      values, [&](double value) { return value >= holds.low && value <= holds.high && std::fabs(value) < 0x1p53; });
+// A block at a time, since the whole array as doubles could be eight times its size. Absent if a value would be lost.
+std::optional<Bytes> converted(const Tensor& array, DType to) {
+  constexpr std::size_t kBlock = 1 << 14;
+  const DType from = array.info.dtype;
+  if (!(is_float(from) && is_float(to)) && !(is_integer(from) && is_integer(to))) return std::nullopt;
+  const auto fits = [holds = integer_range(to)](double value) {
+    return value >= holds.low && value <= holds.high && std::fabs(value) < 0x1p53;
+  };
+  const std::size_t count = element_count(array.info.shape);
+  Bytes data;
+  data.reserve(count * element_size(to));
+  std::vector<double> values;
+  for (std::size_t first = 0; first < count; first += kBlock) {
+    values.resize(std::min(kBlock, count - first));
+    read_real_values(array.info, array.data, first, values);
+    if (is_integer(to) && !std::ranges::all_of(values, fits)) return std::nullopt;
+    const Bytes block = tensor_of_numbers({.dtype = to, .shape = {std::ssize(values)}}, values).data;
+    data.insert(data.end(), block.begin(), block.end());
+  }
+  return data;
 }
 
 }  // namespace
@@ -40,13 +54,12 @@ Tensor fit_array(Tensor array, const TensorInfo& input, const std::string& sourc
   check_shape(input, array.info.shape, source);
   TensorInfo info = with_shape(input, array.info.shape);
   if (array.info.dtype == input.dtype) return {std::move(info), std::move(array.data)};
-  const bool numeric = is_float(array.info.dtype) || is_integer(array.info.dtype);
-  const std::vector<double> values = numeric ? real_values(array) : std::vector<double>();
-  if (!converts(array, input.dtype, values)) {
+  std::optional<Bytes> data = converted(array, input.dtype);
+  if (!data) {
     throw bad_input(fmt::format("{}: input '{}' takes {}, and these {} values cannot be converted to it safely", source,
                                 input.name, name_of(input.dtype), name_of(array.info.dtype)));
   }
-  return tensor_of_numbers(std::move(info), values);
+  return {std::move(info), std::move(*data)};
 }
 
 Tensor fit_raw(ByteView bytes, TensorInfo input, const std::string& source) {

@@ -6,10 +6,13 @@
 #include <set>
 
 #include "nndyno/core/text.h"
+#include "nndyno/core/wording.h"
 #include "nndyno/data/image/preprocess.h"
 #include "nndyno/data/npy.h"
 #include "nndyno/measure/setup/fit.h"
 #include "nndyno/measure/setup/generate.h"
+#include "nndyno/measure/setup/record.h"
+#include "nndyno/store/sha256.h"
 
 namespace nndyno {
 namespace {
@@ -68,35 +71,48 @@ class Builder {
     Slot* slot = file.name.empty() ? next_free(file.path) : find("--input", file.name);
     if (slot == nullptr) return;
     if (looks_like_image(file.path)) return give(*slot, image_tensor(read_image(file.path), preprocess, slot->info));
-    const FileBytes bytes(file.path);
-    const bool npy = is_npy(bytes.bytes()) || lowercase(file.path).ends_with(".npy");
-    give(*slot, npy ? fit_array(parse_npy(bytes.bytes(), file.path), slot->info, file.path)
-                    : fit_raw(bytes.bytes(), slot->info, file.path));
+    if (!is_npy(FileBytes(file.path).bytes()) && !lowercase(file.path).ends_with(".npy"))
+      return give(*slot, fit_raw(FileBytes(file.path).bytes(), slot->info, file.path));
+    give(*slot, fit_array(read_npy(file.path), slot->info, file.path));
   }
 
   Inputs finish(std::uint64_t seed) && {
     for (const auto& [name, size] : shared_dims_) bind_dim(name, size);
-    std::vector<std::string> defaulted;
+    warn_of_defaults();
     for (std::size_t i = 0; i < slots_.size(); ++i) {
       auto& [info, given, fill] = slots_[i];
       if (!given && (info.unknown_rank || !is_static(info.shape))) {
         if (std::exchange(info.unknown_rank, false)) info.shape = {kDefaultSize};
         std::ranges::replace_if(info.shape, [](std::int64_t size) { return size < 0; }, kDefaultSize);
-        defaulted.push_back(
-            fmt::format("'{}' ({}) ran as {}", info.name, type_text(declared_[i]), shape_text(info.shape)));
       }
       inputs_.generated |= !given;
       inputs_.tensors.push_back(given ? std::move(*given) : generate_tensor(info, seed * 1000003 + i, fill));
-    }
-    if (!defaulted.empty()) {
-      inputs_.warnings.push_back(
-          {"default_shape", fmt::format("dynamic dimensions default to {}: {}; set them with --dim or --shape",
-                                        kDefaultSize, join(defaulted))});
     }
     return std::move(inputs_);
   }
 
  private:
+  // A name that is a formula, such as "past + 1", can be set like any other.
+  void warn_of_defaults() {
+    std::vector<std::string> dims;
+    std::vector<std::string> shapes;
+    for (const auto& [info, given, fill] : slots_) {
+      bool unnamed = info.unknown_rank;
+      for (std::size_t i = 0; i < info.shape.size() && !given; ++i) {
+        const std::string name = i < info.dim_names.size() ? info.dim_names[i] : "";
+        unnamed |= info.shape[i] < 0 && name.empty();
+        if (info.shape[i] < 0 && !name.empty() && std::ranges::count(dims, name) == 0) dims.push_back(name);
+      }
+      if (unnamed && !given) shapes.push_back(fmt::format("'{}' ({})", info.name, type_text(info)));
+    }
+    std::vector<std::string> advice;
+    if (!dims.empty()) advice.push_back(fmt::format("set {} with --dim NAME=SIZE", some_of(dims, 8)));
+    if (!shapes.empty()) advice.push_back(fmt::format("set {} with --shape NAME=SHAPE", some_of(shapes, 3)));
+    if (advice.empty()) return;
+    inputs_.warnings.push_back(
+        {"default_shape", fmt::format("dynamic dimensions were left at {}; {}", kDefaultSize, join(advice, ", and "))});
+  }
+
   void refuse(std::string_view flag, const std::string& problem) {
     const std::string message = fmt::format("{}: {}", flag, problem);
     if (!other_models_) throw bad_input(message);
@@ -109,7 +125,7 @@ class Builder {
     const auto position = parse_integer(name);
     if (position >= 0 && position < std::ssize(slots_)) return &slots_[*position];
     const std::vector<std::string> names = names_of(declared_);
-    refuse(flag, name.empty() ? "write NAME= first, with one of: " + join(names) : unknown_name("input", name, names));
+    refuse(flag, name.empty() ? "write NAME= first; valid: " + some_of(names, 20) : unknown_name("input", name, names));
     return nullptr;
   }
 
@@ -173,7 +189,11 @@ Inputs make_inputs(const std::vector<TensorInfo>& declared, const InputOptions& 
   builder.set_shapes(options);
   for (const bool named : {true, false}) {
     for (const InputFile& file : options.files) {
-      if (file.name.empty() != named) builder.read_file(file, preprocess_preset(options.preprocess));
+      try {
+        if (file.name.empty() != named) builder.read_file(file, preprocess_preset(options.preprocess));
+      } catch (const std::bad_alloc&) {
+        throw out_of_memory(file.path);
+      }
     }
   }
   for (const auto& [name, fill] : options.fills) builder.set_fill(name, fill);
@@ -186,13 +206,22 @@ std::vector<TensorInfo> shaped_inputs(const std::vector<TensorInfo>& declared, c
   return builder.infos();
 }
 
-void record_inputs(Settings& settings, const InputOptions& options) {
+bool any_given(const InputOptions& options) {
+  return !options.files.empty() || !options.shapes.empty() || !options.dims.empty() || !options.fills.empty();
+}
+
+void record_inputs(Document& document, const InputOptions& options) {
+  Settings& settings = document.settings;
   settings["seed"] = std::to_string(options.seed);
-  for (std::size_t i = 0; i < options.files.size(); ++i) {
-    const auto& [name, path] = options.files[i];
-    settings["input." + (name.empty() ? std::to_string(i) : name)] = path;
+  std::vector<Path> files;
+  for (const auto& [name, path] : options.files) {
+    settings["input." + (name.empty() ? std::to_string(files.size()) : name)] = path;
     if (looks_like_image(path)) settings["preprocess"] = options.preprocess;
+    files.emplace_back(path);
   }
+  if (!files.empty()) settings["inputs_sha256"] = sha256_of_all(files);
+  if (options.preprocess != InputOptions().preprocess && !settings.contains("preprocess"))
+    warn_of_unused(document, "--preprocess", "no --input is an image");
   for (const auto& [name, fill] : options.fills) settings["fill." + name] = fill;
 }
 

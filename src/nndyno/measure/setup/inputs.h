@@ -21,7 +21,10 @@ std::vector<TensorInfo> shaped_inputs(const std::vector<TensorInfo>& declared, c
 inline constexpr std::string_view kGeneratedInputsHint =
     "the inputs were generated, and the model may need others: set them with --input, --shape, --dim or --fill";
 
+// Whether any file, shape, dimension or fill is given.
+bool any_given(const InputOptions& options);
+
 // The options as a document's settings.
-void record_inputs(Settings& settings, const InputOptions& options);
+void record_inputs(Document& document, const InputOptions& options);
 
 }  // namespace nndyno

@@ -6,6 +6,7 @@
 #include <set>
 
 #include "nndyno/core/text.h"
+#include "nndyno/measure/setup/model_folder.h"
 #include "nndyno/store/catalogue.h"
 #include "nndyno/store/hub.h"
 #include "nndyno/store/sha256.h"
@@ -38,24 +39,21 @@ void read_from_hub(Model& model, const Device& device) {
   }
 }
 
-// Other programs keep .xml files too.
-bool is_model_in_folder(const Path& file) {
-  if (file.filename().string().starts_with('.') || !looks_like_model(file)) return false;
-  return lowercase(file.extension().string()) != ".xml" || fs::exists(Path(file).replace_extension(".bin"));
-}
-
-// Two files with one stem are told apart by their whole names, or else by their paths.
-void tell_apart(std::vector<Model>& models) {
-  using Longer = std::string (*)(const Model&);
-  for (const Longer longer :
-       std::initializer_list<Longer>{[](const Model& model) { return Path(model.record.source).filename().string(); },
-                                     [](const Model& model) { return model.record.source; }}) {
-    std::map<std::string, std::set<std::string>> sources;
-    for (const Model& model : models) sources[model.name].insert(model.record.source);
-    for (Model& model : models) {
-      if (sources[model.name].size() > 1) model.name = longer(model);
-    }
+ModelRecord record_of_files(const Model& model) {
+  ModelRecord record{model.record.source, std::string(name_of(model.summary.format)), "", 0};
+  std::vector<std::string> names = model.summary.external_files;
+  names.insert(names.begin(), model.path.filename());
+  std::vector<FileRecord> files;
+  for (const std::string& name : names) {
+    const Path file = model.path.parent_path() / name;
+    files.push_back({name, sha256_of(file), static_cast<std::int64_t>(fs::file_size(file))});
+    *record.sha256 += files.back().sha256;
+    *record.size_bytes += files.back().size_bytes;
   }
+  if (files.size() == 1) return record;
+  record.sha256 = sha256_of_text(*record.sha256);
+  record.files = std::move(files);
+  return record;
 }
 
 std::vector<std::string> readers_of(ModelFormat format) {
@@ -127,15 +125,6 @@ bool looks_like_model(const Path& file) {
          extension == ".xml";
 }
 
-std::vector<Path> models_in(const Path& folder) {
-  std::vector<Path> files;
-  for (const auto& entry : fs::recursive_directory_iterator(folder, fs::directory_options::skip_permission_denied)) {
-    if (!entry.is_directory() && is_model_in_folder(entry.path())) files.push_back(entry.path());
-  }
-  std::ranges::sort(files);
-  return files;
-}
-
 Model read_model(const std::string& source, const Device& device) {
   Model model{.name = Path(source).stem(), .record = {source}, .path = source};
   try {
@@ -145,12 +134,7 @@ Model read_model(const std::string& source, const Device& device) {
     } else {
       model.summary = summarize_model(source);
     }
-    model.record = {source, std::string(name_of(model.summary.format)), sha256_of(model.path),
-                    fs::file_size(model.path)};
-    model.bytes_on_disk = *model.record.size_bytes;
-    for (const std::string& beside : model.summary.external_files) {
-      model.bytes_on_disk += static_cast<std::int64_t>(fs::file_size(model.path.parent_path() / beside));
-    }
+    model.record = record_of_files(model);
   } catch (const Error& error) {
     model.error = error;
   }
@@ -160,24 +144,34 @@ Model read_model(const std::string& source, const Device& device) {
 std::vector<ModelPtr> find_models(const std::vector<std::string>& sources, const Device& device) {
   if (sources.empty()) throw bad_input("no model was named");
   std::vector<Model> models;
+  std::vector<NameChoices> choices;
   for (const std::string& source : sources) {
     std::error_code not_a_folder;
     if (!fs::is_directory(source, not_a_folder)) {
       models.push_back(read_model(source, device));
+      choices.push_back(name_choices(source));
       continue;
     }
-    const std::vector<Path> files = models_in(source);
-    if (files.empty()) {
-      models.push_back({.name = source,
-                        .record = {source},
-                        .error = bad_input(source + " holds no .tflite, .onnx, .ort, .pte or .xml model")});
+    const ModelFolder folder = read_model_folder(source);
+    if (folder.models.empty()) {
+      models.push_back({.record = {source},
+                        .error = bad_input(source + " holds no .tflite, .onnx, .ort, .pte or .xml model"),
+                        .folder_warnings = folder.warnings});
+      choices.push_back({source});
     }
-    for (const Path& file : files) models.emplace_back(read_model(file, device)).from_folder = true;
+    for (const Path& file : folder.models) {
+      Model& model = models.emplace_back(read_model(file, device));
+      model.from_folder = true;
+      model.folder_warnings = folder.warnings;
+      choices.push_back(name_choices(file, source));
+    }
   }
-  tell_apart(models);
   std::vector<ModelPtr> shared;
-  shared.reserve(models.size());
-  for (Model& model : models) shared.push_back(std::make_shared<const Model>(std::move(model)));
+  for (std::string& name : choose_names(choices)) {
+    Model& model = models[shared.size()];
+    model.name = std::move(name);
+    shared.push_back(std::make_shared<const Model>(std::move(model)));
+  }
   return shared;
 }
 

@@ -14,10 +14,10 @@ struct Model {
   ModelRecord record;
   Path path;
   ModelSummary summary;
-  std::int64_t bytes_on_disk = 0;  // with the weights that lie beside it
-  std::optional<Error> error;      // why it cannot be run
+  std::optional<Error> error;  // why it cannot be run
   bool from_folder = false;
-  bool temporary = false;  // we wrote the file, and may write another in its place
+  bool temporary = false;                // we wrote the file, and may write another in its place
+  std::vector<Warning> folder_warnings;  // of what lay beside it and was passed over
 };
 
 using ModelPtr = std::shared_ptr<const Model>;
@@ -45,9 +45,6 @@ enum class Unread { judge, skip };
 // `all` stands for every runtime, or every accelerator of one. A job that cannot run already has its status.
 std::vector<Job> plan_jobs(const std::vector<ModelPtr>& models, const std::vector<Target>& targets, Device& device,
                            Unread unread = Unread::judge);
-
-// In and below the folder, in the order of their names.
-std::vector<Path> models_in(const Path& folder);
 
 // Whether the file's extension is that of a model.
 bool looks_like_model(const Path& file);

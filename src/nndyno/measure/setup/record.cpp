@@ -5,10 +5,13 @@
 
 #include <array>
 #include <ctime>
+#include <set>
 #include <thread>
 
+#include "nndyno/core/text.h"
 #include "nndyno/core/version.h"
 #include "nndyno/device/remote/remote.h"
+#include "nndyno/measure/setup/fit.h"
 
 namespace nndyno {
 namespace {
@@ -45,6 +48,29 @@ void warn_of_state(std::vector<Warning>& warnings, const DeviceRecord& device) {
   if (last.governor == "powersave" || last.governor == "conservative") {
     warnings.push_back(
         {"governor", fmt::format("the CPU governor is {}; `performance` gives steadier times", *last.governor)});
+  }
+}
+
+// An input flag may be meant for some of the models. If it fits none, they all ran on inputs that nobody asked for.
+void fail_unused_inputs(std::vector<Result>& results) {
+  using Function = std::pair<std::string, std::vector<std::string>>;
+  std::set<Function> all;
+  std::map<std::string, std::set<Function>> unused_by;  // by what the warning says before its advice
+  for (const Result& result : results) {
+    if (!result.inputs && result.status != Status::skipped && result.status != Status::ok)
+      return;  // it may have fitted
+    if (!result.inputs) continue;
+    const Function function{result.model_name(), names_of(*result.inputs)};
+    all.insert(function);
+    for (const Warning& warning : result.warnings) {
+      if (warning.code == "unused_option") unused_by[split(warning.message, ';').front()].insert(function);
+    }
+  }
+  for (const auto& [problem, functions] : unused_by) {
+    for (Result& result : results) {
+      if (functions == all && result.status == Status::ok)
+        result.fail(bad_input(problem + "; it fits none of the models"));
+    }
   }
 }
 
@@ -88,13 +114,27 @@ Document begin_document(std::string command, Device& device, const DeviceOptions
   cool_down(device, document.warnings);
   document.devices.push_back(read_device(device));
   if (options.cool_to_c) document.settings["cool_to_c"] = fmt::format("{}", *options.cool_to_c);
+  if (!options.cool_to_c && options.cool_limit != DeviceOptions().cool_limit)
+    warn_of_unused(document, "--cool-limit", "it limits the wait for --cool-to");
   if (options.cores) document.settings["cpus"] = name_of(*options.cores);
   if (!options.cpus.empty()) document.settings["cpus"] = fmt::format("{}", fmt::join(options.cpus, ","));
   for (const auto& [key, value] : options.environment) document.settings["env." + key] = value;
   return document;
 }
 
-void add_result(Document& document, Result result) {
+void warn_once(Document& document, const Warning& warning) {
+  if (std::ranges::count(document.warnings, warning.message, &Warning::message) == 0)
+    document.warnings.push_back(warning);
+}
+
+void warn_of_unused(Document& document, std::string_view flag, std::string_view cause) {
+  document.warnings.push_back({"unused_option", fmt::format("{} had no effect: {}", flag, cause)});
+}
+
+void add_result(Document& document, Job& job) {
+  for (const Warning& warning : job.model ? job.model->folder_warnings : std::vector<Warning>())
+    warn_once(document, warning);
+  Result& result = job.result;
   document.partial |= cut_short(result.status) || result.status == Status::crashed || result.status == Status::hung;
   warn_of_threads(result, document.devices.back().before);
   document.results.push_back(std::move(result));
@@ -109,7 +149,8 @@ void finish_document(Document& document, std::vector<Job>& jobs, Device& device)
   }
   record.link = link_of(device);
   warn_of_state(document.warnings, record);
-  for (Job& job : jobs) add_result(document, std::move(job.result));
+  for (Job& job : jobs) add_result(document, job);
+  fail_unused_inputs(document.results);
 }
 
 }  // namespace nndyno

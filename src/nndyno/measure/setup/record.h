@@ -16,8 +16,14 @@ void cool_down(Device& device, std::vector<Warning>& warnings);
 // A document with the device as it is before a measurement, once it has cooled.
 Document begin_document(std::string command, Device& device, const DeviceOptions& options);
 
-// Marks the document as partial if the result is.
-void add_result(Document& document, Result result);
+// Unless the document has one with the same message.
+void warn_once(Document& document, const Warning& warning);
+
+// Says that a flag which only tunes a measurement had nothing to tune. One that asks for a check is refused instead.
+void warn_of_unused(Document& document, std::string_view flag, std::string_view cause);
+
+// Moves the job's result in, and marks the document as partial if that is.
+void add_result(Document& document, Job& job);
 
 // Moves the jobs' results in, reads the device again, and warns of what in its state may have spoilt the numbers.
 void finish_document(Document& document, std::vector<Job>& jobs, Device& device);

@@ -87,9 +87,6 @@ InForce with_true_precision(InForce in_force, const ModelSummary& summary) {
 Parcel parcel_of(const Model& model) {
   Parcel parcel{std::filesystem::absolute(model.path).parent_path(), model.summary.external_files, model.temporary};
   parcel.names.push_back(model.path.filename());
-  const Path weights = Path(model.path).replace_extension(".ptd");  // a .pte does not name them
-  if (model.summary.format == ModelFormat::pte && std::filesystem::exists(weights))
-    parcel.names.push_back(weights.filename());
   return parcel;
 }
 
@@ -113,7 +110,8 @@ Session::Session(RuntimeWorker started, Device& device, Job& job, const SessionO
     : started_(std::move(started)), job_(&job) {
   const Target& target = job.target;
   const ModelSummary& summary = job.model->summary;
-  job.result.runtime = RuntimeRecord{runtime().name, runtime().version, target.threads, target.fp16, target.mmap};
+  job.result.runtime = RuntimeRecord{runtime().name, runtime().version, target.threads,
+                                     target.fp16,    target.mmap,       device.files_sha256(target)};
   check_request(job, runtime());
 
   const protocol::Loaded loaded = worker().call(load_request(job, device));

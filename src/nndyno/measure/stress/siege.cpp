@@ -161,6 +161,7 @@ class Siege {
       show_progress();
       over = pulse.warm && last_.at >= duration_;
       if (record_.scenario == Scenario::degrade && pulse.warm) over &= advance_degrade();
+      if (record_.scenario == Scenario::leak) over &= could_show_leak();
       if (record_.scenario != Scenario::kill || !pulse.warm) continue;
       const Pulse victim = take_victims_pulse();
       if (victim.wrong_output) return victim.wrong_output;
@@ -171,6 +172,13 @@ class Siege {
       const Pulse pulse = take_pulses({.stop = true});
       if (pulse.stopped) return pulse.wrong_output;
     }
+  }
+
+  // With fewer, find_leak() would pass whatever leaked.
+  bool could_show_leak() const {
+    constexpr std::int64_t kLeast = 40;
+    const std::vector<Moment>& moments = timeline_.moments();
+    return std::ssize(moments) >= kLeast && last_.pulse.iterations - moments.front().pulse.iterations >= kLeast;
   }
 
   Pulse take_pulses(const protocol::TakePulse& request) {

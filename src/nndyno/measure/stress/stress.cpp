@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "nndyno/core/wording.h"
 #include "nndyno/measure/setup/each_device.h"
 #include "nndyno/measure/setup/inputs.h"
 #include "nndyno/measure/setup/record.h"
@@ -19,6 +20,31 @@ using namespace stressing;
 using suites::Test;
 
 constexpr std::size_t kCases = 8;
+constexpr std::size_t kEnoughBytes = 128 << 20;
+
+// A flag that asks for a test which no scenario makes is refused.
+void check_flags_apply(const StressOptions& options, const std::vector<Scenario>& scenarios) {
+  const auto any = [&](std::initializer_list<Scenario> some) {
+    return std::ranges::find_first_of(scenarios, some) != scenarios.end();
+  };
+  const StressOptions defaults;
+  require(options.max_slowdown == defaults.max_slowdown || any({Scenario::degrade}),
+          "--max-slowdown needs --scenario degrade");
+  require(!options.compile_only || any({Scenario::compile, Scenario::random}),
+          "--compile-only needs --scenario compile or random");
+  require(!options.shared || any({Scenario::infer, Scenario::kill, Scenario::degrade, Scenario::leak}),
+          "--shared needs a scenario in which threads run a model: infer, kill, degrade or leak");
+  const bool own_reference = options.reference != defaults.reference;
+  require(any({Scenario::random}) || (!options.graphs && !own_reference && options.save == defaults.save),
+          "--graphs, --reference and --save need --scenario random");
+  require(!own_reference || !options.compile_only, "--compile-only runs nothing, so --reference cannot apply");
+  require(!options.paths.empty() || (!any_given(options.inputs) && !options.filter && !options.supported_only),
+          "--scenario random makes its own models, so --input, --shape, --dim, --fill, --filter and --supported-only "
+          "cannot apply");
+  require(!options.paths.empty() || (options.threads == defaults.threads && options.processes == defaults.processes) ||
+              (options.threads == 1 && options.processes == 1),
+          "--scenario random runs one graph at a time, so --threads and --processes cannot apply");
+}
 
 std::vector<Scenario> checked_scenarios(const StressOptions& options) {
   constexpr std::int64_t kMost = 1024;
@@ -34,6 +60,7 @@ std::vector<Scenario> checked_scenarios(const StressOptions& options) {
   const bool needs_model = scenarios.front() != Scenario::random;
   if (needs_model && options.paths.empty()) throw bad_input("no model was named; only --scenario random needs none");
   if (!needs_model && !options.paths.empty()) throw bad_input("--scenario random makes its own models; name none");
+  check_flags_apply(options, scenarios);
   return scenarios;
 }
 
@@ -50,22 +77,16 @@ std::vector<std::string> arguments_for(const Test& test) {
 }
 
 // A suite's own inputs, or those that the options describe, from several seeds.
-void add_cases(protocol::Workload& workload, const std::vector<TensorInfo>& declared, const Test& test, Job& job,
-               const StressOptions& options) {
+void add_cases(protocol::Workload& workload, const std::vector<TensorInfo>& declared, const Test& test, Job& job) {
   workload.declared = declared;
-  if (from_suite(test) || !test.sequences.empty()) {
-    suites::TestData data(test, *job.model, declared, kCases);
-    for (std::size_t i = 0; i < std::min(data.size(), kCases); ++i) {
-      protocol::Case& added = workload.cases.emplace_back();
-      for (suites::Run& run : data.sequence(i)) added.steps.push_back(std::move(run.step));
+  suites::TestData data(test, *job.model, declared, kCases);
+  for (std::size_t i = 0, bytes = 0; i < std::min(data.size(), kCases) && bytes < kEnoughBytes; ++i) {
+    protocol::Case& added = workload.cases.emplace_back();
+    for (suites::Run& run : data.sequence(i)) {
+      for (const Tensor& input : added.steps.emplace_back(std::move(run.step)).inputs) bytes += input.data.size();
     }
-    return;
   }
-  for (InputOptions inputs = options.inputs; workload.cases.size() < kCases; ++inputs.seed) {
-    Inputs made = make_inputs(declared, inputs, options.paths.size() > 1 || options.paths.front() != test.model);
-    if (workload.cases.empty()) std::ranges::move(made.warnings, std::back_inserter(job.result.warnings));
-    workload.cases.emplace_back().steps.push_back({std::move(made.tensors), true});
-  }
+  std::ranges::copy(data.warnings(), std::back_inserter(job.result.warnings));
 }
 
 // The inputs as they will be in every run, or none if their shapes will vary.
@@ -85,14 +106,14 @@ protocol::Workload prepare(const Test& test, Job& job, Device& device, const Str
   StressRecord& record = *job.result.stress;
   protocol::Workload workload{load_request(job, device)};
   const auto shapes = [&](const std::vector<TensorInfo>& declared) {
-    add_cases(workload, declared, test, job, options);
+    add_cases(workload, declared, test, job);
     return workload.compile.inputs = fixed_inputs(workload, record.scenario);
   };
   Session session(device, job, {.shapes = shapes});
   const InForce& in_force = session.explain();
   if (options.supported_only && in_force.delegation == Delegation::none)
     throw Error(ErrorKind::unsupported, "the default accelerator takes no part of the model");
-  if (workload.cases.empty()) add_cases(workload, session.inputs(), test, job, options);
+  if (workload.cases.empty()) add_cases(workload, session.inputs(), test, job);
   job.result.inputs = infos_of(workload.cases.front().steps.front().inputs);
 
   record.shared = options.shared && record.scenario != Scenario::compile && session.runtime().capabilities.share;
@@ -102,7 +123,8 @@ protocol::Workload prepare(const Test& test, Job& job, Device& device, const Str
   }
   session.worker().call(protocol::Unload{});
   if (options.compile_only && record.scenario == Scenario::compile) return workload;
-  workload = session.worker().call(protocol::Rehearse{std::move(workload)});
+  session.worker().send(protocol::Rehearse{std::move(workload)});  // which frees the inputs before they come back
+  workload = session.worker().receive<protocol::Rehearse>();
   if (workload.cases.front().expected.empty()) {
     job.result.warnings.push_back(
         {"unchecked", "its outputs differ from one quiet run to the next, so those under load were not checked"});
@@ -118,6 +140,8 @@ void run_scenario(const Test& test, Job& job, Device& device, const StressOption
     device.observer().progress(fmt::format("a quiet run of {} on {}", result.name, result.target));
     test.check_files();
     besiege(job, prepare(test, job, device, options), repeat, device, options);
+  } catch (const std::bad_alloc&) {
+    result.fail(out_of_memory("the tensors of " + test.name));
   } catch (const Error& error) {
     if (error.kind() == ErrorKind::unsupported && options.supported_only) {
       result.status = Status::skipped;
@@ -126,7 +150,7 @@ void run_scenario(const Test& test, Job& job, Device& device, const StressOption
                error.kind() == ErrorKind::hung) {
       StressFinding finding = finding_of(error);
       finding.reason = "before any stress: " + finding.reason;
-      const bool generated = !from_suite(test) && test.sequences.empty() && options.inputs.files.empty();
+      const bool generated = !test.brings_inputs() && options.inputs.files.empty();
       if (generated && error.kind() == ErrorKind::failed && finding.fault->phase == protocol::Rehearse::kPhase)
         finding.reason += fmt::format("; {}", kGeneratedInputsHint);
       finding.repeat = repeat;
@@ -149,10 +173,10 @@ std::vector<Job> plan(const Test& test, Device& device, const StressOptions& opt
 Document stress_on_one(const StressOptions& options) {
   std::vector<Scenario> scenarios = checked_scenarios(options);
   const bool graphs = std::erase(scenarios, Scenario::random) > 0;
-  const std::vector<Test> tests = scenarios.empty() ? std::vector<Test>() : suites::find_tests(options);
+  const std::vector<Test> tests = scenarios.empty() ? std::vector<Test>() : suites::find_tests(options, options.inputs);
   Device device(options.device);
   Document document = begin_document("stress", device, options.device);
-  record_inputs(document.settings, options.inputs);
+  record_inputs(document, options.inputs);
   std::vector<Job> jobs;
   for (const Test& test : tests) {
     for (const Job& planned : plan(test, device, options)) {
@@ -184,7 +208,10 @@ void stress_in_process(const StressOptions& options) {
       (scenario != Scenario::infer && scenario != Scenario::compile && scenario != Scenario::leak)) {
     throw bad_input("--in-process takes one process, and one of the scenarios infer, compile and leak");
   }
-  const std::vector<Test> tests = suites::find_tests(options);
+  require(!options.keep_going && !options.supported_only && !options.device.cool_to_c,
+          "--in-process leaves no program to watch the worker, so --keep-going, --supported-only and --cool-to cannot "
+          "apply");
+  const std::vector<Test> tests = suites::find_tests(options, options.inputs);
   Device device(options.device);
   std::vector<Job> jobs = plan(tests.front(), device, options);
   if (tests.size() > 1 || jobs.size() > 1) throw bad_input("--in-process takes one model and one target");
@@ -195,7 +222,8 @@ void stress_in_process(const StressOptions& options) {
   if (job.model->summary.signatures.empty()) throw bad_input(tests.front().model + " does not declare its inputs");
   protocol::Workload workload{load_request(job, device)};
   tests.front().check_files();
-  add_cases(workload, job.model->summary.signatures.front().inputs, tests.front(), job, options);
+  add_cases(workload, job.model->summary.signatures.front().inputs, tests.front(), job);
+  for (const Warning& warning : job.result.warnings) device.observer().notice("warning: " + warning.message);
   workload.compile.inputs = fixed_inputs(workload, scenario);
   device.become_worker(job.target, request_for(scenario, std::move(workload), options), duration_of(options));
 }

@@ -52,12 +52,16 @@ std::vector<Tensor> input_steps(const Path& path, const TensorInfo& input) {
     if (holds_bits_of(array->info.dtype, input.dtype)) array->info.dtype = input.dtype;
     const bool stacked = !input.unknown_rank && array->info.shape.size() == input.shape.size() + 1 &&
                          path.extension() != ".pb" && !array->data.empty();
-    for (Tensor& step : stacked ? unstacked(*array) : std::vector{std::move(*array)})
-      steps.push_back(fit_array(std::move(step), input, path));
+    if (stacked) steps = unstacked(*array);
+    if (!stacked) steps.push_back(std::move(*array));
+    for (Tensor& step : steps) step = fit_array(std::move(step), input, path);
     return steps;
   }
   const std::size_t size = is_static(input.shape) && !input.unknown_rank ? byte_size(input) : 0;
-  if (size == 0) return {fit_raw(file.bytes(), input, path)};
+  if (size == 0) {
+    steps.push_back(fit_raw(file.bytes(), input, path));
+    return steps;
+  }
   if (file.bytes().empty() || file.bytes().size() % size != 0) {
     throw bad_input(fmt::format("{} has {} bytes, which is not a whole number of inputs of {} ({}, {} bytes each)",
                                 path.string(), file.bytes().size(), input.name, type_text(input), size));
@@ -128,8 +132,9 @@ std::vector<Run> TestData::sequence(std::size_t index) {
     runs[0].step.inputs.push_back(example_tensor(*test_.dataset, examples_[index], declared_));
     return runs;
   }
-  options_.seed = index;
-  Inputs inputs = make_inputs(declared_, options_);
+  options_.seed = test_.inputs.seed + index;
+  Inputs inputs = make_inputs(declared_, options_, test_.shares_inputs);
+  if (!inputs.generated && !declared_.empty()) size_ = 1;  // the others would be the same
   warnings_ = std::move(inputs.warnings);
   runs[0].step.inputs = std::move(inputs.tensors);
   return runs;
@@ -159,12 +164,13 @@ std::vector<Run> TestData::read_sequence(const SequenceFiles& files) {
 
   std::vector<Run> runs(steps);
   runs[0].step.reset = true;
-  for (const std::vector<Tensor>& input : inputs) {
+  for (std::vector<Tensor>& input : inputs) {
     if (input.size() != 1 && input.size() != steps) {
       throw bad_input(
           fmt::format("input '{}' has {} steps, and another has {}", input[0].info.name, input.size(), steps));
     }
-    for (std::size_t step = 0; step < steps; ++step) runs[step].step.inputs.push_back(input[step % input.size()]);
+    for (std::size_t step = 0; step < steps; ++step)
+      runs[step].step.inputs.push_back(input.size() == steps ? std::move(input[step]) : Tensor(input.front()));
   }
   for (std::size_t i = 0; i < files.outputs.size(); ++i) {
     const InputFile& file = files.outputs[i];

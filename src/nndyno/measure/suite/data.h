@@ -30,7 +30,7 @@ class TestData {
   std::size_t size() const { return size_; }
   std::vector<Run> sequence(std::size_t index);
 
-  bool generated() const { return !test_.dataset && test_.sequences.empty(); }
+  bool generated() const { return !test_.brings_inputs(); }
   const std::vector<Example>& examples() const { return examples_; }
   const std::vector<Warning>& warnings() const { return warnings_; }
 

@@ -2,10 +2,12 @@
 
 #include <algorithm>
 #include <map>
+#include <set>
 
-#include "nndyno/core/text.h"
+#include "nndyno/core/wording.h"
 #include "nndyno/measure/setup/filter.h"
-#include "nndyno/measure/setup/plan.h"
+#include "nndyno/measure/setup/inputs.h"
+#include "nndyno/measure/setup/model_folder.h"
 #include "nndyno/measure/suite/models_list.h"
 
 namespace nndyno {
@@ -21,20 +23,25 @@ namespace {
 
 bool is_json(const Path& file) { return lowercase(file.extension().string()) == ".json"; }
 
-// A folder of models may hold other JSON too, such as a result or a tokenizer.
+// A folder of models may hold other JSON too, such as a result or a tokenizer. Whatever may have been meant as a suite
+// is taken for one, so that its mistakes are reported.
 bool looks_like_list(const Path& file) {
-  if (!is_json(file) || file.filename().string().starts_with('.') || !fs::is_regular_file(file)) return false;
-  const FileBytes bytes(file);
-  std::string start(bytes.text().substr(0, 4096));
-  std::erase(start, '\0');  // which is all that UTF-16 adds to these keys
-  const bool is_result = start.find("\"schema\"") != std::string_view::npos;
-  return !is_result && (start.find("\"models\"") != std::string_view::npos ||
-                        fs::canonical(file).parent_path().filename() == "models_list");
+  if (!is_json(file) || file.filename().string().starts_with('.')) return false;
+  const bool by_name = lowercase(file.stem().string()) == "suite" ||
+                       fs::weakly_canonical(fs::absolute(file).parent_path()).filename() == "models_list";
+  std::error_code broken_link;
+  if (!fs::is_regular_file(file, broken_link)) return by_name;
+  std::string start = lowercase(FileBytes(file).text().substr(0, 1 << 16));
+  std::erase_if(start, [](unsigned char c) { return c <= ' '; });  // with the zeros that UTF-16 adds
+  const auto has = [&](std::string_view part) { return start.find(part) != std::string::npos; };
+  if (has(R"("nndyno_version":)") || (has(R"("schema":)") && has(R"("results":)"))) return false;
+  return by_name || has(R"("models":[)") || has(R"("inputoutputs":[)") || has(R"("modelfile":")") ||
+         has(R"("baselinesec":)");
 }
 
-std::vector<Path> lists_in(const Path& folder, bool recording) {
+std::vector<Path> lists_in(const Path& folder, Purpose purpose) {
   std::vector<Path> places{folder, folder / "models_list"};
-  if (!recording) places.emplace_back(default_record_folder(folder));
+  if (purpose != Purpose::record) places.emplace_back(default_record_folder(folder));
   std::vector<Path> files;
   for (const Path& place : places) {
     std::error_code absent;
@@ -62,49 +69,116 @@ std::vector<Path> numbered(const Path& folder, std::string_view prefix, std::str
   return paths;
 }
 
-// ONNX's layout: the folder of the model holds test_data_set_N, each with input_N.pb and output_N.pb.
-Test test_of_model(const Path& model) {
-  Test test{.name = model.stem(), .file = model, .model = model};
-  const Path folder = fs::absolute(model).lexically_normal().parent_path();
-  if (model.extension() != ".onnx" || !fs::exists(model)) return test;
-  for (const Path& set : numbered(folder, "test_data_set_")) {
-    SequenceFiles& files = test.sequences.emplace_back();
-    for (const Path& file : numbered(set, "input_", ".pb")) files.inputs.push_back({"", file});
-    for (const Path& file : numbered(set, "output_", ".pb")) files.outputs.push_back({"", file});
-    test.name = folder.filename();
-    test.conformance = true;
-  }
-  return test;
-}
+class Finder {
+ public:
+  explicit Finder(Purpose purpose) : purpose_(purpose) {}
 
-void add_tests(std::vector<Test>& tests, const std::string& path, bool recording) {
-  const bool folder = fs::is_directory(path);
-  const std::vector<Path> lists = folder          ? lists_in(path, recording)
-                                  : is_json(path) ? std::vector<Path>{path}
-                                                  : std::vector<Path>();
-  for (const Path& list : lists) std::ranges::move(read_models_list(list), std::back_inserter(tests));
-  if (!lists.empty()) return;
-  const std::vector<Path> models = folder ? models_in(path) : std::vector<Path>{path};
-  if (models.empty()) throw bad_input(path + " holds neither a suite nor a model");
-  for (const Path& model : models) tests.push_back(test_of_model(model));
-}
-
-// A result is found again by its test's name.
-void make_names_unique(std::vector<Test>& tests) {
-  for (const bool whole_path : {false, true}) {
-    Counts uses;
-    for (const Test& test : tests) ++uses[test.name];
-    for (Test& test : tests) {
-      if (uses[test.name] > 1 && test.file == test.model)
-        test.name = whole_path ? test.model : Path(test.model).filename().string();
-    }
+  void add(const std::string& path) {
+    std::error_code not_a_folder;
+    if (fs::is_directory(path, not_a_folder)) return add_folder(path);
+    if (is_json(path)) return add_list(path);
+    add_model(path, std::nullopt);
   }
-  std::map<std::string, const Test*> seen;
-  for (const Test& test : tests) {
-    if (const auto [first, fresh] = seen.emplace(test.name, &test); !fresh) {
-      throw bad_input(fmt::format("{}: {}: testName: {} has a test of this name already; give one of them another",
-                                  test.file, test.name, first->second->file));
+
+  // A result is found again by its test's name.
+  std::vector<Test> named_tests() && {
+    const std::vector<std::string> names = choose_names(choices_);
+    std::map<std::string, const Test*> seen;
+    for (Test& test : tests_) {
+      test.name = names[seen.size()];
+      if (const auto [first, fresh] = seen.emplace(test.name, &test); !fresh) {
+        throw bad_input(fmt::format("{}: {}: testName: {} has a test of this name already; give one of them another",
+                                    test.file, test.name, first->second->file));
+      }
     }
+    return std::move(tests_);
+  }
+
+ private:
+  void add_list(const Path& file) {
+    for (Test& test : read_models_list(file)) choices_.push_back({tests_.emplace_back(std::move(test)).name});
+  }
+
+  // ONNX's layout: the folder of the model holds test_data_set_N, each with input_N.pb and output_N.pb.
+  Test& add_model(const Path& model, const std::optional<Path>& root) {
+    Test& test = tests_.emplace_back(Test{.file = model, .model = model});
+    NameChoices& names = choices_.emplace_back(name_choices(model, root));
+    const Path folder = fs::absolute(model).lexically_normal().parent_path();
+    std::error_code absent;
+    if (model.extension() != ".onnx" || !fs::exists(model, absent)) return test;
+    if (!data_sets_.contains(folder)) data_sets_[folder] = numbered(folder, "test_data_set_");
+    for (const Path& set : data_sets_[folder]) {
+      SequenceFiles& files = test.sequences.emplace_back();
+      for (const Path& file : numbered(set, "input_", ".pb")) files.inputs.push_back({"", file});
+      for (const Path& file : numbered(set, "output_", ".pb")) files.outputs.push_back({"", file});
+    }
+    test.conformance = !test.sequences.empty();
+    const Path inside = Path(names.front()).parent_path();
+    if (test.conformance) names.front() = inside.empty() ? folder.filename() : inside;
+    return test;
+  }
+
+  void add_folder(const Path& folder) {
+    const std::size_t first = tests_.size();
+    const std::vector<Path> lists = lists_in(folder, purpose_);
+    ModelFolder found = read_model_folder(folder);
+    note_other_lists(folder, lists, found);
+    if (lists.empty() && found.models.empty()) throw bad_input(folder.string() + " holds neither a suite nor a model");
+
+    for (const Path& list : lists) add_list(list);
+    std::set<Path> listed;
+    std::error_code unreadable;
+    for (const Test& test : std::span(tests_).subspan(first))
+      listed.insert(fs::weakly_canonical(fs::absolute(test.model), unreadable));
+    const bool recorded = !lists.empty() && lists.front().parent_path() == default_record_folder(folder);
+    std::vector<std::string> unlisted;
+    for (const Path& model : found.models) {
+      if (listed.contains(fs::weakly_canonical(fs::absolute(model), unreadable))) continue;
+      if (!lists.empty() && !recorded) {
+        unlisted.push_back(model.lexically_relative(folder));
+      } else if (Test& test = add_model(model, folder); recorded && !test.conformance) {
+        test.unrecorded = lists.front();
+      }
+    }
+    if (!unlisted.empty()) found.warnings.push_back(passed_over(folder, "models that no suite names", unlisted));
+    for (Test& test : std::span(tests_).subspan(first)) test.folder_warnings = found.warnings;
+  }
+
+  void note_other_lists(const Path& folder, const std::vector<Path>& used, ModelFolder& found) const {
+    if (purpose_ == Purpose::record) return;
+    std::vector<std::string> others;
+    for (const Path& file : found.others) {
+      if (std::ranges::count(used, file) == 0 && looks_like_list(file)) others.push_back(file);
+    }
+    if (others.empty()) return;
+    if (used.empty() && purpose_ == Purpose::check) {
+      throw bad_input(
+          fmt::format("{} has no suite of its own, and its models' golden outputs may be in these: {}; name the suites "
+                      "to run, or the models",
+                      folder.string(), some_of(others)));
+    }
+    found.warnings.push_back(passed_over(folder, "other suites", others));
+  }
+
+  Purpose purpose_;
+  std::vector<Test> tests_;
+  std::vector<NameChoices> choices_;  // of each test
+  std::map<Path, std::vector<Path>> data_sets_;
+};
+
+// The flags go over what a suite's file says.
+void give_inputs(std::vector<Test>& tests, const InputOptions& given) {
+  const auto takers = std::ranges::count(tests, false, &Test::brings_inputs);
+  require(takers > 0 || !any_given(given),
+          "every test brings its own inputs, so --input, --shape, --dim and --fill cannot apply; name the models "
+          "themselves");
+  for (Test& test : tests) {
+    if (test.brings_inputs()) continue;
+    InputOptions own = std::exchange(test.inputs, given);
+    test.inputs.shapes.merge(own.shapes);
+    test.inputs.dims.merge(own.dims);
+    test.inputs.fills.merge(own.fills);
+    test.shares_inputs = takers > 1 && any_given(given);
   }
 }
 
@@ -112,14 +186,14 @@ void make_names_unique(std::vector<Test>& tests) {
 
 bool is_suite(const std::string& path) {
   if (!fs::is_directory(path)) return is_json(path);
-  return !lists_in(path, false).empty() || fs::exists(Path(path) / "test_data_set_0");
+  return !lists_in(path, Purpose::run).empty() || fs::exists(Path(path) / "test_data_set_0");
 }
 
-std::vector<Test> find_tests(const Selection& selection, bool recording) {
+std::vector<Test> find_tests(const Selection& selection, const InputOptions& inputs, Purpose purpose) {
   const Filter wanted = filter_of(selection.filter);
-  std::vector<Test> tests;
-  for (const std::string& path : selection.paths) add_tests(tests, path, recording);
-  make_names_unique(tests);
+  Finder finder(purpose);
+  for (const std::string& path : selection.paths) finder.add(path);
+  std::vector<Test> tests = std::move(finder).named_tests();
   if (tests.empty()) throw bad_input("there are no tests in " + join(selection.paths));
   const std::size_t all = tests.size();
   std::erase_if(tests, [&](const Test& test) { return !wanted(test.name); });
@@ -127,6 +201,7 @@ std::vector<Test> find_tests(const Selection& selection, bool recording) {
     throw bad_input(
         fmt::format("--filter '{}' matches none of the {} tests; --list names them", *selection.filter, all));
   for (std::size_t i = 0; i < tests.size(); ++i) tests[i].index = static_cast<std::int64_t>(i);
+  give_inputs(tests, inputs);
   return tests;
 }
 

@@ -74,8 +74,8 @@ std::string problem_of(const Match& match) {
     return fmt::format("{}, by {:.0f} steps; {:.0f} are allowed", count, error.max_abs / step,
                        match.tolerance.atol / step);
   }
-  return fmt::format("{}, by {:.3g}; atol is {:.3g} and rtol {:.3g}, and an atol of {:.3g} would pass", count,
-                     error.max_abs, match.tolerance.atol, match.tolerance.rtol, error.passing_atol * 1.005);
+  return fmt::format("{}, by {:.3g}; atol is {:.3g} and rtol {:.3g}", count, error.max_abs, match.tolerance.atol,
+                     match.tolerance.rtol);
 }
 
 }  // namespace
@@ -105,6 +105,7 @@ std::vector<Match> GoldenCheck::add(const std::vector<Tensor>& outputs, const st
     }
     sum_up(match, where);
   }
+  for (const Tensor& output : outputs) output_names_.insert(output.info.name);
   return matches;
 }
 
@@ -125,6 +126,13 @@ void GoldenCheck::sum_up(const Match& match, const std::string& where) {
   total.mse = sum.squares / static_cast<double>(std::max<std::int64_t>(total.elements, 1));
   if (match.actual != nullptr && step_of(match.actual->info) > 0)
     sum.check.max_steps = std::round(total.max_abs / step_of(match.actual->info));
+  // An atol applies to every input and every output, and takes the default rtol away.
+  const bool by_steps = limits_.steps && step_of(match.expected.info) > 0;
+  const bool beyond_atol =
+      by_steps || error.mismatch || error.non_finite > 0 || match.expected.info.dtype == DType::string;
+  if (beyond_atol && !error.passed()) passing_atol_.reset();
+  if (!beyond_atol && passing_atol_)
+    passing_atol_ = std::max(*passing_atol_, limits_.rtol ? error.passing_atol : error.max_abs);
   if (error.passed()) return;
   sum.check.passed = false;
   const std::string problem = fmt::format("{}: output '{}' {}", where, match.name, problem_of(match));
@@ -139,12 +147,20 @@ std::vector<OutputCheck> GoldenCheck::checks() const {
   return checks;
 }
 
-std::vector<std::string> GoldenCheck::problems(bool values) const {
+std::vector<std::string> GoldenCheck::problems(bool values, bool with_advice) const {
   std::vector<std::string> problems;
   for (const Sum& sum : sums_) {
     if (const auto& problem = values ? sum.problem : sum.gross_problem) problems.push_back(*problem);
   }
+  if (with_advice && !problems.empty() && passing_atol_)
+    problems.back() += fmt::format("; for the whole test, an atol of {:.3g} would pass", *passing_atol_ * 1.006);
   return problems;
+}
+
+std::vector<std::string> GoldenCheck::unchecked_outputs() const {
+  std::set<std::string> names = sums_.empty() ? std::set<std::string>() : output_names_;
+  for (const Sum& sum : sums_) names.erase(sum.check.output);
+  return {names.begin(), names.end()};
 }
 
 std::vector<Golden> as_golden(std::vector<Tensor> outputs) {

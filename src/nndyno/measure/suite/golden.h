@@ -1,5 +1,7 @@
 #pragma once
 
+#include <set>
+
 #include "nndyno/measure/suite/data.h"
 
 namespace nndyno::suites {
@@ -25,7 +27,9 @@ class GoldenCheck {
   std::vector<OutputCheck> checks() const;
 
   // The first failure of each output. With `values` off, only a wrong shape, a missing output or a NaN is one.
-  std::vector<std::string> problems(bool values = true) const;
+  std::vector<std::string> problems(bool values = true, bool with_advice = true) const;
+  // Those that no golden output stood for, if any was given.
+  std::vector<std::string> unchecked_outputs() const;
 
  private:
   struct Sum {
@@ -41,6 +45,8 @@ class GoldenCheck {
   Limits limits_;
   const Job& job_;
   std::vector<Sum> sums_;
+  std::set<std::string> output_names_;
+  std::optional<double> passing_atol_ = 0;  // for the whole test; absent if none would pass
 };
 
 // A run's outputs, as what later runs should give.

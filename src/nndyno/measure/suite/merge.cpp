@@ -40,6 +40,7 @@ void note_missing_shards(Document& merged, const std::vector<Document>& parts) {
 void check_part(const Document& part, const std::string& file, std::map<std::string, std::string>& sources) {
   if (part.command != "suite")
     throw bad_input(fmt::format("{} is a result of {}; merge takes those of suite", file, part.command));
+  if (part.settings.contains("list")) throw bad_input(file + " is from --list, which runs nothing");
   for (const auto test : suites::by_test(part.results)) {
     for (const Result& result : test) {
       const std::string key = fmt::format("{} on {} on {}", result.name, result.test->target, result.device);

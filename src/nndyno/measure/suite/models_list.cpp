@@ -78,7 +78,9 @@ class Entry {
 class TestReader {
  public:
   TestReader(const Json& json, const Path& file, std::size_t position)
-      : assets_(assets_of(file)), entry_(json, place_of(json, file, position)), test_{.file = file} {}
+      : assets_(assets_of(file)),
+        entry_(json, place_of(json, file, position)),
+        test_{.file = file, .entry = compact_json(json)} {}
 
   Test read() && {
     const auto name = entry_.required<std::string>("name");
@@ -232,6 +234,7 @@ class TestReader {
 };
 
 Json entry_of(const Test& test, const Path& assets) {
+  if (!test.entry.empty()) return Json::parse(test.entry);
   const auto relative = [&](const Path& path) {
     return fs::proximate(fs::absolute(path), fs::absolute(assets / ".")).string();
   };
@@ -264,16 +267,21 @@ Json entry_of(const Test& test, const Path& assets) {
 std::vector<Test> read_models_list(const Path& file) {
   const Json json = read_json(file);
   if (!json.contains("models") || !json["models"].is_array()) {
-    throw bad_input(file.string() + R"(: models: it is missing or not a list; a suite is {"models": [...]})");
+    throw bad_input(file.string() +
+                    R"(: models: it is missing or not a list; a suite is {"models": [...]}, in lower case)");
   }
   std::vector<Test> tests;
   for (const Json& entry : json["models"]) tests.push_back(TestReader(entry, file, tests.size()).read());
+  Entry whole(json, file);
+  whole.find("models");
+  if (!tests.empty()) whole.check_keys(tests.front().warnings);
   return tests;
 }
 
 void write_models_list(const Path& file, const std::vector<Test>& tests) {
   Json models = Json::array();
-  for (const Test& test : tests) models.push_back(entry_of(test, assets_of(file)));
+  const Path assets = assets_of(file);
+  for (const Test& test : tests) models.push_back(entry_of(test, assets));
   write_file(file, json_text({{"models", models}}));
 }
 

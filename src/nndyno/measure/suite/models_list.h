@@ -8,7 +8,7 @@ namespace nndyno::suites {
 // An error names the file, the entry and the key.
 std::vector<Test> read_models_list(const Path& file);
 
-// Paths are written relative to the file.
+// Paths are written relative to the file. A test that has an `entry` is written as that.
 void write_models_list(const Path& file, const std::vector<Test>& tests);
 
 }  // namespace nndyno::suites

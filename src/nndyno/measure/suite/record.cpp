@@ -2,8 +2,10 @@
 
 #include <fmt/format.h>
 
+#include "nndyno/core/wording.h"
 #include "nndyno/data/folder.h"
 #include "nndyno/data/npy.h"
+#include "nndyno/measure/setup/filter.h"
 #include "nndyno/measure/suite/models_list.h"
 
 namespace nndyno::suites {
@@ -45,23 +47,50 @@ SequenceFiles save_sequence(std::span<const Run> runs, const std::string& stem) 
 
 }  // namespace
 
-Recorder::Recorder(Path folder) : folder_(std::move(folder)) { claim_folder(folder_); }
+Recorder::Recorder(Path folder, const std::vector<Test>& tests, const std::optional<std::string>& filter)
+    : folder_(std::move(folder)) {
+  claim_folder(folder_);
+  for (const Test& test : tests) waiting_.insert(test.name);
+  if (!std::filesystem::exists(file())) return;
+  const Filter selected = filter_of(filter);
+  for (Test& earlier : read_models_list(file())) {
+    if (selected(earlier.name) && !waiting_.contains(earlier.name)) continue;
+    places_[earlier.name] = tests_.size();
+    tests_.push_back(std::move(earlier));
+  }
+}
 
 void Recorder::add(const Test& test, const Trial& trial) {
   Test recorded = test;
+  recorded.entry.clear();
   recorded.sequences.clear();
   if (test.dataset) recorded.evaluator.reset();  // its first images become plain inputs
   recorded.baseline_seconds = trial.job().result.latency->mean_ns / 1e9;
   const Path folder = folder_ / fmt::format("{}_{}", test.index, safe_name(test.name));
-  std::filesystem::create_directories(folder);
+  std::error_code unmade;  // writing into it tells why
+  std::filesystem::create_directories(folder, unmade);
   for (std::span<const Run> rest = trial.runs(); !rest.empty();) {
     const auto end = std::find_if(rest.begin() + 1, rest.end(), [](const Run& run) { return run.step.reset; });
     recorded.sequences.push_back(
         save_sequence({rest.begin(), end}, folder / std::to_string(recorded.sequences.size())));
     rest = {end, rest.end()};
   }
-  tests_.push_back(std::move(recorded));
-  write_models_list(file(), tests_);
+  const std::size_t place = places_.try_emplace(test.name, tests_.size()).first->second;
+  tests_.resize(std::max(tests_.size(), place + 1));
+  tests_[place] = std::move(recorded);
+  waiting_.erase(test.name);
+  ++added_;
+}
+
+void Recorder::save() const {
+  if (added_ > 0) write_models_list(file(), tests_);
+}
+
+std::string Recorder::account() const {
+  if (added_ == 0) return "no test passed, so nothing was written to " + file().string();
+  const std::string missing = fmt::format(", and left out {}", some_of(std::vector(waiting_.begin(), waiting_.end())));
+  return fmt::format("recorded {} of {} tests{}; run them with: nndyno suite {}", added_, added_ + waiting_.size(),
+                     waiting_.empty() ? "" : missing, file().string());
 }
 
 }  // namespace nndyno::suites

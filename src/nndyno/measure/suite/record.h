@@ -1,20 +1,32 @@
 #pragma once
 
+#include <set>
+
 #include "nndyno/measure/suite/trial.h"
 
 namespace nndyno::suites {
 
-// Builds a new suite in a folder, from what a target gave.
+// Builds a suite in a folder, from what a target gave.
 class Recorder {
  public:
-  explicit Recorder(Path folder);
+  // Of a suite that is there already, the tests that are among `tests` or outside the filter stay until they are
+  // recorded anew.
+  Recorder(Path folder, const std::vector<Test>& tests, const std::optional<std::string>& filter);
 
   void add(const Test& test, const Trial& trial);
-  Path file() const { return folder_ / "suite.json"; }
+  // Writes the suite's file, if anything was added.
+  void save() const;
+  // For the user: what was recorded, and what was not.
+  std::string account() const;
 
  private:
+  Path file() const { return folder_ / "suite.json"; }
+
   Path folder_;
   std::vector<Test> tests_;
+  std::map<std::string, std::size_t> places_;  // in `tests_`, by name
+  std::set<std::string> waiting_;
+  std::size_t added_ = 0;
 };
 
 }  // namespace nndyno::suites

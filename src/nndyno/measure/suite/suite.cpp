@@ -7,10 +7,13 @@
 #include <thread>
 
 #include "nndyno/core/text.h"
+#include "nndyno/core/wording.h"
 #include "nndyno/measure/setup/each_device.h"
+#include "nndyno/measure/setup/inputs.h"
 #include "nndyno/measure/setup/record.h"
 #include "nndyno/measure/suite/jobs.h"
 #include "nndyno/measure/suite/record.h"
+#include "nndyno/measure/suite/resume.h"
 #include "nndyno/measure/suite/summary.h"
 #include "nndyno/measure/timing/compile_cache.h"
 #include "nndyno/measure/timing/race.h"
@@ -37,20 +40,32 @@ TimingOptions timing_of(const SuiteOptions& options) {
 }
 
 void check_options(const SuiteOptions& options) {
-  const auto require = [](bool holds, const char* message) {
-    if (!holds) throw bad_input(message);
-  };
   require(options.shard.number >= 1 && options.shard.number <= options.shard.count, "--shard I/N needs I from 1 to N");
   require(options.max_iterations.value_or(1) >= 1, "--max-iterations must be at least 1");
   require(options.check_every >= 1, "--check-every must be at least 1");
   require(!options.complete_input_set || !options.max_iterations,
           "--complete-input-set runs every input, so --max-iterations cannot apply");
-  require(!options.record || options.targets.size() <= 1, "--record takes its outputs from one target");
+  const auto many = [](const Target& target) { return target.runtime == kAll || target.accelerator == kAll; };
+  require(!options.record || (options.targets.size() <= 1 && std::ranges::none_of(options.targets, many)),
+          "--record takes its outputs from one target");
+  require(!options.list || (!options.record && !options.resume),
+          "--list runs nothing, so it takes neither --record nor --resume");
   require(!options.record || (!options.resume && options.shard.count == 1),
           "--record makes one whole suite, so it takes neither --resume nor --shard");
 }
 
-void record_options(Settings& settings, const SuiteOptions& options) {
+void record_options(Document& document, const SuiteOptions& options) {
+  Settings& settings = document.settings;
+  const InputOptions& inputs = options.inputs;
+  if (any_given(inputs) || inputs.seed != 0 || inputs.preprocess != InputOptions().preprocess)
+    record_inputs(document, inputs);
+  settings.erase("inputs_sha256");  // each test's own hash covers them
+  for (const auto& [name, shape] : inputs.shapes) settings["shape." + name] = shape_text(shape);
+  for (const auto& [name, size] : inputs.dims) settings["dim." + name] = std::to_string(size);
+  const char* one_pass = "--complete-input-set times the one pass that checks them";
+  if (options.complete_input_set && options.check_every != 1) warn_of_unused(document, "--check-every", one_pass);
+  if (options.complete_input_set && options.preset && options.preset != Preset::compilation)
+    warn_of_unused(document, "--preset", one_pass);
   if (options.preset) settings["preset"] = name_of(*options.preset);
   if (options.filter) settings["filter"] = *options.filter;
   if (options.complete_input_set) settings["complete_input_set"] = "true";
@@ -66,6 +81,7 @@ Document list_of(const std::vector<Test>& tests) {
   Document document = begin_document("suite");
   document.settings["list"] = "true";
   for (const Test& test : tests) {
+    for (const Warning& warning : test.folder_warnings) warn_once(document, warning);
     document.results.push_back({.name = test.name, .model = {test.model}, .test = record_of(test, "")});
   }
   return document;
@@ -79,20 +95,24 @@ class SuiteRun {
         device_(watched(options.device)),
         pool_(device_),
         document_(begin_document("suite", device_, options.device)) {
-    record_options(document_.settings, options);
+    record_options(document_, options);
     if (options.resume) note_finished(*options.resume);
-    if (options.record) recorder_.emplace(*options.record);
+    if (options.record) recorder_.emplace(*options.record, tests_, options.filter);
   }
 
   Document run() && {
     for (; next_ < tests_.size(); ++next_) {
       const Test& test = tests_[next_];
       std::vector<Job> jobs = plan_test(test, options_.targets, device_);
+      const std::string data = device_.observer().interrupted() ? "" : data_sha256(test);
+      for (Job& job : jobs) job.result.test->data_sha256 = data;
       if (!keep_finished(test, jobs)) run_test(test, jobs);
     }
-    if (recorder_)
-      device_.observer().notice(
-          fmt::format("recorded the suite; run it with: nndyno suite {}", recorder_->file().string()));
+    if (recorder_) {
+      finish_recording();
+    } else {
+      warn_of_unchecked();
+    }
     document_.speedups = speedups_of(document_.results);
     std::vector<Job> none;
     finish_document(document_, none, device_);
@@ -130,7 +150,8 @@ class SuiteRun {
     const auto found = finished_.find(test.name);
     if (found == finished_.end()) return false;
     const std::span<const Result> results = found->second;
-    if (!device_.observer().interrupted() && results[0].model.sha256 != jobs[0].result.model.sha256) return false;
+    if (!device_.observer().interrupted() && !still_hold(results, jobs, device_)) return false;
+    for (const Warning& warning : test.folder_warnings) warn_once(document_, warning);
     append_results(document_, results, results.data() - options_.resume->results.data());
     for (Result& result : std::span(document_.results).last(results.size())) result.test->index = test.index;
     return true;
@@ -141,7 +162,12 @@ class SuiteRun {
     show("");
     if (ran_ > 0) pause();
     if (ran_ > 0 && document_.devices.front().before.temperature_c) cool_down(device_, jobs.front().result.warnings);
-    if (recorder_) jobs.resize(1);
+    if (recorder_) {  // on the first of the test's own targets that reads it
+      const auto first =
+          std::ranges::find_if(jobs, [](const Job& job) { return job.result.status != Status::skipped; });
+      if (first != jobs.end()) jobs.erase(jobs.begin(), first);
+      jobs.resize(1);
+    }
     Test unchecked;
     if (recorder_) unchecked = without_golden(test);
     std::vector<Trial> trials;
@@ -154,8 +180,7 @@ class SuiteRun {
     if (timed) time(trials);
     for (Trial& trial : trials) {
       follow_up(test, trial);
-      trial.finish();
-      add_result(document_, std::move(trial.job().result));
+      add_result(document_, trial.job());
     }
     spent_ += Clock::now() - start;
     ++ran_;
@@ -196,16 +221,60 @@ class SuiteRun {
             time_compile_cache(device_, job, trial.runs().front().step.inputs, {*timing_of(options_).duration});
         if (problem) trial.add_problem(*problem);
       }
+    } catch (const Error& error) {
+      job.result.fail(error);
+    }
+    trial.finish();
+    try {
       if (job.runnable() && recorder_) recorder_->add(test, trial);
     } catch (const Error& error) {
       job.result.fail(error);
     }
   }
 
+  void finish_recording() {
+    try {
+      recorder_->save();
+      device_.observer().notice(recorder_->account());
+    } catch (const Error& error) {
+      for (Result& result : document_.results) {
+        if (result.status == Status::ok) result.fail(error);
+      }
+    }
+  }
+
+  void warn_of_unchecked() {
+    std::vector<std::string> names;
+    for (const auto results : by_test(document_.results)) {
+      const auto unchecked = [](const Result& result) {
+        const bool evaluated = result.metrics && result.metrics->size() > result.metrics->count("speedup");
+        return result.status == Status::ok && !result.output_checks && !evaluated;
+      };
+      if (std::ranges::any_of(results, unchecked)) names.push_back(results[0].name);
+    }
+    if (names.empty()) return;
+    document_.warnings.push_back(
+        {"no_golden_outputs",
+         fmt::format(
+             "{} of {} tests ran, but have no golden outputs to be checked against: {}; make some with --record",
+             names.size(), tests_.size(), some_of(names)),
+         {{"tests", names.size()}}});
+  }
+
   // Seldom enough that writing takes a small share of the time, however large the result grows.
   void checkpoint() {
-    if (!options_.checkpoint || Clock::now() < next_checkpoint_) return;
+    if (Clock::now() < next_checkpoint_) return;
     const auto start = Clock::now();
+    try {
+      if (recorder_) recorder_->save();
+      if (options_.checkpoint) options_.checkpoint(results_so_far());
+    } catch (const Error& error) {  // the tests can go on, and the last write may yet succeed
+      warn_once(document_, {"no_checkpoint", fmt::format("the work so far could not be saved: {}", error.what())});
+    }
+    next_checkpoint_ = Clock::now() + 20 * (Clock::now() - start);
+  }
+
+  Document results_so_far() const {
     Document so_far = document_;
     so_far.partial = true;
     for (const Test& later : std::span(tests_).subspan(next_ + 1)) {
@@ -213,8 +282,7 @@ class SuiteRun {
       if (found != finished_.end())
         append_results(so_far, found->second, found->second.data() - options_.resume->results.data());
     }
-    options_.checkpoint(so_far);
-    next_checkpoint_ = Clock::now() + 20 * (Clock::now() - start);
+    return so_far;
   }
 
   const SuiteOptions& options_;
@@ -271,12 +339,12 @@ Document suite(const SuiteOptions& options) {
   check_options(options);
   require_one_device(options.device, options.record.has_value(), "--record");
   if (options.resume) check_resumed_devices(*options.resume, options.device.names);
-  std::vector<Test> tests = find_tests(options, options.record.has_value());
+  std::vector<Test> tests = find_tests(options, options.inputs, options.record ? Purpose::record : Purpose::check);
   std::erase_if(tests, [&](const Test& test) { return test.index % options.shard.count != options.shard.number - 1; });
   if (options.list) return list_of(tests);
   for (const Test& test : tests) {
     // A test whose model is absent often lacks its data too. That is one result, and no reason to stop the others.
-    if (std::filesystem::exists(test.model)) test.check_files();
+    if (std::error_code absent; std::filesystem::exists(test.model, absent)) test.check_files();
   }
   return several_devices(options.device) ? run_side_by_side(options, tests) : SuiteRun(options, std::move(tests)).run();
 }

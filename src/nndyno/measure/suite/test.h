@@ -55,12 +55,22 @@ struct Test {
   std::vector<Target> targets;
   std::vector<Warning> warnings;
 
+  std::vector<Warning> folder_warnings;  // of what lay beside it and was passed over
+  std::optional<Path> unrecorded;        // the recorded suite of its folder, which lacks it
+  bool shares_inputs = false;            // some of `inputs` may be meant for other tests
+  std::string entry;                     // as its suite's file has it, in JSON
   // Throws for a file that the test needs and lacks. Apart from reading, since it applies only to tests that will run.
   std::function<void()> check_files = [] {};
+
+  bool brings_inputs() const { return dataset || !sequences.empty(); }
 };
 
-// The tests that pass the filter, numbered. A model that no suite describes is a test on generated inputs.
-std::vector<Test> find_tests(const Selection& selection, bool recording = false);
+enum class Purpose { run, check, record };
+
+// The tests that pass the filter, numbered. A model that no suite describes is a test on generated inputs, and all such
+// tests take `inputs`.
+std::vector<Test> find_tests(const Selection& selection, const InputOptions& inputs = {},
+                             Purpose purpose = Purpose::run);
 
 // Whether the path is a suite's file or folder, and not a model, a folder of models or hf:.
 bool is_suite(const std::string& path);

@@ -5,7 +5,10 @@
 #include <algorithm>
 
 #include "nndyno/core/text.h"
+#include "nndyno/core/wording.h"
+#include "nndyno/measure/setup/inputs.h"
 #include "nndyno/measure/suite/evaluate.h"
+#include "nndyno/metrics/tensor_error.h"
 
 namespace nndyno::suites {
 namespace {
@@ -58,6 +61,11 @@ class Trial::Pass {
     Result& result = trial_.job_.result;
     result.test->inputs = static_cast<std::int64_t>(data_.size());
     std::ranges::copy(data_.warnings(), std::back_inserter(result.warnings));
+    if (const auto names = golden_.unchecked_outputs(); !names.empty() && !evaluation_)
+      result.warnings.push_back(
+          {"unchecked_outputs", "these outputs have no golden file, and were not checked: " + some_of(names)});
+    if (!non_finite_.empty())
+      result.warnings.push_back({"non_finite_output", fmt::format("output '{}' holds NaN or infinity", non_finite_)});
     if (auto checks = golden_.checks(); !checks.empty()) result.output_checks = std::move(checks);
     // An evaluator is there because the values may stray further than rounding takes them.
     trial_.problems_ = golden_.problems(!evaluation_ || trial_.test_.limits.any());
@@ -99,9 +107,22 @@ class Trial::Pass {
     if (evaluation_ && trial_.test_.dataset)
       evaluation_->add_image(inference.outputs.at(0), data_.examples()[sequence_ - 1]);
     if (evaluation_ && !matches.empty()) evaluation_->add_step(matches.front());
+    for (const Tensor& output : inference.outputs) note_non_finite(output);
     if (!keeping_) return;
     run.golden = as_golden(std::move(inference.outputs));
     kept_bytes_ += bytes_of(trial_.runs_.emplace_back(std::move(run)));
+  }
+
+  // Golden outputs that are no numbers at all would be matched by almost any broken model.
+  void note_non_finite(const Tensor& output) {
+    if (!has_non_finite(output)) return;
+    non_finite_ = output.info.name;
+    if (!trial_.keep_all_ ||
+        std::ranges::any_of(real_values(output), [](double value) { return std::isfinite(value); }))
+      return;
+    trial_.unfit_to_record_ =
+        fmt::format("input {}: output '{}' is all NaN or infinity, so it cannot serve as golden{}", sequence_,
+                    non_finite_, data_.generated() ? fmt::format("; {}", kGeneratedInputsHint) : "");
   }
 
   void begin_sequence() {
@@ -123,6 +144,7 @@ class Trial::Pass {
   GoldenCheck golden_;
   std::optional<Evaluation> evaluation_;
   std::vector<Duration> times_;
+  std::string non_finite_;    // an output's name
   std::size_t sequence_ = 0;  // both count from 1
   std::size_t step_ = 0;
   std::size_t kept_bytes_ = 0;
@@ -155,12 +177,12 @@ void Trial::pass_through(WorkerPool& pool, const Observer& observer, bool for_ti
       stateful_ = !pass.repeats(false);
       repeatable_ = !stateful_ || !generated_ || pass.repeats(true);
     });
+  } catch (const std::bad_alloc&) {
+    job_.result.fail(out_of_memory("the tensors of " + test_.name));
   } catch (const Error& error) {
     job_.result.fail(error);
     if (generated_ && job_.result.fault->iteration) {
-      *job_.result.reason +=
-          "; the inputs were generated, and the model may need others: give the test inputOutputs, shapes, dims or "
-          "fills";
+      *job_.result.reason += fmt::format("; {}", kGeneratedInputsHint);
     }
   }
 }
@@ -179,7 +201,7 @@ Workload Trial::workload(std::int64_t check_every) {
 
 void Trial::finish() {
   Result& result = job_.result;
-  std::ranges::move(timed_.problems(), std::back_inserter(problems_));
+  std::ranges::move(timed_.problems(true, false), std::back_inserter(problems_));
   result.test->problems = problems_;
   if (!repeatable_)
     result.warnings.push_back(
@@ -188,7 +210,17 @@ void Trial::finish() {
     if (!result.metrics) result.metrics.emplace();
     (*result.metrics)["speedup"] = *result.test->baseline_ns / result.latency->mean_ns;
   }
-  if (problems_.empty() || !job_.runnable()) return;
+  if (!job_.runnable()) return;
+  if (unfit_to_record_) return result.fail_check(*unfit_to_record_);
+  if (keep_all_ && !repeatable_)
+    return result.fail_check("its outputs differ from run to run, so they cannot serve as golden");
+  if (test_.unrecorded) {
+    return result.fail_check(
+        fmt::format("it runs, but {} has no golden outputs for it; record them with --record --filter, or name that "
+                    "suite to leave it out",
+                    test_.unrecorded->string()));
+  }
+  if (problems_.empty()) return;
   result.status = Status::wrong_output;
   result.reason = join(problems_, "; ");
 }

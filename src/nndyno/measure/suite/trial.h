@@ -38,6 +38,7 @@ class Trial {
   bool generated_ = false;
   GoldenCheck timed_;
   std::vector<std::string> problems_;
+  std::optional<std::string> unfit_to_record_;
 };
 
 }  // namespace nndyno::suites

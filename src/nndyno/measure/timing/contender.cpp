@@ -5,6 +5,9 @@
 #include <algorithm>
 #include <cmath>
 
+#include "nndyno/core/wording.h"
+#include "nndyno/measure/timing/denormals.h"
+
 namespace nndyno {
 namespace {
 
@@ -58,18 +61,26 @@ void Contender::guarded(Action action) {
     // A model that ran on these inputs before did not fail for them.
     const bool first_run = result.fault->iteration == 1 && !result.fault->thread && processes_.size() == 1;
     if (first_run && workload_.run_failure_hint) *result.reason += workload_.run_failure_hint();
+  } catch (const std::bad_alloc&) {
+    session_.reset();
+    job_->result.fail(out_of_memory("the tensors of " + job_->model->record.source));
   }
 }
 
-void Contender::start(Device& device, Duration warmup_cap) {
+void Contender::start(Device& device, const Warmup& warmup) {
   guarded([&] {
     begin_process(device);
-    warm_up(device, warmup_cap);
+    const bool slow = latency_ > warmup.longest_run;
+    if (!slow || options_->warmup_runs || options_->warmup_time) warm_up(device, warmup.cap);
     Worker& worker = session_->worker();
     processes_.back().memory = worker.call(protocol::ReadMemory{});
+    if (processes_.size() == 1 && latency_ < warmup.longest_run / 2 && !cycles())
+      warn_of_denormals(worker, latency_, job_->result);
     if (cycles()) return;                                         // which times its own writes
     if (processes_.size() > 1 && latency_ > kRound * 10) return;  // one reading of the copies must do
-    const auto copies = worker.call(protocol::TimeCopies{std::clamp<std::int64_t>(kRound / (latency_ + 1ns), 1, 9)});
+    const std::int64_t runs =
+        latency_ > warmup.longest_run / 4 ? 0 : std::clamp<std::int64_t>(kRound / (latency_ + 1ns), 1, 9);
+    const auto copies = worker.call(protocol::TimeCopies{runs});
     copies_.writes.insert(copies_.writes.end(), copies.writes.begin(), copies.writes.end());
     copies_.reads.insert(copies_.reads.end(), copies.reads.begin(), copies.reads.end());
   });
@@ -87,6 +98,7 @@ void Contender::begin_process(Device& device) {
   processes_.push_back({.load_ns = session.load_time(), .compile_ns = session.compile_time()});
 
   session.worker().call(bind);
+  if (!cycles()) bind.steps.clear();  // they may be gigabytes, and the outputs are yet to come
   latency_ = session.worker().call(Round{.most_runs = 1, .meter_memory = true}).samples.at(0);
   processes_.back().first_run_ns = latency_;
   if (processes_.size() == 1) take_first_outputs();
@@ -264,7 +276,7 @@ std::int64_t Contender::memory_needed() const {
   }
   // Until it is known: the file, the parsed weights and the packed ones.
   constexpr std::int64_t kRuntimeBytes = 100 << 20;
-  return kRuntimeBytes + (2 + traffic().concurrency.value_or(1)) * job_->model->bytes_on_disk;
+  return kRuntimeBytes + (2 + traffic().concurrency.value_or(1)) * job_->model->record.size_bytes.value_or(0);
 }
 
 Costs Contender::costs() const {

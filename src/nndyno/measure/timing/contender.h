@@ -44,7 +44,7 @@ class Contender {
         cycle_(workload_.cycle) {}
 
   // Starts a fresh process, and takes it through load, compile, the first run and warm-up.
-  void start(Device& device, Duration warmup_cap);
+  void start(Device& device, const Warmup& warmup);
 
   // Asks for a turn ahead of its take(), so that a far device goes from turn to turn without waiting for us.
   void order(const Turn& turn);

@@ -3,13 +3,11 @@
 #include <fmt/format.h>
 
 #include "nndyno/core/error.h"
+#include "nndyno/core/wording.h"
 
 namespace nndyno {
 
 void check_timing(const TimingOptions& options) {
-  const auto require = [](bool holds, const char* message) {
-    if (!holds) throw bad_input(message);
-  };
   require(options.iterations.value_or(1) >= 1, "--iterations must be at least 1");
   require(options.processes.value_or(1) >= 1, "--processes must be at least 1");
   require(options.warmup_runs.value_or(0) >= 0, "--warmup cannot be negative");

@@ -105,7 +105,12 @@ class Race {
 
  private:
   Duration elapsed() const { return device_.clock() - began_; }
-  bool must_end() const { return device_.observer().interrupted() || schedule_.out_of_time(elapsed()); }
+  // No round is begun that would overrun the time.
+  bool must_end(const std::vector<Lane>& lanes) const {
+    Duration end = elapsed();
+    for (const Lane& lane : lanes) end += lane.has_work() ? lane.contender->pace() : 0ns;
+    return device_.observer().interrupted() || schedule_.out_of_time(end);
+  }
 
   void run_heat() {
     std::vector<Contender*> waiting;
@@ -130,7 +135,7 @@ class Race {
     for (; count < std::min(waiting.size(), kMostWorkers) && (count == 0 || waiting[count]->memory_needed() <= free);
          ++count) {
       show_progress();
-      waiting[count]->start(device_, schedule_.warmup_cap());
+      waiting[count]->start(device_, schedule_.warmup());
       if (waiting[count]->active()) free -= waiting[count]->memory_needed();
     }
     return count;
@@ -159,7 +164,7 @@ class Race {
     for (Lane& lane : lanes) lane = {lane.contender, plan.runs, plan.time};
 
     for (std::int64_t round = 0; round != plan.rounds && std::ranges::any_of(lanes, &Lane::has_work);) {
-      if (round > 0 && must_end()) return;
+      if (round > 0 && must_end(lanes)) return;
       round += device_.remote() != nullptr ? take_rounds_ahead(lanes, plan, cpu, round) : take_round(lanes, plan, cpu);
       show_progress();
     }
@@ -174,7 +179,7 @@ class Race {
         schedule_.plan_on_lanes({standing_.heats, elapsed()}, setup, std::ssize(lanes), round_time, at_rate);
     for (Lane& lane : lanes) lane = {lane.contender, plan.runs, plan.time};
     for (std::int64_t round = 0; round != plan.rounds && std::ranges::any_of(lanes, &Lane::has_work); ++round) {
-      if (round > 0 && must_end()) return;
+      if (round > 0 && must_end(lanes)) return;
       std::ranges::shuffle(lanes, random_);
       for (Lane& lane : lanes) {
         if (!lane.has_work()) continue;

@@ -21,7 +21,8 @@ Schedule::Schedule(const TimingOptions& options, std::int64_t contenders, bool c
     : options_(options),
       contenders_(std::max<std::int64_t>(contenders, 1)),
       compared_(compared && contenders > 1),
-      budget_(options.max_time.value_or(kBudgetEach * contenders_)) {}
+      budget_(options.max_time.value_or(kBudgetEach * contenders_)),
+      limit_(options.max_time.value_or(options.fixed_work() ? Duration::max() : kStretchedBudgetEach * contenders_)) {}
 
 std::optional<double> Schedule::precision() const {
   if (options_.fixed_work()) return std::nullopt;
@@ -29,7 +30,7 @@ std::optional<double> Schedule::precision() const {
   return options_.precision.value_or(compared_ ? 0.005 : 0.01);
 }
 
-Duration Schedule::warmup_cap() const { return budget_ / contenders_ / 10; }
+Warmup Schedule::warmup() const { return {budget_ / contenders_ / 10, limit_ / contenders_ / 4}; }
 
 std::int64_t Schedule::fixed_heats() const {
   const std::int64_t heats = options_.processes.value_or(kUsualHeats);
@@ -59,7 +60,10 @@ HeatPlan Schedule::plan(std::int64_t heat, Duration setup, std::span<const Durat
   // Time for as long as setting up took, but leave room for enough heats: they, not rounds, narrow the interval.
   const Duration room = budget_ * std::ssize(paces) / contenders_ / kLeastHeatsToStop - setup;
   const std::int64_t rounds = std::min(std::max(kUsualRounds, setup / cycle), room / cycle);
-  return {.rounds = std::clamp(rounds, kLeastRounds, kMostRounds), .turn_time = kRound};
+  const Duration most_room = limit_ / contenders_ / kUsualHeats * std::ssize(paces) - setup;
+  const std::int64_t least =
+      most_room > 0ns ? std::clamp<std::int64_t>(most_room / cycle, 1, kLeastRounds) : kLeastRounds;
+  return {.rounds = std::clamp(rounds, least, kMostRounds), .turn_time = kRound};
 }
 
 HeatPlan Schedule::plan_on_lanes(const Standing& now, Duration setup, std::int64_t count, Duration least,
@@ -90,8 +94,7 @@ std::optional<StopReason> Schedule::stop_reason(const Standing& standing) const 
   }
   if (standing.heats >= kLeastHeatsToStop && standing.half_width && standing.half_width <= precision())
     return StopReason::precision;
-  const bool stretch = !options_.max_time && standing.heats < kUsualHeats;
-  const Duration budget = stretch ? kStretchedBudgetEach * contenders_ : budget_;
+  const Duration budget = standing.heats < kUsualHeats ? limit_ : budget_;
   return standing.elapsed + standing.last_heat > budget ? std::optional(StopReason::max_time) : std::nullopt;
 }
 

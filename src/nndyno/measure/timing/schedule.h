@@ -21,6 +21,11 @@ struct HeatPlan {
   std::optional<Duration> turn_time;
 };
 
+struct Warmup {
+  Duration cap{};
+  Duration longest_run{};  // after a slower first run, the budget has room for timed runs alone
+};
+
 struct Standing {
   std::int64_t heats = 0;  // that have ended
   Duration elapsed{};
@@ -34,7 +39,7 @@ class Schedule {
   Schedule(const TimingOptions& options, std::int64_t contenders, bool compared = true);
 
   std::optional<double> precision() const;
-  Duration warmup_cap() const;
+  Warmup warmup() const;
 
   // `setup` is what starting these contenders took, and `paces` what one run of each takes.
   HeatPlan plan(std::int64_t heat, Duration setup, std::span<const Duration> paces) const;
@@ -43,7 +48,7 @@ class Schedule {
   // queue can grow.
   HeatPlan plan_on_lanes(const Standing& now, Duration setup, std::int64_t count, Duration least, bool at_rate) const;
 
-  bool out_of_time(Duration elapsed) const { return options_.max_time && elapsed >= *options_.max_time; }
+  bool out_of_time(Duration elapsed) const { return elapsed >= limit_; }
   std::optional<StopReason> stop_reason(const Standing& standing) const;
 
   // Roughly how much is done, from 0 to 1.
@@ -57,6 +62,7 @@ class Schedule {
   std::int64_t contenders_;
   bool compared_;
   Duration budget_;
+  Duration limit_;  // to which the budget may stretch
 };
 
 }  // namespace nndyno

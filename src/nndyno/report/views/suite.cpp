@@ -90,7 +90,11 @@ Page suite_answer(const Document& document) {
 }
 
 Page suite_page(const Document& document) {
-  if (document.settings.contains("list")) return {listing(document)};
+  if (document.settings.contains("list")) {
+    Page page{listing(document)};
+    add_warnings(page, document);
+    return page;
+  }
   const TimeUnit unit = TimeUnit::of(document);
   Page page{Line{"suite, times in " + unit.name, Tone::heading}, test_table(document, unit)};
   add_cache_table(page, document);

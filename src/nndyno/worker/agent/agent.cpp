@@ -143,7 +143,7 @@ class Agent {
 
   void deliver(order::Tell& tell) {
     if (!children_.contains(tell.worker)) return;
-    working_ = tell.worker;
+    if (!tell.unfinished) working_ = tell.worker;
     working_since_ = Clock::now();
     children_.at(tell.worker).wire.send(std::move(tell.frame));
   }
@@ -161,8 +161,9 @@ class Agent {
     child.process.drain_stderr();
     while (auto frame = child.wire.receive()) {
       // Last words answer nothing: the SIGSTOP that is next in line would cut them short.
-      const bool dying = frame->header().type == static_cast<std::uint32_t>(protocol::Answer::last_words);
-      if (!dying) end_work_of(id);
+      const auto answer = static_cast<protocol::Answer>(frame->header().type);
+      const bool dying = answer == protocol::Answer::last_words;
+      if (!dying && answer != protocol::Answer::progress) end_work_of(id);
       urgent_ |= dying;
       report({.worker = id, .frame = std::move(frame->bytes)});
     }
