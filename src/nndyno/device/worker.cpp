@@ -21,8 +21,8 @@ bool holds(const protocol::FrameHeader& header, Answer answer) {
 std::string during(std::string_view phase, const protocol::Position& at) {
   if (at.thread > 0 && at.iteration == 0) return fmt::format("during {}, in thread {}", at.phase, at.thread);
   if (at.thread > 0) return fmt::format("during {}, in iteration {} of thread {}", at.phase, at.iteration, at.thread);
-  return phase == protocol::Round::kPhase && at.iteration > 0 ? fmt::format("in run {}", at.iteration)
-                                                              : fmt::format("during {}", phase);
+  return phase == protocol::kRunPhase && at.iteration > 0 ? fmt::format("in run {}", at.iteration)
+                                                          : fmt::format("during {}", phase);
 }
 
 std::string signal_name(int signal) {
@@ -134,7 +134,7 @@ void Worker::throw_fault(Fault fault, std::string_view phase, const protocol::La
   const protocol::Position& at = words.position;
   fault.phase = at.thread > 0 ? std::string_view(at.phase) : phase;
   if (at.thread > 0) fault.thread = at.thread;
-  if ((at.thread > 0 || phase == protocol::Round::kPhase) && at.iteration > 0) fault.iteration = at.iteration;
+  if ((at.thread > 0 || phase == protocol::kRunPhase) && at.iteration > 0) fault.iteration = at.iteration;
   if (!words.stack.empty()) fault.stack.emplace();
   for (const protocol::StackFrame& frame : words.stack)
     fault.stack->push_back(describe_frame(frame, process_->our_copy(frame.module)));

@@ -14,7 +14,7 @@
 #include "nndyno/measure/setup/inputs.h"
 #include "nndyno/measure/setup/record.h"
 #include "nndyno/measure/timing/compile_cache.h"
-#include "nndyno/measure/timing/race.h"
+#include "nndyno/measure/timing/paired.h"
 #include "nndyno/measure/timing/sweep.h"
 
 namespace nndyno {
@@ -46,11 +46,11 @@ class Bench {
     if (jobs_.size() == 1 && options_.timing.margin != TimingOptions().margin)
       warn_of_unused(document, "--margin", "one result gets no verdict");
 
-    std::vector<Contender> contenders;
-    contenders.reserve(jobs_.size());
-    for (Job& job : jobs_) contenders.emplace_back(job, workload_for(job), options_.timing);
-    RaceOutcome outcome =
-        race(contenders, options_.timing, device_, document.devices.front().before, options_.inputs.seed);
+    std::vector<TimedJob> timed;
+    timed.reserve(jobs_.size());
+    for (Job& job : jobs_) timed.emplace_back(job, workload_for(job), options_.timing, device_);
+    PairedOutcome outcome =
+        time_in_pairs(timed, options_.timing, device_, document.devices.front().before, options_.inputs.seed);
     document.stop = outcome.stop;
     std::ranges::move(outcome.warnings, std::back_inserter(document.warnings));
 
@@ -114,23 +114,29 @@ class Bench {
     return entries_[{function_of(job), choices_of(job).at(step).label}];
   }
 
+  std::unique_ptr<TimingMode> mode_for(Job& job) {
+    const auto& [concurrency, rate] = conditions_[place_of(job)].traffic;
+    if (rate) return timing_at_rate(concurrency.value_or(1), *rate);
+    if (concurrency) return concurrent_timing(*concurrency);
+    if (options_.cycles.empty()) return sequential_timing(options_.timing.pause);
+    std::vector<std::string> labels;
+    for (const InputChoice& choice : choices_of(job)) labels.push_back(choice.label);
+    return cycling_timing(options_.timing.pause, labels,
+                          [&](protocol::StepOutputs later) { take_answer(job, later.step, std::move(later.outputs)); });
+  }
+
   Workload workload_for(Job& job) {
-    Workload workload{
-        .steps =
-            [&](const std::vector<TensorInfo>& declared) {
-              std::vector<protocol::Step> steps(choices_of(job).size());
-              for (std::size_t i = 0; i < steps.size(); ++i) steps[i].inputs = inputs_for(job, i, declared);
-              return steps;
-            },
-        .first_outputs = [&](std::vector<Tensor> outputs) { take_answer(job, 0, std::move(outputs)); },
-        .run_failure_hint =
-            [&] { return entry_of(job).inputs->generated ? fmt::format("; {}", kGeneratedInputsHint) : ""; },
-        .traffic = conditions_[place_of(job)].traffic,
-        .group = conditions_[place_of(job)].group};
-    if (options_.cycles.empty()) return workload;
-    for (const InputChoice& choice : choices_of(job)) workload.cycle.push_back(choice.label);
-    workload.check = [&](protocol::StepOutputs later) { take_answer(job, later.step, std::move(later.outputs)); };
-    return workload;
+    return {.steps =
+                [&](const std::vector<TensorInfo>& declared) {
+                  std::vector<protocol::Step> steps(choices_of(job).size());
+                  for (std::size_t i = 0; i < steps.size(); ++i) steps[i].inputs = inputs_for(job, i, declared);
+                  return steps;
+                },
+            .mode = mode_for(job),
+            .first_outputs = [&](std::vector<Tensor> outputs) { take_answer(job, 0, std::move(outputs)); },
+            .run_failure_hint =
+                [&] { return entry_of(job).inputs->generated ? fmt::format("; {}", kGeneratedInputsHint) : ""; },
+            .group = conditions_[place_of(job)].group};
   }
 
   std::vector<Tensor> inputs_for(Job& job, std::size_t step, const std::vector<TensorInfo>& declared) {

@@ -9,6 +9,8 @@
 
 namespace nndyno::protocol {
 
+inline constexpr std::string_view kRunPhase = "run";
+
 struct Done {
   NNDYNO_FIELDS()
 };
@@ -126,7 +128,7 @@ struct Inference {
 // Runs each step once.
 struct Infer {
   using Reply = std::vector<Inference>;
-  static constexpr std::string_view kPhase = "run";
+  static constexpr std::string_view kPhase = kRunPhase;
   std::vector<Step> steps;
   bool with_outputs = true;  // without, ReadOutputs can fetch the last step's a part at a time
   bool meter_load = false;
@@ -147,10 +149,10 @@ struct StepOutputs {
   NNDYNO_FIELDS(step, outputs)
 };
 
-// Of a round on lanes, from its start.
+// Of a round on request threads, from its start.
 struct Service {
   Duration span{};            // until the last request ended
-  Duration busy{};            // the sum of the runs, without any wait for a lane
+  Duration busy{};            // the sum of the runs, without any wait for a thread
   std::int64_t unserved = 0;  // requests that fell due and were never begun
   NNDYNO_FIELDS(span, busy, unserved)
 };
@@ -173,41 +175,73 @@ struct RoundTimes {
   std::vector<StepOutputs> changed;  // checked outputs that differ from those last sent for their step
   std::vector<ShapeTimes> shapes;
   Service service;
-  bool unfinished = false;  // the lanes work on, and the next request must resume
+  bool unfinished = false;  // the threads work on, and the next request must be NextPart
   NNDYNO_FIELDS(samples, cpu_time, wall_time, foreign_time, cpu, checked, changed, shapes, service, unfinished)
 };
 
-// Times runs until `duration` is spent or `most_runs` are made, and at least one.
+// What every way of timing takes. A round lasts until `duration` is spent or `most_runs` are made, and at least one.
 struct Round {
-  using Reply = RoundTimes;
-  static constexpr std::string_view kPhase = "run";
-  static constexpr std::int64_t kMostRuns = 16384;
+  static constexpr std::int64_t kMostRuns = 16384;  // in one reply, but from request threads
   Duration duration{};
   std::int64_t most_runs = kMostRuns;
-  std::int64_t lead_in = 0;         // untimed runs first, which refill the caches after another worker's turn
-  Duration lead_in_time{};          // and for at least this long, which wakes a device that has been idle
-  Duration pause{};                 // before each timed run
-  std::optional<std::int32_t> cpu;  // moves the timing thread there
-  bool rewrite_inputs = false;
-  bool meter_memory = false;
-  std::optional<std::int64_t> check_every;
-  bool cycle = false;  // a sample is then a pass through all the steps, with the writing of their inputs
-
-  // On lanes only, where kMostRuns does not apply.
-  std::optional<double> rate;  // requests fall due this often a second, and a sample counts from then
-  bool in_parts = false;       // a long round is answered a part at a time, while it goes on
-  bool resume = false;         // asks for the next part
-  NNDYNO_FIELDS(duration, most_runs, lead_in, lead_in_time, pause, cpu, rewrite_inputs, meter_memory, check_every,
-                cycle, rate, in_parts, resume)
+  std::int64_t lead_in = 0;     // untimed runs first, which refill the caches after another worker's turn
+  Duration lead_in_time{};      // and for at least this long, which wakes a device that has been idle
+  bool rewrite_inputs = false;  // before each run, for a runtime that consumes them
+  bool warm_up = false;         // its memory is metered, and it is answered whole
+  NNDYNO_FIELDS(duration, most_runs, lead_in, lead_in_time, rewrite_inputs, warm_up)
 };
 
-// From now on, rounds keep this many runs of the first step in flight, each on a thread of its own. The threads share
-// the model if the runtime can, and otherwise have a copy each.
-struct OpenLanes {
+// One run after another.
+struct TimeSequential {
+  using Reply = RoundTimes;
+  static constexpr std::string_view kPhase = kRunPhase;
+  Round round;
+  Duration pause{};                 // before each timed run
+  std::optional<std::int32_t> cpu;  // moves the timing thread there
+  std::optional<std::int64_t> check_every;
+  NNDYNO_FIELDS(round, pause, cpu, check_every)
+};
+
+// A sample is a pass through all the steps, with the writing of their inputs.
+struct TimeCycling {
+  using Reply = RoundTimes;
+  static constexpr std::string_view kPhase = kRunPhase;
+  Round round;
+  Duration pause{};
+  std::optional<std::int32_t> cpu;
+  NNDYNO_FIELDS(round, pause, cpu)
+};
+
+// Starts threads that each run the first step. They share the model if the runtime can, and otherwise have a copy each.
+struct StartRequestThreads {
   using Reply = Done;
   static constexpr std::string_view kPhase = "compile";
   std::int64_t count = 1;
   NNDYNO_FIELDS(count)
+};
+
+// Each of those threads runs back to back.
+struct TimeConcurrent {
+  using Reply = RoundTimes;
+  static constexpr std::string_view kPhase = kRunPhase;
+  Round round;
+  NNDYNO_FIELDS(round)
+};
+
+// Requests fall due this often a second for those threads, and a sample counts from then.
+struct TimeAtRate {
+  using Reply = RoundTimes;
+  static constexpr std::string_view kPhase = kRunPhase;
+  Round round;
+  double rate = 1;
+  NNDYNO_FIELDS(round, rate)
+};
+
+// A long round on those threads is answered a part at a time, while it goes on.
+struct NextPart {
+  using Reply = RoundTimes;
+  static constexpr std::string_view kPhase = kRunPhase;
+  NNDYNO_FIELDS()
 };
 
 struct CopyTimes {
@@ -219,7 +253,7 @@ struct CopyTimes {
 // Times the writing of inputs before a run and the reading of outputs after it.
 struct TimeCopies {
   using Reply = CopyTimes;
-  static constexpr std::string_view kPhase = "run";
+  static constexpr std::string_view kPhase = kRunPhase;
   std::int64_t runs = 1;  // with none, they are timed once with no run between
   NNDYNO_FIELDS(runs)
 };
@@ -233,7 +267,7 @@ struct DenormalTimes {
 // The shortest of some runs, and of as many with denormal numbers taken for zero. None if the runs so far met none.
 struct TimeDenormals {
   using Reply = std::optional<DenormalTimes>;
-  static constexpr std::string_view kPhase = "run";
+  static constexpr std::string_view kPhase = kRunPhase;
   std::int64_t runs = 1;
   NNDYNO_FIELDS(runs)
 };
@@ -290,7 +324,7 @@ struct Workload {
 // The quiet run. It fills in what is expected, and drops the resets that the model does not need.
 struct Rehearse {
   using Reply = Workload;
-  static constexpr std::string_view kPhase = "run";
+  static constexpr std::string_view kPhase = kRunPhase;
   Workload workload;
   NNDYNO_FIELDS(workload)
 };
@@ -346,8 +380,9 @@ struct Solo {
   NNDYNO_FIELDS(greet, open, stress, duration)
 };
 
-using Requests = std::tuple<Greet, Probe, Open, Load, Compile, Explain, Infer, Bind, Round, TimeCopies, ReadOutputs,
-                            ReadIntermediates, TakeProfile, ReadMemory, Unload, Rehearse, Stress, TakePulse, OpenLanes,
-                            TimeDenormals>;
+using Requests =
+    std::tuple<Greet, Probe, Open, Load, Compile, Explain, Infer, Bind, TimeSequential, TimeCycling, TimeConcurrent,
+               TimeAtRate, NextPart, TimeCopies, ReadOutputs, ReadIntermediates, TakeProfile, ReadMemory, Unload,
+               Rehearse, Stress, TakePulse, StartRequestThreads, TimeDenormals>;
 
 }  // namespace nndyno::protocol

@@ -7,7 +7,7 @@
 
 #include "nndyno/worker/last_words.h"
 #include "nndyno/worker/progress.h"
-#include "nndyno/worker/rounds.h"
+#include "nndyno/worker/timing/steps.h"
 
 namespace nndyno::worker {
 namespace {

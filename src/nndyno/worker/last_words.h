@@ -12,6 +12,9 @@ namespace nndyno::worker {
 // How many runs this process has begun.
 inline std::atomic<std::int64_t> runs_begun = 0;
 
+// A plain store: an atomic increment would hold up the clock read that follows it.
+inline void count_run() { runs_begun.store(runs_begun.load(std::memory_order_relaxed) + 1, std::memory_order_relaxed); }
+
 // The thread whose last words the host gets when it gives up on us.
 inline std::atomic<pthread_t> hung_thread{};
 

@@ -1,15 +1,20 @@
 #include "nndyno/worker/server.h"
 
+#include <sched.h>
+
+#include <functional>
+
 #include "nndyno/core/version.h"
 #include "nndyno/protocol/frame.h"
 #include "nndyno/worker/cases.h"
 #include "nndyno/worker/crew.h"
 #include "nndyno/worker/last_words.h"
 #include "nndyno/worker/progress.h"
-#include "nndyno/worker/rounds.h"
 #include "nndyno/worker/system.h"
-#include "nndyno/worker/timing.h"
-#include "nndyno/worker/traffic.h"
+#include "nndyno/worker/timing/cycling.h"
+#include "nndyno/worker/timing/loop.h"
+#include "nndyno/worker/timing/request_threads.h"
+#include "nndyno/worker/timing/sequential.h"
 
 namespace nndyno::worker {
 namespace {
@@ -79,30 +84,41 @@ class Server {
 
   Done handle(Bind bind) {
     unbind();
-    rounds_.emplace(ready(model_), std::move(bind.steps));
+    sequential_.emplace(steps_.emplace(ready(model_), std::move(bind.steps)));
     return {};
   }
 
-  Done handle(const OpenLanes& lanes) {
-    Traffic& traffic = traffic_.emplace(ready(rounds_).first_inputs());
-    traffic.add_lane(*model_);
-    for (std::int64_t i = 1; i < lanes.count; ++i) {
-      metered([&] { traffic.add_lane(another_model()); });
+  RoundTimes handle(const TimeSequential& request) {
+    return on_this_thread(request, [&] { return ready(sequential_).time(request); });
+  }
+
+  RoundTimes handle(const TimeCycling& request) {
+    return on_this_thread(request, [&] { return CyclingTimer(ready(steps_)).time(request); });
+  }
+
+  Done handle(const StartRequestThreads& request) {
+    RequestThreads& threads = request_threads_.emplace(ready(steps_).inputs(0));
+    threads.add(*model_);
+    for (std::int64_t i = 1; i < request.count; ++i) {
+      metered([&] { threads.add(another_model()); });
       report_progress();
     }
     return {};
   }
 
-  RoundTimes handle(const Round& round) {
-    if (!round.meter_memory) return time(round);
-    RoundTimes times;
-    metered([&] { times = time(round); });
-    return times;
+  RoundTimes handle(const TimeConcurrent& request) {
+    return on_threads(request.round, std::make_unique<BackToBack>(request.round));
   }
 
-  CopyTimes handle(const TimeCopies& copies) { return ready(rounds_).time_copies(copies.runs); }
+  RoundTimes handle(const TimeAtRate& request) {
+    return on_threads(request.round, std::make_unique<FixedRate>(request));
+  }
+
+  RoundTimes handle(const NextPart& /*request*/) { return ready(request_threads_).next_part(); }
+
+  CopyTimes handle(const TimeCopies& copies) { return ready(steps_).time_copies(copies.runs); }
   std::optional<DenormalTimes> handle(const TimeDenormals& request) {
-    return ready(rounds_).time_denormals(request.runs);
+    return ready(steps_).time_denormals(request.runs);
   }
 
   const std::vector<Tensor>& handle(const ReadOutputs& read) { return ready(model_).read_outputs(read); }
@@ -131,8 +147,9 @@ class Server {
 
  private:
   void unbind() {
-    traffic_.reset();
-    rounds_.reset();
+    request_threads_.reset();
+    sequential_.reset();
+    steps_.reset();
   }
 
   std::unique_ptr<LoadedModel> another_model() {
@@ -144,7 +161,30 @@ class Server {
     return copy;
   }
 
-  RoundTimes time(const Round& round) { return traffic_ ? traffic_->round(round) : ready(rounds_).round(round); }
+  RoundTimes timed(const Round& round, const std::function<RoundTimes()>& time) {
+    if (!round.warm_up) return time();
+    RoundTimes times;
+    metered([&] { times = time(); });
+    return times;
+  }
+
+  template <class Request>
+  RoundTimes on_this_thread(const Request& request, const std::function<RoundTimes()>& time) {
+    if (request.cpu) pin_thread({&*request.cpu, 1});
+    return timed(request.round, [&] {
+      const auto start = Clock::now();
+      const Duration others_before = machine_busy_time() - process_cpu_time();
+      RoundTimes times = time();
+      times.foreign_time = machine_busy_time() - process_cpu_time() - others_before;
+      times.wall_time = Clock::now() - start;
+      times.cpu = ::sched_getcpu();
+      return times;
+    });
+  }
+
+  RoundTimes on_threads(const Round& round, std::unique_ptr<Arrivals> arrivals) {
+    return timed(round, [&] { return ready(request_threads_).time(round, std::move(arrivals)); });
+  }
 
   template <class Action>
   Duration metered(Action action) {
@@ -158,8 +198,9 @@ class Server {
   std::optional<LoadedModel> model_;
   Load load_;
   Compile compile_;
-  std::optional<Rounds> rounds_;
-  std::optional<Traffic> traffic_;
+  std::optional<Steps> steps_;
+  std::optional<SequentialTimer> sequential_;
+  std::optional<RequestThreads> request_threads_;
   std::optional<Crew> crew_;
   MemoryMeter meter_;
 };

@@ -14,7 +14,7 @@ TEST(Schedule, StopsOnPrecisionOnlyAfterEnoughProcesses) {
   EXPECT_EQ(schedule.stop_reason({8, 2s, 300ms, 0.009}), StopReason::precision);
 }
 
-TEST(Schedule, BeginsNoHeatThatWouldOverrun) {
+TEST(Schedule, BeginsNoLaunchThatWouldOverrun) {
   const Schedule schedule({.max_time = 2s}, 1);
   EXPECT_EQ(schedule.stop_reason({1, 900ms, 900ms, {}}), std::nullopt);
   EXPECT_EQ(schedule.stop_reason({2, 1800ms, 900ms, {}}), StopReason::max_time);

@@ -3,7 +3,7 @@
 #include <random>
 
 #include "nndyno/protocol/frame.h"
-#include "nndyno/worker/timing.h"
+#include "nndyno/worker/timing/loop.h"
 
 namespace nndyno {
 namespace {

@@ -9,6 +9,7 @@
 #include "nndyno/measure/setup/inputs.h"
 #include "nndyno/measure/setup/record.h"
 #include "nndyno/measure/setup/session.h"
+#include "nndyno/measure/timing/denormals.h"
 
 namespace nndyno {
 namespace {
@@ -38,10 +39,10 @@ class Runner {
     session_.worker().call(protocol::Bind{{{std::move(inputs)}}});
   }
 
-  protocol::RoundTimes run(protocol::Round round, Duration planned = {}) {
+  protocol::RoundTimes run(protocol::Round round, std::optional<std::int32_t> cpu = {}, Duration planned = {}) {
     round.rewrite_inputs |= rewrite_inputs_;
     try {
-      auto times = session_.worker().call(round, planned);
+      auto times = session_.worker().call(protocol::TimeSequential{.round = round, .cpu = cpu}, planned);
       session_.worker().suspend();
       load_->add(times.foreign_time, times.wall_time);
       return times;
@@ -52,9 +53,9 @@ class Runner {
 
   // Begins by writing the inputs, which is where a runtime that keeps only running means reads them off.
   std::vector<Duration> turn(std::int64_t runs, std::optional<std::int32_t> cpu, Duration one_run) {
-    std::vector<Duration> times = run({.most_runs = 1, .cpu = cpu, .rewrite_inputs = true}, one_run).samples;
+    std::vector<Duration> times = run({.most_runs = 1, .rewrite_inputs = true}, cpu, one_run).samples;
     if (runs == 1) return times;
-    std::ranges::copy(run({.duration = 24h, .most_runs = runs - 1, .cpu = cpu}, runs * one_run).samples,
+    std::ranges::copy(run({.duration = 24h, .most_runs = runs - 1}, cpu, runs * one_run).samples,
                       std::back_inserter(times));
     return times;
   }
@@ -180,6 +181,8 @@ void profile_job(Device& device, Job& job, layers::Samples& samples, ForeignLoad
   if (!runtime.capabilities.profile) throw Error(ErrorKind::unsupported, runtime.name + " has no profiler");
   Runner profiled(device, job, samples, load, true);
   job.result.profile = measure(plain, profiled, job, iterations);
+  warn_of_denormals(plain.session().worker(), Duration(std::llround(job.result.profile->unprofiled_median_ns)),
+                    job.result);
   if (job.result.profile->operators.empty()) {
     job.result.warnings.push_back({"empty_profile", "the runtime's profiler reported no operator"});
   }

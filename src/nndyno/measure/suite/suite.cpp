@@ -16,7 +16,7 @@
 #include "nndyno/measure/suite/resume.h"
 #include "nndyno/measure/suite/summary.h"
 #include "nndyno/measure/timing/compile_cache.h"
-#include "nndyno/measure/timing/race.h"
+#include "nndyno/measure/timing/paired.h"
 #include "nndyno/result/devices.h"
 
 namespace nndyno {
@@ -201,14 +201,14 @@ class SuiteRun {
 
   void time(std::vector<Trial>& trials) {
     const TimingOptions timing = timing_of(options_);
-    std::vector<Contender> contenders;
-    contenders.reserve(trials.size());
-    for (Trial& trial : trials) contenders.emplace_back(trial.job(), trial.workload(options_.check_every), timing);
-    const RaceOutcome outcome =
-        race(contenders, timing, device_, document_.devices.front().before, 0, document_.results.size());
-    for (const Contender& contender : contenders) {
-      Result& result = contender.job().result;
-      result.test->checked_runs = contender.checked_runs();
+    std::vector<TimedJob> jobs;
+    jobs.reserve(trials.size());
+    for (Trial& trial : trials) jobs.emplace_back(trial.job(), trial.workload(options_.check_every), timing, device_);
+    const PairedOutcome outcome =
+        time_in_pairs(jobs, timing, device_, document_.devices.front().before, 0, document_.results.size());
+    for (const TimedJob& timed : jobs) {
+      Result& result = timed.job().result;
+      result.test->checked_runs = timed.checked_runs();
       if (result.latency) std::ranges::copy(outcome.warnings, std::back_inserter(result.warnings));
     }
   }

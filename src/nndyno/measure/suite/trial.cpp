@@ -190,7 +190,7 @@ void Trial::pass_through(WorkerPool& pool, const Observer& observer, bool for_ti
 Workload Trial::workload(std::int64_t check_every) {
   Workload workload{
       .steps = [this](const std::vector<TensorInfo>&) { return steps_of(runs_, stateful_ && repeatable_); },
-      .check_every = check_every};
+      .mode = sequential_timing({}, repeatable_ ? std::optional(check_every) : std::nullopt)};
   if (repeatable_) {
     workload.check = [this](const protocol::StepOutputs& timed) {
       timed_.add(timed.outputs, runs_.at(timed.step).golden, "a timed run differs from the checked one");

@@ -2,7 +2,7 @@
 
 #include "nndyno/measure/setup/pool.h"
 #include "nndyno/measure/suite/golden.h"
-#include "nndyno/measure/timing/contender.h"
+#include "nndyno/measure/timing/timed_job.h"
 
 namespace nndyno::suites {
 

@@ -10,10 +10,10 @@ namespace nndyno {
 inline constexpr Duration kRound = std::chrono::milliseconds(10);
 
 // Requests in flight need longer, or the start and the end of a round would weigh on the throughput.
-inline constexpr Duration kRoundOnLanes = std::chrono::milliseconds(50);
+inline constexpr Duration kLongRound = std::chrono::milliseconds(50);
 
-// What each contender does in one heat, and in each of its turns. An absent limit does not apply.
-struct HeatPlan {
+// What each source does in one launch, and in each of its turns. An absent limit does not apply.
+struct LaunchPlan {
   std::optional<std::int64_t> rounds;
   std::optional<std::int64_t> runs;
   std::optional<Duration> time;
@@ -21,45 +21,51 @@ struct HeatPlan {
   std::optional<Duration> turn_time;
 };
 
+// What a way of timing needs when a round of kRound is too short for it.
+struct LongTurns {
+  Duration least{};
+  bool unbroken = false;  // one turn a process, in which a queue can grow
+  auto operator<=>(const LongTurns&) const = default;
+};
+
 struct Warmup {
   Duration cap{};
   Duration longest_run{};  // after a slower first run, the budget has room for timed runs alone
 };
 
-struct Standing {
-  std::int64_t heats = 0;  // that have ended
+struct TimingState {
+  std::int64_t launches = 0;  // that have ended
   Duration elapsed{};
-  Duration last_heat{};
+  Duration last_launch{};
   std::optional<double> half_width;  // of the widest interval
 };
 
 class Schedule {
  public:
-  // `compared` is false if no contender has a baseline.
-  Schedule(const TimingOptions& options, std::int64_t contenders, bool compared = true);
+  // `compared` is false if no source has a baseline.
+  Schedule(const TimingOptions& options, std::int64_t sources, bool compared = true);
 
   std::optional<double> precision() const;
   Warmup warmup() const;
 
-  // `setup` is what starting these contenders took, and `paces` what one run of each takes.
-  HeatPlan plan(std::int64_t heat, Duration setup, std::span<const Duration> paces) const;
+  // `setup` is what starting these sources took, and `paces` what one run of each takes.
+  LaunchPlan plan(std::int64_t launch, Duration setup, std::span<const Duration> paces) const;
 
-  // The same for contenders on lanes, whose rounds must last `least`. At a rate each has one unbroken turn, in which a
-  // queue can grow.
-  HeatPlan plan_on_lanes(const Standing& now, Duration setup, std::int64_t count, Duration least, bool at_rate) const;
+  // The same for `count` sources that need long turns.
+  LaunchPlan plan_long_turns(const TimingState& now, Duration setup, std::int64_t count, LongTurns turns) const;
 
   bool out_of_time(Duration elapsed) const { return elapsed >= limit_; }
-  std::optional<StopReason> stop_reason(const Standing& standing) const;
+  std::optional<StopReason> stop_reason(const TimingState& state) const;
 
   // Roughly how much is done, from 0 to 1.
-  double progress(const Standing& standing) const;
+  double progress(const TimingState& state) const;
 
  private:
-  std::int64_t fixed_heats() const;
-  HeatPlan fixed_plan(std::int64_t heat, Duration slowest) const;
+  std::int64_t fixed_launches() const;
+  LaunchPlan fixed_plan(std::int64_t launch, Duration slowest) const;
 
   TimingOptions options_;
-  std::int64_t contenders_;
+  std::int64_t sources_;
   bool compared_;
   Duration budget_;
   Duration limit_;  // to which the budget may stretch

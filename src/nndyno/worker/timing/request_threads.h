@@ -4,26 +4,28 @@
 #include <list>
 
 #include "nndyno/worker/crew.h"
+#include "nndyno/worker/timing/arrivals.h"
 
 namespace nndyno::worker {
 
-// Keeps several requests in flight, each on a thread of its own: back to back, or as they fall due at a fixed rate.
-class Traffic {
+// Keeps several requests in flight, each on a thread of its own.
+class RequestThreads {
  public:
   // The inputs must outlive it.
-  explicit Traffic(const adapter::TensorViews& inputs) : inputs_(inputs) {}
-  Traffic(const Traffic&) = delete;
-  ~Traffic();
+  explicit RequestThreads(const adapter::TensorViews& inputs) : inputs_(inputs) {}
+  RequestThreads(const RequestThreads&) = delete;
+  ~RequestThreads();
 
   // On a model that has run already, or on a fresh one, which is given its first run here.
-  void add_lane(LoadedModel& model);
-  void add_lane(std::unique_ptr<LoadedModel> model);
+  void add(LoadedModel& model);
+  void add(std::unique_ptr<LoadedModel> model);
 
-  // Throws a ThreadError for a lane that failed.
-  protocol::RoundTimes round(const protocol::Round& request);
+  // Each gives what has been served since the last, and throws a ThreadError for a thread that failed.
+  protocol::RoundTimes time(const protocol::Round& round, std::unique_ptr<Arrivals> arrivals);
+  protocol::RoundTimes next_part();
 
  private:
-  struct alignas(64) Lane : Activity {
+  struct alignas(64) RequestThread : Activity {
     LoadedModel* model = nullptr;
     std::thread handle;
     std::atomic<bool> in_run = false;
@@ -34,24 +36,22 @@ class Traffic {
     Clock::time_point last_end;
   };
 
-  void open(const protocol::Round& request);
-  void work(Lane& lane);
-  Duration prepare(Lane& lane) const;
-  void lead_in(Lane& lane);
-  void serve(Lane& lane);
-  void close();
+  void work(RequestThread& one);
+  Duration prepare(RequestThread& one) const;
+  void lead_in(RequestThread& one);
+  void serve(RequestThread& one);
   void gather(protocol::RoundTimes& times);
 
   const adapter::TensorViews& inputs_;
   std::vector<std::unique_ptr<LoadedModel>> models_;
-  std::list<Lane> lanes_;
+  std::list<RequestThread> threads_;
 
-  // Set before the lanes that read them go on.
-  protocol::Round request_;
+  // Set before the threads that read them go on.
+  protocol::Round round_;
+  std::unique_ptr<Arrivals> arrivals_;
   Clock::time_point opened_;
   Clock::time_point start_;
   Clock::time_point deadline_;
-  std::int64_t planned_ = 0;
 
   std::atomic<std::size_t> ready_ = 0;
   std::atomic<bool> started_ = false;
@@ -67,7 +67,7 @@ class Traffic {
 
   std::mutex mutex_;  // for what follows
   std::condition_variable round_opened_;
-  std::condition_variable lane_done_;
+  std::condition_variable thread_done_;
   std::int64_t rounds_ = 0;
   std::size_t working_ = 0;
   bool quitting_ = false;

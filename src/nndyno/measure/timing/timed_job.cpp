@@ -1,4 +1,4 @@
-#include "nndyno/measure/timing/contender.h"
+#include "nndyno/measure/timing/timed_job.h"
 
 #include <fmt/format.h>
 
@@ -49,7 +49,7 @@ std::optional<double> median_over(const std::vector<ProcessRecord>& processes, V
 }  // namespace
 
 template <class Action>
-void Contender::guarded(Action action) {
+void TimedJob::guarded(Action action) {
   if (!active()) return;
   try {
     action();
@@ -67,16 +67,16 @@ void Contender::guarded(Action action) {
   }
 }
 
-void Contender::start(Device& device, const Warmup& warmup) {
+void TimedJob::start(const Warmup& warmup) {
   guarded([&] {
-    begin_process(device);
+    begin_process();
     const bool slow = latency_ > warmup.longest_run;
-    if (!slow || options_->warmup_runs || options_->warmup_time) warm_up(device, warmup.cap);
+    if (!slow || options_->warmup_runs || options_->warmup_time) warm_up(warmup.cap);
     Worker& worker = session_->worker();
     processes_.back().memory = worker.call(protocol::ReadMemory{});
-    if (processes_.size() == 1 && latency_ < warmup.longest_run / 2 && !cycles())
+    if (processes_.size() == 1 && latency_ < warmup.longest_run / 2 && !mode().times_its_writes())
       warn_of_denormals(worker, latency_, job_->result);
-    if (cycles()) return;                                         // which times its own writes
+    if (mode().times_its_writes()) return;
     if (processes_.size() > 1 && latency_ > kRound * 10) return;  // one reading of the copies must do
     const std::int64_t runs =
         latency_ > warmup.longest_run / 4 ? 0 : std::clamp<std::int64_t>(kRound / (latency_ + 1ns), 1, 9);
@@ -86,29 +86,26 @@ void Contender::start(Device& device, const Warmup& warmup) {
   });
 }
 
-void Contender::begin_process(Device& device) {
+void TimedJob::begin_process() {
   protocol::Bind bind;
   const auto shapes = [&](const std::vector<TensorInfo>& declared) {
     bind.steps = workload_.steps(declared);
     return common_shapes(bind.steps);
   };
-  Session& session = session_.emplace(device, *job_, SessionOptions{.shapes = shapes});
+  Session& session = session_.emplace(*device_, *job_, SessionOptions{.shapes = shapes});
   if (bind.steps.empty()) bind.steps = workload_.steps(session.inputs());
   job_->result.inputs = infos_of(bind.steps.front().inputs);
   processes_.push_back({.load_ns = session.load_time(), .compile_ns = session.compile_time()});
 
   session.worker().call(bind);
-  if (!cycles()) bind.steps.clear();  // they may be gigabytes, and the outputs are yet to come
-  latency_ = session.worker().call(Round{.most_runs = 1, .meter_memory = true}).samples.at(0);
+  if (!mode().times_its_writes()) bind.steps.clear();  // they may be gigabytes, and the outputs are yet to come
+  latency_ = session.worker().call(protocol::TimeSequential{{.most_runs = 1, .warm_up = true}}).samples.at(0);
   processes_.back().first_run_ns = latency_;
   if (processes_.size() == 1) take_first_outputs();
-  if (processes_.size() == 1 && cycles()) try_shapes(bind);
-  cycle_.begin_process(bind.steps);
-  shared_ = session.runtime().capabilities.share;
-  if (traffic().any()) session.worker().call(protocol::OpenLanes{traffic().concurrency.value_or(1)});
+  mode().begin_process(session, bind);
 }
 
-void Contender::take_first_outputs() {
+void TimedJob::take_first_outputs() {
   Session& session = *session_;
   std::vector<Tensor> outputs = session.worker().call(protocol::ReadOutputs{});
   add_quantization(outputs, session.outputs());
@@ -117,25 +114,8 @@ void Contender::take_first_outputs() {
   if (workload_.first_outputs) workload_.first_outputs(std::move(outputs));
 }
 
-void Contender::try_shapes(const protocol::Bind& bind) {
-  for (std::size_t step = 1; step < bind.steps.size(); ++step) {
-    std::vector<Tensor> outputs;
-    try {
-      outputs = session_->infer(bind.steps[step].inputs);
-    } catch (const Error& error) {
-      if (error.ends_run()) throw;
-      Fault fault = fault_of(error);
-      fault.message = fmt::format(
-          "the loaded model did not take the change from {} to {}: {}; --sweep loads it anew for each shape",
-          workload_.cycle[step - 1], workload_.cycle[step], fault.message);
-      throw WorkerError(std::move(fault));
-    }
-    workload_.check({static_cast<std::int64_t>(step), std::move(outputs)});
-  }
-  session_->worker().call(bind);
-}
-
-void Contender::warm_up(const Device& device, Duration cap) {
+void TimedJob::warm_up(Duration cap) {
+  const Device& device = *device_;
   const bool fixed = options_->warmup_runs || options_->warmup_time;
   const std::int64_t most_runs = options_->warmup_runs.value_or(std::numeric_limits<std::int64_t>::max());
   const Duration deadline = device.clock() + (fixed ? options_->warmup_time.value_or(kForever) : cap);
@@ -145,30 +125,29 @@ void Contender::warm_up(const Device& device, Duration cap) {
   std::vector<double> medians;
   while (runs < most_runs && (device.clock() < deadline || (!fixed && runs == 0)) && (fixed || !has_settled(medians))) {
     const std::int64_t rounds = std::clamp<std::int64_t>((deadline - device.clock()) / kRound, 1, most_rounds);
-    const auto times = run({.duration = rounds * kRound,
-                            .most_runs = std::min(most_runs - runs, Round::kMostRuns),
-                            .rewrite_inputs = job_->result.in_force->run_consumes_inputs,
-                            .meter_memory = true,
-                            .cycle = cycles()});
+    const Round round{.duration = rounds * kRound,
+                      .most_runs = std::min(most_runs - runs, Round::kMostRuns),
+                      .rewrite_inputs = job_->result.in_force->run_consumes_inputs,
+                      .warm_up = true};
+    mode().send(session_->worker(), round, std::nullopt);
+    const protocol::RoundTimes times = receive(round);
     runs += std::ssize(times.samples);
     add_medians(medians, times.samples, rounds);
   }
   if (!fixed && medians.size() > 2 && !has_settled(medians)) ++unsettled_;
 }
 
-protocol::RoundTimes Contender::run(const Round& round) {
-  if (ordered_ == 0) session_->worker().send(round);
-  const auto gap = std::chrono::duration_cast<Duration>(round.rate ? 1s / *round.rate : 0s);
-  const Duration planned = round.lead_in_time + std::min(round.duration, kLongestRequest) + round.pause + gap;
-  protocol::RoundTimes times = session_->worker().receive<Round>(planned);
-  if (times.samples.empty() && round.resume) return times;
+protocol::RoundTimes TimedJob::receive(const Round& round) {
+  const Duration planned = round.lead_in_time + std::min(round.duration, kLongestRequest) + mode().gap();
+  protocol::RoundTimes times = session_->worker().receive<protocol::NextPart>(planned);
+  if (times.samples.empty() && long_turns()) return times;  // the last part may hold none
   if (times.samples.empty()) throw protocol::malformed();
   latency_ = Duration(std::llround(median_ns(times.samples)));
   cpu_ = times.cpu;
   return times;
 }
 
-Round Contender::request_for(const Turn& turn, std::int64_t runs_done, Duration time_left) const {
+Round TimedJob::round_for(const Turn& turn, std::int64_t runs_done, Duration time_left) const {
   // Another worker has just had the caches. In a run of 50 ms, refilling them hardly shows.
   const bool lead_in = runs_done == 0 && latency_ < 50ms && options_->pause == 0ns && options_->warmup_runs != 0 &&
                        options_->warmup_time != 0ns;
@@ -176,29 +155,25 @@ Round Contender::request_for(const Turn& turn, std::int64_t runs_done, Duration 
           .most_runs = turn.runs.value_or(std::numeric_limits<std::int64_t>::max()) - runs_done,
           .lead_in = lead_in ? 1 : 0,
           .lead_in_time = lead_in ? turn.wake : 0ns,
-          .pause = options_->pause,
-          .cpu = turn.cpu,
-          .rewrite_inputs = job_->result.in_force->run_consumes_inputs,
-          .check_every = workload_.check ? std::optional(workload_.check_every) : std::nullopt,
-          .cycle = cycles()};
+          .rewrite_inputs = job_->result.in_force->run_consumes_inputs};
 }
 
-void Contender::order(const Turn& turn) {
+void TimedJob::order(const Turn& turn) {
   guarded([&] {
-    session_->worker().send(request_for(turn, 0, turn.time.value_or(kForever)));
+    mode().send(session_->worker(), round_for(turn, 0, turn.time.value_or(kForever)), turn.cpu);
     ++ordered_;
   });
 }
 
-std::int64_t Contender::take(const Turn& turn) {
+std::int64_t TimedJob::take(const Turn& turn) {
   RoundRecord record{.at_ns = turn.at, .samples_ns = std::vector<Duration>()};
   turn_time_ = {};
   guarded([&] {
     const std::uint64_t printed_before = session_->worker().printed_bytes();
-    if (traffic().any()) {
-      serve_round(turn, record);
+    if (long_turns()) {
+      take_long_turn(turn, record);
     } else {
-      time_round(turn, record);
+      take_short_turn(turn, record);
     }
     printed_bytes_ += session_->worker().printed_bytes() - printed_before;
   });
@@ -208,37 +183,37 @@ std::int64_t Contender::take(const Turn& turn) {
   return count;
 }
 
-void Contender::time_round(const Turn& turn, RoundRecord& record) {
+void TimedJob::take_short_turn(const Turn& turn, RoundRecord& record) {
   const std::int64_t most_runs = turn.runs.value_or(std::numeric_limits<std::int64_t>::max());
   std::vector<double> medians;
   for (Duration left = turn.time.value_or(kForever); record.count < most_runs && left > 0ns;) {
-    const Round round = request_for(turn, record.count, left);
-    protocol::RoundTimes times = run(round);
+    const Round round = round_for(turn, record.count, left);
+    if (ordered_ == 0) mode().send(session_->worker(), round, turn.cpu);
+    protocol::RoundTimes times = receive(round);
     left -= std::ssize(times.samples) == Round::kMostRuns ? times.wall_time : round.duration;
     if (ordered_ > 0) left = 0ns;  // it was one request, and other turns have followed it
     turn_time_ += std::max(times.wall_time - round.lead_in_time, 1ns);
-    if (cycles()) cycle_.add(times.shapes);
     count(times, record, medians);
+    mode().add(times, record);
   }
 }
 
-// One round however long, whose parts arrive while the lanes work on.
-void Contender::serve_round(const Turn& turn, RoundRecord& record) {
-  Round round = request_for(turn, 0, {});
+// One round however long, whose parts arrive while the worker goes on.
+void TimedJob::take_long_turn(const Turn& turn, RoundRecord& record) {
+  Round round = round_for(turn, 0, {});
   round.duration = turn.time.value_or(kForever);
-  round.rate = traffic().rate;
-  round.in_parts = true;
   std::vector<double> medians;
-  do {
-    protocol::RoundTimes times = run(round);
+  for (mode().send(session_->worker(), round, std::nullopt);; session_->worker().send(protocol::NextPart{})) {
+    protocol::RoundTimes times = receive(round);
     count(times, record, medians);
-    service_.add(times, record);
-    round.resume = times.unfinished;
-  } while (round.resume);
-  turn_time_ = round.rate ? round.duration : *record.span_ns;
+    if (record.count == 0) throw protocol::malformed();
+    mode().add(times, record);
+    if (!times.unfinished) break;
+  }
+  turn_time_ = mode().time_spent(round, record);
 }
 
-void Contender::count(protocol::RoundTimes& times, RoundRecord& record, std::vector<double>& medians) {
+void TimedJob::count(protocol::RoundTimes& times, RoundRecord& record, std::vector<double>& medians) {
   cpu_time_ += times.cpu_time;
   wall_time_ += times.wall_time;
   foreign_time_ += times.foreign_time;
@@ -260,26 +235,17 @@ void Contender::count(protocol::RoundTimes& times, RoundRecord& record, std::vec
   }
 }
 
-Duration Contender::least_round_on_lanes() const {
-  const auto three_requests = std::chrono::duration_cast<Duration>(traffic().rate ? 3s / *traffic().rate : 0s);
-  return std::max({traffic().rate ? 4 * kRoundOnLanes : kRoundOnLanes, 5 * latency_, three_requests});
-}
-
-Basis Contender::basis() const {
-  return traffic().any() && (!traffic().rate || !service_.kept_rate()) ? Basis::throughput : Basis::latency;
-}
-
-std::int64_t Contender::memory_needed() const {
+std::int64_t TimedJob::memory_needed() const {
   if (!processes_.empty() && processes_.back().memory) {
     const MemoryUse& used = *processes_.back().memory;
     return used.process_bytes - used.added_bytes + used.peak_bytes;
   }
   // Until it is known: the file, the parsed weights and the packed ones.
   constexpr std::int64_t kRuntimeBytes = 100 << 20;
-  return kRuntimeBytes + (2 + traffic().concurrency.value_or(1)) * job_->model->record.size_bytes.value_or(0);
+  return kRuntimeBytes + (2 + mode().model_copies()) * job_->model->record.size_bytes.value_or(0);
 }
 
-Costs Contender::costs() const {
+Costs TimedJob::costs() const {
   Costs costs{.load_ns = *median_over(processes_, &ProcessRecord::load_ns),
               .compile_ns = *median_over(processes_, &ProcessRecord::compile_ns),
               .first_run_ns = median_over(processes_, &ProcessRecord::first_run_ns)};
@@ -298,7 +264,7 @@ Costs Contender::costs() const {
   return costs;
 }
 
-void Contender::finish() {
+void TimedJob::finish() {
   stop();
   Result& result = job_->result;
   // The time of an accelerator that took nothing is the lie that its error is there to prevent.
@@ -306,8 +272,7 @@ void Contender::finish() {
   result.costs = costs();
   if (timed()) result.latency = latency_of(distribution_, median());
   result.processes = processes_;
-  if (timed() && traffic().any()) service_.finish(result, shared_);
-  if (timed() && cycles()) result.cycle = cycle_.records();
+  if (timed()) mode().finish(result);
   for (ProcessRecord& process : *result.processes) {
     for (RoundRecord& round : process.rounds) {
       if (distribution_.count() > kMostStoredSamples) round.samples_ns.reset();

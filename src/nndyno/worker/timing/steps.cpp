@@ -1,0 +1,72 @@
+#include "nndyno/worker/timing/steps.h"
+
+#include "nndyno/worker/denormals.h"
+#include "nndyno/worker/last_words.h"
+#include "nndyno/worker/progress.h"
+#include "nndyno/worker/timing/loop.h"
+
+namespace nndyno::worker {
+
+void check_inputs(const protocol::Step& step) {
+  for (const Tensor& input : step.inputs) check_data(input.info, input.data);
+}
+
+Steps::Steps(LoadedModel& model, std::vector<protocol::Step> steps) : model_(model), steps_(std::move(steps)) {
+  if (steps_.empty()) throw bad_input("there are no inputs to run");
+  for (const protocol::Step& step : steps_) {
+    check_inputs(step);
+    views_.emplace_back(step.inputs);
+  }
+  met_denormals();  // those of loading and compiling do not count
+}
+
+void Steps::feed() {
+  const std::size_t next = current_ ? (*current_ + 1) % steps_.size() : 0;
+  if (steps_[next].reset && runs_begun > 1) {  // the first run finds the state fresh
+    model_.reset();
+    report_progress();
+  }
+  write(next);
+}
+
+void Steps::write(std::size_t step) {
+  model_.write_inputs(views_[step]);
+  current_ = step;
+}
+
+protocol::CopyTimes Steps::time_copies(std::int64_t runs) {
+  protocol::CopyTimes times;
+  const auto write = [&] { times.writes.push_back(time_of([&] { model_.write_inputs(views_[*current_]); })); };
+  const auto read = [&] { times.reads.push_back(time_of([&] { model_.read_outputs(); })); };
+  if (runs == 0) {
+    read();
+    write();
+  }
+  for (std::int64_t i = 0; i < runs; ++i) {
+    count_run();
+    if (needs_feeding()) feed();  // a reset or a change of shape is no part of the copy
+    write();
+    model_.run();
+    read();
+    report_progress();
+  }
+  return times;
+}
+
+std::optional<protocol::DenormalTimes> Steps::time_denormals(std::int64_t runs) {
+  if (!met_denormals()) return std::nullopt;
+  protocol::DenormalTimes times{Duration::max(), Duration::max()};
+  const auto run = [&](Duration& shortest) {
+    count_run();
+    feed();
+    shortest = std::min(shortest, time_of([&] { model_.run(); }));
+    report_progress();
+  };
+  for (std::int64_t i = 0; i < runs; ++i) {
+    with_denormals_flushed([&] { run(times.flushed); });
+    run(times.plain);
+  }
+  return times;
+}
+
+}  // namespace nndyno::worker

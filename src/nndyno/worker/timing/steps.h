@@ -1,0 +1,38 @@
+#pragma once
+
+#include "nndyno/adapter/marshal.h"
+#include "nndyno/worker/loaded.h"
+
+namespace nndyno::worker {
+
+// A model with the inputs that rounds take it through, over and over.
+class Steps {
+ public:
+  Steps(LoadedModel& model, std::vector<protocol::Step> steps);
+
+  LoadedModel& model() const { return model_; }
+  std::size_t size() const { return steps_.size(); }
+  // The step whose inputs the model has.
+  std::optional<std::size_t> current() const { return current_; }
+  const adapter::TensorViews& inputs(std::size_t step) const { return views_[step]; }
+
+  // Whether the next run needs feed() first.
+  bool needs_feeding() const { return !current_ || steps_.size() > 1 || steps_.front().reset; }
+  // Moves on to the next step, with the reset that it may ask for.
+  void feed();
+  void write(std::size_t step);
+
+  protocol::CopyTimes time_copies(std::int64_t runs);
+  std::optional<protocol::DenormalTimes> time_denormals(std::int64_t runs);
+
+ private:
+  LoadedModel& model_;
+  std::vector<protocol::Step> steps_;
+  std::vector<adapter::TensorViews> views_;
+  std::optional<std::size_t> current_;
+};
+
+// Throws unless each input's data fits its type and shape, so that no adapter need ask.
+void check_inputs(const protocol::Step& step);
+
+}  // namespace nndyno::worker
