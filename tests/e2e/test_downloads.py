@@ -147,7 +147,9 @@ def test_a_hub_model_comes_once_with_its_weights(nndyno, site, tmp_path):
         site.files[f"/me/repo/resolve/v2/a%20b/{name}"] = (tmp_path / name).read_bytes()
     for _ in range(2):
         (result,) = nndyno.results("bench", "hf:me/repo@v2/a b/net.onnx", "--on", fake(), *ONCE)
-    assert result["model"]["sha256"] == hashlib.sha256((tmp_path / "net.onnx").read_bytes()).hexdigest()
+    assert {file["name"]: file["sha256"] for file in result["model"]["files"]} == {
+        name: hashlib.sha256((tmp_path / name).read_bytes()).hexdigest() for name in ("net.onnx", "net.onnx.data")
+    }
     assert len(site.requests) == 2
     assert "HTTP 404" in nndyno.refusal("bench", "hf:me/repo/absent.onnx")
     assert "hf:OWNER/REPO/FILE" in nndyno.refusal("bench", "hf:me/repo/../../x")

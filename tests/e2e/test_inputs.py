@@ -97,8 +97,8 @@ def test_a_folder_runs_each_model_on_what_reads_it(nndyno, tmp_path):
     (tmp_path / "models/notes.xml").write_text("<notes/>")
     by_default = nndyno.results("bench", "models", *ONCE)
     assert [(each["name"], each["target"]) for each in by_default] == [
-        ("add.onnx", "onnxruntime:cpu"),
-        ("add.tflite", "litert:xnnpack"),
+        ("add", "onnxruntime:cpu"),
+        ("below/add", "litert:xnnpack"),
     ]
     assert [each["status"] for each in nndyno.results("bench", "models", "--on", "litert", *ONCE)] == ["skipped", "ok"]
 

@@ -31,7 +31,7 @@ TEST(BenchPage, GivesOneUnitAVerdictAndWhyItStopped) {
 
 TEST(Page, KeepsUsersTextAsText) {
   const Table table{{{"name"}, {"change", true}}, {{"=1+1", "-2"}, {"<b>|a,\"b\"\x1b"}}};
-  EXPECT_EQ(to_csv(table), "name,change\n'=1+1,-2\n\"<b>|a,\"\"b\"\"\x1b\",\n");
+  EXPECT_EQ(to_csv(table), "name,change\n'=1+1,-2\n\"<b>|a,\"\"b\"\"\\x1b\",\n");
   EXPECT_EQ(to_markdown({table}),
             "| name | change |\n| --- | ---: |\n| =1+1 | -2 |\n| &lt;b&gt;\\|a,\"b\"\\\\x1b |  |\n");
   EXPECT_THAT(to_text({table}), HasSubstr("\"b\"\\x1b"));
