@@ -1,23 +1,6 @@
 # Runs at install time, to follow what the installed files need.
 cmake_policy(VERSION 3.28...4.4)
 
-# install_headers(ROOT HEADER...): those headers and all that they include. The others are no part of the interface.
-function(install_headers root)
-  set(waiting ${ARGN})
-  while(waiting)
-    list(POP_FRONT waiting header)
-    if(NOT header IN_LIST done)
-      list(APPEND done ${header})
-      cmake_path(GET header PARENT_PATH folder)
-      file(INSTALL ${root}/${header} DESTINATION ${CMAKE_INSTALL_PREFIX}/include/${folder})
-      file(STRINGS ${root}/${header} included REGEX "^#include \"")
-      list(TRANSFORM included REPLACE "^#include \"([^\"]+)\".*" "\\1")
-      list(APPEND waiting ${included})
-    endif()
-  endwhile()
-  return(PROPAGATE CMAKE_INSTALL_MANIFEST_FILES)
-endfunction()
-
 # install_libraries(FOLDER LIBRARY STRIP): what LIBRARY loads from FOLDER. The system's own libraries stay where they are.
 function(install_libraries folder library strip)
   if(NOT folder)

@@ -3,18 +3,25 @@ include(CMakePackageConfigHelpers)
 
 set_target_properties(nndyno PROPERTIES INSTALL_RPATH $ORIGIN/../lib/nndyno/host)
 set_target_properties(nndyno_library PROPERTIES INSTALL_RPATH $ORIGIN)
-set_target_properties(nndyno_core PROPERTIES EXPORT_NAME core)
+# The released nndyno::core holds the functions of core/file.h too, which os/ implements.
+set_target_properties(nndyno_os PROPERTIES EXPORT_NAME core)
+set_target_properties(nndyno_core PROPERTIES EXPORT_NAME portable_core)
+set_target_properties(nndyno_headers PROPERTIES EXPORT_NAME headers)
 set_target_properties(nndyno_adapter PROPERTIES EXPORT_NAME adapter)
-target_compile_features(nndyno_core PUBLIC cxx_std_20)
 # The libraries beside libnndyno may need a newer libstdc++ than the caller's linker sees. It lies beside them too.
 target_link_options(nndyno_library INTERFACE $<INSTALL_INTERFACE:LINKER:--allow-shlib-undefined>)
 
 install(TARGETS nndyno DESTINATION bin)
-install(TARGETS nndyno_library nndyno_adapter nndyno_core EXPORT nndyno
+install(TARGETS nndyno_library nndyno_adapter nndyno_os nndyno_core nndyno_headers EXPORT nndyno
   DESTINATION lib/nndyno/host INCLUDES DESTINATION include)
 install(EXPORT nndyno NAMESPACE nndyno:: FILE nndyno-config.cmake DESTINATION lib/cmake/nndyno)
 write_basic_package_version_file(nndyno-config-version.cmake COMPATIBILITY AnyNewerVersion)
 install(FILES ${PROJECT_BINARY_DIR}/nndyno-config-version.cmake DESTINATION lib/cmake/nndyno)
+file(STRINGS ${CMAKE_CURRENT_LIST_DIR}/public_headers.txt headers REGEX "^[^#]")
+foreach(header ${headers})
+  cmake_path(GET header PARENT_PATH folder)
+  install(FILES include/${header} DESTINATION include/${folder})
+endforeach()
 install(DIRECTORY docs/ DESTINATION share/nndyno/docs)
 
 # What `./dev cross` has added to this build.
@@ -24,5 +31,4 @@ endforeach()
 
 install(CODE "
   include([[${CMAKE_CURRENT_LIST_DIR}/bundle.cmake]])
-  install_headers([[${PROJECT_SOURCE_DIR}/src]] nndyno/nndyno.h nndyno/adapter/implement.h)
   install_libraries([[${NNDYNO_LIBRARY_DIR}]] [[$<TARGET_FILE:nndyno_library>]] [[${CMAKE_STRIP}]])")

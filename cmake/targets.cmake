@@ -3,10 +3,30 @@ set(NNDYNO_BIN_DIR ${PROJECT_BINARY_DIR}/bin)
 set(NNDYNO_DEVICE_DIR ${PROJECT_BINARY_DIR}/lib/nndyno)
 set(NNDYNO_DEVICE_DESTINATION lib/nndyno/${NNDYNO_PLATFORM})
 
-set(CMAKE_UNITY_BUILD_BATCH_SIZE 0)
-
 # Sources that must be generated before clang-tidy can read the code.
 add_custom_target(generated)
+
+find_package(Python3 REQUIRED)
+
+# Compiles these sources of a target in a few groups, each as one source.
+function(nndyno_unity target)
+  list(TRANSFORM ARGN PREPEND ${CMAKE_CURRENT_SOURCE_DIR}/ REGEX "^[^/]" OUTPUT_VARIABLE sources)
+  list(FILTER sources INCLUDE REGEX "\\.cpp$")
+  set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${sources})
+  execute_process(COMMAND ${Python3_EXECUTABLE} -IS ${PROJECT_SOURCE_DIR}/tools/unity_groups.py ${sources}
+    OUTPUT_VARIABLE groups COMMAND_ERROR_IS_FATAL ANY)
+  set_target_properties(${target} PROPERTIES UNITY_BUILD_MODE GROUP)
+  foreach(source group IN ZIP_LISTS sources groups)
+    set_source_files_properties(${source} PROPERTIES UNITY_GROUP ${group})
+  endforeach()
+endfunction()
+
+# Our own code sees the private headers, and no warning for the internal parts of the public ones.
+add_library(nndyno_headers INTERFACE)
+target_include_directories(nndyno_headers INTERFACE
+  $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include> $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/src>)
+target_compile_definitions(nndyno_headers INTERFACE $<BUILD_INTERFACE:NNDYNO_BUILDING>)
+target_compile_features(nndyno_headers INTERFACE cxx_std_20)
 
 # nndyno_folder(NAME LINK...): the current folder and those below it, as the library nndyno::NAME.
 function(nndyno_folder name)
@@ -14,16 +34,8 @@ function(nndyno_folder name)
   list(FILTER sources EXCLUDE REGEX "/main\\.cpp$")
   add_library(nndyno_${name} STATIC ${sources})
   add_library(nndyno::${name} ALIAS nndyno_${name})
-  target_include_directories(nndyno_${name} PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/src>)
-  target_link_libraries(nndyno_${name} ${ARGN})
-
-  # Headers are most of a file's compile time, so each subfolder is compiled as one source.
-  set_target_properties(nndyno_${name} PROPERTIES UNITY_BUILD_MODE GROUP)
-  foreach(source ${sources})
-    cmake_path(GET source PARENT_PATH folder)
-    cmake_path(GET folder FILENAME folder)
-    set_source_files_properties(${source} PROPERTIES UNITY_GROUP ${folder})
-  endforeach()
+  target_link_libraries(nndyno_${name} PUBLIC nndyno_headers ${ARGN})
+  nndyno_unity(nndyno_${name} ${sources})
 endfunction()
 
 # Code that plans, waits and reports. Optimising it would be half of the build's time, and win nothing.
@@ -53,6 +65,7 @@ endfunction()
 # nndyno_adapter(NAME SOURCE...): the target adapter_NAME, built as lib/nndyno/adapter-NAME.so.
 function(nndyno_adapter name)
   add_library(adapter_${name} MODULE ${ARGN})
+  nndyno_unity(adapter_${name} ${ARGN})
   target_link_libraries(adapter_${name} PRIVATE nndyno::adapter ${CMAKE_DL_LIBS})
   set_target_properties(adapter_${name} PROPERTIES
     PREFIX "" OUTPUT_NAME adapter-${name} LIBRARY_OUTPUT_DIRECTORY ${NNDYNO_DEVICE_DIR} SKIP_BUILD_RPATH ON

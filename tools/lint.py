@@ -58,7 +58,7 @@ def main(mode: str, files: list[str]) -> int:
         return 0 if all(passes(tool + names) for tool, names in jobs if names) else 1
 
     tidy = ["clang-tidy", "--quiet", "-p", "build", "--config-file=.clang-tidy"]
-    tidy += ["--extra-arg=-Wno-unknown-warning-option", "--extra-arg=-Wno-error"]
+    tidy += ["--extra-arg=-Wno-unknown-warning-option", "--extra-arg=-Wno-error", "--extra-arg=-Qunused-arguments"]
     jobs = [
         (["clang-format", "--dry-run", "--Werror"], cpp),
         (["ruff", "check"], python),

@@ -1,12 +1,16 @@
-// The least that an adapter does. Its "runtime" ignores the model, and doubles four numbers.
+// The least that an adapter does. Its "runtime" multiplies four numbers, and brings a format of its own: a model is a
+// .factor file that holds the factor as text, or a .factor folder with that text in factor.txt. Any ONNX file doubles.
 #include <nndyno/adapter/implement.h>
 
 #include <cstring>
+#include <fstream>
 
 using namespace nndyno;
 
 class Doubler : public adapter::Model {
  public:
+  explicit Doubler(float factor) : factor_(factor) {}
+
   void compile(const adapter::CompileRequest&) override {}
   InForce in_force() override { return {.accelerator = "cpu", .precision = "float32", .delegation = Delegation::full}; }
   std::vector<TensorInfo> inputs() override { return {{.name = "x", .dtype = DType::float32, .shape = {4}}}; }
@@ -17,13 +21,14 @@ class Doubler : public adapter::Model {
     std::memcpy(x_, given[0]->data, sizeof x_);
   }
   void run() override {
-    for (int i = 0; i < 4; ++i) y_[i] = 2 * x_[i];
+    for (int i = 0; i < 4; ++i) y_[i] = factor_ * x_[i];
   }
   void read_outputs(const NndynoSink& sink) override {
     adapter::send(sink, outputs()[0], std::as_bytes(std::span(y_)));
   }
 
  private:
+  float factor_;
   float x_[4] = {}, y_[4] = {};
 };
 
@@ -31,9 +36,16 @@ class Example : public adapter::Runtime {
  public:
   explicit Example(const std::string& /*location*/) {}
   RuntimeInfo describe() override {
-    return {.name = "example", .version = "1", .formats = {"onnx"}, .accelerators = {{"cpu", "the CPU"}}};
+    return {.name = "example", .version = "1", .formats = {"factor", "onnx"}, .accelerators = {{"cpu", "the CPU"}}};
   }
-  std::unique_ptr<adapter::Model> load(const adapter::LoadRequest&) override { return std::make_unique<Doubler>(); }
+  std::unique_ptr<adapter::Model> load(const adapter::LoadRequest& request) override {
+    float factor = 2;
+    if (request.format == "factor") {
+      std::ifstream file(request.bytes.empty() ? request.path + "/factor.txt" : request.path);
+      if (!(file >> factor)) throw bad_input("it holds no number");
+    }
+    return std::make_unique<Doubler>(factor);
+  }
 };
 
 NNDYNO_EXPORT_ADAPTER(Example)

@@ -1,14 +1,14 @@
 # libnndyno: every host folder below cli. The program is its first user.
 add_library(nndyno_library SHARED)
 add_library(nndyno::nndyno ALIAS nndyno_library)
-foreach(folder core protocol store device data graph stats metrics result measure report)
+# The optimised folders come first, so that theirs is the copy of a template that is kept.
+foreach(folder core agreement stats metrics samples protocol os store device formats result engine tasks measure report)
   target_sources(nndyno_library PRIVATE $<TARGET_OBJECTS:nndyno_${folder}>)
   target_link_libraries(nndyno_library PRIVATE nndyno::${folder})
 endforeach()
 set_target_properties(nndyno_library PROPERTIES
   OUTPUT_NAME nndyno EXPORT_NAME nndyno LIBRARY_OUTPUT_DIRECTORY ${NNDYNO_DEVICE_DIR}/host)
-target_include_directories(nndyno_library PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/src>)
-target_compile_features(nndyno_library PUBLIC cxx_std_20)
+target_link_libraries(nndyno_library PUBLIC nndyno_headers)
 target_link_directories(nndyno_library PRIVATE ${NNDYNO_LIBRARY_DIR})
 
 # Only our own names are exported: the caller may have its own copy of ONNX's classes.

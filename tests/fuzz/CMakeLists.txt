@@ -1,9 +1,10 @@
 file(GLOB sources CONFIGURE_DEPENDS fuzzers/*.cpp)
 add_library(fuzzers OBJECT fuzz.cpp ${sources})
 target_include_directories(fuzzers PUBLIC ..)
-target_compile_options(fuzzers PUBLIC -O0)
+nndyno_not_hot(fuzzers)
+nndyno_unity(fuzzers fuzz.cpp ${sources})
 target_compile_definitions(fuzzers PRIVATE NNDYNO_TESTS_DIR="${PROJECT_SOURCE_DIR}/tests")
-target_link_libraries(fuzzers PUBLIC nndyno::measure nndyno::report PRIVATE nlohmann_json::nlohmann_json)
+target_link_libraries(fuzzers PUBLIC nndyno::nndyno PRIVATE nlohmann_json::nlohmann_json)
 
 nndyno_host_program(test_fuzz seeded_test.cpp)
 target_link_libraries(test_fuzz PRIVATE fuzzers GTest::gmock GTest::gtest_main)

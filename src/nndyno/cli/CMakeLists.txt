@@ -5,7 +5,6 @@ nndyno_not_hot(nndyno_cli)
 nndyno_host_program(nndyno main.cpp)
 target_link_libraries(nndyno PRIVATE nndyno::cli)
 add_dependencies(nndyno nndyno-worker)
-nndyno_not_hot(nndyno)
 
 # Each of these files as a string literal, in FILE.inc.
 file(GLOB scripts completion/*)

@@ -5,6 +5,8 @@
 #include <string>
 #include <vector>
 
+#include "nndyno/core/runtime.h"
+
 namespace nndyno::cli {
 
 struct Flag {
@@ -14,6 +16,7 @@ struct Flag {
   std::function<void(const std::string&)> set;  // throws bad_input
   bool repeats = false;
   bool required = false;
+  std::vector<Choice> choices;  // what a shell offers; with none it offers files
 };
 
 using Flags = std::vector<Flag>;

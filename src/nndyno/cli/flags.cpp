@@ -5,6 +5,7 @@
 #include "nndyno/cli/terminal.h"
 #include "nndyno/core/text.h"
 #include "nndyno/data/image/preprocess.h"
+#include "nndyno/store/catalogue.h"
 
 namespace nndyno::cli {
 namespace {
@@ -70,6 +71,16 @@ double share_of(const std::string& text) {
   return share;
 }
 
+Flag with_choices(Flag flag, const std::vector<std::string>& names) {
+  for (const std::string& name : names) flag.choices.push_back({name});
+  return flag;
+}
+
+Flag with_runtimes_as_choices(Flag flag) {
+  for (const KnownRuntime& runtime : known_runtimes()) flag.choices.push_back({runtime.name, join(runtime.formats)});
+  return flag;
+}
+
 Flag switch_flag(std::string name, std::string help, bool& member) {
   return {std::move(name), "", std::move(help), [&member](const std::string&) { member = true; }};
 }
@@ -79,9 +90,10 @@ Flag list_flag(const std::string& name, std::string help, std::vector<std::strin
 }
 
 Flag target_flag(std::vector<Target>& targets) {
-  return {"--on", "TARGET",
-          "runtime[@version|@path][:accelerator][,key=value...], or all; repeat it to compare with the first",
-          [&targets](const std::string& text) { targets.push_back(parse_target(text)); }, true};
+  return with_runtimes_as_choices(
+      {"--on", "TARGET",
+       "runtime[@version|@path][:accelerator][,key=value...], or all; repeat it to compare with the first",
+       [&targets](const std::string& text) { targets.push_back(parse_target(text)); }, true});
 }
 
 Flag download_timeout_flag(Duration& timeout) {
@@ -90,8 +102,13 @@ Flag download_timeout_flag(Duration& timeout) {
 }
 
 Flag device_flag(DeviceOptions& options) {
-  return {"--device", "DEVICE", "local (default), ssh:HOST or adb[:SERIAL]; repeat it for several at once",
-          [&options](const std::string& text) { options.names.push_back(text); }, true};
+  return {"--device",
+          "DEVICE",
+          "local (default), ssh:HOST or adb[:SERIAL]; repeat it for several at once",
+          [&options](const std::string& text) { options.names.push_back(text); },
+          true,
+          false,
+          {{"local", "this machine"}, {"adb", "the attached phone"}, {"ssh:", "a host"}}};
 }
 
 FlagGroup device_flags(DeviceOptions& options) {
@@ -103,7 +120,7 @@ FlagGroup device_flags(DeviceOptions& options) {
   return {
       "Device",
       {device_flag(options),
-       {"--cpus", "LIST", "pin the workers to big, little, or CPUs like 0,2-3", set_cpus},
+       with_choices<Cores>({"--cpus", "LIST", "pin the workers to big, little, or CPUs like 0,2-3", set_cpus}),
        {"--cool-to", "DEGREES", "wait before a run until the device is this cool, like 40C",
         into(options.cool_to_c, celsius_of)},
        {"--cool-limit", "TIME", "but no longer than this (default: 5m)", into(options.cool_limit, parse_duration)},
@@ -128,8 +145,10 @@ FlagGroup input_flags(InputOptions& options) {
         [&options](const std::string& text) { options.files.push_back(input_file(text)); }, true},
        map_flag("--fill", "[NAME=]VALUES", "generate this value or range, like sr=16000 or image=0..255", options.fills,
                 std::identity()),
-       {"--preprocess", "PRESET", "for an image: inception (default), torchvision, ovic, stretch or letterbox",
-        into(options.preprocess, [](const std::string& name) { return preprocess_preset(name).preset; })},
+       with_choices(
+           {"--preprocess", "PRESET", "for an image: inception (default), torchvision, ovic, stretch or letterbox",
+            into(options.preprocess, [](const std::string& name) { return preprocess_preset(name).preset; })},
+           preprocess_presets()),
        {"--seed", "N", "the seed of all that is random (default: 0)", into(options.seed, count_of)}}};
   std::ranges::copy(shape_flags(options), std::inserter(group.flags, group.flags.begin() + 1));
   return group;

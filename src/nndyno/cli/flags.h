@@ -2,11 +2,13 @@
 #pragma once
 
 #include "nndyno/cli/command.h"
+#include "nndyno/core/wording.h"
 #include "nndyno/device/options.h"
 #include "nndyno/device/target.h"
 #include "nndyno/measure/layers.h"
 #include "nndyno/measure/setup/input_options.h"
 #include "nndyno/measure/timing/options.h"
+#include "nndyno/samples/image/presets.h"
 
 namespace nndyno::cli {
 
@@ -23,6 +25,15 @@ auto into(Member& member, Parse parse) {
 template <class Member>
 auto into(Member& member) {
   return [&member](const std::string& text) { member = text; };
+}
+
+Flag with_choices(Flag flag, const std::vector<std::string>& names);
+Flag with_runtimes_as_choices(Flag flag);
+
+// For a flag that takes one of an enum's values.
+template <NamedEnum Enum>
+Flag with_choices(Flag flag) {
+  return with_choices(std::move(flag), names_in<Enum>());
 }
 
 Flag switch_flag(std::string name, std::string help, bool& member);

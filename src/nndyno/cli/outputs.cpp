@@ -5,7 +5,7 @@
 
 #include "nndyno/cli/flags.h"
 #include "nndyno/cli/terminal.h"
-#include "nndyno/measure/setup/plan.h"
+#include "nndyno/formats/format.h"
 #include "nndyno/report/google_benchmark.h"
 #include "nndyno/report/html.h"
 #include "nndyno/report/views/parts.h"
@@ -22,26 +22,11 @@ void refuse_to_overwrite_data(const std::string& flag, const Path& path) {
   if (!fs::is_regular_file(path)) return;
   const FileBytes file(path);
   const std::string_view start = file.text().substr(0, kSniffed);
-  const bool model =
-      looks_like_model(path) && (path.extension() != ".xml" || start.find("<net ") != std::string_view::npos);
+  const bool model = looks_like_model(path);
   const bool suite =
       start.find("\"models\"") != std::string_view::npos && start.find("\"schema\"") == std::string_view::npos;
   if (model || suite || start.find('\0') != std::string_view::npos) {
     throw bad_input(flag + " " + path.string() + " would overwrite a file that is not a result; name another");
-  }
-}
-
-int status_of(const Result& result) {
-  if (result.support == Support::unsupported) return 0;  // an answer to the question asked
-  switch (result.status) {
-    case Status::ok:
-    case Status::skipped:
-      return 0;
-    case Status::wrong_output:
-    case Status::leaked:
-      return 1;
-    default:
-      return result.fault ? exit_status(result.fault->kind) : 1;
   }
 }
 
@@ -164,27 +149,13 @@ int Outputs::publish(const std::function<Document()>& measure) const {
   // Whoever keeps only stdout, or only stderr, must still learn why the status is not 0.
   if (stdout_taken || !shares_screen()) {
     for (const Result& result : document.results) {
-      if (status_of(result) != 0 && result.reason) print_notice(subject_of(result) + ": " + *result.reason);
+      if (exit_status(result) != 0 && result.reason) print_notice(subject_of(result) + ": " + *result.reason);
     }
     for (const DeviceRecord& device : document.devices) {
       if (device.fault) print_notice(device.fault->message);
     }
   }
   return status;
-}
-
-int exit_status(ErrorKind kind) { return kind == ErrorKind::interrupted ? 130 : kind == ErrorKind::bad_input ? 2 : 3; }
-
-int exit_status(const Document& document) {
-  int status = 0;
-  for (const Result& result : document.results) status = std::max(status, status_of(result));
-  for (const DeviceRecord& device : document.devices) {
-    if (device.fault) status = std::max(status, exit_status(device.fault->kind));
-  }
-  const auto skipped = std::ranges::count(document.results, Status::skipped, &Result::status);
-  if (skipped > 0 && skipped == std::ssize(document.results) && !document.settings.contains("shard"))
-    return 2;  // no target reads any model
-  return document.partial ? std::max(status, 1) : status;
 }
 
 }  // namespace nndyno::cli

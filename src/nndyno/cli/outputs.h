@@ -5,6 +5,7 @@
 
 #include "nndyno/cli/command.h"
 #include "nndyno/result/document.h"
+#include "nndyno/result/outcome.h"
 
 namespace nndyno::cli {
 
@@ -56,8 +57,5 @@ class Outputs {
 
   std::deque<Format> formats_;
 };
-
-int exit_status(ErrorKind kind);
-int exit_status(const Document& document);
 
 }  // namespace nndyno::cli

@@ -5,10 +5,8 @@
 
 namespace nndyno::cli {
 
-// The first Ctrl-C, SIGTERM or SIGHUP asks the job to stop. A second one ends the program.
-void catch_interrupts();
-
 // Shows progress on stderr: a bar on a terminal, and otherwise a plain line every few seconds.
+// From its first call on, Ctrl-C asks the job to stop.
 Observer terminal_observer();
 
 // Whether stdout and stderr go to the same place.

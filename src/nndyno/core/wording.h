@@ -17,6 +17,13 @@ inline std::string some_of(std::span<const std::string> names, std::size_t most 
   return join({shown.begin(), shown.end()}) + " and " + std::to_string(names.size() - most) + " more";
 }
 
+template <NamedEnum Enum>
+std::vector<std::string> names_in() {
+  std::vector<std::string> names;
+  for (std::string_view name; !(name = name_of(static_cast<Enum>(names.size()))).empty();) names.emplace_back(name);
+  return names;
+}
+
 // In place of std::bad_alloc, which names nothing.
 inline Error out_of_memory(const std::string& what) {
   return {ErrorKind::failed,

@@ -1,8 +1,6 @@
 #include "nndyno/device/device.h"
 
 #include <fmt/format.h>
-#include <sys/mman.h>
-#include <unistd.h>
 
 #include <algorithm>
 #include <cstdlib>
@@ -10,6 +8,7 @@
 #include "nndyno/core/text.h"
 #include "nndyno/core/version.h"
 #include "nndyno/device/remote/remote.h"
+#include "nndyno/os/self.h"
 #include "nndyno/store/aar.h"
 #include "nndyno/store/catalogue.h"
 #include "nndyno/store/home.h"
@@ -44,9 +43,9 @@ std::vector<Path> files_named_by(const Target& target) {
   if (target.adapter && fs::exists(*target.adapter)) files.emplace_back(*target.adapter);
   if (target.path && fs::is_directory(*target.path)) {
     const auto libraries = library_folder(target, *target.path);
-    const Parcel parcel = libraries ? runtime_parcel(*target.path, *libraries) : folder_parcel(*target.path);
-    for (const std::string& name : parcel.names) {
-      if (is_library(name)) files.push_back(parcel.folder / name);
+    const FileSet file_set = libraries ? runtime_files(*target.path, *libraries) : files_in(*target.path);
+    for (const std::string& name : file_set.names) {
+      if (is_library(name)) files.push_back(file_set.folder / name);
     }
   } else if (target.path && fs::exists(*target.path)) {
     files.emplace_back(*target.path);
@@ -127,12 +126,8 @@ void Device::become_worker(const Target& target, protocol::Stress stress, Durati
   protocol::encode(
       job,
       protocol::Solo{{std::string(version()), options_.cpus}, provision(target).open, std::move(stress), duration});
-  const Descriptor file(::memfd_create("nndyno-job", 0));
-  const Path program = support_folder() / "nndyno-worker";
-  for (const auto& [name, value] : environment_for(target)) ::setenv(name.c_str(), value.c_str(), 1);
-  if (write_all(file.get(), job))
-    ::execl(program.c_str(), program.c_str(), fmt::format("/proc/self/fd/{}", file.get()).c_str(), nullptr);
-  throw Error(ErrorKind::failed, file_error(program, "start").what());
+  for (const auto& [name, value] : environment_for(target)) set_variable(name, value);
+  replace_process(support_folder() / "nndyno-worker", job);
 }
 
 const RuntimeInfo& Device::describe(const Target& target) {
@@ -141,7 +136,7 @@ const RuntimeInfo& Device::describe(const Target& target) {
   return *description;
 }
 
-Path Device::stage(const Parcel& parcel) { return remote_ ? remote_->send(parcel) : parcel.folder; }
+Path Device::stage(const FileSet& file_set) { return remote_ ? remote_->send(file_set) : file_set.folder; }
 
 std::string Device::stage_path(const std::string& path, std::string_view what) {
   if (remote_ && is_on_device(path)) return path;
@@ -151,17 +146,16 @@ std::string Device::stage_path(const std::string& path, std::string_view what) {
 
 // Files that lie together here do so there, since one library may need another.
 std::vector<std::string> Device::stage_parts(std::vector<std::string> parts) {
-  std::map<Path, Parcel> parcels;
+  std::map<Path, FileSet> sets;
   for (const std::string& part : parts) {
     if (!names_our_file(part) || fs::is_directory(part)) continue;
     const Path folder = fs::absolute(part).parent_path();
-    parcels.try_emplace(folder, Parcel{folder}).first->second.names.push_back(Path(part).filename());
+    sets.try_emplace(folder, FileSet{folder}).first->second.names.push_back(Path(part).filename());
   }
   for (std::string& part : parts) {
     if (!names_our_file(part)) continue;
     const Path path = existing(part, "the file");
-    part =
-        fs::is_directory(path) ? stage(folder_parcel(path)) : stage(parcels.at(path.parent_path())) / path.filename();
+    part = fs::is_directory(path) ? stage(files_in(path)) : stage(sets.at(path.parent_path())) / path.filename();
   }
   return parts;
 }
@@ -187,7 +181,7 @@ Device::Provision& Device::provision(const Target& target) {
     place_runtime(provided, target, *target.path);
   } else if (std::ranges::count(known_runtimes(), target.runtime, &KnownRuntime::name) > 0) {
     const InstalledRuntime runtime =
-        install_runtime({target.runtime, target.version, platform()}, offline(), observer(), options_.timeout);
+        ensure_installed({target.runtime, target.version, platform()}, offline(), observer(), options_.timeout);
     provided.hold = hold_runtime(runtime);
     place_runtime(provided, target, runtime.folder);
   }
@@ -201,8 +195,7 @@ void Device::place_runtime(Provision& provided, const Target& target, const Path
   } else if (fs::is_directory(location)) {
     const Path folder = existing(location, "the runtime");
     const std::optional<Path> libraries = library_folder(target, folder);
-    const Path staged =
-        !remote_ ? folder : stage(libraries ? runtime_parcel(folder, *libraries) : folder_parcel(folder));
+    const Path staged = !remote_ ? folder : stage(libraries ? runtime_files(folder, *libraries) : files_in(folder));
     provided.open.location = staged;
     provided.libraries = !libraries || libraries == folder ? staged : staged / libraries->lexically_relative(folder);
   } else {
@@ -255,7 +248,7 @@ DeviceFolder::~DeviceFolder() {
 std::uint64_t DeviceFolder::bytes() const {
   if (remote_ != nullptr) return remote_->bytes_in(path_);
   std::uint64_t bytes = 0;
-  for (const std::string& name : folder_parcel(path_).names) bytes += fs::file_size(path_ / name);
+  for (const std::string& name : files_in(path_).names) bytes += fs::file_size(path_ / name);
   return bytes;
 }
 

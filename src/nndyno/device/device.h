@@ -2,8 +2,8 @@
 
 #include <map>
 
+#include "nndyno/device/file_set.h"
 #include "nndyno/device/options.h"
-#include "nndyno/device/parcel.h"
 #include "nndyno/device/target.h"
 #include "nndyno/device/worker.h"
 #include "nndyno/store/platform.h"
@@ -62,7 +62,7 @@ class Device {
   const std::optional<std::string>& files_sha256(const Target& target);
 
   // The folder in which a worker finds these files of the host's.
-  Path stage(const Parcel& parcel);
+  Path stage(const FileSet& file_set);
 
   // The target's options, with each of the host's files that they name as a worker finds it.
   Settings stage_options(const Target& target);

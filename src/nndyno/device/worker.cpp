@@ -2,10 +2,9 @@
 
 #include <fmt/format.h>
 
-#include <csignal>
 #include <cstring>
 
-#include "nndyno/device/symbols.h"
+#include "nndyno/os/symbols.h"
 
 namespace nndyno {
 namespace {
@@ -25,31 +24,15 @@ std::string during(std::string_view phase, const protocol::Position& at) {
                                                           : fmt::format("during {}", phase);
 }
 
-std::string signal_name(int signal) {
-  constexpr std::array<std::pair<int, const char*>, 9> kNames{{{SIGSEGV, "SIGSEGV"},
-                                                               {SIGABRT, "SIGABRT"},
-                                                               {SIGBUS, "SIGBUS"},
-                                                               {SIGILL, "SIGILL"},
-                                                               {SIGFPE, "SIGFPE"},
-                                                               {SIGKILL, "SIGKILL"},
-                                                               {SIGTERM, "SIGTERM"},
-                                                               {SIGTRAP, "SIGTRAP"},
-                                                               {SIGSYS, "SIGSYS"}}};
-  for (const auto& [number, name] : kNames) {
-    if (number == signal) return name;
-  }
-  return fmt::format("signal {}", signal);
-}
-
 }  // namespace
 
 void Worker::suspend() {
-  if (!std::exchange(suspended_, true)) process_->signal(SIGSTOP);
+  if (!std::exchange(suspended_, true)) process_->signal(Signal::stop);
 }
 
 void Worker::send_frame(const protocol::FrameParts& frame, std::string_view phase) {
-  if (std::exchange(suspended_, false)) process_->signal(SIGCONT);
-  // If it has died, the read that follows finds its last words.
+  if (std::exchange(suspended_, false)) process_->signal(Signal::resume);
+  // If it has died, the read that follows finds its crash report.
   if (process_->write_frame(frame.parts(), Clock::now() + timeout_) == Transfer::timed_out) throw_hung(phase);
 }
 
@@ -76,10 +59,10 @@ Bytes Worker::receive_reply(std::string_view phase, Duration planned) {
     throw_fault({ErrorKind::crashed, fmt::format("something in the worker wrote over its channel during {}", phase)},
                 phase, {});
   }
-  if (holds(header, Answer::last_words)) {
-    auto words = protocol::decode_whole<protocol::LastWords>(payload);
-    hear_last_words(words);
-    throw_crashed(phase, words);
+  if (holds(header, Answer::crash_report)) {
+    auto report = protocol::decode_whole<protocol::CrashReport>(payload);
+    read_crash_report(report);
+    throw_crashed(phase, report);
   }
   if (holds(header, Answer::failure)) {
     const auto failure = protocol::decode_whole<protocol::Failure>(payload);
@@ -90,54 +73,54 @@ Bytes Worker::receive_reply(std::string_view phase, Duration planned) {
   return payload;
 }
 
-void Worker::hear_last_words(protocol::LastWords& words) {
+void Worker::read_crash_report(protocol::CrashReport& report) {
   protocol::FrameHeader header;
   Bytes payload;
   const auto deadline = Clock::now() + 500ms;
-  while (words.stack.empty() && read_frame(header, payload, deadline) == Transfer::done && header.valid()) {
-    if (holds(header, Answer::last_words)) words = protocol::decode_whole<protocol::LastWords>(payload);
+  while (report.stack.empty() && read_frame(header, payload, deadline) == Transfer::done && header.valid()) {
+    if (holds(header, Answer::crash_report)) report = protocol::decode_whole<protocol::CrashReport>(payload);
   }
 }
 
-void Worker::throw_crashed(std::string_view phase, const protocol::LastWords& words) {
+void Worker::throw_crashed(std::string_view phase, const protocol::CrashReport& report) {
   alive_ = false;
   const Ending ending = process_->kill(2s);
   Fault fault{.kind = ErrorKind::crashed, .exit_code = ending.exit_code};
   if (ending.signal) {
-    fault.signal = signal_name(*ending.signal);
-    fault.message = fmt::format("crashed with {} ({}) {}", *fault.signal, ::strsignal(*ending.signal),
-                                during(phase, words.position));
-    if (ending.signal == SIGKILL) fault.message += "; the usual cause is that memory ran out";
+    fault.signal = ending.signal;
+    fault.message =
+        fmt::format("crashed with {} ({}) {}", *fault.signal, ending.signal_meaning, during(phase, report.position));
+    if (ending.signal == "SIGKILL") fault.message += "; the usual cause is that memory ran out";
   } else if (ending.exit_code) {
-    fault.message = fmt::format("exited with status {} {}", *ending.exit_code, during(phase, words.position));
+    fault.message = fmt::format("exited with status {} {}", *ending.exit_code, during(phase, report.position));
   } else {
     fault.message =
-        fmt::format("ended {}; this program's handler of SIGCHLD took its status", during(phase, words.position));
+        fmt::format("ended {}; this program's handler of SIGCHLD took its status", during(phase, report.position));
   }
-  throw_fault(std::move(fault), phase, words);
+  throw_fault(std::move(fault), phase, report);
 }
 
 void Worker::throw_hung(std::string_view phase, const protocol::Position& known, const std::string& cause) {
   alive_ = false;
-  process_->signal(SIGTERM);
-  protocol::LastWords words{known};
-  hear_last_words(words);
+  process_->signal(Signal::terminate);
+  protocol::CrashReport report{known};
+  read_crash_report(report);
   process_->kill({});
   const std::string silence =
       fmt::format("no answer for {}; if it is only slow, raise --timeout", duration_text(timeout_));
   throw_fault(
-      {ErrorKind::hung, fmt::format("hung {}: {}", during(phase, words.position), cause.empty() ? silence : cause)},
-      phase, words);
+      {ErrorKind::hung, fmt::format("hung {}: {}", during(phase, report.position), cause.empty() ? silence : cause)},
+      phase, report);
 }
 
-void Worker::throw_fault(Fault fault, std::string_view phase, const protocol::LastWords& words) {
-  const protocol::Position& at = words.position;
+void Worker::throw_fault(Fault fault, std::string_view phase, const protocol::CrashReport& report) {
+  const protocol::Position& at = report.position;
   fault.phase = at.thread > 0 ? std::string_view(at.phase) : phase;
   if (at.thread > 0) fault.thread = at.thread;
   if ((at.thread > 0 || phase == protocol::kRunPhase) && at.iteration > 0) fault.iteration = at.iteration;
-  if (!words.stack.empty()) fault.stack.emplace();
-  for (const protocol::StackFrame& frame : words.stack)
-    fault.stack->push_back(describe_frame(frame, process_->our_copy(frame.module)));
+  if (!report.stack.empty()) fault.stack.emplace();
+  for (const protocol::StackFrame& frame : report.stack)
+    fault.stack->push_back(describe_frame(frame.module, frame.offset, process_->our_copy(frame.module)));
   if (std::string tail = process_->stderr_tail(); !tail.empty()) fault.stderr_tail = std::move(tail);
   throw WorkerError(std::move(fault));
 }

@@ -3,7 +3,7 @@
 #include <memory>
 
 #include "nndyno/core/fault.h"
-#include "nndyno/protocol/channel.h"
+#include "nndyno/os/channel.h"
 #include "nndyno/protocol/frame.h"
 
 namespace nndyno {
@@ -42,11 +42,11 @@ class Worker {
   void send_frame(const protocol::FrameParts& frame, std::string_view phase);
   Bytes receive_reply(std::string_view phase, Duration planned);
   Channel::Transfer read_frame(protocol::FrameHeader& header, Bytes& payload, Clock::time_point deadline);
-  void hear_last_words(protocol::LastWords& words);
-  [[noreturn]] void throw_crashed(std::string_view phase, const protocol::LastWords& words);
+  void read_crash_report(protocol::CrashReport& report);
+  [[noreturn]] void throw_crashed(std::string_view phase, const protocol::CrashReport& report);
   [[noreturn]] void throw_hung(std::string_view phase, const protocol::Position& known = {},
                                const std::string& cause = {});
-  [[noreturn]] void throw_fault(Fault fault, std::string_view phase, const protocol::LastWords& words);
+  [[noreturn]] void throw_fault(Fault fault, std::string_view phase, const protocol::CrashReport& report);
 
   std::unique_ptr<Channel> process_;
   Duration timeout_;

@@ -1,6 +1,2 @@
-find_path(BOOST_CRC_DIR boost/crc.hpp REQUIRED)
-nndyno_folder(measure
-  PUBLIC nndyno::result nndyno::device nndyno::graph nndyno::data
-  PRIVATE fmt::fmt nlohmann_json::nlohmann_json)
-target_include_directories(nndyno_measure SYSTEM PRIVATE ${BOOST_CRC_DIR})
+nndyno_folder(measure PUBLIC nndyno::engine nndyno::tasks PRIVATE fmt::fmt nlohmann_json::nlohmann_json ZLIB::ZLIB)
 nndyno_not_hot(nndyno_measure)

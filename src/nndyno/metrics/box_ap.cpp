@@ -6,7 +6,7 @@
 #include <unordered_map>
 
 #include "nndyno/core/dtype.h"
-#include "nndyno/core/parallel.h"
+#include "nndyno/os/parallel.h"
 
 namespace nndyno {
 namespace {

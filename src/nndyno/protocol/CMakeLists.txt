@@ -1,1 +1,1 @@
-nndyno_folder(protocol PUBLIC nndyno::core)
+nndyno_folder(protocol PUBLIC nndyno::os)

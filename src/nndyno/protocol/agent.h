@@ -2,7 +2,7 @@
 // An order with a Reply is answered, with that or with a Failure. The others are not, so they cost no round trip.
 #pragma once
 
-#include "nndyno/protocol/channel.h"
+#include "nndyno/os/channel.h"
 #include "nndyno/protocol/messages.h"
 
 namespace nndyno::protocol::agent {
@@ -29,8 +29,8 @@ struct Start {
   NNDYNO_FIELDS(worker, environment)
 };
 
-// Requests, SIGSTOP and SIGCONT wait until every request before them is answered, whichever worker it was for. So the
-// host can send many turns ahead, and they follow each other with no gap.
+// Requests, and the signals that stop and resume, wait until every request before them is answered, whichever worker it
+// was for. So the host can send many turns ahead, and they follow each other with no gap.
 struct Tell {
   std::int64_t worker = 0;
   Bytes frame;
@@ -38,10 +38,10 @@ struct Tell {
   NNDYNO_FIELDS(worker, frame, unfinished)
 };
 
-struct Signal {
+struct SendSignal {
   std::int64_t worker = 0;
-  std::int32_t number = 0;
-  NNDYNO_FIELDS(worker, number)
+  Signal signal = Signal::stop;
+  NNDYNO_FIELDS(worker, signal)
 };
 
 struct Kill {
@@ -90,7 +90,7 @@ struct Clean {
   NNDYNO_FIELDS()
 };
 
-using Orders = std::tuple<Beat, Lock, Start, Tell, Signal, Kill, List, Write, Keep, Remove, Clean>;
+using Orders = std::tuple<Beat, Lock, Start, Tell, SendSignal, Kill, List, Write, Keep, Remove, Clean>;
 
 // What an agent's frame holds.
 enum class News : std::uint32_t { beat, reply, failure, output };

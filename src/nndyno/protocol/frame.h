@@ -7,7 +7,7 @@ namespace nndyno::protocol {
 
 // What a worker's frame holds. The type of a host's frame is its request's place in Requests.
 // `progress` holds nothing: a call to the runtime has ended, and the request goes on.
-enum class Answer : std::uint32_t { reply, failure, last_words, progress };
+enum class Answer : std::uint32_t { reply, failure, crash_report, progress };
 
 // A worker that is getting on with a request says so this often, between its calls.
 inline constexpr Duration kProgressPeriod = std::chrono::milliseconds(50);

@@ -38,7 +38,7 @@ struct StackFrame {
 };
 
 // Sent from a signal handler: first without the stack, since walking it may fail, and then with it.
-struct LastWords {
+struct CrashReport {
   Position position;
   std::vector<StackFrame> stack;
   NNDYNO_FIELDS(position, stack)
@@ -313,7 +313,7 @@ struct Case {
 };
 
 // What a stress test's threads work on.
-struct Workload {
+struct StressJob {
   Load load;
   Compile compile;
   std::vector<Case> cases;
@@ -322,10 +322,10 @@ struct Workload {
 };
 
 // The quiet run. It fills in what is expected, and drops the resets that the model does not need.
-struct Rehearse {
-  using Reply = Workload;
+struct QuietRun {
+  using Reply = StressJob;
   static constexpr std::string_view kPhase = kRunPhase;
-  Workload workload;
+  StressJob workload;
   NNDYNO_FIELDS(workload)
 };
 
@@ -333,7 +333,7 @@ struct Rehearse {
 struct Stress {
   using Reply = Done;
   static constexpr std::string_view kPhase = "stress";
-  Workload workload;
+  StressJob workload;
   std::int64_t runners = 0;
   std::int64_t compilers = 0;  // beside runners, they wait until they are asked, and their work is not counted
   bool shared = false;
@@ -345,7 +345,7 @@ struct Stress {
 };
 
 // Counts are from the start.
-struct Pulse {
+struct StressStatus {
   std::int64_t iterations = 0;
   Duration busy{};  // the time of their runs, or of their loading and compiling
   std::int64_t checked = 0;
@@ -363,8 +363,8 @@ struct Pulse {
 };
 
 // Answered with a Failure if a thread has failed or hung.
-struct TakePulse {
-  using Reply = Pulse;
+struct ReadStatus {
+  using Reply = StressStatus;
   static constexpr std::string_view kPhase = "stress";
   bool start_compilers = false;
   bool stop = false;
@@ -383,6 +383,6 @@ struct Solo {
 using Requests =
     std::tuple<Greet, Probe, Open, Load, Compile, Explain, Infer, Bind, TimeSequential, TimeCycling, TimeConcurrent,
                TimeAtRate, NextPart, TimeCopies, ReadOutputs, ReadIntermediates, TakeProfile, ReadMemory, Unload,
-               Rehearse, Stress, TakePulse, StartRequestThreads, TimeDenormals>;
+               QuietRun, Stress, ReadStatus, StartRequestThreads, TimeDenormals>;
 
 }  // namespace nndyno::protocol

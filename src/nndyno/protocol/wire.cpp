@@ -1,9 +1,5 @@
 #include "nndyno/protocol/wire.h"
 
-#include <fcntl.h>
-#include <sys/socket.h>
-#include <unistd.h>
-
 #include <cerrno>
 #include <utility>
 
@@ -16,7 +12,7 @@ FrameHeader Frame::header() const {
 }
 
 Wire::Wire(int in, int out) : in_(in), out_(out) {
-  for (const int fd : {in, out}) ::fcntl(fd, F_SETFL, ::fcntl(fd, F_GETFL) | O_NONBLOCK);
+  for (const int fd : {in, out}) set_nonblocking(fd);
 }
 
 void Wire::send(Bytes frame) {
@@ -28,11 +24,9 @@ void Wire::send(Bytes frame) {
 void Wire::flush() {
   while (!unsent_.empty()) {
     const ByteView rest = ByteView(unsent_.front()).subspan(written_);
-    ssize_t size = ::send(out_, rest.data(), rest.size(), MSG_NOSIGNAL);
-    if (size < 0 && errno == ENOTSOCK) size = ::write(out_, rest.data(), rest.size());
-    if (size < 0 && (errno == EAGAIN || errno == EINTR)) return;
     // When the other end is gone the bytes are dropped, and reading tells why.
-    const std::size_t done = size < 0 ? rest.size() : size;
+    const std::size_t done = write_available(out_, rest).value_or(rest.size());
+    if (done == 0) return;
     backlog_ -= done;
     written_ = done < rest.size() ? written_ + done : 0;
     if (done == rest.size()) unsent_.pop_front();
@@ -41,13 +35,11 @@ void Wire::flush() {
 
 std::optional<Frame> Wire::receive() {
   while (!closed_) {
-    const ssize_t size = ::read(in_, coming_.bytes.data() + filled_, coming_.bytes.size() - filled_);
-    if (size <= 0) {
-      closed_ = size == 0 || (errno != EAGAIN && errno != EINTR);
-      break;
-    }
+    const auto size = read_available(in_, std::span(coming_.bytes).subspan(filled_));
+    closed_ = !size;
+    if (closed_ || *size == 0) break;
     last_heard_ = Clock::now();
-    filled_ += size;
+    filled_ += *size;
     if (filled_ == coming_.bytes.size()) {
       closed_ = !coming_.header().valid();
       if (!closed_) coming_.bytes.resize(sizeof(FrameHeader) + coming_.header().room_after(coming_.payload().size()));
@@ -59,9 +51,9 @@ std::optional<Frame> Wire::receive() {
   return std::nullopt;
 }
 
-void Wire::watch(std::vector<pollfd>& watched) const {
-  watched.push_back({in_, POLLIN, 0});
-  if (backlog_ > 0) watched.push_back({out_, POLLOUT, 0});
+void Wire::watch(std::vector<Awaited>& watched) const {
+  watched.push_back({in_});
+  if (backlog_ > 0) watched.push_back({out_, true});
 }
 
 }  // namespace nndyno::protocol

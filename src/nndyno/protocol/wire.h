@@ -1,9 +1,8 @@
 #pragma once
 
-#include <poll.h>
-
 #include <deque>
 
+#include "nndyno/os/streams.h"
 #include "nndyno/protocol/frame.h"
 
 namespace nndyno::protocol {
@@ -33,7 +32,7 @@ class Wire {
   Clock::time_point last_heard() const { return last_heard_; }
 
   // Adds what to wait for.
-  void watch(std::vector<pollfd>& watched) const;
+  void watch(std::vector<Awaited>& watched) const;
 
  private:
   int in_;

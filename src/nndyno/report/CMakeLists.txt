@@ -1,4 +1,4 @@
-nndyno_folder(report PUBLIC nndyno::result PRIVATE fmt::fmt nlohmann_json::nlohmann_json)
+nndyno_folder(report PUBLIC nndyno::tasks PRIVATE fmt::fmt nlohmann_json::nlohmann_json)
 
 # The page's style and script. Each script may use those before it.
 set(scripts dom.js plot.js timing.js accuracy.js stress.js layers.js main.js)

@@ -55,7 +55,7 @@ std::vector<Duration> plain_compile_times(const Result& result) {
   return times;
 }
 
-std::string row_of(const Result& result, const Result& baseline) {
+std::string mlts_row_of(const Result& result, const Result& baseline) {
   const Latency& latency = *result.latency;
   double largest_error = 0;
   for (const OutputCheck& check : result.output_checks.value_or(std::vector<OutputCheck>())) {
@@ -98,7 +98,7 @@ std::string to_mlts_csv(const Document& document) {
   for (const Result& result : document.results) {
     if (result.latency && result.test) {
       timed[result.name].push_back(&result);
-      text += row_of(result, *timed[result.name].front());  // the baseline is the first target on which it ran
+      text += mlts_row_of(result, *timed[result.name].front());  // the baseline is the first target on which it ran
     } else {
       text +=
           fmt::format("#{} on {} has no times: {}\n", cell(result.name), cell(result.target), name_of(result.status));
@@ -106,7 +106,7 @@ std::string to_mlts_csv(const Document& document) {
   }
   // It needs a second row too, and takes the compile times only from that.
   for (const auto& [name, results] : timed) {
-    if (results.size() == 1) text += row_of(*results.front(), *results.front());
+    if (results.size() == 1) text += mlts_row_of(*results.front(), *results.front());
   }
   return text;
 }

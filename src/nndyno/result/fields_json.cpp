@@ -2,8 +2,8 @@
 
 #include <algorithm>
 
-#include "nndyno/data/text_file.h"
 #include "nndyno/result/escape.h"
+#include "nndyno/store/text_file.h"
 
 namespace nndyno {
 namespace {

@@ -1,5 +1,5 @@
 find_package(CURL REQUIRED)
 find_package(libzip REQUIRED)
 find_package(OpenSSL REQUIRED)
-nndyno_folder(store PUBLIC nndyno::core PRIVATE fmt::fmt CURL::libcurl libzip::zip OpenSSL::Crypto ${CMAKE_DL_LIBS})
+nndyno_folder(store PUBLIC nndyno::os PRIVATE fmt::fmt CURL::libcurl libzip::zip OpenSSL::Crypto)
 nndyno_not_hot(nndyno_store)

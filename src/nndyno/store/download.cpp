@@ -1,14 +1,13 @@
 #include "nndyno/store/download.h"
 
-#include <fcntl.h>
 #include <fmt/format.h>
-#include <unistd.h>
 
 #include <cstring>
 #include <thread>
 
 #include "nndyno/core/text.h"
 #include "nndyno/core/version.h"
+#include "nndyno/os/files.h"
 #include "nndyno/store/curl_owned.h"
 #include "nndyno/store/home.h"
 #include "nndyno/store/installation.h"
@@ -42,7 +41,7 @@ class Exchange {
       : request_(request), file_(file), deadline_(deadline), observer_(observer) {
     connect();
     if (file != nullptr) {
-      out_ = Descriptor(::open(file->c_str(), O_WRONLY | O_CREAT | O_APPEND | O_CLOEXEC, 0666));
+      out_ = open_to_write(*file, Existing::append);
       if (!out_) throw disk_error(errno);
       start_ = fs::file_size(*file);
       if (start_ > 0) set(CURLOPT_RANGE, fmt::format("{}-", start_).c_str());
@@ -151,7 +150,7 @@ class Exchange {
     deadline_ = Clock::now() + request_.connection.timeout;
     const bool starts_over = start_ > 0 && !reply.headers.contains("content-range");
     if (starts_over) start_ = 0;
-    if ((starts_over && ::ftruncate(out_.get(), 0) != 0) || !write_all(out_.get(), std::as_bytes(std::span(bytes)))) {
+    if ((starts_over && !empty_file(out_)) || !write_all(out_.get(), std::as_bytes(std::span(bytes)))) {
       disk_errno_ = errno;
     }
     return disk_errno_ == 0;

@@ -1,10 +1,9 @@
 #include "nndyno/store/home.h"
 
-#include <fcntl.h>
-#include <sys/file.h>
-
 #include <cstdlib>
 #include <thread>
+
+#include "nndyno/os/files.h"
 
 namespace nndyno {
 
@@ -31,10 +30,9 @@ Descriptor lock_exclusively(const Path& file, const std::string& waiting_for, co
   if (error)
     throw bad_input(file.parent_path().string() + ": " + error.message() +
                     "; set NNDYNO_HOME to a folder that you can write");
-  Descriptor lock(::open(file.c_str(), O_RDWR | O_CREAT | O_CLOEXEC, 0666));
+  Descriptor lock = open_to_write(file, Existing::append);
   if (!lock) throw file_error(file, "open");
-  while (::flock(lock.get(), LOCK_EX | LOCK_NB) != 0) {
-    if (errno != EWOULDBLOCK) throw file_error(file, "lock");
+  while (!try_lock(lock, file)) {
     observer.progress("waiting for " + waiting_for);
     observer.throw_if_interrupted();
     std::this_thread::sleep_for(std::chrono::milliseconds(50));

@@ -1,17 +1,12 @@
 #include "nndyno/store/platform.h"
 
-#include <sys/utsname.h>
-
 #include "nndyno/core/error.h"
 #include "nndyno/core/text.h"
+#include "nndyno/os/machine.h"
 
 namespace nndyno {
 
-Platform host_platform() {
-  utsname system{};
-  ::uname(&system);
-  return {"linux", system.machine};
-}
+Platform host_platform() { return {std::string(kSystemName), architecture()}; }
 
 Platform parse_platform(const std::string& name) {
   const std::vector<std::string> known{"linux-x86_64", "linux-aarch64", "android-x86_64", "android-aarch64"};

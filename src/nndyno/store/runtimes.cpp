@@ -1,13 +1,11 @@
 #include "nndyno/store/runtimes.h"
 
-#include <fcntl.h>
 #include <fmt/format.h>
-#include <sys/file.h>
-#include <unistd.h>
 
 #include <algorithm>
 
 #include "nndyno/core/text.h"
+#include "nndyno/os/files.h"
 #include "nndyno/store/catalogue.h"
 #include "nndyno/store/find_wheel.h"
 #include "nndyno/store/home.h"
@@ -36,9 +34,9 @@ std::vector<InstalledRuntime> installed(const RuntimeSpec& spec) {
 }
 
 // The one right to change a runtime's folder, and a scratch folder beside its versions.
-class Workshop {
+class RuntimeLock {
  public:
-  Workshop(const RuntimeSpec& spec, const Observer& observer)
+  RuntimeLock(const RuntimeSpec& spec, const Observer& observer)
       : lock_(lock_exclusively(folder_of(spec) / "lock", "another nndyno to finish with " + spec.name, observer)),
         scratch_(emptied(folder_of(spec) / "partial")) {}
 
@@ -55,11 +53,6 @@ class Workshop {
   TemporaryDirectory scratch_;
 };
 
-void flush_to_disk(const Path& folder) {
-  const Descriptor any(::open(folder.c_str(), O_RDONLY | O_CLOEXEC));
-  ::syncfs(any.get());
-}
-
 }  // namespace
 
 std::vector<InstalledRuntime> installed_runtimes() {
@@ -74,7 +67,7 @@ std::vector<InstalledRuntime> installed_runtimes() {
   return all;
 }
 
-InstalledRuntime install_runtime(const RuntimeSpec& asked, bool offline, const Observer& observer, Duration timeout) {
+InstalledRuntime ensure_installed(const RuntimeSpec& asked, bool offline, const Observer& observer, Duration timeout) {
   const KnownRuntime& known = installable_runtime(asked.name);
   RuntimeSpec spec = asked;
   if (spec.platform.android()) {
@@ -95,36 +88,36 @@ InstalledRuntime install_runtime(const RuntimeSpec& asked, bool offline, const O
         spec.name, *spec.version, spec.platform == host_platform() ? "" : " --platform " + spec.platform.name()));
   }
 
-  const Workshop workshop(spec, observer);
+  const RuntimeLock lock(spec, observer);
   if (const auto found = installed(spec); !found.empty()) return found.back();
-  const auto [wheel, request] = find_wheel(spec, known.package, workshop.scratch(), timeout, observer);
+  const auto [wheel, request] = find_wheel(spec, known.package, lock.scratch(), timeout, observer);
   if (wheel.yanked) observer.notice(fmt::format("its makers have yanked {} {}", spec.name, wheel.version));
   const Path folder = folder_of(spec) / wheel.version;
   observer.notice(fmt::format("installing {} {} in {}", spec.name, wheel.version, folder.string()));
-  const Path archive = workshop.scratch() / "wheel";
+  const Path archive = lock.scratch() / "wheel";
   download(request, {wheel.sha256}, archive, observer);
-  ZipFile(archive).extract(workshop.scratch() / "unpacked");
-  if (!find_library(known, workshop.scratch() / "unpacked")) {
+  ZipFile(archive).extract(lock.scratch() / "unpacked");
+  if (!find_library(known, lock.scratch() / "unpacked")) {
     throw bad_input(
         fmt::format("the wheel of {} {} holds no {}; choose a newer release, or give your own build as {}@PATH",
                     spec.name, wheel.version, known.library, spec.name));
   }
-  flush_to_disk(workshop.scratch());  // a power cut must not leave the name without the contents
-  fs::rename(workshop.scratch() / "unpacked", folder);
+  flush_file_system(lock.scratch());  // a power cut must not leave the name without the contents
+  fs::rename(lock.scratch() / "unpacked", folder);
   return {spec.name, wheel.version, spec.platform.architecture, folder};
 }
 
 Descriptor hold_runtime(const InstalledRuntime& runtime) {
-  Descriptor folder(::open(runtime.folder.c_str(), O_RDONLY | O_CLOEXEC));
-  ::flock(folder.get(), LOCK_SH);
+  Descriptor folder = open_to_read(runtime.folder);
+  wait_for_shared_lock(folder);
   if (!fs::exists(runtime.folder)) throw Error(ErrorKind::failed, runtime.name + " was removed just now; try again");
   return folder;
 }
 
-std::vector<InstalledRuntime> remove_runtime(const RuntimeSpec& spec, const Observer& observer) {
+std::vector<InstalledRuntime> uninstall(const RuntimeSpec& spec, const Observer& observer) {
   known_runtime(spec.name);
   if (spec.platform.android()) throw bad_input("no runtime is ever installed for Android");
-  const Workshop workshop(spec, observer);
+  const RuntimeLock lock(spec, observer);
   auto runtimes = installed(spec);
   if (runtimes.empty()) {
     throw bad_input(fmt::format("{}{} is not installed; `nndyno runtimes list` shows what is", spec.name,
@@ -132,13 +125,12 @@ std::vector<InstalledRuntime> remove_runtime(const RuntimeSpec& spec, const Obse
   }
   std::vector<Descriptor> locks;
   for (const InstalledRuntime& runtime : runtimes) {
-    if (::flock(locks.emplace_back(::open(runtime.folder.c_str(), O_RDONLY | O_CLOEXEC)).get(), LOCK_EX | LOCK_NB) !=
-        0) {
+    if (!try_lock(locks.emplace_back(open_to_read(runtime.folder)), runtime.folder)) {
       throw bad_input(fmt::format("{} {} is in use by another nndyno; try again when that has ended", runtime.name,
                                   runtime.version));
     }
   }
-  for (const InstalledRuntime& runtime : runtimes) fs::rename(runtime.folder, workshop.scratch() / runtime.version);
+  for (const InstalledRuntime& runtime : runtimes) fs::rename(runtime.folder, lock.scratch() / runtime.version);
   return runtimes;
 }
 

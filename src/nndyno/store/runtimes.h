@@ -25,13 +25,13 @@ struct RuntimeSpec {
 std::vector<InstalledRuntime> installed_runtimes();
 
 // Finds it in the cache, or else downloads it from where pip would.
-InstalledRuntime install_runtime(const RuntimeSpec& spec, bool offline, const Observer& observer,
-                                 Duration timeout = kDownloadTimeout);
+InstalledRuntime ensure_installed(const RuntimeSpec& spec, bool offline, const Observer& observer,
+                                  Duration timeout = kDownloadTimeout);
 
-// Keeps remove_runtime away for as long as the descriptor is open.
+// Keeps uninstall away for as long as the descriptor is open.
 Descriptor hold_runtime(const InstalledRuntime& runtime);
 
 // Removes every version that matches, or all of them when the spec gives none.
-std::vector<InstalledRuntime> remove_runtime(const RuntimeSpec& spec, const Observer& observer);
+std::vector<InstalledRuntime> uninstall(const RuntimeSpec& spec, const Observer& observer);
 
 }  // namespace nndyno

@@ -1,26 +1,26 @@
 #include "nndyno/store/sha256.h"
 
-#include <fcntl.h>
 #include <fmt/ranges.h>
 #include <openssl/evp.h>
-#include <unistd.h>
 
 #include <array>
 #include <memory>
+
+#include "nndyno/os/files.h"
 
 namespace nndyno {
 namespace {
 
 std::string digest_of(const EVP_MD* kind, std::string_view prefix, const Path& file) {
-  const Descriptor in(::open(file.c_str(), O_RDONLY | O_CLOEXEC));
+  const Descriptor in = open_to_read(file);
   if (!in) throw file_error(file, "open");
   const std::unique_ptr<EVP_MD_CTX, decltype(&EVP_MD_CTX_free)> context(EVP_MD_CTX_new(), EVP_MD_CTX_free);
   EVP_DigestInit_ex(context.get(), kind, nullptr);
   EVP_DigestUpdate(context.get(), prefix.data(), prefix.size());
   Bytes block(1 << 16);
-  for (ssize_t size = 0; (size = ::read(in.get(), block.data(), block.size())) != 0;) {
-    if (size < 0) throw file_error(file, "read");
-    EVP_DigestUpdate(context.get(), block.data(), size);
+  for (std::optional<std::size_t> size; (size = read_some(in, block)) != 0U;) {
+    if (!size) throw file_error(file, "read");
+    EVP_DigestUpdate(context.get(), block.data(), *size);
   }
   std::vector<unsigned char> digest(EVP_MD_size(kind));
   EVP_DigestFinal_ex(context.get(), digest.data(), nullptr);
@@ -38,8 +38,7 @@ std::string git_hash_of(const Path& file) {
 std::string sha256_of_all(const std::vector<Path>& files) {
   std::string hashes;
   for (const Path& file : files) {
-    const bool readable = ::access(file.c_str(), R_OK) == 0 && std::filesystem::is_regular_file(file);
-    hashes += readable ? sha256_of(file) : sha256_of_text("");
+    hashes += is_readable_file(file) ? sha256_of(file) : sha256_of_text("");
   }
   return sha256_of_text(hashes);
 }

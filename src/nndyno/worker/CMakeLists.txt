@@ -1,5 +1,4 @@
-find_package(Threads REQUIRED)
-nndyno_folder(worker PUBLIC Threads::Threads nndyno::protocol nndyno::adapter ${CMAKE_DL_LIBS})
+nndyno_folder(worker PUBLIC nndyno::protocol nndyno::adapter nndyno::agreement)
 
 add_executable(nndyno-worker main.cpp)
 target_link_libraries(nndyno-worker PRIVATE nndyno::worker)

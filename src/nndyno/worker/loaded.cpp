@@ -1,6 +1,6 @@
 #include "nndyno/worker/loaded.h"
 
-#include <dlfcn.h>
+#include "nndyno/os/libraries.h"
 
 namespace nndyno::worker {
 namespace {
@@ -28,9 +28,9 @@ void receive_tensor(void* context, const NndynoTensor* sent) {
 }
 
 NndynoAdapter table_in(const std::string& path) {
-  void* module = ::dlopen(path.c_str(), RTLD_NOW | RTLD_LOCAL);
-  if (module == nullptr) throw Error(ErrorKind::failed, std::string("cannot load the adapter: ") + ::dlerror());
-  const auto entry = reinterpret_cast<decltype(&nndyno_adapter)>(::dlsym(module, "nndyno_adapter"));
+  void* module = load_library(path);
+  if (module == nullptr) throw Error(ErrorKind::failed, "cannot load the adapter: " + load_failure());
+  const auto entry = reinterpret_cast<decltype(&nndyno_adapter)>(symbol_in(module, "nndyno_adapter"));
   if (entry == nullptr) throw bad_input(path + " is not an adapter: it does not export nndyno_adapter");
   const NndynoAdapter table = widened(entry());
   if (table.version != NNDYNO_ADAPTER_VERSION) {
@@ -81,14 +81,15 @@ LoadedRuntime::LoadedRuntime(const std::string& adapter_path, const std::string&
   info_ = inbox.description;
 }
 
-LoadedModel::LoadedModel(const LoadedRuntime& runtime, const protocol::Load& load)
-    : table_(runtime.table_),
-      file_(std::in_place, load.path, load.mmap ? FileBytes::Access::map : FileBytes::Access::copy) {
+LoadedModel::LoadedModel(const LoadedRuntime& runtime, const protocol::Load& load) : table_(runtime.table_) {
+  if (!std::filesystem::is_directory(load.path))
+    file_.emplace(load.path, load.mmap ? FileBytes::Access::map : FileBytes::Access::copy);
+  const ByteView bytes = file_ ? file_->bytes() : ByteView();
   const auto options = adapter::pairs_of(load.options);
   const NndynoLoad request{.struct_size = sizeof request,
                            .path = load.path.c_str(),
-                           .bytes = file_->bytes().data(),
-                           .size = file_->bytes().size(),
+                           .bytes = bytes.data(),
+                           .size = bytes.size(),
                            .format = load.format.c_str(),
                            .accelerator = load.accelerator.c_str(),
                            .threads = load.threads,

@@ -1,16 +1,14 @@
 #include "nndyno/worker/server.h"
 
-#include <sched.h>
-
 #include <functional>
 
 #include "nndyno/core/version.h"
+#include "nndyno/os/machine.h"
 #include "nndyno/protocol/frame.h"
-#include "nndyno/worker/cases.h"
-#include "nndyno/worker/crew.h"
-#include "nndyno/worker/last_words.h"
+#include "nndyno/worker/crash_report.h"
 #include "nndyno/worker/progress.h"
-#include "nndyno/worker/system.h"
+#include "nndyno/worker/stress/cases.h"
+#include "nndyno/worker/stress/threads.h"
 #include "nndyno/worker/timing/cycling.h"
 #include "nndyno/worker/timing/loop.h"
 #include "nndyno/worker/timing/request_threads.h"
@@ -133,17 +131,17 @@ class Server {
     return {};
   }
 
-  Workload handle(Rehearse request) {
-    rehearse(ready(runtime_), request.workload);
+  StressJob handle(QuietRun request) {
+    run_quietly(ready(runtime_), request.workload);
     return std::move(request.workload);
   }
 
   Done handle(Stress stress) {
-    crew_.emplace(ready(runtime_), std::move(stress));
+    stress_threads_.emplace(ready(runtime_), std::move(stress));
     return {};
   }
 
-  Pulse handle(const TakePulse& request) { return ready(crew_).pulse(request); }
+  StressStatus handle(const ReadStatus& request) { return ready(stress_threads_).status(request); }
 
  private:
   void unbind() {
@@ -177,7 +175,7 @@ class Server {
       RoundTimes times = time();
       times.foreign_time = machine_busy_time() - process_cpu_time() - others_before;
       times.wall_time = Clock::now() - start;
-      times.cpu = ::sched_getcpu();
+      times.cpu = current_cpu();
       return times;
     });
   }
@@ -201,7 +199,7 @@ class Server {
   std::optional<Steps> steps_;
   std::optional<SequentialTimer> sequential_;
   std::optional<RequestThreads> request_threads_;
-  std::optional<Crew> crew_;
+  std::optional<StressThreads> stress_threads_;
   MemoryMeter meter_;
 };
 

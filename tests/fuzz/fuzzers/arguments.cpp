@@ -3,7 +3,7 @@
 #include "nndyno/device/options.h"
 #include "nndyno/device/remote/address.h"
 #include "nndyno/device/target.h"
-#include "nndyno/measure/setup/filter.h"
+#include "nndyno/engine/filter.h"
 
 namespace nndyno::fuzz {
 namespace {

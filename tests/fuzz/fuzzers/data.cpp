@@ -1,11 +1,11 @@
 // Arrays, images, labels and truth.
 #include "fuzz/fuzz.h"
-#include "nndyno/data/coco.h"
-#include "nndyno/data/dataset.h"
-#include "nndyno/data/image/formats.h"
-#include "nndyno/data/npy.h"
-#include "nndyno/measure/eval/class_truth.h"
 #include "nndyno/metrics/box_ap.h"
+#include "nndyno/samples/coco.h"
+#include "nndyno/samples/dataset.h"
+#include "nndyno/samples/image/formats.h"
+#include "nndyno/samples/npy.h"
+#include "nndyno/tasks/classify/class_truth.h"
 
 namespace nndyno::fuzz {
 namespace {

@@ -2,8 +2,8 @@
 #include <sstream>
 
 #include "fuzz/fuzz.h"
-#include "nndyno/graph/graph.h"
-#include "nndyno/graph/random.h"
+#include "nndyno/formats/graph.h"
+#include "nndyno/formats/random_graph.h"
 #include "nndyno/graph/summary.h"
 
 namespace nndyno::fuzz {

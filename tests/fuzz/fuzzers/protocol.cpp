@@ -13,7 +13,7 @@ using namespace protocol;
 template <class... Request>
 auto replies_to(const std::tuple<Request...>&) -> std::tuple<typename Request::Reply...>;
 
-using Replies = decltype(std::tuple_cat(replies_to(Requests()), std::tuple<Failure, LastWords>()));
+using Replies = decltype(std::tuple_cat(replies_to(Requests()), std::tuple<Failure, CrashReport>()));
 using AgentNews = std::tuple<agent::Output, agent::Holdings, Failure, bool, std::uint64_t>;
 
 // A frame's type is its message's place in the list.

@@ -5,7 +5,7 @@
 
 #include <array>
 
-#include "nndyno/device/parcel.h"
+#include "nndyno/device/file_set.h"
 #include "nndyno/device/remote/address.h"
 #include "nndyno/protocol/wire.h"
 
@@ -27,7 +27,7 @@ TEST(Address, IsNeverTakenForAnOption) {
   for (const char* bad : {"", "ssh", "ssh:", "adb:", "pi4"}) EXPECT_THROW(remote::shell_command(bad), Error) << bad;
 }
 
-TEST(Parcel, OfAWheelHoldsWhatRunsAndNothingOfPythons) {
+TEST(FileSet, OfAWheelHoldsWhatRunsAndNothingOfPythons) {
   const TemporaryDirectory wheel;
   for (const char* name : {"rt/libs/librt.so.2", "rt/libs/plugins.xml", "rt/libs/_rt.cpython-312.so", "rt/libs/tool",
                            "rt/libs/__init__.py", "rt/other/libother.so", "rt.libs/libgomp-1a.so.1",
@@ -36,7 +36,7 @@ TEST(Parcel, OfAWheelHoldsWhatRunsAndNothingOfPythons) {
     write_file(wheel.path() / name, "x");
   }
   EXPECT_THAT(
-      runtime_parcel(wheel.path(), wheel.path() / "rt/libs").names,
+      runtime_files(wheel.path(), wheel.path() / "rt/libs").names,
       ElementsAre("rt-1.0.dist-info/WHEEL", "rt.libs/libgomp-1a.so.1", "rt/libs/librt.so.2", "rt/libs/plugins.xml"));
 }
 

@@ -5,6 +5,7 @@
 #include "nndyno/cli/commands/commands.h"
 #include "nndyno/cli/flags.h"
 #include "nndyno/cli/outputs.h"
+#include "nndyno/result/figures.h"
 #include "nndyno/result/json.h"
 
 namespace nndyno::cli {
@@ -13,33 +14,30 @@ Command compare_command() {
   const auto files = std::make_shared<std::vector<std::string>>();
   const auto options = std::make_shared<CompareOptions>();
   const auto outputs = std::make_shared<Outputs>();
-  const auto limit = [&](std::string name, std::string help, Quantity quantity) {
-    return Flag{std::move(name), "SHARE", std::move(help),
-                [=](const std::string& text) { options->limits[quantity] = share_of(text); }};
-  };
-  return {
-      "compare",
-      "Tell what changed between earlier results and later ones, and fail on a regression",
-      {"nndyno compare main.json branch.json --fail-if-slower 3% --markdown comment.md",
-       "nndyno compare main/ branch/ --fail-if-slower 3% --fail-if-more-memory 5% --fail-if-less-accurate 0.5%"},
-      {{"What to compare",
-        {list_flag("RESULT", "the old result, then the new ones; a folder stands for the runs in it", *files),
-         {"--drift", "SHARE", "how far the machine's speed may have moved between them (default: from the runs)",
-          into(options->drift, share_of)}}},
-       {"Exit with 1 if a result vanished or broke, or on evidence that",
-        {limit("--fail-if-slower", "latency grew by more than this, like 3%", Quantity::latency),
-         limit("--fail-if-slower-to-load", "the time to load and compile did", Quantity::load_time),
-         limit("--fail-if-more-memory", "peak memory did", Quantity::memory),
-         limit("--fail-if-less-accurate", "top-1 or AP fell by more points than this, like 0.5%", Quantity::accuracy),
-         switch_flag("--allow-vanished", "let a result that is only among the old ones pass",
-                     options->allow_vanished)}},
-       outputs->flags()},
-      [=] {
-        if (files->size() < 2) throw bad_input("compare needs an old result and a new one; see --help");
-        for (const Path& file : result_files(*files)) outputs->keep_clear_of(file);
-        return outputs->publish(
-            [&] { return compare_files(files->front(), {files->begin() + 1, files->end()}, *options); });
-      }};
+  FlagGroup gate{"Exit with 1 if a result vanished or broke, or on evidence that"};
+  for (const Figure* figure : tracked_figures()) {
+    const Tracking& tracking = *figure->tracking;
+    const auto set = [=](const std::string& text) { options->metric_limits[figure->key] = share_of(text); };
+    if (!tracking.flag.empty()) gate.flags.push_back({tracking.flag, "SHARE", tracking.flag_help, set});
+  }
+  gate.flags.push_back(
+      switch_flag("--allow-vanished", "let a result that is only among the old ones pass", options->allow_vanished));
+  return {"compare",
+          "Tell what changed between earlier results and later ones, and fail on a regression",
+          {"nndyno compare main.json branch.json --fail-if-slower 3% --markdown comment.md",
+           "nndyno compare main/ branch/ --fail-if-slower 3% --fail-if-more-memory 5% --fail-if-less-accurate 0.5%"},
+          {{"What to compare",
+            {list_flag("RESULT", "the old result, then the new ones; a folder stands for the runs in it", *files),
+             {"--drift", "SHARE", "how far the machine's speed may have moved between them (default: from the runs)",
+              into(options->drift, share_of)}}},
+           gate,
+           outputs->flags()},
+          [=] {
+            if (files->size() < 2) throw bad_input("compare needs an old result and a new one; see --help");
+            for (const Path& file : result_files(*files)) outputs->keep_clear_of(file);
+            return outputs->publish(
+                [&] { return compare_files(files->front(), {files->begin() + 1, files->end()}, *options); });
+          }};
 }
 
 }  // namespace nndyno::cli

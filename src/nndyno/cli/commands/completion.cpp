@@ -5,7 +5,6 @@
 #include "nndyno/cli/commands/commands.h"
 #include "nndyno/cli/flags.h"
 #include "nndyno/core/text.h"
-#include "nndyno/store/catalogue.h"
 
 namespace nndyno::cli {
 namespace {
@@ -25,35 +24,11 @@ const std::map<std::string, std::string_view> kScripts{
     },
 };
 
-// A flag that takes one of a few words lists them in its help: "what for: a (default), b or c; more".
-std::vector<Choice> listed_in(std::string help) {
-  for (auto open = help.find(" ("); open != std::string::npos; open = help.find(" (")) {
-    help.erase(open, help.find(')', open) + 1 - open);
-  }
-  help = split(split(help, ';').front(), ':').back();
-  const auto last = help.find(" or ");
-  if (last == std::string::npos) return {};
-  std::vector<Choice> values;
-  for (const std::string& part : split(help.replace(last, 3, ","), ',')) {
-    if (trim(part).find(' ') != std::string::npos) return {};
-    values.push_back({std::string(trim(part))});
-  }
-  return values;
-}
-
-std::vector<Choice> values_of(const Flag& flag) {
-  if (flag.value == "DEVICE") return {{"local", "this machine"}, {"adb", "the attached phone"}, {"ssh:", "a host"}};
-  if (flag.value != "TARGET" && flag.value != "RUNTIME") return listed_in(flag.help);
-  std::vector<Choice> runtimes;
-  for (const KnownRuntime& runtime : known_runtimes()) runtimes.push_back({runtime.name, join(runtime.formats)});
-  return runtimes;
-}
-
 // What may stand as the last of `words`. Nothing leaves it to the shell, which offers files.
 std::vector<Choice> candidates(const Command& program, const std::vector<std::string>& words) {
   const Command& command = *command_named_by(program, std::span(words).first(words.size() - 1));
   const Flag* before = words.size() > 1 ? find_flag(command, words[words.size() - 2]) : nullptr;
-  if (before != nullptr && !before->value.empty() && !words.back().starts_with('-')) return values_of(*before);
+  if (before != nullptr && !before->value.empty() && !words.back().starts_with('-')) return before->choices;
 
   std::vector<Choice> found{{"--help", "show the flags, with examples"}};
   if (!words.back().starts_with('-')) found.clear();
@@ -61,7 +36,7 @@ std::vector<Choice> candidates(const Command& program, const std::vector<std::st
   for (const FlagGroup& group : command.groups) {
     for (const Flag& flag : group.flags) {
       if (!flag.name.starts_with('-')) {
-        std::ranges::move(values_of(flag), std::back_inserter(found));
+        std::ranges::copy(flag.choices, std::back_inserter(found));
       } else if (words.back().starts_with('-')) {
         found.push_back({split(flag.name, ',').back(), flag.help});
       }
@@ -80,7 +55,7 @@ Command completion_command(const Command& program) {
           {"nndyno completion bash > ~/.local/share/bash-completion/completions/nndyno",
            "nndyno completion fish > ~/.config/fish/completions/nndyno.fish"},
           {{"Shell",
-            {list_flag("SHELL", "bash, zsh or fish", *words),
+            {with_choices(list_flag("SHELL", "bash, zsh or fish", *words), {"bash", "zsh", "fish"}),
              switch_flag("--next", "for those scripts: complete the last of the words after --", *next)}}},
           [=, &program] {
             if (*next) {

@@ -48,7 +48,8 @@ Flag min_accuracy_flag(std::optional<double>& least) {
 FlagGroup dataset_flags(EvalOptions& options) {
   return {
       "Dataset",
-      {required({"--task", "TASK", "classify or detect", into(options.task, choice_of<VisionTask>)}),
+      {required(with_choices<VisionTask>(
+           {"--task", "TASK", "one of " + join(names_in<VisionTask>()), into(options.task, choice_of<VisionTask>)})),
        required({"--images", "DIR", "the images, perhaps in a folder for each class", into(options.images)}),
        {"--truth", "FILE", "a label a line, rows of file name and label, or COCO JSON", into(options.truth)},
        {"--labels", "FILE", "the names of the model's classes, one a line", into(options.labels)},
@@ -58,20 +59,24 @@ FlagGroup dataset_flags(EvalOptions& options) {
 
 FlagGroup preprocess_flags(EvalOptions& options) {
   PreprocessOptions& parts = options.preprocess;
-  return {"Preprocessing",
-          {{"--preprocess", "PRESET",
+  return {
+      "Preprocessing",
+      {with_choices(
+           {"--preprocess", "PRESET",
             "inception, ovic, torchvision, stretch or letterbox (default: by the model's form)", into(parts.preset)},
-           {"--framing", "HOW", "square, cover, stretch or letterbox", into(parts.framing, choice_of<Framing>)},
-           {"--crop", "SHARE", "how much of the middle to keep, like 0.875", into(parts.crop, number_of)},
-           {"--resize", "FILTER", "nearest, area, bilinear, bicubic or lanczos",
-            into(parts.filter, choice_of<ResizeFilter>)},
-           {"--mean", "N[,N,N]", "what is taken from pixels of 0 to 255", into(parts.mean, numbers_of)},
-           {"--deviation", "N[,N,N]", "what they are then divided by", into(parts.deviation, numbers_of)},
-           {"--channels", "ORDER", "rgb or bgr", into(parts.channels, choice_of<ChannelOrder>)},
-           {"--size", "W[xH]", "where the model leaves it open (default: 224, or 640 to detect)",
-            into(options.size, size_of)},
-           switch_flag("--check-preprocess", "see whether other usual settings do clearly better",
-                       options.check_preprocess)}};
+           preprocess_presets()),
+       with_choices<Framing>(
+           {"--framing", "HOW", "square, cover, stretch or letterbox", into(parts.framing, choice_of<Framing>)}),
+       {"--crop", "SHARE", "how much of the middle to keep, like 0.875", into(parts.crop, number_of)},
+       with_choices<ResizeFilter>({"--resize", "FILTER", "nearest, area, bilinear, bicubic or lanczos",
+                                   into(parts.filter, choice_of<ResizeFilter>)}),
+       {"--mean", "N[,N,N]", "what is taken from pixels of 0 to 255", into(parts.mean, numbers_of)},
+       {"--deviation", "N[,N,N]", "what they are then divided by", into(parts.deviation, numbers_of)},
+       with_choices<ChannelOrder>({"--channels", "ORDER", "rgb or bgr", into(parts.channels, choice_of<ChannelOrder>)}),
+       {"--size", "W[xH]", "where the model leaves it open (default: 224, or 640 to detect)",
+        into(options.size, size_of)},
+       switch_flag("--check-preprocess", "see whether other usual settings do clearly better",
+                   options.check_preprocess)}};
 }
 
 }  // namespace

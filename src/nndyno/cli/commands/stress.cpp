@@ -17,9 +17,14 @@ struct StressFlags {
   Outputs outputs;
 };
 
+std::vector<std::string> scenario_choices() {
+  std::vector<std::string> names = names_in<Scenario>();
+  names.emplace_back(kAll);
+  return names;
+}
+
 void add_scenario(std::vector<Scenario>& scenarios, const std::string& text) {
-  std::vector<std::string> names;
-  for (const std::string& name : split(enum_names(Scenario{}), ',')) names.emplace_back(trim(name));
+  const std::vector<std::string> names = names_in<Scenario>();
   for (const std::string& name : text == kAll ? names : std::vector{text}) {
     const auto scenario = enum_named<Scenario>(name);
     if (!scenario) throw bad_input(unknown_name("scenario", text, names) + ", all");
@@ -61,8 +66,9 @@ Command stress_command() {
          {"--mmap", "", "map the models into memory (default)", set_mmap(true)},
          {"--no-mmap", "", "read them into memory", set_mmap(false)}}},
        {"How",
-        {{"--scenario", "NAME", "infer (default), compile, kill, degrade, leak, random or all; it repeats",
-          [&](const std::string& text) { add_scenario(options.scenarios, text); }, true},
+        {with_choices({"--scenario", "NAME", "infer (default), compile, kill, degrade, leak, random or all; it repeats",
+                       [&](const std::string& text) { add_scenario(options.scenarios, text); }, true},
+                      scenario_choices()),
          {"--threads", "N", "threads that call the runtime, in each process (default: 4)",
           into(options.threads, count_of)},
          {"--processes", "N", "processes at once (default: 1)", into(options.processes, count_of)},
@@ -75,8 +81,8 @@ Command stress_command() {
          switch_flag("--in-process", "become the worker, for a debugger or a sanitizer", flags->in_process)}},
        {"Random graphs",
         {{"--graphs", "N", "stop after this many", into(options.graphs, count_of)},
-         {"--reference", "TARGET", "whose outputs are right (default: litert:reference)",
-          into(options.reference, parse_target)},
+         with_runtimes_as_choices({"--reference", "TARGET", "whose outputs are right (default: litert:reference)",
+                                   into(options.reference, parse_target)}),
          {"--save", "DIR", "where those that fail go (default: nndyno-findings)", into(options.save)}}},
        input_flags(options.inputs),
        device_flags(options.device),

@@ -80,7 +80,8 @@ Command suite_command() {
          {"--record", "[DIR]", "write a suite with this target's outputs as golden (default: PATH/recorded)",
           into(options.record)}}},
        {"Timing",
-        {{"--preset", "NAME", "short (the default), repeatable or compilation", into(options.preset, preset_of)},
+        {with_choices<Preset>(
+             {"--preset", "NAME", "short (the default), repeatable or compilation", into(options.preset, preset_of)}),
          {"--max-iterations", "N", "time at most this many runs of a test", into(options.max_iterations, count_of)},
          switch_flag("--complete-input-set", "time one pass through the inputs instead", options.complete_input_set),
          {"--check-every", "N", "check the timed runs of every Nth pass through the inputs (default: 1)",

@@ -3,7 +3,7 @@
 #include <fmt/format.h>
 
 #include "nndyno/core/text.h"
-#include "nndyno/protocol/process.h"
+#include "nndyno/os/process.h"
 
 namespace nndyno::remote {
 namespace {

@@ -1,11 +1,11 @@
 #include "nndyno/device/remote/link.h"
 
 #include <fmt/format.h>
-#include <sys/socket.h>
 
 #include <algorithm>
 
 #include "nndyno/device/remote/address.h"
+#include "nndyno/os/streams.h"
 
 namespace nndyno::remote {
 
@@ -54,7 +54,7 @@ class Link::FarProcess final : public Channel {
     return Transfer::done;
   }
 
-  void signal(int number) override { link_.post(agent::Signal{id_, number}); }
+  void signal(Signal signal) override { link_.post(agent::SendSignal{id_, signal}); }
 
   // Only an agent that answers this makes a silent worker a hung one, and not a lost one.
   Ending kill(Duration grace) override {
@@ -114,7 +114,7 @@ Link::~Link() {
   heart_.join();
   // At the end of its input the agent kills its workers and gives up the lock. Whoever comes next should find that
   // done.
-  ::shutdown(shell_.socket(), SHUT_WR);
+  end_output(shell_.socket());
   shell_.kill(lost_ ? 0s : 2s + 2 * round_trip());
 }
 
@@ -162,12 +162,12 @@ bool Link::wait_until(const std::function<bool()>& done, Clock::time_point deadl
 }
 
 void Link::exchange() {
-  std::vector<pollfd> watched{{shell_.stderr_pipe(), POLLIN, 0}};
+  std::vector<Awaited> watched{{shell_.stderr_pipe()}};
   std::unique_lock lock(mutex_);
   wire_.watch(watched);
   lock.unlock();
   const bool ended = shell_.has_ended();  // a child of its own may be keeping the channel open
-  ::poll(watched.data(), watched.size(), ended ? 0 : 100);
+  wait_for_any(watched, ended ? 0ms : 100ms);
   lock.lock();
   wire_.flush();
   lock.unlock();

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "nndyno/core/machine.h"
-#include "nndyno/protocol/process.h"
+#include "nndyno/os/process.h"
 #include "nndyno/store/platform.h"
 
 namespace nndyno::remote {

@@ -30,16 +30,16 @@ void Remote::lock() {
   }
 }
 
-Path Remote::send(const Parcel& parcel) {
-  if (parcel.temporary) return send_to_scratch(parcel);
-  if (!cached_.contains(parcel)) cached_.emplace(parcel, send_to_cache(files_of(parcel)));
-  return cached_.at(parcel);
+Path Remote::send(const FileSet& file_set) {
+  if (file_set.temporary) return send_to_scratch(file_set);
+  if (!cached_.contains(file_set)) cached_.emplace(file_set, send_to_cache(files_of(file_set)));
+  return cached_.at(file_set);
 }
 
-std::vector<Remote::File> Remote::files_of(const Parcel& parcel) {
+std::vector<Remote::File> Remote::files_of(const FileSet& file_set) {
   std::vector<File> files;
-  for (const std::string& name : parcel.names) {
-    const Path ours = parcel.folder / name;
+  for (const std::string& name : file_set.names) {
+    const Path ours = file_set.folder / name;
     if (!stays_inside(name)) throw bad_input(ours.string() + " lies outside its model's folder, so it cannot be sent");
     files.push_back({ours, Path(name).lexically_normal(), sha256_of(ours), std::filesystem::file_size(ours)});
   }
@@ -68,16 +68,16 @@ Path Remote::send_to_cache(const std::vector<File>& files) {
   return folder;
 }
 
-Path Remote::send_to_scratch(const Parcel& parcel) {
+Path Remote::send_to_scratch(const FileSet& file_set) {
   // Those that are gone here, as diff's are after each model, need not fill the device.
   std::erase_if(mirrors_, [&](const auto& mirror) {
     const bool gone = !std::filesystem::exists(mirror.first);
     if (gone) remove(mirror.second);
     return gone;
   });
-  if (!mirrors_.contains(parcel.folder)) mirrors_.emplace(parcel.folder, make_scratch_folder());
-  const Path& folder = mirrors_.at(parcel.folder);
-  for (const File& file : files_of(parcel)) {
+  if (!mirrors_.contains(file_set.folder)) mirrors_.emplace(file_set.folder, make_scratch_folder());
+  const Path& folder = mirrors_.at(file_set.folder);
+  for (const File& file : files_of(file_set)) {
     if (hashes_[folder / file.name] != file.hash) send_file(file, folder, false);
     hashes_[folder / file.name] = file.hash;
   }

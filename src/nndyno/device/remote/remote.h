@@ -1,6 +1,6 @@
 #pragma once
 
-#include "nndyno/device/parcel.h"
+#include "nndyno/device/file_set.h"
 #include "nndyno/device/remote/link.h"
 
 namespace nndyno::remote {
@@ -19,7 +19,7 @@ class Remote {
   void lock();
 
   // Sends what the device lacks of these files, and returns the folder that they are in there.
-  Path send(const Parcel& parcel);
+  Path send(const FileSet& file_set);
 
   std::unique_ptr<Channel> start_worker(Settings environment);
 
@@ -41,15 +41,15 @@ class Remote {
     std::uint64_t size = 0;
   };
 
-  static std::vector<File> files_of(const Parcel& parcel);
+  static std::vector<File> files_of(const FileSet& file_set);
   Path send_to_cache(const std::vector<File>& files);
-  Path send_to_scratch(const Parcel& parcel);
+  Path send_to_scratch(const FileSet& file_set);
   void send_file(const File& file, const Path& folder, bool durable);
   Path scratch() const { return Path(login().folder) / protocol::agent::kScratch; }
 
   const Observer& observer_;
   Link link_;
-  std::map<Parcel, Path> cached_;
+  std::map<FileSet, Path> cached_;
   std::map<Path, Path> mirrors_;              // the scratch folder for each of our temporary ones
   std::map<Path, std::string> hashes_;        // of the files in those
   std::map<std::string, Path> cached_files_;  // by hash

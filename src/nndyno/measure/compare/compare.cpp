@@ -7,8 +7,8 @@
 #include <set>
 
 #include "nndyno/core/wording.h"
-#include "nndyno/measure/compare/figures.h"
-#include "nndyno/measure/setup/record.h"
+#include "nndyno/engine/record.h"
+#include "nndyno/measure/compare/change.h"
 #include "nndyno/result/json.h"
 
 namespace nndyno {
@@ -17,14 +17,14 @@ namespace {
 
 constexpr double kFalseAlarms = 0.05;
 
-bool is_ok(const Run& run) { return run.result->status == Status::ok; }
+bool is_ok(const StoredResult& run) { return run.result->status == Status::ok; }
 
-const Result* first_failure(const Side& side) {
+const Result* first_failure(const Repeats& side) {
   const auto found = std::ranges::find_if_not(side, is_ok);
   return found == side.end() ? nullptr : found->result;
 }
 
-const Run& latest_of(const Match& match) { return (match.fresh.empty() ? match.old : match.fresh).front(); }
+const StoredResult& latest_of(const Match& match) { return (match.fresh.empty() ? match.old : match.fresh).front(); }
 
 Fate fate_of(const Match& match) {
   if (match.fresh.empty()) return Fate::vanished;
@@ -33,7 +33,7 @@ Fate fate_of(const Match& match) {
   if (failure == nullptr) return worked ? Fate::kept : match.old.empty() ? Fate::added : Fate::fixed;
   if (worked) return Fate::broke;
   // To be turned down is no news for what never ran. To crash is, unless it always did.
-  const auto dies = [](const Run& run) {
+  const auto dies = [](const StoredResult& run) {
     return run.result->status == Status::crashed || run.result->status == Status::hung;
   };
   if (std::ranges::any_of(match.fresh, dies) && std::ranges::none_of(match.old, dies)) return Fate::broke;
@@ -42,12 +42,26 @@ Fate fate_of(const Match& match) {
 }
 
 Match only_ok(Match match) {
-  for (Side* side : {&match.old, &match.fresh}) std::erase_if(*side, [](const Run& run) { return !is_ok(run); });
+  for (Repeats* side : {&match.old, &match.fresh})
+    std::erase_if(*side, [](const StoredResult& run) { return !is_ok(run); });
   return match;
 }
 
-// To serve fewer requests is to be slower too.
-Quantity limit_for(Quantity quantity) { return quantity == Quantity::time_per_request ? Quantity::latency : quantity; }
+const Figure& figure_of(const FigureChange& change) {
+  return figure_named(change.metric.value_or(std::string(name_of(change.of))));
+}
+
+// The key of the figure whose limit applies.
+std::string limit_key(const Figure& figure) {
+  const auto& other = figure.tracking->shares_limit_with;
+  return other ? std::string(name_of(*other)) : figure.key;
+}
+
+std::map<std::string, double> limits_of(const CompareOptions& options) {
+  std::map<std::string, double> limits = options.metric_limits;
+  for (const auto& [quantity, limit] : options.limits) limits[std::string(name_of(quantity))] = limit;
+  return limits;
+}
 
 // For scripts that read the key from every command.
 Comparison comparison_of(const FigureChange& time, std::int64_t place) {
@@ -75,10 +89,10 @@ Result result_of(const Match& match, const CompareOptions& options) {
     result.fail_check(fmt::format("its status is now {}: {}", name_of(failure.status), failure.reason.value_or("")));
   }
   if (change.fate != Fate::kept) return result;
-  for (const Quantity quantity :
-       {Quantity::time_per_request, Quantity::latency, Quantity::load_time, Quantity::memory, Quantity::accuracy}) {
-    if (auto figure = figure_change(quantity, only_ok(match), options.drift, 1 - kFalseAlarms)) {
-      if (options.limits.contains(limit_for(quantity))) figure->limit = options.limits.at(limit_for(quantity));
+  const auto limits = limits_of(options);
+  for (const Figure* tracked : tracked_figures()) {
+    if (auto figure = figure_change(*tracked, only_ok(match), options.drift, 1 - kFalseAlarms)) {
+      if (limits.contains(limit_key(*tracked))) figure->limit = limits.at(limit_key(*tracked));
       change.figures.push_back(*figure);
     }
   }
@@ -86,9 +100,9 @@ Result result_of(const Match& match, const CompareOptions& options) {
 }
 
 std::string excess_text(const FigureChange& figure) {
-  const char* unit = figure.of == Quantity::accuracy ? " points" : "%";
+  const char* unit = figure_of(figure).unit == Unit::share ? " points" : "%";
   return fmt::format("{0} is worse by {1:.1f}{4}, and by at least {2:.1f}{4}; the limit is {3:g}{4}",
-                     name_of(figure.of), 100 * std::abs(figure.change), 100 * *figure.worse_by_at_least,
+                     figure_of(figure).key, 100 * std::abs(figure.change), 100 * *figure.worse_by_at_least,
                      100 * *figure.limit, unit);
 }
 
@@ -101,15 +115,17 @@ void apply_limits(std::vector<Result>& results, const std::vector<Match>& matche
   for (std::size_t i = 0; i < results.size(); ++i) {
     for (FigureChange& figure : results[i].change->figures) {
       if (!judged(figure)) continue;
-      const Bounds wide = *figure_change(figure.of, only_ok(matches[i]), drift, 1 - kFalseAlarms / count)->interval;
-      figure.worse_by_at_least = figure.of == Quantity::accuracy ? -wide.high : wide.low;
+      const Bounds wide =
+          *figure_change(figure_of(figure), only_ok(matches[i]), drift, 1 - kFalseAlarms / count)->interval;
+      figure.worse_by_at_least = figure_of(figure).better == Better::higher ? -wide.high : wide.low;
       if (figure.fails()) results[i].fail_check(excess_text(figure));
     }
   }
 }
 
 // A gate that cannot fail must not pass for one that held.
-void check_reach(Document& document, const std::vector<Match>& matches, Quantity quantity) {
+void check_reach(Document& document, const std::vector<Match>& matches, const std::string& key) {
+  const bool accuracy = key == name_of(Quantity::accuracy);
   std::int64_t judged = 0;
   std::vector<std::string> unjudged;
   std::vector<Result*> meant;  // of a command that gives this figure with its interval, if it is given the time
@@ -117,25 +133,25 @@ void check_reach(Document& document, const std::vector<Match>& matches, Quantity
     Result& result = document.results[i];
     const std::string& command = latest_of(matches[i]).document->command;
     for (const FigureChange& figure : result.change->figures) {
-      if (limit_for(figure.of) != quantity) continue;
+      if (limit_key(figure_of(figure)) != key) continue;
       if (figure.interval) {
         ++judged;
         continue;
       }
       unjudged.push_back(result.name);
-      if (quantity == Quantity::accuracy || command == "bench" || command == "suite") meant.push_back(&result);
+      if (accuracy || command == "bench" || command == "suite") meant.push_back(&result);
     }
   }
-  const char* needs = quantity == Quantity::accuracy ? "results of eval, or of a suite with a dataset"
-                                                     : "3 processes of bench or suite, or 3 files, on each side";
+  const char* needs = accuracy ? "results of eval, or of a suite with a dataset"
+                               : "3 processes of bench or suite, or 3 files, on each side";
   if (judged == 0 && std::ranges::count(document.results, Status::failed, &Result::status) == 0)
-    throw bad_input(fmt::format("no result can be held to the limit on {}, which needs {}", name_of(quantity), needs));
+    throw bad_input(fmt::format("no result can be held to the limit on {}, which needs {}", key, needs));
   if (unjudged.empty()) return;
   for (Result* result : meant)
-    result->fail_check(fmt::format("it cannot be held to the limit on {}, which needs {}", name_of(quantity), needs));
+    result->fail_check(fmt::format("it cannot be held to the limit on {}, which needs {}", key, needs));
   document.warnings.push_back({"not_judged",
-                               fmt::format("the limit on {} could not judge {} of the results ({}); it needs {}",
-                                           name_of(quantity), unjudged.size(), some_of(unjudged), needs),
+                               fmt::format("the limit on {} could not judge {} of the results ({}); it needs {}", key,
+                                           unjudged.size(), some_of(unjudged), needs),
                                {{"results", unjudged.size()}}});
 }
 
@@ -191,14 +207,14 @@ Document compare(std::span<const Document> old, std::span<const Document> fresh,
     Result result = comparing::result_of(match, options);
     if (several_commands) result.name += " (" + comparing::latest_of(match).document->command + ")";
     const std::vector<FigureChange>& figures = result.change->figures;
-    if (!figures.empty() && comparing::limit_for(figures.front().of) == Quantity::latency)
+    if (!figures.empty() && comparing::limit_key(comparing::figure_of(figures.front())) == name_of(Quantity::latency))
       result.comparison = comparing::comparison_of(figures.front(), std::ssize(document.results));
     document.results.push_back(std::move(result));
   }
   comparing::apply_limits(document.results, matches, options.drift);
-  for (const auto& [quantity, limit] : options.limits) {
-    comparing::check_reach(document, matches, quantity);
-    document.settings[fmt::format("limit.{}", name_of(quantity))] = fmt::format("{}", limit);
+  for (const auto& [key, limit] : comparing::limits_of(options)) {
+    comparing::check_reach(document, matches, key);
+    document.settings[fmt::format("limit.{}", key)] = fmt::format("{}", limit);
   }
   if (options.drift) document.settings["drift"] = fmt::format("{}", *options.drift);
   comparing::warn_of_mixed_runs(document, matches);

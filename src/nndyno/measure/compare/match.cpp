@@ -39,7 +39,7 @@ void add_machine(Settings& facts, const Machine& machine) {
 }
 
 // What could explain a figure.
-Settings facts_of(const Run& run) {
+Settings facts_of(const StoredResult& run) {
   constexpr std::size_t kHashDigits = 12;
   const auto& [document, result, name] = run;
   Settings facts{{"target", result->target}, {"nndyno", document->nndyno_version}};
@@ -71,6 +71,8 @@ Settings facts_of(const Run& run) {
   }
   if (result->throughput && result->throughput->kept) facts["rate kept"] = *result->throughput->kept ? "yes" : "no";
   if (result->evaluation) {
+    if (const auto& hash = result->evaluation->data_hash)
+      facts["images' and truth's hash"] = hash->substr(0, kHashDigits);
     facts["images"] = fmt::format("{} ({})", result->evaluation->images, result->evaluation->images_hash.value_or("?"));
   }
   return facts;
@@ -78,9 +80,9 @@ Settings facts_of(const Run& run) {
 
 using Facts = std::map<std::string, std::set<std::string>>;
 
-Facts facts_of(const Side& side) {
+Facts facts_of(const Repeats& side) {
   Facts facts;
-  for (const Run& run : side) {
+  for (const StoredResult& run : side) {
     for (const auto& [what, value] : facts_of(run)) facts[what].insert(value);
   }
   return facts;
@@ -96,7 +98,7 @@ std::vector<Match> match_results(std::span<const Document> old, std::span<const 
   std::vector<Match> matches;
   std::map<std::pair<Key, int>, std::size_t> places;
   const std::map<ModelId, std::string> renames = find_renames(old, fresh);
-  const auto add = [&](const Document& document, Side Match::* side) {
+  const auto add = [&](const Document& document, Repeats Match::* side) {
     std::map<Key, int> seen;  // a document may hold one target twice
     for (const Result& result : document.results) {
       if (result.status == Status::skipped) continue;
@@ -113,10 +115,10 @@ std::vector<Match> match_results(std::span<const Document> old, std::span<const 
   for (const Document& document : fresh) add(document, &Match::fresh);
 
   // Another version or other options are what people compare. Another accelerator is another result.
-  const auto runtime = [](const Run& run) {
+  const auto runtime = [](const StoredResult& run) {
     return Key{run.document->command, run.name, run.result->device, runtime_named(*run.result)};
   };
-  const auto accelerator = [&](const Run& run) {
+  const auto accelerator = [&](const StoredResult& run) {
     Key key = runtime(run);
     key.push_back(run.result->in_force ? run.result->in_force->accelerator : "");
     return key;
@@ -149,7 +151,7 @@ std::vector<Difference> differences_of(const Match& match) {
   return differences;
 }
 
-std::vector<std::string> inconsistencies_of(const Side& side) {
+std::vector<std::string> inconsistencies_of(const Repeats& side) {
   std::vector<std::string> names;
   for (const auto& [what, values] : facts_of(side)) {
     if (values.size() > 1) names.push_back(what);

@@ -7,18 +7,18 @@
 namespace nndyno::comparing {
 
 // A result, and the document that holds it.
-struct Run {
+struct StoredResult {
   const Document* document = nullptr;
   const Result* result = nullptr;
   std::string name;  // its full name, as the new side has it
 };
 
-using Side = std::vector<Run>;
+using Repeats = std::vector<StoredResult>;
 
 // The runs of one command, for one model on one target and one device. A side is empty if the result is new, or gone.
 struct Match {
-  Side old;
-  Side fresh;
+  Repeats old;
+  Repeats fresh;
 };
 
 // In the order in which they first appear. What was skipped is not there.
@@ -31,6 +31,6 @@ std::string full_name(const Result& result);
 std::vector<Difference> differences_of(const Match& match);
 
 // What differs among the runs of one side, which are taken for repeats.
-std::vector<std::string> inconsistencies_of(const Side& side);
+std::vector<std::string> inconsistencies_of(const Repeats& side);
 
 }  // namespace nndyno::comparing

@@ -6,6 +6,7 @@
 #include <array>
 
 #include "nndyno/core/text.h"
+#include "nndyno/tasks/image/image_task.h"
 
 namespace nndyno {
 namespace {
@@ -23,14 +24,14 @@ std::vector<Recipe> variants_of(const Recipe& recipe) {
       {.mean = imagenet.mean, .deviation = imagenet.deviation},
       {.mean = std::vector{0.0}, .deviation = {{1.0}}},
       {.mean = {{103.939, 116.779, 123.68}}, .deviation = {{1.0}}}};  // Caffe's
-  const TensorInfo& input = recipe.inputs[recipe.image_input];
+  const TensorInfo& input = image_input(recipe.inputs);
   std::vector<Recipe> variants{recipe};
   for (PreprocessOptions options : normalisations) {
     for (const ChannelOrder order : {ChannelOrder::rgb, ChannelOrder::bgr}) {
       options.channels = order;
       Recipe variant = recipe;
-      variant.preprocess = adjusted(recipe.preprocess, options);
-      if (options.mean && takes_raw_pixels(variant.preprocess, input)) continue;
+      variant.preprocess = adjusted(*recipe.preprocess, options);
+      if (options.mean && takes_raw_pixels(*variant.preprocess, input)) continue;
       const auto same = [&](const Recipe& other) { return other.makes_the_same_as(variant); };
       if (std::ranges::none_of(variants, same)) variants.push_back(std::move(variant));
     }
@@ -56,23 +57,23 @@ std::string flags_of(const Preprocess& tried, const Preprocess& current, std::op
 }
 
 // For each variant, and within it for each shift.
-std::vector<std::vector<Prediction>> predict(Entrant& entrant, const Task& task, const Path& folder,
-                                             std::span<const Recipe> variants, const Observer& observer) {
-  const Predictions known = entrant.counted();
+std::vector<std::vector<Prediction>> predict(ScoredJob& scored, const Task& task, std::span<const Recipe> variants,
+                                             const Observer& observer) {
+  const Predictions known = scored.counted();
   std::vector<std::int32_t> sample(std::min(kSample, known.size()));
-  for (std::size_t i = 0; i < sample.size(); ++i) sample[i] = known[i * known.size() / sample.size()].image;
+  for (std::size_t i = 0; i < sample.size(); ++i) sample[i] = known[i * known.size() / sample.size()].sample;
   std::vector<std::vector<Prediction>> predictions(variants.size() * kShifts.size());
   for (std::size_t at = 0, count = 0; at < sample.size(); at += count) {
     observer.progress("trying other preprocessing", static_cast<double>(at) / static_cast<double>(sample.size()));
     count = std::min(batch_limit(variants), sample.size() - at);
-    const Batch batch = prepare_batch(task, folder, std::span(sample).subspan(at, count), variants);
+    const Batch batch = prepare_batch(task, std::span(sample).subspan(at, count), variants);
     for (std::size_t variant = 0; variant < variants.size(); ++variant) {
       const Batch::Serving& serving = batch.servings[variant];
-      const auto outputs = entrant.try_out(serving);
+      const auto outputs = scored.try_out(serving);
       for (std::size_t i = 0; i < outputs.size(); ++i) {
         for (std::size_t shift = 0; shift < kShifts.size(); ++shift) {
           predictions[variant * kShifts.size() + shift].push_back(
-              task.read(outputs[i], serving.frames[i], kShifts[shift]));
+              task.read(outputs[i], serving.samples[i], kShifts[shift]));
         }
       }
     }
@@ -82,26 +83,28 @@ std::vector<std::vector<Prediction>> predict(Entrant& entrant, const Task& task,
 
 }  // namespace
 
-void check_preprocess(Entrant& entrant, const Task& task, const Path& folder, const Observer& observer) {
-  const std::vector<Recipe> variants = variants_of(entrant.recipe());
-  const auto predictions = predict(entrant, task, folder, variants, observer);
+void check_preprocess(ScoredJob& scored, const Task& task, const Observer& observer) {
+  if (!scored.recipe().preprocess) throw bad_input("--check-preprocess is for images");
+  const auto figure = [&](Predictions some) { return task.metrics(some).at(scored.result().evaluation->headline()); };
+  const std::vector<Recipe> variants = variants_of(scored.recipe());
+  const auto predictions = predict(scored, task, variants, observer);
   if (predictions.front().empty()) return;
-  PreprocessCheck check{.images = std::ssize(predictions.front()), .current = task.figure(predictions.front())};
+  PreprocessCheck check{.images = std::ssize(predictions.front()), .current = figure(predictions.front())};
   std::size_t best = 0;
   double best_value = check.current;
   for (std::size_t i = 1; i < predictions.size(); ++i) {
     const bool shifted = i % kShifts.size() != 0;
     const auto offset = shifted ? predictions[i].front().label_offset : std::nullopt;
     if (shifted && !offset) continue;
-    const double value = task.figure(predictions[i]);
+    const double value = figure(predictions[i]);
     check.trials.push_back(
-        {flags_of(variants[i / kShifts.size()].preprocess, variants.front().preprocess, offset), value});
+        {flags_of(*variants[i / kShifts.size()].preprocess, *variants.front().preprocess, offset), value});
     if (value > best_value) std::tie(best, best_value) = std::pair(i, value);
   }
   std::ranges::stable_sort(check.trials, std::greater(), &PreprocessTrial::value);
   const double level = 0.05 / static_cast<double>(check.trials.size());  // the best of many is lucky
   check.clearly_better = task.compare(predictions.front(), predictions[best], level).verdict == AccuracyVerdict::better;
-  entrant.result().evaluation->check = std::move(check);
+  scored.result().evaluation->check = std::move(check);
 }
 
 }  // namespace nndyno

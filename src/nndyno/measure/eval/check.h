@@ -1,11 +1,11 @@
 #pragma once
 
-#include "nndyno/measure/eval/entrant.h"
+#include "nndyno/measure/eval/scored_job.h"
 
 namespace nndyno {
 
 // Tries the usual normalisations, channel orders and label offsets on a sample of the images, and notes in the
-// entrant's result how they did.
-void check_preprocess(Entrant& entrant, const Task& task, const Path& folder, const Observer& observer);
+// job's result how they did.
+void check_preprocess(ScoredJob& scored, const Task& task, const Observer& observer);
 
 }  // namespace nndyno

@@ -5,13 +5,16 @@
 #include <numeric>
 
 #include "nndyno/core/wording.h"
-#include "nndyno/data/coco.h"
-#include "nndyno/data/image/thumbnail.h"
+#include "nndyno/engine/each_device.h"
+#include "nndyno/engine/record.h"
 #include "nndyno/measure/eval/check.h"
-#include "nndyno/measure/eval/ovic.h"
+#include "nndyno/measure/eval/evaluate.h"
 #include "nndyno/measure/eval/verdicts.h"
-#include "nndyno/measure/setup/each_device.h"
-#include "nndyno/measure/setup/record.h"
+#include "nndyno/samples/coco.h"
+#include "nndyno/store/sha256.h"
+#include "nndyno/tasks/image/image_task.h"
+#include "nndyno/tasks/image/ovic.h"
+#include "nndyno/tasks/registry.h"
 
 namespace nndyno {
 namespace {
@@ -37,48 +40,32 @@ void check_options(const EvalOptions& options, const Task& task, std::size_t job
     throw bad_input(fmt::format("there is nothing to compare with; {}, or a second model or target", hint));
   }
   if (options.max_drop && jobs == 1) throw bad_input("--max-drop needs a second model or target");
-  if (options.predictions && (options.task != VisionTask::detect || jobs > 1)) {
+  if (options.predictions && (!task_kind(options.task).writes_predictions || jobs > 1)) {
     throw bad_input("--predictions needs --task detect, and one model on one target");
   }
 }
 
 // With several models, such a flag may be meant for only some of them.
-void refuse_idle_flags(const PreprocessOptions& options, std::span<const Entrant> entrants) {
-  bool scaled = false;
-  bool coloured = false;
-  for (const Entrant& entrant : entrants) {
-    if (entrant.result().status == Status::skipped) continue;
-    if (!entrant.running()) return;
-    const Recipe& recipe = entrant.recipe();
-    scaled = scaled || !recipe.preprocess.raw_bytes;
-    coloured = coloured || image_layout(recipe.inputs[recipe.image_input]).channels > 1;
+void refuse_idle_flags(const Task& task, std::span<const ScoredJob> jobs) {
+  std::vector<Recipe> recipes;
+  for (const ScoredJob& job : jobs) {
+    if (job.result().status == Status::skipped) continue;
+    if (!job.running()) return;
+    recipes.push_back(job.recipe());
   }
-  if (std::ranges::none_of(entrants, &Entrant::running)) return;
-  require(scaled || !(options.mean || options.deviation),
-          "--mean and --deviation do not apply to an input of plain integers, which takes the pixels as they are");
-  require(coloured || !options.channels, "--channels does not apply to an input of one channel");
+  if (!recipes.empty()) task.check_flags(recipes);
 }
 
 // They travel in the result, so that a report needs no other file.
-void add_thumbnails(std::span<Flip> flips, const Path& folder) {
+void add_thumbnails(std::span<Flip> flips, const Task& task) {
   constexpr std::size_t kMost = 24;
-  for (Flip& flip : flips.first(std::min(flips.size(), kMost))) {
-    try {
-      flip.thumbnail = thumbnail_of(read_image(folder / flip.image));
-    } catch (const Error&) {
-      return;  // the images have gone since they were run, which must not cost the result
-    }
-  }
+  for (Flip& flip : flips.first(std::min(flips.size(), kMost))) flip.thumbnail = task.thumbnail(flip.image);
 }
 
 class Eval {
  public:
-  explicit Eval(const EvalOptions& options)
-      : options_(options),
-        task_((options.task == VisionTask::classify ? classification_task : detection_task)(options)),
-        device_(options.device),
-        order_(task_->images().size()),
-        unread_(order_) {
+  Eval(const EvalOptions& options, const Task& task)
+      : options_(options), task_(&task), device_(options.device), order_(task_->samples().size()), unread_(order_) {
     std::iota(order_.begin(), order_.end(), 0);
   }
 
@@ -86,28 +73,31 @@ class Eval {
     Document document = begin_document("eval", device_, options_.device);
     record_settings(document.settings, options_);
     std::ranges::copy(task_->warnings(), std::back_inserter(document.warnings));
-    std::vector<Job> jobs = plan_jobs(find_models(options_.models, device_), options_.targets, device_);
+    std::vector<Job> jobs =
+        plan_jobs(find_models(options_.models, device_, {options_.targets, device_}), options_.targets, device_);
     const auto meant = [](const Job& job) { return job.result.status != Status::skipped; };
     check_options(options_, *task_, std::ranges::count_if(jobs, meant));
     first_ = std::ranges::find_if(jobs, meant) - jobs.begin();
-    entrants_.reserve(jobs.size());
-    for (Job& job : jobs) entrants_.emplace_back(job, *task_, options_).start(device_);
-    refuse_idle_flags(options_.preprocess, entrants_);
+    scored_.reserve(jobs.size());
+    for (Job& job : jobs) scored_.emplace_back(job, *task_, options_).start(device_);
+    refuse_idle_flags(*task_, scored_);
 
-    while (!unread_.empty() && std::ranges::any_of(entrants_, &Entrant::running)) run_batch();
+    while (!unread_.empty() && std::ranges::any_of(scored_, &ScoredJob::running)) run_batch();
     if (broken_.size() == order_.size()) throw bad_input("no image could be read; the first: " + broken_.front());
     LeftOut left_out = task_->left_out();
     left_out.add_broken(broken_);
     std::ranges::copy(left_out.warnings(), std::back_inserter(document.warnings));
+    const std::string data_hash =
+        sha256_of_text(checksums_ + sha256_of_all({options_.truth.value_or(""), options_.labels.value_or("")}));
     ForeignLoad load;
-    for (Entrant& entrant : entrants_) {
-      conclude(entrant, left_out);
-      load.add(entrant.load().foreign_time, entrant.load().wall_time);
+    for (ScoredJob& scored : scored_) {
+      conclude(scored, left_out, data_hash);
+      load.add(scored.load().foreign_time, scored.load().wall_time);
     }
     warn_if_busy(document.warnings, load, document.devices.back().before,
                  options_.budget ? "that spends the budget, and so lowers the accuracy"
                                  : "the times are too long, but the accuracy is right");
-    entrants_.clear();
+    scored_.clear();
     finish_document(document, jobs, device_);
     mark_pareto_front(document.results);
     return document;
@@ -117,52 +107,54 @@ class Eval {
   // Decoding and running take turns, so that nothing competes with a run that is being timed.
   void run_batch() {
     std::vector<Recipe> recipes;
-    std::vector<std::pair<Entrant*, std::size_t>> turns;
+    std::vector<std::pair<ScoredJob*, std::size_t>> turns;
     Duration pace{1};
-    for (Entrant& entrant : entrants_) {
-      if (!entrant.running()) continue;
-      const auto same = [&](const Recipe& recipe) { return recipe.makes_the_same_as(entrant.recipe()); };
-      turns.emplace_back(&entrant, std::ranges::find_if(recipes, same) - recipes.begin());
-      if (turns.back().second == recipes.size()) recipes.push_back(entrant.recipe());
-      pace += entrant.last_run();
+    for (ScoredJob& scored : scored_) {
+      if (!scored.running()) continue;
+      const auto same = [&](const Recipe& recipe) { return recipe.makes_the_same_as(scored.recipe()); };
+      turns.emplace_back(&scored, std::ranges::find_if(recipes, same) - recipes.begin());
+      if (turns.back().second == recipes.size()) recipes.push_back(scored.recipe());
+      pace += scored.last_run();
     }
     // A batch lasts about a second at most, which is all that a crash or Ctrl-C can lose.
     const std::size_t paced = batches_ == 0 ? 2 : 1 + std::chrono::seconds(1) / pace;
     const std::size_t count = std::min({paced, batch_limit(recipes), unread_.size()});
-    const Batch batch = prepare_batch(*task_, options_.images, unread_.first(count), recipes);
+    const Batch batch = prepare_batch(*task_, unread_.first(count), recipes);
     unread_ = unread_.subspan(count);
     broken_.insert(broken_.end(), batch.broken.begin(), batch.broken.end());
+    for (const std::uint32_t checksum : batch.checksums) checksums_ += fmt::format("{:08x}", checksum);
     if (batch.broken.size() == count) return;
 
-    for (Entrant& entrant : entrants_) entrant.miss(batch.servings.front().frames);
+    for (ScoredJob& scored : scored_) scored.miss(batch.servings.front().samples);
     // The first to run after the decoding finds colder caches, so each has that place in turn.
     std::ranges::rotate(turns, turns.begin() + batches_++ % std::ssize(turns));
-    for (const auto& [entrant, recipe] : turns) entrant->take(batch.servings[recipe]);
+    for (const auto& [scored, recipe] : turns) scored->take(batch.servings[recipe]);
     show_progress();
   }
 
   void show_progress() {
-    const auto leader = std::ranges::find_if(entrants_, &Entrant::running);
+    const auto leader = std::ranges::find_if(scored_, &ScoredJob::running);
     const std::size_t done = order_.size() - unread_.size();
-    if (task_->has_truth() && leader != entrants_.end() && done >= next_figure_at_) {
-      const std::string name = EvalRecord{options_.task}.headline();
-      running_figure_ = fmt::format(", {} {:.1f}%", name, 100 * task_->figure(leader->reached()));
+    if (task_->has_truth() && leader != scored_.end() && done >= next_figure_at_) {
+      const std::string& name = task_kind(options_.task).metrics.front();
+      running_figure_ = fmt::format(", {} {:.1f}%", name, 100 * task_->metrics(leader->reached()).at(name));
       next_figure_at_ = done + done / 8;  // scoring every batch would take quadratic time
     }
     device_.observer().progress(fmt::format("image {} of {}{}", done, order_.size(), running_figure_),
                                 static_cast<double>(done) / static_cast<double>(order_.size()));
   }
 
-  void conclude(Entrant& entrant, const LeftOut& left_out) {
-    entrant.finish(broken_, unread_);
-    Result& result = entrant.result();
+  void conclude(ScoredJob& scored, const LeftOut& left_out, const std::string& data_hash) {
+    scored.finish(broken_, unread_);
+    Result& result = scored.result();
     if (!result.evaluation) return;
-    const Entrant& first = entrants_[first_];
-    if (&entrant != &first && !first.reached().empty()) compare(first, entrant);
+    result.evaluation->data_hash = data_hash;
+    const ScoredJob& first = scored_[first_];
+    if (&scored != &first && !first.reached().empty()) compare(first, scored);
     try {
-      if (options_.predictions) task_->write(entrant.reached(), *options_.predictions);
+      if (options_.predictions) task_->write(scored.reached(), *options_.predictions);
       if (options_.check_preprocess && result.status == Status::ok) {
-        check_preprocess(entrant, *task_, options_.images, device_.observer());
+        check_preprocess(scored, *task_, device_.observer());
       }
     } catch (const Error& error) {
       result.fail(error);
@@ -170,47 +162,50 @@ class Eval {
     apply_gates(result, left_out, options_.min_accuracy, options_.max_drop);
   }
 
-  void compare(const Entrant& first, const Entrant& entrant) const {
+  void compare(const ScoredJob& first, const ScoredJob& scored) const {
     constexpr std::size_t kFlipsKept = 1000;
-    Result& result = entrant.result();
-    const std::size_t counted = std::min(first.counted().size(), entrant.counted().size());
+    Result& result = scored.result();
+    const std::size_t counted = std::min(first.counted().size(), scored.counted().size());
     AccuracyComparison& comparison = result.evaluation->comparison.emplace();
     if (task_->has_truth()) {
-      comparison = task_->compare(first.counted().first(counted), entrant.counted().first(counted), 0.05);
+      comparison = task_->compare(first.counted().first(counted), scored.counted().first(counted), 0.05);
     }
-    comparison.images = std::min(std::ssize(first.reached()), std::ssize(entrant.reached()));
+    comparison.images = std::min(std::ssize(first.reached()), std::ssize(scored.reached()));
     for (std::int64_t i = 0; i < comparison.images; ++i) {
-      const auto& [theirs, ours] = std::tie(first.reached()[i], entrant.reached()[i]);
+      const auto& [theirs, ours] = std::tie(first.reached()[i], scored.reached()[i]);
       if (task_->agree(theirs, ours)) continue;
       ++comparison.flip_count;
       if (comparison.flips.size() == kFlipsKept) continue;
-      comparison.flips.push_back({task_->images()[ours.image],
+      comparison.flips.push_back({task_->samples()[ours.sample],
                                   task_->has_truth() ? task_->truth_of(ours) : std::nullopt, task_->text_of(theirs),
                                   task_->text_of(ours)});
     }
-    add_thumbnails(comparison.flips, options_.images);
+    add_thumbnails(comparison.flips, *task_);
     (*result.metrics)["agreement"] =
         1 - static_cast<double>(comparison.flip_count) / static_cast<double>(comparison.images);
     // One process each gives a ratio, but no interval and so no verdict.
-    if (const auto ratio = paired_ratio(first.batch_medians(), entrant.batch_medians())) {
+    if (const auto ratio = paired_ratio(first.batch_medians(), scored.batch_medians())) {
       result.comparison = Comparison{.ratio = ratio->value, .baseline = first_};
     }
   }
 
   const EvalOptions& options_;
-  std::unique_ptr<Task> task_;
+  const Task* task_;
   Device device_;
-  std::vector<Entrant> entrants_;
+  std::vector<ScoredJob> scored_;
   std::int64_t first_ = 0;  // with which the others are compared
   std::vector<std::int32_t> order_;
   std::span<const std::int32_t> unread_;
   std::vector<std::string> broken_;
+  std::string checksums_;  // of the samples that were read
   std::int64_t batches_ = 0;
   std::size_t next_figure_at_ = 0;
   std::string running_figure_;
 };
 
 }  // namespace
+
+Document evaluate(const EvalOptions& options, const Task& task) { return Eval(options, task).run(); }
 
 Document eval(const EvalOptions& options) {
   adjusted({}, options.preprocess);  // refuses bad ones before any work
@@ -220,7 +215,8 @@ Document eval(const EvalOptions& options) {
   if (options.predictions) check_coco_destination(*options.predictions);
   const EvalOptions in_force = options.ovic ? with_ovic_protocol(options) : options;
   require_one_device(options.device, options.predictions.has_value(), "--predictions");
-  return on_each_device(in_force, [](const EvalOptions& own) { return Eval(own).run(); });
+  return on_each_device(in_force,
+                        [](const EvalOptions& own) { return evaluate(own, *task_kind(own.task).make_task(own)); });
 }
 
 }  // namespace nndyno

@@ -3,10 +3,11 @@
 #include <unordered_set>
 
 #include "nndyno/core/wording.h"
-#include "nndyno/data/coco.h"
+#include "nndyno/engine/record.h"
 #include "nndyno/measure/eval.h"
 #include "nndyno/measure/eval/verdicts.h"
-#include "nndyno/measure/setup/record.h"
+#include "nndyno/samples/coco.h"
+#include "nndyno/tasks/detect/scores.h"
 
 namespace nndyno {
 namespace {

@@ -1,14 +1,10 @@
 // What eval and score conclude from their figures.
 #pragma once
 
-#include "nndyno/measure/eval/left_out.h"
-#include "nndyno/metrics/box_ap.h"
 #include "nndyno/result/document.h"
+#include "nndyno/tasks/left_out.h"
 
 namespace nndyno {
-
-// Fills in the metrics, the curves and the classes.
-void record_box_scores(const BoxEvaluation& scores, const BoxTruth& truth, Result& result);
 
 // Fails a result that is ok, but whose headline figure is below `least`, or more than `most_drop` below the first's.
 // No gate passes on a part of the dataset.

@@ -2,10 +2,11 @@
 
 #include <algorithm>
 
+#include "nndyno/engine/each_device.h"
+#include "nndyno/engine/record.h"
+#include "nndyno/formats/format.h"
 #include "nndyno/measure/layers/diff_dumps.h"
 #include "nndyno/measure/layers/experiments.h"
-#include "nndyno/measure/setup/each_device.h"
-#include "nndyno/measure/setup/record.h"
 
 namespace nndyno {
 namespace {
@@ -24,17 +25,17 @@ constexpr const char* kUsage =
 // Two live sides: first as they are, then with their layers watched, and last, if they differ, part by part.
 class Diff {
  public:
-  Diff(const DiffOptions& options, Device& device, Subject& reference, Subject& candidate)
+  Diff(const DiffOptions& options, Device& device, WatchedModel& reference, WatchedModel& candidate)
       : options_(options),
         observer_(device.observer()),
         reference_(reference),
         candidate_(candidate),
-        judge_(reference.side(), candidate.side(), options, filter_of(options.layers)) {}
+        comparer_(reference.side(), candidate.side(), options, filter_of(options.layers)) {}
 
   void run() {
     watch();
     // In float32, layers that agree with all that they inherit need not be run alone.
-    const bool suspect = !judge_.exact() || !all_pass(diff_.layers) || !all_pass(diff_.outputs);
+    const bool suspect = !comparer_.exact() || !all_pass(diff_.layers) || !all_pass(diff_.outputs);
     std::optional<Culprit> culprit;
     if (suspect && reference_.editable() && candidate_.editable()) {
       culprit = experiment();
@@ -43,7 +44,7 @@ class Diff {
     }
     if (options_.extract && !diff_.extract)
       warn("nothing_extracted", "no layer was shown to be at fault, so --extract wrote nothing");
-    conclude(candidate_.job().result, std::move(diff_), std::move(culprit), judge_);
+    conclude(candidate_.job().result, std::move(diff_), std::move(culprit), comparer_);
   }
 
  private:
@@ -51,9 +52,9 @@ class Diff {
     candidate_.job().result.warnings.push_back({std::move(code), std::move(message)});
   }
 
-  static std::vector<Tensors> outputs_of(Subject& subject) {
+  static std::vector<Tensors> outputs_of(WatchedModel& subject) {
     std::vector<Tensors> outputs;
-    for (const Sample& sample : subject.samples()) {
+    for (const SampleStep& sample : subject.samples()) {
       std::erase_if(outputs.emplace_back(subject.run({sample.tensors}, sample.step)),
                     [&](const auto& entry) { return !subject.side().layers[entry.first].output; });
     }
@@ -61,29 +62,29 @@ class Diff {
     return outputs;
   }
 
-  void expose(Subject& subject, std::size_t Pair::* layer) const {
+  void expose(WatchedModel& subject, std::size_t Pair::* layer) const {
     Part part{.whole = true};
-    for (const Pair& pair : judge_.pairs()) part.outputs.push_back(pair.*layer);
+    for (const Pair& pair : comparer_.pairs()) part.outputs.push_back(pair.*layer);
     subject.load(part, {subject.samples().front().tensors});
   }
 
   std::vector<LayerRecord> compare_outputs(const Tensors& theirs, const Tensors& ours) const {
     std::vector<LayerRecord> records;
-    for (const Pair& pair : judge_.pairs()) {
+    for (const Pair& pair : comparer_.pairs()) {
       if (!pair.is_output) continue;
-      records.push_back(
-          judge_.compare(pair, tensor_at(theirs, pair.reference), tensor_at(ours, pair.candidate), Reach::many_layers));
+      records.push_back(comparer_.compare(pair, tensor_at(theirs, pair.reference), tensor_at(ours, pair.candidate),
+                                          Reach::many_layers));
     }
     return records;
   }
 
   // Compares each of the candidate's tensors as it arrives, and keeps only its outputs.
-  std::pair<std::vector<LayerRecord>, Tensors> compare_layers(const Tensors& theirs, const Sample& sample) {
+  std::pair<std::vector<LayerRecord>, Tensors> compare_layers(const Tensors& theirs, const SampleStep& sample) {
     std::vector<LayerRecord> records;
     Tensors outputs;
-    const std::vector<Pair>& pairs = judge_.pairs();
+    const std::vector<Pair>& pairs = comparer_.pairs();
     const auto compare = [&](const Pair& pair, const Tensor* ours) {
-      return judge_.compare(pair, tensor_at(theirs, pair.reference), ours, Reach::one_layer, true);
+      return comparer_.compare(pair, tensor_at(theirs, pair.reference), ours, Reach::one_layer, true);
     };
     records.reserve(pairs.size());
     for (const Pair& pair : pairs) records.push_back(compare(pair, nullptr));
@@ -104,7 +105,7 @@ class Diff {
     expose(reference_, &Pair::reference);
     std::vector<Feed> since_worst;
     for (std::size_t i = 0; i < their_outputs.size(); ++i) {
-      const Sample& sample = reference_.samples()[i];
+      const SampleStep& sample = reference_.samples()[i];
       if (sample.step == 0) since_worst.clear();
       Feed& theirs = since_worst.emplace_back(sample.tensors);
       theirs.layers = reference_.run(theirs, sample.step);
@@ -128,7 +129,7 @@ class Diff {
   }
 
   std::optional<Culprit> estimate() {
-    judge_.estimate_faults(diff_.layers);
+    comparer_.estimate_faults(diff_.layers);
     return rank_layers(diff_, Evidence::estimated);
   }
 
@@ -136,7 +137,7 @@ class Diff {
     std::vector<std::vector<Tensor>> inputs;
     for (std::size_t i = worst_sample_ + 1 - steps_.size(); i <= worst_sample_; ++i)
       inputs.push_back(candidate_.samples()[i].tensors);
-    Experiments experiments(reference_, candidate_, judge_, diff_.layers, std::move(steps_), inputs);
+    Experiments experiments(reference_, candidate_, comparer_, diff_.layers, std::move(steps_), inputs);
     std::optional<Culprit> culprit;
     try {
       observer_.progress("running each layer alone");
@@ -144,7 +145,7 @@ class Diff {
       culprit = rank_layers(diff_, Evidence::isolated);
       span_ = {static_cast<std::size_t>(diff_.ranking.front()), static_cast<std::size_t>(diff_.ranking.front())};
       // Where rounding adds up, any long span goes wrong, and bisection would name an innocent.
-      if (!culprit && !all_pass(diff_.outputs) && (agree_when_watched_ || judge_.exact()))
+      if (!culprit && !all_pass(diff_.outputs) && (agree_when_watched_ || comparer_.exact()))
         culprit = bisect(experiments);
     } catch (const Error& error) {
       if (error.ends_run()) throw;
@@ -177,9 +178,9 @@ class Diff {
 
   const DiffOptions& options_;
   const Observer& observer_;
-  Subject& reference_;
-  Subject& candidate_;
-  const Judge judge_;
+  WatchedModel& reference_;
+  WatchedModel& candidate_;
+  const LayerComparer comparer_;
 
   LayerDiff diff_;
   std::vector<Feed> steps_;
@@ -204,7 +205,7 @@ std::vector<Job> two_jobs(const DiffOptions& options, const std::vector<ModelPtr
 
 void check_extract(const Path& file, const Job& candidate) {
   const ModelFormat format = candidate.model->summary.format;
-  if (candidate.runnable() && format != ModelFormat::onnx && format != ModelFormat::tflite) {
+  if (candidate.runnable() && !format_of(format).standalone_cuts) {
     throw bad_input("--extract works on ONNX and TFLite models");
   }
   check_writable(file);
@@ -216,8 +217,8 @@ void check_extract(const Path& file, const Job& candidate) {
 
 void compare_jobs(const DiffOptions& options, const Sources& sources, Device& device, Job& reference_job,
                   Job& candidate_job) {
-  Subject reference(device, reference_job);
-  Subject candidate(device, candidate_job);
+  WatchedModel reference(device, reference_job);
+  WatchedModel candidate(device, candidate_job);
   Samples samples(options, sources.test_of(reference_job), false);
   samples.suit(candidate_job.model->summary);
   try {
@@ -259,8 +260,10 @@ Document diff_on_one(const DiffOptions& options) {
 Document diff(const DiffOptions& options) {
   check_options(options);
   if (compares_dumps(options)) return diff_dumps(options);
-  const auto folders = std::ranges::count_if(
-      options.models, [](const std::string& name) { return fs::is_directory(name) && !suites::is_suite(name); });
+  const Claims claims(options.targets, options.device);
+  const auto folders = std::ranges::count_if(options.models, [&](const std::string& name) {
+    return fs::is_directory(name) && !suites::is_suite(name) && !claims.cover(name);
+  });
   for (const std::string& name : options.models) {
     if (folders > 0 && !fs::exists(name)) throw bad_input(name + " does not exist");
   }

@@ -3,18 +3,18 @@
 #include <fmt/format.h>
 
 #include "nndyno/core/wording.h"
-#include "nndyno/data/npy.h"
-#include "nndyno/measure/layers/judge.h"
+#include "nndyno/engine/record.h"
+#include "nndyno/measure/layers/comparer.h"
 #include "nndyno/measure/layers/manifest.h"
-#include "nndyno/measure/setup/record.h"
 #include "nndyno/measure/suite/test.h"
+#include "nndyno/samples/npy.h"
 
 namespace nndyno::layers {
 namespace {
 
 namespace fs = std::filesystem;
 
-using Run = std::pair<std::int64_t, std::int64_t>;  // an input and a step
+using RunId = std::pair<std::int64_t, std::int64_t>;  // an input and a step
 
 bool marks_dump(const Path& name) { return name == kManifestName || name == kUnfinishedName || name == kWithdrawnName; }
 
@@ -73,17 +73,17 @@ class StoredDump {
 
   const Path& folder() const { return folder_; }
   const Side& side() const { return manifest_.graph; }
-  const std::set<Run>& runs() const { return runs_; }
-  bool has(Run run) const { return layers_.contains(run); }
+  const std::set<RunId>& runs() const { return runs_; }
+  bool has(RunId run) const { return layers_.contains(run); }
   bool has(const std::string& name) const { return names_.contains(name); }
   Result result() const {
     return {.name = manifest_.name, .target = manifest_.target, .device = manifest_.device, .model = manifest_.model};
   }
-  std::vector<const DumpedTensor*> inputs(Run run) const {
+  std::vector<const DumpedTensor*> inputs(RunId run) const {
     return inputs_.contains(run) ? inputs_.at(run) : std::vector<const DumpedTensor*>();
   }
 
-  const DumpedTensor* find(Run run, std::size_t layer) const {
+  const DumpedTensor* find(RunId run, std::size_t layer) const {
     const auto found = layers_.at(run).find(layer);
     return found != layers_.at(run).end() ? found->second : nullptr;
   }
@@ -98,55 +98,55 @@ class StoredDump {
  private:
   Path folder_;
   Manifest manifest_;
-  std::map<Run, std::map<std::size_t, const DumpedTensor*>> layers_;
-  std::map<Run, std::vector<const DumpedTensor*>> inputs_;
-  std::set<Run> runs_;
+  std::map<RunId, std::map<std::size_t, const DumpedTensor*>> layers_;
+  std::map<RunId, std::vector<const DumpedTensor*>> inputs_;
+  std::set<RunId> runs_;
   std::set<std::string> names_;
 };
 
-LayerDiff compare_run(const StoredDump& reference, const StoredDump& candidate, Run run, const Judge& judge,
-                      const Observer& observer) {
+LayerDiff compare_run(const StoredDump& reference, const StoredDump& candidate, RunId run,
+                      const LayerComparer& comparer, const Observer& observer) {
   LayerDiff diff{.input = run.first, .step = run.second};
-  for (const Pair& pair : judge.pairs()) {
+  for (const Pair& pair : comparer.pairs()) {
     observer.throw_if_interrupted();
     const DumpedTensor* theirs = reference.find(run, pair.reference);
     const DumpedTensor* ours = candidate.find(run, pair.candidate);
     if (theirs == nullptr || ours == nullptr) {
-      diff.layers.push_back(judge.compare(pair, nullptr, nullptr, Reach::one_layer));
+      diff.layers.push_back(comparer.compare(pair, nullptr, nullptr, Reach::one_layer));
       continue;
     }
     const Tensor expected = reference.read(*theirs);
     const Tensor actual = candidate.read(*ours);
-    diff.layers.push_back(judge.compare(pair, &expected, &actual, Reach::one_layer, true));
-    if (pair.is_output) diff.outputs.push_back(judge.compare(pair, &expected, &actual, Reach::many_layers));
+    diff.layers.push_back(comparer.compare(pair, &expected, &actual, Reach::one_layer, true));
+    if (pair.is_output) diff.outputs.push_back(comparer.compare(pair, &expected, &actual, Reach::many_layers));
   }
   return diff;
 }
 
 // As far as each side can store them, and in whatever order it takes them.
-bool same_inputs(const StoredDump& reference, const StoredDump& candidate, Run run, const Judge& judge) {
+bool same_inputs(const StoredDump& reference, const StoredDump& candidate, RunId run, const LayerComparer& comparer) {
   constexpr LayerTolerance kRounding{.relative = 0.02};
   return std::ranges::all_of(reference.inputs(run), [&](const DumpedTensor* theirs) {
     return std::ranges::any_of(candidate.inputs(run), [&](const DumpedTensor* ours) {
       const Tensor actual = candidate.read(*ours);
       if ((actual.info.dtype == DType::string) != (theirs->dtype == DType::string)) return false;
-      const auto expected = judge.as_candidate(reference.read(*theirs), actual.info);
+      const auto expected = comparer.as_candidate(reference.read(*theirs), actual.info);
       return expected && layer_error(*expected, actual, kRounding).passes;
     });
   });
 }
 
 // Says what `dump` lacks. `ours` and `theirs` pick its layer of a pair, and the other's.
-void add_gaps(std::vector<std::string>& gaps, const StoredDump& dump, const StoredDump& other, const Judge& judge,
-              std::size_t Pair::* ours, std::size_t Pair::* theirs) {
+void add_gaps(std::vector<std::string>& gaps, const StoredDump& dump, const StoredDump& other,
+              const LayerComparer& comparer, std::size_t Pair::* ours, std::size_t Pair::* theirs) {
   std::vector<std::string> runs;
   std::set<std::size_t> layers;
-  for (const Run& run : other.runs()) {
+  for (const RunId& run : other.runs()) {
     if (!dump.has(run)) runs.push_back(fmt::format("input {} at step {}", run.first, run.second));
     if (!dump.has(run) || !other.has(run)) continue;
-    for (const Pair& pair : judge.pairs()) {
+    for (const Pair& pair : comparer.pairs()) {
       const bool lacked = dump.find(run, pair.*ours) == nullptr && other.find(run, pair.*theirs) != nullptr;
-      if (lacked && judge.asked_for(pair)) layers.insert(pair.*ours);
+      if (lacked && comparer.asked_for(pair)) layers.insert(pair.*ours);
     }
   }
   std::vector<std::string> tensors;
@@ -178,7 +178,7 @@ Document diff_dumps(const DiffOptions& options) {
   const StoredDump reference(options.models[0]);
   const StoredDump candidate(options.models[1]);
   const Filter wanted = filter_of(options.layers);
-  const Judge judge(reference.side(), candidate.side(), options, [&](const std::string& name) {
+  const LayerComparer comparer(reference.side(), candidate.side(), options, [&](const std::string& name) {
     return wanted(name) && (reference.has(name) || candidate.has(name));
   });
   Document document = begin_document("diff");
@@ -187,25 +187,25 @@ Document diff_dumps(const DiffOptions& options) {
 
   std::optional<LayerDiff> worst;
   std::int64_t runs = 0;
-  for (const Run& run : reference.runs()) {
+  for (const RunId& run : reference.runs()) {
     if (!reference.has(run) || !candidate.has(run)) continue;
-    if (!same_inputs(reference, candidate, run, judge))
+    if (!same_inputs(reference, candidate, run, comparer))
       throw bad_input("the two dumps were made from different inputs");
-    LayerDiff diff = compare_run(reference, candidate, run, judge, options.device.observer);
+    LayerDiff diff = compare_run(reference, candidate, run, comparer, options.device.observer);
     if (!worst || badness(diff) > badness(*worst)) worst = std::move(diff);
     ++runs;
   }
   const auto compared = [](const LayerRecord& layer) { return layer.reference.dtype != DType::other; };
   std::vector<std::string> gaps;
-  add_gaps(gaps, reference, candidate, judge, &Pair::reference, &Pair::candidate);
-  add_gaps(gaps, candidate, reference, judge, &Pair::candidate, &Pair::reference);
+  add_gaps(gaps, reference, candidate, comparer, &Pair::reference, &Pair::candidate);
+  add_gaps(gaps, candidate, reference, comparer, &Pair::candidate, &Pair::reference);
   if (!worst || std::ranges::none_of(worst->layers, compared)) {
     gaps.insert(gaps.begin(), "the two dumps have no tensor of the same input and step in common");
     throw bad_input(join(gaps, "; "));
   }
   worst->not_compared = std::move(gaps);
   worst->runs = runs;
-  judge.estimate_faults(worst->layers);
+  comparer.estimate_faults(worst->layers);
   for (const LayerRecord& layer : worst->layers) {
     if (compared(layer)) continue;
     if (reference.has(layer.reference.name)) worst->only_in_reference.push_back(layer.reference.name);
@@ -213,7 +213,7 @@ Document diff_dumps(const DiffOptions& options) {
   }
   std::erase_if(worst->layers, std::not_fn(compared));
   auto culprit = rank_layers(*worst, Evidence::estimated);
-  conclude(document.results.back(), std::move(*worst), std::move(culprit), judge);
+  conclude(document.results.back(), std::move(*worst), std::move(culprit), comparer);
   return document;
 }
 

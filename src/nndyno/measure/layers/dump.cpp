@@ -2,14 +2,14 @@
 
 #include <fstream>
 
-#include "nndyno/data/folder.h"
-#include "nndyno/data/npy.h"
-#include "nndyno/data/text_file.h"
-#include "nndyno/measure/layers/judge.h"
+#include "nndyno/engine/each_device.h"
+#include "nndyno/engine/record.h"
+#include "nndyno/measure/layers/comparer.h"
 #include "nndyno/measure/layers/manifest.h"
-#include "nndyno/measure/layers/subject.h"
-#include "nndyno/measure/setup/each_device.h"
-#include "nndyno/measure/setup/record.h"
+#include "nndyno/measure/layers/watched_model.h"
+#include "nndyno/samples/npy.h"
+#include "nndyno/store/folder.h"
+#include "nndyno/store/text_file.h"
 
 namespace nndyno {
 namespace {
@@ -40,13 +40,13 @@ void clear_earlier_dump(const Path& folder) {
 
 class DumpWriter {
  public:
-  DumpWriter(const Path& folder, const Subject& subject) : folder_(folder), subject_(subject), record_{folder} {
+  DumpWriter(const Path& folder, const WatchedModel& subject) : folder_(folder), subject_(subject), record_{folder} {
     if (is_claimed(folder)) clear_earlier_dump(folder);  // which makes room on a full disk
     claim_folder(folder);
     journal_.open(folder / kUnfinishedName);
   }
 
-  void add(const Sample& sample, const Tensors& tensors) {
+  void add(const SampleStep& sample, const Tensors& tensors) {
     for (std::size_t i = 0; i < sample.tensors.size(); ++i) add(sample, sample.tensors[i], fmt::format("input{}", i));
     for (const auto& [layer, tensor] : tensors) {
       DumpedTensor& entry = add(sample, tensor, fmt::format("{:04}", layer));
@@ -66,7 +66,7 @@ class DumpWriter {
   }
 
  private:
-  DumpedTensor& add(const Sample& sample, const Tensor& tensor, const std::string& number) {
+  DumpedTensor& add(const SampleStep& sample, const Tensor& tensor, const std::string& number) {
     const TensorInfo& info = tensor.info;
     const std::string file = fmt::format("{}-{}-{}-{}.npy", sample.input, sample.step, number, safe_name(info.name));
     if (!(journal_ << file << '\n' << std::flush)) throw file_error(folder_ / kUnfinishedName, "write");
@@ -77,7 +77,7 @@ class DumpWriter {
   }
 
   Path folder_;
-  const Subject& subject_;
+  const WatchedModel& subject_;
   DumpRecord record_;
   std::ofstream journal_;
   std::vector<DumpedTensor> tensors_;
@@ -131,7 +131,7 @@ class Dump {
   }
 
   void dump(Job& job, Samples& samples) {
-    Subject subject(device_, job);
+    WatchedModel subject(device_, job);
     std::optional<DumpWriter> writer;
     try {
       subject.open(samples);
@@ -147,8 +147,8 @@ class Dump {
     }
   }
 
-  void write_runs(Subject& subject, Tensors unwatched, DumpWriter& writer) const {
-    for (const Sample& sample : subject.samples()) {
+  void write_runs(WatchedModel& subject, Tensors unwatched, DumpWriter& writer) const {
+    for (const SampleStep& sample : subject.samples()) {
       device_.observer().throw_if_interrupted();
       Tensors tensors = subject.run({sample.tensors}, sample.step);
       if (changed_by_watching(std::exchange(unwatched, {}), tensors, subject.side())) {

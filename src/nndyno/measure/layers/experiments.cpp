@@ -5,9 +5,10 @@
 #include <algorithm>
 #include <numeric>
 
-#include "nndyno/data/folder.h"
-#include "nndyno/data/npy.h"
+#include "nndyno/formats/format.h"
 #include "nndyno/metrics/layout.h"
+#include "nndyno/samples/npy.h"
+#include "nndyno/store/folder.h"
 
 namespace nndyno::layers {
 namespace {
@@ -25,14 +26,14 @@ Path data_folder_of(const Path& extracted) { return extracted.parent_path() / (e
 
 // Where the candidate stores a value more coarsely, the reference reads the rounded value too. Otherwise a layer would
 // be blamed for the rounding or clipping of the one before it.
-Experiments::Experiments(Subject& reference, Subject& candidate, const Judge& judge,
+Experiments::Experiments(WatchedModel& reference, WatchedModel& candidate, const LayerComparer& comparer,
                          const std::vector<LayerRecord>& layers, std::vector<Feed> steps,
                          const std::vector<std::vector<Tensor>>& candidate_inputs)
-    : subjects_{&reference, &candidate}, judge_(judge), feeds_{std::move(steps)} {
+    : models_{&reference, &candidate}, comparer_(comparer), feeds_{std::move(steps)} {
   std::ranges::transform(layers, std::back_inserter(fed_), needs_feeding);
   const auto round_like = [&](Tensor& theirs, const Tensor& ours) {
     if (same_storage(theirs.info, ours.info)) return;
-    theirs = judge_.as_reference(ours, theirs.info).value_or(theirs);
+    theirs = comparer_.as_reference(ours, theirs.info).value_or(theirs);
     rounded_ = true;
   };
   for (Feed& theirs : feeds_[kReference]) {
@@ -44,7 +45,7 @@ Experiments::Experiments(Subject& reference, Subject& candidate, const Judge& ju
     for (std::size_t pair = 0; pair < layers.size(); ++pair) {
       const auto found = theirs.layers.find(layer_of(kReference, pair));
       auto carried =
-          found != theirs.layers.end() ? judge_.as_candidate(found->second, layers[pair].candidate) : std::nullopt;
+          found != theirs.layers.end() ? comparer_.as_candidate(found->second, layers[pair].candidate) : std::nullopt;
       fed_[pair] = fed_[pair] && carried;
       if (!carried) continue;
       round_like(found->second, *carried);
@@ -54,7 +55,7 @@ Experiments::Experiments(Subject& reference, Subject& candidate, const Judge& ju
 }
 
 std::size_t Experiments::layer_of(Which side, std::size_t pair) const {
-  return side == kReference ? judge_.pairs()[pair].reference : judge_.pairs()[pair].candidate;
+  return side == kReference ? comparer_.pairs()[pair].reference : comparer_.pairs()[pair].candidate;
 }
 
 Part Experiments::part_of(Which side, const std::vector<std::size_t>& outputs, std::size_t fed_before) const {
@@ -67,16 +68,16 @@ Part Experiments::part_of(Which side, const std::vector<std::size_t>& outputs, s
 }
 
 Tensors Experiments::run(Which side, const Part& part) {
-  subjects_[side]->load(part, feeds_[side].front());
+  models_[side]->load(part, feeds_[side].front());
   Tensors last;
-  for (std::int64_t step = 0; const Feed& feed : feeds_[side]) last = subjects_[side]->run(feed, step++);
+  for (std::int64_t step = 0; const Feed& feed : feeds_[side]) last = models_[side]->run(feed, step++);
   return last;
 }
 
 LayerRecord Experiments::compare(std::size_t pair, const Tensors& reference, const Tensors& candidate,
                                  Reach reach) const {
-  return judge_.compare(judge_.pairs()[pair], tensor_at(reference, layer_of(kReference, pair)),
-                        tensor_at(candidate, layer_of(kCandidate, pair)), reach);
+  return comparer_.compare(comparer_.pairs()[pair], tensor_at(reference, layer_of(kReference, pair)),
+                           tensor_at(candidate, layer_of(kCandidate, pair)), reach);
 }
 
 void Experiments::isolate(std::vector<LayerRecord>& layers) {
@@ -93,15 +94,15 @@ void Experiments::isolate(std::vector<LayerRecord>& layers) {
     const LayerRecord own = compare(pair, rounded_ ? rerun : feeds_[kReference].back().layers, alone, Reach::one_layer);
     const auto misshapen = [&](std::size_t read) { return layers[read].mismatch.has_value(); };
     layers[pair].own = own.total;
-    layers[pair].at_fault = !own.total.passes && std::ranges::none_of(judge_.pairs()[pair].reads, misshapen);
+    layers[pair].at_fault = !own.total.passes && std::ranges::none_of(comparer_.pairs()[pair].reads, misshapen);
   }
 }
 
 // The pairs up to `last` that the rest of the model reads.
 std::vector<std::size_t> Experiments::needed_after(std::size_t last) const {
   std::set<std::size_t> needed{last};
-  for (std::size_t i = 0; i < judge_.pairs().size(); ++i) {
-    const Pair& pair = judge_.pairs()[i];
+  for (std::size_t i = 0; i < comparer_.pairs().size(); ++i) {
+    const Pair& pair = comparer_.pairs()[i];
     if (i <= last && pair.is_output) needed.insert(i);
     if (i > last) needed.insert(pair.reads.begin(), std::ranges::upper_bound(pair.reads, last));
   }
@@ -121,7 +122,7 @@ std::optional<Finding> Experiments::first_wrong(std::size_t first, const std::ve
 // A cut through a fusion undoes it. So the fault shows once the end has passed the fusion, and until the start enters
 // it.
 std::optional<Finding> Experiments::bisect() {
-  std::size_t high = judge_.pairs().size() - 1;
+  std::size_t high = comparer_.pairs().size() - 1;
   std::optional<Finding> found = first_wrong(0, needed_after(high));
   if (!found) return std::nullopt;
   for (std::size_t low = 0; low < high;) {
@@ -144,7 +145,8 @@ std::optional<Finding> Experiments::bisect() {
   }
   std::set<std::size_t> members{last};
   for (std::size_t pair = last + 1; pair-- > found->span.first;) {
-    if (members.contains(pair)) members.insert(judge_.pairs()[pair].reads.begin(), judge_.pairs()[pair].reads.end());
+    if (members.contains(pair))
+      members.insert(comparer_.pairs()[pair].reads.begin(), comparer_.pairs()[pair].reads.end());
   }
   found->members = {members.lower_bound(found->span.first), members.end()};
   return found;
@@ -154,7 +156,7 @@ Extract Experiments::extract(Span span, const Path& file) {
   const Path folder = data_folder_of(file);
   std::array parts{part_of(kReference, {span.last}, span.first), part_of(kCandidate, {span.last}, span.first)};
   for (const Which side : {kReference, kCandidate}) {
-    parts[side].standalone = subjects_[side]->side().format != ModelFormat::openvino;
+    parts[side].standalone = format_of(models_[side]->side().format).standalone_cuts;
     feeds_[side].erase(feeds_[side].begin(), feeds_[side].end() - 1);  // the files hold one run
   }
   const Tensors theirs = run(kReference, parts[kReference]);
@@ -162,7 +164,7 @@ Extract Experiments::extract(Span span, const Path& file) {
   const Reach reach = span.first == span.last ? Reach::one_layer : Reach::many_layers;
 
   claim_folder(folder);
-  const auto [inputs, operators] = subjects_[kCandidate]->save(parts[kCandidate], feeds_[kCandidate].back(), file);
+  const auto [inputs, operators] = models_[kCandidate]->save(parts[kCandidate], feeds_[kCandidate].back(), file);
   Extract extract{.model = file,
                   .expected = folder / "expected.npy",
                   .operators = static_cast<std::int64_t>(operators),
@@ -172,12 +174,12 @@ Extract Experiments::extract(Span span, const Path& file) {
   }
   const Tensor& expected = theirs.at(layer_of(kReference, span.last));
   const Tensor& actual = ours.at(layer_of(kCandidate, span.last));
-  write_npy(extract.expected, judge_.as_candidate(expected, actual.info).value_or(expected));
+  write_npy(extract.expected, comparer_.as_candidate(expected, actual.info).value_or(expected));
   write_npy(folder / "actual.npy", actual);
-  const Side& reference = subjects_[kReference]->side();
-  if (reference.sha256 != subjects_[kCandidate]->side().sha256 && parts[kReference].standalone) {
+  const Side& reference = models_[kReference]->side();
+  if (reference.sha256 != models_[kCandidate]->side().sha256 && parts[kReference].standalone) {
     extract.reference_model = folder / fmt::format("reference.{}", name_of(reference.format));
-    subjects_[kReference]->save(parts[kReference], feeds_[kReference].back(), *extract.reference_model);
+    models_[kReference]->save(parts[kReference], feeds_[kReference].back(), *extract.reference_model);
   }
   return extract;
 }

@@ -3,8 +3,8 @@
 
 #include <array>
 
-#include "nndyno/measure/layers/judge.h"
-#include "nndyno/measure/layers/subject.h"
+#include "nndyno/measure/layers/comparer.h"
+#include "nndyno/measure/layers/watched_model.h"
 
 namespace nndyno::layers {
 
@@ -24,8 +24,9 @@ struct Finding {
 class Experiments {
  public:
   // `steps` has the reference's tensors in each step of a sequence, up to the one that `layers` compares.
-  Experiments(Subject& reference, Subject& candidate, const Judge& judge, const std::vector<LayerRecord>& layers,
-              std::vector<Feed> steps, const std::vector<std::vector<Tensor>>& candidate_inputs);
+  Experiments(WatchedModel& reference, WatchedModel& candidate, const LayerComparer& comparer,
+              const std::vector<LayerRecord>& layers, std::vector<Feed> steps,
+              const std::vector<std::vector<Tensor>>& candidate_inputs);
 
   // Runs every layer alone, all in one model, and notes each one's own error.
   void isolate(std::vector<LayerRecord>& layers);
@@ -46,8 +47,8 @@ class Experiments {
   std::vector<std::size_t> needed_after(std::size_t last) const;
   std::size_t layer_of(Which side, std::size_t pair) const;
 
-  std::array<Subject*, 2> subjects_;
-  const Judge& judge_;
+  std::array<WatchedModel*, 2> models_;
+  const LayerComparer& comparer_;
   std::array<std::vector<Feed>, 2> feeds_;
   std::vector<bool> fed_;  // by pair
   bool rounded_ = false;   // the values that are fed are not quite those that the reference computed

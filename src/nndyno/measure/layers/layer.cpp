@@ -5,6 +5,7 @@
 #include <set>
 
 #include "nndyno/core/text.h"
+#include "nndyno/formats/format.h"
 
 namespace nndyno::layers {
 namespace {
@@ -162,8 +163,9 @@ std::vector<Layer> layers_of(const Graph& graph) {
 
 Pairing pair_layers(const Side& reference, const Side& candidate, const Filter& wanted) {
   // A .pte only numbers its tensors, and the numbers mean nothing in another.
-  const bool named = (reference.format != ModelFormat::pte && candidate.format != ModelFormat::pte) ||
-                     reference.sha256 == candidate.sha256;
+  const bool named =
+      (!format_of(reference.format).runtime_shows_layers && !format_of(candidate.format).runtime_shows_layers) ||
+      reference.sha256 == candidate.sha256;
   Pairing pairing;
   std::map<Index, Index> reference_pairs;
   std::map<Index, Index> candidate_pairs;

@@ -5,8 +5,9 @@
 #include <string>
 #include <vector>
 
-#include "nndyno/graph/graph.h"
-#include "nndyno/measure/setup/filter.h"
+#include "nndyno/engine/filter.h"
+#include "nndyno/formats/format.h"
+#include "nndyno/formats/graph.h"
 #include "nndyno/metrics/layout.h"
 
 namespace nndyno::layers {
@@ -30,7 +31,7 @@ struct Layer {
 std::vector<Layer> layers_of(const Graph& graph);
 
 inline Channels channels_of(ModelFormat format) {
-  return format == ModelFormat::tflite ? Channels::last : Channels::first;
+  return format_of(format).channels_last ? Channels::last : Channels::first;
 }
 
 // What one side of a comparison is, be it a live model or a dump.

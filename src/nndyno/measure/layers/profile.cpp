@@ -3,13 +3,13 @@
 #include <algorithm>
 #include <numeric>
 
+#include "nndyno/engine/each_device.h"
+#include "nndyno/engine/record.h"
+#include "nndyno/engine/session.h"
+#include "nndyno/engine/timing/busy.h"
+#include "nndyno/engine/timing/denormals.h"
 #include "nndyno/measure/layers/samples.h"
-#include "nndyno/measure/setup/busy.h"
-#include "nndyno/measure/setup/each_device.h"
-#include "nndyno/measure/setup/inputs.h"
-#include "nndyno/measure/setup/record.h"
-#include "nndyno/measure/setup/session.h"
-#include "nndyno/measure/timing/denormals.h"
+#include "nndyno/samples/inputs.h"
 
 namespace nndyno {
 namespace {

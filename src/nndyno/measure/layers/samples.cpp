@@ -6,10 +6,10 @@
 
 #include "nndyno/core/wording.h"
 #include "nndyno/measure/layers/layer.h"
-#include "nndyno/measure/setup/fit.h"
-#include "nndyno/measure/setup/inputs.h"
 #include "nndyno/measure/suite/data.h"
 #include "nndyno/metrics/layout.h"
+#include "nndyno/samples/fit.h"
+#include "nndyno/samples/inputs.h"
 
 namespace nndyno::layers {
 namespace {
@@ -48,7 +48,7 @@ Tensor fitted(const Tensor& tensor, const TensorInfo& input, Channels from, Chan
 Samples::Samples(const WatchOptions& options, const suites::Test* test, bool other_models)
     : options_(options), test_(test), other_models_(other_models) {}
 
-std::vector<Sample> Samples::from_suite(const std::vector<TensorInfo>& declared, Job& job) {
+std::vector<SampleStep> Samples::from_suite(const std::vector<TensorInfo>& declared, Job& job) {
   require(options_.inputs.seed == 0, "--seed does not apply to a suite's inputs; choose among them with --input-index");
   test_->check_files();
   const std::int64_t end = options_.input_index + options_.input_count;
@@ -63,19 +63,19 @@ std::vector<Sample> Samples::from_suite(const std::vector<TensorInfo>& declared,
         {"fewer_inputs", fmt::format("--input-count is {}, but the suite has only {} from input {} on",
                                      options_.input_count, size - options_.input_index, options_.input_index)});
   }
-  std::vector<Sample> samples;
+  std::vector<SampleStep> samples;
   for (std::int64_t input = options_.input_index; input < std::min(end, size); ++input) {
-    for (std::int64_t step = 0; suites::Run& run : data.sequence(input)) {
+    for (std::int64_t step = 0; suites::TestStep& run : data.sequence(input)) {
       samples.push_back({input, step++, std::move(run.step.inputs)});
     }
   }
   return samples;
 }
 
-std::vector<Sample> Samples::from_options(const std::vector<TensorInfo>& declared, Job& job) {
+std::vector<SampleStep> Samples::from_options(const std::vector<TensorInfo>& declared, Job& job) {
   InputOptions options = options_.inputs;
   if (other_ != nullptr && !other_->signatures.empty()) fill_like(options, declared, other_->signatures.front().inputs);
-  std::vector<Sample> samples;
+  std::vector<SampleStep> samples;
   for (std::int64_t input = options_.input_index; input < options_.input_index + options_.input_count; ++input) {
     options.seed = options_.inputs.seed + input;
     Inputs inputs = make_inputs(declared, options, other_models_);
@@ -90,7 +90,7 @@ std::vector<Sample> Samples::from_options(const std::vector<TensorInfo>& declare
   return samples;
 }
 
-std::vector<Sample> Samples::fitted_to(const std::vector<TensorInfo>& declared, Job& job) {
+std::vector<SampleStep> Samples::fitted_to(const std::vector<TensorInfo>& declared, Job& job) {
   if (samples_.empty()) {
     const InputOptions& own = options_.inputs;
     const bool overridden = !own.files.empty() || !own.fills.empty() || !own.shapes.empty() || !own.dims.empty();
@@ -101,8 +101,8 @@ std::vector<Sample> Samples::fitted_to(const std::vector<TensorInfo>& declared, 
     }
     made_for_ = job.model->summary.format;
   }
-  std::vector<Sample> result;
-  for (const Sample& sample : samples_) {
+  std::vector<SampleStep> result;
+  for (const SampleStep& sample : samples_) {
     std::vector<Tensor>& tensors = result.emplace_back(sample.input, sample.step).tensors;
     for (const TensorInfo& input : declared) {
       const auto at = counterpart(input, tensors.size(), declared.size(), infos_of(sample.tensors));
@@ -120,15 +120,16 @@ WorkerError Samples::explained(const WorkerError& error) const {
   return WorkerError(std::move(fault));
 }
 
-Sources::Sources(const WatchOptions& options, const Device& device) {
+Sources::Sources(const WatchOptions& options, Device& device) {
+  const Claims claims(options.targets, device);
   if (std::ranges::none_of(options.models, suites::is_suite)) {
-    models = find_models(options.models, device);
+    models = find_models(options.models, device, claims);
     std::erase_if(models, [wanted = filter_of(options.filter)](const ModelPtr& model) { return !wanted(model->name); });
     if (models.empty()) throw bad_input("--filter matches none of the models");
     return;
   }
-  for (suites::Test& test : suites::find_tests({options.models, options.filter})) {
-    Model model = read_model(test.model, device);
+  for (suites::Test& test : suites::find_tests({options.models, options.filter}, claims)) {
+    Model model = read_model(test.model, device, claims);
     model.name = test.name;
     model.folder_warnings = test.folder_warnings;
     model.from_folder = true;  // so that a runtime that does not read it is skipped

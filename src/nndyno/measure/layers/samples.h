@@ -1,13 +1,13 @@
 #pragma once
 
+#include "nndyno/engine/plan.h"
 #include "nndyno/measure/layers.h"
-#include "nndyno/measure/setup/plan.h"
 #include "nndyno/measure/suite/test.h"
 
 namespace nndyno::layers {
 
 // The inputs of one run. A model's state is reset at step 0, and carried from step to step.
-struct Sample {
+struct SampleStep {
   std::int64_t input = 0;
   std::int64_t step = 0;
   std::vector<Tensor> tensors;
@@ -20,7 +20,7 @@ class Samples {
   Samples(const WatchOptions& options, const suites::Test* test, bool other_models);
 
   // For a model with these inputs, which may be another model than the first, with other types and layouts.
-  std::vector<Sample> fitted_to(const std::vector<TensorInfo>& declared, Job& job);
+  std::vector<SampleStep> fitted_to(const std::vector<TensorInfo>& declared, Job& job);
 
   // A generated float input takes its range from the quantised model that it will be given to as well.
   void suit(const ModelSummary& other) { other_ = &other; }
@@ -31,14 +31,14 @@ class Samples {
   WorkerError explained(const WorkerError& error) const;
 
  private:
-  std::vector<Sample> from_options(const std::vector<TensorInfo>& declared, Job& job);
-  std::vector<Sample> from_suite(const std::vector<TensorInfo>& declared, Job& job);
+  std::vector<SampleStep> from_options(const std::vector<TensorInfo>& declared, Job& job);
+  std::vector<SampleStep> from_suite(const std::vector<TensorInfo>& declared, Job& job);
 
   const WatchOptions& options_;
   const suites::Test* test_;
   bool other_models_;
   const ModelSummary* other_ = nullptr;
-  std::vector<Sample> samples_;
+  std::vector<SampleStep> samples_;
   ModelFormat made_for_ = ModelFormat::onnx;
   bool generated_ = false;
 };
@@ -48,7 +48,7 @@ struct Sources {
   std::vector<ModelPtr> models;
   std::map<const Model*, suites::Test> tests;
 
-  Sources(const WatchOptions& options, const Device& device);
+  Sources(const WatchOptions& options, Device& device);
   const suites::Test* test_of(const Job& job) const;
 };
 

@@ -3,37 +3,32 @@
 #include <algorithm>
 #include <cmath>
 
+#include "nndyno/agreement/outputs.h"
 #include "nndyno/core/text.h"
-#include "nndyno/graph/random.h"
-#include "nndyno/measure/setup/pool.h"
+#include "nndyno/engine/pool.h"
+#include "nndyno/formats/random_graph.h"
 #include "nndyno/measure/stress/parts.h"
 
 namespace nndyno::stressing {
 namespace {
 
 std::optional<std::string> disagreement(const std::vector<Tensor>& outputs, const std::vector<Tensor>& reference,
-                                        double tolerance) {
-  const std::vector<TensorInfo> infos = infos_of(outputs);
-  for (std::size_t i = 0; i < reference.size(); ++i) {
-    const Tensor& expected = reference[i];
-    const auto at = counterpart(expected.info, i, reference.size(), infos);
-    double scale = 1;  // what cancels out keeps the rounding of the numbers that it came from
-    for (const double value : real_values(expected)) scale = std::max(scale, std::fabs(value));
-    const TensorError error =
-        at ? tensor_error(outputs[*at], expected, {.atol = tolerance * scale}) : TensorError{.mismatch = "is missing"};
-    if (error.mismatch) return fmt::format("output '{}' {}", expected.info.name, *error.mismatch);
+                                        bool lowered) {
+  const auto tolerance = [&](const Tensor& expected) { return agreement::against_reference(expected, lowered); };
+  for (const auto& [expected, actual, error] : agreement::compare_outputs(outputs, reference, tolerance)) {
+    if (error.mismatch) return fmt::format("output '{}' {}", expected->info.name, *error.mismatch);
     if (!error.passed()) {
       return fmt::format("output '{}' differs from the reference's in {} of {} elements, by up to {:.3g}",
-                         expected.info.name, error.outside, error.elements, error.max_abs);
+                         expected->info.name, error.outside, error.elements, error.max_abs);
     }
   }
   return std::nullopt;
 }
 
 // Random graphs on one target.
-class Fuzzer {
+class RandomGraphTest {
  public:
-  Fuzzer(Job& job, Device& device, const StressOptions& options)
+  RandomGraphTest(Job& job, Device& device, const StressOptions& options)
       : job_(job), record_(*job.result.stress), device_(device), options_(options), pool_(device) {}
 
   void run() {
@@ -95,7 +90,7 @@ class Fuzzer {
       const std::vector<Tensor> outputs = outputs_on(job_.target, graph);
       if (options_.compile_only) return std::nullopt;
       on_reference = true;
-      const auto wrong = disagreement(outputs, outputs_on(options_.reference, graph), lowered_ ? 0.05 : 1e-3);
+      const auto wrong = disagreement(outputs, outputs_on(options_.reference, graph), lowered_);
       return wrong ? std::optional(StressFinding{"wrong_output", *wrong}) : std::nullopt;
     } catch (const Error& error) {
       const bool wrong_target = error.kind() == ErrorKind::bad_input && record_.iterations == 0;
@@ -188,7 +183,7 @@ std::vector<Job> stress_with_graphs(Device& device, const StressOptions& options
     job.target.mmap = options.mmap.value_or(job.target.mmap);
     job.result.stress = StressRecord{.scenario = Scenario::random};
     try {
-      if (job.runnable()) Fuzzer(job, device, options).run();
+      if (job.runnable()) RandomGraphTest(job, device, options).run();
     } catch (const Error& error) {
       if (job.runnable()) job.result.fail(error);
     } catch (const std::filesystem::filesystem_error& error) {

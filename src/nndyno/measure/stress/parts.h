@@ -1,7 +1,7 @@
 // What the files of `stress` offer each other.
 #pragma once
 
-#include "nndyno/measure/setup/plan.h"
+#include "nndyno/engine/plan.h"
 #include "nndyno/measure/stress.h"
 
 namespace nndyno::stressing {
@@ -24,13 +24,13 @@ std::string repeat_command(const std::vector<std::string>& subject, const Target
 // What still grows steadily at the end of the timeline.
 std::optional<Leak> find_leak(const std::vector<Reading>& timeline);
 
-// siege.cpp
+// scenario.cpp
 
-protocol::Stress request_for(Scenario scenario, protocol::Workload workload, const StressOptions& options);
+protocol::Stress request_for(Scenario scenario, protocol::StressJob workload, const StressOptions& options);
 
 // Runs the scenario of the job's stress record, and fills that in.
-void besiege(Job& job, const protocol::Workload& workload, const std::string& repeat, Device& device,
-             const StressOptions& options);
+void run_threads(Job& job, const protocol::StressJob& workload, const std::string& repeat, Device& device,
+                 const StressOptions& options);
 
 // graphs.cpp
 

@@ -5,13 +5,13 @@
 #include <algorithm>
 
 #include "nndyno/core/wording.h"
-#include "nndyno/measure/setup/each_device.h"
-#include "nndyno/measure/setup/inputs.h"
-#include "nndyno/measure/setup/record.h"
-#include "nndyno/measure/setup/session.h"
+#include "nndyno/engine/each_device.h"
+#include "nndyno/engine/record.h"
+#include "nndyno/engine/session.h"
 #include "nndyno/measure/stress/parts.h"
 #include "nndyno/measure/suite/data.h"
 #include "nndyno/measure/suite/jobs.h"
+#include "nndyno/samples/inputs.h"
 
 namespace nndyno {
 namespace {
@@ -77,12 +77,12 @@ std::vector<std::string> arguments_for(const Test& test) {
 }
 
 // A suite's own inputs, or those that the options describe, from several seeds.
-void add_cases(protocol::Workload& workload, const std::vector<TensorInfo>& declared, const Test& test, Job& job) {
+void add_cases(protocol::StressJob& workload, const std::vector<TensorInfo>& declared, const Test& test, Job& job) {
   workload.declared = declared;
   suites::TestData data(test, *job.model, declared, kCases);
   for (std::size_t i = 0, bytes = 0; i < std::min(data.size(), kCases) && bytes < kEnoughBytes; ++i) {
     protocol::Case& added = workload.cases.emplace_back();
-    for (suites::Run& run : data.sequence(i)) {
+    for (suites::TestStep& run : data.sequence(i)) {
       for (const Tensor& input : added.steps.emplace_back(std::move(run.step)).inputs) bytes += input.data.size();
     }
   }
@@ -90,7 +90,7 @@ void add_cases(protocol::Workload& workload, const std::vector<TensorInfo>& decl
 }
 
 // The inputs as they will be in every run, or none if their shapes will vary.
-std::vector<TensorInfo> fixed_inputs(const protocol::Workload& workload, Scenario scenario) {
+std::vector<TensorInfo> fixed_inputs(const protocol::StressJob& workload, Scenario scenario) {
   const std::vector<Tensor>& first = workload.cases.front().steps.front().inputs;
   const auto shape = [](const Tensor& tensor) { return tensor.info.shape; };
   for (const protocol::Case& each : workload.cases) {
@@ -102,9 +102,9 @@ std::vector<TensorInfo> fixed_inputs(const protocol::Workload& workload, Scenari
 }
 
 // Asks whether the accelerator takes the model, and makes the quiet run.
-protocol::Workload prepare(const Test& test, Job& job, Device& device, const StressOptions& options) {
+protocol::StressJob prepare(const Test& test, Job& job, Device& device, const StressOptions& options) {
   StressRecord& record = *job.result.stress;
-  protocol::Workload workload{load_request(job, device)};
+  protocol::StressJob workload{load_request(job, device)};
   const auto shapes = [&](const std::vector<TensorInfo>& declared) {
     add_cases(workload, declared, test, job);
     return workload.compile.inputs = fixed_inputs(workload, record.scenario);
@@ -123,8 +123,8 @@ protocol::Workload prepare(const Test& test, Job& job, Device& device, const Str
   }
   session.worker().call(protocol::Unload{});
   if (options.compile_only && record.scenario == Scenario::compile) return workload;
-  session.worker().send(protocol::Rehearse{std::move(workload)});  // which frees the inputs before they come back
-  workload = session.worker().receive<protocol::Rehearse>();
+  session.worker().send(protocol::QuietRun{std::move(workload)});  // which frees the inputs before they come back
+  workload = session.worker().receive<protocol::QuietRun>();
   if (workload.cases.front().expected.empty()) {
     job.result.warnings.push_back(
         {"unchecked", "its outputs differ from one quiet run to the next, so those under load were not checked"});
@@ -139,7 +139,7 @@ void run_scenario(const Test& test, Job& job, Device& device, const StressOption
     device.observer().throw_if_interrupted();
     device.observer().progress(fmt::format("a quiet run of {} on {}", result.name, result.target));
     test.check_files();
-    besiege(job, prepare(test, job, device, options), repeat, device, options);
+    run_threads(job, prepare(test, job, device, options), repeat, device, options);
   } catch (const std::bad_alloc&) {
     result.fail(out_of_memory("the tensors of " + test.name));
   } catch (const Error& error) {
@@ -151,7 +151,7 @@ void run_scenario(const Test& test, Job& job, Device& device, const StressOption
       StressFinding finding = finding_of(error);
       finding.reason = "before any stress: " + finding.reason;
       const bool generated = !test.brings_inputs() && options.inputs.files.empty();
-      if (generated && error.kind() == ErrorKind::failed && finding.fault->phase == protocol::Rehearse::kPhase)
+      if (generated && error.kind() == ErrorKind::failed && finding.fault->phase == protocol::QuietRun::kPhase)
         finding.reason += fmt::format("; {}", kGeneratedInputsHint);
       finding.repeat = repeat;
       add_finding(result, std::move(finding));
@@ -173,7 +173,9 @@ std::vector<Job> plan(const Test& test, Device& device, const StressOptions& opt
 Document stress_on_one(const StressOptions& options) {
   std::vector<Scenario> scenarios = checked_scenarios(options);
   const bool graphs = std::erase(scenarios, Scenario::random) > 0;
-  const std::vector<Test> tests = scenarios.empty() ? std::vector<Test>() : suites::find_tests(options, options.inputs);
+  const std::vector<Test> tests = scenarios.empty()
+                                      ? std::vector<Test>()
+                                      : suites::find_tests(options, {options.targets, options.device}, options.inputs);
   Device device(options.device);
   Document document = begin_document("stress", device, options.device);
   record_inputs(document, options.inputs);
@@ -211,7 +213,7 @@ void stress_in_process(const StressOptions& options) {
   require(!options.keep_going && !options.supported_only && !options.device.cool_to_c,
           "--in-process leaves no program to watch the worker, so --keep-going, --supported-only and --cool-to cannot "
           "apply");
-  const std::vector<Test> tests = suites::find_tests(options, options.inputs);
+  const std::vector<Test> tests = suites::find_tests(options, {options.targets, options.device}, options.inputs);
   Device device(options.device);
   std::vector<Job> jobs = plan(tests.front(), device, options);
   if (tests.size() > 1 || jobs.size() > 1) throw bad_input("--in-process takes one model and one target");
@@ -220,7 +222,7 @@ void stress_in_process(const StressOptions& options) {
     throw Error(job.result.fault ? job.result.fault->kind : ErrorKind::bad_input, *job.result.reason);
   // There is no worker to ask, so the inputs are those that the file declares.
   if (job.model->summary.signatures.empty()) throw bad_input(tests.front().model + " does not declare its inputs");
-  protocol::Workload workload{load_request(job, device)};
+  protocol::StressJob workload{load_request(job, device)};
   tests.front().check_files();
   add_cases(workload, job.model->summary.signatures.front().inputs, tests.front(), job);
   for (const Warning& warning : job.result.warnings) device.observer().notice("warning: " + warning.message);

@@ -3,11 +3,12 @@
 #include <fmt/format.h>
 
 #include "nndyno/core/text.h"
-#include "nndyno/data/npy.h"
-#include "nndyno/graph/graph.h"
-#include "nndyno/graph/onnx/tensor.h"
-#include "nndyno/measure/setup/fit.h"
-#include "nndyno/measure/setup/inputs.h"
+#include "nndyno/formats/format.h"
+#include "nndyno/formats/graph.h"
+#include "nndyno/formats/onnx/tensor.h"
+#include "nndyno/samples/fit.h"
+#include "nndyno/samples/inputs.h"
+#include "nndyno/samples/npy.h"
 
 namespace nndyno::suites {
 namespace {
@@ -117,16 +118,17 @@ TestData::TestData(const Test& test, const Model& model, std::vector<TensorInfo>
   if (!this->generated()) declared_ = shaped_inputs(declared_, options_);
 
   // A signature sorts the tensors by name, and not every runtime uses it.
-  if (model.summary.format == ModelFormat::tflite && model.summary.signatures.size() == 1 && !test.sequences.empty()) {
-    const auto file = GraphFile::open({model.path, ModelFormat::tflite});
+  if (format_of(model.summary.format).signature_reorders && model.summary.signatures.size() == 1 &&
+      !test.sequences.empty()) {
+    const auto file = GraphFile::open({model.path, model.summary.format});
     input_order_ = value_names(file->graph, file->graph.inputs);
     output_order_ = value_names(file->graph, file->graph.outputs);
   }
 }
 
-std::vector<Run> TestData::sequence(std::size_t index) {
+std::vector<TestStep> TestData::sequence(std::size_t index) {
   if (!test_.sequences.empty()) return read_sequence(test_.sequences[index]);
-  std::vector<Run> runs(1);
+  std::vector<TestStep> runs(1);
   runs[0].step.reset = true;
   if (test_.dataset) {
     runs[0].step.inputs.push_back(example_tensor(*test_.dataset, examples_[index], declared_));
@@ -148,7 +150,7 @@ std::size_t TestData::place_of(const InputFile& file, std::size_t position) cons
   throw bad_input(fmt::format("{}: {}: inputs: {}", test_.file, test_.name, unknown_name("input", file.name, names)));
 }
 
-std::vector<Run> TestData::read_sequence(const SequenceFiles& files) {
+std::vector<TestStep> TestData::read_sequence(const SequenceFiles& files) {
   if (files.inputs.size() != declared_.size()) {
     throw bad_input(
         fmt::format("the test gives {} inputs, and the runtime lists {}", files.inputs.size(), declared_.size()));
@@ -162,7 +164,7 @@ std::vector<Run> TestData::read_sequence(const SequenceFiles& files) {
     steps = std::max(steps, inputs[place].size());
   }
 
-  std::vector<Run> runs(steps);
+  std::vector<TestStep> runs(steps);
   runs[0].step.reset = true;
   for (std::vector<Tensor>& input : inputs) {
     if (input.size() != 1 && input.size() != steps) {

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "nndyno/measure/setup/plan.h"
+#include "nndyno/engine/plan.h"
 #include "nndyno/measure/suite/dataset.h"
 
 namespace nndyno::suites {
@@ -16,7 +16,7 @@ struct Golden {
 // NumPy has no bfloat16, so test data often holds its bits as uint16.
 inline bool holds_bits_of(DType stored, DType wanted) { return stored == DType::uint16 && wanted == DType::bfloat16; }
 
-struct Run {
+struct TestStep {
   protocol::Step step;
   std::vector<Golden> golden;
 };
@@ -28,14 +28,14 @@ class TestData {
   TestData(const Test& test, const Model& model, std::vector<TensorInfo> declared, std::int64_t generated = 1);
 
   std::size_t size() const { return size_; }
-  std::vector<Run> sequence(std::size_t index);
+  std::vector<TestStep> sequence(std::size_t index);
 
   bool generated() const { return !test_.brings_inputs(); }
   const std::vector<Example>& examples() const { return examples_; }
   const std::vector<Warning>& warnings() const { return warnings_; }
 
  private:
-  std::vector<Run> read_sequence(const SequenceFiles& files);
+  std::vector<TestStep> read_sequence(const SequenceFiles& files);
   std::size_t place_of(const InputFile& file, std::size_t position) const;
 
   const Test& test_;

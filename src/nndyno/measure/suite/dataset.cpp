@@ -4,7 +4,7 @@
 
 #include "nndyno/core/text.h"
 #include "nndyno/data/image/preprocess.h"
-#include "nndyno/data/labels.h"
+#include "nndyno/samples/labels.h"
 
 namespace nndyno::suites {
 namespace {

@@ -5,10 +5,10 @@
 #include <set>
 
 #include "nndyno/core/wording.h"
-#include "nndyno/measure/setup/filter.h"
-#include "nndyno/measure/setup/inputs.h"
-#include "nndyno/measure/setup/model_folder.h"
+#include "nndyno/engine/filter.h"
+#include "nndyno/engine/model_folder.h"
 #include "nndyno/measure/suite/models_list.h"
+#include "nndyno/samples/inputs.h"
 
 namespace nndyno {
 
@@ -71,11 +71,11 @@ std::vector<Path> numbered(const Path& folder, std::string_view prefix, std::str
 
 class Finder {
  public:
-  explicit Finder(Purpose purpose) : purpose_(purpose) {}
+  Finder(Purpose purpose, const Claims& claims) : purpose_(purpose), claims_(claims) {}
 
   void add(const std::string& path) {
     std::error_code not_a_folder;
-    if (fs::is_directory(path, not_a_folder)) return add_folder(path);
+    if (fs::is_directory(path, not_a_folder) && !claims_.cover(path)) return add_folder(path);
     if (is_json(path)) return add_list(path);
     add_model(path, std::nullopt);
   }
@@ -121,7 +121,7 @@ class Finder {
   void add_folder(const Path& folder) {
     const std::size_t first = tests_.size();
     const std::vector<Path> lists = lists_in(folder, purpose_);
-    ModelFolder found = read_model_folder(folder);
+    ModelFolder found = read_model_folder(folder, claims_);
     note_other_lists(folder, lists, found);
     if (lists.empty() && found.models.empty()) throw bad_input(folder.string() + " holds neither a suite nor a model");
 
@@ -161,6 +161,7 @@ class Finder {
   }
 
   Purpose purpose_;
+  const Claims& claims_;
   std::vector<Test> tests_;
   std::vector<NameChoices> choices_;  // of each test
   std::map<Path, std::vector<Path>> data_sets_;
@@ -189,9 +190,10 @@ bool is_suite(const std::string& path) {
   return !lists_in(path, Purpose::run).empty() || fs::exists(Path(path) / "test_data_set_0");
 }
 
-std::vector<Test> find_tests(const Selection& selection, const InputOptions& inputs, Purpose purpose) {
+std::vector<Test> find_tests(const Selection& selection, const Claims& claims, const InputOptions& inputs,
+                             Purpose purpose) {
   const Filter wanted = filter_of(selection.filter);
-  Finder finder(purpose);
+  Finder finder(purpose, claims);
   for (const std::string& path : selection.paths) finder.add(path);
   std::vector<Test> tests = std::move(finder).named_tests();
   if (tests.empty()) throw bad_input("there are no tests in " + join(selection.paths));

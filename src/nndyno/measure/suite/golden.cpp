@@ -8,28 +8,7 @@
 namespace nndyno::suites {
 namespace {
 
-constexpr double kDefaultSteps = 2;
-
-// `atol` is a share of the largest expected value, or of 1 if that is larger: rounding in a sum follows its terms.
-Tolerance rounding_of(std::string_view precision) {
-  if (precision == "float64") return {1e-6, 1e-5};
-  if (precision == "float32") return {1e-5, 1e-3};
-  if (precision == "bfloat16") return {3e-2, 3e-2};
-  return {5e-3, 1e-2};
-}
-
-double largest_finite(const Tensor& tensor) {
-  double largest = 1;
-  for (const double value : real_values(tensor))
-    largest = std::isfinite(value) ? std::max(largest, std::fabs(value)) : largest;
-  return largest;
-}
-
-double step_of(const TensorInfo& info) {
-  return info.quantization && !info.quantization->scales.empty() && is_integer(info.dtype)
-             ? std::ranges::max(info.quantization->scales)
-             : 0;
-}
+using agreement::step_of;
 
 Match match_of(const Golden& golden, const std::vector<Tensor>& outputs) {
   Match match{.name = golden.tensor.info.name, .expected = golden.tensor};
@@ -81,17 +60,9 @@ std::string problem_of(const Match& match) {
 }  // namespace
 
 Tolerance GoldenCheck::tolerance_for(const Tensor& expected) const {
-  const DType dtype = expected.info.dtype;
-  const double step = step_of(expected.info);
-  if (step > 0 && (limits_.steps || !limits_.any())) return {(limits_.steps.value_or(kDefaultSteps) + 1e-3) * step, 0};
-  if (limits_.atol || limits_.rtol) return {limits_.atol.value_or(0), limits_.rtol.value_or(0)};
-  if (!is_float(dtype) && !is_complex(dtype)) return {};
-  std::string precision(is_complex(dtype) ? "float32" : name_of(dtype));
-  const std::string in_force = job_.result.in_force ? job_.result.in_force->precision : "";
-  if (job_.model->summary.quantized || in_force == "bfloat16") precision = "bfloat16";  // about 8 bits, either way
-  if (in_force == "float16" && precision != "bfloat16") precision = in_force;
-  const auto [atol, rtol] = rounding_of(precision);
-  return {atol * largest_finite(expected), rtol};
+  const std::optional<InForce>& in_force = job_.result.in_force;
+  return agreement::against_golden(expected, limits_, job_.model->summary.quantized,
+                                   in_force ? std::string_view(in_force->precision) : "");
 }
 
 std::vector<Match> GoldenCheck::add(const std::vector<Tensor>& outputs, const std::vector<Golden>& golden,

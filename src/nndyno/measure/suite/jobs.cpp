@@ -11,7 +11,7 @@ TestRecord record_of(const Test& test, std::string target) {
 }
 
 std::vector<Job> plan_test(const Test& test, const std::vector<Target>& targets, Device& device) {
-  Model model = read_model(test.model, device);
+  Model model = read_model(test.model, device, {targets.empty() ? test.targets : targets, device});
   model.name = test.name;
   model.folder_warnings = test.folder_warnings;
   std::vector<Job> jobs = plan_jobs({std::make_shared<const Model>(std::move(model))},

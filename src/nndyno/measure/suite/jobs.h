@@ -1,6 +1,6 @@
 #pragma once
 
-#include "nndyno/measure/setup/plan.h"
+#include "nndyno/engine/plan.h"
 #include "nndyno/measure/suite/test.h"
 
 namespace nndyno::suites {

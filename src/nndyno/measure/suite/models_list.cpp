@@ -5,7 +5,8 @@
 #include <algorithm>
 
 #include "nndyno/core/text.h"
-#include "nndyno/measure/setup/plan.h"
+#include "nndyno/engine/plan.h"
+#include "nndyno/formats/format.h"
 #include "nndyno/measure/suite/dataset.h"
 #include "nndyno/result/fields_json.h"
 #include "nndyno/store/hub.h"
@@ -86,9 +87,8 @@ class TestReader {
     const auto name = entry_.required<std::string>("name");
     test_.name = entry_.optional<std::string>("testName").value_or(name);
     const std::string model = entry_.optional<std::string>("modelFile").value_or(name);
-    test_.model = model.starts_with(kHubPrefix)
-                      ? model
-                      : (assets_ / (looks_like_model(model) ? model : model + ".tflite")).string();
+    test_.model =
+        model.starts_with(kHubPrefix) ? model : (assets_ / (names_a_file(model) ? model : model + ".tflite")).string();
     test_.baseline_seconds = entry_.amount("baselineSec");
     if (test_.baseline_seconds == 0) test_.baseline_seconds.reset();
     test_.min_android_sdk = entry_.optional<std::int64_t>("minSdkVersion");
@@ -116,6 +116,13 @@ class TestReader {
     const bool named = json.contains("name") && json["name"].is_string();
     return fmt::format("{}: models[{}]{}", file.string(), position,
                        named ? " (" + json["name"].get<std::string>() + ")" : "");
+  }
+
+  // MLTS leaves the extension out. A model in an adapter's own format has one that we do not know.
+  bool names_a_file(const std::string& model) const {
+    std::error_code absent;
+    return has_model_extension(model) || (Path(model).has_extension() && fs::exists(assets_ / model, absent) &&
+                                          !fs::exists(assets_ / (model + ".tflite"), absent));
   }
 
   Path data_file(const std::string& place, const std::string& name) {
@@ -212,19 +219,23 @@ class TestReader {
     const Json* json = entry_.find("evaluator");
     if (json == nullptr) return;
     Entry entry(*json, entry_.place("evaluator"));
-    Evaluator& evaluator = test_.evaluator.emplace(entry.required<EvaluatorKind>("className"));
+    EvaluatorOptions& evaluator = test_.evaluator.emplace(entry.required<std::string>("className"));
+    bool needs_dataset = false;
+    try {
+      needs_dataset = evaluator_kind(evaluator.class_name).needs_dataset;
+    } catch (const Error& error) {
+      throw entry.mistake("className", error.what());
+    }
     if (const auto name = entry.optional<std::string>("outputMeanStdDev")) {
       evaluator.mean_and_deviation = data_file(entry.place("outputMeanStdDev"), *name);
     }
     evaluator.expected_top_1 = entry.amount("expectedTop1");
     if (evaluator.expected_top_1 > 1.0) throw entry.mistake("expectedTop1", "it is a share, from 0 to 1");
     entry.check_keys(test_.warnings);
-    if (evaluator.kind == EvaluatorKind::TopK && !test_.dataset)
-      throw entry.mistake("className", "TopK needs a dataset");
+    if (needs_dataset && !test_.dataset) throw entry.mistake("className", evaluator.class_name + " needs a dataset");
     const bool golden = !test_.sequences.empty() &&
                         std::ranges::none_of(test_.sequences, [](const auto& files) { return files.outputs.empty(); });
-    if (evaluator.kind != EvaluatorKind::TopK && !golden)
-      throw entry.mistake("className", "it needs inputOutputs with outputs");
+    if (!needs_dataset && !golden) throw entry.mistake("className", "it needs inputOutputs with outputs");
   }
 
   Path assets_;
@@ -256,7 +267,7 @@ Json entry_of(const Test& test, const Path& assets) {
   }
   for (const Target& target : test.targets) json["targets"].push_back(target_text(target));
   if (const auto& evaluator = test.evaluator) {
-    json["evaluator"]["className"] = name_of(evaluator->kind);
+    json["evaluator"]["className"] = evaluator->class_name;
     if (evaluator->mean_and_deviation) json["evaluator"]["outputMeanStdDev"] = relative(*evaluator->mean_and_deviation);
   }
   return json;

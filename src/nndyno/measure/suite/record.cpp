@@ -3,19 +3,19 @@
 #include <fmt/format.h>
 
 #include "nndyno/core/wording.h"
-#include "nndyno/data/folder.h"
-#include "nndyno/data/npy.h"
-#include "nndyno/measure/setup/filter.h"
+#include "nndyno/engine/filter.h"
 #include "nndyno/measure/suite/models_list.h"
+#include "nndyno/samples/npy.h"
+#include "nndyno/store/folder.h"
 
 namespace nndyno::suites {
 namespace {
 
 // The tensor that `pick` takes from each run, along a new first axis if there are several.
 template <class Pick>
-Tensor stacked(std::span<const Run> runs, Pick pick) {
+Tensor stacked(std::span<const TestStep> runs, Pick pick) {
   Tensor stack = pick(runs.front());
-  for (const Run& run : runs.subspan(1)) {
+  for (const TestStep& run : runs.subspan(1)) {
     const Tensor& next = pick(run);
     if (next.info.shape != stack.info.shape)
       throw Error(ErrorKind::unsupported,
@@ -32,14 +32,14 @@ InputFile saved(const Tensor& tensor, const Path& file) {
   return {tensor.info.alias.empty() ? tensor.info.name : tensor.info.alias, file};
 }
 
-SequenceFiles save_sequence(std::span<const Run> runs, const std::string& stem) {
+SequenceFiles save_sequence(std::span<const TestStep> runs, const std::string& stem) {
   SequenceFiles files;
   for (std::size_t i = 0; i < runs.front().step.inputs.size(); ++i) {
-    const Tensor input = stacked(runs, [&](const Run& run) -> const Tensor& { return run.step.inputs[i]; });
+    const Tensor input = stacked(runs, [&](const TestStep& run) -> const Tensor& { return run.step.inputs[i]; });
     files.inputs.push_back(saved(input, fmt::format("{}_input_{}.npy", stem, i)));
   }
   for (std::size_t i = 0; i < runs.front().golden.size(); ++i) {
-    const Tensor output = stacked(runs, [&](const Run& run) -> const Tensor& { return run.golden[i].tensor; });
+    const Tensor output = stacked(runs, [&](const TestStep& run) -> const Tensor& { return run.golden[i].tensor; });
     files.outputs.push_back(saved(output, fmt::format("{}_output_{}.npy", stem, i)));
   }
   return files;
@@ -60,17 +60,17 @@ Recorder::Recorder(Path folder, const std::vector<Test>& tests, const std::optio
   }
 }
 
-void Recorder::add(const Test& test, const Trial& trial) {
+void Recorder::add(const Test& test, const TestRun& test_run) {
   Test recorded = test;
   recorded.entry.clear();
   recorded.sequences.clear();
   if (test.dataset) recorded.evaluator.reset();  // its first images become plain inputs
-  recorded.baseline_seconds = trial.job().result.latency->mean_ns / 1e9;
+  recorded.baseline_seconds = test_run.job().result.latency->mean_ns / 1e9;
   const Path folder = folder_ / fmt::format("{}_{}", test.index, safe_name(test.name));
   std::error_code unmade;  // writing into it tells why
   std::filesystem::create_directories(folder, unmade);
-  for (std::span<const Run> rest = trial.runs(); !rest.empty();) {
-    const auto end = std::find_if(rest.begin() + 1, rest.end(), [](const Run& run) { return run.step.reset; });
+  for (std::span<const TestStep> rest = test_run.runs(); !rest.empty();) {
+    const auto end = std::find_if(rest.begin() + 1, rest.end(), [](const TestStep& run) { return run.step.reset; });
     recorded.sequences.push_back(
         save_sequence({rest.begin(), end}, folder / std::to_string(recorded.sequences.size())));
     rest = {end, rest.end()};

@@ -2,7 +2,7 @@
 
 #include <set>
 
-#include "nndyno/measure/suite/trial.h"
+#include "nndyno/measure/suite/test_run.h"
 
 namespace nndyno::suites {
 
@@ -13,7 +13,7 @@ class Recorder {
   // recorded anew.
   Recorder(Path folder, const std::vector<Test>& tests, const std::optional<std::string>& filter);
 
-  void add(const Test& test, const Trial& trial);
+  void add(const Test& test, const TestRun& test_run);
   // Writes the suite's file, if anything was added.
   void save() const;
   // For the user: what was recorded, and what was not.

@@ -1,6 +1,6 @@
 #include "nndyno/measure/suite/resume.h"
 
-#include "nndyno/data/folder.h"
+#include "nndyno/store/folder.h"
 #include "nndyno/store/sha256.h"
 
 namespace nndyno::suites {

@@ -2,7 +2,7 @@
 
 #include <span>
 
-#include "nndyno/measure/setup/plan.h"
+#include "nndyno/engine/plan.h"
 #include "nndyno/measure/suite/test.h"
 
 namespace nndyno::suites {

@@ -8,16 +8,16 @@
 
 #include "nndyno/core/text.h"
 #include "nndyno/core/wording.h"
-#include "nndyno/measure/setup/each_device.h"
-#include "nndyno/measure/setup/inputs.h"
-#include "nndyno/measure/setup/record.h"
+#include "nndyno/engine/each_device.h"
+#include "nndyno/engine/record.h"
+#include "nndyno/engine/timing/compile_cache.h"
+#include "nndyno/engine/timing/paired.h"
 #include "nndyno/measure/suite/jobs.h"
 #include "nndyno/measure/suite/record.h"
 #include "nndyno/measure/suite/resume.h"
 #include "nndyno/measure/suite/summary.h"
-#include "nndyno/measure/timing/compile_cache.h"
-#include "nndyno/measure/timing/paired.h"
 #include "nndyno/result/devices.h"
+#include "nndyno/samples/inputs.h"
 
 namespace nndyno {
 namespace {
@@ -170,17 +170,17 @@ class SuiteRun {
     }
     Test unchecked;
     if (recorder_) unchecked = without_golden(test);
-    std::vector<Trial> trials;
-    trials.reserve(jobs.size());
-    for (Job& job : jobs) trials.emplace_back(recorder_ ? unchecked : test, job, recorder_.has_value());
+    std::vector<TestRun> test_runs;
+    test_runs.reserve(jobs.size());
+    for (Job& job : jobs) test_runs.emplace_back(recorder_ ? unchecked : test, job, recorder_.has_value());
 
     const bool timed =
         !options_.complete_input_set && (!test.conformance || options_.preset || options_.max_iterations);
-    for (Trial& trial : trials) trial.pass_through(pool_, device_.observer(), timed);
-    if (timed) time(trials);
-    for (Trial& trial : trials) {
-      follow_up(test, trial);
-      add_result(document_, trial.job());
+    for (TestRun& test_run : test_runs) test_run.pass_through(pool_, device_.observer(), timed);
+    if (timed) time(test_runs);
+    for (TestRun& test_run : test_runs) {
+      follow_up(test, test_run);
+      add_result(document_, test_run.job());
     }
     spent_ += Clock::now() - start;
     ++ran_;
@@ -199,11 +199,12 @@ class SuiteRun {
     }
   }
 
-  void time(std::vector<Trial>& trials) {
+  void time(std::vector<TestRun>& test_runs) {
     const TimingOptions timing = timing_of(options_);
     std::vector<TimedJob> jobs;
-    jobs.reserve(trials.size());
-    for (Trial& trial : trials) jobs.emplace_back(trial.job(), trial.workload(options_.check_every), timing, device_);
+    jobs.reserve(test_runs.size());
+    for (TestRun& test_run : test_runs)
+      jobs.emplace_back(test_run.job(), test_run.workload(options_.check_every), timing, device_);
     const PairedOutcome outcome =
         time_in_pairs(jobs, timing, device_, document_.devices.front().before, 0, document_.results.size());
     for (const TimedJob& timed : jobs) {
@@ -213,20 +214,20 @@ class SuiteRun {
     }
   }
 
-  void follow_up(const Test& test, Trial& trial) {
-    Job& job = trial.job();
+  void follow_up(const Test& test, TestRun& test_run) {
+    Job& job = test_run.job();
     try {
       if (job.runnable() && (options_.compile_cache || options_.preset == Preset::compilation)) {
         const auto problem =
-            time_compile_cache(device_, job, trial.runs().front().step.inputs, {*timing_of(options_).duration});
-        if (problem) trial.add_problem(*problem);
+            time_compile_cache(device_, job, test_run.runs().front().step.inputs, {*timing_of(options_).duration});
+        if (problem) test_run.add_problem(*problem);
       }
     } catch (const Error& error) {
       job.result.fail(error);
     }
-    trial.finish();
+    test_run.finish();
     try {
-      if (job.runnable() && recorder_) recorder_->add(test, trial);
+      if (job.runnable() && recorder_) recorder_->add(test, test_run);
     } catch (const Error& error) {
       job.result.fail(error);
     }
@@ -339,7 +340,8 @@ Document suite(const SuiteOptions& options) {
   check_options(options);
   require_one_device(options.device, options.record.has_value(), "--record");
   if (options.resume) check_resumed_devices(*options.resume, options.device.names);
-  std::vector<Test> tests = find_tests(options, options.inputs, options.record ? Purpose::record : Purpose::check);
+  std::vector<Test> tests = find_tests(options, {options.targets, options.device}, options.inputs,
+                                       options.record ? Purpose::record : Purpose::check);
   std::erase_if(tests, [&](const Test& test) { return test.index % options.shard.count != options.shard.number - 1; });
   if (options.list) return list_of(tests);
   for (const Test& test : tests) {

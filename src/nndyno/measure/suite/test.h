@@ -1,9 +1,12 @@
 // A test as its suite describes it, whatever the suite's format.
 #pragma once
 
+#include "nndyno/agreement/policy.h"
 #include "nndyno/core/file.h"
+#include "nndyno/engine/claims.h"
 #include "nndyno/measure/setup/input_options.h"
 #include "nndyno/measure/suite.h"
+#include "nndyno/tasks/registry.h"
 
 namespace nndyno::suites {
 
@@ -20,22 +23,7 @@ struct Dataset {
   std::optional<Quantization> quantization;  // over the model's own
 };
 
-NNDYNO_ENUM(EvaluatorKind, TopK, MelCepLogF0, PhoneErrorRate)
-
-struct Evaluator {
-  EvaluatorKind kind = EvaluatorKind::TopK;
-  std::optional<Path> mean_and_deviation;
-  std::optional<double> expected_top_1;
-};
-
-// Each absent part suits the output's type.
-struct Limits {
-  std::optional<double> atol;
-  std::optional<double> rtol;
-  std::optional<double> steps;  // of a quantised output
-
-  bool any() const { return atol || rtol || steps; }
-};
+using agreement::Limits;
 
 struct Test {
   std::string name;
@@ -50,7 +38,7 @@ struct Test {
   InputOptions inputs;  // shapes, and what to generate where there are no files
   std::vector<SequenceFiles> sequences;
   std::optional<Dataset> dataset;
-  std::optional<Evaluator> evaluator;
+  std::optional<EvaluatorOptions> evaluator;
   Limits limits;
   std::vector<Target> targets;
   std::vector<Warning> warnings;
@@ -69,7 +57,7 @@ enum class Purpose { run, check, record };
 
 // The tests that pass the filter, numbered. A model that no suite describes is a test on generated inputs, and all such
 // tests take `inputs`.
-std::vector<Test> find_tests(const Selection& selection, const InputOptions& inputs = {},
+std::vector<Test> find_tests(const Selection& selection, const Claims& claims = {}, const InputOptions& inputs = {},
                              Purpose purpose = Purpose::run);
 
 // Whether the path is a suite's file or folder, and not a model, a folder of models or hf:.

@@ -1,4 +1,3 @@
-"use strict";
 // Elements, numbers and tables. Text from a result only ever becomes a text node or an attribute's value.
 
 function filled(node, attributes, children) {

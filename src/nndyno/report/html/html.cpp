@@ -7,6 +7,7 @@
 #include "nndyno/core/text.h"
 #include "nndyno/report/html/assets.h"
 #include "nndyno/report/views/parts.h"
+#include "nndyno/result/figures.h"
 #include "nndyno/result/json.h"
 
 namespace nndyno {
@@ -28,7 +29,8 @@ constexpr std::string_view kSkeleton = R"(<!DOCTYPE html>
 {body}<noscript><p>The charts need JavaScript.</p></noscript>
 </main>
 <script>
-{script}</script>
+"use strict";
+{figures}{script}</script>
 </body>
 </html>
 )";
@@ -166,6 +168,16 @@ std::string chart_data(Document document) {
   return join(split(to_compact_json(document), '<'), "\\u003c");  // so that no name can end the element
 }
 
+// The script's part of the table of figures.
+std::string tracked_figures_script() {
+  std::string script = "const TRACKED_FIGURES = [";
+  for (const Figure* figure : tracked_figures()) {
+    script += fmt::format("{{key: {:?}, title: {:?}, unit: {:?}, better: {:?}}}, ", figure->key,
+                          figure->tracking->title, name_of(figure->unit), name_of(figure->better));
+  }
+  return script + "];\n";
+}
+
 std::string section_html(const Document& document, const Page& answer, std::size_t number) {
   std::string lines;
   std::string tables;
@@ -207,7 +219,7 @@ std::string to_html(std::span<const Document> documents) {
   if (!single) sections.insert(0, "<nav><h1>Report</h1><ol class=\"answer\">\n" + contents + "</ol></nav>\n");
   return valid_utf8(fmt::format(kSkeleton, fmt::arg("title", html_text(title + " · nndyno")),
                                 fmt::arg("style", html_style()), fmt::arg("body", sections),
-                                fmt::arg("script", html_script())));
+                                fmt::arg("figures", tracked_figures_script()), fmt::arg("script", html_script())));
 }
 
 }  // namespace nndyno

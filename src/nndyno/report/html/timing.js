@@ -192,11 +192,11 @@ function suiteCharts({ results }) {
   return [distributionChart(results.filter((result) => result.latency), label), startChart(results, label), cacheChart(results, label)];
 }
 
-function changeChart(results, label, quantity, title) {
-  const [units, worse] = quantity === "accuracy" ? [POINTS, -1] : [PERCENT, 1];
+function changeChart(results, label, { key, title, unit, better }) {
+  const [units, worse] = [unit === "share" ? POINTS : PERCENT, better === "higher" ? -1 : 1];
   const fails = (figure) => figure.worse_by_at_least > figure.limit;
   const entries = results
-    .flatMap((result) => result.change.figures.filter(({ of }) => of === quantity).map((figure) => ({ result, figure })))
+    .flatMap((result) => result.change.figures.filter(({ of, metric }) => (metric ?? of) === key).map((figure) => ({ result, figure })))
     .sort((a, b) => fails(b.figure) - fails(a.figure) || worse * (b.figure.change - a.figure.change));
   const row = ({ result, figure }) => intervalRow(
     label(result), `${signed(units, Math.round(1000 * figure.change) / 1000)}, ${fails(figure) ? "✕ failed" : figure.verdict}`,
@@ -212,6 +212,5 @@ function changeChart(results, label, quantity, title) {
 }
 
 function compareCharts({ results }) {
-  const titles = { time_per_request: "time per request", latency: "latency", load_time: "load time", memory: "peak memory", accuracy: "accuracy" };
-  return Object.entries(titles).map(([quantity, title]) => changeChart(results, labeller(results), quantity, title));
+  return TRACKED_FIGURES.map((figure) => changeChart(results, labeller(results), figure));
 }

@@ -4,6 +4,7 @@
 #include <functional>
 #include <set>
 
+#include "nndyno/report/views/columns.h"
 #include "nndyno/report/views/parts.h"
 #include "nndyno/report/views/views.h"
 
@@ -86,19 +87,19 @@ bool missed_rate(const Result& result) { return result.throughput && result.thro
 Table throughput_table(const Document& document, const TimeUnit& unit) {
   const bool rates = std::ranges::any_of(document.results, at_rate);
   const auto baselines = baselines_on(Basis::throughput, document);
-  Table table{{label_column(document), {"requests/s", true}, {"95% interval", true}, {"concurrency", true}, {"model"}}};
+  const Figures figures = figures_in(Section::throughput, document);
+  Table table{{label_column(document)}};
+  add_titles(table, figures);
+  table.columns.push_back({"model"});
   if (rates) table.columns.insert(table.columns.end(), {{"rate", true}, {"kept"}, {"mean run", true}});
   if (!baselines.empty())
     table.columns.insert(table.columns.end(), {{"speed-up", true}, {"95% interval", true}, {"verdict"}});
   for (const Result& result : document.results) {
     if (!result.throughput) continue;
     const Throughput& served = *result.throughput;
-    auto& row = table.rows.emplace_back(
-        std::vector<std::string>{label_of(document, result), figure_text(served.per_second),
-                                 span_text(served.low, served.high, figure_text), std::to_string(served.concurrency),
-                                 !served.shared   ? "one"
-                                 : *served.shared ? "shared"
-                                                  : "a copy each"});
+    auto& row = table.rows.emplace_back(1, label_of(document, result));
+    add_values(row, figures, result, unit);
+    row.emplace_back(!served.shared ? "one" : *served.shared ? "shared" : "a copy each");
     if (rates)
       row.insert(row.end(), {exact_text(served.rate), missed_rate(result) ? "no" : "yes", unit(served.service_ns)});
     if (!baselines.empty())
@@ -129,17 +130,14 @@ Table latency_table(const Document& document, const TimeUnit& unit) {
   const bool troubled =
       std::ranges::any_of(results, [](const Result& result) { return result.latency && result.status != Status::ok; });
   Table table{{label_column(document)}};
-  for (const char* title : {"median", "95% interval", "mean", "sd", "min", "p90", "p99", "max", "runs"})
-    table.columns.push_back({title, true});
+  const Figures figures = figures_in(Section::latency, document);
+  add_titles(table, figures);
   if (compared) table.columns.insert(table.columns.end(), {{"ratio", true}, {"95% interval", true}, {"verdict"}});
   if (troubled) table.columns.push_back(outcome_column("status"));
   for (const Result& result : results) {
     if (!result.latency) continue;
-    const Latency& latency = *result.latency;
-    auto& row = table.rows.emplace_back(std::vector{
-        label_of(document, result), unit(latency.median_ns), span_text(latency.low_ns, latency.high_ns, unit),
-        unit(latency.mean_ns), unit(latency.stddev_ns), unit(latency.min_ns), unit(latency.p90_ns),
-        unit(latency.p99_ns), unit(latency.max_ns), std::to_string(latency.count)});
+    auto& row = table.rows.emplace_back(1, label_of(document, result));
+    add_values(row, figures, result, unit);
     if (compared) std::ranges::move(comparison_cells(result, Basis::latency, baselines), std::back_inserter(row));
     if (troubled) row.emplace_back(name_of(result.status));
   }
@@ -148,20 +146,15 @@ Table latency_table(const Document& document, const TimeUnit& unit) {
 
 Table cost_table(const Document& document, const TimeUnit& unit) {
   Table table{{label_column(document)}};
-  for (const char* title :
-       {"load", "compile", "first run", "write in", "read out", "CPU/run", "runs/s", "memory", "peak"}) {
-    table.columns.push_back({title, true});
-  }
+  Figures figures = figures_in(Section::costs, document);
+  std::ranges::copy(figures_in(Section::metrics, document), std::back_inserter(figures));
+  add_titles(table, figures);
   table.columns.push_back({"version"});
   for (const Result& result : document.results) {
     if (!result.latency || !result.costs) continue;
-    const Costs& costs = *result.costs;
-    table.rows.push_back({label_of(document, result), unit(costs.load_ns), unit(costs.compile_ns),
-                          unit(costs.first_run_ns), unit(costs.write_inputs_ns), unit(costs.read_outputs_ns),
-                          unit(costs.cpu_ns), costs.runs_per_second ? figure_text(*costs.runs_per_second) : "-",
-                          costs.memory ? bytes_text(costs.memory->added_bytes) : "-",
-                          costs.memory ? bytes_text(costs.memory->peak_bytes) : "-",
-                          result.runtime ? result.runtime->version : ""});
+    auto& row = table.rows.emplace_back(1, label_of(document, result));
+    add_values(row, figures, result, unit);
+    row.push_back(result.runtime ? result.runtime->version : "");
   }
   return table;
 }
@@ -247,49 +240,59 @@ void add_meaning(Page& page, const Document& document) {
     page.emplace_back(Line{"A run is one pass through the shapes, with the writing of their inputs."});
 }
 
-// Appends a cell for each member, empty if the part is absent.
-void add_cells(std::vector<std::string>& row, const auto& part, auto... members) {
-  (row.push_back(part ? exact_text((*part).*members) : ""), ...);
-}
-
-void add_latency_cells(std::vector<std::string>& row, const std::optional<Latency>& latency) {
-  add_cells(row, latency, &Latency::median_ns, &Latency::low_ns, &Latency::high_ns, &Latency::mean_ns,
-            &Latency::stddev_ns, &Latency::min_ns, &Latency::p90_ns, &Latency::p99_ns, &Latency::max_ns,
-            &Latency::count);
-}
-
 std::vector<std::string> identity_cells(const Result& result) {
   return {result.name, result.target, result.device, std::string(name_of(result.status))};
 }
 
 // The table must have a row for each result.
-void add_point_columns(Table& table, const Document& document) {
+void add_column(Table& table, const Document& document, Column column,
+                const std::function<std::string(const Result&)>& cell_of) {
+  for (std::size_t i = 0; i < document.results.size(); ++i) {
+    table.rows[i].resize(table.columns.size());
+    table.rows[i].push_back(cell_of(document.results[i]));
+  }
+  table.columns.push_back(std::move(column));
+}
+
+void add_comparison_columns(Table& table, const Document& document) {
+  const auto add = [&](const char* title, auto member) {
+    add_column(table, document, {title, true},
+               [&](const Result& result) { return result.comparison ? exact_text(*result.comparison.*member) : ""; });
+  };
+  add("ratio", &Comparison::ratio);
+  add("ratio_low", &Comparison::low);
+  add("ratio_high", &Comparison::high);
+  add_column(table, document, {"verdict"}, [](const Result& result) {
+    return std::string(result.comparison ? name_of(result.comparison->verdict) : "");
+  });
+}
+
+void add_sweep_columns(Table& table, const Document& document) {
   std::set<std::string> keys;
   for (const Result& result : document.results) {
     if (!result.point) continue;
     for (const auto& [key, value] : result.point->values) keys.insert(key);
   }
-  const bool served =
-      std::ranges::any_of(document.results, [](const Result& result) { return result.throughput.has_value(); });
-  const auto truth = [](std::optional<bool> flag) { return flag ? fmt::format("{}", *flag) : ""; };
-  for (std::size_t i = 0; i < table.rows.size(); ++i) {
-    const Result& result = document.results[i];
-    auto& row = table.rows[i];
-    row.resize(table.columns.size());
-    Settings values = result.point ? result.point->values : Settings();
-    for (const std::string& key : keys) row.push_back(values[key]);
-    if (!result.throughput) continue;
-    add_cells(row, result.throughput, &Throughput::per_second, &Throughput::low, &Throughput::high,
-              &Throughput::concurrency, &Throughput::rate, &Throughput::service_ns, &Throughput::unserved);
-    row.insert(row.end(), {truth(result.throughput->kept), truth(result.throughput->shared),
-                           result.comparison ? std::string(name_of(result.comparison->of)) : ""});
+  for (const std::string& key : keys) {
+    add_column(table, document, {"sweep." + key}, [&](const Result& result) {
+      return result.point && result.point->values.contains(key) ? result.point->values.at(key) : "";
+    });
   }
-  for (const std::string& key : keys) table.columns.push_back({"sweep." + key});
-  if (!served) return;
-  for (const char* title :
-       {"per_second", "per_second_low", "per_second_high", "concurrency", "rate", "service_ns", "unserved"})
-    table.columns.push_back({title, true});
-  table.columns.insert(table.columns.end(), {{"kept"}, {"shared"}, {"ratio_of"}});
+}
+
+void add_throughput_columns(Table& table, const Document& document) {
+  const Figures figures = figures_in(Section::throughput, document);
+  if (figures.empty()) return;
+  add_exact_columns(table, figures, document.results);
+  for (const auto& flag : {std::pair("kept", &Throughput::kept), std::pair("shared", &Throughput::shared)}) {
+    add_column(table, document, {flag.first}, [&](const Result& result) {
+      const auto value = result.throughput ? *result.throughput.*flag.second : std::nullopt;
+      return value ? fmt::format("{}", *value) : "";
+    });
+  }
+  add_column(table, document, {"ratio_of"}, [](const Result& result) {
+    return std::string(result.throughput && result.comparison ? name_of(result.comparison->of) : "");
+  });
 }
 
 void add_shape_rows(Table& table, const Document& document) {
@@ -298,7 +301,8 @@ void add_shape_rows(Table& table, const Document& document) {
     if (!result.cycle) continue;
     for (const ShapeRecord& shape : *result.cycle) {
       auto& row = table.rows.emplace_back(identity_cells(result));
-      add_latency_cells(row, shape.latency);
+      for (const Figure* figure : figures_in(Section::latency, document))
+        row.push_back(exact_text(figure->of(Result{.latency = shape.latency})));
       row.resize(width);
       row.push_back(shape.label);
       for (const double time : {shape.write_ns, shape.run_ns, shape.repeat_ns, shape.change_ns})
@@ -356,26 +360,18 @@ Page bench_page(const Document& document) {
 
 Table bench_table(const Document& document) {
   Table table{{{"name"}, {"target"}, {"device"}, {"status"}}};
-  for (const char* title :
-       {"median_ns",    "low_ns",          "high_ns",         "mean_ns",   "stddev_ns",       "min_ns",
-        "p90_ns",       "p99_ns",          "max_ns",          "count",     "load_ns",         "compile_ns",
-        "first_run_ns", "write_inputs_ns", "read_outputs_ns", "cpu_ns",    "runs_per_second", "added_bytes",
-        "peak_bytes",   "ratio",           "ratio_low",       "ratio_high"}) {
-    table.columns.push_back({title, true});
-  }
-  table.columns.insert(table.columns.end(), {{"verdict"}, {"reason"}});
-  for (const Result& result : document.results) {
-    auto& row = table.rows.emplace_back(identity_cells(result));
-    add_latency_cells(row, result.latency);
-    add_cells(row, result.costs, &Costs::load_ns, &Costs::compile_ns, &Costs::first_run_ns, &Costs::write_inputs_ns,
-              &Costs::read_outputs_ns, &Costs::cpu_ns, &Costs::runs_per_second);
-    add_cells(row, result.costs ? result.costs->memory : std::nullopt, &MemoryUse::added_bytes, &MemoryUse::peak_bytes);
-    add_cells(row, result.comparison, &Comparison::ratio, &Comparison::low, &Comparison::high);
-    row.emplace_back(result.comparison ? name_of(result.comparison->verdict) : "");
-    row.push_back(result.reason.value_or(""));
-  }
-  add_cache_columns(table, document);
-  add_point_columns(table, document);
+  for (const Result& result : document.results) table.rows.push_back(identity_cells(result));
+  const auto add_section = [&](Section section) {
+    add_exact_columns(table, figures_in(section, document), document.results);
+  };
+  add_section(Section::latency);
+  add_section(Section::costs);
+  add_comparison_columns(table, document);
+  add_column(table, document, {"reason"}, [](const Result& result) { return result.reason.value_or(""); });
+  add_section(Section::cache);
+  add_sweep_columns(table, document);
+  add_throughput_columns(table, document);
+  add_section(Section::metrics);
   add_shape_rows(table, document);
   return table;
 }

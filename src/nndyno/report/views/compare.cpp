@@ -4,6 +4,7 @@
 #include <cmath>
 
 #include "nndyno/core/text.h"
+#include "nndyno/report/views/columns.h"
 #include "nndyno/report/views/parts.h"
 #include "nndyno/report/views/views.h"
 
@@ -13,30 +14,17 @@ namespace {
 // So that the Markdown fits in a pull request's comment.
 constexpr std::size_t kMostChangeRows = 30;
 
-struct Wording {
-  Quantity quantity;
-  const char* title;
-  const char* better;
-  const char* worse;
-};
-
-constexpr std::array<Wording, 5> kWordings{{{Quantity::time_per_request, "time per request", "faster", "slower"},
-                                            {Quantity::latency, "latency", "faster", "slower"},
-                                            {Quantity::load_time, "load time", "faster", "slower"},
-                                            {Quantity::memory, "peak memory", "smaller", "larger"},
-                                            {Quantity::accuracy, "accuracy", "better", "worse"}}};
-
 struct Entry {
   const Result* result;
   const FigureChange* figure;
 };
 
 // Failures, then what got worse, then what got better, and the rest in the order given.
-std::vector<Entry> entries_of(const Document& document, Quantity quantity) {
+std::vector<Entry> entries_of(const Document& document, const Figure& tracked) {
   std::vector<Entry> entries;
   for (const Result& result : document.results) {
     for (const FigureChange& figure : result.change->figures) {
-      if (figure.of == quantity) entries.push_back({&result, &figure});
+      if (tracked.describes(figure)) entries.push_back({&result, &figure});
     }
   }
   std::ranges::stable_sort(entries, std::greater(), [](const Entry& entry) {
@@ -45,18 +33,13 @@ std::vector<Entry> entries_of(const Document& document, Quantity quantity) {
   return entries;
 }
 
-std::string value_text(Quantity quantity, double value) {
-  if (quantity == Quantity::accuracy) return fmt::format("{:.1f}%", 100 * value);
-  return quantity == Quantity::memory ? bytes_text(std::llround(value)) : duration_text(value);
+std::string change_text(const Figure& tracked, double change) {
+  return fmt::format("{:+.1f}{}", 100 * change, tracked.unit == Unit::share ? "" : "%");
 }
 
-std::string change_text(Quantity quantity, double change) {
-  return fmt::format("{:+.1f}{}", 100 * change, quantity == Quantity::accuracy ? "" : "%");
-}
-
-std::string verdict_text(const Wording& wording, const FigureChange& figure) {
-  const std::string word = figure.verdict == ChangeVerdict::better  ? wording.better
-                           : figure.verdict == ChangeVerdict::worse ? wording.worse
+std::string verdict_text(const Figure& tracked, const FigureChange& figure) {
+  const std::string word = figure.verdict == ChangeVerdict::better  ? tracked.tracking->better
+                           : figure.verdict == ChangeVerdict::worse ? tracked.tracking->worse
                                                                     : std::string(name_of(figure.verdict));
   return figure.fails() ? "failed: " + word : word;
 }
@@ -74,21 +57,20 @@ std::string short_subject(const Result& result) {
   return shortened(result.name) + " on " + shortened(place_of(result));
 }
 
-Table figure_table(const Document& document, const Wording& wording) {
-  const Quantity quantity = wording.quantity;
-  Table table{{{wording.title},
+Table change_table(const Document& document, const Figure& tracked) {
+  Table table{{{tracked.tracking->title},
                {"old", true},
                {"new", true},
-               {quantity == Quantity::accuracy ? "points" : "change", true},
+               {tracked.unit == Unit::share ? "points" : "change", true},
                {"95% interval", true},
                outcome_column("verdict")}};
-  for (const auto& [result, figure] : entries_of(document, quantity)) {
+  for (const auto& [result, figure] : entries_of(document, tracked)) {
     const auto& bounds = figure->interval;
     table.rows.push_back(
-        {short_subject(*result), value_text(quantity, figure->old), value_text(quantity, figure->new_),
-         change_text(quantity, figure->change),
-         bounds ? change_text(quantity, bounds->low) + " to " + change_text(quantity, bounds->high) : "-",
-         verdict_text(wording, *figure)});
+        {short_subject(*result), value_text(tracked, figure->old), value_text(tracked, figure->new_),
+         change_text(tracked, figure->change),
+         bounds ? change_text(tracked, bounds->low) + " to " + change_text(tracked, bounds->high) : "-",
+         verdict_text(tracked, *figure)});
   }
   return table;
 }
@@ -124,7 +106,7 @@ Table difference_table(const Document& document) {
 
 void add_method(Page& page, const Document& document) {
   const auto paired = [](const Entry& entry) { return entry.figure->paired; };
-  if (const auto times = entries_of(document, Quantity::latency); !times.empty()) {
+  if (const auto times = entries_of(document, figure_named("latency")); !times.empty()) {
     const auto drift = [](const Entry& entry) { return entry.figure->drift.value_or(0); };
     const std::string least = fmt::format("{:.3g}%", 100 * drift(std::ranges::min(times, {}, drift)));
     const std::string most = fmt::format("{:.3g}%", 100 * drift(std::ranges::max(times, {}, drift)));
@@ -136,25 +118,28 @@ void add_method(Page& page, const Document& document) {
                           "side in turns.",
                           least == most ? least : least + " to " + most)});
   }
-  if (!std::ranges::all_of(entries_of(document, Quantity::accuracy), paired))
+  if (!std::ranges::all_of(entries_of(document, figure_named("accuracy")), paired))
     page.emplace_back(Line{"Accuracy could not be compared image by image, which widens its intervals."});
 }
 
 // Measured beyond its limit, but not surely so.
 bool in_doubt(const FigureChange& figure) {
-  return figure.limit && !figure.fails() &&
-         (figure.of == Quantity::accuracy ? -figure.change : figure.change) > *figure.limit;
+  const auto beyond = [&](const Figure* tracked) {
+    return tracked->describes(figure) &&
+           (tracked->better == Better::higher ? -figure.change : figure.change) > *figure.limit;
+  };
+  return figure.limit && !figure.fails() && std::ranges::any_of(tracked_figures(), beyond);
 }
 
 // "latency: 1 slower, 2 inconclusive"
-Line tally_of(const Wording& wording, const std::vector<Entry>& entries) {
+Line tally_of(const Figure& tracked, const std::vector<Entry>& entries) {
   std::map<ChangeVerdict, int, std::greater<>> counts;
   for (const Entry& entry : entries) ++counts[entry.figure->verdict];
   std::vector<std::string> parts;
   parts.reserve(counts.size());
   for (const auto& [verdict, count] : counts)
-    parts.push_back(fmt::format("{} {}", count, verdict_text(wording, {.verdict = verdict})));
-  std::string text = fmt::format("{}: {}", wording.title, join(parts));
+    parts.push_back(fmt::format("{} {}", count, verdict_text(tracked, {.verdict = verdict})));
+  std::string text = fmt::format("{}: {}", tracked.tracking->title, join(parts));
   const auto open = std::ranges::count_if(entries, [](const Entry& entry) { return in_doubt(*entry.figure); });
   if (open > 0) text += fmt::format("; {} measured beyond the limit, but within the uncertainty", open);
   return {text, counts.contains(ChangeVerdict::worse) || open > 0 ? Tone::warning : Tone::plain};
@@ -186,9 +171,9 @@ Page compare_answer(const Document& document) {
         fmt::format("regressed: {}: {}", short_subject(result), shortened(result.reason.value_or(""), kReasonLength)),
         Tone::bad});
   }
-  for (const Wording& wording : kWordings) {
-    if (const auto entries = entries_of(document, wording.quantity); !entries.empty())
-      page.emplace_back(tally_of(wording, entries));
+  for (const Figure* tracked : tracked_figures()) {
+    if (const auto entries = entries_of(document, *tracked); !entries.empty())
+      page.emplace_back(tally_of(*tracked, entries));
   }
   return page;
 }
@@ -196,7 +181,7 @@ Page compare_answer(const Document& document) {
 Page compare_page(const Document& document) {
   Page page = compare_answer(document);
   add_capped(page, fate_table(document));
-  for (const Wording& wording : kWordings) add_capped(page, figure_table(document, wording));
+  for (const Figure* tracked : tracked_figures()) add_capped(page, change_table(document, *tracked));
   add_capped(page, difference_table(document));
   add_method(page, document);
   add_warnings(page, document);
@@ -213,9 +198,9 @@ Table compare_table(const Document& document) {
     if (result.change->figures.empty()) table.rows.push_back(start);
     for (const FigureChange& figure : result.change->figures) {
       auto& row = table.rows.emplace_back(start);
-      row.insert(row.end(), {std::string(name_of(figure.of)), std::string(name_of(figure.verdict)),
-                             exact_text(figure.old), exact_text(figure.new_), exact_text(figure.change),
-                             figure.interval ? exact_text(figure.interval->low) : "",
+      row.insert(row.end(), {figure.metric.value_or(std::string(name_of(figure.of))),
+                             std::string(name_of(figure.verdict)), exact_text(figure.old), exact_text(figure.new_),
+                             exact_text(figure.change), figure.interval ? exact_text(figure.interval->low) : "",
                              figure.interval ? exact_text(figure.interval->high) : "", exact_text(figure.drift),
                              exact_text(figure.limit), exact_text(figure.worse_by_at_least)});
     }

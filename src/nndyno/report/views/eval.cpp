@@ -5,9 +5,9 @@
 #include <cmath>
 
 #include "nndyno/core/text.h"
-#include "nndyno/metrics/box_ap.h"
 #include "nndyno/report/views/parts.h"
 #include "nndyno/report/views/views.h"
+#include "nndyno/tasks/registry.h"
 
 namespace nndyno {
 namespace {
@@ -17,11 +17,6 @@ constexpr std::size_t kListed = 5;
 template <class Item>
 std::span<const Item> first_few(const std::vector<Item>& items, std::size_t count = kListed) {
   return std::span(items).first(std::min(items.size(), count));
-}
-
-std::vector<std::string> figures_of(VisionTask task) {
-  if (task == VisionTask::detect) return {kBoxFigures.begin(), kBoxFigures.end()};
-  return {"top_1", "top_2", "top_3", "top_4", "top_5"};
 }
 
 std::string share_text(std::optional<double> share) { return share ? fmt::format("{:.1f}%", 100 * *share) : "-"; }
@@ -52,12 +47,12 @@ std::string left_out_text(const EvalRecord& evaluation) {
 void add_figures(Page& page, const Result& result) {
   const EvalRecord& evaluation = *result.evaluation;
   if (evaluation.classes.empty()) return;
-  const bool detects = evaluation.task == VisionTask::detect;
+  const TaskKind& kind = task_kind(evaluation.task);
   Table table;
   table.rows.emplace_back();
-  if (!detects) table = {{{"figure"}, {"accuracy", true}, {"95% interval", true}}};
-  for (const std::string& key : figures_of(evaluation.task)) {
-    if (detects) {
+  if (kind.metrics_have_intervals) table = {{{"figure"}, {"accuracy", true}, {"95% interval", true}}};
+  for (const std::string& key : kind.metrics) {
+    if (!kind.metrics_have_intervals) {
       table.columns.push_back({key, true});
       table.rows.front().push_back(share_text(metric(result, key)));
     } else {
@@ -66,7 +61,7 @@ void add_figures(Page& page, const Result& result) {
   }
   page.emplace_back(std::move(table));
 
-  Table worst{{{"worst classes"}, {detects ? "objects" : "images", true}, {evaluation.headline(), true}}};
+  Table worst{{{"worst classes"}, {kind.counted, true}, {evaluation.headline(), true}}};
   for (const ClassAccuracy& each : first_few(evaluation.classes)) {
     worst.rows.push_back({shortened(each.name), std::to_string(each.count), share_text(each.value)});
   }
@@ -227,7 +222,7 @@ Page eval_page(const Document& document) {
 
 Table eval_table(const Document& document) {
   const EvalRecord* any = any_evaluation(document);
-  std::vector<std::string> keys = figures_of(any != nullptr ? any->task : VisionTask::classify);
+  std::vector<std::string> keys = task_kind(any != nullptr ? any->task : VisionTask()).metrics;
   keys.emplace_back("agreement");
   Table table{{{"name"}, {"target"}, {"device"}, {"status"}, {"images", true}, {"reached", true}, {"median_ns", true}}};
   for (const std::string& key : keys) table.columns.push_back({key, true});

@@ -1,6 +1,7 @@
 #include <fmt/format.h>
 
 #include "nndyno/core/text.h"
+#include "nndyno/formats/format.h"
 #include "nndyno/report/views/parts.h"
 #include "nndyno/report/views/views.h"
 
@@ -49,7 +50,7 @@ void add_model(Page& page, const Result& result) {
   page.emplace_back(Line{"backends: " + counts_text(summary.backends)});
   if (!summary.external_files.empty()) page.emplace_back(Line{"files beside it: " + join(summary.external_files)});
   for (const Signature& signature : summary.signatures) {
-    const char* kind = summary.format == ModelFormat::pte ? "method " : "signature ";
+    const std::string kind = format_of(summary.format).entry_point + " ";
     if (!signature.name.empty()) page.emplace_back(Line{kind + signature.name, Tone::heading});
     Table tensors{{{"role"}, {"name"}, {"type"}, {"shape"}}, tensor_rows(signature)};
     if (std::ranges::any_of(tensors.rows, [](const auto& row) { return !row.back().empty(); }))

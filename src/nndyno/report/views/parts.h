@@ -41,9 +41,8 @@ std::optional<double> metric(const Result& result, const std::string& key);
 // "net on litert:xnnpack"
 std::string subject_of(const Result& result);
 
-// The compile cache's figures, if any result has them. The table must have a row for each result.
+// The compile cache's figures, if any result has them.
 void add_cache_table(Page& page, const Document& document);
-void add_cache_columns(Table& table, const Document& document);
 
 // The stack and the last output of a worker that crashed or hung.
 void add_remains(Page& page, const Fault& fault);

@@ -6,6 +6,7 @@
 #include "nndyno/core/text.h"
 #include "nndyno/report/views/parts.h"
 #include "nndyno/report/views/views.h"
+#include "nndyno/tasks/registry.h"
 
 namespace nndyno {
 namespace {
@@ -26,12 +27,14 @@ std::optional<double> worst(const Result& result, double TensorError::* figure) 
   return largest;
 }
 
-std::string error_text(std::optional<double> error) { return error ? fmt::format("{:.2g}", *error) : "-"; }
+std::string two_figures(std::optional<double> error) { return error ? fmt::format("{:.2g}", *error) : "-"; }
 
 std::string evaluator_text(const Result& result) {
   std::vector<std::string> parts;
-  for (const char* key : {"top_1", "top_5", "max_mel_cep_distortion", "max_log_f0_error", "max_phone_error_rate"}) {
-    if (const auto value = metric(result, key)) parts.push_back(fmt::format("{} {:.3g}", key, *value));
+  for (const TaskKind& kind : all_tasks()) {
+    for (const std::string& key : kind.shown_in_suites.empty() ? kind.metrics : kind.shown_in_suites) {
+      if (const auto value = metric(result, key)) parts.push_back(fmt::format("{} {:.3g}", key, *value));
+    }
   }
   return join(parts);
 }
@@ -49,8 +52,8 @@ Table test_table(const Document& document, const TimeUnit& unit) {
     row.insert(row.end(),
                {unit(result.latency->median_ns), unit(result.latency->mean_ns),
                 unit(population_deviation(*result.latency)), std::to_string(result.latency->count),
-                speedup ? figure_text(*speedup) + "x" : "-", error_text(worst(result, &TensorError::max_abs)),
-                error_text(worst(result, &TensorError::mse)), evaluator_text(result)});
+                speedup ? figure_text(*speedup) + "x" : "-", two_figures(worst(result, &TensorError::max_abs)),
+                two_figures(worst(result, &TensorError::mse)), evaluator_text(result)});
   }
   return table;
 }
@@ -112,6 +115,7 @@ Table suite_table(const Document& document) {
   for (const Result& result : document.results) {
     for (const auto& entry : result.metrics.value_or(std::map<std::string, double>())) keys.insert(entry.first);
   }
+  for (const Column& column : table.columns) keys.erase(column.title);
   for (auto& row : table.rows) row.resize(table.columns.size());
   table.columns.insert(table.columns.end(), {{"max_error", true}, {"mse", true}});
   for (const std::string& key : keys) table.columns.push_back({key, true});

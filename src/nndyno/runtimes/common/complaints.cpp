@@ -1,13 +1,13 @@
 #include "nndyno/runtimes/common/complaints.h"
 
-#include <unistd.h>
-
+#include <algorithm>
 #include <array>
 #include <cstdio>
 #include <utility>
 
 #include "nndyno/core/file.h"
 #include "nndyno/core/text.h"
+#include "nndyno/os/streams.h"
 
 namespace nndyno::runtimes {
 namespace {
@@ -18,12 +18,10 @@ thread_local struct {
   std::size_t size;
 } heard;
 
-[[maybe_unused]] ssize_t remember_and_write(void* /*cookie*/, const char* data, std::size_t size) {
-  const std::size_t kept = std::min(size, heard.text.size());
+void remember(std::string_view printed) {
+  const std::size_t kept = std::min(printed.size(), heard.text.size());
   if (heard.size + kept > heard.text.size()) heard.size = 0;
-  std::copy_n(data, kept, heard.text.data() + heard.size);
-  heard.size += kept;
-  return write_all(STDERR_FILENO, std::as_bytes(std::span(data, size))) ? static_cast<ssize_t>(size) : 0;
+  heard.size += printed.copy(heard.text.data() + heard.size, kept);
 }
 
 bool is_chatter(std::string_view line) {
@@ -52,17 +50,7 @@ std::string_view message_of(std::string_view line) {
 
 }  // namespace
 
-void overhear_stderr() {
-#ifdef __GLIBC__  // Android's runtimes log to logcat
-  [[maybe_unused]] static const bool once = [] {
-    FILE* const tee = ::fopencookie(nullptr, "w", {.write = remember_and_write});
-    if (tee == nullptr) return false;
-    std::setvbuf(tee, nullptr, _IONBF, 0);
-    stderr = tee;
-    return true;
-  }();
-#endif
-}
+void overhear_stderr() { [[maybe_unused]] static const bool once = (tee_stderr(remember), true); }
 
 void forget_complaints() { heard.size = 0; }
 

@@ -1,8 +1,8 @@
 #include "nndyno/runtimes/common/library.h"
 
-#include <dlfcn.h>
-
 #include <algorithm>
+
+#include "nndyno/os/libraries.h"
 
 namespace nndyno::runtimes {
 namespace {
@@ -57,11 +57,11 @@ std::optional<std::string> wheel_version(const Path& library, const std::string&
   return std::nullopt;
 }
 
-Library::Library(Path path) : path_(std::move(path)), handle_(::dlopen(path_.c_str(), RTLD_NOW | RTLD_LOCAL)) {
-  if (handle_ == nullptr) throw Error(ErrorKind::failed, std::string("cannot load ") + ::dlerror());
+Library::Library(Path path) : path_(std::move(path)), handle_(load_library(path_)) {
+  if (handle_ == nullptr) throw Error(ErrorKind::failed, "cannot load " + load_failure());
 }
 
-void* Library::address(const std::string& name) const { return ::dlsym(handle_, name.c_str()); }
+void* Library::address(const std::string& name) const { return symbol_in(handle_, name); }
 
 Error Library::lacks(const std::string& name) const {
   return {ErrorKind::unsupported, path_.string() + " lacks " + name + ": it is too old, or another library"};

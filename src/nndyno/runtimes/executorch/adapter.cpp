@@ -1,9 +1,9 @@
 // ExecuTorch, through its C++ API, which ties this module to the release that it was built against.
-#include <dlfcn.h>
 #include <executorch/runtime/backend/interface.h>
 #include <executorch/runtime/platform/runtime.h>
 
 #include "nndyno/core/text.h"
+#include "nndyno/os/libraries.h"
 #include "nndyno/runtimes/common/complaints.h"
 #include "nndyno/runtimes/common/library.h"
 #include "nndyno/runtimes/common/requests.h"
@@ -173,16 +173,15 @@ class Model : public adapter::Model {
 
 // The library that the loader bound this module to, which must be the one that was asked for.
 Path linked_library(const std::string& location) {
-  Dl_info linked{};
-  ::dladdr(reinterpret_cast<void*>(&et::runtime_init), &linked);
+  const Path linked = library_holding(reinterpret_cast<void*>(&et::runtime_init));
   Path wanted = find_library(location, "libexecutorch.so");
   const std::string version = wheel_version(wanted, "executorch").value_or(NNDYNO_EXECUTORCH_VERSION);
   if (version != NNDYNO_EXECUTORCH_VERSION) {
     throw Error(ErrorKind::unsupported, "this adapter fits only executorch " NNDYNO_EXECUTORCH_VERSION ", not " +
                                             version + "; build one against that release, and give adapter=PATH");
   }
-  if (!std::filesystem::equivalent(wanted, linked.dli_fname)) {
-    throw bad_input(std::string(linked.dli_fname) + " was loaded instead of " + wanted.string());
+  if (!std::filesystem::equivalent(wanted, linked)) {
+    throw bad_input(linked.string() + " was loaded instead of " + wanted.string());
   }
   return wanted;
 }
@@ -192,7 +191,7 @@ void load_kernels_and_backends(const Path& folder) {
   for (const Path& path : std::filesystem::directory_iterator(folder)) {
     const std::string name = path.filename();
     if (name.starts_with("libexecutorch_kernels_")) Library{path};
-    if (name.starts_with("libexecutorch_backend_")) ::dlopen(path.c_str(), RTLD_NOW | RTLD_LOCAL);
+    if (name.starts_with("libexecutorch_backend_")) load_library(path);
   }
 }
 

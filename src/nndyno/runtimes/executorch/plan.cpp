@@ -18,14 +18,14 @@ constexpr int kKernelCall = 1;
 constexpr int kDelegateCall = 2;
 
 // Values and instructions each hold one union: its kind, then its table.
-int kind_of(const flat::Table* holder) { return flat::number<std::uint8_t>(holder, 0); }
+int union_type(const flat::Table* holder) { return flat::number<std::uint8_t>(holder, 0); }
 const flat::Table* content_of(const flat::Table* holder) { return flat::table(holder, 1); }
 
 std::vector<bool> bounded(const flat::Table* plan, PlanField list) {
   const auto all = flat::tables(plan, values);
   std::vector<bool> flags;
   for (const int index : flat::items<int>(plan, list)) {
-    const flat::Table* tensor = kind_of(all.at(index)) == kTensorValue ? content_of(all[index]) : nullptr;
+    const flat::Table* tensor = union_type(all.at(index)) == kTensorValue ? content_of(all[index]) : nullptr;
     flags.push_back(tensor != nullptr && flat::number<std::int8_t>(tensor, kTensorDynamism) != 0);
   }
   return flags;
@@ -39,7 +39,7 @@ class InstructionReader {
   }
 
   Instruction read(const flat::Table* holder) {
-    const int kind = kind_of(holder);
+    const int kind = union_type(holder);
     const flat::Table* call = content_of(holder);
     if (call == nullptr || (kind != kKernelCall && kind != kDelegateCall)) return {};
     Instruction instruction;

@@ -1,9 +1,8 @@
 #include "nndyno/runtimes/onnxruntime/options.h"
 
-#include <sys/auxv.h>
-
 #include "nndyno/core/quantized_products.h"
 #include "nndyno/core/text.h"
+#include "nndyno/os/machine.h"
 #include "nndyno/runtimes/common/requests.h"
 
 namespace nndyno::runtimes::ort {
@@ -71,11 +70,8 @@ Options::Options(const Api& api, const adapter::LoadRequest& request)
       keys_(session_keys(api, request)) {}
 
 std::string Options::cpu_precision() const {
-#ifdef __aarch64__
-  constexpr unsigned long kHasBFloat16 = 1UL << 14;  // HWCAP2_BF16, which older C libraries lack
   const auto fast = keys_.find("mlas.enable_gemm_fastmath_arm64_bfloat16");
-  if (fast != keys_.end() && fast->second == "1" && (::getauxval(AT_HWCAP2) & kHasBFloat16) != 0) return "bfloat16";
-#endif
+  if (fast != keys_.end() && fast->second == "1" && has_bfloat16_instructions()) return "bfloat16";
   return "float32";
 }
 

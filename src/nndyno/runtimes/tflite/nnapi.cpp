@@ -1,7 +1,6 @@
 #include "nndyno/runtimes/tflite/nnapi.h"
 
-#include <dlfcn.h>
-
+#include "nndyno/os/libraries.h"
 #include "nndyno/runtimes/common/library.h"
 
 namespace nndyno::runtimes::tflite {
@@ -9,7 +8,7 @@ namespace nndyno::runtimes::tflite {
 std::optional<std::vector<Choice>> nnapi_devices() {
   constexpr const char* kSystemLibrary = "libneuralnetworks.so";
   constexpr const char* kTypes[] = {"of unknown type", "of another type", "a CPU", "a GPU", "a dedicated accelerator"};
-  if (::dlopen(kSystemLibrary, RTLD_NOW) == nullptr) return std::nullopt;
+  if (load_library(kSystemLibrary) == nullptr) return std::nullopt;
   const Library nnapi(kSystemLibrary);
   std::uint32_t count = 0;
   if (auto* const get = nnapi.if_present<int(std::uint32_t*)>("ANeuralNetworks_getDeviceCount")) get(&count);

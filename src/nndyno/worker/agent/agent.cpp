@@ -1,23 +1,20 @@
 #include "nndyno/worker/agent/agent.h"
 
-#include <unistd.h>
-
-#include <csignal>
 #include <cstdlib>
 #include <variant>
 
 #include "nndyno/core/text.h"
-#include "nndyno/protocol/process.h"
+#include "nndyno/os/process.h"
+#include "nndyno/os/self.h"
+#include "nndyno/os/streams.h"
 #include "nndyno/protocol/wire.h"
-#include "nndyno/worker/agent/shelf.h"
+#include "nndyno/worker/agent/file_store.h"
 
 namespace nndyno::worker {
 namespace {
 
 namespace order = protocol::agent;
 using order::News;
-
-volatile std::sig_atomic_t told_to_leave = 0;
 
 // As the device's shell started us.
 std::vector<std::string> worker_command(const Path& program) {
@@ -39,10 +36,10 @@ struct Child {
 
 class Agent {
  public:
-  explicit Agent(const Path& program) : command_(worker_command(program)), shelf_(program) {}
+  explicit Agent(const Path& program) : command_(worker_command(program)), files_(program) {}
 
-  void run(Duration patience) {
-    while (told_to_leave == 0 && !host_.closed()) {
+  void run(Duration patience, const std::atomic<bool>& told_to_leave) {
+    while (!told_to_leave && !host_.closed()) {
       speak();
       wait();
       const auto frame = host_.receive();
@@ -55,14 +52,13 @@ class Agent {
 
  private:
   void wait() {
-    std::vector<pollfd> watched;
+    std::vector<Awaited> watched;
     host_.watch(watched);
     for (const auto& [id, child] : children_) {
       child.wire.watch(watched);
-      watched.push_back({child.process.stderr_pipe(), POLLIN, 0});
+      watched.push_back({child.process.stderr_pipe()});
     }
-    const auto left = std::chrono::ceil<std::chrono::milliseconds>(next_beat_ - Clock::now());
-    ::poll(watched.data(), watched.size(), std::max(static_cast<int>(left.count()), 0));
+    wait_for_any(watched, next_beat_ - Clock::now());
   }
 
   // Answers are held while there is more to time: sending them would wake sshd, which takes a core from the model.
@@ -82,8 +78,8 @@ class Agent {
     protocol::visit_request<order::Orders>(frame.header().type, frame.payload(), [&]<class Order>(Order&& given) {
       if constexpr (requires { typename Order::Reply; }) {
         host_.send(reply_to(given));
-      } else if constexpr (requires { shelf_.handle(given); }) {
-        shelf_.handle(given);
+      } else if constexpr (requires { files_.handle(given); }) {
+        files_.handle(given);
       } else {
         handle(std::forward<Order>(given));
       }
@@ -93,7 +89,7 @@ class Agent {
   template <class Order>
   Bytes reply_to(const Order& given) {
     try {
-      return protocol::frame(News::reply, shelf_.handle(given));
+      return protocol::frame(News::reply, files_.handle(given));
     } catch (const std::exception& error) {
       return protocol::frame(News::failure, protocol::Failure{.message = error.what()});
     }
@@ -114,8 +110,8 @@ class Agent {
 
   void handle(order::Tell tell) { waiting_.emplace_back(std::move(tell)); }
 
-  void handle(order::Signal signal) {
-    if (signal.number == SIGSTOP || signal.number == SIGCONT) {
+  void handle(order::SendSignal signal) {
+    if (signal.signal != Signal::terminate) {
       waiting_.emplace_back(signal);
     } else {
       deliver(signal);
@@ -137,8 +133,8 @@ class Agent {
     }
   }
 
-  void deliver(const order::Signal& signal) {
-    if (children_.contains(signal.worker)) children_.at(signal.worker).process.signal(signal.number);
+  void deliver(const order::SendSignal& signal) {
+    if (children_.contains(signal.worker)) children_.at(signal.worker).process.signal(signal.signal);
   }
 
   void deliver(order::Tell& tell) {
@@ -160,9 +156,9 @@ class Agent {
     child.wire.flush();
     child.process.drain_stderr();
     while (auto frame = child.wire.receive()) {
-      // Last words answer nothing: the SIGSTOP that is next in line would cut them short.
+      // A crash report answers nothing: the SIGSTOP that is next in line would cut them short.
       const auto answer = static_cast<protocol::Answer>(frame->header().type);
-      const bool dying = answer == protocol::Answer::last_words;
+      const bool dying = answer == protocol::Answer::crash_report;
       if (!dying && answer != protocol::Answer::progress) end_work_of(id);
       urgent_ |= dying;
       report({.worker = id, .frame = std::move(frame->bytes)});
@@ -183,11 +179,11 @@ class Agent {
 
   const std::vector<std::string> command_;
   const Observer unobserved_{};
-  Shelf shelf_;  // before the children, so that they are dead when the lock ends
-  protocol::Wire host_{STDIN_FILENO, STDOUT_FILENO};
+  FileStore files_;  // before the children, so that they are dead when the lock ends
+  protocol::Wire host_{kStdin, kStdout};
   std::map<std::int64_t, Child> children_;
 
-  std::deque<std::variant<order::Tell, order::Signal>> waiting_;
+  std::deque<std::variant<order::Tell, order::SendSignal>> waiting_;
   std::optional<std::int64_t> working_;  // the worker that has a request in hand
   Clock::time_point working_since_;
   Duration busy_{};
@@ -200,10 +196,8 @@ class Agent {
 }  // namespace
 
 void act_as_agent(const Path& program, Duration patience) {
-  // Handlers, because the workers would inherit SIG_IGN.
-  for (const int signal : {SIGHUP, SIGINT, SIGTERM, SIGPIPE}) std::signal(signal, [](int) { told_to_leave = 1; });
-  std::signal(SIGXFSZ, [](int) {});
-  Agent(program).run(patience);
+  const std::atomic<bool>& told_to_leave = catch_hangups();
+  Agent(program).run(patience, told_to_leave);
 }
 
 }  // namespace nndyno::worker

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <thread>
 
-#include "nndyno/worker/system.h"
+#include "nndyno/os/machine.h"
 
 namespace nndyno::worker {
 namespace {

@@ -1,10 +1,8 @@
 #include "nndyno/worker/timing/request_threads.h"
 
-#include <sched.h>
-
 #include <algorithm>
 
-#include "nndyno/worker/system.h"
+#include "nndyno/os/machine.h"
 #include "nndyno/worker/timing/loop.h"
 
 namespace nndyno::worker {
@@ -36,7 +34,7 @@ void RequestThreads::add(std::unique_ptr<LoadedModel> model) {
 }
 
 void RequestThreads::work(RequestThread& one) {
-  const Witness witness(one);
+  const ActivityScope scope(one);
   std::unique_lock lock(mutex_);
   for (std::int64_t done = 0;; ++done) {
     round_opened_.wait(lock, [&] { return quitting_ || rounds_ > done; });
@@ -116,7 +114,7 @@ protocol::RoundTimes RequestThreads::time(const protocol::Round& round, std::uni
 }
 
 void RequestThreads::gather(protocol::RoundTimes& times) {
-  hung_thread = pthread_t{};
+  hung_thread = std::thread::native_handle_type{};
   for (RequestThread& one : threads_) {
     if (one.in_run) hung_thread = one.handle.native_handle();  // if all goes quiet, only a hung one is in its run
   }
@@ -151,7 +149,7 @@ protocol::RoundTimes RequestThreads::next_part() {
   const auto now = Clock::now();
   times.wall_time = now - std::exchange(wall_mark_, now);
   times.cpu_time = std::max(times.cpu_time, Duration::zero());
-  times.cpu = ::sched_getcpu();
+  times.cpu = current_cpu();
   return times;
 }
 

@@ -3,7 +3,7 @@
 #include <condition_variable>
 #include <list>
 
-#include "nndyno/worker/crew.h"
+#include "nndyno/worker/stress/threads.h"
 #include "nndyno/worker/timing/arrivals.h"
 
 namespace nndyno::worker {

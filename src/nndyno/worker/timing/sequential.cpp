@@ -3,9 +3,9 @@
 #include <algorithm>
 #include <thread>
 
-#include "nndyno/worker/last_words.h"
+#include "nndyno/os/machine.h"
+#include "nndyno/worker/crash_report.h"
 #include "nndyno/worker/progress.h"
-#include "nndyno/worker/system.h"
 #include "nndyno/worker/timing/loop.h"
 
 namespace nndyno::worker {

@@ -1,7 +1,7 @@
 #include "nndyno/worker/timing/steps.h"
 
-#include "nndyno/worker/denormals.h"
-#include "nndyno/worker/last_words.h"
+#include "nndyno/os/denormals.h"
+#include "nndyno/worker/crash_report.h"
 #include "nndyno/worker/progress.h"
 #include "nndyno/worker/timing/loop.h"
 

@@ -1,0 +1,16 @@
+// Whether a document passed, as the program's exit status tells it.
+#pragma once
+
+#include "nndyno/result/document.h"
+
+namespace nndyno {
+
+// 0: all is well. 1: a check failed. 2: bad input. 3: a runtime or a device failed. 130: interrupted.
+int exit_status(ErrorKind kind);
+int exit_status(const Result& result);
+int exit_status(const Document& document);
+
+// Whether all that was asked for was checked, and held.
+inline bool passed(const Document& document) { return exit_status(document) == 0; }
+
+}  // namespace nndyno

@@ -1,0 +1,1 @@
+nndyno_folder(agreement PUBLIC nndyno::core)

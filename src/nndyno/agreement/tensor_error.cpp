@@ -1,0 +1,110 @@
+#include "nndyno/metrics/tensor_error.h"
+
+#include <algorithm>
+#include <array>
+#include <cmath>
+#include <cstring>
+
+namespace nndyno {
+namespace {
+
+constexpr std::size_t kBlock = 1024;
+
+class Tally {
+ public:
+  explicit Tally(Tolerance tolerance) : tolerance_(tolerance) {}
+
+  void add(double actual, double expected, double distance) {
+    const std::int64_t index = error_.elements++;
+    if (!std::isfinite(actual) || !std::isfinite(expected)) {
+      if (actual == expected || (std::isnan(actual) && std::isnan(expected))) return;
+      if (error_.non_finite++ == 0) error_.worst_index = index;
+      ++error_.outside;
+      return;
+    }
+    squares_ += distance * distance;
+    expected_squares_ += expected * expected;
+    if (distance > error_.max_abs && error_.non_finite == 0) error_.worst_index = index;
+    error_.max_abs = std::max(error_.max_abs, distance);
+    const double needed = distance - tolerance_.rtol * std::fabs(expected);
+    error_.passing_atol = std::max(error_.passing_atol, needed);
+    if (needed > tolerance_.atol) ++error_.outside;
+  }
+
+  TensorError total() {
+    constexpr double kLeastMeanSquare = 1e-12;  // rounding noise against all zeros is not an infinite error
+    const auto count = static_cast<double>(std::max<std::int64_t>(error_.elements, 1));
+    error_.mse = squares_ / count;
+    error_.relative = std::sqrt(error_.mse / std::max(expected_squares_ / count, kLeastMeanSquare));
+    return error_;
+  }
+
+ private:
+  Tolerance tolerance_;
+  TensorError error_;
+  double squares_ = 0;
+  double expected_squares_ = 0;
+};
+
+// Beyond 2^53 two integers may be the same double, and differ all the same.
+bool differ_unseen(const Tensor& a, const Tensor& b, std::size_t index) {
+  return std::memcmp(&a.data[index * 8], &b.data[index * 8], 8) != 0;
+}
+
+void tally_numbers(Tally& tally, const Tensor& actual, const Tensor& expected) {
+  const DType dtype = expected.info.dtype;
+  const bool wide_integers = actual.info.dtype == dtype && is_integer(dtype) && element_size(dtype) == 8;
+  const std::size_t count = number_count(expected.info);
+  std::array<double, kBlock> got{};
+  std::array<double, kBlock> wanted{};
+  for (std::size_t first = 0; first < count; first += kBlock) {
+    const std::size_t size = std::min(kBlock, count - first);
+    read_real_values(actual.info, actual.data, first, std::span(got).first(size));
+    read_real_values(expected.info, expected.data, first, std::span(wanted).first(size));
+    for (std::size_t i = 0; i < size; ++i) {
+      const double distance = std::fabs(got[i] - wanted[i]);
+      const bool unseen =
+          wide_integers && distance == 0 && std::fabs(got[i]) >= 0x1p53 && differ_unseen(actual, expected, first + i);
+      tally.add(got[i], wanted[i], unseen ? 1 : distance);
+    }
+  }
+}
+
+bool comparable(DType a, DType b) {
+  return a != DType::other && b != DType::other && (a == DType::string) == (b == DType::string) &&
+         is_complex(a) == is_complex(b);
+}
+
+}  // namespace
+
+TensorError tensor_error(const Tensor& actual, const Tensor& expected, Tolerance tolerance) {
+  if (actual.info.shape != expected.info.shape || !comparable(actual.info.dtype, expected.info.dtype)) {
+    return {.mismatch = "is " + type_text(actual.info) + ", not " + type_text(expected.info)};
+  }
+  check_data(actual.info, actual.data);
+  check_data(expected.info, expected.data);
+  if (expected.info.dtype != DType::string) {
+    Tally tally(tolerance);
+    tally_numbers(tally, actual, expected);
+    return tally.total();
+  }
+  Tally tally({});
+  const auto got = unpack_strings(actual.data);
+  const auto wanted = unpack_strings(expected.data);
+  for (std::size_t i = 0; i < got.size(); ++i) tally.add(1, 1, got[i] == wanted[i] ? 0 : 1);
+  return tally.total();
+}
+
+bool has_non_finite(const Tensor& tensor) {
+  if (!is_float(tensor.info.dtype)) return false;
+  std::array<double, kBlock> values{};
+  const std::size_t count = number_count(tensor.info);
+  for (std::size_t first = 0; first < count; first += kBlock) {
+    const auto block = std::span(values).first(std::min(kBlock, count - first));
+    read_numbers(tensor.info.dtype, tensor.data, first, block);
+    if (!std::ranges::all_of(block, [](double value) { return std::isfinite(value); })) return true;
+  }
+  return false;
+}
+
+}  // namespace nndyno

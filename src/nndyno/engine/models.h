@@ -1,0 +1,35 @@
+// From what the user named to models that are read.
+#pragma once
+
+#include <memory>
+
+#include "nndyno/device/device.h"
+#include "nndyno/engine/model_folder.h"
+#include "nndyno/graph/summary.h"
+
+namespace nndyno {
+
+struct Model {
+  std::string name;
+  ModelRecord record;
+  Path path;
+  ModelSummary summary;
+  std::optional<Error> error;  // why it cannot be run
+  bool from_folder = false;
+  bool temporary = false;                // we wrote the file, and may write another in its place
+  std::vector<Warning> folder_warnings;  // of what lay beside it and was passed over
+
+  // As adapters name it.
+  std::string format() const { return record.format.value_or(std::string(name_of(summary.format))); }
+};
+
+using ModelPtr = std::shared_ptr<const Model>;
+
+// Reads a file, or fetches hf:OWNER/REPO/FILE. A bad model is returned with its error, so that it stops no other.
+Model read_model(const std::string& source, const Device& device, const Claims& claims = {});
+
+// The same for each source. A folder stands for the models in and below it, in the order of their names.
+std::vector<ModelPtr> find_models(const std::vector<std::string>& sources, const Device& device,
+                                  const Claims& claims = {});
+
+}  // namespace nndyno

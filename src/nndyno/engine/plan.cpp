@@ -1,0 +1,98 @@
+#include "nndyno/engine/plan.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "nndyno/core/text.h"
+#include "nndyno/store/catalogue.h"
+
+namespace nndyno {
+namespace {
+
+std::vector<std::string> readers_of(const std::string& format) {
+  std::vector<std::string> readers;
+  for (const KnownRuntime& runtime : known_runtimes()) {
+    if (std::ranges::count(runtime.formats, format) > 0) readers.push_back(runtime.name);
+  }
+  return readers;
+}
+
+// The user's own adapter is asked later, when it is loaded.
+bool may_read(const Target& target, const Model& model) {
+  return model.error || target.adapter || std::ranges::count(known_runtime(target.runtime).formats, model.format()) > 0;
+}
+
+Job job_for(const ModelPtr& model, const Target& target, Device& device) {
+  Job job{model,
+          target,
+          {.name = model->name, .target = target_text(target), .device = device.name(), .model = model->record}};
+  try {
+    if (model->error) throw Error(*model->error);
+    if (!may_read(target, *model)) {
+      const std::vector<std::string> readers = readers_of(model->format());
+      throw bad_input(fmt::format("{} does not read {} files{}", target.runtime, model->format(),
+                                  readers.empty() ? "" : "; use --on " + join(readers, " or --on ")));
+    }
+    device.provide(target);
+  } catch (const Error& error) {
+    job.result.fail(error);
+  }
+  return job;
+}
+
+void add_accelerators(std::vector<Target>& targets, Target target, Device& device) {
+  try {
+    for (const Choice& accelerator : device.describe(target).accelerators) {
+      target.accelerator = accelerator.name;
+      targets.push_back(target);
+    }
+  } catch (const Error&) {
+    targets.push_back(target);  // its jobs meet the same error, and report it
+  }
+}
+
+std::vector<Target> spelt_out(const std::vector<Target>& targets, const std::vector<ModelPtr>& models, Device& device) {
+  std::vector<Target> spelt;
+  for (Target target : targets) {
+    if (target.runtime == kAll) {
+      for (const KnownRuntime& runtime : known_runtimes()) {
+        target.runtime = runtime.name;
+        const auto reads = [&](const ModelPtr& model) { return !model->error && may_read(target, *model); };
+        if (std::ranges::any_of(models, reads)) add_accelerators(spelt, target, device);
+      }
+    } else if (target.accelerator == kAll) {
+      add_accelerators(spelt, target, device);
+    } else {
+      spelt.push_back(target);
+    }
+  }
+  return spelt;
+}
+
+}  // namespace
+
+std::vector<Job> plan_jobs(const std::vector<ModelPtr>& models, const std::vector<Target>& asked, Device& device,
+                           Unread unread) {
+  const std::vector<Target> targets = spelt_out(asked, models, device);
+  std::vector<Job> jobs;
+  for (const ModelPtr& model : models) {
+    if (targets.empty()) {
+      jobs.push_back(job_for(model, model->error ? Target{} : Target{readers_of(model->format()).front()}, device));
+    }
+    const bool has_target =
+        std::ranges::any_of(targets, [&](const Target& target) { return may_read(target, *model); });
+    for (const Target& target : targets) {
+      Result& result = jobs.emplace_back(job_for(model, target, device)).result;
+      // With several formats and several runtimes, not every pair is meant.
+      const bool has_model = std::ranges::any_of(models, [&](const ModelPtr& any) { return may_read(target, *any); });
+      if (!may_read(target, *model) && (unread == Unread::skip || (has_model && (has_target || model->from_folder)))) {
+        result.status = Status::skipped;
+        result.fault.reset();
+      }
+    }
+  }
+  return jobs;
+}
+
+}  // namespace nndyno

@@ -1,0 +1,172 @@
+#include "nndyno/engine/record.h"
+
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+
+#include <array>
+#include <ctime>
+#include <set>
+#include <thread>
+
+#include "nndyno/core/text.h"
+#include "nndyno/core/version.h"
+#include "nndyno/device/remote/remote.h"
+#include "nndyno/samples/fit.h"
+#include "nndyno/store/sha256.h"
+
+namespace nndyno {
+namespace {
+
+std::string utc_now() {
+  const std::time_t now = std::time(nullptr);
+  std::tm parts{};
+  std::array<char, 32> text{};
+  std::strftime(text.data(), text.size(), "%FT%TZ", ::gmtime_r(&now, &parts));
+  return text.data();
+}
+
+void warn_of_threads(Result& result, const Machine& machine) {
+  if (!result.runtime) return;
+  const auto cores = static_cast<double>(machine.allowed_cpus.size());
+  const double limit = std::min(cores, machine.cpu_quota.value_or(cores));
+  if (result.runtime->threads <= limit) return;
+  result.warnings.push_back(
+      {"too_many_threads",
+       fmt::format("threads={}, but the {} allows {:g} {}, so the threads wait for each other", result.runtime->threads,
+                   limit < cores ? "container's quota" : "CPU affinity", limit, limit == 1 ? "core" : "cores"),
+       {{"threads", result.runtime->threads}, {"cores", limit}}});
+}
+
+void warn_of_state(std::vector<Warning>& warnings, const DeviceRecord& device) {
+  constexpr double kHot = 80;
+  const Machine& last = device.after ? *device.after : device.before;
+  if (last.temperature_c >= kHot) {
+    warnings.push_back(
+        {"hot",
+         fmt::format("{} reached {:.0f} °C, and may have slowed itself down", device.name, *last.temperature_c),
+         {{"temperature_c", *last.temperature_c}}});
+  }
+  if (last.governor == "powersave" || last.governor == "conservative") {
+    warnings.push_back(
+        {"governor", fmt::format("the CPU governor is {}; `performance` gives steadier times", *last.governor)});
+  }
+}
+
+// An input flag may be meant for some of the models. If it fits none, they all ran on inputs that nobody asked for.
+void fail_unused_inputs(std::vector<Result>& results) {
+  using Function = std::pair<std::string, std::vector<std::string>>;
+  std::set<Function> all;
+  std::map<std::string, std::set<Function>> unused_by;  // by what the warning says before its advice
+  for (const Result& result : results) {
+    if (!result.inputs && result.status != Status::skipped && result.status != Status::ok)
+      return;  // it may have fitted
+    if (!result.inputs) continue;
+    const Function function{result.model_name(), names_of(*result.inputs)};
+    all.insert(function);
+    for (const Warning& warning : result.warnings) {
+      if (warning.code == "unused_option") unused_by[split(warning.message, ';').front()].insert(function);
+    }
+  }
+  for (const auto& [problem, functions] : unused_by) {
+    for (Result& result : results) {
+      if (functions == all && result.status == Status::ok)
+        result.fail(bad_input(problem + "; it fits none of the models"));
+    }
+  }
+}
+
+std::optional<LinkRecord> link_of(const Device& device) {
+  if (device.remote() == nullptr) return std::nullopt;
+  return LinkRecord{device.round_trip(), device.remote()->sent_bytes(), device.remote()->login().folder};
+}
+
+}  // namespace
+
+DeviceRecord read_device(Device& device) {
+  return {
+      .name = device.name(), .before = device.probe(), .platform = device.platform().name(), .link = link_of(device)};
+}
+
+void cool_down(Device& device, std::vector<Warning>& warnings) try {
+  const std::optional<double> wanted = device.options().cool_to_c;
+  if (!wanted) return;
+  const auto deadline = Clock::now() + device.options().cool_limit;
+  std::optional<double> now = device.probe().temperature_c;
+  for (; now > wanted && Clock::now() < deadline; now = device.probe().temperature_c) {
+    device.observer().progress(fmt::format("cooling from {:.1f} to {:g} °C", *now, *wanted));
+    std::this_thread::sleep_for(std::min<Duration>(deadline - Clock::now(), std::chrono::seconds(1)));
+  }
+  if (!now) warnings.push_back({"no_temperature", device.name() + " shows no temperature, so --cool-to did not wait"});
+  if (now <= wanted) return;
+  warnings.push_back({"not_cooled",
+                      fmt::format("{} was still at {:.1f} °C after {}, and --cool-to is {:g}; raise --cool-limit",
+                                  device.name(), *now, duration_text(device.options().cool_limit), *wanted),
+                      {{"temperature_c", *now}}});
+} catch (const Error& error) {
+  if (!error.ends_run()) throw;  // the work that follows meets the same error, and records it
+}
+
+Document begin_document(std::string command) {
+  return {.command = std::move(command), .nndyno_version = std::string(version()), .started = utc_now()};
+}
+
+Document begin_document(std::string command, Device& device, const DeviceOptions& options) {
+  Document document = begin_document(std::move(command));
+  cool_down(device, document.warnings);
+  document.devices.push_back(read_device(device));
+  if (options.cool_to_c) document.settings["cool_to_c"] = fmt::format("{}", *options.cool_to_c);
+  if (!options.cool_to_c && options.cool_limit != DeviceOptions().cool_limit)
+    warn_of_unused(document, "--cool-limit", "it limits the wait for --cool-to");
+  if (options.cores) document.settings["cpus"] = name_of(*options.cores);
+  if (!options.cpus.empty()) document.settings["cpus"] = fmt::format("{}", fmt::join(options.cpus, ","));
+  for (const auto& [key, value] : options.environment) document.settings["env." + key] = value;
+  return document;
+}
+
+void record_inputs(Document& document, const InputOptions& options) {
+  Settings& settings = document.settings;
+  settings["seed"] = std::to_string(options.seed);
+  std::vector<Path> files;
+  for (const auto& [name, path] : options.files) {
+    settings["input." + (name.empty() ? std::to_string(files.size()) : name)] = path;
+    if (looks_like_image(path)) settings["preprocess"] = options.preprocess;
+    files.emplace_back(path);
+  }
+  if (!files.empty()) settings["inputs_sha256"] = sha256_of_all(files);
+  if (options.preprocess != InputOptions().preprocess && !settings.contains("preprocess"))
+    warn_of_unused(document, "--preprocess", "no --input is an image");
+  for (const auto& [name, fill] : options.fills) settings["fill." + name] = fill;
+}
+
+void warn_once(Document& document, const Warning& warning) {
+  if (std::ranges::count(document.warnings, warning.message, &Warning::message) == 0)
+    document.warnings.push_back(warning);
+}
+
+void warn_of_unused(Document& document, std::string_view flag, std::string_view cause) {
+  document.warnings.push_back({"unused_option", fmt::format("{} had no effect: {}", flag, cause)});
+}
+
+void add_result(Document& document, Job& job) {
+  for (const Warning& warning : job.model ? job.model->folder_warnings : std::vector<Warning>())
+    warn_once(document, warning);
+  Result& result = job.result;
+  document.partial |= cut_short(result.status) || result.status == Status::crashed || result.status == Status::hung;
+  warn_of_threads(result, document.devices.back().before);
+  document.results.push_back(std::move(result));
+}
+
+void finish_document(Document& document, std::vector<Job>& jobs, Device& device) {
+  DeviceRecord& record = document.devices.back();
+  try {
+    record.after = device.probe();
+  } catch (const Error& error) {
+    if (!error.ends_run()) document.warnings.push_back({"no_last_reading", error.what()});
+  }
+  record.link = link_of(device);
+  warn_of_state(document.warnings, record);
+  for (Job& job : jobs) add_result(document, job);
+  fail_unused_inputs(document.results);
+}
+
+}  // namespace nndyno

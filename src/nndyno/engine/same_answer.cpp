@@ -1,0 +1,63 @@
+#include "nndyno/engine/same_answer.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <array>
+
+#include "nndyno/agreement/outputs.h"
+
+namespace nndyno {
+namespace {
+
+constexpr std::array kRankingOperators{"TFLite_Detection_PostProcess",
+                                       "NON_MAX_SUPPRESSION_V4",
+                                       "NON_MAX_SUPPRESSION_V5",
+                                       "TOPK_V2",
+                                       "NonMaxSuppression",
+                                       "TopK"};
+
+bool has_half_tensors(const ModelSummary& summary) {
+  return summary.weights.contains("float16") || summary.weights.contains("bfloat16");
+}
+
+std::optional<std::string> problem_of(const agreement::OutputError& output, double tolerance) {
+  const TensorError& error = output.error;
+  if (error.mismatch) return error.mismatch;
+  if (error.non_finite > 0)
+    return fmt::format("has NaN or infinity in {} places where the other has not, or the reverse", error.non_finite);
+  if (distance(output) <= tolerance) return std::nullopt;
+  return fmt::format("is off by {:.3g}% (most at element {}, by {:.3g}), and {:.3g}% is allowed",
+                     100 * distance(output), error.worst_index, error.max_abs, 100 * tolerance);
+}
+
+}  // namespace
+
+double default_tolerance(const Job& reference, const Job& job) {
+  const ModelSummary& summary = job.model->summary;
+  const auto lowered = [](const Job& one) {
+    return one.result.in_force && one.result.in_force->precision != "float32";
+  };
+  return agreement::between_targets(summary.quantized, lowered(reference) || lowered(job) || has_half_tensors(summary));
+}
+
+bool rounding_can_reorder(const Job& reference, const Job& job) {
+  const auto ranks = [&](const char* type) { return job.model->summary.operators.contains(type); };
+  return default_tolerance(reference, job) > agreement::between_targets(false, false) &&
+         std::ranges::any_of(kRankingOperators, ranks);
+}
+
+std::optional<std::string> check_agreement(const std::vector<Tensor>& reference, const std::vector<Tensor>& outputs,
+                                           double tolerance, Result& result) {
+  std::optional<std::string> first_problem;
+  result.output_checks.emplace();
+  for (const agreement::OutputError& output : agreement::compare_outputs(outputs, reference)) {
+    const std::string& name = output.expected->info.name;
+    const auto problem = problem_of(output, tolerance);
+    result.output_checks->push_back({name, !problem, output.error});
+    if (problem && !first_problem) first_problem = fmt::format("output '{}' {}", name, *problem);
+  }
+  return first_problem;
+}
+
+}  // namespace nndyno

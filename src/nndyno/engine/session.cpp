@@ -1,0 +1,163 @@
+#include "nndyno/engine/session.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "nndyno/core/quantized_products.h"
+#include "nndyno/core/text.h"
+#include "nndyno/formats/format.h"
+
+namespace nndyno {
+namespace {
+
+void check_request(const Job& job, const RuntimeInfo& runtime) {
+  const std::string format = job.model->format();
+  if (std::ranges::count(runtime.formats, format) == 0) {
+    throw bad_input(fmt::format("{} does not read {} files, only: {}", runtime.name, format, join(runtime.formats)));
+  }
+  std::vector<std::string> names;
+  for (const auto& options : {common_options(), runtime.options}) {
+    for (const Choice& option : options) names.push_back(option.name);
+  }
+  for (const auto& option : job.target.options) {
+    const auto takes = [&](const std::string& name) {
+      return name.ends_with(".*") ? option.first.starts_with(name.substr(0, name.size() - 1)) : option.first == name;
+    };
+    if (std::ranges::none_of(names, takes))
+      throw bad_input(unknown_name(runtime.name + " option", option.first, names));
+  }
+}
+
+using TensorList = std::vector<TensorInfo> Signature::*;
+
+std::vector<TensorInfo> completed(std::vector<TensorInfo> infos, const ModelSummary& summary, TensorList list) {
+  for (TensorInfo& info : infos) {
+    for (const Signature& signature : summary.signatures) {
+      const auto at = find_by_name(info, signature.*list);
+      if (!at) continue;
+      const TensorInfo& in_file = (signature.*list)[*at];
+      if (in_file.dtype != info.dtype) continue;
+      if (!info.quantization) info.quantization = in_file.quantization;
+      if (info.dim_names.empty() && in_file.shape.size() == info.shape.size()) info.dim_names = in_file.dim_names;
+      if (info.alias.empty()) info.alias = in_file.name == info.name ? in_file.alias : in_file.name;
+      break;
+    }
+  }
+  return infos;
+}
+
+// "ADD x2, MUL"
+std::string tally_text(const std::vector<std::string>& types) {
+  Counts counts;
+  for (const std::string& type : types) ++counts[type];
+  std::vector<std::string> parts;
+  for (const auto& [type, count] : counts) parts.push_back(count == 1 ? type : fmt::format("{} x{}", type, count));
+  return join(parts);
+}
+
+std::optional<Warning> delegation_warning(const Job& job, const InForce& in_force) {
+  const std::string& by_the_file = format_of(job.model->summary.format).no_delegate;
+  if (in_force.delegation == Delegation::none && !by_the_file.empty()) return Warning{"no_delegate", by_the_file};
+  if (in_force.delegation == Delegation::none) {
+    return Warning{"no_delegate", fmt::format("the default accelerator took no part of the model, which ran on {}",
+                                              in_force.accelerator)};
+  }
+  if (in_force.delegation != Delegation::partial) return std::nullopt;
+  Warning warning{"partial_delegation", fmt::format("{} took only part of the model", in_force.accelerator)};
+  if (in_force.operators && in_force.delegated_operators) {
+    warning.message += fmt::format(", {} of {} operators", *in_force.delegated_operators, *in_force.operators);
+    warning.figures = {{"operators", *in_force.operators}, {"delegated_operators", *in_force.delegated_operators}};
+  }
+  if (!in_force.left_behind.empty()) warning.message += "; left behind: " + tally_text(in_force.left_behind);
+  return warning;
+}
+
+InForce with_true_precision(InForce in_force, const ModelSummary& summary) {
+  const auto lowered = in_force.settings.extract(kQuantizedProducts);
+  if (!lowered || !summary.quantized) return in_force;
+  in_force.precision =
+      lowered.mapped() == kAsTheFileAsks ? summary.product_precision.value_or(in_force.precision) : lowered.mapped();
+  return in_force;
+}
+
+// The model's file, and the weights that lie beside it.
+FileSet files_of_model(const Model& model) {
+  FileSet file_set{std::filesystem::absolute(model.path).parent_path(), model.summary.external_files, model.temporary};
+  if (!std::filesystem::is_directory(model.path)) file_set.names.push_back(model.path.filename());
+  return file_set;
+}
+
+}  // namespace
+
+protocol::Load load_request(const Job& job, Device& device) {
+  const Target& target = job.target;
+  return {.path = device.stage(files_of_model(*job.model)) / job.model->path.filename(),
+          .format = job.model->format(),
+          .accelerator = target.accelerator.value_or(""),
+          .threads = target.threads,
+          .fp16 = target.fp16,
+          .mmap = target.mmap,
+          .options = device.stage_options(target)};
+}
+
+Session::Session(Device& device, Job& job, const SessionOptions& options)
+    : Session(device.start(job.target), device, job, options) {}
+
+Session::Session(RuntimeWorker started, Device& device, Job& job, const SessionOptions& options)
+    : started_(std::move(started)), job_(&job) {
+  const Target& target = job.target;
+  const ModelSummary& summary = job.model->summary;
+  job.result.runtime = RuntimeRecord{runtime().name, runtime().version, target.threads,
+                                     target.fp16,    target.mmap,       device.files_sha256(target)};
+  check_request(job, runtime());
+
+  const protocol::Loaded loaded = worker().call(load_request(job, device));
+  protocol::Compile compile{.cache_dir = options.cache_dir, .profile = options.profile, .observe = options.observe};
+  if (loaded.inputs) inputs_ = completed(*loaded.inputs, summary, &Signature::inputs);
+  if (loaded.inputs && options.shapes) compile.inputs = options.shapes(inputs_);
+  const protocol::Compiled compiled = worker().call(compile);
+  if (!loaded.inputs) inputs_ = completed(compiled.inputs, summary, &Signature::inputs);
+  outputs_ = completed(compiled.outputs, summary, &Signature::outputs);
+  load_time_ = loaded.time;
+  compile_time_ = compiled.time;
+}
+
+const InForce& Session::explain() {
+  Result& result = job_->result;
+  if (result.in_force) return *result.in_force;
+  const InForce& in_force =
+      result.in_force.emplace(with_true_precision(worker().call(protocol::Explain{}), job_->model->summary));
+  Target named = job_->target;
+  if (in_force.delegation == Delegation::none && named.accelerator) {
+    throw Error(ErrorKind::unsupported,
+                fmt::format("{} took no part of the model, which would run on {} instead", *named.accelerator,
+                            in_force.accelerator.empty() ? "the CPU" : in_force.accelerator));
+  }
+  if (!named.accelerator && !in_force.accelerator.empty()) named.accelerator = in_force.accelerator;
+  result.target = target_text(named);
+
+  if (auto warning = delegation_warning(*job_, in_force)) result.warnings.push_back(std::move(*warning));
+  if (named.fp16 && in_force.precision == "float32") {
+    result.warnings.push_back({"fp16_unused", "fp16 was allowed, but this accelerator computed in float32"});
+  }
+  return in_force;
+}
+
+std::vector<Tensor> Session::infer(std::vector<Tensor> inputs) {
+  protocol::Infer request;
+  request.steps.push_back({std::move(inputs)});
+  std::vector<Tensor> outputs = std::move(worker().call(request).at(0).outputs);
+  add_quantization(outputs, outputs_);
+  return outputs;
+}
+
+void add_quantization(std::vector<Tensor>& outputs, const std::vector<TensorInfo>& declared) {
+  for (std::size_t i = 0; i < std::min(outputs.size(), declared.size()); ++i) {
+    TensorInfo& info = outputs[i].info;
+    if (!info.quantization) info.quantization = declared[i].quantization;
+    if (info.alias.empty()) info.alias = declared[i].alias;
+  }
+}
+
+}  // namespace nndyno

@@ -1,0 +1,60 @@
+#pragma once
+
+#include <functional>
+
+#include "nndyno/engine/plan.h"
+
+namespace nndyno {
+
+struct SessionOptions {
+  // Given the inputs as the model declares them, returns them with the shapes that they will have, or none if those
+  // will vary. Some runtimes compile for them.
+  std::function<std::vector<TensorInfo>(const std::vector<TensorInfo>&)> shapes;
+  std::optional<std::string> cache_dir;
+  bool profile = false;
+  bool observe = false;
+};
+
+// A job's model, compiled in a worker.
+class Session {
+ public:
+  // Starts a fresh worker, loads and compiles. Notes the runtime in the job's result.
+  Session(Device& device, Job& job, const SessionOptions& options = {});
+
+  // The same in a worker that has the job's runtime open already.
+  Session(RuntimeWorker started, Device& device, Job& job, const SessionOptions& options = {});
+
+  // Asks what is in force and notes it in the job's result, with a warning where that is less than was asked.
+  // Throws if the user named an accelerator that took nothing. It can be slow, and can leave memory behind.
+  const InForce& explain();
+
+  std::vector<Tensor> infer(std::vector<Tensor> inputs);
+
+  Worker& worker() { return started_.worker; }
+  const RuntimeInfo& runtime() const { return started_.runtime; }
+
+  // As the model declares them. Names of dimensions and quantisation that the runtime drops come from the file.
+  const std::vector<TensorInfo>& inputs() const { return inputs_; }
+  const std::vector<TensorInfo>& outputs() const { return outputs_; }
+
+  Duration load_time() const { return load_time_; }
+  Duration compile_time() const { return compile_time_; }
+
+  // Gives the worker up, for another model.
+  RuntimeWorker release() && { return std::move(started_); }
+
+ private:
+  RuntimeWorker started_;
+  Job* job_;
+  std::vector<TensorInfo> inputs_;
+  std::vector<TensorInfo> outputs_;
+  Duration load_time_{};
+  Duration compile_time_{};
+};
+
+protocol::Load load_request(const Job& job, Device& device);
+
+// Gives outputs that a worker sent the quantisation that the session knows them to have.
+void add_quantization(std::vector<Tensor>& outputs, const std::vector<TensorInfo>& declared);
+
+}  // namespace nndyno

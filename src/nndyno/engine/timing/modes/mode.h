@@ -1,0 +1,51 @@
+// The ways of timing. Each is a class in this folder, with a request of its own for the worker.
+#pragma once
+
+#include <functional>
+#include <memory>
+
+#include "nndyno/engine/session.h"
+#include "nndyno/engine/timing/scheduler.h"
+#include "nndyno/measure/timing/options.h"
+
+namespace nndyno {
+
+class TimingMode {
+ public:
+  virtual ~TimingMode() = default;
+
+  // After each process's first run.
+  virtual void begin_process(Session& /*session*/, const protocol::Bind& /*bind*/) {}
+  // Asks the worker for a round, whose reply is a RoundTimes.
+  virtual void send(Worker& worker, const protocol::Round& round, std::optional<std::int32_t> cpu) const = 0;
+  // Takes a timed round, or its next part, which `record` has counted already.
+  virtual void add(const protocol::RoundTimes& /*times*/, RoundRecord& /*record*/) {}
+  // Adds its own figures and warnings to a result that has its latency and its processes.
+  virtual void finish(Result& /*result*/) const {}
+
+  // How long the worker may idle by design before a run.
+  virtual Duration gap() const { return {}; }
+  // Absent if short turns suit it.
+  virtual std::optional<LongTurns> long_turns(Duration /*latency*/) const { return std::nullopt; }
+  // How long a long turn took from the work that was asked for.
+  virtual Duration time_spent(const protocol::Round& /*round*/, const RoundRecord& record) const {
+    return record.span_ns.value_or(Duration());
+  }
+  // Latency, unless throughput is what there is to know.
+  virtual Basis basis() const { return Basis::latency; }
+  virtual std::int64_t model_copies() const { return 1; }
+  // If so it needs the steps at each begin_process(), and the copies and denormals are not timed apart.
+  virtual bool times_its_writes() const { return false; }
+};
+
+using OutputsHandler = std::function<void(protocol::StepOutputs)>;
+
+// With `check_every`, replies hold the outputs of every such pass through the steps, where they have changed.
+std::unique_ptr<TimingMode> sequential_timing(Duration pause, std::optional<std::int64_t> check_every = std::nullopt);
+// A label for each step. `first_outputs` gets those of all but the first.
+std::unique_ptr<TimingMode> cycling_timing(Duration pause, const std::vector<std::string>& labels,
+                                           OutputsHandler first_outputs);
+std::unique_ptr<TimingMode> concurrent_timing(std::int64_t threads);
+std::unique_ptr<TimingMode> timing_at_rate(std::int64_t threads, double rate);
+
+}  // namespace nndyno

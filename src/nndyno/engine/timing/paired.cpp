@@ -1,0 +1,69 @@
+#include "nndyno/engine/timing/paired.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "nndyno/engine/timing/busy.h"
+
+namespace nndyno {
+namespace {
+
+Comparison comparison_of(const Estimate& ratio, double margin, std::size_t baseline) {
+  Comparison comparison{.ratio = ratio.value,
+                        .verdict = verdict_of(ratio, margin),
+                        .margin = margin,
+                        .baseline = static_cast<std::int64_t>(baseline)};
+  if (ratio.interval) std::tie(comparison.low, comparison.high) = std::tie(ratio.interval->low, ratio.interval->high);
+  return comparison;
+}
+
+Warning no_interval_warning(const ScheduleOutcome& outcome, const TimingOptions& options) {
+  const char* advice = outcome.stop.reason == StopReason::max_time ? "raise --max-time"
+                       : options.processes                         ? "raise --processes"
+                                                                   : "raise --iterations";
+  return {"no_interval", fmt::format("an interval needs 3 processes, and there {}; {}",
+                                     outcome.launches == 1 ? "was 1" : "were 2", advice)};
+}
+
+}  // namespace
+
+PairedOutcome time_in_pairs(std::vector<TimedJob>& jobs, const TimingOptions& options, Device& device,
+                            const Machine& machine, std::uint64_t seed, std::size_t first_index) {
+  std::vector<RoundSource*> sources(jobs.size());
+  std::ranges::transform(jobs, sources.begin(), [](TimedJob& job) { return &job; });
+  const auto round_trip = device.remote() != nullptr ? std::optional(device.round_trip()) : std::nullopt;
+  const ScheduleOutcome outcome =
+      take_turns(sources, options,
+                 {[&] { return device.clock(); }, device.observer(), machine.available_memory_bytes, round_trip, seed});
+
+  const bool interrupted = outcome.stop.reason == StopReason::interrupted;
+  const auto place_of = [&](const RoundSource* source) { return std::ranges::find(sources, source) - sources.begin(); };
+  ForeignLoad load;
+  for (TimedJob& job : jobs) {
+    const RoundSource* baseline = baseline_of(sources, &job);
+    Result& result = job.job().result;
+    if (interrupted && job.active()) result.fail({ErrorKind::interrupted, "interrupted"});
+    job.finish();
+    load.add(job.foreign_time(), job.wall_time());
+    if (baseline == nullptr || baseline == &job) continue;
+    if (const auto ratio = ratio_of(*baseline, job)) {
+      result.comparison = comparison_of(*ratio, options.margin, first_index + place_of(baseline));
+      result.comparison->of = basis_of(*baseline, job);
+    }
+  }
+
+  std::vector<Warning> warnings;
+  warn_if_busy(warnings, load, machine, "ratios suffer less than times do");
+  if (!outcome.interleaved) {
+    warnings.push_back(
+        {"not_interleaved",
+         "the workers did not all fit at once, so some ran one after another, and drift widens their ratios"});
+  }
+  const RoundSource* first = baseline_of(sources);
+  if (first != nullptr && !interrupted && !jobs[place_of(first)].median().interval)
+    warnings.push_back(no_interval_warning(outcome, options));
+  return {outcome.stop, std::move(warnings)};
+}
+
+}  // namespace nndyno

@@ -1,0 +1,17 @@
+#pragma once
+
+#include "nndyno/engine/timing/timed_job.h"
+
+namespace nndyno {
+
+struct PairedOutcome {
+  Stop stop;
+  std::vector<Warning> warnings;
+};
+
+// Times the jobs in turns, and writes their latencies and their ratios to the first of their group into their results.
+// `first_index` is the place of the first job's result in the document.
+PairedOutcome time_in_pairs(std::vector<TimedJob>& jobs, const TimingOptions& options, Device& device,
+                            const Machine& machine, std::uint64_t seed, std::size_t first_index = 0);
+
+}  // namespace nndyno

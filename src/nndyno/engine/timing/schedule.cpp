@@ -1,0 +1,109 @@
+#include "nndyno/engine/timing/schedule.h"
+
+#include <algorithm>
+
+namespace nndyno {
+namespace {
+
+using namespace std::chrono_literals;
+
+constexpr Duration kBudgetEach = 4s;
+constexpr Duration kStretchedBudgetEach = 60s;  // for a model too slow for an interval in the usual budget
+constexpr std::int64_t kUsualLaunches = 5;
+constexpr std::int64_t kLeastLaunchesToStop = 8;  // with fewer, an interval is too often narrow by luck
+constexpr std::int64_t kLeastRounds = 3;
+constexpr std::int64_t kUsualRounds = 12;
+constexpr std::int64_t kMostRounds = 200;
+
+}  // namespace
+
+Schedule::Schedule(const TimingOptions& options, std::int64_t sources, bool compared)
+    : options_(options),
+      sources_(std::max<std::int64_t>(sources, 1)),
+      compared_(compared && sources > 1),
+      budget_(options.max_time.value_or(kBudgetEach * sources_)),
+      limit_(options.max_time.value_or(options.fixed_work() ? Duration::max() : kStretchedBudgetEach * sources_)) {}
+
+std::optional<double> Schedule::precision() const {
+  if (options_.fixed_work()) return std::nullopt;
+  // To call two targets the same, the whole interval must fit inside the margin.
+  return options_.precision.value_or(compared_ ? 0.005 : 0.01);
+}
+
+Warmup Schedule::warmup() const { return {budget_ / sources_ / 10, limit_ / sources_ / 4}; }
+
+std::int64_t Schedule::fixed_launches() const {
+  const std::int64_t launches = options_.processes.value_or(kUsualLaunches);
+  return std::min(launches, options_.iterations.value_or(launches));
+}
+
+LaunchPlan Schedule::fixed_plan(std::int64_t launch, Duration slowest) const {
+  const std::int64_t launches = fixed_launches();
+  LaunchPlan plan;
+  if (const auto total = options_.iterations) {
+    plan.runs = *total / launches + (launch < *total % launches ? 1 : 0);
+    const std::int64_t runs_in_round = std::max<std::int64_t>(kRound / std::max(slowest, Duration(1)), 1);
+    plan.turn_runs = std::max(runs_in_round, *plan.runs / kMostRounds);
+  }
+  if (options_.duration) {
+    plan.time = std::max(*options_.duration / launches, Duration(1));
+    plan.turn_time = std::max(kRound, *plan.time / kMostRounds);
+    plan.turn_runs.reset();
+  }
+  return plan;
+}
+
+LaunchPlan Schedule::plan(std::int64_t launch, Duration setup, std::span<const Duration> paces) const {
+  if (options_.fixed_work()) return fixed_plan(launch, std::ranges::max(paces));
+  Duration cycle{};
+  for (const Duration pace : paces) cycle += kRound + pace;
+  // Time for as long as setting up took, but leave room for enough launches: they, not rounds, narrow the interval.
+  const Duration room = budget_ * std::ssize(paces) / sources_ / kLeastLaunchesToStop - setup;
+  const std::int64_t rounds = std::min(std::max(kUsualRounds, setup / cycle), room / cycle);
+  const Duration most_room = limit_ / sources_ / kUsualLaunches * std::ssize(paces) - setup;
+  const std::int64_t least =
+      most_room > 0ns ? std::clamp<std::int64_t>(most_room / cycle, 1, kLeastRounds) : kLeastRounds;
+  return {.rounds = std::clamp(rounds, least, kMostRounds), .turn_time = kRound};
+}
+
+LaunchPlan Schedule::plan_long_turns(const TimingState& now, Duration setup, std::int64_t count,
+                                     LongTurns turns) const {
+  const auto [least, unbroken] = turns;
+  LaunchPlan plan;
+  const Duration each = budget_ / sources_;
+  if (options_.fixed_work()) {
+    plan = fixed_plan(now.launches, least);
+    plan.turn_runs.reset();
+    plan.turn_time = unbroken ? plan.time : std::max(least, plan.turn_time.value_or(least));
+  } else if (unbroken) {
+    plan = {.rounds = 1, .turn_time = std::max(each / (kUsualLaunches + 1) - setup / count, least)};
+  } else {
+    const Duration room = each / kLeastLaunchesToStop - setup / count;
+    plan = {.rounds = std::clamp<std::int64_t>(room / least, kLeastRounds, kUsualRounds), .turn_time = least};
+  }
+  if (options_.max_time) {
+    const Duration left = std::max((*options_.max_time - now.elapsed) / count, kLongRound);
+    plan.turn_time = std::min(plan.turn_time.value_or(left), left);
+  }
+  return plan;
+}
+
+std::optional<StopReason> Schedule::stop_reason(const TimingState& state) const {
+  if (options_.fixed_work()) {
+    if (out_of_time(state.elapsed)) return StopReason::max_time;
+    return state.launches >= fixed_launches() ? std::optional(StopReason::fixed_work) : std::nullopt;
+  }
+  if (state.launches >= kLeastLaunchesToStop && state.half_width && state.half_width <= precision())
+    return StopReason::precision;
+  const Duration budget = state.launches < kUsualLaunches ? limit_ : budget_;
+  return state.elapsed + state.last_launch > budget ? std::optional(StopReason::max_time) : std::nullopt;
+}
+
+double Schedule::progress(const TimingState& state) const {
+  const auto launches = static_cast<double>(state.launches);
+  if (options_.fixed_work()) return launches / static_cast<double>(fixed_launches());
+  const double by_time = std::min(state.elapsed / std::chrono::duration<double>(budget_), 1.0);
+  return options_.max_time ? by_time : std::min(by_time, (launches + 1) / kUsualLaunches);
+}
+
+}  // namespace nndyno

@@ -1,0 +1,258 @@
+#include "nndyno/engine/timing/scheduler.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <random>
+#include <set>
+
+namespace nndyno {
+namespace {
+
+using namespace std::chrono_literals;
+
+constexpr std::size_t kMostWorkers = 32;
+constexpr double kUsableMemory = 0.7;
+
+// What a source has yet to do in this launch.
+struct WorkLeft {
+  RoundSource* source;
+  std::optional<std::int64_t> runs;
+  std::optional<Duration> time;
+
+  void spend(std::int64_t runs_made, Duration time_taken) {
+    if (runs) *runs -= runs_made;
+    if (time) *time -= time_taken;
+  }
+  bool any() const { return source->active() && runs != 0 && (!time || *time > 0ns); }
+};
+
+template <class T>
+std::optional<T> least(std::optional<T> a, std::optional<T> b) {
+  return a && b ? std::min(a, b) : a ? a : b;
+}
+
+bool any_compared(std::span<RoundSource* const> sources) {
+  std::set<std::string> groups;
+  return std::ranges::any_of(
+      sources, [&](const RoundSource* one) { return one->active() && !groups.insert(one->group()).second; });
+}
+
+class Scheduler {
+ public:
+  Scheduler(std::span<RoundSource* const> sources, const TimingOptions& options, const SchedulerContext& context)
+      : sources_(sources),
+        context_(context),
+        random_(context.seed),
+        schedule_(options, std::ranges::count_if(sources, &RoundSource::active), any_compared(sources)) {}
+
+  ScheduleOutcome run() {
+    std::optional<StopReason> reason;
+    while (!reason) {
+      const Duration start = elapsed();
+      launch();
+      state_ = {state_.launches + 1, elapsed(), elapsed() - start, widest_interval()};
+      reason = schedule_.stop_reason(state_);
+      if (std::ranges::none_of(sources_, &RoundSource::active)) reason = StopReason::failed;
+      if (context_.observer.interrupted()) reason = StopReason::interrupted;
+    }
+    return {{*reason, elapsed(), schedule_.precision(), state_.half_width}, state_.launches, interleaved_};
+  }
+
+ private:
+  Duration elapsed() const { return context_.clock() - began_; }
+
+  // No round is begun that would overrun the time.
+  bool must_end(const std::vector<WorkLeft>& work) const {
+    Duration end = elapsed();
+    for (const WorkLeft& left : work) end += left.any() ? left.source->pace() : 0ns;
+    return context_.observer.interrupted() || schedule_.out_of_time(end);
+  }
+
+  void launch() {
+    std::vector<RoundSource*> waiting;
+    std::ranges::copy_if(sources_, std::back_inserter(waiting), &RoundSource::active);
+    // The first launch keeps the user's order, in which inputs are made and outputs compared.
+    if (state_.launches > 0) std::ranges::shuffle(waiting, random_);
+    for (std::span<RoundSource*> rest = waiting; !rest.empty();) {
+      const Duration start = elapsed();
+      const std::span<RoundSource*> started = rest.first(start_those_that_fit(rest));
+      rest = rest.subspan(started.size());
+      interleaved_ &= rest.empty();
+      time_started(started, elapsed() - start);
+      for (RoundSource* source : started) source->stop();
+    }
+  }
+
+  std::size_t start_those_that_fit(std::span<RoundSource*> waiting) {
+    auto free = static_cast<std::int64_t>(static_cast<double>(context_.available_bytes) * kUsableMemory);
+    std::size_t count = 0;
+    for (; count < std::min(waiting.size(), kMostWorkers) && (count == 0 || waiting[count]->memory_needed() <= free);
+         ++count) {
+      show_progress();
+      waiting[count]->start(schedule_.warmup());
+      if (waiting[count]->active()) free -= waiting[count]->memory_needed();
+    }
+    return count;
+  }
+
+  // Cores differ, and so do their neighbours. Single-threaded sources all take the one that the system chose for one of
+  // them.
+  static std::optional<std::int32_t> shared_cpu(const std::vector<WorkLeft>& work) {
+    const auto single = [](const WorkLeft& left) { return left.source->only_cpu().has_value(); };
+    return work.size() > 1 && std::ranges::all_of(work, single) ? work.front().source->only_cpu() : std::nullopt;
+  }
+
+  void time_started(std::span<RoundSource*> started, Duration setup) {
+    std::vector<WorkLeft> work;
+    std::vector<Duration> paces;
+    std::optional<LongTurns> long_turns;
+    for (RoundSource* source : started) {
+      if (!source->active()) continue;
+      work.push_back({source});
+      paces.push_back(source->pace());
+      long_turns = std::max(long_turns, source->long_turns());
+    }
+    if (work.empty()) return;
+    const LaunchPlan plan =
+        long_turns ? schedule_.plan_long_turns({state_.launches, elapsed()}, setup, std::ssize(work), *long_turns)
+                   : schedule_.plan(state_.launches, setup, paces);
+    const auto cpu = shared_cpu(work);
+    for (WorkLeft& left : work) left = {left.source, plan.runs, plan.time};
+    for (std::int64_t round = 0; round != plan.rounds && std::ranges::any_of(work, &WorkLeft::any);) {
+      if (round > 0 && must_end(work)) return;
+      round += long_turns            ? take_long_round(work, plan)
+               : context_.round_trip ? take_rounds_ahead(work, plan, cpu, round)
+                                     : take_round(work, plan, cpu);
+      show_progress();
+    }
+  }
+
+  Duration wake_time() const { return std::min<Duration>(2 * context_.round_trip.value_or(0ns), 100ms); }
+
+  // Each of these three returns how many rounds it took.
+  std::int64_t take_round(std::vector<WorkLeft>& work, const LaunchPlan& plan, std::optional<std::int32_t> cpu) {
+    std::ranges::shuffle(work, random_);
+    for (WorkLeft& left : work) {
+      if (!left.any()) continue;
+      const Duration start = elapsed();
+      const std::int64_t runs =
+          left.source->take({least(left.runs, plan.turn_runs), least(left.time, plan.turn_time), cpu, start});
+      left.spend(runs, elapsed() - start);
+    }
+    return 1;
+  }
+
+  // A far device is woken for each of these turns, and none is ordered ahead.
+  std::int64_t take_long_round(std::vector<WorkLeft>& work, const LaunchPlan& plan) {
+    std::ranges::shuffle(work, random_);
+    for (WorkLeft& left : work) {
+      if (!left.any()) continue;
+      const std::int64_t runs = left.source->take(
+          {.runs = left.runs, .time = least(left.time, plan.turn_time), .at = elapsed(), .wake = wake_time()});
+      left.spend(runs, left.source->turn_time());
+      show_progress();
+    }
+    return 1;
+  }
+
+  // Orders about a second of rounds before it takes any. A far device that waited for us after each turn would be idle
+  // for most of the time, and slow its cores down.
+  std::int64_t take_rounds_ahead(std::vector<WorkLeft>& work, const LaunchPlan& plan, std::optional<std::int32_t> cpu,
+                                 std::int64_t first_round) {
+    std::vector<WorkLeft> expected = work;
+    std::vector<Turn> turns;
+    std::vector<RoundSource*> takers;
+    Duration planned{};
+    std::int64_t round = first_round;
+    do {
+      std::ranges::shuffle(expected, random_);
+      for (WorkLeft& left : expected) {
+        if (!left.any()) continue;
+        const Duration wake = turns.empty() ? wake_time() : 0ns;
+        Turn& turn = turns.emplace_back(Turn{.runs = least(left.runs, plan.turn_runs),
+                                             .time = least(left.time, plan.turn_time),
+                                             .cpu = cpu,
+                                             .wake = wake});
+        planned += reserve(left, turn);
+        takers.emplace_back(left.source)->order(turn);
+      }
+    } while (++round != plan.rounds && std::ranges::any_of(expected, &WorkLeft::any) && planned < 1s &&
+             !schedule_.out_of_time(elapsed() + planned));
+
+    Duration at = elapsed();
+    for (std::size_t i = 0; i < turns.size(); ++i) {
+      turns[i].at = at;
+      const std::int64_t runs = takers[i]->take(turns[i]);
+      std::ranges::find(work, takers[i], &WorkLeft::source)->spend(runs, takers[i]->turn_time());
+      at += takers[i]->turn_time();
+    }
+    began_ += std::clamp(elapsed() - at, 0ns, turns.front().wake);  // waking is the link's cost, not the budget's
+    return round - first_round;
+  }
+
+  // Takes what a turn may do from the work, so that those ordered after it cannot make too many runs. Returns its time.
+  static Duration reserve(WorkLeft& left, Turn& turn) {
+    const Duration pace = std::max(left.source->pace(), 1ns);
+    if (turn.runs && turn.time) turn.runs = std::min<std::int64_t>(*turn.runs, *turn.time / pace + 1);
+    const Duration time = turn.runs ? *turn.runs * pace : std::max(*turn.time, pace);
+    left.spend(turn.runs.value_or(0), time);
+    return time;
+  }
+
+  // A ratio can be far more certain than either time, so a comparison stops on its ratios.
+  std::optional<double> widest_interval() const {
+    std::vector<std::optional<double>> widths;
+    std::map<const RoundSource*, bool> has_rival;  // of each baseline
+    for (const RoundSource* source : sources_) {
+      const RoundSource* first = baseline_of(sources_, source);
+      if (first == nullptr) continue;
+      const bool rival = source != first && source->active();
+      has_rival[first] |= rival;
+      if (!rival) continue;
+      const auto ratio = ratio_of(*first, *source);
+      widths.push_back(ratio ? relative_half_width(*ratio) : std::nullopt);
+    }
+    for (const auto& [first, compared] : has_rival) {
+      if (!compared) widths.push_back(relative_half_width(first->figure()));
+    }
+    if (widths.empty()) return std::nullopt;
+    return std::ranges::min(widths) ? std::ranges::max(widths) : std::nullopt;
+  }
+
+  void show_progress() const {
+    TimingState now = state_;
+    now.elapsed = elapsed();
+    const std::string width = now.half_width ? fmt::format(", ±{:.1f}%", 100 * *now.half_width) : "";
+    context_.observer.progress(fmt::format("timing in process {}{}", now.launches + 1, width), schedule_.progress(now));
+  }
+
+  std::span<RoundSource* const> sources_;
+  const SchedulerContext& context_;
+  std::mt19937_64 random_;
+  Schedule schedule_;
+  TimingState state_;
+  Duration began_ = context_.clock();
+  bool interleaved_ = true;
+};
+
+}  // namespace
+
+ScheduleOutcome take_turns(std::span<RoundSource* const> sources, const TimingOptions& options,
+                           const SchedulerContext& context) {
+  return Scheduler(sources, options, context).run();
+}
+
+const RoundSource* baseline_of(std::span<RoundSource* const> sources, const RoundSource* member) {
+  const auto found = std::ranges::find_if(sources, [&](const RoundSource* one) {
+    return (member == nullptr || member->group() == one->group()) && one->sound();
+  });
+  return found == sources.end() ? nullptr : *found;
+}
+
+std::optional<Estimate> ratio_of(const RoundSource& baseline, const RoundSource& other) {
+  const Basis basis = basis_of(baseline, other);
+  return paired_ratio(baseline.rounds(basis), other.rounds(basis));
+}
+
+}  // namespace nndyno

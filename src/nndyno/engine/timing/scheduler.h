@@ -1,0 +1,75 @@
+// Who is timed when. It knows no worker and no real clock, so that a simulation can stand in for both.
+#pragma once
+
+#include <functional>
+
+#include "nndyno/core/observer.h"
+#include "nndyno/engine/timing/schedule.h"
+
+namespace nndyno {
+
+// How much one turn may do. It ends at whichever limit comes first.
+struct Turn {
+  std::optional<std::int64_t> runs;
+  std::optional<Duration> time;
+  std::optional<std::int32_t> cpu;
+  Duration at{};
+  Duration wake{};  // untimed runs first, for a device that has been idle
+};
+
+// One thing that is timed, in one process after another.
+class RoundSource {
+ public:
+  virtual ~RoundSource() = default;
+
+  // Starts a fresh process, and takes it through load, compile, the first run and warm-up.
+  virtual void start(const Warmup& warmup) = 0;
+  // Asks for a turn ahead of its take(), so that a far device goes from turn to turn without waiting for us.
+  virtual void order(const Turn& turn) = 0;
+  // Times one round, and returns how many runs it made.
+  virtual std::int64_t take(const Turn& turn) = 0;
+  virtual void stop() = 0;
+
+  virtual bool active() const = 0;               // until it fails
+  virtual bool sound() const = 0;                // it was timed, and has not failed through a fault of its own
+  virtual const std::string& group() const = 0;  // times are compared only within one
+  virtual Duration pace() const = 0;             // of one run, as last seen
+  virtual Duration turn_time() const = 0;        // of the last turn, by the worker's clock
+  virtual std::optional<std::int32_t> only_cpu() const = 0;  // where it last ran, if it has one thread
+  virtual std::int64_t memory_needed() const = 0;
+  virtual std::optional<LongTurns> long_turns() const = 0;
+
+  virtual Basis basis() const = 0;
+  virtual RoundMedians rounds(Basis of) const = 0;
+  virtual Estimate figure() const = 0;  // on its basis
+};
+
+struct SchedulerContext {
+  std::function<Duration()> clock;
+  Observer observer;
+  std::int64_t available_bytes = 0;
+  std::optional<Duration> round_trip;  // to a far device
+  std::uint64_t seed = 0;
+};
+
+struct ScheduleOutcome {
+  Stop stop;
+  std::int64_t launches = 0;
+  bool interleaved = true;  // all the sources fitted in memory at once
+};
+
+// Each launch gives every source a fresh process. Within it they take short turns in shuffled order.
+ScheduleOutcome take_turns(std::span<RoundSource* const> sources, const TimingOptions& options,
+                           const SchedulerContext& context);
+
+// The first that is sound: in the group of `member`, or of all. Null if there is none.
+const RoundSource* baseline_of(std::span<RoundSource* const> sources, const RoundSource* member = nullptr);
+
+// One that misses its rate turns the question to throughput.
+inline Basis basis_of(const RoundSource& baseline, const RoundSource& other) {
+  return std::max(baseline.basis(), other.basis());
+}
+
+std::optional<Estimate> ratio_of(const RoundSource& baseline, const RoundSource& other);
+
+}  // namespace nndyno

@@ -1,0 +1,294 @@
+#include "nndyno/engine/timing/timed_job.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <cmath>
+
+#include "nndyno/core/wording.h"
+#include "nndyno/engine/timing/denormals.h"
+
+namespace nndyno {
+namespace {
+
+using namespace std::chrono_literals;
+using protocol::Round;
+
+constexpr std::int64_t kMostStoredSamples = 20000;
+constexpr Duration kForever = 24h * 365;
+constexpr Duration kLongestRequest = 1s;  // so that a crash loses little, and a hang is soon told from work
+
+// The inputs with their shapes, if those are the same in every step.
+std::vector<TensorInfo> common_shapes(const std::vector<protocol::Step>& steps) {
+  std::vector<TensorInfo> infos = infos_of(steps.front().inputs);
+  const auto same_shape = [](const Tensor& tensor, const TensorInfo& info) { return tensor.info.shape == info.shape; };
+  for (const protocol::Step& step : steps) {
+    if (!std::ranges::equal(step.inputs, infos, same_shape)) return {};
+  }
+  return infos;
+}
+
+// Those of the rounds that one request stood for, up to where the timings settled.
+void add_medians(std::vector<double>& medians, const std::vector<Duration>& samples, std::int64_t rounds) {
+  const std::ptrdiff_t each = (std::ssize(samples) + rounds - 1) / rounds;
+  for (auto first = samples.begin(); first != samples.end() && !has_settled(medians);) {
+    const auto last = first + std::min(each, samples.end() - first);
+    medians.push_back(median_ns(std::vector(std::exchange(first, last), last)));
+  }
+}
+
+template <class Value>
+std::optional<double> median_over(const std::vector<ProcessRecord>& processes, Value value) {
+  std::vector<Duration> times;
+  for (const ProcessRecord& process : processes) {
+    if (const std::optional<Duration> time = process.*value) times.push_back(*time);
+  }
+  return times.empty() ? std::nullopt : std::optional(median_ns(times));
+}
+
+}  // namespace
+
+template <class Action>
+void TimedJob::guarded(Action action) {
+  if (!active()) return;
+  try {
+    action();
+    session_->worker().suspend();
+  } catch (const Error& error) {
+    session_.reset();
+    Result& result = job_->result;
+    result.fail(error);
+    // A model that ran on these inputs before did not fail for them.
+    const bool first_run = result.fault->iteration == 1 && !result.fault->thread && processes_.size() == 1;
+    if (first_run && workload_.run_failure_hint) *result.reason += workload_.run_failure_hint();
+  } catch (const std::bad_alloc&) {
+    session_.reset();
+    job_->result.fail(out_of_memory("the tensors of " + job_->model->record.source));
+  }
+}
+
+void TimedJob::start(const Warmup& warmup) {
+  guarded([&] {
+    begin_process();
+    const bool slow = latency_ > warmup.longest_run;
+    if (!slow || options_->warmup_runs || options_->warmup_time) warm_up(warmup.cap);
+    Worker& worker = session_->worker();
+    processes_.back().memory = worker.call(protocol::ReadMemory{});
+    if (processes_.size() == 1 && latency_ < warmup.longest_run / 2 && !mode().times_its_writes())
+      warn_of_denormals(worker, latency_, job_->result);
+    if (mode().times_its_writes()) return;
+    if (processes_.size() > 1 && latency_ > kRound * 10) return;  // one reading of the copies must do
+    const std::int64_t runs =
+        latency_ > warmup.longest_run / 4 ? 0 : std::clamp<std::int64_t>(kRound / (latency_ + 1ns), 1, 9);
+    const auto copies = worker.call(protocol::TimeCopies{runs});
+    copies_.writes.insert(copies_.writes.end(), copies.writes.begin(), copies.writes.end());
+    copies_.reads.insert(copies_.reads.end(), copies.reads.begin(), copies.reads.end());
+  });
+}
+
+void TimedJob::begin_process() {
+  protocol::Bind bind;
+  const auto shapes = [&](const std::vector<TensorInfo>& declared) {
+    bind.steps = workload_.steps(declared);
+    return common_shapes(bind.steps);
+  };
+  Session& session = session_.emplace(*device_, *job_, SessionOptions{.shapes = shapes});
+  if (bind.steps.empty()) bind.steps = workload_.steps(session.inputs());
+  job_->result.inputs = infos_of(bind.steps.front().inputs);
+  processes_.push_back({.load_ns = session.load_time(), .compile_ns = session.compile_time()});
+
+  session.worker().call(bind);
+  if (!mode().times_its_writes()) bind.steps.clear();  // they may be gigabytes, and the outputs are yet to come
+  latency_ = session.worker().call(protocol::TimeSequential{{.most_runs = 1, .warm_up = true}}).samples.at(0);
+  processes_.back().first_run_ns = latency_;
+  if (processes_.size() == 1) take_first_outputs();
+  mode().begin_process(session, bind);
+}
+
+void TimedJob::take_first_outputs() {
+  Session& session = *session_;
+  std::vector<Tensor> outputs = session.worker().call(protocol::ReadOutputs{});
+  add_quantization(outputs, session.outputs());
+  job_->result.outputs = infos_of(outputs);
+  session.explain();
+  if (workload_.first_outputs) workload_.first_outputs(std::move(outputs));
+}
+
+void TimedJob::warm_up(Duration cap) {
+  const Device& device = *device_;
+  const bool fixed = options_->warmup_runs || options_->warmup_time;
+  const std::int64_t most_runs = options_->warmup_runs.value_or(std::numeric_limits<std::int64_t>::max());
+  const Duration deadline = device.clock() + (fixed ? options_->warmup_time.value_or(kForever) : cap);
+  // A far device does several rounds in one request, or it would be idle more than it works.
+  const std::int64_t most_rounds = std::min<std::int64_t>(1 + device.round_trip() / kRound, 10);
+  std::int64_t& runs = processes_.back().warmup_runs;
+  std::vector<double> medians;
+  while (runs < most_runs && (device.clock() < deadline || (!fixed && runs == 0)) && (fixed || !has_settled(medians))) {
+    const std::int64_t rounds = std::clamp<std::int64_t>((deadline - device.clock()) / kRound, 1, most_rounds);
+    const Round round{.duration = rounds * kRound,
+                      .most_runs = std::min(most_runs - runs, Round::kMostRuns),
+                      .rewrite_inputs = job_->result.in_force->run_consumes_inputs,
+                      .warm_up = true};
+    mode().send(session_->worker(), round, std::nullopt);
+    const protocol::RoundTimes times = receive(round);
+    runs += std::ssize(times.samples);
+    add_medians(medians, times.samples, rounds);
+  }
+  if (!fixed && medians.size() > 2 && !has_settled(medians)) ++unsettled_;
+}
+
+protocol::RoundTimes TimedJob::receive(const Round& round) {
+  const Duration planned = round.lead_in_time + std::min(round.duration, kLongestRequest) + mode().gap();
+  protocol::RoundTimes times = session_->worker().receive<protocol::NextPart>(planned);
+  if (times.samples.empty() && long_turns()) return times;  // the last part may hold none
+  if (times.samples.empty()) throw protocol::malformed();
+  latency_ = Duration(std::llround(median_ns(times.samples)));
+  cpu_ = times.cpu;
+  return times;
+}
+
+Round TimedJob::round_for(const Turn& turn, std::int64_t runs_done, Duration time_left) const {
+  // Another worker has just had the caches. In a run of 50 ms, refilling them hardly shows.
+  const bool lead_in = runs_done == 0 && latency_ < 50ms && options_->pause == 0ns && options_->warmup_runs != 0 &&
+                       options_->warmup_time != 0ns;
+  return {.duration = std::min(time_left, kLongestRequest),
+          .most_runs = turn.runs.value_or(std::numeric_limits<std::int64_t>::max()) - runs_done,
+          .lead_in = lead_in ? 1 : 0,
+          .lead_in_time = lead_in ? turn.wake : 0ns,
+          .rewrite_inputs = job_->result.in_force->run_consumes_inputs};
+}
+
+void TimedJob::order(const Turn& turn) {
+  guarded([&] {
+    mode().send(session_->worker(), round_for(turn, 0, turn.time.value_or(kForever)), turn.cpu);
+    ++ordered_;
+  });
+}
+
+std::int64_t TimedJob::take(const Turn& turn) {
+  RoundRecord record{.at_ns = turn.at, .samples_ns = std::vector<Duration>()};
+  turn_time_ = {};
+  guarded([&] {
+    const std::uint64_t printed_before = session_->worker().printed_bytes();
+    if (long_turns()) {
+      take_long_turn(turn, record);
+    } else {
+      take_short_turn(turn, record);
+    }
+    printed_bytes_ += session_->worker().printed_bytes() - printed_before;
+  });
+  if (ordered_ > 0) --ordered_;
+  const std::int64_t count = record.count;
+  if (count > 0) processes_.back().rounds.push_back(std::move(record));
+  return count;
+}
+
+void TimedJob::take_short_turn(const Turn& turn, RoundRecord& record) {
+  const std::int64_t most_runs = turn.runs.value_or(std::numeric_limits<std::int64_t>::max());
+  std::vector<double> medians;
+  for (Duration left = turn.time.value_or(kForever); record.count < most_runs && left > 0ns;) {
+    const Round round = round_for(turn, record.count, left);
+    if (ordered_ == 0) mode().send(session_->worker(), round, turn.cpu);
+    protocol::RoundTimes times = receive(round);
+    left -= std::ssize(times.samples) == Round::kMostRuns ? times.wall_time : round.duration;
+    if (ordered_ > 0) left = 0ns;  // it was one request, and other turns have followed it
+    turn_time_ += std::max(times.wall_time - round.lead_in_time, 1ns);
+    count(times, record, medians);
+    mode().add(times, record);
+  }
+}
+
+// One round however long, whose parts arrive while the worker goes on.
+void TimedJob::take_long_turn(const Turn& turn, RoundRecord& record) {
+  Round round = round_for(turn, 0, {});
+  round.duration = turn.time.value_or(kForever);
+  std::vector<double> medians;
+  for (mode().send(session_->worker(), round, std::nullopt);; session_->worker().send(protocol::NextPart{})) {
+    protocol::RoundTimes times = receive(round);
+    count(times, record, medians);
+    if (record.count == 0) throw protocol::malformed();
+    mode().add(times, record);
+    if (!times.unfinished) break;
+  }
+  turn_time_ = mode().time_spent(round, record);
+}
+
+void TimedJob::count(protocol::RoundTimes& times, RoundRecord& record, std::vector<double>& medians) {
+  cpu_time_ += times.cpu_time;
+  wall_time_ += times.wall_time;
+  foreign_time_ += times.foreign_time;
+  if (times.samples.empty()) return;
+  medians.push_back(median_ns(times.samples));
+  distribution_.add(times.samples);
+  double total = record.mean_ns * static_cast<double>(record.count);
+  for (const Duration sample : times.samples) total += static_cast<double>(sample.count());
+  record.count += std::ssize(times.samples);
+  record.mean_ns = total / static_cast<double>(record.count);
+  record.median_ns = nndyno::median(medians);
+  if (distribution_.count() <= kMostStoredSamples) {
+    record.samples_ns->insert(record.samples_ns->end(), times.samples.begin(), times.samples.end());
+  }
+  checked_runs_ += times.checked;
+  for (protocol::StepOutputs& changed : times.changed) {
+    add_quantization(changed.outputs, session_->outputs());
+    workload_.check(std::move(changed));
+  }
+}
+
+std::int64_t TimedJob::memory_needed() const {
+  if (!processes_.empty() && processes_.back().memory) {
+    const MemoryUse& used = *processes_.back().memory;
+    return used.process_bytes - used.added_bytes + used.peak_bytes;
+  }
+  // Until it is known: the file, the parsed weights and the packed ones.
+  constexpr std::int64_t kRuntimeBytes = 100 << 20;
+  return kRuntimeBytes + (2 + mode().model_copies()) * job_->model->record.size_bytes.value_or(0);
+}
+
+Costs TimedJob::costs() const {
+  Costs costs{.load_ns = *median_over(processes_, &ProcessRecord::load_ns),
+              .compile_ns = *median_over(processes_, &ProcessRecord::compile_ns),
+              .first_run_ns = median_over(processes_, &ProcessRecord::first_run_ns)};
+  if (!copies_.writes.empty()) {
+    costs.write_inputs_ns = median_ns(copies_.writes);
+    costs.read_outputs_ns = median_ns(copies_.reads);
+  }
+  if (timed()) {
+    costs.cpu_ns = static_cast<double>(cpu_time_.count()) / static_cast<double>(distribution_.count());
+    costs.runs_per_second = 1e9 / distribution_.mean();
+  }
+  // The last process, since the first was also asked to explain itself.
+  for (const ProcessRecord& process : processes_) {
+    if (process.memory) costs.memory = process.memory;
+  }
+  return costs;
+}
+
+void TimedJob::finish() {
+  stop();
+  Result& result = job_->result;
+  // The time of an accelerator that took nothing is the lie that its error is there to prevent.
+  if (processes_.empty() || result.status == Status::unsupported) return;
+  result.costs = costs();
+  if (timed()) result.latency = latency_of(distribution_, median());
+  result.processes = processes_;
+  if (timed()) mode().finish(result);
+  for (ProcessRecord& process : *result.processes) {
+    for (RoundRecord& round : process.rounds) {
+      if (distribution_.count() > kMostStoredSamples) round.samples_ns.reset();
+    }
+  }
+  if (2 * unsettled_ > std::ssize(processes_)) {
+    result.warnings.push_back(
+        {"unsettled", "it was still getting faster when warm-up reached its cap; give it longer with --warmup"});
+  }
+  if (printed_bytes_ > 0) {
+    result.warnings.push_back(
+        {"noisy_runtime",
+         fmt::format("the runtime printed {} bytes during timed runs, and the time to print is in the figures",
+                     printed_bytes_),
+         {{"bytes", printed_bytes_}}});
+  }
+}
+
+}  // namespace nndyno

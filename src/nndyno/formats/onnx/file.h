@@ -1,0 +1,67 @@
+// An ONNX file taken apart where it lies. Only small messages are parsed, so weights are neither read nor copied, and
+// what is written back is the bytes that were there.
+#pragma once
+
+#include <onnx-ml.pb.h>
+
+#include <functional>
+
+#include "nndyno/core/file.h"
+#include "nndyno/formats/format.h"
+#include "nndyno/graph/summary.h"
+
+namespace nndyno {
+
+struct OnnxInitializer {
+  onnx::TensorProto header;  // all but the data
+  ByteView bytes;
+};
+
+struct OnnxFile {
+  explicit OnnxFile(const Path& model_path);
+
+  template <class Message>
+  Message parse(ByteView bytes) const {
+    Message message;
+    merge(bytes, message);
+    return message;
+  }
+  void merge(ByteView bytes, google::protobuf::MessageLite& into) const;
+
+  Path path;
+  FileBytes file;
+  onnx::ModelProto model;  // all but the graph
+  onnx::GraphProto graph;  // all but the nodes and initializers
+  std::vector<ByteView> nodes;
+  std::vector<OnnxInitializer> initializers;
+};
+
+// Visits a node and then those in its subgraphs, and every tensor that any of them holds.
+void walk(onnx::NodeProto& node, const std::function<void(onnx::NodeProto&)>& visit_node,
+          const std::function<void(onnx::TensorProto&)>& visit_tensor);
+
+bool is_quantized_operator(std::string_view type);
+void count_operator(ModelSummary& summary, const std::string& domain, const std::string& type);
+
+// MatMulNBits' attribute, which allows its activations a narrower type.
+inline constexpr std::string_view kAccuracyLevel = "accuracy_level";
+void note_accuracy_level(ModelSummary& summary, std::int64_t level);
+
+struct ExternalData {
+  std::string location;
+  std::uint64_t offset = 0;
+  std::optional<std::uint64_t> length;
+};
+std::optional<ExternalData> external_data(const onnx::TensorProto& tensor);
+
+// Moves a tensor's external data into the message.
+void inline_data(onnx::TensorProto& tensor, const Path& model_path);
+
+std::string onnx_type_name(std::int32_t type);
+std::int32_t onnx_type(DType dtype);
+TensorInfo info_of(const onnx::ValueInfoProto& value);
+Tensor tensor_of(onnx::TensorProto tensor, const Path& source);
+
+std::unique_ptr<GraphFile> open_onnx_graph(const Path& path, const std::string& signature);
+
+}  // namespace nndyno

@@ -1,0 +1,37 @@
+#pragma once
+
+#include <tflite_generated.h>
+
+#include "nndyno/core/file.h"
+#include "nndyno/formats/flatbuffer.h"
+#include "nndyno/formats/format.h"
+
+namespace nndyno::tflite {
+
+// A mapped model in which every offset, and every index that we follow, is in range.
+class File {
+ public:
+  explicit File(const Path& path);
+
+  ByteView bytes() const { return file_.bytes(); }
+  const Model& model() const { return *model_; }
+
+  ByteView data_of(const Buffer& buffer) const;
+  bool is_constant(const Tensor& tensor) const;
+  std::string type_of(const Operator& op) const;
+
+ private:
+  FileBytes file_;
+  const Model* model_;
+};
+
+TensorInfo info_of(const Tensor& tensor);
+bool is_quantized(const Tensor& tensor);
+
+}  // namespace nndyno::tflite
+
+namespace nndyno {
+
+std::unique_ptr<GraphFile> open_tflite_graph(const Path& path, const std::string& signature);
+
+}  // namespace nndyno

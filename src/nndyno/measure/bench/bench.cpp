@@ -1,0 +1,284 @@
+#include "nndyno/measure/bench.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <set>
+
+#include "nndyno/core/wording.h"
+#include "nndyno/engine/each_device.h"
+#include "nndyno/engine/record.h"
+#include "nndyno/engine/same_answer.h"
+#include "nndyno/engine/timing/compile_cache.h"
+#include "nndyno/engine/timing/paired.h"
+#include "nndyno/measure/bench/sweep.h"
+#include "nndyno/samples/fit.h"
+#include "nndyno/samples/inputs.h"
+#include "nndyno/samples/npy.h"
+#include "nndyno/store/folder.h"
+
+namespace nndyno {
+namespace {
+
+// What the targets of one model share at one shape: the inputs, made for the first to ask, and the first answer.
+struct Entry {
+  std::optional<Inputs> inputs;
+  Job* reference = nullptr;
+  std::vector<Tensor> answer;
+};
+
+// Targets that call different signatures or methods run different functions.
+using Function = std::pair<const Model*, std::string>;
+
+class Bench {
+ public:
+  explicit Bench(const BenchOptions& options) : options_(options), device_(options.device) {}
+
+  Document run() {
+    Document document = begin_document("bench", device_, options_.device);
+    record_timing(document.settings, options_.timing);
+    record_inputs(document, options_.inputs);
+    record_variations(document.settings, options_);
+    jobs_ = plan_jobs(find_models(options_.models, device_, {options_.targets, device_}), options_.targets, device_);
+    conditions_ = spread_jobs(jobs_, options_, device_);
+    if (options_.tolerance) find_what_to_compare(document);
+    for (const Job& job : jobs_) functions_.insert(function_of(job));
+    if (jobs_.size() == 1 && options_.timing.margin != TimingOptions().margin)
+      warn_of_unused(document, "--margin", "one result gets no verdict");
+
+    std::vector<TimedJob> timed;
+    timed.reserve(jobs_.size());
+    for (Job& job : jobs_) timed.emplace_back(job, workload_for(job), options_.timing, device_);
+    PairedOutcome outcome =
+        time_in_pairs(timed, options_.timing, device_, document.devices.front().before, options_.inputs.seed);
+    document.stop = outcome.stop;
+    std::ranges::move(outcome.warnings, std::back_inserter(document.warnings));
+
+    for (Job& job : jobs_) {
+      if (options_.compile_cache && job.runnable()) time_cache(job);
+    }
+    for (const auto& [job, disagreement] : disagreements_) judge(*job, disagreement);
+    for (auto& [job, warning] : unchecked_) {
+      if (options_.tolerance && job->runnable())
+        job->result.fail_check("--tolerance cannot be held: " + warning.message);
+      job->result.warnings.push_back(std::move(warning));
+    }
+    warn_of_precisions(document.warnings);
+    finish_document(document, jobs_, device_);
+    return document;
+  }
+
+ private:
+  struct Disagreement {
+    std::size_t step;
+    std::string problem;
+  };
+
+  Function function_of(const Job& job) const {
+    const Model* model = across_models_ ? nullptr : job.model.get();
+    for (const char* option : {"signature", "method"}) {
+      if (job.target.options.contains(option)) return {model, job.target.options.at(option)};
+    }
+    return {model, ""};
+  }
+
+  // The jobs whose outputs no other's can be held against.
+  std::vector<std::string> uncompared() const {
+    const auto key = [&](const Job& job) { return std::pair(function_of(job), choices_of(job).front().label); };
+    std::map<std::pair<Function, std::string>, int> counts;
+    for (const Job& job : jobs_) {
+      if (job.runnable()) ++counts[key(job)];
+    }
+    std::vector<std::string> names;
+    for (const Job& job : jobs_) {
+      if (job.runnable() && counts[key(job)] == 1) names.push_back(job.result.name);
+    }
+    return names;
+  }
+
+  // --tolerance asks for a check. Where no model has two targets, it is of the models against the first.
+  void find_what_to_compare(Document& document) {
+    document.settings["tolerance"] = fmt::format("{}", *options_.tolerance);
+    if (std::ranges::any_of(jobs_, [](const Job& job) { return job.result.fault.has_value(); })) return;
+    across_models_ = std::ssize(uncompared()) == std::ranges::count_if(jobs_, &Job::runnable);
+    const std::vector<std::string> alone = uncompared();
+    if (alone.empty()) return;
+    throw bad_input(
+        fmt::format("--tolerance has nothing to compare with {}; name a second model or a second --on that runs it",
+                    some_of(alone)));
+  }
+
+  std::size_t place_of(const Job& job) const { return &job - jobs_.data(); }
+  const std::vector<InputChoice>& choices_of(const Job& job) const { return conditions_[place_of(job)].inputs; }
+  Entry& entry_of(const Job& job, std::size_t step = 0) {
+    return entries_[{function_of(job), choices_of(job).at(step).label}];
+  }
+
+  std::unique_ptr<TimingMode> mode_for(Job& job) {
+    const auto& [concurrency, rate] = conditions_[place_of(job)].traffic;
+    if (rate) return timing_at_rate(concurrency.value_or(1), *rate);
+    if (concurrency) return concurrent_timing(*concurrency);
+    if (options_.cycles.empty()) return sequential_timing(options_.timing.pause);
+    std::vector<std::string> labels;
+    for (const InputChoice& choice : choices_of(job)) labels.push_back(choice.label);
+    return cycling_timing(options_.timing.pause, labels,
+                          [&](protocol::StepOutputs later) { take_answer(job, later.step, std::move(later.outputs)); });
+  }
+
+  Workload workload_for(Job& job) {
+    return {.steps =
+                [&](const std::vector<TensorInfo>& declared) {
+                  std::vector<protocol::Step> steps(choices_of(job).size());
+                  for (std::size_t i = 0; i < steps.size(); ++i) steps[i].inputs = inputs_for(job, i, declared);
+                  return steps;
+                },
+            .mode = mode_for(job),
+            .first_outputs = [&](std::vector<Tensor> outputs) { take_answer(job, 0, std::move(outputs)); },
+            .run_failure_hint =
+                [&] { return entry_of(job).inputs->generated ? fmt::format("; {}", kGeneratedInputsHint) : ""; },
+            .group = conditions_[place_of(job)].group};
+  }
+
+  std::vector<Tensor> inputs_for(Job& job, std::size_t step, const std::vector<TensorInfo>& declared) {
+    Entry& entry = entry_of(job, step);
+    if (entry.inputs) {
+      try {
+        return in_order_of(declared, entry.inputs->tensors);
+      } catch (const Error& error) {
+        if (!across_models_) throw;
+        throw bad_input(fmt::format("--tolerance gives every model the first one's inputs: {}", error.what()));
+      }
+    }
+    const auto& [label, options] = choices_of(job)[step];
+    try {
+      entry.inputs = make_inputs(declared, options, functions_.size() > 1);
+    } catch (const Error& error) {
+      if (label.empty()) throw;
+      throw Error(error.kind(), fmt::format("it cannot run at {}: {}", label, error.what()));
+    }
+    std::ranges::copy(entry.inputs->warnings, std::back_inserter(job.result.warnings));
+    return entry.inputs->tensors;
+  }
+
+  void take_answer(Job& job, std::size_t step, std::vector<Tensor> outputs) {
+    Entry& entry = entry_of(job, step);
+    if (options_.save_outputs && step == 0) save(outputs, Path(*options_.save_outputs) / std::to_string(place_of(job)));
+    if (std::ranges::any_of(outputs, has_non_finite)) {
+      job.result.warnings.push_back(
+          {"non_finite_output", "the outputs hold NaN or infinity, which can run at another speed than real values"});
+    }
+    if (entry.reference != nullptr && entry.reference != &job && step == 0) note_unreadable(entry.answer, job);
+    if (entry.reference == nullptr) {
+      entry.reference = &job;
+      entry.answer = std::move(outputs);
+    } else if (entry.reference != &job && !disagreements_.contains(&job)) {
+      if (auto problem = check_agreement(entry.answer, outputs, tolerance(*entry.reference, job), job.result))
+        disagreements_[&job] = {step, std::move(*problem)};
+    }
+  }
+
+  void note_unreadable(const std::vector<Tensor>& answer, Job& job) {
+    std::vector<std::string> names;
+    for (const Tensor& output : answer) {
+      if (output.info.dtype == DType::other) names.push_back(output.info.name);
+    }
+    if (!names.empty())
+      unchecked_[&job] = {"unchecked_outputs",
+                          "these outputs are not tensors, so they cannot be compared: " + some_of(names)};
+  }
+
+  static void save(const std::vector<Tensor>& outputs, const Path& folder) {
+    claim_folder(folder);
+    for (std::size_t i = 0; i < outputs.size(); ++i) {
+      if (outputs[i].info.dtype != DType::other) write_npy(folder / fmt::format("{}.npy", i), outputs[i]);
+    }
+  }
+
+  double tolerance(const Job& reference, const Job& job) const {
+    return options_.tolerance.value_or(default_tolerance(reference, job));
+  }
+
+  void time_cache(Job& job) {
+    try {
+      job.result.reason = time_compile_cache(device_, job, entry_of(job).inputs->tensors);
+      if (job.result.reason) job.result.status = Status::wrong_output;
+    } catch (const Error& error) {
+      job.result.fail(error);
+    }
+  }
+
+  // A model that draws random numbers disagrees with itself.
+  bool is_random(Entry& entry) {
+    try {
+      Job again = *entry.reference;
+      Session session(device_, again, {.shapes = [&](const auto& declared) {
+                        return infos_of(in_order_of(declared, entry.inputs->tensors));
+                      }});
+      const auto outputs = session.infer(in_order_of(session.inputs(), entry.inputs->tensors));
+      return check_agreement(entry.answer, outputs, tolerance(again, again), again.result).has_value();
+    } catch (const Error&) {
+      return false;  // no excuse was found
+    }
+  }
+
+  void judge(Job& job, const Disagreement& disagreement) {
+    const auto& [step, problem] = disagreement;
+    Entry& entry = entry_of(job, step);
+    const std::string shape = options_.cycles.empty() ? "" : " at " + choices_of(job)[step].label;
+    const std::string message =
+        fmt::format("against {}{}, {}", across_models_ ? entry.reference->result.name : entry.reference->result.target,
+                    shape, problem);
+    if (is_random(entry)) {
+      unchecked_[&job] = {"random_outputs",
+                          "the model's outputs differ from one process to the next, so they cannot be compared"};
+      job.result.output_checks.reset();
+    } else if (!options_.tolerance && rounding_can_reorder(*entry.reference, job)) {
+      job.result.warnings.push_back(
+          {"ranked_outputs",
+           message +
+               "; the model ranks its results, so rounding may only have reordered them: check with `nndyno eval`"});
+    } else if (job.runnable()) {
+      job.result.status = Status::wrong_output;
+      job.result.reason = message;
+    } else {
+      job.result.warnings.push_back({"wrong_output", message});
+    }
+  }
+
+  void warn_of_precisions(std::vector<Warning>& warnings) {
+    for (const Job& job : jobs_) {
+      if (!job.result.latency) continue;
+      const Job* reference = entry_of(job).reference;
+      const auto& [ours, theirs] = std::tie(job.result.in_force->precision, reference->result.in_force->precision);
+      if (ours == theirs || job.model != reference->model) continue;
+      warnings.push_back(
+          {"mixed_precision", fmt::format("{}: {} computed in {}, and {} in {}, so they did not do the same work",
+                                          job.result.name, job.result.target, ours, reference->result.target, theirs)});
+    }
+  }
+
+  const BenchOptions& options_;
+  Device device_;
+  std::vector<Job> jobs_;
+  std::vector<Conditions> conditions_;  // of each job
+  bool across_models_ = false;
+  std::set<Function> functions_;
+  std::map<std::pair<Function, std::string>, Entry> entries_;
+  std::map<Job*, Disagreement> disagreements_;
+  std::map<Job*, Warning> unchecked_;  // why its outputs, or some, were not compared
+};
+
+}  // namespace
+
+Document bench(const BenchOptions& options) {
+  check_timing(options.timing);
+  check_variations(options);
+  if (options.save_outputs) claim_folder(*options.save_outputs);
+  return on_each_device(options, [&](BenchOptions& own) {
+    if (own.save_outputs && several_devices(options.device))
+      *own.save_outputs += "/" + distinct_place_name(own.device.names[0]);
+    return Bench(own).run();
+  });
+}
+
+}  // namespace nndyno

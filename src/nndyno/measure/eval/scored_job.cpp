@@ -1,0 +1,138 @@
+#include "nndyno/measure/eval/scored_job.h"
+
+#include <fmt/format.h>
+#include <zlib.h>
+
+#include "nndyno/core/wording.h"
+#include "nndyno/samples/fit.h"
+#include "nndyno/tasks/registry.h"
+
+namespace nndyno {
+namespace {
+
+std::size_t output_named(const std::string& name, const std::vector<TensorInfo>& outputs) {
+  if (const auto at = find_by_name({.name = name}, outputs)) return *at;
+  const std::vector<std::string> names = names_of(outputs);
+  const auto guess = nearest(name, names);
+  throw bad_input(fmt::format("--output-name: the model has no output '{}'; {}", name,
+                              guess ? "did you mean '" + *guess + "'?" : "it has " + some_of(names)));
+}
+
+}  // namespace
+
+void ScoredJob::start(Device& device) {
+  if (!job_->runnable()) return;
+  const auto shapes = [&](const std::vector<TensorInfo>& declared) { return task_->shapes(declared); };
+  try {
+    device.observer().progress("loading " + result().name);
+    session_.emplace(device, *job_, SessionOptions{.shapes = shapes});
+    session_->explain();
+    session_->worker().suspend();
+    if (breaks_rules(task_->input_problem(session_->inputs()))) return;
+    std::vector<TensorInfo> outputs = session_->outputs();
+    if (options_->output_name) {
+      named_output_ = output_named(*options_->output_name, outputs);
+      outputs = {TensorInfo(outputs[*named_output_])};
+    }
+    recipe_ = task_->recipe_for(session_->inputs(), outputs, result().warnings);
+    result().inputs = recipe_.inputs;
+  } catch (const Error& error) {
+    result().fail(error);
+    session_.reset();
+  }
+}
+
+bool ScoredJob::breaks_rules(const std::optional<std::string>& problem) {
+  if (!problem) return false;
+  result().fail_check(*problem);
+  return true;
+}
+
+std::vector<protocol::Inference> ScoredJob::infer(const protocol::Infer& request) {
+  auto inferences = session_->worker().call(request, last_run_ * std::ssize(request.steps));
+  session_->worker().suspend();
+  for (protocol::Inference& inference : inferences) {
+    add_quantization(inference.outputs, session_->outputs());
+    if (!result().outputs) result().outputs = infos_of(inference.outputs);
+    if (named_output_) inference.outputs = {Tensor(inference.outputs.at(*named_output_))};
+  }
+  return inferences;
+}
+
+void ScoredJob::take(const Batch::Serving& serving) try {
+  const std::vector<protocol::Inference> inferences = infer(serving.request);
+  load_.add(inferences.back().foreign_time, inferences.back().wall_time);
+  if (breaks_rules(task_->output_problem(*result().outputs))) return;
+  std::vector<Duration> times;
+  std::size_t taken = 0;
+  for (; taken < inferences.size() && !out_of_time_; ++taken) {
+    predictions_.push_back(task_->read(inferences[taken].outputs, serving.samples[taken], 0));
+    last_run_ = inferences[taken].time;
+    if (reached_++ == 0) continue;  // the first sample warms up
+    times.push_back(last_run_);
+    spent_ += last_run_;
+    out_of_time_ = options_->budget && spent_ / std::ssize(task_->samples()) >= *options_->budget;
+  }
+  miss(std::span(serving.samples).subspan(taken));
+  if (times.empty()) return;
+  runs_.add(times);
+  batch_medians_.front().push_back(median_ns(times));
+} catch (const Error& error) {
+  result().fail(error);
+  session_.reset();
+}
+
+void ScoredJob::note_output(EvalRecord& evaluation) const {
+  const auto at = named_output_ ? named_output_ : predictions_.front().output;
+  if (!at) return;
+  const std::vector<TensorInfo>& outputs = *result().outputs;
+  evaluation.output = outputs[*at].name;
+  if (named_output_) return;
+  result().warnings.push_back(
+      {"chosen_output",
+       fmt::format("of the outputs {}, '{}' ({}) was scored, for its shape; --output-name names another",
+                   some_of(names_of(outputs)), outputs[*at].name, type_text(outputs[*at]))});
+}
+
+void ScoredJob::miss(std::span<const Sample> samples) {
+  if (!out_of_time_) return;
+  for (const Sample& sample : samples) predictions_.push_back({sample.index});
+}
+
+std::vector<std::vector<Tensor>> ScoredJob::try_out(const Batch::Serving& serving) {
+  std::vector<std::vector<Tensor>> outputs;
+  for (protocol::Inference& inference : infer(serving.request)) outputs.push_back(std::move(inference.outputs));
+  return outputs;
+}
+
+void ScoredJob::finish(const std::vector<std::string>& broken, std::span<const std::int32_t> unread) {
+  if (reached_ == 0) return;
+  if (out_of_time_) {
+    for (const std::int32_t sample : unread) predictions_.push_back({sample});
+  }
+  EvalRecord& evaluation =
+      result().evaluation.emplace(EvalRecord{.task = options_->task,
+                                             .images = std::ssize(task_->samples()) - std::ssize(broken),
+                                             .reached = static_cast<std::int64_t>(reached_),
+                                             .broken = broken,
+                                             .spent_ns = spent_,
+                                             .preprocess = recipe_.preprocess,
+                                             .label_offset = predictions_.front().label_offset});
+  evaluation.ranked_by = task_kind(options_->task).metrics.front();
+  note_output(evaluation);
+  if (options_->budget) evaluation.budget_ns = *options_->budget * std::ssize(task_->samples());
+  if (runs_.count() > 0) result().latency = latency_of(runs_, {runs_.quantile(0.5)});
+  result().metrics.emplace();
+  if (!task_->has_truth()) return;
+  uLong hash = 0;
+  for (const Prediction& each : counted()) {
+    const std::string& name = task_->samples()[each.sample];
+    hash = crc32_z(hash, reinterpret_cast<const Bytef*>(name.c_str()), name.size() + 1);
+  }
+  evaluation.images_hash = fmt::format("{:08x}", hash);
+  task_->describe(counted(), result());
+  if (options_->budget)
+    (*result().metrics)[evaluation.headline() + "_reached"] = task_->metrics(reached()).at(evaluation.headline());
+}
+
+}  // namespace nndyno

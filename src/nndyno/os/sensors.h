@@ -1,0 +1,24 @@
+// What /sys says of the cores, the sensors and the battery.
+#pragma once
+
+#include "nndyno/core/file.h"
+#include "nndyno/core/machine.h"
+
+namespace nndyno {
+
+// The number with which the text or the file begins, times `scale`.
+std::optional<double> first_number(const std::string& text, double scale = 1);
+std::optional<double> number_in(const Path& file, double scale = 1);
+
+// Slowest first.
+std::vector<Cluster> read_clusters(const std::string& cpuinfo);
+
+std::optional<std::string> read_soc();
+
+// By the zone's type.
+std::map<std::string, double> read_temperatures();
+std::optional<double> hottest_of(const std::map<std::string, double>& temperatures);
+
+std::optional<Battery> read_battery();
+
+}  // namespace nndyno

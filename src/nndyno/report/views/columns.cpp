@@ -1,0 +1,63 @@
+#include "nndyno/report/views/columns.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <cmath>
+
+namespace nndyno {
+
+Figures figures_in(Section section, const Document& document) {
+  const auto held = [&](const Figure* figure) {
+    return std::ranges::any_of(document.results, [&](const Result& result) { return figure->of(result).has_value(); });
+  };
+  Figures figures;
+  for (const Figure& figure : figure_table()) {
+    if (figure.section == section && (section != Section::metrics || held(&figure))) figures.push_back(&figure);
+  }
+  const bool always = section == Section::latency || section == Section::costs;
+  return always || std::ranges::any_of(figures, held) ? figures : Figures();
+}
+
+std::string value_text(const Figure& figure, std::optional<double> value, const TimeUnit* unit) {
+  if (!value) return "-";
+  switch (figure.unit) {
+    case Unit::nanoseconds:
+      return unit != nullptr ? (*unit)(value) : duration_text(*value);
+    case Unit::bytes:
+      return bytes_text(std::llround(*value));
+    case Unit::count:
+      return std::to_string(std::llround(*value));
+    case Unit::share:
+      return fmt::format("{:.1f}%", 100 * *value);
+    default:
+      return figure_text(*value);
+  }
+}
+
+void add_titles(Table& table, const Figures& figures) {
+  for (const Figure* figure : figures) {
+    if (!figure->title.empty()) table.columns.push_back({figure->title, true});
+    if (figure->interval) table.columns.push_back({"95% interval", true});
+  }
+}
+
+void add_values(std::vector<std::string>& row, const Figures& figures, const Result& result, const TimeUnit& unit) {
+  for (const Figure* figure : figures) {
+    if (!figure->title.empty()) row.push_back(value_text(*figure, figure->of(result), &unit));
+    if (!figure->interval) continue;
+    const auto low = figure_named(figure->interval->first).of(result);
+    const auto high = figure_named(figure->interval->second).of(result);
+    row.push_back(low && high ? value_text(*figure, low, &unit) + " to " + value_text(*figure, high, &unit) : "-");
+  }
+}
+
+void add_exact_columns(Table& table, const Figures& figures, const std::vector<Result>& results) {
+  for (std::size_t i = 0; i < results.size(); ++i) {
+    table.rows[i].resize(table.columns.size());
+    for (const Figure* figure : figures) table.rows[i].push_back(exact_text(figure->of(results[i])));
+  }
+  for (const Figure* figure : figures) table.columns.push_back({figure->key, true});
+}
+
+}  // namespace nndyno

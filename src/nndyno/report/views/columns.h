@@ -1,0 +1,22 @@
+// Tables' columns, from the table of figures.
+#pragma once
+
+#include "nndyno/report/views/parts.h"
+#include "nndyno/result/figures.h"
+
+namespace nndyno {
+
+using Figures = std::vector<const Figure*>;
+
+// Those of the section that this document's tables have.
+Figures figures_in(Section section, const Document& document);
+
+// For people. Without `unit`, a time gets the one that suits it.
+std::string value_text(const Figure& figure, std::optional<double> value, const TimeUnit* unit = nullptr);
+void add_titles(Table& table, const Figures& figures);
+void add_values(std::vector<std::string>& row, const Figures& figures, const Result& result, const TimeUnit& unit);
+
+// For CSV. The table must have a row for each of the results, and no other.
+void add_exact_columns(Table& table, const Figures& figures, const std::vector<Result>& results);
+
+}  // namespace nndyno

@@ -1,0 +1,180 @@
+#include "nndyno/result/figures.h"
+
+#include <algorithm>
+#include <cmath>
+
+namespace nndyno {
+namespace {
+
+using Reader = std::function<std::optional<double>(const Result&)>;
+
+// A member of one of a result's optional parts.
+template <class Part, class Value>
+Reader member(std::optional<Part> Result::* part, Value Part::* value) {
+  return
+      [=](const Result& result) { return result.*part ? std::optional<double>(*(result.*part).*value) : std::nullopt; };
+}
+
+Reader memory(std::int64_t MemoryUse::* value) {
+  return [=](const Result& result) {
+    return result.costs && result.costs->memory ? std::optional<double>(*result.costs->memory.*value) : std::nullopt;
+  };
+}
+
+Reader cache_median(std::vector<Duration> CacheRecord::* times) {
+  return [=](const Result& result) {
+    return result.cache && !(*result.cache.*times).empty() ? std::optional(median_ns(*result.cache.*times))
+                                                           : std::nullopt;
+  };
+}
+
+std::optional<double> median_round(const ProcessRecord& process) {
+  std::vector<double> times(process.rounds.size());
+  std::ranges::transform(process.rounds, times.begin(),
+                         [](const RoundRecord& round) { return std::max(round.median_ns, 1.0); });
+  return times.empty() ? std::nullopt : std::optional(median(times));
+}
+
+std::optional<double> load_and_compile(const ProcessRecord& process) {
+  const std::chrono::duration<double, std::nano> load = process.load_ns;
+  return std::max((load + process.compile_ns).count(), 1.0);
+}
+
+std::optional<double> peak_memory(const ProcessRecord& process) {
+  constexpr double kLeastBytes = 1e6;  // below that, a few pages more would be a large share
+  return process.memory ? std::optional(std::max(static_cast<double>(process.memory->peak_bytes), kLeastBytes))
+                        : std::nullopt;
+}
+
+std::optional<double> in_metrics(const std::optional<std::map<std::string, double>>& metrics, const std::string& key) {
+  if (!metrics || !metrics->contains(key) || std::isnan(metrics->at(key))) return std::nullopt;
+  return metrics->at(key);
+}
+
+std::vector<Figure> all_figures() {
+  using enum Unit;
+  using enum Better;
+  using enum Section;
+  const auto of_latency = [](auto value) { return member(&Result::latency, value); };
+  const auto of_costs = [](auto value) { return member(&Result::costs, value); };
+  const auto of_throughput = [](auto value) { return member(&Result::throughput, value); };
+  // clang-format off
+  return {
+      {"median_ns", nanoseconds, lower, latency, "median", "The median run.",
+       "Latency.median_ns", of_latency(&Latency::median_ns), {{"low_ns", "high_ns"}}},
+      {"low_ns", nanoseconds, lower, latency, "", "The median's 95% interval, from 3 processes up.",
+       "Latency.low_ns", of_latency(&Latency::low_ns)},
+      {"high_ns", nanoseconds, lower, latency, "", "Its other end.", "Latency.high_ns", of_latency(&Latency::high_ns)},
+      {"mean_ns", nanoseconds, lower, latency, "mean", "The mean run.",
+       "Latency.mean_ns", of_latency(&Latency::mean_ns)},
+      {"stddev_ns", nanoseconds, lower, latency, "sd", "Over count - 1.",
+       "Latency.stddev_ns", of_latency(&Latency::stddev_ns)},
+      {"min_ns", nanoseconds, lower, latency, "min", "The shortest run.",
+       "Latency.min_ns", of_latency(&Latency::min_ns)},
+      {"p90_ns", nanoseconds, lower, latency, "p90", "From 100 runs up.",
+       "Latency.p90_ns", of_latency(&Latency::p90_ns)},
+      {"p99_ns", nanoseconds, lower, latency, "p99", "From 1,000 runs up.",
+       "Latency.p99_ns", of_latency(&Latency::p99_ns)},
+      {"max_ns", nanoseconds, lower, latency, "max", "The longest run.",
+       "Latency.max_ns", of_latency(&Latency::max_ns)},
+      {"count", count, neither, latency, "runs", "How many runs were timed.",
+       "Latency.count", of_latency(&Latency::count)},
+
+      {"load_ns", nanoseconds, lower, costs, "load", "Reading the model.", "Costs.load_ns", of_costs(&Costs::load_ns)},
+      {"compile_ns", nanoseconds, lower, costs, "compile", "All else that must precede a run.",
+       "Costs.compile_ns", of_costs(&Costs::compile_ns)},
+      {"first_run_ns", nanoseconds, lower, costs, "first run", "A process's first run.",
+       "Costs.first_run_ns", of_costs(&Costs::first_run_ns)},
+      {"write_inputs_ns", nanoseconds, lower, costs, "write in", "Copying the inputs to the runtime.",
+       "Costs.write_inputs_ns", of_costs(&Costs::write_inputs_ns)},
+      {"read_outputs_ns", nanoseconds, lower, costs, "read out", "Copying the outputs from it.",
+       "Costs.read_outputs_ns", of_costs(&Costs::read_outputs_ns)},
+      {"cpu_ns", nanoseconds, lower, costs, "CPU/run", "The mean CPU time of one run, over all threads.",
+       "Costs.cpu_ns", of_costs(&Costs::cpu_ns)},
+      {"runs_per_second", per_second, higher, costs, "runs/s", "One over the mean, or the throughput if there is one.",
+       "Costs.runs_per_second", of_costs(&Costs::runs_per_second)},
+      {"added_bytes", bytes, lower, costs, "memory", "Resident memory that load, compile and warm-up added.",
+       "MemoryUse.added_bytes", memory(&MemoryUse::added_bytes)},
+      {"peak_bytes", bytes, lower, costs, "peak", "The most that they added at any moment.",
+       "MemoryUse.peak_bytes", memory(&MemoryUse::peak_bytes)},
+
+      {"compile_without_cache_ns", nanoseconds, lower, cache, "no cache", "Each compilation with no cache.",
+       "CacheRecord.without_ns", cache_median(&CacheRecord::without_ns)},
+      {"compile_saving_ns", nanoseconds, lower, cache, "saving", "Each into an empty cache.",
+       "CacheRecord.saving_ns", cache_median(&CacheRecord::saving_ns)},
+      {"compile_cached_ns", nanoseconds, lower, cache, "from cache", "Each from a filled one.",
+       "CacheRecord.cached_ns", cache_median(&CacheRecord::cached_ns)},
+      {"cache_bytes", bytes, lower, cache, "", "The size of the filled cache.",
+       "CacheRecord.size_bytes", member(&Result::cache, &CacheRecord::size_bytes)},
+
+      {"per_second", per_second, higher, throughput, "requests/s",
+       "Requests served: the geometric mean, over the processes, of their rounds' count over their span.",
+       "Throughput.per_second", of_throughput(&Throughput::per_second), {{"per_second_low", "per_second_high"}}},
+      {"per_second_low", per_second, higher, throughput, "", "The 95% interval, from 3 processes up.",
+       "Throughput.low", of_throughput(&Throughput::low)},
+      {"per_second_high", per_second, higher, throughput, "", "Its other end.",
+       "Throughput.high", of_throughput(&Throughput::high)},
+      {"concurrency", count, neither, throughput, "concurrency", "Requests in flight; at a rate, the most.",
+       "Throughput.concurrency", of_throughput(&Throughput::concurrency)},
+      {"rate", per_second, neither, throughput, "", "Requests that fell due each second. The keys below come with it.",
+       "Throughput.rate", of_throughput(&Throughput::rate)},
+      {"service_ns", nanoseconds, lower, throughput, "", "The mean run, without the wait before it.",
+       "Throughput.service_ns", of_throughput(&Throughput::service_ns)},
+      {"unserved", count, lower, throughput, "",
+       "Requests that fell due and were never begun; `latency` leaves them out.",
+       "Throughput.unserved", of_throughput(&Throughput::unserved)},
+
+      // To serve fewer requests is to be slower too.
+      {.key = "time_per_request", .unit = nanoseconds, .section = none,
+       .tracking = Tracking{"time per request", "faster", "slower", Quantity::time_per_request,
+                            "", "", Quantity::latency, true, time_per_request}},
+      {.key = "latency", .unit = nanoseconds, .section = none, .read = of_latency(&Latency::median_ns),
+       .tracking = Tracking{"latency", "faster", "slower", Quantity::latency,
+                            "--fail-if-slower", "latency grew by more than this, like 3%", {}, true, median_round}},
+      {.key = "load_time", .unit = nanoseconds, .section = none,
+       .tracking = Tracking{"load time", "faster", "slower", Quantity::load_time,
+                            "--fail-if-slower-to-load", "the time to load and compile did", {}, true, load_and_compile}},
+      {.key = "memory", .unit = bytes, .section = none,
+       .tracking = Tracking{"peak memory", "smaller", "larger", Quantity::memory,
+                            "--fail-if-more-memory", "peak memory did", {}, false, peak_memory}},
+      {.key = "accuracy", .unit = share, .better = higher, .section = none,
+       .tracking = Tracking{"accuracy", "better", "worse", Quantity::accuracy,
+                            "--fail-if-less-accurate", "top-1 or AP fell by more points than this, like 0.5%"}},
+  };
+  // clang-format on
+}
+
+}  // namespace
+
+std::optional<double> Figure::of(const Result& result) const {
+  return read ? read(result) : in_metrics(result.metrics, key);
+}
+
+std::optional<double> Figure::of(const ProcessRecord& process) const {
+  return tracking && tracking->of_process ? tracking->of_process(process) : in_metrics(process.metrics, key);
+}
+
+bool Figure::describes(const FigureChange& change) const {
+  return change.metric.value_or(std::string(name_of(change.of))) == key;
+}
+
+std::vector<Figure>& figure_table() {
+  static std::vector<Figure> table = all_figures();
+  return table;
+}
+
+const Figure& figure_named(std::string_view key) {
+  const auto found = std::ranges::find(figure_table(), key, &Figure::key);
+  if (found == figure_table().end()) throw bad_input("there is no figure '" + std::string(key) + "'");
+  return *found;
+}
+
+std::vector<const Figure*> tracked_figures() {
+  std::vector<const Figure*> tracked;
+  for (const Figure& figure : figure_table()) {
+    if (figure.tracking) tracked.push_back(&figure);
+  }
+  return tracked;
+}
+
+}  // namespace nndyno

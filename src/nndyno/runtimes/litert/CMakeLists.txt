@@ -1,0 +1,1 @@
+nndyno_runtime(litert)

@@ -1,0 +1,12 @@
+find_package(JPEG REQUIRED)
+find_package(PNG REQUIRED)
+find_package(TIFF 4.6.1 REQUIRED)
+find_package(WebP REQUIRED)
+find_package(hwy REQUIRED)
+find_package(simdjson REQUIRED)
+find_package(OpenSSL REQUIRED)
+nndyno_folder(samples PUBLIC nndyno::result PRIVATE OpenSSL::Crypto fmt::fmt JPEG::JPEG PNG::PNG TIFF::TIFF
+  WebP::webpdemux hwy::hwy simdjson::simdjson)
+
+# Unoptimised and under the sanitizers, GCC does not see that an intrinsic's argument is a constant.
+set_source_files_properties(image/convolve.cpp PROPERTIES COMPILE_OPTIONS -O2)

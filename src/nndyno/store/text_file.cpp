@@ -1,0 +1,90 @@
+#include "nndyno/store/text_file.h"
+
+#include <fmt/format.h>
+
+#include "nndyno/core/text.h"
+
+namespace nndyno {
+namespace {
+
+std::string from_utf16(std::string_view bytes, const Path& path) {
+  const std::size_t low = bytes.starts_with('\xFF') ? 0 : 1;
+  std::u16string units(bytes.size() / 2, 0);
+  for (std::size_t i = 0; i < units.size(); ++i) {
+    units[i] = static_cast<std::uint8_t>(bytes[2 * i + low]) | static_cast<std::uint8_t>(bytes[2 * i + 1 - low]) << 8;
+  }
+  try {
+    return Path(units).string();
+  } catch (const std::filesystem::filesystem_error&) {
+    throw bad_input(path.string() + " is damaged UTF-16; save it as UTF-8");
+  }
+}
+
+}  // namespace
+
+bool is_lfs_pointer(std::string_view content) { return content.starts_with("version https://git-lfs"); }
+
+void refuse_lfs_pointer(const Path& path, std::string_view content) {
+  if (is_lfs_pointer(content)) throw bad_input(path.string() + ": is a Git LFS pointer; run `git lfs pull`");
+}
+
+TextFile::TextFile(const Path& path, std::size_t most_gib) : file_(path), text_(file_.text()) {
+  if (text_.size() > most_gib << 30) throw bad_input(fmt::format("{} is larger than {} GiB", path.string(), most_gib));
+  refuse_lfs_pointer(path, text_);
+  if (text_.starts_with("\xFF\xFE") || text_.starts_with("\xFE\xFF")) text_ = converted_ = from_utf16(text_, path);
+  if (text_.starts_with("\xEF\xBB\xBF")) text_.remove_prefix(3);
+  if (text_.substr(0, 4096).find('\0') != std::string_view::npos) {
+    throw bad_input(path.string() + " is not text in UTF-8; save it as UTF-8");
+  }
+}
+
+std::vector<TextLine> read_lines(const Path& path, std::size_t most) {
+  const TextFile file(path);
+  std::string_view text = file.text();
+  if (std::cmp_greater(std::max(std::ranges::count(text, '\n'), std::ranges::count(text, '\r')), most)) {
+    throw bad_input(fmt::format("{} has more than {} lines", path.string(), most));
+  }
+  std::vector<TextLine> lines;
+  for (std::size_t number = 1; !text.empty(); ++number) {
+    const std::string_view line = text.substr(0, text.find_first_of("\r\n"));
+    if (!trim(line).empty()) lines.push_back({number, std::string(trim(line))});
+    text.remove_prefix(line.size());
+    if (!text.empty()) text.remove_prefix(text.starts_with("\r\n") ? 2 : 1);
+  }
+  return lines;
+}
+
+bool is_empty_row(const TextLine& line) { return line.text.find_first_not_of("\t;,| \"") == std::string::npos; }
+
+std::string_view bare(std::string_view field) {
+  const std::size_t first = field.find_first_not_of(kSeparators);
+  if (first == std::string_view::npos) return {};
+  field = field.substr(first, field.find_last_not_of(kSeparators) - first + 1);
+  const bool quoted = field.starts_with('"') && field.find('"', 1) == field.size() - 1;
+  return quoted ? trim(field.substr(1, field.size() - 2)) : field;
+}
+
+std::vector<std::string> cells_of(std::string_view row, char separator) {
+  constexpr std::size_t kMostCells = 256;
+  std::vector<std::string> cells(1);
+  bool quoted = false;
+  for (std::size_t i = 0; i < row.size(); ++i) {
+    if (row[i] == '"' && quoted && row.substr(i).starts_with("\"\"")) {
+      cells.back() += row[i++];
+    } else if (row[i] == '"' && (quoted || cells.back().empty())) {
+      quoted = !quoted;
+    } else if (row[i] == ' ' && cells.back().empty()) {
+      continue;
+    } else if (row[i] != separator || quoted) {
+      cells.back() += row[i];
+    } else if (cells.size() == kMostCells) {
+      break;
+    } else {
+      cells.emplace_back();
+    }
+  }
+  for (std::string& cell : cells) cell = std::string(trim(cell));
+  return cells;
+}
+
+}  // namespace nndyno

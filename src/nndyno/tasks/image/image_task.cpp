@@ -1,0 +1,122 @@
+#include "nndyno/tasks/image/image_task.h"
+
+#include <fmt/format.h>
+#include <zlib.h>
+
+#include <algorithm>
+#include <cmath>
+
+#include "nndyno/core/wording.h"
+#include "nndyno/samples/image/thumbnail.h"
+#include "nndyno/tasks/image/ovic.h"
+
+namespace nndyno {
+namespace {
+
+bool is_mask(const TensorInfo& input) { return input.name == "pixel_mask" && input.shape.size() == 3; }
+
+std::vector<double> for_each_channel(const std::vector<double>& values) {
+  if (values.size() != 1 && values.size() != 3) throw bad_input("--mean and --deviation take one number or three");
+  return values.size() == 1 ? std::vector(3, values.front()) : values;
+}
+
+// With `size` where they leave it open. Throws if they are not those of one image.
+std::vector<TensorInfo> sized_inputs(std::vector<TensorInfo> inputs, Size size) {
+  if (std::ssize(inputs) - std::ranges::count_if(inputs, is_mask) != 1) {
+    throw bad_input(fmt::format("the model has {} inputs, but eval feeds one image", inputs.size()));
+  }
+  const auto image = std::ranges::find_if_not(inputs, is_mask);
+  *image = sized_input(*image, size);
+  const Size sized = image_layout(*image).size;
+  for (TensorInfo& input : inputs) {
+    if (is_mask(input)) {
+      const Shape whole{1, sized.height, sized.width};
+      for (std::size_t i = 0; i < whole.size(); ++i) input.shape[i] = input.shape[i] < 0 ? whole[i] : input.shape[i];
+    }
+  }
+  return inputs;
+}
+
+}  // namespace
+
+const TensorInfo& image_input(const std::vector<TensorInfo>& inputs) {
+  return *std::ranges::find_if_not(inputs, is_mask);
+}
+
+Preprocess adjusted(Preprocess usual, const PreprocessOptions& options) {
+  Preprocess preprocess = options.preset ? preprocess_preset(*options.preset) : std::move(usual);
+  preprocess.framing = options.framing.value_or(preprocess.framing);
+  preprocess.crop = options.crop.value_or(preprocess.crop);
+  preprocess.filter = options.filter.value_or(preprocess.filter);
+  preprocess.channels = options.channels.value_or(preprocess.channels);
+  preprocess.mean = for_each_channel(options.mean.value_or(preprocess.mean));
+  preprocess.deviation = for_each_channel(options.deviation.value_or(preprocess.deviation));
+  if (options.mean || options.deviation) preprocess.raw_bytes = false;
+  if (std::isnan(preprocess.crop) || preprocess.crop < 0.01 || preprocess.crop > 1)
+    throw bad_input("--crop is a share from 0.01 to 1, like 0.875");
+  if (std::ranges::min(preprocess.deviation) <= 0) throw bad_input("--deviation must be more than 0");
+  return preprocess;
+}
+
+ImageTask::ImageTask(const EvalOptions& options, int side)
+    : options_(options), size_(options.size.value_or(Size{side, side})) {}
+
+std::vector<TensorInfo> ImageTask::shapes(const std::vector<TensorInfo>& declared) const {
+  return options_.ovic ? std::vector<TensorInfo>() : sized_inputs(declared, size_);
+}
+
+Recipe ImageTask::recipe_for(const std::vector<TensorInfo>& inputs, const std::vector<TensorInfo>& outputs,
+                             std::vector<Warning>& warnings) const {
+  Recipe recipe{sized_inputs(inputs, size_)};
+  const TensorInfo& input = image_input(recipe.inputs);
+  const Size fixed = image_layout(input).size;
+  if (options_.size && fixed != size_) {
+    throw bad_input(fmt::format("--size does not fit this model, which takes {}x{}", fixed.width, fixed.height));
+  }
+  Preprocess& preprocess = recipe.preprocess.emplace(adjusted(usual_preprocess(input, outputs), options_.preprocess));
+  preprocess.raw_bytes = takes_raw_pixels(preprocess, input);
+  if (preprocess.raw_bytes && (options_.preprocess.mean || options_.preprocess.deviation))
+    warnings.push_back({"raw_pixels", "--mean and --deviation do not apply to an input of plain integers"});
+  return recipe;
+}
+
+void ImageTask::check_flags(std::span<const Recipe> recipes) const {
+  const auto scaled = [](const Recipe& recipe) { return !recipe.preprocess->raw_bytes; };
+  const auto coloured = [](const Recipe& recipe) { return image_layout(image_input(recipe.inputs)).channels > 1; };
+  const PreprocessOptions& given = options_.preprocess;
+  require(!(given.mean || given.deviation) || std::ranges::any_of(recipes, scaled),
+          "--mean and --deviation do not apply to an input of plain integers, which takes the pixels as they are");
+  require(!given.channels || std::ranges::any_of(recipes, coloured),
+          "--channels does not apply to an input of one channel");
+}
+
+LoadedSample ImageTask::load(std::int32_t index, std::span<const Recipe> recipes) const {
+  const Path path = Path(options_.images) / samples_[index];
+  const Image image = read_image(path);
+  const FileBytes file(path);
+  LoadedSample loaded{.checksum = static_cast<std::uint32_t>(
+                          crc32_z(0, reinterpret_cast<const Bytef*>(file.bytes().data()), file.bytes().size()))};
+  for (const Recipe& recipe : recipes) {
+    std::vector<Tensor>& tensors = loaded.inputs.emplace_back();
+    for (const TensorInfo& input : recipe.inputs) {
+      tensors.push_back(is_mask(input) ? tensor_of_numbers(input, std::vector<double>(element_count(input.shape), 1))
+                                       : image_tensor(image, *recipe.preprocess, input));
+    }
+    const Size input = image_layout(image_input(recipe.inputs)).size;
+    loaded.samples.push_back(
+        {index, ImageFrame{image.size(), input, place_image(image.size(), input, *recipe.preprocess)}});
+  }
+  return loaded;
+}
+
+std::optional<std::string> ImageTask::input_problem(const std::vector<TensorInfo>& inputs) const {
+  return options_.ovic ? ovic_input_problem(inputs) : std::nullopt;
+}
+
+std::optional<std::string> ImageTask::thumbnail(const std::string& sample) const try {
+  return thumbnail_of(read_image(Path(options_.images) / sample));
+} catch (const Error&) {
+  return std::nullopt;  // it has gone since it was run, which must not cost the result
+}
+
+}  // namespace nndyno

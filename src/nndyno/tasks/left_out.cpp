@@ -1,0 +1,68 @@
+#include "nndyno/tasks/left_out.h"
+
+#include <fmt/format.h>
+
+#include <set>
+
+#include "nndyno/core/wording.h"
+
+namespace nndyno {
+namespace {
+
+Warning counted_warning(std::string code, std::string_view what, std::span<const std::string> names) {
+  constexpr std::size_t kNamed = 3;
+  return {std::move(code),
+          fmt::format("{} ({}): {}", what, names.size(), some_of(names, kNamed)),
+          {{"count", static_cast<double>(names.size())}}};
+}
+
+}  // namespace
+
+void LeftOut::add(std::string code, std::string_view what, std::span<const std::string> names) {
+  if (names.empty()) return;
+  count_ += std::ssize(names);
+  warnings_.push_back(counted_warning(std::move(code), what, names));
+}
+
+void LeftOut::add_unread(const ImageFolder& folder) {
+  add("unread_folders", "folders that could not be read", folder.closed);
+}
+
+void LeftOut::add_strays(const BoxTruth& truth) {
+  add("unlisted_images", "image ids that have annotations, but are not in the truth's 'images'",
+      id_names(truth.unlisted_images));
+  std::set<std::int64_t> listed;
+  for (const auto& category : truth.categories) listed.insert(category.id);
+  std::vector<std::int64_t> unlisted;
+  for (const Annotation& each : truth.annotations) {
+    if (!listed.contains(each.category)) unlisted.push_back(each.category);
+  }
+  add("unlisted_categories", "category ids that have annotations, but are not in the truth's 'categories'",
+      id_names(std::move(unlisted)));
+}
+
+void LeftOut::add_broken(std::span<const std::string> broken) {
+  add("broken_images", "images that could not be read", broken);
+}
+
+std::string LeftOut::text() const {
+  std::vector<std::string> messages(warnings_.size());
+  std::ranges::transform(warnings_, messages.begin(), &Warning::message);
+  return join(messages, "; ");
+}
+
+void warn_of_others(std::vector<Warning>& warnings, const ImageFolder& folder) {
+  if (folder.others.empty()) return;
+  warnings.push_back(counted_warning(
+      "other_files", "passed over notes, hidden files and links to what was read already", folder.others));
+}
+
+std::vector<std::string> id_names(std::vector<std::int64_t> ids) {
+  std::ranges::sort(ids);
+  ids.erase(std::ranges::unique(ids).begin(), ids.end());
+  std::vector<std::string> names(ids.size());
+  std::ranges::transform(ids, names.begin(), [](std::int64_t id) { return std::to_string(id); });
+  return names;
+}
+
+}  // namespace nndyno

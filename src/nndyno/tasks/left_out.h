@@ -1,0 +1,35 @@
+// What eval and score pass over.
+#pragma once
+
+#include "nndyno/core/boxes.h"
+#include "nndyno/result/document.h"
+#include "nndyno/samples/image_folder.h"
+
+namespace nndyno {
+
+// The parts of a dataset that no figure counts. A gate fails while there are any.
+class LeftOut {
+ public:
+  // Gives a warning of "WHAT (count): a, b and 7 more", unless there is no name.
+  void add(std::string code, std::string_view what, std::span<const std::string> names);
+
+  void add_unread(const ImageFolder& folder);
+  void add_strays(const BoxTruth& truth);
+  void add_broken(std::span<const std::string> broken);
+
+  std::int64_t count() const { return count_; }
+  const std::vector<Warning>& warnings() const { return warnings_; }
+  std::string text() const;
+
+ private:
+  std::int64_t count_ = 0;
+  std::vector<Warning> warnings_;
+};
+
+// Names the notes and the like in a folder, on which no figure depends.
+void warn_of_others(std::vector<Warning>& warnings, const ImageFolder& folder);
+
+// Each distinct one, in order.
+std::vector<std::string> id_names(std::vector<std::int64_t> ids);
+
+}  // namespace nndyno

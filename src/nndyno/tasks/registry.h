@@ -1,0 +1,49 @@
+// The tasks. Each registers itself, from its own file.
+#pragma once
+
+#include <memory>
+
+#include "nndyno/core/registry.h"
+#include "nndyno/tasks/task.h"
+
+namespace nndyno {
+
+// A suite's `evaluator`.
+struct EvaluatorOptions {
+  std::string class_name;
+  std::optional<Path> mean_and_deviation;
+  std::optional<double> expected_top_1;
+};
+
+// The detail of a suite's sample: its right classes, or the golden first output of each step of its sequence. The
+// scorer reads the first output of each of those steps.
+struct SuiteTruth {
+  std::vector<int> classes;
+  std::size_t class_count = 0;
+  std::vector<Tensor> golden;
+};
+
+struct TaskKind {
+  std::vector<std::string> metrics;  // the first ranks and gates results
+
+  // For `eval`.
+  std::optional<VisionTask> id;
+  std::unique_ptr<Task> (*make_task)(const EvalOptions& options) = nullptr;
+  std::string counted = "samples";  // what each of its classes has so many of
+  bool metrics_have_intervals = false;
+  bool writes_predictions = false;
+
+  // For a suite, under MLTS's name.
+  std::string class_name;
+  std::unique_ptr<Scorer> (*make_scorer)(const EvaluatorOptions& options) = nullptr;
+  bool needs_dataset = false;  // and not golden outputs
+  std::vector<std::string> shown_in_suites;
+};
+
+// Those of `eval` come first, in the order of VisionTask.
+const std::vector<TaskKind>& all_tasks();
+const TaskKind& task_kind(VisionTask id);
+// Throws, with the names that there are.
+const TaskKind& evaluator_kind(const std::string& class_name);
+
+}  // namespace nndyno

@@ -1,0 +1,103 @@
+// A kind of quality. `eval` and a suite's evaluators both score outputs through these.
+#pragma once
+
+#include <any>
+#include <span>
+
+#include "nndyno/measure/eval.h"
+#include "nndyno/tasks/left_out.h"
+
+namespace nndyno {
+
+struct Sample {
+  std::int32_t index = 0;  // its place among the task's samples
+  std::any detail;         // what the task needs to read its outputs, such as where an image lay in the input
+};
+
+// What a model made of one sample. One with no answer, as for a sample beyond the budget, is wrong.
+struct Prediction {
+  std::int32_t sample = 0;
+  std::any answer;
+  std::optional<int> label_offset;
+  std::optional<std::size_t> output;  // which it was read from, where there was a choice
+
+  template <class Answer>
+  const Answer& as() const {
+    static const Answer none{};
+    return answer.has_value() ? std::any_cast<const Answer&>(answer) : none;
+  }
+};
+
+using Predictions = std::span<const Prediction>;
+using Metrics = std::map<std::string, double>;
+
+class Scorer {
+ public:
+  virtual ~Scorer() = default;
+
+  // `shift` is added to the label offset.
+  virtual Prediction read(const std::vector<Tensor>& outputs, const Sample& sample, int shift) const = 0;
+  virtual Metrics metrics(Predictions predictions) const = 0;
+  // Those that are beyond limits of its own.
+  virtual std::vector<std::string> problems(const Metrics& /*metrics*/) const { return {}; }
+};
+
+// How samples become one model's inputs.
+struct Recipe {
+  std::vector<TensorInfo> inputs;
+  std::optional<Preprocess> preprocess;
+
+  bool makes_the_same_as(const Recipe& other) const;
+};
+
+// One sample, made ready by each of several recipes.
+struct LoadedSample {
+  std::vector<std::vector<Tensor>> inputs;
+  std::vector<Sample> samples;
+  std::uint32_t checksum = 0;  // of what it was read from
+};
+
+// A scorer with samples of its own, for `eval`.
+class Task : public Scorer {
+ public:
+  const std::vector<std::string>& samples() const { return samples_; }
+  const std::vector<Warning>& warnings() const { return warnings_; }
+  const LeftOut& left_out() const { return left_out_; }
+
+  // The inputs with the shapes that they will have, or none if those are not to be fixed.
+  virtual std::vector<TensorInfo> shapes(const std::vector<TensorInfo>& declared) const = 0;
+  virtual Recipe recipe_for(const std::vector<TensorInfo>& inputs, const std::vector<TensorInfo>& outputs,
+                            std::vector<Warning>& warnings) const = 0;
+  // Throws for a flag that none of the recipes uses.
+  virtual void check_flags(std::span<const Recipe> /*recipes*/) const {}
+  // Called from several threads. Throws for a broken sample.
+  virtual LoadedSample load(std::int32_t index, std::span<const Recipe> recipes) const = 0;
+  // Each gives a rule of the protocol in force that the model breaks.
+  virtual std::optional<std::string> input_problem(const std::vector<TensorInfo>& /*inputs*/) const {
+    return std::nullopt;
+  }
+  virtual std::optional<std::string> output_problem(const std::vector<TensorInfo>& /*outputs*/) const {
+    return std::nullopt;
+  }
+
+  virtual bool has_truth() const = 0;
+  virtual bool agree(const Prediction& a, const Prediction& b) const = 0;
+  virtual std::string text_of(const Prediction& prediction) const = 0;
+  // A small JPEG of a sample, in Base64.
+  virtual std::optional<std::string> thumbnail(const std::string& /*sample*/) const { return std::nullopt; }
+  virtual void write(Predictions /*predictions*/, const Path& /*file*/) const {}
+
+  // The rest need a truth. This fills in the metrics and the details of the evaluation.
+  virtual void describe(Predictions predictions, Result& result) const { result.metrics = metrics(predictions); }
+  // A paired test at this level of significance. Both are of the same samples.
+  virtual AccuracyComparison compare(Predictions baseline, Predictions other, double level) const = 0;
+  // Absent where it is too long to tell.
+  virtual std::optional<std::string> truth_of(const Prediction& /*prediction*/) const { return std::nullopt; }
+
+ protected:
+  std::vector<std::string> samples_;
+  std::vector<Warning> warnings_;
+  LeftOut left_out_;
+};
+
+}  // namespace nndyno

@@ -1,0 +1,51 @@
+"""The rules of docs/architecture.md that the compiler cannot see."""
+
+import re
+import subprocess
+import sys
+
+from tests.e2e.harness import ROOT
+
+SOURCES = [file for top in ("src", "include") for file in (ROOT / top / "nndyno").glob("*/**/*")]
+SOURCES = [file for file in SOURCES if file.suffix in (".h", ".cpp")]
+# Released headers keep their paths. These count as the lowest folder that needs their structs.
+MOVED = {"graph/": "formats", "data/": "result", "measure/timing/": "engine", "measure/setup/": "samples"}
+MOVED |= {f"metrics/{name}.h": "core" for name in ("tensor_error", "layer_error", "layout")}
+MOVED |= {"measure/eval.h": "tasks"}
+SYSTEM = r"sys/|linux/|asm/|android/|\w+intrin\.h|(unistd|fcntl|dlfcn|link|poll|sched|signal|spawn|pthread|malloc|"
+SYSTEM += r"dirent|termios|execinfo|unwind|elf|pwd|cpuid|cxxabi|ucontext)\.h"
+
+
+def folder_of(name):
+    return next((folder for start, folder in MOVED.items() if name.startswith(start)), name.split("/")[0])
+
+
+def name_of(file):
+    return str(file.relative_to(ROOT)).split("/", 2)[2]
+
+
+def test_a_folder_includes_only_those_below_it():
+    rows = re.findall(r"^\| (`.*?`) \|", (ROOT / "docs/architecture.md").read_text().split("\n## ")[0], re.MULTILINE)
+    order = [name for row in rows for name in re.findall(r"`(\w+)", row)]
+    assert sorted(order) == sorted(folder.name for folder in (ROOT / "src/nndyno").iterdir() if folder.is_dir())
+    upward = [
+        (name_of(file), header)
+        for file in SOURCES
+        for header in re.findall(r'#include "nndyno/(.*?)"', file.read_text())
+        if order.index(folder_of(header)) < order.index(folder_of(name_of(file)))
+    ]
+    assert upward == []
+
+
+def test_only_os_includes_the_systems_headers():
+    users = {name_of(file) for file in SOURCES if re.search(f"#include <({SYSTEM})", file.read_text())}
+    assert {name.split("/")[0] for name in users} == {"os"}, users
+
+
+def test_files_with_one_private_name_are_compiled_apart(tmp_path):
+    private = {"a": "int helper() { return 1; }", "b": "struct Other {};", "c": "constexpr int helper = 2;"}
+    for name, line in private.items():
+        (tmp_path / f"{name}.cpp").write_text(f"namespace {{\n{line}\n}}  // namespace\n")
+    command = [sys.executable, ROOT / "tools/unity_groups.py", *sorted(tmp_path.iterdir())]
+    a, b, c = subprocess.check_output(command, text=True).split(";")
+    assert a == b != c

@@ -1,0 +1,153 @@
+#include "nndyno/engine/timing/scheduler.h"
+
+#include <gtest/gtest.h>
+
+#include <cmath>
+#include <random>
+
+namespace nndyno {
+namespace {
+
+using namespace std::chrono_literals;
+
+// Its speed swings by 30% within seconds, and about twice a second it stands still for 40 ms.
+struct RestlessMachine {
+  explicit RestlessMachine(std::uint64_t seed)
+      : random(seed), phase(std::uniform_real_distribution(0.0, 7.0)(random)) {}
+
+  Duration run(double usual_ns) {
+    const double seconds = std::chrono::duration<double>(now).count();
+    double time = usual_ns * std::exp(0.3 * std::sin(2 * seconds + phase) + 0.02 * normal(random));
+    if (std::bernoulli_distribution(std::min(time / 5e8, 1.0))(random)) time += 4e7;
+    now += Duration(std::llround(time));
+    return Duration(std::llround(time));
+  }
+
+  std::mt19937_64 random;
+  double phase;
+  std::normal_distribution<> normal;
+  Duration now{};
+};
+
+// Each of its processes has a speed of its own, as a memory layout gives it.
+class SimulatedModel final : public RoundSource {
+ public:
+  SimulatedModel(RestlessMachine& machine, double usual_ns) : machine_(machine), usual_ns_(usual_ns) {}
+
+  void start(const Warmup& /*warmup*/) override {
+    machine_.now += 30ms;
+    process_ns_ = usual_ns_ * std::exp(0.004 * machine_.normal(machine_.random));
+    pace_ = machine_.run(process_ns_);
+    rounds_.emplace_back();
+  }
+
+  void order(const Turn& /*turn*/) override {}
+
+  std::int64_t take(const Turn& turn) override {
+    std::vector<Duration> samples;
+    const Duration start = machine_.now;
+    do {
+      samples.push_back(machine_.run(process_ns_));
+    } while (std::ssize(samples) != turn.runs && machine_.now - start < turn.time.value_or(1h));
+    turn_time_ = machine_.now - start;
+    runs.add(samples);
+    rounds_.back().push_back(median_ns(samples));
+    return std::ssize(samples);
+  }
+
+  void stop() override {}
+  bool active() const override { return true; }
+  bool sound() const override { return runs.count() > 0; }
+  const std::string& group() const override { return group_; }
+  Duration pace() const override { return pace_; }
+  Duration turn_time() const override { return turn_time_; }
+  std::optional<std::int32_t> only_cpu() const override { return std::nullopt; }
+  std::int64_t memory_needed() const override { return 100; }
+  std::optional<LongTurns> long_turns() const override { return std::nullopt; }
+  Basis basis() const override { return Basis::latency; }
+  RoundMedians rounds(Basis /*of*/) const override { return rounds_; }
+  Estimate figure() const override { return median_estimate(runs, rounds_); }
+
+  Distribution runs;
+
+ private:
+  RestlessMachine& machine_;
+  double usual_ns_;
+  double process_ns_ = 0;
+  Duration pace_{};
+  Duration turn_time_{};
+  RoundMedians rounds_;
+  std::string group_;
+};
+
+struct Simulation {
+  Simulation(std::uint64_t seed, double first_ns, double second_ns)
+      : machine(seed), first(machine, first_ns), second(machine, second_ns) {
+    context = {.clock = [this] { return machine.now; }, .available_bytes = 1000, .seed = seed};
+  }
+
+  ScheduleOutcome run(const TimingOptions& options = {}) {
+    return take_turns(std::vector<RoundSource*>{&first, &second}, options, context);
+  }
+
+  RestlessMachine machine;
+  SimulatedModel first;
+  SimulatedModel second;
+  SchedulerContext context;
+};
+
+struct Trials {
+  std::map<Verdict, int> verdicts;
+  int covered = 0;
+  double mean_half_width = 0;
+};
+
+Trials hundred_trials(double ratio, std::int64_t available_bytes = 1000) {
+  Trials trials;
+  for (std::uint64_t seed = 0; seed < 100; ++seed) {
+    Simulation simulation(seed, 2e6, 2e6 * ratio);
+    simulation.context.available_bytes = available_bytes;
+    EXPECT_EQ(simulation.run().interleaved, available_bytes > 300);
+    const Estimate found = *ratio_of(simulation.first, simulation.second);
+    ++trials.verdicts[verdict_of(found, 0.01)];
+    trials.covered += found.interval->low <= ratio && ratio <= found.interval->high ? 1 : 0;
+    trials.mean_half_width += *relative_half_width(found) / 100;
+  }
+  return trials;
+}
+
+TEST(Scheduler, FindsNoDifferenceInDriftAndStalls) {
+  Trials trials = hundred_trials(1);
+  EXPECT_LE(trials.verdicts[Verdict::faster] + trials.verdicts[Verdict::slower], 2);
+  EXPECT_GE(trials.covered, 88);
+}
+
+TEST(Scheduler, FindsASlowdownATenthTheSizeOfTheDrift) {
+  Trials trials = hundred_trials(1.03);
+  EXPECT_GE(trials.verdicts[Verdict::slower], 95);
+  EXPECT_GE(trials.covered, 88);
+  EXPECT_LT(trials.mean_half_width, 0.01);
+}
+
+TEST(Scheduler, OwesThatToTheTurns) { EXPECT_GT(hundred_trials(1.03, 100).mean_half_width, 0.03); }
+
+TEST(Scheduler, KeepsToTheBudgetForAModelOfTwentySeconds) {
+  for (std::uint64_t seed = 0; seed < 20; ++seed) {
+    Simulation simulation(seed, 20e9, 20e9);
+    EXPECT_LT(simulation.run().stop.elapsed_ns, 2 * 60s * 1.35);  // a run can take that much longer than the last
+    EXPECT_GE(std::min(simulation.first.runs.count(), simulation.second.runs.count()), 1);
+  }
+}
+
+TEST(Scheduler, MakesExactlyTheRunsAskedForHereAndOnAFarDevice) {
+  for (const std::optional<Duration> round_trip : {std::optional<Duration>(), std::optional<Duration>(50ms)}) {
+    Simulation simulation(1, 1e6, 7e6);
+    simulation.context.round_trip = round_trip;
+    EXPECT_EQ(simulation.run({.iterations = 1003}).stop.reason, StopReason::fixed_work);
+    EXPECT_EQ(simulation.first.runs.count(), 1003);
+    EXPECT_EQ(simulation.second.runs.count(), 1003);
+  }
+}
+
+}  // namespace
+}  // namespace nndyno
