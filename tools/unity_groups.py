@@ -2,7 +2,7 @@
 
 Usage: unity_groups.py SOURCE...   Prints a group's name for each, as a CMake list.
 
-A folder's sources share a group, and a small folder joins the one above it. Two files that use one private name never do.
+A folder's sources share a group, unless two use one private name. A small folder joins the one above it.
 """
 
 import os

@@ -36,7 +36,7 @@ const std::vector<Choice> kOptions{
     {"delegation", "how much it claims that the accelerator took"},
     {"fault",
      "segfault, abort, exit, kill, overflow, hang, deaf, deadlock, exhaust, flood, chatter, error, unsupported, "
-     "wrong or decay"},
+     "wrong, decay or mute"},
     {"in", "the phase of the fault: load, compile, run or unload"},
     {"at", "the run of the fault, counting from 1"},
     {"only", "the fault needs a model whose path holds this text"},
@@ -160,7 +160,9 @@ class FakeModel : public Model {
     if (race_) y_[0] = common_input;
   }
 
-  void read_outputs(const NndynoSink& sink) override { send(sink, outputs().front(), std::as_bytes(std::span(y_))); }
+  void read_outputs(const NndynoSink& sink) override {
+    if (fault_ != "mute") send(sink, outputs().front(), std::as_bytes(std::span(y_)));
+  }
 
   std::vector<OperatorTime> take_profile() override {
     std::vector<OperatorTime> times;

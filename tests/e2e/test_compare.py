@@ -208,6 +208,11 @@ def test_accuracy_is_compared_image_by_image(nndyno, tmp_path):
     nndyno("eval", model, "--task", "classify", "--images", "images", "--json", "other.json")
     assert not figure(nndyno.results("compare", "old.json", "other.json")[0], "accuracy")["paired"]
 
+    (tmp_path / "images/0/other.png").write_text("broken")
+    nndyno("eval", model, "--task", "classify", "--images", "images", "--json", "part.json")
+    assert warning_codes(nndyno.results("compare", "new.json", "part.json")[0]) == ["left_out"]
+    assert "leaves out 1 " in nndyno.results("compare", "new.json", "part.json", *gate, status=1)[0]["reason"]
+
 
 @sanitize
 def test_google_benchmarks_json_has_a_repetition_for_each_process(nndyno, tmp_path):

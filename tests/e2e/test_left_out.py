@@ -1,6 +1,7 @@
 """Whatever is passed over is named and counted, and a verdict that depends on it fails."""
 
 import json
+import shlex
 import shutil
 
 import numpy as np
@@ -189,3 +190,66 @@ def test_a_leak_is_found_however_short_the_duration(nndyno, any_model):
     run = ("stress", any_model, "--scenario", "leak", "--duration", "1ms", "--threads", 1)
     (result,) = nndyno.results(*run, "--on", fake("leak=memory", "sleep=10us"), status=None)
     assert len(result["stress"]["timeline"]) >= 30
+
+
+@sanitize
+def test_a_recorded_link_is_followed_to_where_it_points_today(nndyno, any_model, models):
+    shutil.copy(any_model, models / "second.onnx")
+    (models / "latest.onnx").symlink_to("first.onnx")
+    nndyno("suite", "models", *FAKE, PASS, "--record")
+    (models / "latest.onnx").unlink()
+    (models / "latest.onnx").symlink_to(onnx.add(models.parent / "other.onnx"))
+    (models / "third.onnx").symlink_to("first.onnx")
+    results = {each["name"]: each for each in nndyno.results("suite", "models", *FAKE, PASS, status=1)}
+    assert results["latest"]["model"]["sha256"] != results["first"]["model"]["sha256"]
+    assert [name for name, each in results.items() if each["status"] != "ok"] == ["third"]
+
+
+@sanitize
+def test_a_folder_does_not_pass_without_its_recording(nndyno, models):
+    (models / "suite.json").write_text('{"models": [{"name": "first", "modelFile": "first.onnx"}]}')
+    nndyno("suite", "models", *FAKE, PASS, "--record")
+    assert "recorded/suite.json is there too" in nndyno.refusal("suite", "models", *FAKE, PASS)
+    (models / "suite.json").unlink()
+    (models / "recorded/suite.json").unlink()
+    assert "recorded/suite.json is missing" in nndyno.refusal("suite", "models", *FAKE, PASS)
+
+
+@sanitize
+def test_recording_again_keeps_the_tolerances_and_names_what_it_drops(nndyno, models, tmp_path):
+    np.save(tmp_path / "x.npy", X)
+    nndyno("suite", "models", *FAKE, PASS, "--record", "--input", "x.npy")
+    file = models / "recorded/suite.json"
+    file.write_text(file.read_text().replace('"name"', '"atol": 1e-9, "name"'))
+    for codes in (["replaced_inputs"], []):
+        assert warning_codes(nndyno.results("suite", "models", *FAKE, PASS, "--record")[0]) == codes
+    assert json.loads(file.read_text())["models"][0]["atol"] == 1e-9
+
+
+@sanitize
+def test_golden_outputs_that_zeros_would_match_are_named(nndyno, models, tmp_path):
+    np.save(tmp_path / "x.npy", np.full((1, 4), 1e-7, np.float32))
+    (result,) = nndyno.results("suite", "models", *FAKE, PASS, "--record", "--input", "x.npy")
+    assert warning_codes(result) == ["tiny_outputs"]
+
+
+@sanitize
+def test_a_key_that_is_given_twice_is_refused(nndyno, models):
+    (models / "suite.json").write_text('{"models": [{"name": "gone"}], "models": [{"name": "first.onnx"}]}')
+    assert 'the key "models" twice' in nndyno.refusal("suite", "models", *FAKE, PASS)
+
+
+@sanitize
+@pytest.mark.parametrize("command", [("bench", *ONCE), ("stress", "--duration", "50ms"), ("suite", PASS, "--record")])
+def test_an_output_that_is_listed_and_never_sent_fails(nndyno, models, command):
+    (result,) = nndyno.results(*command[:1], "models", *command[1:], "--on", fake("fault=mute"), status=3)
+    assert "sent 0 of the 1 outputs" in result["reason"]
+
+
+@sanitize
+def test_the_advised_commands_record_and_replay_an_odd_name(nndyno, any_model, models):
+    replay = nndyno("suite", "models", *FAKE, PASS, "--record").stderr.split("run them with: nndyno")[1].splitlines()[0]
+    shutil.copy(any_model, models / "it's (1).onnx")
+    reason = nndyno.results(*shlex.split(replay), PASS, status=1)[1]["reason"]
+    nndyno("suite", "models", *FAKE, PASS, *shlex.split(reason.split("record them with")[1].split(", or")[0]))
+    nndyno(*shlex.split(replay), PASS)

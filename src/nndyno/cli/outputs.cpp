@@ -30,6 +30,28 @@ void refuse_to_overwrite_data(const std::string& flag, const Path& path) {
   }
 }
 
+// A model in an adapter's own format may be text too, and is known only once it has been found.
+void refuse_to_overwrite_models(const Path& path, std::span<const Document> documents) {
+  std::error_code absent;
+  if (!fs::exists(path, absent)) return;
+  for (const Document& document : documents) {
+    for (const Result& result : document.results) {
+      const Path model = Path(result.model.source) / "";
+      const auto is_there = [&](const FileRecord& file) {
+        return fs::equivalent(model.parent_path().parent_path() / file.name, path, absent);
+      };
+      if (fs::equivalent(result.model.source, path, absent) ||
+          (result.model.files && std::ranges::any_of(*result.model.files, is_there)))
+        throw bad_input(path.string() + " belongs to the model " + result.name + ", so nothing was written to it");
+    }
+  }
+}
+
+void save(const Path& path, const auto& exporter, std::span<const Document> documents) {
+  refuse_to_overwrite_models(path, documents);
+  write_file(path, exporter(documents));
+}
+
 std::string markdown_of(std::span<const Document> documents) {
   std::string text;
   for (const Document& document : documents) text += (text.empty() ? "" : "\n") + to_markdown(page_of(document));
@@ -123,6 +145,11 @@ void Outputs::check_destinations() const {
   }
 }
 
+void Outputs::checkpoint(const Document& so_far) const {
+  const Format& json = *std::ranges::find(formats_, "--json", &Format::flag);
+  save(*json.path, json.exporter, {&so_far, 1});
+}
+
 int Outputs::write(std::span<const Document> documents) const {
   int status = 0;
   const Format* to_stdout = nullptr;
@@ -130,7 +157,7 @@ int Outputs::write(std::span<const Document> documents) const {
     if (format.path == "-") to_stdout = &format;
     if (!format.path || format.path == "-") continue;
     try {
-      write_file(*format.path, format.exporter(documents));
+      save(*format.path, format.exporter, documents);
     } catch (const Error& error) {  // the other outputs may be all that is left of a long run
       print_notice(error.what());
       status = std::max(status, exit_status(error.kind()));

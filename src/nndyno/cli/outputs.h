@@ -44,6 +44,9 @@ class Outputs {
   // Throws if an output would be written over this file.
   void keep_clear_of(const std::string& file) const;
 
+  // Writes the file of --json alone.
+  void checkpoint(const Document& so_far) const;
+
  private:
   struct Format {
     std::string flag;

@@ -1,6 +1,7 @@
 // Pieces of messages.
 #pragma once
 
+#include <algorithm>
 #include <span>
 #include <string>
 #include <vector>
@@ -15,6 +16,14 @@ inline std::string some_of(std::span<const std::string> names, std::size_t most 
   if (names.size() <= most) return join({names.begin(), names.end()});
   const auto shown = names.first(most);
   return join({shown.begin(), shown.end()}) + " and " + std::to_string(names.size() - most) + " more";
+}
+
+// As one word of a command that the user may paste.
+inline std::string for_shell(const std::string& word) {
+  const auto plain = [](unsigned char c) {
+    return std::isalnum(c) != 0 || std::string_view("-_./:,=@%+").find(static_cast<char>(c)) != std::string_view::npos;
+  };
+  return !word.empty() && std::ranges::all_of(word, plain) ? word : "'" + join(split(word, '\''), "'\\''") + "'";
 }
 
 template <NamedEnum Enum>

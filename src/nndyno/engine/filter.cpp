@@ -19,4 +19,13 @@ Filter filter_of(const std::optional<std::string>& pattern) {
   }
 }
 
+std::string pattern_for(std::string_view name) {
+  std::string pattern = "^";
+  for (const char c : name) {
+    if (std::string_view(R"(\^$.|?*+()[]{})").find(c) != std::string_view::npos) pattern += '\\';
+    pattern += c;
+  }
+  return pattern + "$";
+}
+
 }  // namespace nndyno

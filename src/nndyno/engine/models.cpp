@@ -40,15 +40,17 @@ ModelRecord record_of_files(const Model& model) {
   ModelRecord record{model.record.source, std::string(name_of(model.summary.format)), "", 0};
   if (model.summary.format == ModelFormat::opaque) record.format = opaque_format_name(model.path);
   std::vector<std::string> names = model.summary.external_files;
-  if (!fs::is_directory(model.path)) names.insert(names.begin(), model.path.filename());
+  const bool folder = fs::is_directory(model.path);
+  if (!folder) names.insert(names.begin(), model.path.filename());
   std::vector<FileRecord> files;
   for (const std::string& name : names) {
     const Path file = model.path.parent_path() / name;
     files.push_back({name, sha256_of(file), static_cast<std::int64_t>(fs::file_size(file))});
     *record.sha256 += files.back().sha256;
+    if (folder) *record.sha256 += sha256_of_text(Path(name).lexically_relative(model.path.filename()).string());
     *record.size_bytes += files.back().size_bytes;
   }
-  if (files.size() == 1) return record;
+  if (files.size() == 1 && !folder) return record;
   record.sha256 = sha256_of_text(*record.sha256);
   record.files = std::move(files);
   return record;

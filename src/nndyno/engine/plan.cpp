@@ -18,9 +18,15 @@ std::vector<std::string> readers_of(const std::string& format) {
   return readers;
 }
 
-// The user's own adapter is asked later, when it is loaded.
-bool may_read(const Target& target, const Model& model) {
-  return model.error || target.adapter || std::ranges::count(known_runtime(target.runtime).formats, model.format()) > 0;
+std::vector<std::string> formats_of(const Target& target, Device& device) {
+  return target.adapter ? device.describe(target).formats : known_runtime(target.runtime).formats;
+}
+
+bool may_read(const Target& target, const Model& model, Device& device) try {
+  return model.error || std::ranges::count(formats_of(target, device), model.format()) > 0;
+} catch (const Error&) {
+  if (!target.adapter) throw;
+  return true;  // its jobs meet the same error, and report it
 }
 
 Job job_for(const ModelPtr& model, const Target& target, Device& device) {
@@ -29,7 +35,7 @@ Job job_for(const ModelPtr& model, const Target& target, Device& device) {
           {.name = model->name, .target = target_text(target), .device = device.name(), .model = model->record}};
   try {
     if (model->error) throw Error(*model->error);
-    if (!may_read(target, *model)) {
+    if (!may_read(target, *model, device)) {
       const std::vector<std::string> readers = readers_of(model->format());
       throw bad_input(fmt::format("{} does not read {} files{}", target.runtime, model->format(),
                                   readers.empty() ? "" : "; use --on " + join(readers, " or --on ")));
@@ -58,7 +64,7 @@ std::vector<Target> spelt_out(const std::vector<Target>& targets, const std::vec
     if (target.runtime == kAll) {
       for (const KnownRuntime& runtime : known_runtimes()) {
         target.runtime = runtime.name;
-        const auto reads = [&](const ModelPtr& model) { return !model->error && may_read(target, *model); };
+        const auto reads = [&](const ModelPtr& model) { return !model->error && may_read(target, *model, device); };
         if (std::ranges::any_of(models, reads)) add_accelerators(spelt, target, device);
       }
     } else if (target.accelerator == kAll) {
@@ -81,12 +87,13 @@ std::vector<Job> plan_jobs(const std::vector<ModelPtr>& models, const std::vecto
       jobs.push_back(job_for(model, model->error ? Target{} : Target{readers_of(model->format()).front()}, device));
     }
     const bool has_target =
-        std::ranges::any_of(targets, [&](const Target& target) { return may_read(target, *model); });
+        std::ranges::any_of(targets, [&](const Target& target) { return may_read(target, *model, device); });
     for (const Target& target : targets) {
       Result& result = jobs.emplace_back(job_for(model, target, device)).result;
       // With several formats and several runtimes, not every pair is meant.
-      const bool has_model = std::ranges::any_of(models, [&](const ModelPtr& any) { return may_read(target, *any); });
-      if (!may_read(target, *model) && (unread == Unread::skip || (has_model && (has_target || model->from_folder)))) {
+      const auto is_read = [&](const ModelPtr& any) { return may_read(target, *any, device); };
+      if (is_read(model)) continue;
+      if (unread == Unread::skip || ((has_target || model->from_folder) && std::ranges::any_of(models, is_read))) {
         result.status = Status::skipped;
         result.fault.reset();
       }

@@ -11,8 +11,10 @@
 namespace nndyno {
 namespace {
 
+// In a terminal's columns, as fmt reckons them when it pads.
 std::size_t width_of(std::string_view utf8) {
-  return std::ranges::count_if(utf8, [](char byte) { return (byte & 0xc0) != 0x80; });
+  const std::size_t wider = utf8.size() + 1;
+  return wider - (fmt::formatted_size("{:{}}", utf8, wider) - utf8.size());
 }
 
 std::string painted(const std::string& text, Tone tone, bool colour) {

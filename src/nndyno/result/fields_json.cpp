@@ -1,6 +1,7 @@
 #include "nndyno/result/fields_json.h"
 
 #include <algorithm>
+#include <set>
 
 #include "nndyno/result/escape.h"
 #include "nndyno/store/text_file.h"
@@ -17,13 +18,15 @@ class JsonLimits : public nlohmann::detail::json_sax_acceptor<Json> {
   // NOLINTBEGIN(bugprone-derived-method-shadowing-base-method): the parser is a template on this class
   bool start_object(std::size_t /*size*/) {
     constexpr std::size_t kMostDepth = 64;
-    keys_.push_back(0);
+    keys_.emplace_back();
     if (keys_.size() > kMostDepth) throw bad_input(file_ + " is nested more than 64 deep");
     return true;
   }
-  bool key(std::string& /*key*/) {
-    constexpr int kMostKeys = 10'000;
-    if (++keys_.back() > kMostKeys) throw bad_input(file_ + " has an object with more than 10,000 keys");
+  bool key(std::string& key) {
+    constexpr std::size_t kMostKeys = 10'000;
+    if (!keys_.back().insert(key).second)
+      throw bad_input(file_ + " has the key " + compact_json(key.substr(0, 80)) + " twice in one object; keep one");
+    if (keys_.back().size() > kMostKeys) throw bad_input(file_ + " has an object with more than 10,000 keys");
     return true;
   }
   bool end_object() {
@@ -36,7 +39,7 @@ class JsonLimits : public nlohmann::detail::json_sax_acceptor<Json> {
 
  private:
   std::string file_;
-  std::vector<int> keys_;  // of each object or list that is open
+  std::vector<std::set<std::string>> keys_;  // of each object or list that is open
 };
 
 void print(std::string& out, const Json& json, std::size_t depth) {

@@ -12,6 +12,7 @@ Inbox& inbox_of(void* context) { return *static_cast<Inbox*>(context); }
 
 void receive_tensor(void* context, const NndynoTensor* sent) {
   Inbox& inbox = inbox_of(context);
+  ++inbox.sent_count;
   auto& [first, enough_bytes] = inbox.wanted;
   if (first > 0) {
     --first;
@@ -125,6 +126,21 @@ InForce LoadedModel::in_force() {
   return inbox_.in_force;
 }
 
+std::vector<TensorInfo> LoadedModel::outputs() {
+  std::vector<TensorInfo> listed = infos_of(tensors_from(table_.list_outputs));
+  listed_outputs_ = listed.size();
+  return listed;
+}
+
+const std::vector<Tensor>& LoadedModel::read_outputs(protocol::ReadOutputs wanted) {
+  const std::vector<Tensor>& outputs = tensors_from(table_.read_outputs, wanted);
+  if (inbox_.sent_count < listed_outputs_) {
+    throw Error(ErrorKind::failed, "the adapter sent " + std::to_string(inbox_.sent_count) + " of the " +
+                                       std::to_string(listed_outputs_) + " outputs that it listed");
+  }
+  return outputs;
+}
+
 void LoadedModel::reset() {
   if (table_.reset != nullptr) call(table_.reset);
 }
@@ -141,7 +157,7 @@ void LoadedModel::call(Call function) {
 
 const std::vector<Tensor>& LoadedModel::tensors_from(Call function, protocol::ReadOutputs wanted) {
   inbox_.wanted = wanted;
-  inbox_.tensor_count = 0;
+  inbox_.tensor_count = inbox_.sent_count = 0;
   call(function);
   inbox_.tensors.resize(inbox_.tensor_count);
   return inbox_.tensors;

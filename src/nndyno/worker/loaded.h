@@ -27,6 +27,7 @@ class Inbox {
   std::vector<OperatorTime> times;
   std::vector<Tensor> tensors;
   std::size_t tensor_count = 0;  // tensors beyond it are old, and kept for their buffers
+  std::size_t sent_count = 0;    // with those that were not wanted
   protocol::ReadOutputs wanted;  // what is left of it
 
  private:
@@ -64,7 +65,7 @@ class LoadedModel {
   void compile(const protocol::Compile& compile);
   InForce in_force();
   std::vector<TensorInfo> inputs() { return infos_of(tensors_from(table_.list_inputs)); }
-  std::vector<TensorInfo> outputs() { return infos_of(tensors_from(table_.list_outputs)); }
+  std::vector<TensorInfo> outputs();
 
   void write_inputs(const adapter::TensorViews& inputs) {
     inbox_.check(table_.write_inputs(handle_, inputs.data(), inputs.size(), inbox_.sink()));
@@ -72,9 +73,7 @@ class LoadedModel {
   void run() { inbox_.check(table_.run(handle_, inbox_.sink())); }
 
   // Valid until the next call, which reuses the buffers.
-  const std::vector<Tensor>& read_outputs(protocol::ReadOutputs wanted = {}) {
-    return tensors_from(table_.read_outputs, wanted);
-  }
+  const std::vector<Tensor>& read_outputs(protocol::ReadOutputs wanted = {});
   const std::vector<Tensor>& read_intermediates() { return tensors_from(table_.read_intermediates); }
 
   void reset();
@@ -92,6 +91,7 @@ class LoadedModel {
   std::optional<FileBytes> file_;
   Inbox inbox_;
   NndynoModel* handle_ = nullptr;
+  std::size_t listed_outputs_ = 0;
 };
 
 }  // namespace nndyno::worker

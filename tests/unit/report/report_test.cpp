@@ -37,6 +37,10 @@ TEST(Page, KeepsUsersTextAsText) {
   EXPECT_THAT(to_text({table}), HasSubstr("\"b\"\\x1b"));
 }
 
+TEST(Page, AlignsWideCharacters) {
+  EXPECT_EQ(to_text({Table{{{"a"}, {"b"}}, {{"日本", "1"}, {"é", "2"}}}}), "a     b\n日本  1\né     2\n");
+}
+
 TEST(Document, ComesBackWholeFromItsFile) {
   const TemporaryDirectory folder;
   const std::string json = to_json(two_targets());

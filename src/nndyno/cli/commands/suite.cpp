@@ -6,6 +6,7 @@
 #include "nndyno/cli/flags.h"
 #include "nndyno/cli/outputs.h"
 #include "nndyno/core/text.h"
+#include "nndyno/engine/claims.h"
 #include "nndyno/report/junit.h"
 #include "nndyno/report/mlts_csv.h"
 #include "nndyno/result/json.h"
@@ -43,7 +44,12 @@ int run_suite(SuiteFlags& flags, Outputs& outputs) {
     if (options.list && outputs.path_of(flag))
       throw bad_input(std::string("--list runs nothing, so there is nothing for ") + flag);
   }
-  if (options.record == "") options.record = default_record_folder(options.paths.front());
+  if (options.record == "") {
+    const std::string& path = options.paths.front();
+    const bool model_folder =
+        std::filesystem::is_directory(path) && Claims(options.targets, options.device).cover(path);
+    options.record = default_record_folder(model_folder ? (Path(path) / "..").lexically_normal().string() : path);
+  }
   if (flags.resume && !flags.resume->empty()) outputs.default_path("--json", *flags.resume);
   const auto json = outputs.path_of("--json");
   const bool to_file = json && json != "-" && !std::filesystem::is_other(*json);
@@ -53,7 +59,7 @@ int run_suite(SuiteFlags& flags, Outputs& outputs) {
   const std::string earlier = flags.resume == "" ? *json : flags.resume.value_or("");
   if (flags.resume && (!flags.resume->empty() || std::filesystem::exists(earlier)))
     options.resume = read_document(earlier);
-  if (to_file) options.checkpoint = [&](const Document& so_far) { write_file(*json, to_json(so_far)); };
+  if (to_file) options.checkpoint = [&](const Document& so_far) { outputs.checkpoint(so_far); };
   return outputs.publish([&] { return suite(options); });
 }
 

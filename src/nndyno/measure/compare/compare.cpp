@@ -77,6 +77,17 @@ Comparison comparison_of(const FigureChange& time, std::int64_t place) {
   return comparison;
 }
 
+void note_left_out(Result& result, const Match& match, bool gated) {
+  for (const auto& [side, run] : {std::pair("old", match.old.front()), std::pair("new", match.fresh.front())}) {
+    const auto& evaluation = run.result->evaluation;
+    const std::int64_t count = evaluation ? std::max(evaluation->left_out, std::ssize(evaluation->broken)) : 0;
+    if (count == 0) continue;
+    const std::string what = fmt::format("the {} result leaves out {} of the dataset's items", side, count);
+    result.warnings.push_back({"left_out", what + ", which its warnings name", {{"count", count}}});
+    if (gated) result.fail_check("it cannot be held to the limit on accuracy, since " + what);
+  }
+}
+
 Result result_of(const Match& match, const CompareOptions& options) {
   const Result& latest = *latest_of(match).result;
   Result result{.name = full_name(latest), .target = latest.target, .device = latest.device, .model = latest.model};
@@ -96,6 +107,7 @@ Result result_of(const Match& match, const CompareOptions& options) {
       change.figures.push_back(*figure);
     }
   }
+  note_left_out(result, only_ok(match), limits.contains(std::string(name_of(Quantity::accuracy))));
   return result;
 }
 

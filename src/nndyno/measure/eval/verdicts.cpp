@@ -25,10 +25,13 @@ void apply_gates(Result& result, const LeftOut& left_out, std::optional<double> 
   const std::string figure = evaluation.headline();
   const auto& comparison = evaluation.comparison;
   if (left_out.count() > 0 && (least || (most_drop && comparison))) {
-    result.reason = fmt::format("{} cannot pass on a part of the dataset; mend or remove the {}",
-                                least ? "--min-accuracy" : "--max-drop", left_out.text());
+    result.reason = fmt::format(
+        "{} cannot pass on a part of the dataset; mend these, or remove them from both the folder and the truth: {}",
+        least ? "--min-accuracy" : "--max-drop", left_out.text());
   } else if (std::ssize(evaluation.broken) > evaluation.images) {
-    result.reason = "most of the dataset was left out; mend or remove the " + left_out.text();
+    result.reason =
+        "most of the dataset was left out; mend these, or remove them from both the folder and the truth: " +
+        left_out.text();
   } else if (least && (!value || std::isnan(*value))) {
     result.reason = fmt::format("--min-accuracy cannot pass: the truth has no object, so there is no {}", figure);
   } else if (least && *value < *least - kRounding) {

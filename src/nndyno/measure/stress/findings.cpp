@@ -5,6 +5,7 @@
 #include <cctype>
 
 #include "nndyno/core/text.h"
+#include "nndyno/core/wording.h"
 #include "nndyno/measure/stress/parts.h"
 #include "nndyno/stats/distribution.h"
 
@@ -25,13 +26,6 @@ bool alike(const StressFinding& a, const StressFinding& b) {
     return stack;
   };
   return without_numbers(a.reason) == without_numbers(b.reason) && top(a) == top(b);
-}
-
-std::string for_shell(const std::string& word) {
-  const auto plain = [](unsigned char c) {
-    return std::isalnum(c) != 0 || std::string_view("-_./:,=@%+").find(static_cast<char>(c)) != std::string_view::npos;
-  };
-  return !word.empty() && std::ranges::all_of(word, plain) ? word : "'" + join(split(word, '\''), "'\\''") + "'";
 }
 
 std::string time_flag(Duration time) { return fmt::format("{}s", std::chrono::duration<double>(time).count()); }

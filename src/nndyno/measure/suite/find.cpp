@@ -9,6 +9,7 @@
 #include "nndyno/engine/model_folder.h"
 #include "nndyno/measure/suite/models_list.h"
 #include "nndyno/samples/inputs.h"
+#include "nndyno/store/folder.h"
 
 namespace nndyno {
 
@@ -69,6 +70,28 @@ std::vector<Path> numbered(const Path& folder, std::string_view prefix, std::str
   return paths;
 }
 
+Path real_path(const Path& path) {
+  std::error_code unreadable;
+  return fs::weakly_canonical(fs::absolute(path), unreadable);
+}
+
+// The folder is about to run without its recording. `listed` are the tests of its own suites.
+void refuse_to_miss_recording(const Path& folder, std::span<const Test> listed) {
+  const Path recording = Path(default_record_folder(folder)) / "suite.json";
+  if (!is_claimed(recording.parent_path())) return;
+  if (listed.empty()) {
+    throw bad_input(fmt::format("{} is missing; bring it back, or make it again with --record", recording.string()));
+  }
+  const auto unchecked = [](const Test& test) {
+    return !test.dataset &&
+           std::ranges::all_of(test.sequences, [](const auto& files) { return files.outputs.empty(); });
+  };
+  if (const auto test = std::ranges::find_if(listed, unchecked); test != listed.end() && fs::exists(recording)) {
+    throw bad_input(fmt::format("{} has no golden outputs for {}, and {} is there too; name the one to run", test->file,
+                                test->name, recording.string()));
+  }
+}
+
 class Finder {
  public:
   Finder(Purpose purpose, const Claims& claims) : purpose_(purpose), claims_(claims) {}
@@ -126,14 +149,15 @@ class Finder {
     if (lists.empty() && found.models.empty()) throw bad_input(folder.string() + " holds neither a suite nor a model");
 
     for (const Path& list : lists) add_list(list);
-    std::set<Path> listed;
-    std::error_code unreadable;
+    std::map<Path, std::set<std::string>> listed;  // each file's names, since links may give it several
     for (const Test& test : std::span(tests_).subspan(first))
-      listed.insert(fs::weakly_canonical(fs::absolute(test.model), unreadable));
+      listed[real_path(test.model)].insert({Path(test.model).filename(), Path(test.name).filename()});
     const bool recorded = !lists.empty() && lists.front().parent_path() == default_record_folder(folder);
+    if (purpose_ == Purpose::check && !recorded) refuse_to_miss_recording(folder, std::span(tests_).subspan(first));
     std::vector<std::string> unlisted;
     for (const Path& model : found.models) {
-      if (listed.contains(fs::weakly_canonical(fs::absolute(model), unreadable))) continue;
+      const std::set<std::string>& names = listed[real_path(model)];
+      if (names.contains(model.filename()) || names.contains(model.stem())) continue;
       if (!lists.empty() && !recorded) {
         unlisted.push_back(model.lexically_relative(folder));
       } else if (Test& test = add_model(model, folder); recorded && !test.conformance) {

@@ -25,6 +25,7 @@ class GoldenCheck {
                          const std::string& where);
 
   std::vector<OutputCheck> checks() const;
+  Tolerance tolerance_for(const Tensor& expected) const;
 
   // The first failure of each output. With `values` off, only a wrong shape, a missing output or a NaN is one.
   std::vector<std::string> problems(bool values = true, bool with_advice = true) const;
@@ -39,7 +40,6 @@ class GoldenCheck {
     std::optional<std::string> gross_problem;
   };
 
-  Tolerance tolerance_for(const Tensor& expected) const;
   void sum_up(const Match& match, const std::string& where);
 
   Limits limits_;

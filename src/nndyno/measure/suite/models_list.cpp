@@ -244,11 +244,17 @@ class TestReader {
   std::vector<std::pair<std::string, std::function<void()>>> checks_;
 };
 
+// A link stays a link, so that the suite follows it when it is pointed elsewhere.
+std::string path_from(const Path& folder, const Path& file) {
+  const Path plain = file.lexically_normal().lexically_relative(folder.lexically_normal());
+  std::error_code absent;
+  if (fs::equivalent(folder / plain, file, absent)) return plain;
+  return (fs::proximate(file.parent_path(), folder) / file.filename()).lexically_normal();
+}
+
 Json entry_of(const Test& test, const Path& assets) {
   if (!test.entry.empty()) return Json::parse(test.entry);
-  const auto relative = [&](const Path& path) {
-    return fs::proximate(fs::absolute(path), fs::absolute(assets / ".")).string();
-  };
+  const auto relative = [&](const Path& path) { return path_from(fs::absolute(assets / "."), fs::absolute(path)); };
   const auto files_of = [&](const std::vector<InputFile>& files) {
     Json named = Json::object();
     for (const InputFile& file : files) named[file.name] = relative(file.path);

@@ -2,6 +2,8 @@
 
 #include <fmt/format.h>
 
+#include <cmath>
+
 #include "nndyno/core/wording.h"
 #include "nndyno/engine/filter.h"
 #include "nndyno/measure/suite/models_list.h"
@@ -10,6 +12,8 @@
 
 namespace nndyno::suites {
 namespace {
+
+namespace fs = std::filesystem;
 
 // The tensor that `pick` takes from each run, along a new first axis if there are several.
 template <class Pick>
@@ -45,13 +49,47 @@ SequenceFiles save_sequence(std::span<const TestStep> runs, const std::string& s
   return files;
 }
 
+bool has_same_inputs(const Test& earlier, const TestStep& first) try {
+  const auto same = [](const InputFile& file, const Tensor& input) {
+    return std::ranges::equal(FileBytes(file.path).bytes(), npy_bytes(input));
+  };
+  return earlier.sequences.empty() || std::ranges::equal(earlier.sequences.front().inputs, first.step.inputs, same);
+} catch (const Error&) {
+  return true;  // nothing is left to lose
+}
+
+// Those that are not zero, and yet on no input further from it than the tolerance.
+std::vector<std::string> tiny_outputs(const Test& test, const TestRun& test_run) {
+  const GoldenCheck check(test.limits, test_run.job());
+  std::map<std::string, double> largest;  // in tolerances
+  for (const TestStep& run : test_run.runs()) {
+    for (const Golden& golden : run.golden) {
+      if (!is_float(golden.tensor.info.dtype)) continue;
+      const double atol = check.tolerance_for(golden.tensor).atol;
+      double& most = largest[golden.tensor.info.name];
+      for (const double value : real_values(golden.tensor)) most = std::max(most, std::fabs(value) / atol);
+    }
+  }
+  std::vector<std::string> names;
+  for (const auto& [name, most] : largest) {
+    if (most > 0 && most <= 1) names.push_back(name);
+  }
+  return names;
+}
+
 }  // namespace
 
 Recorder::Recorder(Path folder, const std::vector<Test>& tests, const std::optional<std::string>& filter)
     : folder_(std::move(folder)) {
+  const Path inside = fs::weakly_canonical(fs::absolute(folder_));
+  for (const Test& test : tests) {
+    if (std::error_code absent; !fs::is_directory(test.model, absent)) continue;
+    if (const Path model = fs::canonical(test.model); std::ranges::mismatch(model, inside).in1 == model.end())
+      throw bad_input(fmt::format("--record: {} lies within the model {}; name another", folder_.string(), test.model));
+  }
   claim_folder(folder_);
   for (const Test& test : tests) waiting_.insert(test.name);
-  if (!std::filesystem::exists(file())) return;
+  if (!fs::exists(file())) return;
   const Filter selected = filter_of(filter);
   for (Test& earlier : read_models_list(file())) {
     if (selected(earlier.name) && !waiting_.contains(earlier.name)) continue;
@@ -60,15 +98,31 @@ Recorder::Recorder(Path folder, const std::vector<Test>& tests, const std::optio
   }
 }
 
-void Recorder::add(const Test& test, const TestRun& test_run) {
+void Recorder::add(const Test& test, TestRun& test_run) {
   Test recorded = test;
+  std::vector<Warning>& warnings = test_run.job().result.warnings;
+  if (const auto place = places_.find(test.name); place != places_.end() && test.entry.empty()) {
+    const Test& earlier = tests_[place->second];
+    std::tie(recorded.limits, recorded.targets) = std::tie(earlier.limits, earlier.targets);
+    if (!test.brings_inputs() && test.inputs.files.empty() && !has_same_inputs(earlier, test_run.runs().front())) {
+      warnings.push_back({"replaced_inputs",
+                          "generated inputs replace the other ones that were recorded; to record those again, give "
+                          "the input flags that you gave then"});
+    }
+  }
+  if (const auto names = tiny_outputs(recorded, test_run); !names.empty()) {
+    warnings.push_back(
+        {"tiny_outputs", fmt::format("zeros would pass for these outputs, which lie within the tolerance: "
+                                     "{}; give the test a smaller atol, or real inputs",
+                                     some_of(names))});
+  }
   recorded.entry.clear();
   recorded.sequences.clear();
   if (test.dataset) recorded.evaluator.reset();  // its first images become plain inputs
   recorded.baseline_seconds = test_run.job().result.latency->mean_ns / 1e9;
   const Path folder = folder_ / fmt::format("{}_{}", test.index, safe_name(test.name));
   std::error_code unmade;  // writing into it tells why
-  std::filesystem::create_directories(folder, unmade);
+  fs::create_directories(folder, unmade);
   for (std::span<const TestStep> rest = test_run.runs(); !rest.empty();) {
     const auto end = std::find_if(rest.begin() + 1, rest.end(), [](const TestStep& run) { return run.step.reset; });
     recorded.sequences.push_back(
@@ -80,17 +134,24 @@ void Recorder::add(const Test& test, const TestRun& test_run) {
   tests_[place] = std::move(recorded);
   waiting_.erase(test.name);
   ++added_;
+  from_suites_ |= !test.entry.empty();
 }
 
 void Recorder::save() const {
   if (added_ > 0) write_models_list(file(), tests_);
 }
 
-std::string Recorder::account() const {
+std::string Recorder::account(const SuiteOptions& options) const {
   if (added_ == 0) return "no test passed, so nothing was written to " + file().string();
   const std::string missing = fmt::format(", and left out {}", some_of(std::vector(waiting_.begin(), waiting_.end())));
+  // The models' folder, unlike the suite's file, will show a model that is added later.
+  const bool by_folder = !from_suites_ && !options.filter && waiting_.empty() && options.paths.size() == 1 &&
+                         folder_ == Path(options.paths[0]) / "recorded";
+  std::string words = for_shell(by_folder ? options.paths[0] : file().string());
+  if (!options.targets.empty() && options.targets[0].adapter)
+    words += " --on " + for_shell(target_text(options.targets[0]));
   return fmt::format("recorded {} of {} tests{}; run them with: nndyno suite {}", added_, added_ + waiting_.size(),
-                     waiting_.empty() ? "" : missing, file().string());
+                     waiting_.empty() ? "" : missing, words);
 }
 
 }  // namespace nndyno::suites

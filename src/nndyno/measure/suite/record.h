@@ -13,11 +13,11 @@ class Recorder {
   // recorded anew.
   Recorder(Path folder, const std::vector<Test>& tests, const std::optional<std::string>& filter);
 
-  void add(const Test& test, const TestRun& test_run);
+  void add(const Test& test, TestRun& test_run);
   // Writes the suite's file, if anything was added.
   void save() const;
   // For the user: what was recorded, and what was not.
-  std::string account() const;
+  std::string account(const SuiteOptions& options) const;
 
  private:
   Path file() const { return folder_ / "suite.json"; }
@@ -27,6 +27,7 @@ class Recorder {
   std::map<std::string, std::size_t> places_;  // in `tests_`, by name
   std::set<std::string> waiting_;
   std::size_t added_ = 0;
+  bool from_suites_ = false;
 };
 
 }  // namespace nndyno::suites

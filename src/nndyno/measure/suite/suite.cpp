@@ -138,6 +138,9 @@ class SuiteRun {
     if (earlier.command != "suite" || earlier.settings != document_.settings) {
       std::vector<std::string> settings;
       for (const auto& [key, value] : earlier.settings) settings.push_back(key + "=" + value);
+      for (const auto& [key, value] : document_.settings) {
+        if (!earlier.settings.contains(key)) settings.push_back("no " + key);
+      }
       throw bad_input(fmt::format("--resume: that result is of another run ({} with {}); give the same flags",
                                   earlier.command, join(settings)));
     }
@@ -236,7 +239,7 @@ class SuiteRun {
   void finish_recording() {
     try {
       recorder_->save();
-      device_.observer().notice(recorder_->account());
+      device_.observer().notice(recorder_->account(options_));
     } catch (const Error& error) {
       for (Result& result : document_.results) {
         if (result.status == Status::ok) result.fail(error);

@@ -6,6 +6,7 @@
 
 #include "nndyno/core/text.h"
 #include "nndyno/core/wording.h"
+#include "nndyno/engine/filter.h"
 #include "nndyno/metrics/tensor_error.h"
 #include "nndyno/samples/inputs.h"
 
@@ -228,9 +229,9 @@ void TestRun::finish() {
     return result.fail_check("its outputs differ from run to run, so they cannot serve as golden");
   if (test_.unrecorded) {
     return result.fail_check(
-        fmt::format("it runs, but {} has no golden outputs for it; record them with --record --filter, or name that "
-                    "suite to leave it out",
-                    test_.unrecorded->string()));
+        fmt::format("it runs, but {} has no golden outputs for it; record them with --record --filter {}, or name "
+                    "that suite to leave it out",
+                    test_.unrecorded->string(), for_shell(pattern_for(test_.name))));
   }
   if (problems_.empty()) return;
   result.status = Status::wrong_output;

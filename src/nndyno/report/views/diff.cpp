@@ -13,6 +13,11 @@ constexpr std::size_t kMostNames = 4;
 
 std::string relative_text(const LayerError& error) { return fmt::format("{:.3g}%", 100 * error.relative); }
 
+// The share is of the elements that are numbers on both sides.
+std::string relative_cell(const LayerError& error) {
+  return relative_text(error) + (error.unmatched > 0 ? fmt::format(", {} unmatched", error.unmatched) : "");
+}
+
 std::string some_names(std::vector<std::string> names) {
   std::ranges::transform(names, names.begin(), [](const std::string& name) { return shortened(name); });
   return some_of(names, kMostNames);
@@ -99,7 +104,7 @@ std::string notes_of(const LayerRecord& layer) {
 void add_measures(std::vector<std::string>& row, const LayerRecord& layer, const std::string& verdict) {
   const LayerError& error = layer.total;
   const std::string notes = notes_of(layer);
-  row.insert(row.end(), {relative_text(error), fmt::format("{:.3g}", error.max_abs),
+  row.insert(row.end(), {relative_cell(error), fmt::format("{:.3g}", error.max_abs),
                          error.snr_db ? fmt::format("{:.1f}", *error.snr_db) : "-",
                          error.cosine ? fmt::format("{:.4f}", *error.cosine) : "-",
                          verdict + (verdict.empty() || notes.empty() ? "" : ", ") + notes});
@@ -116,7 +121,7 @@ Table worst_layers(const LayerDiff& diff) {
   for (std::size_t i = 0; i < std::min(diff.ranking.size(), kMostLayers); ++i) {
     const LayerRecord& layer = diff.layers.at(diff.ranking[i]);
     auto& row = table.rows.emplace_back(
-        std::vector{shortened(layer.node), layer.type, layer.own ? relative_text(*layer.own) : "-"});
+        std::vector{shortened(layer.node), layer.type, layer.own ? relative_cell(*layer.own) : "-"});
     add_measures(row, layer, layer.at_fault ? "at fault" : "");
   }
   return table;

@@ -108,6 +108,7 @@ void run_quietly(const LoadedRuntime& runtime, protocol::StressJob& workload) {
   }
   report_progress();
   model.compile(workload.compile);
+  model.outputs();  // so that each run is held to them
   for (Case& each : workload.cases) {
     for (Step& step : each.steps) {
       check_inputs(step);
