@@ -99,14 +99,6 @@ def test_denormal_numbers_that_slow_a_model_are_named(nndyno, any_model):
     assert "denormals" in warning_codes(slowed) and "denormals" not in warning_codes(plain)
 
 
-def test_the_option_that_the_denormal_warning_names_flushes_them(nndyno, tmp_path):
-    x, y = (onnx.value(name, np.float32, [1, 4]) for name in "xy")
-    onnx.build(tmp_path / "tiny.onnx", [onnx.node("Mul", ["x", "w"], ["y"])], [x], [y], {"w": np.float32([1e-40] * 4)})
-    for folder, target in {"kept": "onnxruntime", "flushed": "onnxruntime,session.set_denormal_as_zero=1"}.items():
-        nndyno("bench", "tiny.onnx", "--on", target, "--fill", 1, "--save-outputs", folder, *ONCE)
-    assert np.load(tmp_path / "kept/0/0.npy").all() and not np.load(tmp_path / "flushed/0/0.npy").any()
-
-
 def test_targets_take_turns_in_fresh_processes_on_one_core_with_the_same_input(nndyno, any_model):
     targets = [word for tag in "ab" for word in ("--on", fake("spin=2ms", "log=runs", f"tag={tag}"))]
     nndyno("bench", any_model, *targets, "--iterations", 120, "--processes", 3, "--warmup", 1)

@@ -109,3 +109,11 @@ def test_an_output_that_changes_shape_costs_no_second_run(tmp_path):
         sizes.add(tuple(compiled.call("read_outputs")[0].shape))
     assert len(sizes) > 1
     assert [time.type for time in compiled.call("take_profile")].count("RandomNormalLike") == 6
+
+
+def test_the_option_that_the_denormal_warning_names_flushes_them(nndyno, tmp_path):
+    x, y = (onnx.value(name, np.float32, [1, 4]) for name in "xy")
+    onnx.build(tmp_path / "tiny.onnx", [onnx.node("Mul", ["x", "w"], ["y"])], [x], [y], {"w": np.float32([1e-40] * 4)})
+    for folder, target in {"kept": "onnxruntime", "flushed": "onnxruntime,session.set_denormal_as_zero=1"}.items():
+        nndyno("bench", "tiny.onnx", "--on", target, "--fill", 1, "--save-outputs", folder, *ONCE)
+    assert np.load(tmp_path / "kept/0/0.npy").all() and not np.load(tmp_path / "flushed/0/0.npy").any()
