@@ -1,4 +1,4 @@
-"""This checkout against an earlier commit: the CPU time of a clean build, and the time of `score`, `eval` and `diff`."""
+"""This checkout against an earlier commit: the CPU time of a clean build, and the times of three commands."""
 
 import argparse
 import os
