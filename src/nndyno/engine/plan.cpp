@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <set>
 
 #include "nndyno/core/text.h"
 #include "nndyno/store/catalogue.h"
@@ -18,24 +19,35 @@ std::vector<std::string> readers_of(const std::string& format) {
   return readers;
 }
 
-std::vector<std::string> formats_of(const Target& target, Device& device) {
-  return target.adapter ? device.describe(target).formats : known_runtime(target.runtime).formats;
-}
+// Which models a target reads. The user's own adapter has to be asked.
+class TargetFormats {
+ public:
+  explicit TargetFormats(Device& device) : device_(device) {}
 
-bool may_read(const Target& target, const Model& model, Device& device) try {
-  return model.error || std::ranges::count(formats_of(target, device), model.format()) > 0;
-} catch (const Error&) {
-  if (!target.adapter) throw;
-  return true;  // its jobs meet the same error, and report it
-}
+  bool may_read(const Target& target, const Model& model) {
+    if (model.error) return true;
+    if (!target.adapter) return std::ranges::count(known_runtime(target.runtime).formats, model.format()) > 0;
+    if (unanswered_.contains(target_text(target))) return true;
+    try {
+      return std::ranges::count(device_.describe(target).formats, model.format()) > 0;
+    } catch (const Error&) {
+      unanswered_.insert(target_text(target));
+      return true;  // its jobs meet the same error, and report it
+    }
+  }
 
-Job job_for(const ModelPtr& model, const Target& target, Device& device) {
+ private:
+  Device& device_;
+  std::set<std::string> unanswered_;  // to ask again could cost another timeout
+};
+
+Job job_for(const ModelPtr& model, const Target& target, TargetFormats& formats, Device& device) {
   Job job{model,
           target,
           {.name = model->name, .target = target_text(target), .device = device.name(), .model = model->record}};
   try {
     if (model->error) throw Error(*model->error);
-    if (!may_read(target, *model, device)) {
+    if (!formats.may_read(target, *model)) {
       const std::vector<std::string> readers = readers_of(model->format());
       throw bad_input(fmt::format("{} does not read {} files{}", target.runtime, model->format(),
                                   readers.empty() ? "" : "; use --on " + join(readers, " or --on ")));
@@ -58,13 +70,14 @@ void add_accelerators(std::vector<Target>& targets, Target target, Device& devic
   }
 }
 
-std::vector<Target> spelt_out(const std::vector<Target>& targets, const std::vector<ModelPtr>& models, Device& device) {
+std::vector<Target> spelt_out(const std::vector<Target>& targets, const std::vector<ModelPtr>& models,
+                              TargetFormats& formats, Device& device) {
   std::vector<Target> spelt;
   for (Target target : targets) {
     if (target.runtime == kAll) {
       for (const KnownRuntime& runtime : known_runtimes()) {
         target.runtime = runtime.name;
-        const auto reads = [&](const ModelPtr& model) { return !model->error && may_read(target, *model, device); };
+        const auto reads = [&](const ModelPtr& model) { return !model->error && formats.may_read(target, *model); };
         if (std::ranges::any_of(models, reads)) add_accelerators(spelt, target, device);
       }
     } else if (target.accelerator == kAll) {
@@ -80,18 +93,20 @@ std::vector<Target> spelt_out(const std::vector<Target>& targets, const std::vec
 
 std::vector<Job> plan_jobs(const std::vector<ModelPtr>& models, const std::vector<Target>& asked, Device& device,
                            Unread unread) {
-  const std::vector<Target> targets = spelt_out(asked, models, device);
+  TargetFormats formats(device);
+  const std::vector<Target> targets = spelt_out(asked, models, formats, device);
   std::vector<Job> jobs;
   for (const ModelPtr& model : models) {
     if (targets.empty()) {
-      jobs.push_back(job_for(model, model->error ? Target{} : Target{readers_of(model->format()).front()}, device));
+      jobs.push_back(
+          job_for(model, model->error ? Target{} : Target{readers_of(model->format()).front()}, formats, device));
     }
     const bool has_target =
-        std::ranges::any_of(targets, [&](const Target& target) { return may_read(target, *model, device); });
+        std::ranges::any_of(targets, [&](const Target& target) { return formats.may_read(target, *model); });
     for (const Target& target : targets) {
-      Result& result = jobs.emplace_back(job_for(model, target, device)).result;
+      Result& result = jobs.emplace_back(job_for(model, target, formats, device)).result;
       // With several formats and several runtimes, not every pair is meant.
-      const auto is_read = [&](const ModelPtr& any) { return may_read(target, *any, device); };
+      const auto is_read = [&](const ModelPtr& any) { return formats.may_read(target, *any); };
       if (is_read(model)) continue;
       if (unread == Unread::skip || ((has_target || model->from_folder) && std::ranges::any_of(models, is_read))) {
         result.status = Status::skipped;
