@@ -154,9 +154,9 @@ std::optional<double> Figure::of(const ProcessRecord& process) const {
   return tracking && tracking->of_process ? tracking->of_process(process) : in_metrics(process.metrics, key);
 }
 
-bool Figure::describes(const FigureChange& change) const {
-  return change.metric.value_or(std::string(name_of(change.of))) == key;
-}
+std::string key_of(const FigureChange& change) { return change.metric.value_or(std::string(name_of(change.of))); }
+
+bool Figure::describes(const FigureChange& change) const { return key_of(change) == key; }
 
 std::vector<Figure>& figure_table() {
   static std::vector<Figure> table = all_figures();

@@ -49,6 +49,9 @@ struct Figure {
 
 std::vector<Figure>& figure_table();
 
+// Of the figure that changed.
+std::string key_of(const FigureChange& change);
+
 // Throws for a key that is not in the table.
 const Figure& figure_named(std::string_view key);
 

@@ -129,6 +129,16 @@ Path use_unchecked(const CachedFile& cached, const std::string& name, std::strin
   return cached.path;
 }
 
+// The copy has no flaw, as far as `expected` can tell.
+void accept_copy(const CachedFile& cached, const Expected& expected, const std::string& name,
+                 const Observer& observer) {
+  if (expected.hash.empty()) {
+    use_unchecked(cached, name, "the server gives none", observer);
+  } else {
+    cached.mark_checked();
+  }
+}
+
 // Whether the copy that is there can be used.
 bool check_cached(const CachedFile& cached, Download request, const Observer& observer) {
   request.retries = false;
@@ -144,11 +154,7 @@ bool check_cached(const CachedFile& cached, Download request, const Observer& ob
     observer.notice(fmt::format("the cached copy of {} {}", request.what, *flaw));
     return false;
   }
-  if (expected.hash.empty()) {
-    use_unchecked(cached, request.what, "the server gives none", observer);
-  } else {
-    cached.mark_checked();
-  }
+  accept_copy(cached, expected, request.what, observer);
   return true;
 }
 
@@ -162,11 +168,7 @@ void download_into(const CachedFile& cached, const Download& request, const Obse
   }
   fs::create_directories(cached.path.parent_path());
   fs::rename(cached.partial, cached.path);
-  if (expected.hash.empty()) {
-    use_unchecked(cached, request.what, "the server gives none", observer);
-  } else {
-    cached.mark_checked();
-  }
+  accept_copy(cached, expected, request.what, observer);
 }
 
 }  // namespace

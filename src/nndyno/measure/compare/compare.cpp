@@ -47,9 +47,7 @@ Match only_ok(Match match) {
   return match;
 }
 
-const Figure& figure_of(const FigureChange& change) {
-  return figure_named(change.metric.value_or(std::string(name_of(change.of))));
-}
+const Figure& figure_of(const FigureChange& change) { return figure_named(key_of(change)); }
 
 // The key of the figure whose limit applies.
 std::string limit_key(const Figure& figure) {
@@ -101,13 +99,14 @@ Result result_of(const Match& match, const CompareOptions& options) {
   }
   if (change.fate != Fate::kept) return result;
   const auto limits = limits_of(options);
+  const Match sound = only_ok(match);
   for (const Figure* tracked : tracked_figures()) {
-    if (auto figure = figure_change(*tracked, only_ok(match), options.drift, 1 - kFalseAlarms)) {
+    if (auto figure = figure_change(*tracked, sound, options.drift, 1 - kFalseAlarms)) {
       if (limits.contains(limit_key(*tracked))) figure->limit = limits.at(limit_key(*tracked));
       change.figures.push_back(*figure);
     }
   }
-  note_left_out(result, only_ok(match), limits.contains(std::string(name_of(Quantity::accuracy))));
+  note_left_out(result, sound, limits.contains(std::string(name_of(Quantity::accuracy))));
   return result;
 }
 

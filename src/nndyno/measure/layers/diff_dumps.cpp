@@ -7,6 +7,7 @@
 #include "nndyno/measure/layers/comparer.h"
 #include "nndyno/measure/layers/manifest.h"
 #include "nndyno/measure/suite/test.h"
+#include "nndyno/samples/inputs.h"
 #include "nndyno/samples/npy.h"
 
 namespace nndyno::layers {
@@ -170,10 +171,8 @@ bool compares_dumps(const DiffOptions& options) {
 }
 
 Document diff_dumps(const DiffOptions& options) {
-  const InputOptions& inputs = options.inputs;
   require(options.targets.empty() && !options.extract && !options.filter && options.input_index == 0 &&
-              options.input_count == 1 && inputs.files.empty() && inputs.shapes.empty() && inputs.dims.empty() &&
-              inputs.fills.empty() && options.device.names.empty(),
+              options.input_count == 1 && !any_given(options.inputs) && options.device.names.empty(),
           "targets, devices, inputs and --extract need models; dumps are compared as they are");
   const StoredDump reference(options.models[0]);
   const StoredDump candidate(options.models[1]);

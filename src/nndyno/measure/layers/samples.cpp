@@ -93,7 +93,7 @@ std::vector<SampleStep> Samples::from_options(const std::vector<TensorInfo>& dec
 std::vector<SampleStep> Samples::fitted_to(const std::vector<TensorInfo>& declared, Job& job) {
   if (samples_.empty()) {
     const InputOptions& own = options_.inputs;
-    const bool overridden = !own.files.empty() || !own.fills.empty() || !own.shapes.empty() || !own.dims.empty();
+    const bool overridden = any_given(own);
     samples_ = test_ != nullptr && !overridden ? from_suite(declared, job) : from_options(declared, job);
     if (test_ != nullptr && overridden) {
       job.result.warnings.push_back(

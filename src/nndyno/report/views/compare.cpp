@@ -198,11 +198,11 @@ Table compare_table(const Document& document) {
     if (result.change->figures.empty()) table.rows.push_back(start);
     for (const FigureChange& figure : result.change->figures) {
       auto& row = table.rows.emplace_back(start);
-      row.insert(row.end(), {figure.metric.value_or(std::string(name_of(figure.of))),
-                             std::string(name_of(figure.verdict)), exact_text(figure.old), exact_text(figure.new_),
-                             exact_text(figure.change), figure.interval ? exact_text(figure.interval->low) : "",
-                             figure.interval ? exact_text(figure.interval->high) : "", exact_text(figure.drift),
-                             exact_text(figure.limit), exact_text(figure.worse_by_at_least)});
+      row.insert(row.end(),
+                 {key_of(figure), std::string(name_of(figure.verdict)), exact_text(figure.old), exact_text(figure.new_),
+                  exact_text(figure.change), figure.interval ? exact_text(figure.interval->low) : "",
+                  figure.interval ? exact_text(figure.interval->high) : "", exact_text(figure.drift),
+                  exact_text(figure.limit), exact_text(figure.worse_by_at_least)});
     }
   }
   return table;
