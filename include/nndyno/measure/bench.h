@@ -25,8 +25,9 @@ struct BenchOptions {
   std::optional<double> tolerance;  // how far outputs may be from the first target's; absent suits the precision
   std::optional<std::string> save_outputs;  // a folder for each result's first outputs
   Traffic traffic;
-  std::vector<Variation> sweeps;  // each combination of their values is a result of its own
-  std::vector<Variation> cycles;  // one loaded model goes through these shapes, all of them moving together
+  std::vector<Variation> sweeps;             // each combination of their values is a result of its own
+  std::vector<Variation> cycles;             // one loaded model goes through these shapes, all of them moving together
+  std::vector<std::string> sweeps_together;  // the keys of the sweeps that move with the one before them
 };
 
 // Times each model on each target. What goes wrong with one of them is in its result; only bad options are thrown.

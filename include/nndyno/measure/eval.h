@@ -2,21 +2,16 @@
 
 #include "nndyno/device/options.h"
 #include "nndyno/device/target.h"
+#include "nndyno/measure/setup/input_options.h"
 #include "nndyno/result/document.h"
 
 namespace nndyno {
 
-// A preset, and the parts of it to change.
-struct PreprocessOptions {
-  std::optional<std::string> preset;  // absent: the usual one for the model's form
-  std::optional<Framing> framing;
-  std::optional<double> crop;
-  std::optional<ResizeFilter> filter;
-  std::optional<std::vector<double>> mean;  // one number or three
-  std::optional<std::vector<double>> deviation;
-  std::optional<ChannelOrder> channels;
-  bool operator==(const PreprocessOptions&) const = default;
-};
+// How a detector's outputs are laid out. docs/eval.md describes each.
+NNDYNO_ENUM(DetectorHead, tflite, yolov8, yolov5, end_to_end, detr, rt_detr)
+
+// How an encoder's vectors for each position become one.
+NNDYNO_ENUM(Pooling, mean, first, last)
 
 struct EvalOptions {
   std::vector<std::string> models;  // files, folders, or hf:OWNER/REPO/FILE
@@ -36,6 +31,12 @@ struct EvalOptions {
   std::optional<double> max_drop;
   std::optional<std::string> predictions;
   std::optional<std::string> output_name;  // absent: chosen by shape
+  InputOptions inputs;                     // its files stand in place of `images`
+  std::optional<std::string> label_column;
+  std::optional<DetectorHead> head;  // absent: the one that fits the outputs and the truth
+  std::optional<int> ignore_label;   // in masks; absent: 255
+  std::optional<Pooling> pooling;
+  std::optional<double> max_error;
 };
 
 // Measures each model on each target. What goes wrong with one of them is in its result; bad options and a bad

@@ -8,7 +8,8 @@
 
 namespace nndyno {
 
-NNDYNO_ENUM(VisionTask, classify, detect)
+// Of any kind of sample, despite its name.
+NNDYNO_ENUM(VisionTask, classify, detect, segment, agree, embed)
 NNDYNO_ENUM(AccuracyVerdict, inconclusive, better, worse)
 
 struct Bounds {
@@ -39,6 +40,21 @@ struct Flip {
   std::string answer;
   std::optional<std::string> thumbnail;  // a JPEG file, in Base64
   NNDYNO_FIELDS(image, truth, baseline, answer, thumbnail)
+};
+
+struct WorstSample {
+  std::string sample;
+  double value = 0;
+  std::optional<std::string> truth;
+  std::optional<std::string> answer;
+  std::optional<std::string> thumbnail;  // a JPEG file, in Base64
+  NNDYNO_FIELDS(sample, value, truth, answer, thumbnail)
+};
+
+struct WorstSamples {
+  std::string figure;  // what each one's value is
+  std::vector<WorstSample> samples;
+  NNDYNO_FIELDS(figure, samples)
 };
 
 // Against the first result, on the images that count for both.
@@ -94,9 +110,11 @@ struct EvalRecord {
   std::optional<std::string> output;             // which of several was scored
   std::optional<std::string> ranked_by;
   std::optional<std::string> data_hash;  // of the samples' contents, the truth and the labels
+  std::optional<WorstSamples> worst;
+  std::optional<std::string> reading;  // how the outputs were read: a detector's head, or an encoder's pooling
   NNDYNO_FIELDS(task, images, reached, broken, budget_ns, spent_ns, preprocess, label_offset, intervals, classes,
                 confusions, precision_50, precision_75, comparison, pareto, check, images_hash, right, jackknife,
-                left_out, output, ranked_by, data_hash)
+                left_out, output, ranked_by, data_hash, worst, reading)
 
   // The key in `metrics` by which results are ranked and gated.
   std::string headline() const {

@@ -8,6 +8,7 @@
 #include "nndyno/result/accuracy.h"
 #include "nndyno/result/change.h"
 #include "nndyno/result/layers.h"
+#include "nndyno/result/samples.h"
 #include "nndyno/result/stress.h"
 #include "nndyno/result/suite.h"
 #include "nndyno/result/timing.h"
@@ -96,9 +97,10 @@ struct Result {
   std::optional<Point> point;
   std::optional<Throughput> throughput;
   std::optional<std::vector<ShapeRecord>> cycle;
+  std::optional<SampleRecord> samples;
   NNDYNO_FIELDS(name, target, device, status, reason, fault, warnings, model, runtime, in_force, inputs, outputs,
                 latency, comparison, costs, output_checks, metrics, processes, test, stress, cache, support, offers,
-                summary, dump, culprit, diff, profile, evaluation, change, point, throughput, cycle)
+                summary, dump, culprit, diff, profile, evaluation, change, point, throughput, cycle, samples)
 
   const std::string& model_name() const { return point ? point->model : name; }
 

@@ -22,7 +22,10 @@ struct Latency {
   double max_ns = 0;
   std::int64_t count = 0;
   Histogram histogram;
-  NNDYNO_FIELDS(median_ns, low_ns, high_ns, mean_ns, stddev_ns, min_ns, p90_ns, p99_ns, max_ns, count, histogram)
+  std::optional<double> mean_low_ns;  // the mean's 95% interval, over several samples
+  std::optional<double> mean_high_ns;
+  NNDYNO_FIELDS(median_ns, low_ns, high_ns, mean_ns, stddev_ns, min_ns, p90_ns, p99_ns, max_ns, count, histogram,
+                mean_low_ns, mean_high_ns)
 };
 
 struct Throughput {
@@ -81,7 +84,8 @@ struct RoundRecord {
   double mean_ns = 0;
   std::optional<std::vector<Duration>> samples_ns;  // left out of a long run
   std::optional<Duration> span_ns;                  // in which request threads served its requests
-  NNDYNO_FIELDS(at_ns, count, median_ns, mean_ns, samples_ns, span_ns)
+  std::optional<std::int64_t> first_sample;         // its place in the shuffled order
+  NNDYNO_FIELDS(at_ns, count, median_ns, mean_ns, samples_ns, span_ns, first_sample)
 };
 
 struct ProcessRecord {
@@ -92,7 +96,8 @@ struct ProcessRecord {
   std::optional<MemoryUse> memory;
   std::vector<RoundRecord> rounds;
   std::optional<std::map<std::string, double>> metrics;  // its own values of those of the result
-  NNDYNO_FIELDS(load_ns, compile_ns, first_run_ns, warmup_runs, memory, rounds, metrics)
+  std::optional<double> sample_mean_ns;                  // over several samples, the mean of each one's median
+  NNDYNO_FIELDS(load_ns, compile_ns, first_run_ns, warmup_runs, memory, rounds, metrics, sample_mean_ns)
 };
 
 // What a model costs besides its latency. Each time is a median.
@@ -105,7 +110,9 @@ struct Costs {
   std::optional<double> cpu_ns;  // the mean for one run, over all threads
   std::optional<double> runs_per_second;
   std::optional<MemoryUse> memory;
-  NNDYNO_FIELDS(load_ns, compile_ns, first_run_ns, write_inputs_ns, read_outputs_ns, cpu_ns, runs_per_second, memory)
+  std::optional<double> items_per_second;  // where a run takes a batch
+  NNDYNO_FIELDS(load_ns, compile_ns, first_run_ns, write_inputs_ns, read_outputs_ns, cpu_ns, runs_per_second, memory,
+                items_per_second)
 };
 
 NNDYNO_ENUM(StopReason, precision, max_time, fixed_work, interrupted, failed)

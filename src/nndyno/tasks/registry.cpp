@@ -15,7 +15,11 @@ const std::vector<TaskKind>& all_tasks() {
   return tasks;
 }
 
-const TaskKind& task_kind(VisionTask id) { return all_tasks().at(static_cast<std::size_t>(id)); }
+const TaskKind& task_kind(VisionTask id) {
+  const auto found = std::ranges::find(all_tasks(), id, &TaskKind::id);
+  if (found == all_tasks().end()) throw bad_input("there is no task '" + std::string(name_of(id)) + "'");
+  return *found;
+}
 
 const TaskKind& evaluator_kind(const std::string& class_name) {
   std::vector<std::string> names;

@@ -28,7 +28,7 @@ struct Preprocess {
   bool operator==(const Preprocess&) const = default;
 };
 
-// inception, ovic, torchvision, stretch or letterbox.
+// inception (also for an empty name), ovic, torchvision, stretch or letterbox.
 Preprocess preprocess_preset(std::string_view name);
 
 struct ImageLayout {

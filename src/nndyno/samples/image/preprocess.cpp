@@ -69,6 +69,7 @@ Preprocess preprocess_preset(std::string_view name) {
        .deviation = {58.395, 57.12, 57.375}},
       {.preset = "stretch", .raw_bytes = true},
       {.preset = "letterbox", .framing = Framing::letterbox, .mean = {0, 0, 0}, .deviation = {255, 255, 255}}};
+  if (name.empty()) return presets.front();
   std::vector<std::string> names;
   for (const Preprocess& preset : presets) {
     if (preset.preset == lowercase(name)) return preset;
