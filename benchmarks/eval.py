@@ -2,8 +2,11 @@
 
 import argparse
 import json
+import statistics
+import subprocess
 import tempfile
 import time
+from collections.abc import Callable
 from pathlib import Path
 
 import numpy as np
@@ -46,10 +49,21 @@ def link_copies(folder: Path, images: list[Path], classes: list[int], copies: in
     return ["--images", folder, "--truth", folder / "truth.txt", "--label-offset", 0]
 
 
+def seconds_of(work: Callable[[], object]) -> float:
+    start = time.perf_counter()
+    work()
+    return time.perf_counter() - start
+
+
+def spread(values: list[float]) -> str:
+    return f"{statistics.median(values):.2f} ({min(values):.2f} to {max(values):.2f})"
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--model", type=Path, help="a .tflite classifier with a square NHWC input")
     parser.add_argument("--data", type=Path, help="a folder of a few hundred JPEG photographs")
+    parser.add_argument("--runs", type=int, default=5, help="of each, in turns")
     args = parser.parse_args()
     if not args.model or not args.data:
         print("eval: not run; it needs --model and --data")
@@ -60,16 +74,25 @@ def main() -> None:
     with tempfile.TemporaryDirectory() as folder:
         small, large = (link_copies(Path(folder, str(copies)), images, classes, copies) for copies in (1, 10))
         cost_of(*command, *small)  # installs what is missing
-        tenth, ours = cost_of(*command, *small), cost_of(*command, *large)
-    start = time.perf_counter()
-    python_loop(args.model, images * 10)
-    theirs = time.perf_counter() - start
+        tenth, whole = cost_of(*command, *small), cost_of(*command, *large)
+        # Watching its memory takes CPU time from it, so the timed runs are not watched.
+        sides: dict[str, Callable[[], object]] = {
+            "nndyno": lambda: subprocess.run([*map(str, command + large)], capture_output=True, check=True),
+            "Python": lambda: python_loop(args.model, images * 10),
+        }
+        times: dict[str, list[float]] = {name: [] for name in sides}
+        for run in range(args.runs):
+            for name in sorted(sides, reverse=run % 2 == 1):
+                times[name].append(seconds_of(sides[name]))
 
-    same = json.loads(tenth.output)["results"][0]["metrics"]["top_1"]
-    print(f"the same top class for {same:.1%} of {len(images)} images")
-    print(f"{10 * len(images)} images: {ours.seconds:.2f} s, Python {theirs:.2f} s ({theirs / ours.seconds:.1f} times)")
-    print(f"ten times the images: {ours.seconds / tenth.seconds:.1f} times as long")
-    print(f"and {ours.megabytes:.0f} MB, against {tenth.megabytes:.0f} MB")
+    [result] = json.loads(whole.output)["results"]
+    ratios = [theirs / ours for ours, theirs in zip(times["nndyno"], times["Python"], strict=True)]
+    print(f"the same top class for {result['metrics']['top_1']:.1%} of {len(images)} images")
+    print(f"{10 * len(images)} images, the median and range of {args.runs} runs:")
+    print(f"  nndyno {spread(times['nndyno'])} s, Python {spread(times['Python'])} s: {spread(ratios)} times as fast")
+    print(f"its latency is from {result['latency']['count']} runs")
+    print(f"ten times the images: {whole.seconds / tenth.seconds:.1f} times as long")
+    print(f"and {whole.megabytes:.0f} MB, against {tenth.megabytes:.0f} MB")
 
 
 if __name__ == "__main__":

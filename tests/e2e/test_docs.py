@@ -8,6 +8,7 @@ import subprocess
 
 import numpy as np
 import pytest
+from PIL import Image
 
 from tests.devices.ssh import Sshd
 from tests.e2e.harness import PROGRAM, ROOT
@@ -80,6 +81,15 @@ def lay_out(folder):
     box = {"id": 1, "image_id": 1, "category_id": 1, "bbox": [24, 24, 16, 16], "area": 256, "iscrowd": 0}
     truth = {"images": [{"id": 1, "file_name": "1.jpg"}], "annotations": [box], "categories": [{"id": 1, "name": "a"}]}
     coco.write(folder / "instances_val2017.json", truth)
+
+    vision.plain(folder / "images/1.jpg", vision.RED, (64, 64))
+    (folder / "labels").mkdir()
+    (folder / "labels/1.txt").write_text("0 0.5 0.5 0.25 0.25")
+    (folder / "data.yaml").write_text("val: images\nnc: 80")
+    vision.fixed(folder / "deeplab.onnx", [np.zeros((1, 2, 8, 8))])
+    vision.plain(folder / "photos/1.jpg", vision.RED, (8, 8))
+    (folder / "masks").mkdir()
+    Image.new("L", (8, 8)).save(folder / "masks/1.png")
 
     tflite.identity(folder / "mobilenet.tflite", np.float32, (1, 4))
     np.ones(4, np.float32).tofile(folder / "ones")

@@ -18,6 +18,11 @@ def noise(seed, width, height):
     return Image.fromarray(np.random.default_rng(seed).integers(0, 256, (height, width, 3), np.uint8))
 
 
+def resized(image, size, resample=Image.BILINEAR):
+    """Across and then down. Pillow 13 turns that order round for some tall images, which rounds differently."""
+    return image.resize((size[0], image.height), resample).resize(size, resample)
+
+
 def linear(path, weights, shape=(1, 4, 4, 3), dtype=np.float32, delay=0):
     """scores = the flattened input times `weights`, after `delay` large products that change nothing."""
     weights = np.asarray(weights, np.float32)

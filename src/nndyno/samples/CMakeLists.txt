@@ -5,8 +5,9 @@ find_package(WebP REQUIRED)
 find_package(hwy REQUIRED)
 find_package(simdjson REQUIRED)
 find_package(OpenSSL REQUIRED)
+find_package(yaml-cpp REQUIRED)
 nndyno_folder(samples PUBLIC nndyno::result PRIVATE OpenSSL::Crypto fmt::fmt JPEG::JPEG PNG::PNG TIFF::TIFF
-  WebP::webpdemux hwy::hwy simdjson::simdjson)
+  WebP::webpdemux hwy::hwy simdjson::simdjson yaml-cpp::yaml-cpp)
 
 # Unoptimised and under the sanitizers, GCC does not see that an intrinsic's argument is a constant.
 set_source_files_properties(image/convolve.cpp PROPERTIES COMPILE_OPTIONS -O2)

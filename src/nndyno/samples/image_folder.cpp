@@ -62,6 +62,7 @@ bool is_dangling(const Path& link) {
 }  // namespace
 
 ImageFolder list_images(const Path& folder) {
+  if (folder.empty()) throw bad_input("--images is needed: the folder of images");
   std::error_code error;
   if (const fs::directory_iterator first(folder, error); error) {
     throw bad_input(folder.string() + ": cannot list the images: " + error.message());

@@ -86,6 +86,10 @@ class Task : public Scorer {
   // A small JPEG of a sample, in Base64.
   virtual std::optional<std::string> thumbnail(const std::string& /*sample*/) const { return std::nullopt; }
   virtual void write(Predictions /*predictions*/, const Path& /*file*/) const {}
+  // Says how the outputs were read. These predictions all have an answer, and there is at least one.
+  virtual void describe_reading(Predictions /*predictions*/, Result& /*result*/) const {}
+  // Adds metrics of how alike two models' answers to the same samples are.
+  virtual void describe_agreement(Predictions /*baseline*/, Predictions /*other*/, Result& /*result*/) const {}
 
   // The rest need a truth. This fills in the metrics and the details of the evaluation.
   virtual void describe(Predictions predictions, Result& result) const { result.metrics = metrics(predictions); }

@@ -50,11 +50,13 @@ FlagGroup dataset_flags(EvalOptions& options) {
       "Dataset",
       {required(with_choices<VisionTask>(
            {"--task", "TASK", "one of " + join(names_in<VisionTask>()), into(options.task, choice_of<VisionTask>)})),
-       required({"--images", "DIR", "the images, perhaps in a folder for each class", into(options.images)}),
-       {"--truth", "FILE", "a label a line, rows of file name and label, or COCO JSON", into(options.truth)},
+       {"--images", "DIR", "the images, perhaps in a folder for each class", into(options.images)},
+       {"--truth", "FILE", "labels, COCO JSON, YOLO's folder or data.yaml, or a folder of masks", into(options.truth)},
        {"--labels", "FILE", "the names of the model's classes, one a line", into(options.labels)},
        {"--label-offset", "N", "classify: the model's class less the truth's; detect: the truth's id less the model's",
-        into(options.label_offset, offset_of)}}};
+        into(options.label_offset, offset_of)},
+       {"--ignore-label", "N", "segment: the value in masks that is not counted (default: 255)",
+        into(options.ignore_label, offset_of)}}};
 }
 
 FlagGroup preprocess_flags(EvalOptions& options) {
@@ -73,7 +75,7 @@ FlagGroup preprocess_flags(EvalOptions& options) {
        {"--mean", "N[,N,N]", "what is taken from pixels of 0 to 255", into(parts.mean, numbers_of)},
        {"--deviation", "N[,N,N]", "what they are then divided by", into(parts.deviation, numbers_of)},
        with_choices<ChannelOrder>({"--channels", "ORDER", "rgb or bgr", into(parts.channels, choice_of<ChannelOrder>)}),
-       {"--size", "W[xH]", "where the model leaves it open (default: 224, or 640 to detect)",
+       {"--size", "W[xH]", "where the model leaves it open (default: 224; 640 to detect, 512 to segment)",
         into(options.size, size_of)},
        switch_flag("--check-preprocess", "see whether other usual settings do clearly better",
                    options.check_preprocess)}};
@@ -93,6 +95,9 @@ Command eval_command() {
             {list_flag("MODEL", "a model's file, a folder of models, or hf:OWNER/REPO/FILE", options->models),
              target_flag(options->targets),
              {"--output-name", "NAME", "the output to score (default: by shape)", into(options->output_name)},
+             with_choices<DetectorHead>({"--head", "HEAD",
+                                         "detect: " + join(names_in<DetectorHead>()) + " (default: by shape)",
+                                         into(options->head, choice_of<DetectorHead>)}),
              {"--predictions", "FILE", "write the detections as COCO results", into(options->predictions)}}},
            dataset_flags(*options),
            preprocess_flags(*options),

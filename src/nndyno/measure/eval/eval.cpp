@@ -25,6 +25,8 @@ void record_settings(Settings& settings, const EvalOptions& options) {
   if (options.truth) settings["truth"] = *options.truth;
   if (options.labels) settings["labels"] = *options.labels;
   if (options.output_name) settings["output_name"] = *options.output_name;
+  if (options.head) settings["head"] = name_of(*options.head);
+  if (options.ignore_label) settings["ignore_label"] = std::to_string(*options.ignore_label);
   if (options.budget) settings["budget"] = duration_text(*options.budget);
   if (options.ovic) settings["ovic"] = "true";
   if (options.min_accuracy) settings["min_accuracy"] = fmt::format("{}", *options.min_accuracy);
@@ -183,6 +185,8 @@ class Eval {
     add_thumbnails(comparison.flips, *task_);
     (*result.metrics)["agreement"] =
         1 - static_cast<double>(comparison.flip_count) / static_cast<double>(comparison.images);
+    task_->describe_agreement(first.reached().first(comparison.images), scored.reached().first(comparison.images),
+                              result);
     // One process each gives a ratio, but no interval and so no verdict.
     if (const auto ratio = paired_ratio(first.batch_medians(), scored.batch_medians())) {
       result.comparison = Comparison{.ratio = ratio->value, .baseline = first_};
@@ -212,6 +216,8 @@ Document eval(const EvalOptions& options) {
   if (options.budget && (*options.budget <= Duration::zero() || *options.budget > std::chrono::minutes(10))) {
     throw bad_input("--budget is the time for one image, above 0 and up to 10m");
   }
+  require(!options.head || options.task == VisionTask::detect, "--head is for --task detect");
+  require(!options.ignore_label || options.task == VisionTask::segment, "--ignore-label is for --task segment");
   if (options.predictions) check_coco_destination(*options.predictions);
   const EvalOptions in_force = options.ovic ? with_ovic_protocol(options) : options;
   require_one_device(options.device, options.predictions.has_value(), "--predictions");

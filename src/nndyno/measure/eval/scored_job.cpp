@@ -123,6 +123,7 @@ void ScoredJob::finish(const std::vector<std::string>& broken, std::span<const s
   if (options_->budget) evaluation.budget_ns = *options_->budget * std::ssize(task_->samples());
   if (runs_.count() > 0) result().latency = latency_of(runs_, {runs_.quantile(0.5)});
   result().metrics.emplace();
+  task_->describe_reading(reached(), result());
   if (!task_->has_truth()) return;
   uLong hash = 0;
   for (const Prediction& each : counted()) {

@@ -16,8 +16,16 @@ struct Taps {
   std::vector<std::int32_t> weights;  // `width` for each output
 };
 
-// One row of RGB pixels. Reads and writes one byte past the last pixel.
-void convolve_across(const Taps& taps, const std::uint8_t* row, std::uint8_t* out);
+// Two neighbouring weights, without their last 8 bits and those bits alone. So split, they fit the instruction that
+// multiplies and adds pairs of 16 bits, and the sum stays exact.
+struct WeightPair {
+  std::int32_t high = 0;
+  std::int32_t low = 0;
+};
+
+// `count` rows of RGB pixels. Reads up to Image::kSlack bytes past each, and writes one byte past each.
+void convolve_across(const Taps& taps, int count, const std::uint8_t* rows, std::size_t stride, std::uint8_t* out,
+                     std::size_t out_stride);
 
 // `length` bytes from `count` rows. Reads up to Image::kSlack bytes past each.
 void convolve_down(const std::int32_t* weights, int count, const std::uint8_t* rows, std::size_t stride,

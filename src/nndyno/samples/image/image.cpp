@@ -10,21 +10,26 @@
 
 namespace nndyno {
 
-Image::Image(Size size, std::uint8_t fill) : size_(size) {
+void check_image_size(Size size) {
   constexpr std::int64_t kMostPixels = 1 << 27;
   if (size.width < 1 || size.height < 1 || std::int64_t{size.width} * size.height > kMostPixels) {
     throw bad_input(fmt::format("an image has from 1 to {} pixels, not {}x{}", kMostPixels, size.width, size.height));
   }
+}
+
+Image::Image(Size size, std::uint8_t fill) : size_(size) {
+  check_image_size(size);
   bytes_.resize(offset(0, size.height) + kSlack, fill);
 }
 
-Image read_image(const Path& path) {
+Image read_image(const Path& path) { return decode_image(path, FileBytes(path)); }
+
+Image decode_image(const Path& path, const FileBytes& file, const WantedRegion& wanted) {
   using namespace std::string_view_literals;
-  const FileBytes file(path);
   const std::string_view text = file.text();
   refuse_lfs_pointer(path, text);
   try {
-    if (text.starts_with("\xFF\xD8")) return decode_jpeg(file.bytes());
+    if (text.starts_with("\xFF\xD8")) return decode_jpeg(file.bytes(), wanted);
     if (text.starts_with("\x89PNG")) return decode_png(file.bytes());
     if (text.starts_with("BM")) return decode_bmp(file.bytes());
     if (text.starts_with("RIFF") && text.find("WEBP") == 8) return decode_webp(file.bytes());
@@ -34,6 +39,22 @@ Image read_image(const Path& path) {
       if (may_be_tiff && text.starts_with(start)) return decode_tiff(path);
     }
     throw bad_input(text.empty() ? "the file is empty" : "not a JPEG, PNG, WebP, TIFF or BMP image; convert it to one");
+  } catch (const Error& error) {
+    throw bad_input(path.string() + ": " + error.what());
+  }
+}
+
+Size image_size(const Path& path) {
+  const FileBytes file(path);
+  return file.text().starts_with("\xFF\xD8") ? jpeg_size(file.bytes()) : decode_image(path, file).size();
+}
+
+Mask read_mask(const Path& path) {
+  const FileBytes file(path);
+  refuse_lfs_pointer(path, file.text());
+  try {
+    if (!file.text().starts_with("\x89PNG")) throw bad_input("a mask must be a PNG file; convert it to one");
+    return decode_png_mask(file.bytes());
   } catch (const Error& error) {
     throw bad_input(path.string() + ": " + error.what());
   }

@@ -3,6 +3,7 @@
 #include <cstdio>
 #include <cstdlib>
 #include <cstring>
+#include <utility>
 
 // clang-format off
 #include <jpeglib.h>
@@ -37,6 +38,17 @@ class Decompressor {
     throw bad_input(message.data());
   }
 
+  // As it is stored.
+  Size read_header(ByteView file) {
+    guarded([&] {
+      jpeg_create_decompress(&info);
+      jpeg_mem_src(&info, reinterpret_cast<const unsigned char*>(file.data()), file.size());
+      jpeg_save_markers(&info, JPEG_APP0 + 1, 0xFFFF);
+      jpeg_read_header(&info, TRUE);
+    });
+    return {static_cast<int>(info.image_width), static_cast<int>(info.image_height)};
+  }
+
   jpeg_decompress_struct info{};
 
  private:
@@ -61,29 +73,66 @@ void inks_to_rgb(std::span<const std::uint8_t> inks, std::uint8_t* rgb) {
   }
 }
 
+// Colour that is stored at a lower resolution is blended with its neighbours, which a cut edge lacks.
+Region with_margin(Region region, Size size, const jpeg_decompress_struct& info) {
+  const int across = info.max_h_samp_factor > 1 ? info.max_h_samp_factor * DCTSIZE : 0;
+  const int down = info.max_v_samp_factor > 1 ? info.max_v_samp_factor * DCTSIZE : 0;
+  return {std::max(0, region.left - across), std::max(0, region.top - down),
+          std::min(size.width, region.right + across), std::min(size.height, region.bottom + down)};
+}
+
+// Outside the region, the data is unpacked but not turned into pixels.
+void read_region(jpeg_decompress_struct& info, Region region, Image& image) {
+  JDIMENSION left = region.left;
+  JDIMENSION width = region.right - region.left;
+  jpeg_crop_scanline(&info, &left, &width);
+  const auto read_up_to = [&](int end) {
+    while (std::cmp_less(info.output_scanline, end)) {
+      JSAMPROW row = image.at(static_cast<int>(left), static_cast<int>(info.output_scanline));
+      jpeg_read_scanlines(&info, &row, 1);
+    }
+  };
+  // The library's skipping has had faults where rows share their colour.
+  const bool skips = info.max_v_samp_factor == 1;
+  if (skips && region.top > 0) jpeg_skip_scanlines(&info, region.top);
+  read_up_to(region.bottom);
+  // The last row is always read, or damage further down would go unseen.
+  const int height = image.size().height;
+  if (skips && region.bottom < height - 1) jpeg_skip_scanlines(&info, height - 1 - region.bottom);
+  read_up_to(height);
+}
+
 }  // namespace
 
-Image decode_jpeg(ByteView file) {
+Image decode_jpeg(ByteView file, const WantedRegion& wanted) {
   Decompressor jpeg;
   jpeg_decompress_struct& info = jpeg.info;
-  jpeg.guarded([&] {
-    jpeg_create_decompress(&info);
-    jpeg_mem_src(&info, reinterpret_cast<const unsigned char*>(file.data()), file.size());
-    jpeg_save_markers(&info, JPEG_APP0 + 1, 0xFFFF);
-    jpeg_read_header(&info, TRUE);
-  });
-  Image image({static_cast<int>(info.image_width), static_cast<int>(info.image_height)});
+  const Size size = jpeg.read_header(file);
+  Image image(size);
   std::vector<std::uint8_t> inks(info.num_components == 4 ? info.image_width * 4 : 0);
   info.out_color_space = inks.empty() ? JCS_RGB : JCS_CMYK;
+  std::optional<Region> region;
+  if (wanted && inks.empty() && orientation(info) == 1 && jpeg_has_multiple_scans(&info) == FALSE &&
+      info.arith_code == FALSE) {
+    region = with_margin(wanted(size), size, info);
+  }
   jpeg.guarded([&] {
     jpeg_start_decompress(&info);
-    for (int y = 0; y < image.size().height; ++y) {
+    if (region) return read_region(info, *region, image);
+    for (int y = 0; y < size.height; ++y) {
       JSAMPROW row = inks.empty() ? image.at(0, y) : inks.data();
       jpeg_read_scanlines(&info, &row, 1);
       inks_to_rgb(inks, image.at(0, y));
     }
   });
   return upright(std::move(image), orientation(info));
+}
+
+Size jpeg_size(ByteView file) {
+  Decompressor jpeg;
+  const Size stored = jpeg.read_header(file);
+  const std::uint32_t turn = orientation(jpeg.info);
+  return turn >= 5 && turn <= 8 ? Size{stored.height, stored.width} : stored;
 }
 
 std::string encode_jpeg(Image& image) {

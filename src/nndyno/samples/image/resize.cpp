@@ -6,6 +6,7 @@
 #include <numeric>
 
 #include "nndyno/samples/image/convolve.h"
+#include "nndyno/samples/image/partial.h"
 
 namespace nndyno {
 namespace {
@@ -70,16 +71,29 @@ Taps taps_of(const AxisPlacement& axis, int canvas, ResizeFilter filter) {
 
 }  // namespace
 
+Region region_drawn(const Placement& placement, Size canvas, ResizeFilter filter) {
+  const auto along = [&](const AxisPlacement& axis, int length) {
+    const double reach = kernel_of(filter).reach * std::max(1.0, static_cast<double>(axis.length) / axis.scaled) + 2;
+    return std::pair(static_cast<int>(std::max<double>(axis.from, axis.origin_of(0) - reach)),
+                     static_cast<int>(std::min<double>(axis.from + axis.length, axis.origin_of(length) + reach)));
+  };
+  const auto [left, right] = along(placement.x, canvas.width);
+  const auto [top, bottom] = along(placement.y, canvas.height);
+  return {left, top, right, bottom};
+}
+
 void draw_scaled(const Image& image, const Placement& placement, ResizeFilter filter, Image& canvas) {
   const Taps across = taps_of(placement.x, canvas.size().width, filter);
   const Taps down = taps_of(placement.y, canvas.size().height, filter);
   const int top = down.first.front();
-  Image narrowed({static_cast<int>(across.first.size()), down.first.back() + down.width - top});
-  for (int y = 0; y < narrowed.size().height; ++y) convolve_across(across, image.at(0, top + y), narrowed.at(0, y));
+  Image narrowed({static_cast<int>(across.first.size()) + 1, down.first.back() + down.width - top});
+  const std::size_t stride = narrowed.size().width * std::size_t{3};
+  convolve_across(across, narrowed.size().height, image.at(0, top), image.size().width * std::size_t{3},
+                  narrowed.at(0, 0), stride);
 
   const std::size_t row_bytes = across.first.size() * 3;
   for (int y = 0; y < std::ssize(down.first); ++y) {
-    convolve_down(&down.weights[y * down.width], down.width, narrowed.at(0, down.first[y] - top), row_bytes, row_bytes,
+    convolve_down(&down.weights[y * down.width], down.width, narrowed.at(0, down.first[y] - top), stride, row_bytes,
                   canvas.at(std::max(0, placement.x.to), std::max(0, placement.y.to) + y));
   }
 }

@@ -1,15 +1,12 @@
 #include <fmt/format.h>
 
 #include <cmath>
-#include <numeric>
-#include <set>
 
-#include "nndyno/core/text.h"
 #include "nndyno/samples/coco.h"
-#include "nndyno/samples/labels.h"
-#include "nndyno/tasks/detect/heads.h"
+#include "nndyno/tasks/detect/categories.h"
 #include "nndyno/tasks/detect/scores.h"
 #include "nndyno/tasks/image/image_task.h"
+#include "nndyno/tasks/image/jackknife.h"
 #include "nndyno/tasks/image/ovic.h"
 #include "nndyno/tasks/registry.h"
 
@@ -17,13 +14,17 @@ namespace nndyno {
 namespace {
 
 constexpr double kConfident = 0.5;
-constexpr int kCocoClasses = 80;
 
-// COCO's 80 classes have the ids from 1 to 90, with gaps.
-std::int32_t coco_id(std::int32_t index) {
-  std::int32_t id = index + 1;
-  for (const int unused : {12, 26, 29, 30, 45, 66, 68, 69, 71, 83}) id += id >= unused ? 1 : 0;
-  return id;
+struct Detected {
+  std::vector<Detection> boxes;
+  Head head;
+  int class_count = 0;
+};
+
+Preprocess preprocess_of(DetectorHead head) {
+  if (head == DetectorHead::tflite) return preprocess_preset("stretch");
+  if (head == DetectorHead::detr) return stretched("torchvision");
+  return head == DetectorHead::rt_detr ? stretched("letterbox") : preprocess_preset("letterbox");
 }
 
 // Cut off at the image's edges.
@@ -36,7 +37,7 @@ Box in_image(const Box& box, const ImageFrame& frame) {
   return {x(box.x), y(box.y), x(box.x + box.width) - x(box.x), y(box.y + box.height) - y(box.y)};
 }
 
-const std::vector<Detection>& boxes_in(const Prediction& prediction) { return prediction.as<std::vector<Detection>>(); }
+const std::vector<Detection>& boxes_in(const Prediction& prediction) { return prediction.as<Detected>().boxes; }
 
 // Whether `b` has each of the confident boxes of `a`, if with less confidence.
 bool covers(const Prediction& b, const Prediction& a) {
@@ -57,58 +58,100 @@ std::vector<Detection> boxes_of(Predictions predictions) {
   return boxes;
 }
 
-class Detecting : public ImageTask {
- public:
-  explicit Detecting(const EvalOptions& options) : ImageTask(options, 640), label_offset_(options.label_offset) {
-    if (options.labels) labels_ = read_labels(*options.labels);
-    if (options.truth) {
-      truth_ = read_coco_truth(*options.truth);
-      find_images(options);
-      left_out_.add_strays(truth_);
-      match_labels(options);
-      return;
-    }
-    if (options.labels) throw bad_input("--labels finds a detector's categories in the truth, so it needs --truth");
-    ImageFolder folder = list_images(options.images);
-    drop_aliases(folder, options.images);
-    left_out_.add_unread(folder);
-    warn_of_others(warnings_, folder);
-    samples_ = std::move(folder.images);
-    for (std::int32_t i = 0; i < std::ssize(samples_); ++i) {
-      truth_.images.push_back({parse_integer(Path(samples_[i]).stem().string()).value_or(i), samples_[i]});
-      places_.push_back(i);
+// How an image's confident boxes meet its objects, at an overlap of 0.5.
+struct Matches {
+  int found = 0;
+  int mistakes = 0;  // objects missed, and boxes with no object
+
+  double f1() const { return mistakes == 0 ? 1 : 2.0 * found / (2 * found + mistakes); }
+};
+
+Matches match_boxes(std::vector<Detection> boxes, std::vector<Annotation> objects) {
+  std::ranges::stable_sort(boxes, std::greater(), &Detection::score);
+  Matches matches;
+  for (const Detection& box : boxes) {
+    const auto merit = [&](const Annotation& object) {
+      const double share = object.category == box.category ? overlap(box.box, object.box, object.crowd) : 0;
+      return std::tuple(share >= 0.5, !object.crowd, share);
+    };
+    const auto best = std::ranges::max_element(objects, {}, merit);
+    if (best == objects.end() || !std::get<0>(merit(*best))) {
+      ++matches.mistakes;
+    } else if (!best->crowd) {
+      ++matches.found;
+      objects.erase(best);
     }
   }
+  matches.mistakes += static_cast<int>(std::ranges::count(objects, false, &Annotation::crowd));
+  return matches;
+}
 
-  bool has_truth() const override { return !truth_.categories.empty(); }
+class Detecting : public ImageTask {
+ public:
+  explicit Detecting(const EvalOptions& options)
+      : ImageTask(options, 640), set_(read_detection_set(options)), categories_(set_, options) {
+    read_images_from(set_.folder);
+    samples_ = std::move(set_.images);
+    left_out_ = set_.left_out;
+    warnings_ = set_.warnings;
+  }
+
+  bool has_truth() const override { return !set_.truth.categories.empty(); }
 
   Preprocess usual_preprocess(const TensorInfo& /*input*/, const std::vector<TensorInfo>& outputs) const override {
     if (follows_ovic()) return preprocess_preset("stretch");
-    const Head head = head_of(outputs.size());
-    if (head != Head::detr) return preprocess_preset(head == Head::yolo ? "letterbox" : "stretch");
-    Preprocess preprocess = preprocess_preset("torchvision");
-    preprocess.framing = Framing::stretch;
-    preprocess.crop = 1;
-    return preprocess;
+    return preprocess_of(options().head.value_or(likely_head(outputs, categories_.expected())));
+  }
+
+  LoadedSample load(std::int32_t index, std::span<const Recipe> recipes) const override {
+    LoadedSample loaded = ImageTask::load(index, recipes);
+    if (!set_.checksums.empty()) loaded.checksum ^= set_.checksums[index];
+    return loaded;
   }
 
   Prediction read(const std::vector<Tensor>& outputs, const Sample& sample, int shift) const override {
     const auto& frame = std::any_cast<const ImageFrame&>(sample.detail);
-    const Head head = head_of(outputs.size());
-    const auto [boxes, class_count] = decode_head(outputs, frame.input);
-    Prediction prediction{.sample = sample.index, .label_offset = label_offset_};
-    auto& kept = prediction.answer.emplace<std::vector<Detection>>();
-    if (!label_offset_ && !ids_by_label_.empty()) prediction.label_offset = 0;
-    if (!prediction.label_offset && head != Head::yolo) prediction.label_offset = head == Head::tflite ? 1 : 0;
+    const Head head = choose_head(outputs, categories_.expected(), options().head);
+    const auto [boxes, class_count] = decode_head(outputs, head, frame.input);
+    check_preprocess_suits(head.kind, frame.preprocess);
+    Prediction prediction{.sample = sample.index, .label_offset = categories_.offset_for(head.kind)};
+    auto& kept = prediction.answer.emplace<Detected>(Detected{{}, head, class_count}).boxes;
     if (prediction.label_offset) *prediction.label_offset += shift;
     for (const Detection& found : boxes) {
       const Box box = in_image(found.box, frame);
-      const auto id = category_of(found.category, prediction, class_count);
+      const auto id = categories_.id_of(found.category, prediction.label_offset, class_count);
       if (id && std::isfinite(box.area() + found.score)) {
-        kept.push_back({box, found.score, places_[sample.index], *id});
+        kept.push_back({box, found.score, set_.places[sample.index], *id});
       }
     }
     return prediction;
+  }
+
+  void describe_reading(Predictions predictions, Result& result) const override {
+    const auto& [boxes, head, class_count] = predictions.front().as<Detected>();
+    result.evaluation->reading = name_of(head.kind);
+    bool doubted = head.rival.has_value();
+    for (const Prediction& each : predictions) {
+      const Head& other = each.as<Detected>().head;
+      doubted = doubted && other.rival;
+      if (other.kind == head.kind) continue;
+      result.fail(bad_input(fmt::format(
+          "the outputs look like {}'s for {}, and like {}'s for {}; say which with --head", name_of(head.kind),
+          samples_[predictions.front().sample], name_of(other.kind), samples_[each.sample])));
+      return;
+    }
+    if (doubted) {
+      result.warnings.push_back(
+          {"ambiguous_head",
+           fmt::format("the output was read as that of {0}, but it suits {1} too; if that is what the "
+                       "model is, give --head {1}",
+                       name_of(head.kind), name_of(*head.rival))});
+    }
+    if (class_count == 0 && head.kind != DetectorHead::tflite && categories_.assumes_coco()) {
+      result.warnings.push_back({"assumed_classes",
+                                 "the truth's categories are some of COCO's, so the model was taken to have COCO's 80 "
+                                 "classes; if it has others, name them with --labels"});
+    }
   }
 
   bool agree(const Prediction& a, const Prediction& b) const override { return covers(a, b) && covers(b, a); }
@@ -118,17 +161,11 @@ class Detecting : public ImageTask {
     for (const Detection& found : boxes_in(prediction)) {
       if (found.score >= kConfident) ++counts[found.category];
     }
-    std::vector<std::string> parts;
-    for (const auto& [id, count] : counts) {
-      const auto known = std::ranges::find(truth_.categories, id, &BoxTruth::Entry::id);
-      parts.push_back(fmt::format(
-          "{} x{}", known == truth_.categories.end() ? fmt::format("category {}", id) : known->name, count));
-    }
-    return parts.empty() ? "nothing" : join(parts);
+    return categories_.text_of(counts);
   }
 
   void write(Predictions predictions, const Path& file) const override {
-    write_coco_results(file, boxes_of(predictions), truth_);
+    write_coco_results(file, boxes_of(predictions), set_.truth);
   }
 
   std::optional<std::string> output_problem(const std::vector<TensorInfo>& outputs) const override {
@@ -136,23 +173,20 @@ class Detecting : public ImageTask {
   }
 
   Metrics metrics(Predictions predictions) const override {
-    const BoxEvaluation scores = score_boxes(truth_, boxes_of(predictions), counted(predictions));
+    const BoxEvaluation scores = score_boxes(set_.truth, boxes_of(predictions), counted(predictions));
     Metrics figures;
     for (std::size_t i = 0; i < kBoxFigures.size(); ++i) figures[kBoxFigures[i]] = scores.overall.figures[i];
     return figures;
   }
 
   double figure(Predictions predictions) const {
-    return score_boxes(truth_, boxes_of(predictions), counted(predictions)).overall.figures[0];
+    return score_boxes(set_.truth, boxes_of(predictions), counted(predictions)).overall.figures[0];
   }
 
   void describe(Predictions predictions, Result& result) const override {
-    record_box_scores(score_boxes(truth_, boxes_of(predictions), counted(predictions)), truth_, result);
-    const double value = result.metrics->at("AP");
-    const auto& without = result.evaluation->jackknife = without_each_group(predictions);
-    if (const auto bounds = jackknife_interval(value, *without, 0.95)) {
-      result.evaluation->intervals["AP"] = {std::max(bounds->low, 0.0), std::min(bounds->high, 1.0)};
-    }
+    record_box_scores(score_boxes(set_.truth, boxes_of(predictions), counted(predictions)), set_.truth, result);
+    Jackknifed{result.metrics->at("AP"), without_each_group(predictions)}.record("AP", *result.evaluation);
+    result.evaluation->worst = worst_images(predictions.first(result.evaluation->reached));
     constexpr double kChance = 0.02;
     if (figure(predictions.first(result.evaluation->reached)) < kChance) {
       result.warnings.push_back({"chance_level",
@@ -162,95 +196,70 @@ class Detecting : public ImageTask {
   }
 
   AccuracyComparison compare(Predictions baseline, Predictions other, double level) const override {
-    const double difference = figure(other) - figure(baseline);
-    std::vector<double> without = without_each_group(other);
-    std::ranges::transform(without, without_each_group(baseline), without.begin(), std::minus());
-    AccuracyComparison comparison{.difference = difference, .verdict = AccuracyVerdict::inconclusive};
-    if (const auto bounds = jackknife_interval(difference, without, 0.95))
-      comparison.interval = {bounds->low, bounds->high};
-    if (const auto bounds = jackknife_interval(difference, without, 1 - level)) {
-      if (bounds->low > 0) comparison.verdict = AccuracyVerdict::better;
-      if (bounds->high < 0) comparison.verdict = AccuracyVerdict::worse;
-    }
-    return comparison;
+    const auto jackknifed = [&](Predictions some) { return Jackknifed{figure(some), without_each_group(some)}; };
+    return jackknifed(other).against(jackknifed(baseline), level);
   }
 
  private:
-  void find_images(const EvalOptions& options) {
-    std::vector<std::string> missing;
-    std::set<Path> known;
-    for (std::int32_t i = 0; i < std::ssize(truth_.images); ++i) {
-      std::error_code absent;
-      const Path file = std::filesystem::canonical(Path(options.images) / truth_.images[i].name, absent);
-      if (!std::filesystem::is_regular_file(file, absent)) {
-        missing.push_back(truth_.images[i].name);
-        continue;
+  // A model that leaves its outputs' shapes open shows its head only after the images were prepared.
+  void check_preprocess_suits(DetectorHead head, const Preprocess& used) const {
+    const Preprocess usual = adjusted(preprocess_of(head), options().preprocess);
+    if (follows_ovic() || (used.preset == usual.preset && used.framing == usual.framing)) return;
+    throw bad_input(fmt::format(
+        "the outputs are those of {0}, which their declared shapes did not show; give --head {0}", name_of(head)));
+  }
+
+  WorstSamples worst_images(Predictions predictions) const {
+    const auto& categories = set_.truth.categories;
+    const auto listed = [&](std::int32_t id) {
+      return std::ranges::binary_search(categories, id, {}, &BoxTruth::Entry::id);
+    };
+    std::vector<std::vector<Annotation>> objects(set_.truth.images.size());
+    for (const Annotation& each : set_.truth.annotations) {
+      if (listed(each.category)) objects[each.image].push_back(each);
+    }
+    std::vector<std::pair<Matches, const Prediction*>> ranked;
+    for (const Prediction& each : predictions) {
+      std::vector<Detection> boxes = boxes_in(each);
+      std::erase_if(boxes, [&](const Detection& box) { return box.score < kConfident || !listed(box.category); });
+      const Matches matches = match_boxes(std::move(boxes), objects[set_.places[each.sample]]);
+      if (matches.mistakes > 0) ranked.emplace_back(matches, &each);
+    }
+    std::ranges::stable_sort(ranked, {},
+                             [](const auto& each) { return std::pair(each.first.f1(), -each.first.mistakes); });
+    ranked.resize(std::min(ranked.size(), kWorstImages));
+    WorstSamples worst{"F1"};
+    for (const auto& [matches, each] : ranked) {
+      std::map<std::int32_t, int> counts;
+      for (const Annotation& object : objects[set_.places[each->sample]]) {
+        if (!object.crowd) ++counts[object.category];
       }
-      known.insert(file);
-      samples_.push_back(truth_.images[i].name);
-      places_.push_back(i);
+      worst.samples.push_back({samples_[each->sample], matches.f1(), categories_.text_of(counts), text_of(*each)});
     }
-    if (samples_.empty()) {
-      throw bad_input(fmt::format("{} holds none of the images of {}, such as '{}'", options.images, *options.truth,
-                                  truth_.images.front().name));
-    }
-    left_out_.add("missing_images", "images of the truth that the folder lacks", missing);
-    ImageFolder folder = list_images(options.images);
-    std::erase_if(folder.images, [&](const std::string& name) {
-      std::error_code absent;
-      return known.contains(std::filesystem::canonical(Path(options.images) / name, absent));
-    });
-    left_out_.add("unlabelled_images", "images that the truth lacks", folder.images);
-    left_out_.add_unread(folder);
-    warn_of_others(warnings_, folder);
-  }
-
-  void match_labels(const EvalOptions& options) {
-    for (const auto& [id, name] : truth_.categories) {
-      for (const int line : labels_.classes_named(name)) ids_by_label_[line] = static_cast<std::int32_t>(id);
-    }
-    if (options.labels && ids_by_label_.empty()) {
-      throw bad_input(fmt::format("{} names none of the categories of {}", *options.labels, *options.truth));
-    }
-  }
-
-  std::optional<std::int32_t> category_of(std::int32_t index, const Prediction& prediction, int class_count) const {
-    if (prediction.label_offset) {
-      index += *prediction.label_offset;
-      if (ids_by_label_.empty()) return index;
-      return ids_by_label_.contains(index) ? std::optional(ids_by_label_.at(index)) : std::nullopt;
-    }
-    if (class_count == std::ssize(truth_.categories)) return truth_.categories[index].id;
-    if (class_count == kCocoClasses) return coco_id(index);
-    if (!has_truth()) return index;
-    throw bad_input(fmt::format("the model has {} classes and the truth {}; name the model's with --labels",
-                                class_count, truth_.categories.size()));
+    return worst;
   }
 
   std::vector<bool> counted(Predictions predictions) const {
-    std::vector<bool> counted(truth_.images.size());
-    for (const Prediction& each : predictions) counted[places_[each.sample]] = true;
+    std::vector<bool> counted(set_.truth.images.size());
+    for (const Prediction& each : predictions) counted[set_.places[each.sample]] = true;
     return counted;
   }
 
-  // AP is no mean over images, so its uncertainty comes from leaving some out.
   std::vector<double> without_each_group(Predictions predictions) const {
-    const std::size_t groups = std::min<std::size_t>(20, predictions.size());
+    const std::size_t groups = jackknife_groups(predictions.size());
     const std::vector<Detection> boxes = boxes_of(predictions);
     std::vector<double> figures;
     for (std::size_t group = 0; group < groups; ++group) {
       std::vector<bool> others = counted(predictions);
-      for (std::size_t i = group; i < predictions.size(); i += groups) others[places_[predictions[i].sample]] = false;
-      figures.push_back(score_boxes(truth_, boxes, others).overall.figures[0]);
+      for (std::size_t i = group; i < predictions.size(); i += groups)
+        others[set_.places[predictions[i].sample]] = false;
+      figures.push_back(score_boxes(set_.truth, boxes, others).overall.figures[0]);
     }
     return figures;
   }
 
-  BoxTruth truth_;
-  std::vector<std::int32_t> places_;  // of each image in the truth
-  Labels labels_;
-  std::map<int, std::int32_t> ids_by_label_;
-  std::optional<int> label_offset_;
+  DetectionSet set_;
+  Categories categories_;
 };
 
 const Registration<TaskKind> kDetect({.metrics = {kBoxFigures.begin(), kBoxFigures.end()},

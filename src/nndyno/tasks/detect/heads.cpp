@@ -1,23 +1,11 @@
 #include "nndyno/tasks/detect/heads.h"
 
-#include <fmt/format.h>
-
 #include <cmath>
-
-#include "nndyno/core/wording.h"
 
 namespace nndyno {
 namespace {
 
-Error unknown_head(const std::vector<Tensor>& outputs) {
-  std::vector<std::string> shapes;
-  shapes.reserve(outputs.size());
-  for (const Tensor& output : outputs) shapes.push_back(output.info.name + " " + shape_text(output.info.shape));
-  return bad_input(fmt::format(
-      "the outputs ({}) are not those of a known detector: TFLite's four, YOLOv8's 1x(4+classes)xN, or DETR's "
-      "1xNx(classes+1) and 1xNx4; --output-name picks YOLOv8's from several",
-      some_of(shapes)));
-}
+constexpr double kLeastScore = 0.001;
 
 bool is_matrix(const Tensor& tensor) { return tensor.info.shape.size() == 3 && tensor.info.shape[0] == 1; }
 bool is_boxes(const Tensor& tensor) { return is_matrix(tensor) && tensor.info.shape[2] == 4; }
@@ -30,7 +18,7 @@ Box in_pixels(const Box& shares, Size input) {
 
 HeadOutput decode_tflite(const std::vector<Tensor>& outputs, Size input) {
   const auto boxes = std::ranges::find_if(outputs, is_boxes);
-  if (boxes == outputs.end()) throw unknown_head(outputs);
+  if (boxes == outputs.end()) throw wrong_outputs(outputs, DetectorHead::tflite);
   const std::int64_t slots = boxes->info.shape[1];
   std::vector<std::vector<double>> rows;
   double count = -1;
@@ -41,7 +29,7 @@ HeadOutput decode_tflite(const std::vector<Tensor>& outputs, Size input) {
       count = real_values(output).front();
     }
   }
-  if (rows.size() != 2 || !(count >= 0)) throw unknown_head(outputs);
+  if (rows.size() != 2 || !(count >= 0)) throw wrong_outputs(outputs, DetectorHead::tflite);
   for (auto& row : rows) row.resize(static_cast<std::size_t>(std::min(count, static_cast<double>(slots))));
 
   // Classes are whole numbers, and scores are shares. Where both could be either, the order tells: TensorFlow 1 gives
@@ -52,7 +40,7 @@ HeadOutput decode_tflite(const std::vector<Tensor>& outputs, Size input) {
   };
   if (boxes != outputs.begin()) std::swap(rows[0], rows[1]);
   if (!reads_as(rows[0], rows[1])) std::swap(rows[0], rows[1]);
-  if (!reads_as(rows[0], rows[1])) throw unknown_head(outputs);
+  if (!reads_as(rows[0], rows[1])) throw wrong_outputs(outputs, DetectorHead::tflite);
 
   HeadOutput head;
   const std::vector<double> corners = real_values(*boxes);
@@ -65,79 +53,132 @@ HeadOutput decode_tflite(const std::vector<Tensor>& outputs, Size input) {
 }
 
 // Non-maximum suppression within each class.
-std::vector<Detection> suppressed(std::vector<Detection> candidates) {
-  constexpr double kMostOverlap = 0.7;
+std::vector<Detection> suppressed(std::vector<Detection> candidates, double most_overlap) {
   constexpr std::size_t kMostBoxes = 100;
   std::ranges::stable_sort(candidates, std::greater(), &Detection::score);
   std::vector<Detection> kept;
   for (const Detection& candidate : candidates) {
     const auto hides = [&](const Detection& better) {
-      return better.category == candidate.category && overlap(candidate.box, better.box) > kMostOverlap;
+      return better.category == candidate.category && overlap(candidate.box, better.box) > most_overlap;
     };
     if (kept.size() < kMostBoxes && std::ranges::none_of(kept, hides)) kept.push_back(candidate);
   }
   return kept;
 }
 
-HeadOutput decode_yolo(const std::vector<Tensor>& outputs, Size input) {
-  constexpr double kLeastScore = 0.001;
-  if (!is_matrix(outputs.front())) throw unknown_head(outputs);
-  const Shape& shape = outputs.front().info.shape;
-  const auto [fields, anchors] = std::minmax(shape[1], shape[2]);
-  if (fields < 5) throw unknown_head(outputs);
-  const std::vector<double> values = real_values(outputs.front());
-  const std::int64_t field_step = shape[1] <= shape[2] ? anchors : 1;
-  const std::int64_t anchor_step = shape[1] <= shape[2] ? 1 : fields;
-
-  std::vector<Detection> candidates;
+// The boxes of a single output, before it is known in which unit they are.
+struct Candidates : HeadOutput {
   double farthest = 0;
+  double highest_score = 0;
+};
+
+// A centre and a size, then YOLOv5's objectness, then a score for each class.
+Candidates best_classes(const Tensor& output, const Head& head) {
+  const Shape& shape = output.info.shape;
+  const std::int64_t fields = shape[head.rows_are_boxes ? 2 : 1];
+  const std::int64_t anchors = shape[head.rows_are_boxes ? 1 : 2];
+  const std::int64_t field_step = head.rows_are_boxes ? 1 : anchors;
+  const std::int64_t anchor_step = head.rows_are_boxes ? fields : 1;
+  const std::int32_t first = head.kind == DetectorHead::yolov5 ? 5 : 4;
+  const std::vector<double> values = real_values(output);
+  Candidates found{{.class_count = static_cast<int>(fields - first)}};
   for (std::int64_t anchor = 0; anchor < anchors; ++anchor) {
     const auto at = [&](std::int64_t field) { return values[anchor * anchor_step + field * field_step]; };
+    const double objectness = first == 5 ? at(4) : 1;
     Detection best{centred(at(0), at(1), at(2), at(3)), kLeastScore, 0, -1};
-    for (std::int32_t field = 4; field < fields; ++field) {
-      if (at(field) > best.score) std::tie(best.score, best.category) = std::pair(at(field), field - 4);
+    for (std::int32_t field = first; field < fields; ++field) {
+      const double score = objectness * at(field);
+      if (score > best.score) std::tie(best.score, best.category) = std::pair(score, field - first);
     }
-    if (best.score > 1.5) throw unknown_head(outputs);  // the row holds something other than scores
-    if (best.category >= 0) candidates.push_back(best);
-    farthest = std::max({farthest, at(0), at(1)});
+    if (best.category >= 0) found.boxes.push_back(best);
+    found.highest_score = std::max(found.highest_score, best.score);
+    found.farthest = std::max({found.farthest, at(0), at(1)});
   }
-  if (farthest < 2) {  // TFLite exports give shares of the input, and the others pixels
-    for (Detection& candidate : candidates) candidate.box = in_pixels(candidate.box, input);
-  }
-  return {suppressed(std::move(candidates)), static_cast<int>(fields - 4)};
+  return found;
 }
 
-HeadOutput decode_detr(const std::vector<Tensor>& outputs, Size input) {
-  const std::size_t boxes_at = is_boxes(outputs[1]) ? 1 : 0;
-  const Tensor& logits = outputs[1 - boxes_at];
-  const Shape& shape = logits.info.shape;
-  if (!is_matrix(logits) || shape[2] < 2 || outputs[boxes_at].info.shape != Shape{1, shape[1], 4}) {
-    throw unknown_head(outputs);
+// Rows of a box, a score and a class. The box is two corners, or RT-DETR's centre and size.
+Candidates listed_boxes(const Tensor& output, bool corners) {
+  const std::vector<double> values = real_values(output);
+  Candidates found;
+  for (std::size_t row = 0; row < values.size(); row += 6) {
+    const double* at = &values[row];
+    const Box box = corners ? Box{at[0], at[1], at[2] - at[0], at[3] - at[1]} : centred(at[0], at[1], at[2], at[3]);
+    if (at[4] > kLeastScore && at[5] >= 0 && box.width >= 0 && box.height >= 0) {
+      found.boxes.push_back({box, at[4], 0, static_cast<std::int32_t>(at[5])});
+    }
+    found.highest_score = std::max(found.highest_score, at[4]);
+    found.farthest = std::max({found.farthest, box.x + box.width / 2, box.y + box.height / 2});
   }
-  const std::vector<double> boxes = real_values(outputs[boxes_at]);
-  const std::vector<double> values = real_values(logits);
-  HeadOutput head{.class_count = static_cast<int>(shape[2] - 1)};
-  for (std::int64_t query = 0; query < shape[1]; ++query) {
-    const auto row = std::span(values).subspan(query * shape[2], shape[2]);
-    const auto best = std::max_element(row.begin(), row.end() - 1);  // the last class is "no object"
+  return found;
+}
+
+HeadOutput decode_single(const std::vector<Tensor>& outputs, const Head& head, Size input) {
+  using enum DetectorHead;
+  const Tensor& output = outputs.front();
+  const bool listed = head.kind == end_to_end || (head.kind == rt_detr && lists_classes(output));
+  Candidates found = listed ? listed_boxes(output, head.kind == end_to_end) : best_classes(output, head);
+  if (found.highest_score > 1.5) throw wrong_outputs(outputs, head.kind, "it would have scores above 1");
+  if (found.farthest < 2) {  // RT-DETR and TFLite exports give shares of the input, and the others pixels
+    for (Detection& each : found.boxes) each.box = in_pixels(each.box, input);
+  } else if (head.kind == rt_detr) {
+    throw wrong_outputs(outputs, head.kind, "its boxes are not in shares of the image");
+  }
+  if (head.kind != yolov8 && head.kind != yolov5) return {std::move(found.boxes), found.class_count};
+  return {suppressed(std::move(found.boxes), head.kind == yolov5 ? 0.6 : 0.7), found.class_count};
+}
+
+// Each query's best class, by softmax. The last class is "no object".
+std::vector<Detection> best_of_each_query(std::span<const double> logits, std::span<const Box> boxes) {
+  std::vector<Detection> found;
+  for (std::size_t query = 0; query < boxes.size(); ++query) {
+    const std::size_t classes = logits.size() / boxes.size();
+    const auto row = logits.subspan(query * classes, classes);
+    const auto best = std::max_element(row.begin(), row.end() - 1);
     double total = 0;
     for (const double logit : row) total += std::exp(logit - *best);
-    const double* at = &boxes[query * 4];
-    head.boxes.push_back({in_pixels(centred(at[0], at[1], at[2], at[3]), input), 1 / total, 0,
-                          static_cast<std::int32_t>(best - row.begin())});
+    found.push_back({boxes[query], 1 / total, 0, static_cast<std::int32_t>(best - row.begin())});
   }
-  return head;
+  return found;
+}
+
+// The best pairs of query and class, by sigmoid: as many as there are queries.
+std::vector<Detection> best_pairs(std::span<const double> logits, std::span<const Box> boxes) {
+  std::vector<Detection> found;
+  for (std::size_t i = 0; i < logits.size(); ++i) {
+    const std::size_t classes = logits.size() / boxes.size();
+    const double score = 1 / (1 + std::exp(-logits[i]));
+    if (score > kLeastScore) found.push_back({boxes[i / classes], score, 0, static_cast<std::int32_t>(i % classes)});
+  }
+  std::ranges::stable_sort(found, std::greater(), &Detection::score);
+  found.resize(std::min(found.size(), boxes.size()));
+  return found;
+}
+
+HeadOutput decode_queries(const std::vector<Tensor>& outputs, DetectorHead kind, Size input) {
+  // With four classes the shapes are alike, and then the names tell, or else the order.
+  const bool named_last = is_boxes(outputs[0]) && outputs[1].info.name == "logits";
+  const std::size_t boxes_at = is_boxes(outputs[1]) && !named_last ? 1 : 0;
+  const Tensor& logits = outputs[1 - boxes_at];
+  const Shape& shape = logits.info.shape;
+  const int unused = kind == DetectorHead::detr ? 1 : 0;
+  if (!is_matrix(logits) || shape[2] <= unused || outputs[boxes_at].info.shape != Shape{1, shape[1], 4}) {
+    throw wrong_outputs(outputs, kind);
+  }
+  const std::vector<double> at = real_values(outputs[boxes_at]);
+  std::vector<Box> boxes;
+  for (std::size_t i = 0; i < at.size(); i += 4) {
+    boxes.push_back(in_pixels(centred(at[i], at[i + 1], at[i + 2], at[i + 3]), input));
+  }
+  return {(kind == DetectorHead::detr ? best_of_each_query : best_pairs)(real_values(logits), boxes),
+          static_cast<int>(shape[2] - unused)};
 }
 
 }  // namespace
 
-Head head_of(std::size_t output_count) {
-  return output_count == 1 ? Head::yolo : output_count == 2 ? Head::detr : Head::tflite;
-}
-
-HeadOutput decode_head(const std::vector<Tensor>& outputs, Size input) {
-  const Head head = head_of(outputs.size());
-  return (head == Head::yolo ? decode_yolo : head == Head::detr ? decode_detr : decode_tflite)(outputs, input);
+HeadOutput decode_head(const std::vector<Tensor>& outputs, const Head& head, Size input) {
+  if (head.kind == DetectorHead::tflite) return decode_tflite(outputs, input);
+  return outputs.size() == 1 ? decode_single(outputs, head, input) : decode_queries(outputs, head.kind, input);
 }
 
 }  // namespace nndyno

@@ -2,20 +2,47 @@
 #pragma once
 
 #include "nndyno/core/boxes.h"
-#include "nndyno/data/image/image.h"
+#include "nndyno/measure/eval.h"
 
 namespace nndyno {
 
-enum class Head { tflite, yolo, detr };
+inline constexpr int kCocoClasses = 80;
 
-// Goes by the number of outputs, which is known before their shapes are.
-Head head_of(std::size_t output_count);
+// How many classes the model should have, by the truth or the labels.
+struct ExpectedClasses {
+  int count = 0;
+  bool or_cocos = true;
+  bool certain = false;  // another number would be a mistake
+
+  bool fit(std::int64_t classes) const {
+    return classes > 0 && (classes == count || (or_cocos && classes == kCocoClasses));
+  }
+};
+
+struct Head {
+  DetectorHead kind = DetectorHead::tflite;
+  bool rows_are_boxes = true;         // of a single output; or else its columns are
+  std::optional<DetectorHead> rival;  // which the outputs suit as well
+};
+
+// From the shapes that a model declares, which may be open. It is enough to choose the preprocessing.
+DetectorHead likely_head(const std::vector<TensorInfo>& outputs, const ExpectedClasses& classes);
+
+// Throws if the outputs cannot be those of `wanted`, or with none of any head.
+Head choose_head(const std::vector<Tensor>& outputs, const ExpectedClasses& classes,
+                 std::optional<DetectorHead> wanted);
+
+// Whether a single output is 1xNx6, with a whole number for a class at the end of each row.
+bool lists_classes(const Tensor& output);
+
+// "the outputs (...) are not those of" that head, or of any.
+Error wrong_outputs(const std::vector<Tensor>& outputs, std::optional<DetectorHead> head, std::string_view cause = {});
 
 struct HeadOutput {
   std::vector<Detection> boxes;  // in the input's pixels, with the model's class for a category
   int class_count = 0;           // 0 where the outputs do not tell
 };
 
-HeadOutput decode_head(const std::vector<Tensor>& outputs, Size input);
+HeadOutput decode_head(const std::vector<Tensor>& outputs, const Head& head, Size input);
 
 }  // namespace nndyno

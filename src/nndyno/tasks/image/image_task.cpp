@@ -7,6 +7,7 @@
 #include <cmath>
 
 #include "nndyno/core/wording.h"
+#include "nndyno/samples/image/partial.h"
 #include "nndyno/samples/image/thumbnail.h"
 #include "nndyno/tasks/image/ovic.h"
 
@@ -37,10 +38,34 @@ std::vector<TensorInfo> sized_inputs(std::vector<TensorInfo> inputs, Size size) 
   return inputs;
 }
 
+ImageFrame frame_of(Size image, const Recipe& recipe) {
+  const ImageLayout layout = image_layout(image_input(recipe.inputs));
+  return {image, layout.size, place_image(image, layout.size, *recipe.preprocess), *recipe.preprocess,
+          layout.channels_first};
+}
+
+Region region_used(Size image, std::span<const Recipe> recipes) {
+  Region all{image.width / 2, image.height / 2, image.width / 2 + 1, image.height / 2 + 1};
+  for (const Recipe& recipe : recipes) {
+    const ImageFrame frame = frame_of(image, recipe);
+    const Region one = region_drawn(frame.placement, frame.input, frame.preprocess.filter);
+    all = {std::min(all.left, one.left), std::min(all.top, one.top), std::max(all.right, one.right),
+           std::max(all.bottom, one.bottom)};
+  }
+  return all;
+}
+
 }  // namespace
 
 const TensorInfo& image_input(const std::vector<TensorInfo>& inputs) {
   return *std::ranges::find_if_not(inputs, is_mask);
+}
+
+Preprocess stretched(std::string_view preset) {
+  Preprocess preprocess = preprocess_preset(preset);
+  preprocess.framing = Framing::stretch;
+  preprocess.crop = 1;
+  return preprocess;
 }
 
 Preprocess adjusted(Preprocess usual, const PreprocessOptions& options) {
@@ -59,7 +84,7 @@ Preprocess adjusted(Preprocess usual, const PreprocessOptions& options) {
 }
 
 ImageTask::ImageTask(const EvalOptions& options, int side)
-    : options_(options), size_(options.size.value_or(Size{side, side})) {}
+    : options_(options), folder_(options.images), size_(options.size.value_or(Size{side, side})) {}
 
 std::vector<TensorInfo> ImageTask::shapes(const std::vector<TensorInfo>& declared) const {
   return options_.ovic ? std::vector<TensorInfo>() : sized_inputs(declared, size_);
@@ -91,9 +116,9 @@ void ImageTask::check_flags(std::span<const Recipe> recipes) const {
 }
 
 LoadedSample ImageTask::load(std::int32_t index, std::span<const Recipe> recipes) const {
-  const Path path = Path(options_.images) / samples_[index];
-  const Image image = read_image(path);
+  const Path path = folder_ / samples_[index];
   const FileBytes file(path);
+  const Image image = decode_image(path, file, [&](Size size) { return region_used(size, recipes); });
   LoadedSample loaded{.checksum = static_cast<std::uint32_t>(
                           crc32_z(0, reinterpret_cast<const Bytef*>(file.bytes().data()), file.bytes().size()))};
   for (const Recipe& recipe : recipes) {
@@ -102,9 +127,7 @@ LoadedSample ImageTask::load(std::int32_t index, std::span<const Recipe> recipes
       tensors.push_back(is_mask(input) ? tensor_of_numbers(input, std::vector<double>(element_count(input.shape), 1))
                                        : image_tensor(image, *recipe.preprocess, input));
     }
-    const Size input = image_layout(image_input(recipe.inputs)).size;
-    loaded.samples.push_back(
-        {index, ImageFrame{image.size(), input, place_image(image.size(), input, *recipe.preprocess)}});
+    loaded.samples.push_back({index, frame_of(image.size(), recipe)});
   }
   return loaded;
 }
@@ -114,7 +137,7 @@ std::optional<std::string> ImageTask::input_problem(const std::vector<TensorInfo
 }
 
 std::optional<std::string> ImageTask::thumbnail(const std::string& sample) const try {
-  return thumbnail_of(read_image(Path(options_.images) / sample));
+  return thumbnail_of(read_image(folder_ / sample));
 } catch (const Error&) {
   return std::nullopt;  // it has gone since it was run, which must not cost the result
 }

@@ -9,6 +9,8 @@ struct ImageFrame {
   Size original;
   Size input;
   Placement placement;
+  Preprocess preprocess;
+  bool channels_first = false;
 };
 
 // A task whose samples are the images in a folder, each named from that folder on.
@@ -29,14 +31,21 @@ class ImageTask : public Task {
   // With --ovic, the one of that protocol.
   virtual Preprocess usual_preprocess(const TensorInfo& input, const std::vector<TensorInfo>& outputs) const = 0;
   bool follows_ovic() const { return options_.ovic; }
+  const EvalOptions& options() const { return options_; }
+  // For a truth that says where the images are.
+  void read_images_from(Path folder) { folder_ = std::move(folder); }
 
  private:
   const EvalOptions& options_;
+  Path folder_;
   Size size_;
 };
 
 // Among a recipe's inputs: the other may be DETR's mask of the pixels that are not padding.
 const TensorInfo& image_input(const std::vector<TensorInfo>& inputs);
+
+// A preset's values, with the whole image stretched over the input.
+Preprocess stretched(std::string_view preset);
 
 Preprocess adjusted(Preprocess usual, const PreprocessOptions& options);
 
