@@ -5,6 +5,7 @@ add_custom_target(test_adapters)
 add_custom_target(tests DEPENDS test_adapters)
 add_subdirectory(adapters)
 add_subdirectory(fuzz)
+add_subdirectory(programs)
 
 # tests/unit/NAME tests the folder src/nndyno/NAME.
 file(GLOB folders CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR}/unit unit/*)

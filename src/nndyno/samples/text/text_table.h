@@ -8,8 +8,8 @@
 namespace nndyno {
 
 struct TextRow {
-  std::vector<std::string> texts;  // one, or a pair
-  std::optional<std::string> label;
+  std::vector<std::string> texts;    // one, or a pair
+  std::optional<std::string> label;  // absent where the row leaves it empty
 };
 
 // By name, or by number from 1. Those that are not given are found by their usual names.

@@ -1,0 +1,23 @@
+#pragma once
+
+#include <functional>
+
+#include "nndyno/samples/text/settings.h"
+
+namespace nndyno::tokenizing {
+
+using Normalizer = std::function<std::string(std::string_view)>;
+
+struct BertRules {
+  bool clean_text = true;
+  bool space_chinese = true;
+  bool strip_accents = true;
+  bool lowercase = true;
+};
+
+Normalizer bert_normalizer(BertRules rules);
+
+// From the whole of a tokenizer.json.
+Normalizer read_normalizer(Settings file);
+
+}  // namespace nndyno::tokenizing

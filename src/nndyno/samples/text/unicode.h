@@ -1,0 +1,38 @@
+// Characters of UTF-8 text that is known to be valid.
+#pragma once
+
+#include <string>
+#include <string_view>
+
+namespace nndyno::tokenizing {
+
+bool is_utf8(std::string_view text);
+
+// The character at `at`, which moves past it.
+char32_t next_char(std::string_view text, std::size_t& at);
+char32_t last_char(std::string_view text);
+void append_char(std::string& text, char32_t c);
+
+inline bool begins_char(char byte) { return (byte & 0xC0) != 0x80; }
+
+bool is_space(char32_t c);
+bool is_control(char32_t c);      // with format and private characters
+bool is_punctuation(char32_t c);  // with ASCII's symbols
+bool is_numeric(char32_t c);
+bool is_mark(char32_t c);
+bool is_nonspacing_mark(char32_t c);
+bool is_word(char32_t c);  // as \w
+
+std::string_view without_leading_space(std::string_view text);
+std::string_view without_trailing_space(std::string_view text);
+
+// Each character by itself, so that a final sigma gets no form of its own.
+std::string lowercased(std::string_view text);
+
+enum class NormalForm { nfd, nfkd, nfc, nfkc };
+std::string in_form(std::string_view text, NormalForm form);
+
+// The length of the grapheme cluster that begins the text.
+std::size_t grapheme_size(std::string_view text);
+
+}  // namespace nndyno::tokenizing

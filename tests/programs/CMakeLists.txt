@@ -1,0 +1,5 @@
+nndyno_host_program(read_samples read_samples.cpp)
+set_target_properties(read_samples PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests)
+nndyno_not_hot(read_samples)
+target_link_libraries(read_samples PRIVATE nndyno::samples fmt::fmt)
+add_dependencies(test_adapters read_samples)
