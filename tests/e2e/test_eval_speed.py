@@ -33,3 +33,19 @@ def test_damage_below_the_part_that_is_used_is_still_found(nndyno, tmp_path):
     path.write_bytes(path.read_bytes()[:-2000])
     net, truth = vision.by_colour(tmp_path / "net.onnx"), lines(tmp_path / "truth.txt", [0])
     assert "0.jpg: Premature end" in nndyno.refusal("eval", net, *CLASSIFY, "--truth", truth)
+
+
+def test_runs_beside_decoding_are_scored_but_not_timed(nndyno, tmp_path):
+    """Each image takes far longer to decode than to run."""
+    count, colours = 400, (vision.RED, vision.GREEN, vision.BLUE)
+    sources = [vision.plain(tmp_path / f"{i}.jpg", colour, (500, 500)) for i, colour in enumerate(colours)]
+    (tmp_path / "images").mkdir()
+    for i in range(count):
+        (tmp_path / f"images/{i}.jpg").write_bytes(b"broken" if i == 300 else sources[i % 3].read_bytes())
+    truth = lines(tmp_path / "truth.txt", [i % 3 for i in range(count)])
+    command = ("eval", vision.by_colour(tmp_path / "net.onnx"), *CLASSIFY, "--truth", truth)
+    [quick], [budgeted] = nndyno.results(*command), nndyno.results(*command, "--budget", "10s")
+    for result in (quick, budgeted):
+        assert (result["metrics"]["top_1"], result["evaluation"]["reached"]) == (1, count - 1)
+    assert quick["evaluation"]["data_hash"] == budgeted["evaluation"]["data_hash"]
+    assert 100 <= quick["latency"]["count"] < budgeted["latency"]["count"] == count - 2

@@ -29,6 +29,32 @@ Batch prepare_batch(const Task& task, std::span<const std::int32_t> places, std:
   return batch;
 }
 
+Batch BatchReader::next(std::span<const std::int32_t> unread, std::size_t count, const std::vector<Recipe>& recipes,
+                        Duration pace) {
+  constexpr std::size_t kTimedFirst = 100;
+  constexpr std::size_t kUntimedForEachTimed = 9;
+  Batch batch = ahead_.valid() ? ahead_.get() : Batch();
+  // A model that has failed since then has taken its recipe away.
+  if (batch.checksums.empty() || !std::ranges::equal(recipes, recipes_ahead_, &Recipe::makes_the_same_as)) {
+    const auto start = Clock::now();
+    batch = prepare_batch(*task_, unread.first(count), recipes);
+    decoding_ = (Clock::now() - start) / static_cast<std::int64_t>(count);
+  }
+  const std::size_t size = batch.checksums.size();
+  unread = unread.subspan(size);
+  const bool worth_it = recipes.front().preprocess && decoding_ > pace / 4 && !unread.empty();
+  const bool timed = time_all_ || !worth_it || timed_ <= kTimedFirst || untimed_ >= kUntimedForEachTimed * timed_;
+  (timed ? timed_ : untimed_) += size - batch.broken.size();
+  if (timed) return batch;
+
+  for (Batch::Serving& serving : batch.servings) serving.timed = serving.request.meter_load = false;
+  recipes_ahead_ = recipes;
+  ahead_ = std::async(std::launch::async, [this, places = unread.first(std::min(count, unread.size()))] {
+    return prepare_batch(*task_, places, recipes_ahead_);
+  });
+  return batch;
+}
+
 std::size_t batch_limit(std::span<const Recipe> recipes) {
   constexpr std::size_t kBytes = 16 << 20;
   std::size_t bytes = 1;

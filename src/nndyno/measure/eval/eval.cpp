@@ -106,7 +106,6 @@ class Eval {
   }
 
  private:
-  // Decoding and running take turns, so that nothing competes with a run that is being timed.
   void run_batch() {
     std::vector<Recipe> recipes;
     std::vector<std::pair<ScoredJob*, std::size_t>> turns;
@@ -120,8 +119,8 @@ class Eval {
     }
     // A batch lasts about a second at most, which is all that a crash or Ctrl-C can lose.
     const std::size_t paced = batches_ == 0 ? 2 : 1 + std::chrono::seconds(1) / pace;
-    const std::size_t count = std::min({paced, batch_limit(recipes), unread_.size()});
-    const Batch batch = prepare_batch(*task_, unread_.first(count), recipes);
+    const Batch batch = reader_.next(unread_, std::min({paced, batch_limit(recipes), unread_.size()}), recipes, pace);
+    const std::size_t count = batch.checksums.size();
     unread_ = unread_.subspan(count);
     broken_.insert(broken_.end(), batch.broken.begin(), batch.broken.end());
     for (const std::uint32_t checksum : batch.checksums) checksums_ += fmt::format("{:08x}", checksum);
@@ -200,6 +199,7 @@ class Eval {
   std::int64_t first_ = 0;  // with which the others are compared
   std::vector<std::int32_t> order_;
   std::span<const std::int32_t> unread_;
+  BatchReader reader_{*task_, options_.budget.has_value()};
   std::vector<std::string> broken_;
   std::string checksums_;  // of the samples that were read
   std::int64_t batches_ = 0;

@@ -61,14 +61,14 @@ std::vector<protocol::Inference> ScoredJob::infer(const protocol::Infer& request
 
 void ScoredJob::take(const Batch::Serving& serving) try {
   const std::vector<protocol::Inference> inferences = infer(serving.request);
-  load_.add(inferences.back().foreign_time, inferences.back().wall_time);
+  if (serving.timed) load_.add(inferences.back().foreign_time, inferences.back().wall_time);
   if (breaks_rules(task_->output_problem(*result().outputs))) return;
   std::vector<Duration> times;
   std::size_t taken = 0;
   for (; taken < inferences.size() && !out_of_time_; ++taken) {
     predictions_.push_back(task_->read(inferences[taken].outputs, serving.samples[taken], 0));
-    last_run_ = inferences[taken].time;
-    if (reached_++ == 0) continue;  // the first sample warms up
+    if (serving.timed) last_run_ = inferences[taken].time;
+    if (reached_++ == 0 || !serving.timed) continue;  // the first sample warms up
     times.push_back(last_run_);
     spent_ += last_run_;
     out_of_time_ = options_->budget && spent_ / std::ssize(task_->samples()) >= *options_->budget;

@@ -82,7 +82,8 @@ void Compiled::write_inputs(adapter::Inputs inputs) {
       data = strings = to_tflite_strings(data);
       inputs_.allocate(i, infos[i], data.size(), nullptr);
     }
-    inputs_.with_memory(i, c::write, [&](std::span<std::byte> memory) { std::ranges::copy(data, memory.begin()); });
+    inputs_.with_memory(i, c::write,
+                        [&](std::span<std::byte> memory) { std::copy_n(data.data(), data.size(), memory.data()); });
   }
 }
 
