@@ -31,7 +31,8 @@ bool lists_corners(const Tensor& output) {
   const std::vector<double> values = real_values(output);
   std::size_t inverted = 0;
   for (std::size_t row = 0; row < values.size(); row += 6) {
-    if (!(values[row + 2] < values[row] || values[row + 3] < values[row + 1])) continue;
+    const bool backwards = values[row + 2] < values[row] || values[row + 3] < values[row + 1];
+    if (!backwards) continue;
     if (values[row + 4] >= 0.25) return false;
     ++inverted;
   }

@@ -175,7 +175,7 @@ class YoloFiles {
 
 // Those in the usual place for this folder, or else those of the folder that the data.yaml names.
 Path labels_for(const Path& images, const YoloConfig& config) {
-  const Path usual = with_labels_folder(images);
+  Path usual = with_labels_folder(images);
   std::error_code error;
   if (is_folder(usual) && !fs::equivalent(usual, images, error)) return usual;
   const bool one = config.validation.size() == 1 && is_folder(with_labels_folder(config.validation.front()));

@@ -225,8 +225,8 @@ class Segmenting : public ImageTask {
   }
 
   std::string class_name(std::int32_t label) const {
-    const auto line = static_cast<std::size_t>(label + offset_);
-    return line < labels_.size() ? labels_.name(line) : fmt::format("class {}", label);
+    const int line = label + offset_;
+    return line >= 0 && line < std::ssize(labels_) ? labels_.name(line) : fmt::format("class {}", label);
   }
 
   // "road 62%, sky 30%, car 5%"
