@@ -35,7 +35,13 @@ def samples_in(file, *columns):
 @pytest.mark.parametrize("separator", ",;\t|")
 @pytest.mark.parametrize(
     "top",
-    [[], [["text", "label"]], [["Sentence", "CLASS"]], [["Reviews of May"], [], ["", ""], ["text", "label"]], [["x", "y"]]],
+    [
+        [],
+        [["text", "label"]],
+        [["Sentence", "CLASS"]],
+        [["Reviews of May"], [], ["", ""], ["text", "label"]],
+        [["x", "y"]],
+    ],
 )
 def test_separators_headers_and_titles(table, separator, top):
     found = samples_in(table("a.csv", as_csv(top + ROWS, delimiter=separator)), *(["x", "y"] * (["x", "y"] in top)))
@@ -58,7 +64,11 @@ def test_encodings_and_line_numbers(table, encoding, ending):
         ("a.txt", "sentence\tlabel\nso good\t1\n", [["so good", "1"]]),
         ("a.csv", "text\nyes, sir\nno, sir\n", [["yes, sir", None], ["no, sir", None]]),
         ("a.csv", "Text,Label\na,1\nText,Label\nb,\n", [["a", "1"], ["b", None]]),
-        ("a.csv", "who is it,question\nit is me,answer\nwhy,question", [["who is it", "question"], ["it is me", "answer"], ["why", "question"]]),
+        (
+            "a.csv",
+            "who is it,question\nit is me,answer\nwhy,question",
+            [["who is it", "question"], ["it is me", "answer"], ["why", "question"]],
+        ),
         ("a.csv", ",0\n0,good film\n1,bad film\n", [["good film", None], ["bad film", None]]),
         ("a.tsv", 'sentence\tlabel\n"so it opens\t1\nand shuts"\t0\n', [['"so it opens', "1"], ['and shuts"', "0"]]),
         ("a.tsv", "idx\thypothesis\tpremise\tlabel\n0\tb\ta\t2\n", [["a", "b", "2"]]),

@@ -54,7 +54,13 @@ def samples():
         return rng.choice(SPACES[10:]) + "".join(word() + rng.choice(SPACES) for _ in range(rng.randrange(12)))
 
     count = int(os.environ.get("NNDYNO_TEXTS", "300"))
-    return [[""], [" "], ["a" * 101], ["", "a"], *([text() for _ in range(rng.choice([1, 1, 2]))] for _ in range(count))]
+    return [
+        [""],
+        [" "],
+        ["a" * 101],
+        ["", "a"],
+        *([text() for _ in range(rng.choice([1, 1, 2]))] for _ in range(count)),
+    ]
 
 
 def our_ids(folder, file, texts, most=0, *config):
@@ -144,7 +150,8 @@ PARTS = [
     {"normalizer": step("Replace", pattern={"Regex": " {2,}"}, content="_")},
     {
         "normalizer": step(
-            "Sequence", normalizers=[step("Prepend", prepend="▁"), step("Replace", pattern={"String": " "}, content="▁")]
+            "Sequence",
+            normalizers=[step("Prepend", prepend="▁"), step("Replace", pattern={"String": " "}, content="▁")],
         )
     },
     *({"pre_tokenizer": step(name)} for name in ["Whitespace", "WhitespaceSplit"]),
@@ -153,7 +160,10 @@ PARTS = [
     *({"pre_tokenizer": step("Split", pattern={"String": " "}, behavior=each, invert=True)} for each in BEHAVIORS),
     {"pre_tokenizer": step("Split", pattern={"Regex": LLAMA3}, behavior="Isolated", invert=False)},
     *(
-        {"pre_tokenizer": step("Metaspace", replacement="▁", prepend_scheme=scheme, split=split), "added_tokens": ADDED[:1]}
+        {
+            "pre_tokenizer": step("Metaspace", replacement="▁", prepend_scheme=scheme, split=split),
+            "added_tokens": ADDED[:1],
+        }
         for scheme, split in [("first", False), ("never", True), ("always", True)]
     ),
     {"normalizer": step("Lowercase"), "added_tokens": ADDED},

@@ -37,7 +37,7 @@ enum {
 
 typedef int32_t NndynoDType;
 enum {
-  NNDYNO_OTHER = 0, /* not a tensor, or none of these types; it has no data */
+  NNDYNO_OTHER = 0, /* not a tensor, or none of these types; any data is private to nndyno's own adapters */
   NNDYNO_FLOAT32,
   NNDYNO_FLOAT16,
   NNDYNO_BFLOAT16,

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "nndyno/core/composite.h"
+
 namespace nndyno::agreement {
 
 std::vector<OutputError> compare_outputs(const std::vector<Tensor>& outputs, const std::vector<Tensor>& expected,
@@ -9,7 +11,7 @@ std::vector<OutputError> compare_outputs(const std::vector<Tensor>& outputs, con
   const std::vector<TensorInfo> infos = infos_of(outputs);
   std::vector<OutputError> errors;
   for (std::size_t i = 0; i < expected.size(); ++i) {
-    if (expected[i].info.dtype == DType::other) continue;
+    if (!is_readable(expected[i])) continue;
     OutputError& output = errors.emplace_back(OutputError{&expected[i], nullptr, {.mismatch = "is missing"}});
     const auto at = counterpart(expected[i].info, i, expected.size(), infos);
     if (!at) continue;
@@ -20,7 +22,7 @@ std::vector<OutputError> compare_outputs(const std::vector<Tensor>& outputs, con
 }
 
 double distance(const OutputError& output) {
-  const TensorInfo& info = output.expected->info;
+  const TensorInfo info = is_composite(*output.expected) ? as_plain(*output.expected).info : output.expected->info;
   const TensorError& error = output.error;
   const bool labels = !is_float(info.dtype) && !is_complex(info.dtype) && !info.quantization;
   return labels ? static_cast<double>(error.outside) / static_cast<double>(std::max<std::int64_t>(error.elements, 1))

@@ -4,6 +4,8 @@
 #include <algorithm>
 #include <cmath>
 
+#include "nndyno/core/composite.h"
+
 namespace nndyno::agreement {
 namespace {
 
@@ -55,6 +57,7 @@ double between_targets(bool quantized, bool lowered) {
 }
 
 Tolerance against_golden(const Tensor& golden, const Limits& limits, bool quantized_model, std::string_view precision) {
+  if (is_composite(golden)) return against_golden(as_plain(golden), limits, quantized_model, precision);
   const DType dtype = golden.info.dtype;
   const double step = step_of(golden.info);
   if (step > 0 && (limits.steps || !limits.any())) return {(limits.steps.value_or(kSteps) + kPartOfAStep) * step, 0};
@@ -70,6 +73,7 @@ Tolerance against_golden(const Tensor& golden, const Limits& limits, bool quanti
 
 Tolerance under_load(const Tensor& quiet) {
   constexpr double kHalfPrecision = 1e-2;
+  if (is_composite(quiet)) return under_load(as_plain(quiet));
   if (!holds_floats(quiet.info.dtype)) return {};
   return {largest_finite(quiet, 0) * (element_size(quiet.info.dtype) > 2 ? kFloat32.one_layer : kHalfPrecision), 0};
 }

@@ -5,6 +5,8 @@
 #include <cmath>
 #include <cstring>
 
+#include "nndyno/core/composite.h"
+
 namespace nndyno {
 namespace {
 
@@ -75,12 +77,35 @@ bool comparable(DType a, DType b) {
          is_complex(a) == is_complex(b);
 }
 
+// How two composites differ in their lengths, keys or shapes.
+std::optional<std::string> structure_mismatch(const Tensor& actual, const Tensor& expected) {
+  const auto other = [&] { return "is " + value_text(actual) + ", not " + value_text(expected); };
+  if (!is_composite(actual) || !is_composite(expected)) {
+    const bool alike = actual.info.shape == expected.info.shape && comparable(actual.info.dtype, expected.info.dtype);
+    return alike ? std::nullopt : std::optional(other());
+  }
+  const Composite got = unpacked(actual.data);
+  const Composite wanted = unpacked(expected.data);
+  if (got.is_map != wanted.is_map || got.parts.size() != wanted.parts.size()) return other();
+  if (got.is_map) {
+    if (got.parts[0].info.shape != wanted.parts[0].info.shape) return other();
+    return got.parts[0].data == wanted.parts[0].data ? std::nullopt : std::optional("is a map with other keys");
+  }
+  for (std::size_t i = 0; i < got.parts.size(); ++i) {
+    if (const auto mismatch = structure_mismatch(got.parts[i], wanted.parts[i])) {
+      return "has an element " + std::to_string(i) + " that " + *mismatch;
+    }
+  }
+  return std::nullopt;
+}
+
 }  // namespace
 
 TensorError tensor_error(const Tensor& actual, const Tensor& expected, Tolerance tolerance) {
-  if (actual.info.shape != expected.info.shape || !comparable(actual.info.dtype, expected.info.dtype)) {
-    return {.mismatch = "is " + type_text(actual.info) + ", not " + type_text(expected.info)};
-  }
+  // A plain tensor may stand for a composite's values, as predict_proba's array does for a ZipMap.
+  if (is_composite(actual) && !is_composite(expected)) return tensor_error(as_plain(actual), expected, tolerance);
+  if (auto mismatch = structure_mismatch(actual, expected)) return {.mismatch = std::move(mismatch)};
+  if (is_composite(expected)) return tensor_error(as_plain(actual), as_plain(expected), tolerance);
   check_data(actual.info, actual.data);
   check_data(expected.info, expected.data);
   if (expected.info.dtype != DType::string) {
@@ -96,6 +121,7 @@ TensorError tensor_error(const Tensor& actual, const Tensor& expected, Tolerance
 }
 
 bool has_non_finite(const Tensor& tensor) {
+  if (is_composite(tensor)) return has_non_finite(as_plain(tensor));
   if (!is_float(tensor.info.dtype)) return false;
   std::array<double, kBlock> values{};
   const std::size_t count = number_count(tensor.info);

@@ -4,6 +4,7 @@
 #include <cmath>
 #include <cstring>
 
+#include "nndyno/core/composite.h"
 #include "nndyno/core/error.h"
 #include "nndyno/core/half.h"
 
@@ -56,6 +57,7 @@ bool shares_a_name(const TensorInfo& a, const TensorInfo& b) {
 }  // namespace
 
 std::string type_text(const TensorInfo& info) {
+  if (info.dtype == DType::other && info.shape.empty()) return "other";
   return std::string(name_of(info.dtype)) + " " +
          (info.unknown_rank ? "of any shape" : shape_text(info.shape, info.dim_names));
 }
@@ -63,6 +65,10 @@ std::string type_text(const TensorInfo& info) {
 std::size_t byte_size(const TensorInfo& info) { return element_count(info.shape) * element_size(info.dtype); }
 
 void check_data(const TensorInfo& info, ByteView data) {
+  if (is_composite(info.dtype, data)) {
+    unpacked(data);  // which checks each part
+    return;
+  }
   const bool strings = info.dtype == DType::string;
   const std::size_t has = strings ? unpack_strings(data).size() : data.size();
   const std::size_t needs = strings ? element_count(info.shape) : byte_size(info);
@@ -100,6 +106,7 @@ void read_real_values(const TensorInfo& info, ByteView data, std::size_t first, 
 }
 
 std::vector<double> real_values(const Tensor& tensor) {
+  if (is_composite(tensor)) return real_values(as_plain(tensor));
   std::vector<double> values(number_count(tensor.info));
   read_real_values(tensor.info, tensor.data, 0, values);
   return values;

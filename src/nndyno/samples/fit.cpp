@@ -5,6 +5,8 @@
 #include <algorithm>
 #include <cmath>
 
+#include "nndyno/core/composite.h"
+
 namespace nndyno {
 namespace {
 
@@ -51,6 +53,16 @@ void check_shape(const TensorInfo& input, const Shape& shape, const std::string&
 }
 
 Tensor fit_array(Tensor array, const TensorInfo& input, const std::string& source) {
+  if (is_composite(array) && input.dtype != DType::other) {
+    throw bad_input(
+        fmt::format("{}: input '{}' takes {}, not {}", source, input.name, type_text(input), value_text(array)));
+  }
+  if (input.dtype == DType::other && array.info.dtype != DType::other) {
+    throw bad_input(
+        fmt::format("{}: input '{}' is not a tensor of a type that nndyno has; give a sequence, a map or an "
+                    "optional as ONNX's .pb",
+                    source, input.name));
+  }
   check_shape(input, array.info.shape, source);
   TensorInfo info = with_shape(input, array.info.shape);
   if (array.info.dtype == input.dtype) return {std::move(info), std::move(array.data)};

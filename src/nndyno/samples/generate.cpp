@@ -82,8 +82,11 @@ Bytes generate_numbers(const TensorInfo& info, std::mt19937_64& random, Range ra
 
 Tensor generate_tensor(const TensorInfo& info, std::uint64_t seed, const std::optional<std::string>& fill) {
   if (info.dtype == DType::other) {
-    throw Error(ErrorKind::unsupported,
-                fmt::format("input '{}' is not a tensor of a type that nndyno can feed", info.name));
+    throw Error(
+        ErrorKind::unsupported,
+        fmt::format("input '{}' is not a tensor of a type that nndyno can generate; give a sequence, a map or an "
+                    "optional to --input as ONNX's .pb",
+                    info.name));
   }
   const bool strings = info.dtype == DType::string;
   if ((strings ? element_count(info.shape) * sizeof(std::string) : byte_size(info)) > kMostBytes) {

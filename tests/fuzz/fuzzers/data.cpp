@@ -1,10 +1,11 @@
 // Arrays, images, labels and truth.
 #include "fuzz/fuzz.h"
 #include "nndyno/metrics/box_ap.h"
+#include "nndyno/metrics/tensor_error.h"
 #include "nndyno/samples/coco.h"
 #include "nndyno/samples/dataset.h"
 #include "nndyno/samples/image/formats.h"
-#include "nndyno/samples/npy.h"
+#include "nndyno/samples/value_file.h"
 #include "nndyno/tasks/classify/class_truth.h"
 
 namespace nndyno::fuzz {
@@ -24,6 +25,20 @@ Seeds array_seeds() {
     seeds.push_back("\x93NUMPY\1\0"s + static_cast<char>(header.size()) + '\0' + header + std::string(24, '\0'));
   }
   return seeds;
+}
+
+void read_onnx_value(const std::string& input) {
+  const Tensor value = read_onnx_tensor(saved("x.pb", input));
+  must(tensor_error(value, value).passed(), "a value differs from itself");
+  if (is_composite(value)) onnx_value_bytes(value);
+}
+
+Seeds onnx_value_seeds() {
+  const Tensor numbers = tensor_of_numbers({.dtype = DType::int64, .shape = {2}}, std::array{-1.0, 300.0});
+  const Tensor words{{.dtype = DType::string, .shape = {2}}, pack_strings({"a", "b"})};
+  return {onnx_value_bytes(numbers), onnx_value_bytes(packed({.parts = {packed({.parts = {words, words}})}})),
+          onnx_value_bytes(packed({true, {numbers, words}})),
+          onnx_value_bytes(packed({.parts = {packed({true, {words, numbers}})}}))};
 }
 
 void read_archive(const std::string& input) { read_npz(saved("x.npz", input)); }
@@ -88,6 +103,7 @@ void read_coco(const std::string& input) {
 }
 
 const Register kNpy("npy", {read_array, array_seeds});
+const Register kOnnxValue("onnx_value", {read_onnx_value, onnx_value_seeds});
 const Register kNpz("npz", {read_archive, [] { return files_in("fuzz/seeds/arrays.npz"); }});
 const Register kBmp("bmp", {read_picture, bmp_seeds});
 const Register kJpeg("jpeg", {read_picture, jpeg_seeds});

@@ -21,9 +21,8 @@ void read_tokenizer_file(const std::string& input) {
 }
 
 Seeds tokenizer_seeds() {
-  return {
-      "[PAD]\n[UNK]\n[CLS]\n[SEP]\na\n##b\n",
-      R"({"added_tokens": [{"content": "<s>", "lstrip": true, "rstrip": true, "single_word": false}],
+  return {"[PAD]\n[UNK]\n[CLS]\n[SEP]\na\n##b\n",
+          R"({"added_tokens": [{"content": "<s>", "lstrip": true, "rstrip": true, "single_word": false}],
       "normalizer": {"type": "Sequence", "normalizers": [{"type": "NFKC"}, {"type": "Prepend", "prepend": "a"},
         {"type": "Strip", "strip_left": true, "strip_right": true},
         {"type": "Replace", "pattern": {"Regex": " +"}, "content": " "}]},
@@ -31,7 +30,7 @@ Seeds tokenizer_seeds() {
       "post_processor": {"type": "RobertaProcessing", "cls": ["a", 0], "sep": ["b", 1]},
       "model": {"type": "BPE", "unk_token": "a", "vocab": {"a": 0, "b": 1, "ab": 2, "bb": 3},
         "merges": ["a b", ["b", "b"]]}})",
-      R"({"normalizer": {"type": "Precompiled", "precompiled_charsmap": "CAAAAACAAABBAQAAYQA="},
+          R"({"normalizer": {"type": "Precompiled", "precompiled_charsmap": "CAAAAACAAABBAQAAYQA="},
       "pre_tokenizer": {"type": "Sequence", "pretokenizers": [{"type": "Metaspace", "replacement": "_"},
         {"type": "Split", "pattern": {"String": "b"}, "behavior": "Contiguous"}, {"type": "Digits"}]},
       "truncation": {"max_length": 9, "direction": "Left"}, "padding": {"pad_id": 1},
@@ -58,7 +57,8 @@ void read_table(const std::string& name, const std::string& input) {
 }
 
 Seeds csv_seeds() {
-  return {"Title\r\n\r\ntext;label\r\n\"a;\"\"\nb\";1\r\n;\r\nc;0", "a b.\t1\n\"c d\t1\n", "\xFF\xFEt\0e\0x\0t\0\n\0y\0"s};
+  return {"Title\r\n\r\ntext;label\r\n\"a;\"\"\nb\";1\r\n;\r\nc;0", "a b.\t1\n\"c d\t1\n",
+          "\xFF\xFEt\0e\0x\0t\0\n\0y\0"s};
 }
 
 void read_clip(const std::string& input) {

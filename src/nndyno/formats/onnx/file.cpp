@@ -16,34 +16,6 @@ using onnx::GraphProto;
 using onnx::ModelProto;
 using onnx::TensorProto;
 
-struct Field {
-  int number = 0;
-  ByteView whole;
-  std::optional<ByteView> message;  // of a field that has a length
-};
-
-// Visits a message's fields without reading into them. Returns false if one is not whole.
-bool for_each_wire_field(ByteView bytes, const std::function<void(const Field&)>& visit) {
-  const int size = static_cast<int>(std::min<std::size_t>(bytes.size(), INT_MAX));
-  google::protobuf::io::CodedInputStream in(reinterpret_cast<const std::uint8_t*>(bytes.data()), size);
-  while (in.CurrentPosition() < size) {
-    const int start = in.CurrentPosition();
-    const std::uint32_t tag = in.ReadTag();
-    const std::uint32_t kind = tag & 7;
-    std::uint64_t value = 0;
-    if (tag < 8 || (kind != 0 && kind != 1 && kind != 2 && kind != 5)) return false;
-    if ((kind == 0 || kind == 2) && !in.ReadVarint64(&value)) return false;
-    const std::uint64_t length = kind == 2 ? value : kind == 1 ? 8 : kind == 5 ? 4 : 0;
-    const int body = in.CurrentPosition();
-    const bool whole = length <= INT_MAX && in.Skip(static_cast<int>(length));
-    Field field{static_cast<int>(tag >> 3), whole ? bytes.subspan(start, body - start + length) : ByteView()};
-    if (kind == 2) field.message = whole ? bytes.subspan(body, length) : ByteView();
-    visit(field);
-    if (!whole) return false;
-  }
-  return true;
-}
-
 bool holds_data(int field) {
   static const std::set<int> kData{TensorProto::kRawDataFieldNumber,    TensorProto::kFloatDataFieldNumber,
                                    TensorProto::kInt32DataFieldNumber,  TensorProto::kInt64DataFieldNumber,
@@ -81,11 +53,32 @@ void count_node(ModelSummary& summary, const onnx::NodeProto& node) {
 
 }  // namespace
 
+bool for_each_wire_field(ByteView bytes, const std::function<void(const WireField&)>& visit) {
+  const int size = static_cast<int>(std::min<std::size_t>(bytes.size(), INT_MAX));
+  google::protobuf::io::CodedInputStream in(reinterpret_cast<const std::uint8_t*>(bytes.data()), size);
+  while (in.CurrentPosition() < size) {
+    const int start = in.CurrentPosition();
+    const std::uint32_t tag = in.ReadTag();
+    const std::uint32_t kind = tag & 7;
+    std::uint64_t value = 0;
+    if (tag < 8 || (kind != 0 && kind != 1 && kind != 2 && kind != 5)) return false;
+    if ((kind == 0 || kind == 2) && !in.ReadVarint64(&value)) return false;
+    const std::uint64_t length = kind == 2 ? value : kind == 1 ? 8 : kind == 5 ? 4 : 0;
+    const int body = in.CurrentPosition();
+    const bool whole = length <= INT_MAX && in.Skip(static_cast<int>(length));
+    WireField field{static_cast<int>(tag >> 3), whole ? bytes.subspan(start, body - start + length) : ByteView()};
+    if (kind == 2) field.message = whole ? bytes.subspan(body, length) : ByteView();
+    visit(field);
+    if (!whole) return false;
+  }
+  return true;
+}
+
 // ONNX has no magic number.
 bool looks_like_onnx(ByteView bytes) {
   bool has_version = false;
   bool has_graph = false;
-  for_each_wire_field(bytes, [&](const Field& field) {
+  for_each_wire_field(bytes, [&](const WireField& field) {
     has_version = has_version || (field.number == ModelProto::kIrVersionFieldNumber && field.whole.size() == 2);
     has_graph = has_graph || (field.number == ModelProto::kGraphFieldNumber && field.message);
   });
@@ -96,21 +89,21 @@ OnnxFile::OnnxFile(const Path& model_path) : path(model_path), file(model_path) 
   if (file.bytes().size() > INT_MAX) {
     throw bad_input(path.string() + " is over 2 GB, which ONNX does not allow; save it with external data");
   }
-  const auto take_apart = [&](ByteView bytes, const std::function<void(const Field&)>& visit) {
+  const auto take_apart = [&](ByteView bytes, const std::function<void(const WireField&)>& visit) {
     if (!for_each_wire_field(bytes, visit)) throw damaged_model(path, "ONNX");
   };
   const auto add_initializer = [&](ByteView bytes) {
     TensorProto& header = initializers.emplace_back(TensorProto(), bytes).header;
-    take_apart(bytes, [&](const Field& field) {
+    take_apart(bytes, [&](const WireField& field) {
       if (!holds_data(field.number)) merge(field.whole, header);
     });
   };
-  const auto add_to_graph = [&](const Field& field) {
+  const auto add_to_graph = [&](const WireField& field) {
     if (field.message && field.number == GraphProto::kNodeFieldNumber) return nodes.push_back(*field.message);
     if (field.message && field.number == GraphProto::kInitializerFieldNumber) return add_initializer(*field.message);
     merge(field.whole, graph);
   };
-  take_apart(file.bytes(), [&](const Field& field) {
+  take_apart(file.bytes(), [&](const WireField& field) {
     if (field.message && field.number == ModelProto::kGraphFieldNumber) return take_apart(*field.message, add_to_graph);
     merge(field.whole, model);
   });

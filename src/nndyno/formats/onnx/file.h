@@ -12,6 +12,15 @@
 
 namespace nndyno {
 
+struct WireField {
+  int number = 0;
+  ByteView whole;
+  std::optional<ByteView> message;  // of a field that has a length
+};
+
+// Visits a message's fields without reading into them. Returns false if one is not whole.
+bool for_each_wire_field(ByteView bytes, const std::function<void(const WireField&)>& visit);
+
 struct OnnxInitializer {
   onnx::TensorProto header;  // all but the data
   ByteView bytes;

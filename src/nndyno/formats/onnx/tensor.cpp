@@ -2,8 +2,6 @@
 
 #include <fmt/format.h>
 
-#include <climits>
-
 #include "nndyno/core/text.h"
 #include "nndyno/formats/onnx/file.h"
 
@@ -103,18 +101,6 @@ Tensor tensor_of(TensorProto tensor, const Path& source) {
   } catch (const Error& error) {
     throw bad_input(source.string() + ": " + error.what());
   }
-}
-
-Tensor read_onnx_tensor(const Path& path) {
-  const FileBytes file(path);
-  TensorProto tensor;
-  // A sequence or an optional parses too, with its name where a tensor has its dimensions and its values as a segment.
-  if (file.bytes().size() > INT_MAX ||
-      !tensor.ParseFromArray(file.text().data(), static_cast<int>(file.text().size())) || !tensor.has_data_type() ||
-      tensor.has_segment()) {
-    throw bad_input(path.string() + " is not an ONNX tensor: it is damaged, or holds a sequence, map or optional");
-  }
-  return tensor_of(std::move(tensor), path);
 }
 
 }  // namespace nndyno

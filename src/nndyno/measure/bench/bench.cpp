@@ -14,7 +14,7 @@
 #include "nndyno/measure/bench/sweep.h"
 #include "nndyno/samples/fit.h"
 #include "nndyno/samples/inputs.h"
-#include "nndyno/samples/npy.h"
+#include "nndyno/samples/value_file.h"
 #include "nndyno/store/folder.h"
 
 namespace nndyno {
@@ -180,17 +180,17 @@ class Bench {
   void note_unreadable(const std::vector<Tensor>& answer, Job& job) {
     std::vector<std::string> names;
     for (const Tensor& output : answer) {
-      if (output.info.dtype == DType::other) names.push_back(output.info.name);
+      if (!is_readable(output)) names.push_back(output.info.name);
     }
     if (!names.empty())
       unchecked_[&job] = {"unchecked_outputs",
-                          "these outputs are not tensors, so they cannot be compared: " + some_of(names)};
+                          "nndyno cannot read these outputs, so they cannot be compared: " + some_of(names)};
   }
 
   static void save(const std::vector<Tensor>& outputs, const Path& folder) {
     claim_folder(folder);
     for (std::size_t i = 0; i < outputs.size(); ++i) {
-      if (outputs[i].info.dtype != DType::other) write_npy(folder / fmt::format("{}.npy", i), outputs[i]);
+      if (is_readable(outputs[i])) write_value_file(folder / std::to_string(i), outputs[i]);
     }
   }
 

@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include "nndyno/core/composite.h"
 #include "nndyno/core/text.h"
 #include "nndyno/formats/format.h"
 #include "nndyno/formats/graph.h"
@@ -20,36 +21,25 @@ std::optional<Tensor> array_in(const Path& path, ByteView bytes) {
   return extension == ".pb" ? std::optional(read_onnx_tensor(path)) : std::nullopt;
 }
 
-void require_plain_tensors(const Signature& signature) {
+// A sequence, a map or an optional has no rank.
+void refuse_narrow_types(const Signature& signature) {
+  const auto is_narrow = [](const TensorInfo& info) { return info.dtype == DType::other && !info.unknown_rank; };
   for (const auto* side : {&signature.inputs, &signature.outputs}) {
-    const auto other = std::ranges::find(*side, DType::other, &TensorInfo::dtype);
-    if (other == side->end()) continue;
+    const auto narrow = std::ranges::find_if(*side, is_narrow);
+    if (narrow == side->end()) continue;
     throw Error(ErrorKind::unsupported,
-                fmt::format("'{}' is a sequence, a map, an optional or a narrow type, which nndyno cannot feed or read",
-                            other->name));
+                fmt::format("'{}' is of a narrow type, which nndyno cannot feed or read", narrow->name));
   }
-}
-
-// The array's slices along its first axis.
-std::vector<Tensor> unstacked(const Tensor& array) {
-  TensorInfo info = array.info;
-  info.shape.erase(info.shape.begin());
-  const bool text = info.dtype == DType::string;
-  const auto strings = text ? unpack_strings(array.data) : std::vector<std::string>();
-  const auto size = static_cast<std::ptrdiff_t>(text ? element_count(info.shape) : byte_size(info));
-  std::vector<Tensor> slices;
-  slices.reserve(array.info.shape.front());
-  for (std::ptrdiff_t i = 0; i < array.info.shape.front(); ++i) {
-    slices.push_back({info, text ? pack_strings({strings.begin() + i * size, strings.begin() + (i + 1) * size})
-                                 : Bytes(array.data.begin() + i * size, array.data.begin() + (i + 1) * size)});
-  }
-  return slices;
 }
 
 std::vector<Tensor> input_steps(const Path& path, const TensorInfo& input) {
   const FileBytes file(path);
   std::vector<Tensor> steps;
   if (auto array = array_in(path, file.bytes())) {
+    if (is_composite(*array) && input.dtype != DType::other) {
+      throw Error(ErrorKind::unsupported, fmt::format("{} holds {}, and this runtime takes '{}' as {}", path.string(),
+                                                      value_text(*array), input.name, type_text(input)));
+    }
     if (holds_bits_of(array->info.dtype, input.dtype)) array->info.dtype = input.dtype;
     const bool stacked = !input.unknown_rank && array->info.shape.size() == input.shape.size() + 1 &&
                          path.extension() != ".pb" && !array->data.empty();
@@ -106,7 +96,7 @@ std::vector<std::string> value_names(const Graph& graph, const std::vector<Value
 
 TestData::TestData(const Test& test, const Model& model, std::vector<TensorInfo> declared, std::int64_t generated)
     : test_(test), declared_(std::move(declared)), options_(test.inputs) {
-  if (test.conformance && !model.summary.signatures.empty()) require_plain_tensors(model.summary.signatures.front());
+  if (test.conformance && !model.summary.signatures.empty()) refuse_narrow_types(model.summary.signatures.front());
   if (test.input_shape && !declared_.empty()) take_input_size(test, declared_.front(), options_);
   if (test.input_element_size && declared_.size() == 1 &&
       std::cmp_not_equal(element_size(declared_[0].dtype), *test.input_element_size)) {

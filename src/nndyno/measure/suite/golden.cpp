@@ -5,10 +5,16 @@
 #include <algorithm>
 #include <cmath>
 
+#include "nndyno/core/composite.h"
+
 namespace nndyno::suites {
 namespace {
 
 using agreement::step_of;
+
+bool holds_strings(const Tensor& tensor) {
+  return (is_composite(tensor) ? as_plain(tensor).info.dtype : tensor.info.dtype) == DType::string;
+}
 
 Match match_of(const Golden& golden, const std::vector<Tensor>& outputs) {
   Match match{.name = golden.tensor.info.name, .expected = golden.tensor};
@@ -22,7 +28,7 @@ Match match_of(const Golden& golden, const std::vector<Tensor>& outputs) {
   const TensorInfo& actual = outputs[at].info;
   TensorInfo& expected = match.expected.info;
   match.name = actual.name;
-  if (actual.dtype == DType::other)
+  if (!is_readable(outputs[at]))
     throw Error(ErrorKind::unsupported,
                 fmt::format("output '{}' is not a tensor of a type that nndyno can read", actual.name));
   if (golden.raw && golden.tensor.data.size() != outputs[at].data.size()) {
@@ -48,7 +54,7 @@ std::string problem_of(const Match& match) {
   }
   std::string count =
       fmt::format("is off at {} of {} elements, most at {}", error.outside, error.elements, error.worst_index);
-  if (match.expected.info.dtype == DType::string) return count;
+  if (holds_strings(match.expected)) return count;
   if (const double step = step_of(match.actual->info); step > 0) {
     return fmt::format("{}, by {:.0f} steps; {:.0f} are allowed", count, error.max_abs / step,
                        match.tolerance.atol / step);
@@ -99,8 +105,7 @@ void GoldenCheck::sum_up(const Match& match, const std::string& where) {
     sum.check.max_steps = std::round(total.max_abs / step_of(match.actual->info));
   // An atol applies to every input and every output, and takes the default rtol away.
   const bool by_steps = limits_.steps && step_of(match.expected.info) > 0;
-  const bool beyond_atol =
-      by_steps || error.mismatch || error.non_finite > 0 || match.expected.info.dtype == DType::string;
+  const bool beyond_atol = by_steps || error.mismatch || error.non_finite > 0 || holds_strings(match.expected);
   if (beyond_atol && !error.passed()) passing_atol_.reset();
   if (!beyond_atol && passing_atol_)
     passing_atol_ = std::max(*passing_atol_, limits_.rtol ? error.passing_atol : error.max_abs);
@@ -137,7 +142,7 @@ std::vector<std::string> GoldenCheck::unchecked_outputs() const {
 std::vector<Golden> as_golden(std::vector<Tensor> outputs) {
   std::vector<Golden> golden;
   for (std::size_t i = 0; i < outputs.size(); ++i) {
-    if (outputs[i].info.dtype != DType::other) golden.push_back({.tensor = std::move(outputs[i]), .position = i});
+    if (is_readable(outputs[i])) golden.push_back({.tensor = std::move(outputs[i]), .position = i});
   }
   return golden;
 }

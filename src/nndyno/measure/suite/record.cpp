@@ -7,7 +7,7 @@
 #include "nndyno/core/wording.h"
 #include "nndyno/engine/filter.h"
 #include "nndyno/measure/suite/models_list.h"
-#include "nndyno/samples/npy.h"
+#include "nndyno/samples/value_file.h"
 #include "nndyno/store/folder.h"
 
 namespace nndyno::suites {
@@ -21,6 +21,9 @@ Tensor stacked(std::span<const TestStep> runs, Pick pick) {
   Tensor stack = pick(runs.front());
   for (const TestStep& run : runs.subspan(1)) {
     const Tensor& next = pick(run);
+    if (is_composite(next))
+      throw Error(ErrorKind::unsupported,
+                  fmt::format("'{}' is not a tensor, so several steps of it cannot be recorded", next.info.name));
     if (next.info.shape != stack.info.shape)
       throw Error(ErrorKind::unsupported,
                   fmt::format("'{}' changes shape within a sequence, so it cannot be recorded", next.info.name));
@@ -31,27 +34,26 @@ Tensor stacked(std::span<const TestStep> runs, Pick pick) {
 }
 
 // The graph's own name is the one that every runtime knows.
-InputFile saved(const Tensor& tensor, const Path& file) {
-  write_npy(file, tensor);
-  return {tensor.info.alias.empty() ? tensor.info.name : tensor.info.alias, file};
+InputFile saved(const Tensor& tensor, const Path& stem) {
+  return {tensor.info.alias.empty() ? tensor.info.name : tensor.info.alias, write_value_file(stem, tensor)};
 }
 
 SequenceFiles save_sequence(std::span<const TestStep> runs, const std::string& stem) {
   SequenceFiles files;
   for (std::size_t i = 0; i < runs.front().step.inputs.size(); ++i) {
     const Tensor input = stacked(runs, [&](const TestStep& run) -> const Tensor& { return run.step.inputs[i]; });
-    files.inputs.push_back(saved(input, fmt::format("{}_input_{}.npy", stem, i)));
+    files.inputs.push_back(saved(input, fmt::format("{}_input_{}", stem, i)));
   }
   for (std::size_t i = 0; i < runs.front().golden.size(); ++i) {
     const Tensor output = stacked(runs, [&](const TestStep& run) -> const Tensor& { return run.golden[i].tensor; });
-    files.outputs.push_back(saved(output, fmt::format("{}_output_{}.npy", stem, i)));
+    files.outputs.push_back(saved(output, fmt::format("{}_output_{}", stem, i)));
   }
   return files;
 }
 
 bool has_same_inputs(const Test& earlier, const TestStep& first) try {
   const auto same = [](const InputFile& file, const Tensor& input) {
-    return std::ranges::equal(FileBytes(file.path).bytes(), npy_bytes(input));
+    return std::ranges::equal(FileBytes(file.path).bytes(), value_file_bytes(input));
   };
   return earlier.sequences.empty() || std::ranges::equal(earlier.sequences.front().inputs, first.step.inputs, same);
 } catch (const Error&) {
@@ -64,10 +66,11 @@ std::vector<std::string> tiny_outputs(const Test& test, const TestRun& test_run)
   std::map<std::string, double> largest;  // in tolerances
   for (const TestStep& run : test_run.runs()) {
     for (const Golden& golden : run.golden) {
-      if (!is_float(golden.tensor.info.dtype)) continue;
+      const Tensor values = as_plain(golden.tensor);
+      if (!is_float(values.info.dtype)) continue;
       const double atol = check.tolerance_for(golden.tensor).atol;
       double& most = largest[golden.tensor.info.name];
-      for (const double value : real_values(golden.tensor)) most = std::max(most, std::fabs(value) / atol);
+      for (const double value : real_values(values)) most = std::max(most, std::fabs(value) / atol);
     }
   }
   std::vector<std::string> names;

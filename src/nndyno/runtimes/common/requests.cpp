@@ -1,5 +1,6 @@
 #include "nndyno/runtimes/common/requests.h"
 
+#include "nndyno/core/composite.h"
 #include "nndyno/core/text.h"
 
 namespace nndyno::runtimes {
@@ -19,14 +20,15 @@ std::string chosen_accelerator(const adapter::LoadRequest& request, const std::v
   throw Error(ErrorKind::unsupported, runtime + " here has no " + name + " accelerator; it has: " + join(present));
 }
 
-void check_inputs(adapter::Inputs given, const std::vector<TensorInfo>& wanted) {
+void check_inputs(adapter::Inputs given, const std::vector<TensorInfo>& wanted, bool takes_composites) {
   if (given.size() != wanted.size()) {
     throw bad_input("the model takes " + std::to_string(wanted.size()) + " inputs, not " +
                     std::to_string(given.size()));
   }
   for (std::size_t i = 0; i < given.size(); ++i) {
     const TensorInfo info = adapter::info_of(*given[i]);
-    if (wanted[i].dtype == DType::other) {
+    if (wanted[i].dtype == DType::other &&
+        !(takes_composites && is_composite(info.dtype, adapter::data_of(*given[i])))) {
       throw Error(ErrorKind::unsupported, "input '" + wanted[i].name + "' is not a tensor of a type that nndyno has");
     }
     if (info.dtype != wanted[i].dtype) {

@@ -14,7 +14,7 @@ std::string chosen_accelerator(const adapter::LoadRequest& request, const std::v
                                const std::vector<std::string>& known = {}, const std::string& runtime = "");
 
 // Throws unless `given` has one whole tensor of the right type for each of `wanted`.
-void check_inputs(adapter::Inputs given, const std::vector<TensorInfo>& wanted);
+void check_inputs(adapter::Inputs given, const std::vector<TensorInfo>& wanted, bool takes_composites = false);
 
 // The files that an option lists, with colons between. Throws if one does not exist.
 std::vector<Path> files_in_option(const adapter::LoadRequest& request, const std::string& key);

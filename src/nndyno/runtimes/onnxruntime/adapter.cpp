@@ -1,5 +1,6 @@
 // ONNX Runtime, through its C API.
 #include "nndyno/runtimes/common/requests.h"
+#include "nndyno/runtimes/onnxruntime/composites.h"
 #include "nndyno/runtimes/onnxruntime/session.h"
 #include "nndyno/runtimes/onnxruntime/values.h"
 
@@ -44,29 +45,35 @@ class Model : public adapter::Model {
   std::vector<OperatorTime> take_profile() override { return session_->take_profile(); }
 
   void write_inputs(adapter::Inputs inputs) override {
-    check_inputs(inputs, inputs_.value().infos);
+    check_inputs(inputs, inputs_.value().infos, true);
     outputs_->clear();  // other inputs may give them other shapes
+    fed_names_.clear();
+    fed_values_.clear();
     for (std::size_t i = 0; i < inputs.size(); ++i) {
-      const auto dims = adapter::dims_of(*inputs[i]);
-      if (inputs_->values[i] == nullptr || !std::ranges::equal(dims, shapes_[i])) {
-        inputs_->set(i, new_value(api_, *inputs[i]).release());
-        shapes_[i].assign(dims.begin(), dims.end());
-      }
-      fill_value(api_, inputs_->values[i], *inputs[i]);
+      write_input(i, *inputs[i]);
+      if (inputs_->values[i] == nullptr) continue;  // which is how an empty optional is given
+      fed_names_.push_back(inputs_->names[i]);
+      fed_values_.push_back(inputs_->values[i]);
     }
   }
 
   // Runs on the same inputs write over those outputs whose shapes cannot change.
   void run() override {
     for (const std::size_t i : unsettled_) outputs_->set(i, nullptr);
-    api_.check(api_->Run(session_->get(), nullptr, inputs_->names.data(), inputs_->values.data(),
-                         inputs_->values.size(), outputs_->names.data(), outputs_->names.size(),
-                         outputs_->values.data()));
+    api_.check(api_->Run(session_->get(), nullptr, fed_names_.data(), fed_values_.data(), fed_values_.size(),
+                         outputs_->names.data(), outputs_->names.size(), outputs_->values.data()));
   }
 
   void read_outputs(const NndynoSink& sink) override {
     for (std::size_t i = 0; i < outputs_.value().values.size(); ++i) {
-      send_value(api_, outputs_->values[i], outputs_->infos[i].name, sink);
+      const TensorInfo& declared = outputs_->infos[i];
+      if (declared.dtype == DType::other) {
+        Tensor value = composite_output(api_, session_->get(), i, outputs_->values[i]);
+        value.info.name = declared.name;
+        adapter::send(sink, value.info, value.data);
+      } else {
+        send_value(api_, outputs_->values[i], declared.name, sink);
+      }
     }
   }
 
@@ -77,7 +84,21 @@ class Model : public adapter::Model {
   }
 
  private:
+  void write_input(std::size_t i, const NndynoTensor& input) {
+    if (input.dtype == NNDYNO_OTHER) {
+      return inputs_->set(i, composite_input(api_, session_->get(), i, adapter::data_of(input)).release());
+    }
+    const auto dims = adapter::dims_of(input);
+    if (inputs_->values[i] == nullptr || !std::ranges::equal(dims, shapes_[i])) {
+      inputs_->set(i, new_value(api_, input).release());
+      shapes_[i].assign(dims.begin(), dims.end());
+    }
+    fill_value(api_, inputs_->values[i], input);
+  }
+
   void prepare() {
+    fed_names_.clear();
+    fed_values_.clear();
     inputs_.emplace(api_, inputs_of(api_, session_->get()));
     outputs_.emplace(api_, outputs_of(api_, session_->get()));
     shapes_.resize(inputs_->infos.size());
@@ -103,6 +124,8 @@ class Model : public adapter::Model {
   std::shared_ptr<Session> session_;
   std::optional<Values> inputs_;
   std::optional<Values> outputs_;
+  std::vector<const char*> fed_names_;
+  std::vector<OrtValue*> fed_values_;
   std::vector<Shape> shapes_;           // of the inputs' values
   std::vector<std::size_t> unsettled_;  // the outputs that the runtime allocates in each run
 };

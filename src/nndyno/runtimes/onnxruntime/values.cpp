@@ -63,6 +63,18 @@ Bytes strings_of(const Api& api, const OrtValue* value, std::size_t count) {
   return pack_strings(strings);
 }
 
+template <class Use>
+void with_data(const Api& api, OrtValue* value, const std::string& name, const Use& use) {
+  if (value == nullptr || api.get<int>(api->HasValue, value) == 0 || api.get<int>(api->IsTensor, value) == 0) {
+    return use(TensorInfo{.name = name}, {});
+  }
+  const Owned<OrtTensorTypeAndShapeInfo> type(api.get<OrtTensorTypeAndShapeInfo*>(api->GetTensorTypeAndShape, value),
+                                              api->ReleaseTensorTypeAndShapeInfo);
+  const TensorInfo info = shaped(api, type.get(), name);
+  if (info.dtype == DType::string) return use(info, strings_of(api, value, element_count(info.shape)));
+  use(info, {static_cast<const std::byte*>(api.get<void*>(api->GetTensorMutableData, value)), byte_size(info)});
+}
+
 }  // namespace
 
 std::vector<TensorInfo> inputs_of(const Api& api, const OrtSession* session) {
@@ -94,19 +106,13 @@ void fill_value(const Api& api, OrtValue* value, const NndynoTensor& tensor) {
 }
 
 void send_value(const Api& api, OrtValue* value, const std::string& name, const NndynoSink& sink) {
-  if (value == nullptr || api.get<int>(api->HasValue, value) == 0 || api.get<int>(api->IsTensor, value) == 0) {
-    adapter::send(sink, TensorInfo{.name = name});
-    return;
-  }
-  const Owned<OrtTensorTypeAndShapeInfo> type(api.get<OrtTensorTypeAndShapeInfo*>(api->GetTensorTypeAndShape, value),
-                                              api->ReleaseTensorTypeAndShapeInfo);
-  const TensorInfo info = shaped(api, type.get(), name);
-  if (info.dtype == DType::string) {
-    adapter::send(sink, info, strings_of(api, value, element_count(info.shape)));
-  } else {
-    const auto* data = static_cast<const std::byte*>(api.get<void*>(api->GetTensorMutableData, value));
-    adapter::send(sink, info, {data, byte_size(info)});
-  }
+  with_data(api, value, name, [&](const TensorInfo& info, ByteView data) { adapter::send(sink, info, data); });
+}
+
+Tensor copy_of(const Api& api, OrtValue* value) {
+  Tensor copy;
+  with_data(api, value, "", [&](const TensorInfo& info, ByteView data) { copy = {info, {data.begin(), data.end()}}; });
+  return copy;
 }
 
 }  // namespace nndyno::runtimes::ort

@@ -11,6 +11,8 @@ std::vector<TensorInfo> outputs_of(const Api& api, const OrtSession* session);
 
 Owned<OrtValue> new_value(const Api& api, const NndynoTensor& like);
 void fill_value(const Api& api, OrtValue* value, const NndynoTensor& tensor);
+// Of a tensor.
 void send_value(const Api& api, OrtValue* value, const std::string& name, const NndynoSink& sink);
+Tensor copy_of(const Api& api, OrtValue* value);
 
 }  // namespace nndyno::runtimes::ort

@@ -6,6 +6,7 @@
 #include <cstring>
 
 #include "nndyno/agreement/policy.h"
+#include "nndyno/core/composite.h"
 #include "nndyno/worker/crash_report.h"
 #include "nndyno/worker/progress.h"
 #include "nndyno/worker/timing/steps.h"
@@ -37,6 +38,10 @@ std::optional<std::string> difference_in(const Tensor& output, const Tensor& exp
   if (same_bytes(output, expected)) return std::nullopt;  // as nearly always, and at no cost to the load
   if (output.info.shape != expected.info.shape || output.info.dtype != expected.info.dtype)
     return "is " + type_text(output.info) + ", not " + type_text(expected.info);
+  if (is_composite(expected)) {
+    const std::optional<std::string> mismatch = tensor_error(output, expected).mismatch;
+    return mismatch ? mismatch : difference_in(as_plain(output), as_plain(expected));
+  }
   if (output.data.size() != expected.data.size() || element_size(expected.info.dtype) == 0) return "has other contents";
   const TensorError error = tensor_error(output, expected, agreement::under_load(expected));
   if (error.passed()) return std::nullopt;
