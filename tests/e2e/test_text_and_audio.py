@@ -63,7 +63,7 @@ def test_encodings_and_line_numbers(table, encoding, ending):
         ("a.txt", 'one, "two"\n\n \r\n three', [['one, "two"', None], [" three", None]]),
         ("a.txt", "sentence\tlabel\nso good\t1\n", [["so good", "1"]]),
         ("a.csv", "text\nyes, sir\nno, sir\n", [["yes, sir", None], ["no, sir", None]]),
-        ("a.csv", "Text,Label\na,1\nText,Label\nb,\n", [["a", "1"], ["b", None]]),
+        ("a.csv", "Text,Label\na,1.0\nText,Label\nb,\n", [["a", "1"], ["b", None]]),
         (
             "a.csv",
             "who is it,question\nit is me,answer\nwhy,question",

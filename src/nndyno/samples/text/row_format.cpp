@@ -17,6 +17,10 @@ TextRow pick(const ChosenColumns& columns, const Cells& cells) {
     row.texts.push_back(cells[column]);
   }
   if (columns.label && !trim(cells[*columns.label]).empty()) row.label = trim(cells[*columns.label]);
+  // pandas writes 1.0 for 1 in a column that has gaps.
+  if (row.label && row.label->ends_with(".0") && parse_integer(row.label->substr(0, row.label->size() - 2))) {
+    row.label->resize(row.label->size() - 2);
+  }
   return row;
 }
 
