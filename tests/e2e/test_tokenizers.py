@@ -27,11 +27,14 @@ HUB = {
     "FacebookAI/xlm-roberta-base": ["Unigram", 1, 512],
     T5: ["Unigram", 0, 512],
 }
-WORDS = (
-    "the The quick unbelievably don't I'LL we've tokenization 3.14 2024 1,000 e-mail a_b ... ?! ( ) <b> $5 café Ångström "
-    "İstanbul ΟΔΟΣ Straße ǅ ﬁn Ｗide ½ ² Ⅷ ™ Việt привет 中文 日本語 ｶﾞ 한국어 עברית العربية हिन्दी ไทย 😀 👍🏽 👨‍👩‍👧 🇫🇷 ❤️ ▁ ## Ġ "  # noqa: RUF001
-    "[CLS] [SEP] [MASK] [mask] [UNK] <s> </s> <mask> <unk> <|endoftext|> <|im_start|> <extra_id_1> <extra_id_10>"
-).split()
+PROSE = """
+the The quick unbelievably don't I'LL we've tokenization 3.14 2024 1,000 e-mail a_b ... ?! ( ) <b>
+$5 café Ångström İstanbul ΟΔΟΣ Straße ǅ ﬁn Ｗide ½ ² Ⅷ ™ Việt привет
+中文 日本語 ｶﾞ 한국어 עברית العربية हिन्दी ไทย 😀
+👍🏽 👨‍👩‍👧 🇫🇷 ❤️ ▁ ## Ġ [CLS] [SEP] [MASK] [mask] [UNK] <s> </s>
+<mask> <unk> <|endoftext|> <|im_start|> <extra_id_1> <extra_id_10>
+"""  # noqa: RUF001
+WORDS = PROSE.split()
 SPACES = [" "] * 12 + [""] * 6 + ["  ", "   ", "\r\n", *"\t\n\v\x85\xa0\u2003\u2028\u3000\u200b\ufeff\0\x7f\xad\ufffd"]
 # Blocks whose characters have not changed since Unicode 8, which some of the reference's tables are from.
 BLOCKS = [(0, 0x5EE), (0x900, 0x97F), (0x1100, 0x11FF), (0x1E00, 0x20BE), (0x2100, 0x27FF), (0x3000, 0x30FF)]

@@ -73,6 +73,7 @@ class Chooser {
 
   Error refusal(const std::string& cause) const {
     std::vector<std::string> all;
+    all.reserve(chosen_.count);
     for (std::size_t i = 0; i < chosen_.count; ++i) {
       all.push_back(chosen_.names.empty() ? fmt::format("{} ({:.20})", i + 1, rows_[0][i]) : chosen_.name(i));
     }
