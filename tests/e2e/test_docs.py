@@ -12,7 +12,7 @@ from PIL import Image
 
 from tests.devices.ssh import Sshd
 from tests.e2e.harness import PROGRAM, ROOT
-from tests.models import coco, onnx, tflite, vision
+from tests.models import coco, onnx, text, tflite, vision
 from tests.models.cases import PTE
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
@@ -67,6 +67,19 @@ def lay_out(folder):
     for name in ("float", "int8"):
         vision.by_colour(folder / f"{name}.onnx")
     np.save(folder / "image.npy", np.ones((1, 4, 4, 3), np.float32))
+
+    text.tokenizer(folder)
+    text.encoder(folder / "minilm.onnx")
+    text.encoder(folder / "minilm_int8.onnx", noise=0.01)
+    text.classifier(folder / "sentiment.onnx")
+    (folder / "sentences.txt").write_text("\n".join(text.sentences(6)))
+    (folder / "reviews.csv").write_text("review,label\ngood film,1\nbad film,0\n")
+    forms = [("input", np.int64, [1, "n"]), ("scales", np.float32, [3])]
+    inputs, audio = [onnx.value(*form) for form in forms], onnx.value("audio", np.float32, [1, "n"])
+    onnx.build(folder / "voice.onnx", [onnx.node("Cast", ["input"], ["audio"], to=1)], inputs, [audio])
+    (folder / "phonemes").mkdir()
+    for length in (3, 5):
+        np.save(folder / f"phonemes/{length}.npy", np.arange(length))
 
     names = ["red", "green", "blue"]
     for name, colour in zip(names, (vision.RED, vision.GREEN, vision.BLUE), strict=True):

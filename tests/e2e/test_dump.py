@@ -119,9 +119,10 @@ def test_it_replaces_its_own_files_and_no_others(nndyno, tmp_path):
 def test_an_image_as_input(nndyno, tmp_path):
     Image.new("RGB", (20, 30), (255, 0, 51)).save(tmp_path / "red.png")
     model = onnx.identity(tmp_path / "net.onnx", np.float32, [1, 3, 8, 8])
-    for flags, pixel in (([], [1, -1, -0.6]), (["--preprocess", "letterbox"], [1, 0, 0.2])):
+    torchvision = (np.array([1, 0, 0.2]) - [0.485, 0.456, 0.406]) / [0.229, 0.224, 0.225]
+    for flags, pixel in (([], torchvision), (["--preprocess", "letterbox"], [1, 0, 0.2])):
         ((_, output),) = dump(nndyno, model, "--input", "red.png", *flags)
-        assert output["array"][0, :, 4, 4] == pytest.approx(pixel)
+        assert output["array"][0, :, 4, 4] == pytest.approx(pixel, abs=1e-6)
 
 
 def test_a_suites_sequences_run_step_by_step(nndyno, tmp_path):

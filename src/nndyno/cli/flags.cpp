@@ -41,6 +41,26 @@ Duration timeout_of(const std::string& text) {
   return timeout;
 }
 
+std::vector<double> numbers_of(const std::string& text) {
+  std::vector<double> numbers;
+  for (const std::string& part : split(text, ',')) numbers.push_back(number_of(std::string(trim(part))));
+  return numbers;
+}
+
+Size size_of(const std::string& text) {
+  const Shape sides = parse_shape(text);
+  if (sides.empty() || sides.size() > 2 || std::ranges::min(sides) < 1 || std::ranges::max(sides) > 8192) {
+    throw bad_input("write 224 or 640x480, with sides up to 8192");
+  }
+  return {static_cast<int>(sides.front()), static_cast<int>(sides.back())};
+}
+
+bool yes_or_no(const std::string& text) {
+  const auto answer = parse_bool(lowercase(text));
+  if (!answer) throw bad_input("write on or off, not '" + text + "'");
+  return *answer;
+}
+
 double celsius_of(std::string text) {
   for (const std::string_view unit : {"C", "c", "°"}) {
     if (text.ends_with(unit)) text.resize(text.size() - unit.size());
@@ -140,22 +160,53 @@ Flags shape_flags(InputOptions& options) {
 
 FlagGroup input_flags(InputOptions& options) {
   FlagGroup group{
-      "Inputs",
-      {{"--input", "[NAME=]FILE", "an input from a .npy, .npz, image or raw file; the others are generated",
+      "Samples",
+      {{"--input", "[NAME=]PATH", "a file or folder of arrays, images, text or audio; other inputs are generated",
         [&options](const std::string& text) { options.files.push_back(input_file(text)); }, true},
-       map_flag("--fill", "[NAME=]VALUES", "generate this value or range, like sr=16000 or image=0..255", options.fills,
+       map_flag("--fill", "[NAME=]VALUES",
+                "generate this value, range or list, like sr=16000, image=0..255 or scales=0.6,1", options.fills,
                 std::identity()),
-       with_choices(
-           {"--preprocess", "PRESET", "for an image: inception (default), torchvision, ovic, stretch or letterbox",
-            into(options.preprocess, [](const std::string& name) { return preprocess_preset(name).preset; })},
-           preprocess_presets()),
-       {"--seed", "N", "the seed of all that is random (default: 0)", into(options.seed, count_of)}}};
+       {"--seed", "N", "the seed of all that is random (default: 0)", into(options.seed, count_of)},
+       {"--input-count", "N", "use only this many of the samples, chosen by the seed", into(options.count, count_of)}}};
   std::ranges::copy(shape_flags(options), std::inserter(group.flags, group.flags.begin() + 1));
   return group;
 }
 
+FlagGroup preparation_flag_group(InputOptions& options) {
+  PreprocessOptions& image = options.image;
+  return {
+      "Preparing text, audio and images",
+      {{"--tokenizer", "PATH", "tokenizer.json, its folder or hf:OWNER/REPO (default: the one beside the model)",
+        into(options.text.tokenizer)},
+       {"--text-column", "NAME", "a table's column of text; twice for a pair (default: by its name)",
+        [&options](const std::string& text) { options.text.columns.push_back(text); }, true},
+       {"--max-tokens", "N", "cut longer texts (default: as the model or the tokeniser says)",
+        into(options.text.max_tokens, count_of)},
+       {"--sample-rate", "HZ", "resample audio to this (default: as the model's files say, or 16000)",
+        into(options.audio.sample_rate, count_of)},
+       with_choices({"--normalize-audio", "on|off",
+                     "give each clip a mean of 0 and a variance of 1 (default: as those files say)",
+                     into(options.audio.normalize, yes_or_no)},
+                    {"on", "off"}),
+       with_choices({"--preprocess", "PRESET",
+                     "inception, ovic, torchvision, stretch or letterbox (default: by the model's form)",
+                     into(options.preprocess, [](const std::string& name) { return preprocess_preset(name).preset; })},
+                    preprocess_presets()),
+       with_choices<Framing>(
+           {"--framing", "HOW", "square, cover, stretch or letterbox", into(image.framing, choice_of<Framing>)}),
+       {"--crop", "SHARE", "how much of the middle to keep, like 0.875", into(image.crop, number_of)},
+       with_choices<ResizeFilter>({"--resize", "FILTER", "nearest, area, bilinear, bicubic or lanczos",
+                                   into(image.filter, choice_of<ResizeFilter>)}),
+       {"--mean", "N[,N,N]", "what is taken from pixels of 0 to 255", into(image.mean, numbers_of)},
+       {"--deviation", "N[,N,N]", "what they are then divided by", into(image.deviation, numbers_of)},
+       with_choices<ChannelOrder>({"--channels", "ORDER", "rgb or bgr", into(image.channels, choice_of<ChannelOrder>)}),
+       {"--size", "W[xH]", "where the model leaves it open (default: the image's own; in eval, the task's usual one)",
+        into(options.size, size_of)}}};
+}
+
 FlagGroup sample_flags(WatchOptions& options) {
   FlagGroup group = input_flags(options.inputs);
+  group.flags.pop_back();  // here --input-count counts from --input-index on
   group.flags.push_back(
       {"--filter", "REGEX", "only the models of a suite in whose names this is found", into(options.filter)});
   group.flags.push_back(

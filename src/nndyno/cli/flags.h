@@ -17,6 +17,12 @@ std::int64_t count_of(const std::string& text);  // 0 or more
 double number_of(const std::string& text);       // 0 or more
 double share_of(const std::string& text);        // "3%" or "0.03"
 
+template <NamedEnum Enum>
+Enum choice_of(const std::string& text) {
+  if (const auto named = enum_named<Enum>(lowercase(text))) return *named;
+  throw bad_input("'" + text + "' is not one of " + std::string(enum_names(Enum{})));
+}
+
 // A flag's `set`, which stores what `parse` makes of the value.
 template <class Member, class Parse>
 auto into(Member& member, Parse parse) {
@@ -49,6 +55,7 @@ Flag device_flag(DeviceOptions& options);
 FlagGroup device_flags(DeviceOptions& options);
 Flags shape_flags(InputOptions& options);
 FlagGroup input_flags(InputOptions& options);
+FlagGroup preparation_flag_group(InputOptions& options);
 FlagGroup sample_flags(WatchOptions& options);  // the input flags, and which inputs to run
 FlagGroup timing_flags(TimingOptions& options);
 

@@ -81,21 +81,6 @@ Tensor as_plain(Tensor tensor) {
   return plain;
 }
 
-std::vector<Tensor> unstacked(const Tensor& array) {
-  TensorInfo info = array.info;
-  info.shape.erase(info.shape.begin());
-  const bool text = info.dtype == DType::string;
-  const auto strings = text ? unpack_strings(array.data) : std::vector<std::string>();
-  const auto size = static_cast<std::ptrdiff_t>(text ? element_count(info.shape) : byte_size(info));
-  std::vector<Tensor> slices;
-  slices.reserve(array.info.shape.front());
-  for (std::ptrdiff_t i = 0; i < array.info.shape.front(); ++i) {
-    slices.push_back({info, text ? pack_strings({strings.begin() + i * size, strings.begin() + (i + 1) * size})
-                                 : Bytes(array.data.begin() + i * size, array.data.begin() + (i + 1) * size)});
-  }
-  return slices;
-}
-
 std::string value_text(const Tensor& tensor) {
   if (!is_composite(tensor)) return type_text(tensor.info);
   const Composite composite = unpacked(tensor.data);

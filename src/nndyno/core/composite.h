@@ -24,9 +24,6 @@ Composite unpacked(ByteView data);
 // new first axis, so a ZipMap's output becomes rows x classes in the order of the keys. Others are laid end to end.
 Tensor as_plain(Tensor tensor);
 
-// The slices along the first axis.
-std::vector<Tensor> unstacked(const Tensor& array);
-
 // "a sequence of 3", "a map of 2" or "float32 1x4"
 std::string value_text(const Tensor& tensor);
 

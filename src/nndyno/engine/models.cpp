@@ -14,10 +14,8 @@ namespace {
 namespace fs = std::filesystem;
 
 // Fetches a model from the hub, and then each file of weights that it turns out to need.
-void read_from_hub(Model& model, const Device& device, ModelSummary (*summarize)(const Path&)) {
-  const auto fetch = [&](const Path& name) {
-    return fetch_from_hub(name, device.offline(), device.observer(), device.options().timeout);
-  };
+void read_from_hub(Model& model, ModelSummary (*summarize)(const Path&)) {
+  const auto& fetch = model.fetch;
   const auto beside = [&](const Path& name) {
     return (Path(model.record.source).parent_path() / name).lexically_normal();
   };
@@ -70,11 +68,13 @@ Error no_model_in(const std::string& folder) {
 Model read_model(const std::string& source, const Device& device, const Claims& claims) {
   const Path path = Path(source).has_filename() ? Path(source) : Path(source).parent_path();
   Model model{.name = path.stem(), .record = {source}, .path = path};
+  model.fetch = [offline = device.offline(), observer = device.observer(), timeout = device.options().timeout](
+                    const std::string& name) { return fetch_from_hub(name, offline, observer, timeout); };
   try {
     device.observer().throw_if_interrupted();
     const auto summarize = claims.cover(path) ? format_of(ModelFormat::opaque).summarize : summarize_model;
     if (source.starts_with(kHubPrefix)) {
-      read_from_hub(model, device, summarize);
+      read_from_hub(model, summarize);
     } else {
       model.summary = summarize(path);
     }

@@ -16,8 +16,9 @@ struct Model {
   ModelSummary summary;
   std::optional<Error> error;  // why it cannot be run
   bool from_folder = false;
-  bool temporary = false;                // we wrote the file, and may write another in its place
-  std::vector<Warning> folder_warnings;  // of what lay beside it and was passed over
+  bool temporary = false;                         // we wrote the file, and may write another in its place
+  std::vector<Warning> folder_warnings;           // of what lay beside it and was passed over
+  std::function<Path(const std::string&)> fetch;  // a file that goes with it, from the hub
 
   // As adapters name it.
   std::string format() const { return record.format.value_or(std::string(name_of(summary.format))); }

@@ -12,6 +12,9 @@
 #include "nndyno/core/version.h"
 #include "nndyno/device/remote/remote.h"
 #include "nndyno/samples/fit.h"
+#include "nndyno/samples/order.h"
+#include "nndyno/samples/prepare/prepare.h"
+#include "nndyno/store/folder.h"
 #include "nndyno/store/sha256.h"
 
 namespace nndyno {
@@ -127,15 +130,29 @@ void record_inputs(Document& document, const InputOptions& options) {
   Settings& settings = document.settings;
   settings["seed"] = std::to_string(options.seed);
   std::vector<Path> files;
+  std::string folders;
   for (const auto& [name, path] : options.files) {
     settings["input." + (name.empty() ? std::to_string(files.size()) : name)] = path;
-    if (looks_like_image(path)) settings["preprocess"] = options.preprocess;
     files.emplace_back(path);
+    if (std::error_code absent; !std::filesystem::is_directory(path, absent)) continue;
+    std::uint64_t sum = 0;  // the same in any order, and with no need to read a large dataset whole
+    for_each_file(path, [&](const Path& file) { sum += key_of_file(file).hash; });
+    folders += std::to_string(sum);
   }
   if (!files.empty()) settings["inputs_sha256"] = sha256_of_all(files);
-  if (options.preprocess != InputOptions().preprocess && !settings.contains("preprocess"))
-    warn_of_unused(document, "--preprocess", "no --input is an image");
+  if (!folders.empty()) settings["inputs_sha256"] = sha256_of_text(settings["inputs_sha256"] + folders);
+  if (options.count) settings["input_count"] = std::to_string(*options.count);
+  for (auto [key, value, kind] : preparation_flags(options)) {
+    std::ranges::replace(key, '-', '_');
+    settings[key] += (settings[key].empty() ? "" : ",") + value;
+  }
   for (const auto& [name, fill] : options.fills) settings["fill." + name] = fill;
+}
+
+void warn_of_idle_flags(Document& document, const InputOptions& options) {
+  for (const auto& [flag, needed] : idle_flags(options)) warn_of_unused(document, flag, "no --input is " + needed);
+  if (options.count && options.files.empty())
+    warn_of_unused(document, "--input-count", "it picks among the samples of --input");
 }
 
 void warn_once(Document& document, const Warning& warning) {

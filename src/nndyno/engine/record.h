@@ -19,6 +19,8 @@ Document begin_document(std::string command, Device& device, const DeviceOptions
 
 // The options as a document's settings.
 void record_inputs(Document& document, const InputOptions& options);
+// Of those that prepare samples of a kind that no --input has.
+void warn_of_idle_flags(Document& document, const InputOptions& options);
 
 // Unless the document has one with the same message.
 void warn_once(Document& document, const Warning& warning);

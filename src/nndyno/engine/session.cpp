@@ -119,6 +119,9 @@ Session::Session(RuntimeWorker started, Device& device, Job& job, const SessionO
   const protocol::Compiled compiled = worker().call(compile);
   if (!loaded.inputs) inputs_ = completed(compiled.inputs, summary, &Signature::inputs);
   outputs_ = completed(compiled.outputs, summary, &Signature::outputs);
+  fixed_shapes_ = !compile.inputs.empty() || std::ranges::all_of(inputs_, [](const TensorInfo& input) {
+    return is_static(input.shape) && !input.unknown_rank && !input.bounded;
+  });
   load_time_ = loaded.time;
   compile_time_ = compiled.time;
 }
@@ -150,6 +153,15 @@ std::vector<Tensor> Session::infer(std::vector<Tensor> inputs) {
   std::vector<Tensor> outputs = std::move(worker().call(request).at(0).outputs);
   add_quantization(outputs, outputs_);
   return outputs;
+}
+
+std::vector<TensorInfo> common_shapes(const std::vector<protocol::Step>& steps) {
+  std::vector<TensorInfo> infos = infos_of(steps.front().inputs);
+  const auto same_shape = [](const Tensor& tensor, const TensorInfo& info) { return tensor.info.shape == info.shape; };
+  for (const protocol::Step& step : steps) {
+    if (!std::ranges::equal(step.inputs, infos, same_shape)) return {};
+  }
+  return infos;
 }
 
 void add_quantization(std::vector<Tensor>& outputs, const std::vector<TensorInfo>& declared) {

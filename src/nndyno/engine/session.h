@@ -37,6 +37,9 @@ class Session {
   const std::vector<TensorInfo>& inputs() const { return inputs_; }
   const std::vector<TensorInfo>& outputs() const { return outputs_; }
 
+  // Whether the model has only the shapes that it was compiled for.
+  bool fixed_shapes() const { return fixed_shapes_; }
+
   Duration load_time() const { return load_time_; }
   Duration compile_time() const { return compile_time_; }
 
@@ -48,11 +51,15 @@ class Session {
   Job* job_;
   std::vector<TensorInfo> inputs_;
   std::vector<TensorInfo> outputs_;
+  bool fixed_shapes_ = false;
   Duration load_time_{};
   Duration compile_time_{};
 };
 
 protocol::Load load_request(const Job& job, Device& device);
+
+// The inputs with their shapes, if those are the same in every step.
+std::vector<TensorInfo> common_shapes(const std::vector<protocol::Step>& steps);
 
 // Gives outputs that a worker sent the quantisation that the session knows them to have.
 void add_quantization(std::vector<Tensor>& outputs, const std::vector<TensorInfo>& declared);

@@ -19,11 +19,14 @@ std::vector<int> best_classes(std::span<const double> scores, std::size_t count)
 }
 
 bool TopK::add(std::span<const int> best, std::span<const int> truth) {
-  ++count_;
   const auto right = std::ranges::find_first_of(best, truth);
-  if (right == best.end()) return false;
-  for (auto rank = right - best.begin(); rank < kTopK; ++rank) ++hits_[rank];
-  return right == best.begin();
+  return add(right == best.end() ? kTopK : static_cast<int>(right - best.begin()));
+}
+
+bool TopK::add(int place) {
+  ++count_;
+  for (int rank = place; rank < kTopK; ++rank) ++hits_[rank];
+  return place == 0;
 }
 
 Estimate TopK::accuracy(int k) const { return proportion(hits(k), count_); }

@@ -18,6 +18,8 @@ class TopK {
  public:
   // Any class in `truth` is right. Returns whether the best one is.
   bool add(std::span<const int> best, std::span<const int> truth);
+  // The same from the right class's place among the best, which is kTopK if it is not there.
+  bool add(int place);
 
   std::int64_t count() const { return count_; }
   std::int64_t hits(int k) const { return hits_.at(k - 1); }

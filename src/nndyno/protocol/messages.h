@@ -175,8 +175,10 @@ struct RoundTimes {
   std::vector<StepOutputs> changed;  // checked outputs that differ from those last sent for their step
   std::vector<ShapeTimes> shapes;
   Service service;
-  bool unfinished = false;  // the threads work on, and the next request must be NextPart
-  NNDYNO_FIELDS(samples, cpu_time, wall_time, foreign_time, cpu, checked, changed, shapes, service, unfinished)
+  bool unfinished = false;      // the threads work on, and the next request must be NextPart
+  std::int64_t first_step = 0;  // of the first sample, where the round named one
+  NNDYNO_FIELDS(samples, cpu_time, wall_time, foreign_time, cpu, checked, changed, shapes, service, unfinished,
+                first_step)
 };
 
 // What every way of timing takes. A round lasts until `duration` is spent or `most_runs` are made, and at least one.
@@ -184,11 +186,12 @@ struct Round {
   static constexpr std::int64_t kMostRuns = 16384;  // in one reply, but from request threads
   Duration duration{};
   std::int64_t most_runs = kMostRuns;
-  std::int64_t lead_in = 0;     // untimed runs first, which refill the caches after another worker's turn
-  Duration lead_in_time{};      // and for at least this long, which wakes a device that has been idle
-  bool rewrite_inputs = false;  // before each run, for a runtime that consumes them
-  bool warm_up = false;         // its memory is metered, and it is answered whole
-  NNDYNO_FIELDS(duration, most_runs, lead_in, lead_in_time, rewrite_inputs, warm_up)
+  std::int64_t lead_in = 0;                // untimed runs first, which refill the caches after another worker's turn
+  Duration lead_in_time{};                 // and for at least this long, which wakes a device that has been idle
+  bool rewrite_inputs = false;             // before each run, for a runtime that consumes them
+  bool warm_up = false;                    // its memory is metered, and it is answered whole
+  std::optional<std::int64_t> first_step;  // of its timed runs, counted round and round; absent goes on from the last
+  NNDYNO_FIELDS(duration, most_runs, lead_in, lead_in_time, rewrite_inputs, warm_up, first_step)
 };
 
 // One run after another.
@@ -199,7 +202,8 @@ struct TimeSequential {
   Duration pause{};                 // before each timed run
   std::optional<std::int32_t> cpu;  // moves the timing thread there
   std::optional<std::int64_t> check_every;
-  NNDYNO_FIELDS(round, pause, cpu, check_every)
+  bool with_writes = false;  // the writing of the inputs is on the clock too
+  NNDYNO_FIELDS(round, pause, cpu, check_every, with_writes)
 };
 
 // A sample is a pass through all the steps, with the writing of their inputs.
@@ -212,12 +216,13 @@ struct TimeCycling {
   NNDYNO_FIELDS(round, pause, cpu)
 };
 
-// Starts threads that each run the first step. They share the model if the runtime can, and otherwise have a copy each.
+// Starts threads that share out the steps. They share the model if the runtime can, and otherwise have a copy each.
 struct StartRequestThreads {
   using Reply = Done;
   static constexpr std::string_view kPhase = "compile";
   std::int64_t count = 1;
-  NNDYNO_FIELDS(count)
+  std::int64_t first_step = 0;
+  NNDYNO_FIELDS(count, first_step)
 };
 
 // Each of those threads runs back to back.

@@ -29,6 +29,7 @@ Reader cache_median(std::vector<Duration> CacheRecord::* times) {
 }
 
 std::optional<double> median_round(const ProcessRecord& process) {
+  if (process.sample_mean_ns) return process.sample_mean_ns;  // its rounds are of unlike samples
   std::vector<double> times(process.rounds.size());
   std::ranges::transform(process.rounds, times.begin(),
                          [](const RoundRecord& round) { return std::max(round.median_ns, 1.0); });
@@ -65,7 +66,7 @@ std::vector<Figure> all_figures() {
       {"low_ns", nanoseconds, lower, latency, "", "The median's 95% interval, from 3 processes up.",
        "Latency.low_ns", of_latency(&Latency::low_ns)},
       {"high_ns", nanoseconds, lower, latency, "", "Its other end.", "Latency.high_ns", of_latency(&Latency::high_ns)},
-      {"mean_ns", nanoseconds, lower, latency, "mean", "The mean run.",
+      {"mean_ns", nanoseconds, lower, latency, "mean", "The mean run; over several samples, each counts once.",
        "Latency.mean_ns", of_latency(&Latency::mean_ns)},
       {"stddev_ns", nanoseconds, lower, latency, "sd", "Over count - 1.",
        "Latency.stddev_ns", of_latency(&Latency::stddev_ns)},
@@ -124,6 +125,15 @@ std::vector<Figure> all_figures() {
        "Requests that fell due and were never begun; `latency` leaves them out.",
        "Throughput.unserved", of_throughput(&Throughput::unserved)},
 
+      {"items_per_second", per_second, higher, samples, "items/s",
+       "Where a run takes a batch: its size times `runs_per_second`.",
+       "Costs.items_per_second", of_costs(&Costs::items_per_second)},
+      {"mean_low_ns", nanoseconds, lower, samples, "",
+       "Over several samples: the mean's 95% interval, from 3 processes up.",
+       "Latency.mean_low_ns", of_latency(&Latency::mean_low_ns)},
+      {"mean_high_ns", nanoseconds, lower, samples, "", "Its other end.",
+       "Latency.mean_high_ns", of_latency(&Latency::mean_high_ns)},
+
       // To serve fewer requests is to be slower too.
       {.key = "time_per_request", .unit = nanoseconds, .section = none,
        .tracking = Tracking{"time per request", "faster", "slower", Quantity::time_per_request,
@@ -139,7 +149,7 @@ std::vector<Figure> all_figures() {
                             "--fail-if-more-memory", "peak memory did", {}, false, peak_memory}},
       {.key = "accuracy", .unit = share, .better = higher, .section = none,
        .tracking = Tracking{"accuracy", "better", "worse", Quantity::accuracy,
-                            "--fail-if-less-accurate", "top-1 or AP fell by more points than this, like 0.5%"}},
+                            "--fail-if-less-accurate", "the task's main figure fell by more points than this, like 0.5%"}},
   };
   // clang-format on
 }

@@ -6,6 +6,7 @@
 #include <cmath>
 
 #include "nndyno/core/composite.h"
+#include "nndyno/core/text.h"
 
 namespace nndyno {
 namespace {
@@ -63,6 +64,10 @@ Tensor fit_array(Tensor array, const TensorInfo& input, const std::string& sourc
                     "optional as ONNX's .pb",
                     source, input.name));
   }
+  if (Shape& shape = array.info.shape;
+      shape.size() + 1 == input.shape.size() && (input.shape[0] <= 1 || input.bounded)) {
+    shape.insert(shape.begin(), 1);
+  }
   check_shape(input, array.info.shape, source);
   TensorInfo info = with_shape(input, array.info.shape);
   if (array.info.dtype == input.dtype) return {std::move(info), std::move(array.data)};
@@ -95,6 +100,13 @@ Tensor fit_raw(ByteView bytes, TensorInfo input, const std::string& source) {
                                 source, bytes.size(), input.name, declared, byte_size(input)));
   }
   return {with_shape(input, input.shape), {bytes.begin(), bytes.end()}};
+}
+
+std::optional<std::size_t> input_named(const std::string& name, const std::vector<TensorInfo>& declared) {
+  if (name.empty() && declared.size() == 1) return 0;
+  if (const auto at = find_by_name({.name = name}, declared)) return at;
+  const auto position = parse_integer(name);
+  return position >= 0 && position < std::ssize(declared) ? std::optional<std::size_t>(*position) : std::nullopt;
 }
 
 std::vector<std::string> names_of(const std::vector<TensorInfo>& infos) {

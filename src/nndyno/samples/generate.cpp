@@ -78,7 +78,40 @@ Bytes generate_numbers(const TensorInfo& info, std::mt19937_64& random, Range ra
   return data;
 }
 
+void check_generated_size(const TensorInfo& info) {
+  if ((info.dtype == DType::string ? element_count(info.shape) * sizeof(std::string) : byte_size(info)) > kMostBytes) {
+    throw bad_input(fmt::format("input '{}' ({}) would be larger than 4 GiB", info.name, type_text(info)));
+  }
+}
+
+// "0.6,1,0.8"
+std::vector<double> listed_values(const TensorInfo& info, const std::string& fill) {
+  std::vector<double> values;
+  for (const std::string& part : split(fill, ',')) {
+    const Range range = parse_fill(info, part);
+    if (range.low != range.high)
+      throw bad_input(fmt::format("--fill {}={}: a list cannot hold a range", info.name, fill));
+    values.push_back(range.low);
+  }
+  if (values.size() != number_count(info) && (info.shape.empty() || std::ssize(values) != info.shape.back())) {
+    throw bad_input(fmt::format("--fill {}={}: that is {} values, and the input is {}", info.name, fill, values.size(),
+                                type_text(info)));
+  }
+  return values;
+}
+
 }  // namespace
+
+Tensor repeated_row(const TensorInfo& info, std::span<const double> row) {
+  check_generated_size(info);
+  Tensor tensor{info, Bytes(byte_size(info))};
+  const DType stored = info.dtype == DType::complex64    ? DType::float32
+                       : info.dtype == DType::complex128 ? DType::float64
+                                                         : info.dtype;
+  const Bytes bytes = tensor_of_numbers({.dtype = stored, .shape = {std::ssize(row)}}, row).data;
+  for (std::size_t i = 0; i < tensor.data.size(); ++i) tensor.data[i] = bytes[i % bytes.size()];
+  return tensor;
+}
 
 Tensor generate_tensor(const TensorInfo& info, std::uint64_t seed, const std::optional<std::string>& fill) {
   if (info.dtype == DType::other) {
@@ -89,9 +122,8 @@ Tensor generate_tensor(const TensorInfo& info, std::uint64_t seed, const std::op
                     info.name));
   }
   const bool strings = info.dtype == DType::string;
-  if ((strings ? element_count(info.shape) * sizeof(std::string) : byte_size(info)) > kMostBytes) {
-    throw bad_input(fmt::format("input '{}' ({}) would be larger than 4 GiB", info.name, type_text(info)));
-  }
+  check_generated_size(info);
+  if (!strings && fill && fill->find(',') != std::string::npos) return repeated_row(info, listed_values(info, *fill));
   std::mt19937_64 random(seed);
   if (strings) return {info, generate_strings(element_count(info.shape), random, fill)};
   return {info, generate_numbers(info, random, fill ? parse_fill(info, *fill) : default_range(info))};

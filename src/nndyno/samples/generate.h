@@ -4,8 +4,12 @@
 
 namespace nndyno {
 
-// Seeded values that a model is likely to accept, or those that `fill` gives: "16000", "0..255", or a string's text.
+// Seeded values that a model is likely to accept, or those that `fill` gives: "16000", "0..255", "0.6,1,0.8", or a
+// string's text.
 Tensor generate_tensor(const TensorInfo& info, std::uint64_t seed,
                        const std::optional<std::string>& fill = std::nullopt);
+
+// These numbers over and over.
+Tensor repeated_row(const TensorInfo& info, std::span<const double> row);
 
 }  // namespace nndyno

@@ -1,6 +1,6 @@
 #include "nndyno/samples/image_folder.h"
 
-#include <cstring>
+#include <algorithm>
 #include <set>
 
 #include "nndyno/core/text.h"
@@ -13,17 +13,32 @@ namespace {
 
 namespace fs = std::filesystem;
 
-// Sorts as the name would if its numbers had one length.
-std::string sort_key(const std::string& name) {
-  constexpr std::size_t kDigits = 20;
-  std::string key;
-  for (std::size_t at = 0; at < name.size();) {
-    const std::size_t digits = std::strspn(&name[at], "0123456789");
-    if (digits > 0) key.append(kDigits - std::min(digits, kDigits), '0');
-    key.append(name, at, std::max<std::size_t>(digits, 1));
-    at += std::max<std::size_t>(digits, 1);
+// Takes the digits off the front, and gives them without leading zeros.
+std::string_view take_number(std::string_view& name) {
+  std::string_view digits = name.substr(0, name.find_first_not_of("0123456789"));
+  name.remove_prefix(digits.size());
+  digits.remove_prefix(std::min(digits.find_first_not_of('0'), digits.size()));
+  return digits;
+}
+
+// As the names would sort if their numbers had one length.
+bool comes_before(const std::string& first, const std::string& second) {
+  std::string_view a = first;
+  std::string_view b = second;
+  const auto is_digit = [](char c) { return c >= '0' && c <= '9'; };
+  while (!a.empty() && !b.empty()) {
+    if (is_digit(a[0]) && is_digit(b[0])) {
+      const std::string_view ours = take_number(a);
+      const std::string_view theirs = take_number(b);
+      if (ours != theirs) return std::pair(ours.size(), ours) < std::pair(theirs.size(), theirs);
+    } else if (a[0] != b[0]) {
+      return a < b;
+    } else {
+      a.remove_prefix(1);
+      b.remove_prefix(1);
+    }
   }
-  return key;
+  return a == b ? first < second : a.empty();
 }
 
 // Whatever is not plainly something else, so that no format goes missing for being unknown to us.
@@ -61,54 +76,59 @@ bool is_dangling(const Path& link) {
 
 }  // namespace
 
+ImageFolder list_files(const Path& folder, const std::function<bool(const Path&)>& wanted) {
+  ImageFolder listing;
+  std::set<std::string> others;
+  const auto add = [&](const Path& path, bool may_be_wanted) {
+    const Path name = path.lexically_relative(folder);
+    if (const auto hidden = hidden_part(name); hidden || !may_be_wanted || !wanted(path)) {
+      others.insert(hidden.value_or(name));
+    } else {
+      listing.images.push_back(name);
+    }
+  };
+  for (const auto& [path, cause, hides_files] : for_each_file(folder, [&](const Path& file) { add(file, true); })) {
+    const Path name = path.lexically_relative(folder);
+    if (!hidden_part(name) && (hides_files || (is_dangling(path) && !path.has_extension()))) {
+      listing.closed.push_back(name.string() + " (" + cause + ")");
+    } else {
+      std::error_code error;
+      add(path, path.has_extension() && !fs::is_directory(path, error));
+    }
+  }
+  std::ranges::sort(listing.images, comes_before);
+  listing.others = {others.begin(), others.end()};
+  return listing;
+}
+
 ImageFolder list_images(const Path& folder) {
   if (folder.empty()) throw bad_input("--images is needed: the folder of images");
   std::error_code error;
   if (const fs::directory_iterator first(folder, error); error) {
     throw bad_input(folder.string() + ": cannot list the images: " + error.message());
   }
-  const FolderListing found = walk_folder(folder);
-  ImageFolder listing;
-  std::set<std::pair<std::string, std::string>> sorted;
-  std::set<std::string> others;
-  const auto add = [&](const Path& path, bool image) {
-    const Path name = path.lexically_relative(folder);
-    if (const auto hidden = hidden_part(name); hidden || !image) {
-      others.insert(hidden.value_or(name));
-    } else {
-      sorted.emplace(sort_key(name), name);
-    }
-  };
-  for (const Path& file : found.files) add(file, may_be_image(file));
-  for (const auto& [path, cause, hides_files] : found.passed_over) {
-    const Path name = path.lexically_relative(folder);
-    if (!hidden_part(name) && (hides_files || (is_dangling(path) && !path.has_extension()))) {
-      listing.closed.push_back(name.string() + " (" + cause + ")");
-    } else {
-      add(path, path.has_extension() && !fs::is_directory(path, error) && may_be_image(path));
-    }
-  }
-  if (sorted.empty()) {
+  ImageFolder listing = list_files(folder, may_be_image);
+  if (listing.images.empty()) {
     throw bad_input(folder.string() + " holds no JPEG, PNG, WebP, TIFF or BMP image" +
                     (listing.closed.empty() ? "" : ", unless in " + listing.closed.front()));
   }
-  for (const auto& [key, name] : sorted) listing.images.push_back(name);
-  listing.others = {others.begin(), others.end()};
   return listing;
 }
 
 void drop_aliases(ImageFolder& listing, const Path& folder) {
   std::error_code error;
   const Path root = fs::canonical(folder, error);
-  const std::set<std::string> listed(listing.images.begin(), listing.images.end());
-  std::erase_if(listing.images, [&](const std::string& name) {
+  std::set<std::string> aliases;
+  for (const std::string& name : listing.images) {
     const Path file = folder / name;
-    if (!fs::is_symlink(file, error) || !listed.contains(fs::canonical(file, error).lexically_relative(root))) {
-      return false;
+    if (fs::is_symlink(file, error) &&
+        std::ranges::binary_search(listing.images, fs::canonical(file, error).lexically_relative(root).string(),
+                                   comes_before)) {
+      aliases.insert(name);
+      listing.others.push_back(name);
     }
-    listing.others.push_back(name);
-    return true;
-  });
+  }
+  std::erase_if(listing.images, [&](const std::string& name) { return aliases.contains(name); });
 }
 
 }  // namespace nndyno

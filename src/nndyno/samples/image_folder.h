@@ -1,5 +1,7 @@
 #pragma once
 
+#include <functional>
+
 #include "nndyno/core/file.h"
 
 namespace nndyno {
@@ -12,7 +14,11 @@ struct ImageFolder {
   std::vector<std::string> others;  // notes, hidden files, and links to what is listed already
 };
 
+// Throws if there is no image.
 ImageFolder list_images(const Path& folder);
+
+// The same for samples of another kind, which then stand in `images`.
+ImageFolder list_files(const Path& folder, const std::function<bool(const Path&)>& wanted);
 
 // Takes out the images that are only links to others among them.
 void drop_aliases(ImageFolder& listing, const Path& folder);

@@ -1,21 +1,52 @@
+// From a sample to all of a model's inputs. Those that it does not give are generated.
 #pragma once
 
-#include "nndyno/measure/setup/input_options.h"
-#include "nndyno/result/document.h"
+#include "nndyno/samples/prepare/prepare.h"
+#include "nndyno/samples/source/source.h"
 
 namespace nndyno {
 
 struct Inputs {
   std::vector<Tensor> tensors;  // in the model's order
   std::vector<Warning> warnings;
-  bool generated = false;  // at least one of them
+  std::vector<std::string> generated;  // the inputs that follow from no sample
+  std::vector<std::string> guessed;    // those of them that no flag set
+  bool truncated = false;
+  std::optional<Preprocess> preprocess;
 };
 
-// An option that names nothing in this model is an error, or with `other_models` about, a warning.
-Inputs make_inputs(const std::vector<TensorInfo>& declared, const InputOptions& options, bool other_models = false);
+class InputMaker {
+ public:
+  // An option that names nothing in this model is an error, or with `other_models` about, a warning.
+  InputMaker(std::vector<TensorInfo> declared, InputOptions options, const SampleSource& source, ModelFacts model,
+             bool other_models = false);
 
-// The inputs with the shapes and dimensions that the options give. The rest stay dynamic.
-std::vector<TensorInfo> shaped_inputs(const std::vector<TensorInfo>& declared, const InputOptions& options);
+  // For one sample, even if a run takes a batch of them. Called from several threads.
+  Inputs make(const RawSample& sample, std::uint64_t seed) const;
+
+  // How many samples a run takes.
+  std::int64_t batch() const { return batch_; }
+  // That many as one run's inputs, each padded to the longest.
+  Inputs batched(std::vector<Inputs> samples) const;
+
+  // How it prepares text and audio; empty if there is none.
+  std::string description() const;
+
+ private:
+  class Builder;
+
+  std::int64_t batch_for(const SampleSource& source) const;
+
+  std::vector<TensorInfo> declared_;
+  InputOptions options_;
+  ModelFacts model_;
+  bool other_models_;
+  std::vector<TensorInfo> shaped_;
+  std::int64_t batch_ = 1;
+  std::set<std::string> divisors_;
+  std::optional<TextPreparer> text_;
+  std::optional<AudioPreparer> audio_;
+};
 
 // What to add to the message of a failure on generated inputs.
 inline constexpr std::string_view kGeneratedInputsHint =

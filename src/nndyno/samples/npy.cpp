@@ -6,6 +6,7 @@
 #include <algorithm>
 #include <array>
 #include <cstring>
+#include <fstream>
 
 #include "nndyno/core/text.h"
 #include "nndyno/store/zip.h"
@@ -128,14 +129,17 @@ Bytes strings_of(ByteView data, const Layout& layout) {
   return pack_strings(strings);
 }
 
-Tensor parse(ByteView bytes) {
-  const Layout layout = take_header(bytes);
+void check_length(const Layout& layout, ByteView bytes) {
   const std::size_t needed = element_count(layout.shape) * layout.item_size;
   if (bytes.size() != needed) {
     throw bad_input(fmt::format("it is {}: its shape, {}, needs {} bytes, and it has {}",
                                 bytes.size() < needed ? "cut short" : "too long", shape_text(layout.shape), needed,
                                 bytes.size()));
   }
+}
+
+Tensor decode(const Layout& layout, ByteView bytes) {
+  check_length(layout, bytes);
   Bytes data = layout.fortran_order ? to_row_major(bytes, layout) : Bytes(bytes.begin(), bytes.end());
   for (std::size_t at = 0; layout.big_endian && at < data.size(); at += layout.word_size) {
     std::ranges::reverse(std::span(data).subspan(at, layout.word_size));
@@ -163,13 +167,38 @@ bool is_npy(ByteView bytes) { return text_of(bytes).starts_with(kMagic); }
 
 Tensor parse_npy(ByteView bytes, const std::string& source) {
   try {
-    return parse(bytes);
+    const Layout layout = take_header(bytes);
+    return decode(layout, bytes);
   } catch (const Error& error) {
     throw bad_input(fmt::format("{}: {}", source, error.what()));
   }
 }
 
 Tensor read_npy(const Path& file) { return parse_npy(FileBytes(file).bytes(), file); }
+
+ArrayRows npy_rows(const Path& file) {
+  const FileBytes whole(file);
+  ByteView data = whole.bytes();
+  Layout layout;
+  try {
+    layout = take_header(data);
+    check_length(layout, data);
+  } catch (const Error& error) {
+    throw bad_input(fmt::format("{}: {}", file.string(), error.what()));
+  }
+  if (layout.fortran_order || layout.shape.empty()) return rows_of(read_npy(file));
+  ArrayRows rows{{.dtype = layout.dtype, .shape = layout.shape}};
+  layout.shape.erase(layout.shape.begin());
+  // Read, and not mapped: mapped pages would stay resident.
+  rows.row = [file, layout, start = whole.bytes().size() - data.size()](std::size_t i) {
+    Bytes bytes(element_count(layout.shape) * layout.item_size);
+    std::ifstream in(file, std::ios::binary);
+    in.seekg(static_cast<std::streamoff>(start + i * bytes.size()));
+    if (!in.read(reinterpret_cast<char*>(bytes.data()), std::ssize(bytes))) throw file_error(file, "read");
+    return decode(layout, bytes);
+  };
+  return rows;
+}
 
 std::vector<Tensor> read_npz(const Path& file) {
   const ZipFile archive(file);

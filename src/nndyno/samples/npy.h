@@ -1,6 +1,7 @@
 #pragma once
 
 #include "nndyno/core/file.h"
+#include "nndyno/core/rows.h"
 
 namespace nndyno {
 
@@ -9,6 +10,9 @@ bool is_npy(ByteView bytes);
 // Takes either byte order and either element order. `source` names the bytes in errors.
 Tensor parse_npy(ByteView bytes, const std::string& source);
 Tensor read_npy(const Path& file);
+
+// Reads a row when it is asked for.
+ArrayRows npy_rows(const Path& file);
 
 // Each array, named after its entry.
 std::vector<Tensor> read_npz(const Path& file);

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <string>
 #include <vector>
 
@@ -20,6 +21,10 @@ struct FolderListing {
 
 // The files in and below a folder. Links are followed, but no folder is read twice, nor one above this.
 FolderListing walk_folder(const Path& folder);
+
+// The same, without holding them all.
+using FileHandler = std::function<void(const Path&)>;
+std::vector<PassedOver> for_each_file(const Path& folder, const FileHandler& take);
 
 // Makes a folder for our output and marks it as ours. Refuses one that holds files that we did not write.
 void claim_folder(const Path& folder);

@@ -159,8 +159,8 @@ bool check_cached(const CachedFile& cached, Download request, const Observer& ob
 }
 
 void download_into(const CachedFile& cached, const Download& request, const Observer& observer) {
-  observer.notice(fmt::format("downloading {} to {}", request.what, cached.path.string()));
   Expected expected = hub_claims(download_headers(request, observer));
+  observer.notice(fmt::format("downloading {} to {}", request.what, cached.path.string()));
   const Reply reply = download(request, expected, cached.partial, observer);
   if (expected.hash.empty()) {  // a mirror may give it only with the file
     expected = hub_claims(reply);

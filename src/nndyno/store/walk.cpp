@@ -11,16 +11,13 @@ namespace fs = std::filesystem;
 
 class Walk {
  public:
-  explicit Walk(const Path& root) : root_(fs::weakly_canonical(root)) {
+  Walk(const Path& root, const FileHandler& take) : root_(fs::weakly_canonical(root)), take_(take) {
     enter(root);
     // Links come last, so that a folder is found under its own name if it has one here.
     for (; !links_.empty(); links_.pop_front()) enter(links_.front());
   }
 
-  FolderListing listing() && {
-    std::ranges::sort(listing_.files);
-    return std::move(listing_);
-  }
+  std::vector<PassedOver> passed_over;
 
  private:
   void enter(const Path& folder) {
@@ -28,38 +25,48 @@ class Walk {
     const Path real = fs::canonical(folder, error);
     const bool above_root = real != root_ && std::ranges::mismatch(real, root_).in1 == real.end();
     if (!error && (above_root || !seen_.insert(real).second)) {
-      listing_.passed_over.push_back({folder, "it links to a folder that is read already"});
+      passed_over.push_back({folder, "it links to a folder that is read already"});
       return;
     }
-    std::set<fs::directory_entry> entries;
+    std::vector<std::string> names;  // a path takes several times the memory
     for (fs::directory_iterator at(folder, error); !error && at != fs::end(at); at.increment(error))
-      entries.insert(*at);
-    if (error) listing_.passed_over.push_back({folder, "cannot read the folder: " + error.message(), true});
-    for (const fs::directory_entry& entry : entries) visit(entry);
+      names.push_back(at->path().filename());
+    if (error) passed_over.push_back({folder, "cannot read the folder: " + error.message(), true});
+    std::ranges::sort(names);
+    for (const std::string& name : names) visit(folder / name);
   }
 
-  void visit(const fs::directory_entry& entry) {
+  void visit(const Path& path) {
     std::error_code error;
-    const bool folder = entry.is_directory(error);
+    const bool folder = fs::is_directory(path, error);
     if (error) {
-      listing_.passed_over.push_back({entry.path(), "it leads nowhere: " + error.message()});
+      passed_over.push_back({path, "it leads nowhere: " + error.message()});
     } else if (!folder) {
-      listing_.files.push_back(entry.path());
-    } else if (entry.is_symlink(error)) {
-      links_.push_back(entry.path());
+      take_(path);
+    } else if (fs::is_symlink(path, error)) {
+      links_.push_back(path);
     } else {
-      enter(entry.path());
+      enter(path);
     }
   }
 
   Path root_;
+  const FileHandler& take_;
   std::set<Path> seen_;
   std::deque<Path> links_;
-  FolderListing listing_;
 };
 
 }  // namespace
 
-FolderListing walk_folder(const Path& folder) { return Walk(folder).listing(); }
+std::vector<PassedOver> for_each_file(const Path& folder, const FileHandler& take) {
+  return Walk(folder, take).passed_over;
+}
+
+FolderListing walk_folder(const Path& folder) {
+  FolderListing listing;
+  listing.passed_over = for_each_file(folder, [&](const Path& file) { listing.files.push_back(file); });
+  std::ranges::sort(listing.files);
+  return listing;
+}
 
 }  // namespace nndyno

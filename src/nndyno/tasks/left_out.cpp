@@ -7,17 +7,6 @@
 #include "nndyno/core/wording.h"
 
 namespace nndyno {
-namespace {
-
-Warning counted_warning(std::string code, std::string_view what, std::span<const std::string> names) {
-  constexpr std::size_t kNamed = 3;
-  return {std::move(code),
-          fmt::format("{} ({}): {}", what, names.size(), some_of(names, kNamed)),
-          {{"count", static_cast<double>(names.size())}}};
-}
-
-}  // namespace
-
 void LeftOut::add(std::string code, std::string_view what, std::span<const std::string> names) {
   if (names.empty()) return;
   count_ += std::ssize(names);
@@ -41,20 +30,15 @@ void LeftOut::add_strays(const BoxTruth& truth) {
       id_names(std::move(unlisted)));
 }
 
-void LeftOut::add_broken(std::span<const std::string> broken) {
-  add("broken_images", "images that could not be read", broken);
+void LeftOut::add_broken(std::span<const std::string> broken, SampleKind kind) {
+  if (kind == SampleKind::images) return add("broken_images", "images that could not be read", broken);
+  add("broken_samples", "samples that could not be used", broken);
 }
 
 std::string LeftOut::text() const {
   std::vector<std::string> messages(warnings_.size());
   std::ranges::transform(warnings_, messages.begin(), &Warning::message);
   return join(messages, "; ");
-}
-
-void warn_of_others(std::vector<Warning>& warnings, const ImageFolder& folder) {
-  if (folder.others.empty()) return;
-  warnings.push_back(counted_warning(
-      "other_files", "passed over notes, hidden files and links to what was read already", folder.others));
 }
 
 std::vector<std::string> id_names(std::vector<std::int64_t> ids) {

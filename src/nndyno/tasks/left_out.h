@@ -3,7 +3,7 @@
 
 #include "nndyno/core/boxes.h"
 #include "nndyno/result/document.h"
-#include "nndyno/samples/image_folder.h"
+#include "nndyno/samples/model_samples.h"
 
 namespace nndyno {
 
@@ -15,7 +15,7 @@ class LeftOut {
 
   void add_unread(const ImageFolder& folder);
   void add_strays(const BoxTruth& truth);
-  void add_broken(std::span<const std::string> broken);
+  void add_broken(std::span<const std::string> broken, SampleKind kind = SampleKind::images);
 
   std::int64_t count() const { return count_; }
   const std::vector<Warning>& warnings() const { return warnings_; }
@@ -25,9 +25,6 @@ class LeftOut {
   std::int64_t count_ = 0;
   std::vector<Warning> warnings_;
 };
-
-// Names the notes and the like in a folder, on which no figure depends.
-void warn_of_others(std::vector<Warning>& warnings, const ImageFolder& folder);
 
 // Each distinct one, in order.
 std::vector<std::string> id_names(std::vector<std::int64_t> ids);

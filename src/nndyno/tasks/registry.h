@@ -23,15 +23,23 @@ struct SuiteTruth {
   std::vector<Tensor> golden;
 };
 
+// What a task may know of the first model before any runtime has it.
+struct FirstModel {
+  std::vector<TensorInfo> inputs;  // as its file declares them, if it does
+  ModelFacts facts;
+};
+
 struct TaskKind {
   std::vector<std::string> metrics;  // the first ranks and gates results
 
   // For `eval`.
   std::optional<VisionTask> id;
-  std::unique_ptr<Task> (*make_task)(const EvalOptions& options) = nullptr;
-  std::string counted = "samples";  // what each of its classes has so many of
+  std::unique_ptr<Task> (*make_task)(const EvalOptions& options, const FirstModel& first) = nullptr;
+  std::string counted;  // what each of its classes has so many of, unless that is samples
   bool metrics_have_intervals = false;
   bool writes_predictions = false;
+  bool any_samples = false;    // and not only a folder of images
+  bool against_first = false;  // the first model's outputs stand in for a truth
 
   // For a suite, under MLTS's name.
   std::string class_name;

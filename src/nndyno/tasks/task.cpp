@@ -16,7 +16,17 @@ bool same_form(const TensorInfo& a, const TensorInfo& b) {
 }  // namespace
 
 bool Recipe::makes_the_same_as(const Recipe& other) const {
-  return preprocess == other.preprocess && std::ranges::equal(inputs, other.inputs, same_form);
+  return preprocess == other.preprocess && identity == other.identity &&
+         std::ranges::equal(inputs, other.inputs, same_form);
+}
+
+std::vector<std::uint32_t> Task::order(std::uint64_t seed) const {
+  std::vector<SampleKey> keys(sample_count());
+  for (std::size_t i = 0; i < keys.size(); ++i) {
+    const std::string name = sample_name(i);
+    keys[i].hash = key_of_bytes(std::as_bytes(std::span(name))).hash;
+  }
+  return shuffled_order(keys, seed);
 }
 
 }  // namespace nndyno

@@ -19,7 +19,8 @@ struct Prediction {
   std::int32_t sample = 0;
   std::any answer;
   std::optional<int> label_offset;
-  std::optional<std::size_t> output;  // which it was read from, where there was a choice
+  std::optional<std::uint16_t> output;  // which it was read from, where there was a choice
+  float merit = 0;                      // the lower, the worse the answer
 
   template <class Answer>
   const Answer& as() const {
@@ -46,6 +47,8 @@ class Scorer {
 struct Recipe {
   std::vector<TensorInfo> inputs;
   std::optional<Preprocess> preprocess;
+  std::shared_ptr<const InputMaker> maker;  // for samples of any kind
+  std::string identity;                     // what else decides the tensors
 
   bool makes_the_same_as(const Recipe& other) const;
 };
@@ -57,17 +60,36 @@ struct LoadedSample {
   std::uint32_t checksum = 0;  // of what it was read from
 };
 
+// How near one model's outputs come to the first model's, where those stand in for a truth. It keeps sums, not outputs.
+class Likeness {
+ public:
+  virtual ~Likeness() = default;
+
+  // Each side has its own details of the sample. Throws `failed` for outputs that are unlike past measuring.
+  virtual void add(const Sample& their_sample, const std::vector<Tensor>& theirs, const Sample& sample,
+                   const std::vector<Tensor>& outputs) = 0;
+  // Fills in the metrics, the details of the evaluation, and its comparison.
+  virtual void describe(Result& result) const = 0;
+};
+
 // A scorer with samples of its own, for `eval`.
 class Task : public Scorer {
  public:
-  const std::vector<std::string>& samples() const { return samples_; }
-  const std::vector<Warning>& warnings() const { return warnings_; }
+  virtual std::size_t sample_count() const { return samples_.size(); }
+  virtual std::string sample_name(std::size_t index) const { return samples_[index]; }
+  // The order from whose front a part of them is taken.
+  virtual std::vector<std::uint32_t> order(std::uint64_t seed) const;
+  virtual SampleRecord record(const Recipe& recipe) const {
+    return {.kind = SampleKind::images, .preprocess = recipe.preprocess};
+  }
+  // With those of the samples that were loaded so far.
+  virtual std::vector<Warning> warnings() const { return warnings_; }
   const LeftOut& left_out() const { return left_out_; }
 
   // The inputs with the shapes that they will have, or none if those are not to be fixed.
   virtual std::vector<TensorInfo> shapes(const std::vector<TensorInfo>& declared) const = 0;
   virtual Recipe recipe_for(const std::vector<TensorInfo>& inputs, const std::vector<TensorInfo>& outputs,
-                            std::vector<Warning>& warnings) const = 0;
+                            const ModelFacts& model, std::vector<Warning>& warnings) const = 0;
   // Throws for a flag that none of the recipes uses.
   virtual void check_flags(std::span<const Recipe> /*recipes*/) const {}
   // Called from several threads. Throws for a broken sample.
@@ -80,9 +102,16 @@ class Task : public Scorer {
     return std::nullopt;
   }
 
-  virtual bool has_truth() const = 0;
-  virtual bool agree(const Prediction& a, const Prediction& b) const = 0;
-  virtual std::string text_of(const Prediction& prediction) const = 0;
+  // A task that gives one makes no predictions, and so needs nothing below but the thumbnails.
+  virtual std::unique_ptr<Likeness> likeness() const { return nullptr; }
+
+  Prediction read(const std::vector<Tensor>& /*outputs*/, const Sample& sample, int /*shift*/) const override {
+    return {sample.index};
+  }
+  Metrics metrics(Predictions /*predictions*/) const override { return {}; }
+  virtual bool has_truth() const { return false; }
+  virtual bool agree(const Prediction& /*a*/, const Prediction& /*b*/) const { return false; }
+  virtual std::string text_of(const Prediction& /*prediction*/) const { return "nothing"; }
   // A small JPEG of a sample, in Base64.
   virtual std::optional<std::string> thumbnail(const std::string& /*sample*/) const { return std::nullopt; }
   virtual void write(Predictions /*predictions*/, const Path& /*file*/) const {}
@@ -94,7 +123,9 @@ class Task : public Scorer {
   // The rest need a truth. This fills in the metrics and the details of the evaluation.
   virtual void describe(Predictions predictions, Result& result) const { result.metrics = metrics(predictions); }
   // A paired test at this level of significance. Both are of the same samples.
-  virtual AccuracyComparison compare(Predictions baseline, Predictions other, double level) const = 0;
+  virtual AccuracyComparison compare(Predictions /*baseline*/, Predictions /*other*/, double /*level*/) const {
+    return {};
+  }
   // Absent where it is too long to tell.
   virtual std::optional<std::string> truth_of(const Prediction& /*prediction*/) const { return std::nullopt; }
 

@@ -95,7 +95,7 @@ class Server {
   }
 
   Done handle(const StartRequestThreads& request) {
-    RequestThreads& threads = request_threads_.emplace(ready(steps_).inputs(0));
+    RequestThreads& threads = request_threads_.emplace(ready(steps_), request.first_step);
     threads.add(*model_);
     for (std::int64_t i = 1; i < request.count; ++i) {
       metered([&] { threads.add(another_model()); });

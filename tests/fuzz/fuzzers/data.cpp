@@ -16,12 +16,16 @@ using namespace std::string_literals;
 void read_array(const std::string& input) {
   const Tensor tensor = parse_npy(bytes_of(input), "x.npy");
   must(parse_npy(npy_bytes(tensor), "x.npy").data == tensor.data, "an array changes when it is saved");
+  if (tensor.info.shape.empty() || tensor.info.shape[0] == 0) return;
+  const auto last = static_cast<std::size_t>(tensor.info.shape[0] - 1);
+  must(npy_rows(saved("x.npy", input)).row(last).data == rows_of(tensor).row(last).data, "a row read alone differs");
 }
 
 Seeds array_seeds() {
   Seeds seeds;
   for (const std::string type : {"<f4", ">i4", "|S4", "<U1"}) {
-    const std::string header = "{'descr': '" + type + "', 'fortran_order': True, 'shape': (2, 3), }\n";
+    const std::string header =
+        "{'descr': '" + type + "', 'fortran_order': " + (type[0] == '<' ? "True" : "False") + ", 'shape': (2, 3), }\n";
     seeds.push_back("\x93NUMPY\1\0"s + static_cast<char>(header.size()) + '\0' + header + std::string(24, '\0'));
   }
   return seeds;
@@ -82,7 +86,9 @@ void read_class_truth(const std::string& input) {
   options.truth = saved("truth.csv", input);
   const LabelledImages set = label_by_file(images, *options.truth, read_labels(*options.labels));
   must(set.labels.size() == set.images.size(), "an image has no label");
-  const ClassTruth truth(set.labels, options);
+  SpeltLabels spelt;
+  for (const auto& label : set.labels) spelt.add(label);
+  const ClassTruth truth(std::move(spelt), *options.truth, false, {read_labels(*options.labels), *options.labels}, {});
   for (std::size_t i = 0; i < set.images.size(); ++i) truth.name(truth.of(i).at(0), 3);
 }
 

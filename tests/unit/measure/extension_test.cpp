@@ -52,7 +52,7 @@ class Echo : public Task {
   Echo() { samples_ = {"0", "1", "2", "3"}; }
 
   std::vector<TensorInfo> shapes(const std::vector<TensorInfo>&) const override { return {}; }
-  Recipe recipe_for(const std::vector<TensorInfo>& inputs, const std::vector<TensorInfo>&,
+  Recipe recipe_for(const std::vector<TensorInfo>& inputs, const std::vector<TensorInfo>&, const ModelFacts&,
                     std::vector<Warning>&) const override {
     return {inputs};
   }

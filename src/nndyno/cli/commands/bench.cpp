@@ -21,6 +21,24 @@ Flag variation_flag(std::string name, std::string help, std::vector<Variation>& 
   return {std::move(name), "KEY=A,B...", std::move(help), add, true};
 }
 
+// It is set after the sweeps, and puts each that it names behind the one before.
+Flag together_flag(BenchOptions& options) {
+  const auto add = [&options](const std::string& text) {
+    std::vector<Variation>& sweeps = options.sweeps;
+    std::vector<Variation> group;
+    for (const std::string& key : split(text, ',')) {
+      const auto sweep = std::ranges::find(sweeps, trim(key), &Variation::key);
+      require(sweep != sweeps.end(), "'" + key + "' is not the key of a --sweep, or is named twice");
+      group.push_back(*sweep);
+      sweeps.erase(sweep);
+    }
+    require(group.size() > 1, "name two sweeps or more, like batch,threads");
+    for (const Variation& sweep : std::span(group).subspan(1)) options.sweeps_together.push_back(sweep.key);
+    sweeps.insert(sweeps.begin(), group.begin(), group.end());
+  };
+  return {"--together", "KEY,KEY...", "these sweeps move in step, and do not multiply", add};
+}
+
 FlagGroup traffic_flags(BenchOptions& options) {
   return {
       "Throughput and sweeps",
@@ -31,6 +49,7 @@ FlagGroup traffic_flags(BenchOptions& options) {
        variation_flag("--sweep",
                       "a result for each value of a target's option, concurrency, rate, shape, an input or a dimension",
                       options.sweeps),
+       together_flag(options),
        variation_flag("--cycle", "go through these values of shape, an input or a dimension in one loaded model",
                       options.cycles)}};
 }
@@ -46,6 +65,7 @@ Command bench_command() {
       "bench",
       "Time models, and tell whether one target is really faster than another",
       {"nndyno bench hf:Xenova/all-MiniLM-L6-v2/onnx/model_quantized.onnx --dim sequence_length=128",
+       "nndyno bench encoder.onnx --input sentences.txt --on onnxruntime --on openvino",
        "nndyno bench net.onnx --on onnxruntime --on openvino",
        "nndyno bench net.tflite --on litert:xnnpack,threads=2 --on litert:builtin",
        "nndyno bench net.onnx --concurrency 2 --rate 100",
@@ -61,6 +81,7 @@ Command bench_command() {
          {"--save-outputs", "DIR", "write the first run's outputs as DIR/RESULT/OUTPUT.npy",
           into(options->save_outputs)}}},
        input_flags(options->inputs),
+       preparation_flag_group(options->inputs),
        timing_flags(options->timing),
        traffic_flags(*options),
        device_flags(options->device),

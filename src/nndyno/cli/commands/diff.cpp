@@ -50,6 +50,7 @@ Command diff_command() {
                         into(options->extract)},
                    for_models)}},
            noted(sample_flags(*options), for_models),
+           noted(preparation_flag_group(options->inputs), for_models),
            noted(device_flags(options->device), for_models),
            outputs->flags()},
           [=] {

@@ -23,6 +23,7 @@ Command dump_command() {
               .required = true},
              layers_flag(*options)}},
            sample_flags(*options),
+           preparation_flag_group(options->inputs),
            device_flags(options->device),
            outputs->flags()},
           [=] { return outputs->publish([&] { return dump(*options); }); }};

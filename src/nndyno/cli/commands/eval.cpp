@@ -10,30 +10,10 @@
 namespace nndyno::cli {
 namespace {
 
-template <class Enum>
-Enum choice_of(const std::string& text) {
-  if (const auto named = enum_named<Enum>(lowercase(text))) return *named;
-  throw bad_input("'" + text + "' is not one of " + std::string(enum_names(Enum{})));
-}
-
-std::vector<double> numbers_of(const std::string& text) {
-  std::vector<double> numbers;
-  for (const std::string& part : split(text, ',')) numbers.push_back(number_of(std::string(trim(part))));
-  return numbers;
-}
-
 int offset_of(const std::string& text) {
   const auto offset = parse_integer(text);
   if (!offset || *offset < -100'000 || *offset > 100'000) throw bad_input("'" + text + "' is not a small whole number");
   return static_cast<int>(*offset);
-}
-
-Size size_of(const std::string& text) {
-  const Shape sides = parse_shape(text);
-  if (sides.empty() || sides.size() > 2 || std::ranges::min(sides) < 1 || std::ranges::max(sides) > 8192) {
-    throw bad_input("write 224 or 640x480, with sides up to 8192");
-  }
-  return {static_cast<int>(sides.front()), static_cast<int>(sides.back())};
 }
 
 Flag required(Flag flag) {
@@ -42,7 +22,8 @@ Flag required(Flag flag) {
 }
 
 Flag min_accuracy_flag(std::optional<double>& least) {
-  return {"--min-accuracy", "SHARE", "exit with 1 if top-1 or AP is lower, like 70%", into(least, share_of)};
+  return {"--min-accuracy", "SHARE", "exit with 1 if top-1, AP, mIoU or the cosine is lower, like 70%",
+          into(least, share_of)};
 }
 
 FlagGroup dataset_flags(EvalOptions& options) {
@@ -50,8 +31,11 @@ FlagGroup dataset_flags(EvalOptions& options) {
       "Dataset",
       {required(with_choices<VisionTask>(
            {"--task", "TASK", "one of " + join(names_in<VisionTask>()), into(options.task, choice_of<VisionTask>)})),
-       {"--images", "DIR", "the images, perhaps in a folder for each class", into(options.images)},
+       {"--images", "DIR", "the images, perhaps in a folder for each class; --input takes other samples too",
+        into(options.images)},
        {"--truth", "FILE", "labels, COCO JSON, YOLO's folder or data.yaml, or a folder of masks", into(options.truth)},
+       {"--label-column", "NAME", "the column of a table of text that holds the labels (default: by its name)",
+        into(options.label_column)},
        {"--labels", "FILE", "the names of the model's classes, one a line", into(options.labels)},
        {"--label-offset", "N", "classify: the model's class less the truth's; detect: the truth's id less the model's",
         into(options.label_offset, offset_of)},
@@ -60,25 +44,10 @@ FlagGroup dataset_flags(EvalOptions& options) {
 }
 
 FlagGroup preprocess_flags(EvalOptions& options) {
-  PreprocessOptions& parts = options.preprocess;
-  return {
-      "Preprocessing",
-      {with_choices(
-           {"--preprocess", "PRESET",
-            "inception, ovic, torchvision, stretch or letterbox (default: by the model's form)", into(parts.preset)},
-           preprocess_presets()),
-       with_choices<Framing>(
-           {"--framing", "HOW", "square, cover, stretch or letterbox", into(parts.framing, choice_of<Framing>)}),
-       {"--crop", "SHARE", "how much of the middle to keep, like 0.875", into(parts.crop, number_of)},
-       with_choices<ResizeFilter>({"--resize", "FILTER", "nearest, area, bilinear, bicubic or lanczos",
-                                   into(parts.filter, choice_of<ResizeFilter>)}),
-       {"--mean", "N[,N,N]", "what is taken from pixels of 0 to 255", into(parts.mean, numbers_of)},
-       {"--deviation", "N[,N,N]", "what they are then divided by", into(parts.deviation, numbers_of)},
-       with_choices<ChannelOrder>({"--channels", "ORDER", "rgb or bgr", into(parts.channels, choice_of<ChannelOrder>)}),
-       {"--size", "W[xH]", "where the model leaves it open (default: 224; 640 to detect, 512 to segment)",
-        into(options.size, size_of)},
-       switch_flag("--check-preprocess", "see whether other usual settings do clearly better",
-                   options.check_preprocess)}};
+  FlagGroup group = preparation_flag_group(options.inputs);
+  group.flags.push_back(switch_flag("--check-preprocess", "see whether other usual settings do clearly better",
+                                    options.check_preprocess));
+  return group;
 }
 
 }  // namespace
@@ -87,9 +56,10 @@ Command eval_command() {
   const auto options = std::make_shared<EvalOptions>();
   const auto outputs = std::make_shared<Outputs>();
   return {"eval",
-          "Measure a classifier's or a detector's accuracy on images, beside its latency",
+          "Measure a model's quality on your samples, beside its latency",
           {"nndyno eval net.tflite --task classify --images val/ --labels labels.txt --truth truth.txt --budget 30ms",
            "nndyno eval float.onnx int8.onnx --task classify --images val/ --max-drop 1%",
+           "nndyno eval encoder.onnx encoder_int8.onnx --task embed --input sentences.txt",
            "nndyno eval yolo.onnx --task detect --images val2017/ --truth instances_val2017.json"},
           {{"What to run",
             {list_flag("MODEL", "a model's file, a folder of models, or hf:OWNER/REPO/FILE", options->models),
@@ -98,8 +68,11 @@ Command eval_command() {
              with_choices<DetectorHead>({"--head", "HEAD",
                                          "detect: " + join(names_in<DetectorHead>()) + " (default: by shape)",
                                          into(options->head, choice_of<DetectorHead>)}),
+             with_choices<Pooling>({"--pooling", "HOW", "embed: mean (default), first or last of the positions",
+                                    into(options->pooling, choice_of<Pooling>)}),
              {"--predictions", "FILE", "write the detections as COCO results", into(options->predictions)}}},
            dataset_flags(*options),
+           input_flags(options->inputs),
            preprocess_flags(*options),
            {"Limits",
             {{"--budget", "TIME", "inference time for each image; those not reached count as wrong",
@@ -107,7 +80,9 @@ Command eval_command() {
              switch_flag("--ovic", "follow OVIC's protocol, and check the model against its rules", options->ovic),
              min_accuracy_flag(options->min_accuracy),
              {"--max-drop", "SHARE", "exit with 1 if it is further below the first result's, like 1%",
-              into(options->max_drop, share_of)}}},
+              into(options->max_drop, share_of)},
+             {"--max-error", "SHARE", "agree, embed: exit with 1 if the relative error is higher, like 2%",
+              into(options->max_error, share_of)}}},
            device_flags(options->device),
            outputs->flags()},
           [=] {

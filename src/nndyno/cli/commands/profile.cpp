@@ -20,6 +20,7 @@ Command profile_command() {
              {"--iterations", "N", "profile this many runs (default: a second's worth, from 3 to 200)",
               into(options->iterations, count_of)}}},
            input_flags(options->inputs),
+           preparation_flag_group(options->inputs),
            device_flags(options->device),
            outputs->flags()},
           [=] { return outputs->publish([&] { return profile(*options); }); }};

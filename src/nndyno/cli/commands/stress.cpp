@@ -85,6 +85,7 @@ Command stress_command() {
                                    into(options.reference, parse_target)}),
          {"--save", "DIR", "where those that fail go (default: nndyno-findings)", into(options.save)}}},
        input_flags(options.inputs),
+       preparation_flag_group(options.inputs),
        device_flags(options.device),
        flags->outputs.flags()},
       [=] { return run_stress(*flags); }};

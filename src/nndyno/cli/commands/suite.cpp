@@ -96,6 +96,7 @@ Command suite_command() {
          switch_flag("--compile-cache", "also time compiling with and without the runtime's cache",
                      options.compile_cache)}},
        input_flags(options.inputs),
+       preparation_flag_group(options.inputs),
        device_flags(options.device),
        outputs->flags()},
       [=] { return run_suite(*flags, *outputs); }};

@@ -66,6 +66,30 @@ LaunchPlan Schedule::plan(std::int64_t launch, Duration setup, std::span<const D
   return {.rounds = std::clamp(rounds, least, kMostRounds), .turn_time = kRound};
 }
 
+LaunchPlan Schedule::plan_samples(std::int64_t launch, Duration setup, std::span<const Duration> paces,
+                                  SampleSet samples) const {
+  constexpr Duration kLongestPass = 1500ms;  // that each process makes whole
+  const LaunchPlan usual = plan(launch, setup, paces);
+  const Duration slowest = std::max(std::ranges::max(paces), 1ns);
+  std::int64_t runs = usual.runs.value_or(std::numeric_limits<std::int64_t>::max());
+  if (usual.time || usual.rounds) {
+    std::int64_t fitting = (usual.time ? *usual.time : *usual.rounds * std::max(kRound, slowest)) / slowest;
+    // Each process goes on where the last one ended, so that together they time every sample.
+    const std::int64_t launches = options_.fixed_work() ? fixed_launches() : kUsualLaunches;
+    const std::int64_t share = (samples.count + launches - 1) / launches;
+    if (!options_.fixed_work()) {
+      const Duration room = limit_ / sources_ / kUsualLaunches - setup / std::ssize(paces);
+      const bool whole = samples.count * slowest <= std::min(kLongestPass, room);
+      fitting = std::max(fitting, whole ? samples.count : std::min(share, room / slowest));
+    } else if (samples.all_despite_duration) {
+      fitting = std::max(fitting, share);
+    }
+    runs = std::min(runs,
+                    fitting > samples.count ? fitting - fitting % samples.count : std::max<std::int64_t>(fitting, 1));
+  }
+  return {.runs = runs, .turn_runs = std::max<std::int64_t>({kRound / slowest, runs / kMostRounds, 1})};
+}
+
 LaunchPlan Schedule::plan_long_turns(const TimingState& now, Duration setup, std::int64_t count,
                                      LongTurns turns) const {
   const auto [least, unbroken] = turns;

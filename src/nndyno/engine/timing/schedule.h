@@ -28,6 +28,12 @@ struct LongTurns {
   auto operator<=>(const LongTurns&) const = default;
 };
 
+// What a source goes through, where that is more than one input.
+struct SampleSet {
+  std::int64_t count = 1;
+  bool all_despite_duration = false;  // a fixed duration stretches until each has been timed
+};
+
 struct Warmup {
   Duration cap{};
   Duration longest_run{};  // after a slower first run, the budget has room for timed runs alone
@@ -50,6 +56,10 @@ class Schedule {
 
   // `setup` is what starting these sources took, and `paces` what one run of each takes.
   LaunchPlan plan(std::int64_t launch, Duration setup, std::span<const Duration> paces) const;
+
+  // The same where each source must make the same runs, of the same samples.
+  LaunchPlan plan_samples(std::int64_t launch, Duration setup, std::span<const Duration> paces,
+                          SampleSet samples) const;
 
   // The same for `count` sources that need long turns.
   LaunchPlan plan_long_turns(const TimingState& now, Duration setup, std::int64_t count, LongTurns turns) const;

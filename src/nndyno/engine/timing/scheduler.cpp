@@ -82,6 +82,7 @@ class Scheduler {
       time_started(started, elapsed() - start);
       for (RoundSource* source : started) source->stop();
     }
+    first_sample_ += sample_runs_.value_or(0);
   }
 
   std::size_t start_those_that_fit(std::span<RoundSource*> waiting) {
@@ -107,16 +108,20 @@ class Scheduler {
     std::vector<WorkLeft> work;
     std::vector<Duration> paces;
     std::optional<LongTurns> long_turns;
+    SampleSet samples;
     for (RoundSource* source : started) {
       if (!source->active()) continue;
       work.push_back({source});
       paces.push_back(source->pace());
       long_turns = std::max(long_turns, source->long_turns());
+      if (source->samples().count > samples.count) samples = source->samples();
     }
     if (work.empty()) return;
     const LaunchPlan plan =
         long_turns ? schedule_.plan_long_turns({state_.launches, elapsed()}, setup, std::ssize(work), *long_turns)
-                   : schedule_.plan(state_.launches, setup, paces);
+        : samples.count > 1 ? schedule_.plan_samples(state_.launches, setup, paces, samples)
+                            : schedule_.plan(state_.launches, setup, paces);
+    sample_runs_ = samples.count > 1 ? plan.runs : std::nullopt;
     const auto cpu = shared_cpu(work);
     for (WorkLeft& left : work) left = {left.source, plan.runs, plan.time};
     for (std::int64_t round = 0; round != plan.rounds && std::ranges::any_of(work, &WorkLeft::any);) {
@@ -128,6 +133,10 @@ class Scheduler {
     }
   }
 
+  std::optional<std::int64_t> next_sample(const WorkLeft& left) const {
+    return sample_runs_ ? std::optional(first_sample_ + *sample_runs_ - *left.runs) : std::nullopt;
+  }
+
   Duration wake_time() const { return std::min<Duration>(2 * context_.round_trip.value_or(0ns), 100ms); }
 
   // Each of these three returns how many rounds it took.
@@ -136,8 +145,8 @@ class Scheduler {
     for (WorkLeft& left : work) {
       if (!left.any()) continue;
       const Duration start = elapsed();
-      const std::int64_t runs =
-          left.source->take({least(left.runs, plan.turn_runs), least(left.time, plan.turn_time), cpu, start});
+      const std::int64_t runs = left.source->take(
+          {least(left.runs, plan.turn_runs), least(left.time, plan.turn_time), cpu, start, {}, next_sample(left)});
       left.spend(runs, elapsed() - start);
     }
     return 1;
@@ -173,7 +182,8 @@ class Scheduler {
         Turn& turn = turns.emplace_back(Turn{.runs = least(left.runs, plan.turn_runs),
                                              .time = least(left.time, plan.turn_time),
                                              .cpu = cpu,
-                                             .wake = wake});
+                                             .wake = wake,
+                                             .first_sample = next_sample(left)});
         planned += reserve(left, turn);
         takers.emplace_back(left.source)->order(turn);
       }
@@ -234,6 +244,8 @@ class Scheduler {
   TimingState state_;
   Duration began_ = context_.clock();
   bool interleaved_ = true;
+  std::int64_t first_sample_ = 0;            // of this launch
+  std::optional<std::int64_t> sample_runs_;  // how many each source makes in it, if they go through samples
 };
 
 }  // namespace

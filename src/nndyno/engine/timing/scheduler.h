@@ -14,7 +14,8 @@ struct Turn {
   std::optional<Duration> time;
   std::optional<std::int32_t> cpu;
   Duration at{};
-  Duration wake{};  // untimed runs first, for a device that has been idle
+  Duration wake{};                           // untimed runs first, for a device that has been idle
+  std::optional<std::int64_t> first_sample;  // counted round and round
 };
 
 // One thing that is timed, in one process after another.
@@ -38,6 +39,7 @@ class RoundSource {
   virtual std::optional<std::int32_t> only_cpu() const = 0;  // where it last ran, if it has one thread
   virtual std::int64_t memory_needed() const = 0;
   virtual std::optional<LongTurns> long_turns() const = 0;
+  virtual SampleSet samples() const { return {}; }
 
   virtual Basis basis() const = 0;
   virtual RoundMedians rounds(Basis of) const = 0;

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <numeric>
 
 #include "nndyno/core/wording.h"
 #include "nndyno/engine/timing/denormals.h"
@@ -18,16 +19,6 @@ constexpr std::int64_t kMostStoredSamples = 20000;
 constexpr Duration kForever = 24h * 365;
 constexpr Duration kLongestRequest = 1s;  // so that a crash loses little, and a hang is soon told from work
 
-// The inputs with their shapes, if those are the same in every step.
-std::vector<TensorInfo> common_shapes(const std::vector<protocol::Step>& steps) {
-  std::vector<TensorInfo> infos = infos_of(steps.front().inputs);
-  const auto same_shape = [](const Tensor& tensor, const TensorInfo& info) { return tensor.info.shape == info.shape; };
-  for (const protocol::Step& step : steps) {
-    if (!std::ranges::equal(step.inputs, infos, same_shape)) return {};
-  }
-  return infos;
-}
-
 // Those of the rounds that one request stood for, up to where the timings settled.
 void add_medians(std::vector<double>& medians, const std::vector<Duration>& samples, std::int64_t rounds) {
   const std::ptrdiff_t each = (std::ssize(samples) + rounds - 1) / rounds;
@@ -35,6 +26,16 @@ void add_medians(std::vector<double>& medians, const std::vector<Duration>& samp
     const auto last = first + std::min(each, samples.end() - first);
     medians.push_back(median_ns(std::vector(std::exchange(first, last), last)));
   }
+}
+
+// A first axis is a batch if the outputs have it too.
+std::int64_t batch_of(const Result& result) {
+  if (result.samples && result.samples->batch > 1) return result.samples->batch;
+  if (!result.inputs || !result.outputs || result.outputs->empty() || result.cycle) return 1;
+  if (result.samples && result.samples->by_size) return 1;  // it may vary
+  const auto input = std::ranges::find_if(*result.inputs, [](const TensorInfo& any) { return any.shape.size() > 1; });
+  const Shape& output = result.outputs->front().shape;
+  return input != result.inputs->end() && !output.empty() && output[0] == input->shape[0] ? output[0] : 1;
 }
 
 template <class Value>
@@ -71,8 +72,11 @@ void TimedJob::start(const Warmup& warmup) {
   guarded([&] {
     begin_process();
     const bool slow = latency_ > warmup.longest_run;
-    if (!slow || options_->warmup_runs || options_->warmup_time) warm_up(warmup.cap);
     Worker& worker = session_->worker();
+    const bool unwarmed = options_->warmup_runs || options_->warmup_time == 0ns;
+    if (!slow && !unwarmed)
+      processes_.back().warmup_runs = mode().warm_up(worker, std::min<Duration>(warmup.longest_run / 8, 2s));
+    if (!slow || options_->warmup_runs || options_->warmup_time) warm_up(warmup.cap);
     processes_.back().memory = worker.call(protocol::ReadMemory{});
     if (processes_.size() == 1 && latency_ < warmup.longest_run / 2 && !mode().times_its_writes())
       warn_of_denormals(worker, latency_, job_->result);
@@ -97,6 +101,8 @@ void TimedJob::begin_process() {
   job_->result.inputs = infos_of(bind.steps.front().inputs);
   processes_.push_back({.load_ns = session.load_time(), .compile_ns = session.compile_time()});
 
+  if (job_->result.samples) job_->result.samples->fixed_shapes = session.fixed_shapes();
+  mode().note_steps(bind.steps);
   session.worker().call(bind);
   if (!mode().times_its_writes()) bind.steps.clear();  // they may be gigabytes, and the outputs are yet to come
   latency_ = session.worker().call(protocol::TimeSequential{{.most_runs = 1, .warm_up = true}}).samples.at(0);
@@ -134,7 +140,7 @@ void TimedJob::warm_up(Duration cap) {
     runs += std::ssize(times.samples);
     add_medians(medians, times.samples, rounds);
   }
-  if (!fixed && medians.size() > 2 && !has_settled(medians)) ++unsettled_;
+  if (!fixed && samples().count == 1 && medians.size() > 2 && !has_settled(medians)) ++unsettled_;
 }
 
 protocol::RoundTimes TimedJob::receive(const Round& round) {
@@ -143,6 +149,10 @@ protocol::RoundTimes TimedJob::receive(const Round& round) {
   if (times.samples.empty() && long_turns()) return times;  // the last part may hold none
   if (times.samples.empty()) throw protocol::malformed();
   latency_ = Duration(std::llround(median_ns(times.samples)));
+  if (samples().count > 1) {  // one round's samples say little of the next's
+    sampled_time_ = std::reduce(times.samples.begin(), times.samples.end(), sampled_time_);
+    latency_ = sampled_time_ / (sampled_runs_ += std::ssize(times.samples));
+  }
   cpu_ = times.cpu;
   return times;
 }
@@ -155,7 +165,9 @@ Round TimedJob::round_for(const Turn& turn, std::int64_t runs_done, Duration tim
           .most_runs = turn.runs.value_or(std::numeric_limits<std::int64_t>::max()) - runs_done,
           .lead_in = lead_in ? 1 : 0,
           .lead_in_time = lead_in ? turn.wake : 0ns,
-          .rewrite_inputs = job_->result.in_force->run_consumes_inputs};
+          .rewrite_inputs = job_->result.in_force->run_consumes_inputs,
+          .first_step =
+              turn.first_sample && samples().count > 1 ? std::optional(*turn.first_sample + runs_done) : std::nullopt};
 }
 
 void TimedJob::order(const Turn& turn) {
@@ -235,6 +247,19 @@ void TimedJob::count(protocol::RoundTimes& times, RoundRecord& record, std::vect
   }
 }
 
+RoundMedians TimedJob::rounds(Basis of) const {
+  if (of == Basis::throughput) return times_per_request(processes_);
+  return samples().count > 1 ? mode().process_times() : round_medians(processes_);
+}
+
+Estimate TimedJob::figure() const {
+  if (basis() == Basis::throughput) return throughput_estimate(processes_);
+  if (samples().count == 1) return median();
+  std::vector<double> times;
+  for (const std::vector<double>& one : mode().process_times()) times.insert(times.end(), one.begin(), one.end());
+  return geometric_mean(times);
+}
+
 std::int64_t TimedJob::memory_needed() const {
   if (!processes_.empty() && processes_.back().memory) {
     const MemoryUse& used = *processes_.back().memory;
@@ -273,6 +298,8 @@ void TimedJob::finish() {
   if (timed()) result.latency = latency_of(distribution_, median());
   result.processes = processes_;
   if (timed()) mode().finish(result);
+  if (const std::int64_t items = batch_of(result); timed() && items > 1)
+    result.costs->items_per_second = static_cast<double>(items) * *result.costs->runs_per_second;
   for (ProcessRecord& process : *result.processes) {
     for (RoundRecord& round : process.rounds) {
       if (distribution_.count() > kMostStoredSamples) round.samples_ns.reset();

@@ -39,12 +39,11 @@ class TimedJob final : public RoundSource {
   }
   std::int64_t memory_needed() const override;
   std::optional<LongTurns> long_turns() const override { return mode().long_turns(latency_); }
+  SampleSet samples() const override { return mode().samples(); }
 
   Basis basis() const override { return mode().basis(); }
-  RoundMedians rounds(Basis of) const override {
-    return of == Basis::latency ? round_medians(processes_) : times_per_request(processes_);
-  }
-  Estimate figure() const override { return basis() == Basis::latency ? median() : throughput_estimate(processes_); }
+  RoundMedians rounds(Basis of) const override;
+  Estimate figure() const override;
 
   Job& job() const { return *job_; }
   Estimate median() const { return median_estimate(distribution_, round_medians(processes_)); }
@@ -76,6 +75,8 @@ class TimedJob final : public RoundSource {
   Distribution distribution_;
   protocol::CopyTimes copies_;
   Duration latency_{};
+  Duration sampled_time_{};
+  std::int64_t sampled_runs_ = 0;
   Duration cpu_time_{};
   Duration wall_time_{};
   Duration foreign_time_{};

@@ -7,6 +7,7 @@
 #include <cstring>
 #include <map>
 
+#include "nndyno/core/rows.h"
 #include "nndyno/core/wording.h"
 #include "nndyno/formats/onnx/file.h"
 #include "nndyno/formats/onnx/tensor.h"

@@ -7,24 +7,28 @@
 
 #include "nndyno/core/wording.h"
 #include "nndyno/engine/each_device.h"
+#include "nndyno/engine/facts.h"
 #include "nndyno/engine/record.h"
 #include "nndyno/engine/same_answer.h"
 #include "nndyno/engine/timing/compile_cache.h"
 #include "nndyno/engine/timing/paired.h"
 #include "nndyno/measure/bench/sweep.h"
 #include "nndyno/samples/fit.h"
-#include "nndyno/samples/inputs.h"
+#include "nndyno/samples/model_samples.h"
 #include "nndyno/samples/value_file.h"
 #include "nndyno/store/folder.h"
 
 namespace nndyno {
 namespace {
 
-// What the targets of one model share at one shape: the inputs, made for the first to ask, and the first answer.
+// What the targets of one model share at one shape: the inputs, made for the first to ask, and the first's answers.
 struct Entry {
-  std::optional<Inputs> inputs;
+  std::optional<Draw> draw;
+  SampleRecord record;
+  bool generated = false;
   Job* reference = nullptr;
-  std::vector<Tensor> answer;
+  std::vector<std::vector<Tensor>> answers;  // to the first runs of the draw
+  std::size_t answer_bytes = 0;
 };
 
 // Targets that call different signatures or methods run different functions.
@@ -38,6 +42,7 @@ class Bench {
     Document document = begin_document("bench", device_, options_.device);
     record_timing(document.settings, options_.timing);
     record_inputs(document, options_.inputs);
+    warn_of_idle_flags(document, options_.inputs);
     record_variations(document.settings, options_);
     jobs_ = plan_jobs(find_models(options_.models, device_, {options_.targets, device_}), options_.targets, device_);
     conditions_ = spread_jobs(jobs_, options_, device_);
@@ -58,19 +63,22 @@ class Bench {
       if (options_.compile_cache && job.runnable()) time_cache(job);
     }
     for (const auto& [job, disagreement] : disagreements_) judge(*job, disagreement);
+    if (options_.tolerance) note_unchecked_samples();
     for (auto& [job, warning] : unchecked_) {
       if (options_.tolerance && job->runnable())
         job->result.fail_check("--tolerance cannot be held: " + warning.message);
       job->result.warnings.push_back(std::move(warning));
     }
     warn_of_precisions(document.warnings);
+    count_single_items();
     finish_document(document, jobs_, device_);
     return document;
   }
 
  private:
   struct Disagreement {
-    std::size_t step;
+    std::size_t step;  // of a cycle
+    std::size_t run;   // of its draw
     std::string problem;
   };
 
@@ -118,62 +126,113 @@ class Bench {
     const auto& [concurrency, rate] = conditions_[place_of(job)].traffic;
     if (rate) return timing_at_rate(concurrency.value_or(1), *rate);
     if (concurrency) return concurrent_timing(*concurrency);
-    if (options_.cycles.empty()) return sequential_timing(options_.timing.pause);
+    if (options_.cycles.empty()) {
+      SampleTimingOptions timing{.pause = options_.timing.pause};
+      if (options_.tolerance) {
+        timing.later_outputs = [&](protocol::StepOutputs later) {
+          return take_answer(job, 0, later.step, std::move(later.outputs));
+        };
+      }
+      return sample_timing(std::move(timing));
+    }
     std::vector<std::string> labels;
     for (const InputChoice& choice : choices_of(job)) labels.push_back(choice.label);
-    return cycling_timing(options_.timing.pause, labels,
-                          [&](protocol::StepOutputs later) { take_answer(job, later.step, std::move(later.outputs)); });
+    return cycling_timing(options_.timing.pause, labels, [&](protocol::StepOutputs later) {
+      take_answer(job, later.step, 0, std::move(later.outputs));
+    });
   }
 
   Workload workload_for(Job& job) {
-    return {.steps =
-                [&](const std::vector<TensorInfo>& declared) {
-                  std::vector<protocol::Step> steps(choices_of(job).size());
-                  for (std::size_t i = 0; i < steps.size(); ++i) steps[i].inputs = inputs_for(job, i, declared);
-                  return steps;
-                },
-            .mode = mode_for(job),
-            .first_outputs = [&](std::vector<Tensor> outputs) { take_answer(job, 0, std::move(outputs)); },
-            .run_failure_hint =
-                [&] { return entry_of(job).inputs->generated ? fmt::format("; {}", kGeneratedInputsHint) : ""; },
-            .group = conditions_[place_of(job)].group};
+    return {
+        .steps = [&](const std::vector<TensorInfo>& declared) { return steps_for(job, declared); },
+        .mode = mode_for(job),
+        .first_outputs = [&](std::vector<Tensor> outputs) { take_answer(job, 0, 0, std::move(outputs)); },
+        .run_failure_hint = [&] { return entry_of(job).generated ? fmt::format("; {}", kGeneratedInputsHint) : ""; },
+        .group = conditions_[place_of(job)].group};
   }
 
-  std::vector<Tensor> inputs_for(Job& job, std::size_t step, const std::vector<TensorInfo>& declared) {
-    Entry& entry = entry_of(job, step);
-    if (entry.inputs) {
+  std::vector<protocol::Step> steps_for(Job& job, const std::vector<TensorInfo>& declared) {
+    std::vector<protocol::Step> steps;
+    for (std::size_t step = 0; step < choices_of(job).size(); ++step) {
+      Entry& entry = entry_of(job, step);
+      if (!entry.draw) draw_samples(job, choices_of(job)[step], declared, entry);
       try {
-        return in_order_of(declared, entry.inputs->tensors);
+        for (const std::vector<Tensor>& run : entry.draw->runs) steps.push_back({in_order_of(declared, run)});
       } catch (const Error& error) {
         if (!across_models_) throw;
         throw bad_input(fmt::format("--tolerance gives every model the first one's inputs: {}", error.what()));
       }
     }
-    const auto& [label, options] = choices_of(job)[step];
-    try {
-      entry.inputs = make_inputs(declared, options, functions_.size() > 1);
-    } catch (const Error& error) {
-      if (label.empty()) throw;
-      throw Error(error.kind(), fmt::format("it cannot run at {}: {}", label, error.what()));
-    }
-    std::ranges::copy(entry.inputs->warnings, std::back_inserter(job.result.warnings));
-    return entry.inputs->tensors;
+    if (!job.result.samples) job.result.samples = entry_of(job).record;
+    return steps;
   }
 
-  void take_answer(Job& job, std::size_t step, std::vector<Tensor> outputs) {
+  // Every model gets the samples that the first one could read.
+  void draw_samples(Job& job, const InputChoice& choice, const std::vector<TensorInfo>& declared, Entry& entry) try {
+    ModelSamples samples(declared, choice.options, facts_of(*job.model, jobs_.front().model.get()),
+                         functions_.size() > 1);
+    require(options_.cycles.empty() || samples.size() == 1,
+            "--cycle sets the shapes of one sample, and --input has several");
+    const Draw*& first = first_draws_[{choice.label, samples.record().count}];
+    entry.draw = samples.draw(first);
+    if (first == nullptr) first = &*entry.draw;
+    entry.record = samples.record();
+    entry.record.broken = std::ssize(entry.draw->broken);
+    entry.generated = samples.generated();
+    std::ranges::copy(samples.warnings(), std::back_inserter(job.result.warnings));
+    if (entry.record.broken > 0)
+      job.result.warnings.push_back(
+          counted_warning("broken_samples", "samples that could not be used", entry.draw->broken));
+  } catch (const Error& error) {
+    if (choice.label.empty()) throw;
+    throw Error(error.kind(), fmt::format("it cannot run at {}: {}", choice.label, error.what()));
+  }
+
+  // Returns whether the answer to the next run is wanted.
+  bool take_answer(Job& job, std::size_t step, std::size_t run, std::vector<Tensor> outputs) {
+    constexpr std::size_t kMostAnswerBytes = 256 << 20;
     Entry& entry = entry_of(job, step);
-    if (options_.save_outputs && step == 0) save(outputs, Path(*options_.save_outputs) / std::to_string(place_of(job)));
-    if (std::ranges::any_of(outputs, has_non_finite)) {
+    const bool first = step == 0 && run == 0;
+    if (options_.save_outputs && first) save(outputs, Path(*options_.save_outputs) / std::to_string(place_of(job)));
+    if (run == 0 && std::ranges::any_of(outputs, has_non_finite)) {
       job.result.warnings.push_back(
           {"non_finite_output", "the outputs hold NaN or infinity, which can run at another speed than real values"});
     }
-    if (entry.reference != nullptr && entry.reference != &job && step == 0) note_unreadable(entry.answer, job);
-    if (entry.reference == nullptr) {
-      entry.reference = &job;
-      entry.answer = std::move(outputs);
-    } else if (entry.reference != &job && !disagreements_.contains(&job)) {
-      if (auto problem = check_agreement(entry.answer, outputs, tolerance(*entry.reference, job), job.result))
-        disagreements_[&job] = {step, std::move(*problem)};
+    if (entry.reference == nullptr) entry.reference = &job;
+    if (entry.reference == &job) {
+      for (const Tensor& output : entry.answers.emplace_back(std::move(outputs)))
+        entry.answer_bytes += output.data.size();
+      return entry.answer_bytes < kMostAnswerBytes;
+    }
+    if (first) note_unreadable(entry.answers.front(), job);
+    if (disagreements_.contains(&job) || run >= entry.answers.size()) return false;
+    if (auto problem = check_agreement(entry.answers[run], outputs, tolerance(*entry.reference, job), job.result))
+      disagreements_[&job] = {step, run, std::move(*problem)};
+    return true;
+  }
+
+  void note_unchecked_samples() {
+    for (Job& job : jobs_) {
+      if (!job.result.latency || entry_of(job).reference == &job) continue;
+      const Entry& entry = entry_of(job);
+      const std::int64_t checked =
+          std::min(std::ssize(entry.answers) * entry.record.batch, std::ssize(entry.draw->samples));
+      const std::int64_t asked = std::min(entry.record.count, options_.inputs.count.value_or(INT64_MAX));
+      if (checked >= asked) continue;
+      unchecked_[&job] = {
+          "unchecked_samples",
+          fmt::format("only {} of the {} samples were compared; {}", checked, asked,
+                      entry.record.broken > 0 ? "mend or remove the broken ones"
+                                              : "use `nndyno eval --task agree`, or fewer with --input-count")};
+    }
+  }
+
+  // Beside a batch, a run of one item has that figure too.
+  void count_single_items() {
+    const auto has_it = [](const Job& job) { return job.result.costs && job.result.costs->items_per_second; };
+    if (std::ranges::none_of(jobs_, has_it)) return;
+    for (Job& job : jobs_) {
+      if (job.result.costs && !has_it(job)) job.result.costs->items_per_second = job.result.costs->runs_per_second;
     }
   }
 
@@ -200,7 +259,7 @@ class Bench {
 
   void time_cache(Job& job) {
     try {
-      job.result.reason = time_compile_cache(device_, job, entry_of(job).inputs->tensors);
+      job.result.reason = time_compile_cache(device_, job, entry_of(job).draw->runs.front());
       if (job.result.reason) job.result.status = Status::wrong_output;
     } catch (const Error& error) {
       job.result.fail(error);
@@ -208,27 +267,27 @@ class Bench {
   }
 
   // A model that draws random numbers disagrees with itself.
-  bool is_random(Entry& entry) {
+  bool is_random(Entry& entry, std::size_t run) {
     try {
       Job again = *entry.reference;
       Session session(device_, again, {.shapes = [&](const auto& declared) {
-                        return infos_of(in_order_of(declared, entry.inputs->tensors));
+                        return infos_of(in_order_of(declared, entry.draw->runs[run]));
                       }});
-      const auto outputs = session.infer(in_order_of(session.inputs(), entry.inputs->tensors));
-      return check_agreement(entry.answer, outputs, tolerance(again, again), again.result).has_value();
+      const auto outputs = session.infer(in_order_of(session.inputs(), entry.draw->runs[run]));
+      return check_agreement(entry.answers[run], outputs, tolerance(again, again), again.result).has_value();
     } catch (const Error&) {
       return false;  // no excuse was found
     }
   }
 
   void judge(Job& job, const Disagreement& disagreement) {
-    const auto& [step, problem] = disagreement;
+    const auto& [step, run, problem] = disagreement;
     Entry& entry = entry_of(job, step);
     const std::string shape = options_.cycles.empty() ? "" : " at " + choices_of(job)[step].label;
     const std::string message =
         fmt::format("against {}{}, {}", across_models_ ? entry.reference->result.name : entry.reference->result.target,
                     shape, problem);
-    if (is_random(entry)) {
+    if (is_random(entry, run)) {
       unchecked_[&job] = {"random_outputs",
                           "the model's outputs differ from one process to the next, so they cannot be compared"};
       job.result.output_checks.reset();
@@ -264,6 +323,7 @@ class Bench {
   bool across_models_ = false;
   std::set<Function> functions_;
   std::map<std::pair<Function, std::string>, Entry> entries_;
+  std::map<std::pair<std::string, std::int64_t>, const Draw*> first_draws_;  // by label, and the count of samples
   std::map<Job*, Disagreement> disagreements_;
   std::map<Job*, Warning> unchecked_;  // why its outputs, or some, were not compared
 };

@@ -20,6 +20,7 @@ struct Axis {
   Varied kind = Varied::option;
   std::string key;
   std::vector<std::string> values;
+  bool follows = false;  // it moves with the sweep before it
 
   std::string text(std::size_t at) const { return key + "=" + values[at]; }
   bool shapes_inputs() const { return kind == Varied::shape || kind == Varied::dimension; }
@@ -67,6 +68,10 @@ std::string one_spelling(Varied kind, const std::string& value) {
   throw bad_input(fmt::format("'{}' is not a {}number of 0 or more", value, kind == Varied::rate ? "" : "whole "));
 }
 
+bool follows_another(const Variation& sweep, const BenchOptions& options) {
+  return std::ranges::count(options.sweeps_together, sweep.key) > 0;
+}
+
 Axis axis_of(const Variation& variation, bool cycled, const std::vector<Job>& jobs, Device& device) try {
   const auto& [key, values] = variation;
   VariedKinds kinds = varied_kinds_of(jobs);
@@ -80,9 +85,7 @@ Axis axis_of(const Variation& variation, bool cycled, const std::vector<Job>& jo
   }
   Axis axis{kinds.at(key), key};
   for (const std::string& given : values) {
-    const std::string value = one_spelling(axis.kind, given);
-    if (!cycled && std::ranges::count(axis.values, value) > 0) throw bad_input(value + " is given twice");
-    axis.values.push_back(value);
+    axis.values.push_back(one_spelling(axis.kind, given));
   }
   return axis;
 } catch (const Error& error) {
@@ -143,8 +146,10 @@ class Spread {
       : options_(options), device_(device), rivals_(std::ranges::count_if(jobs, &Job::runnable) > 1) {
     for (const Variation& sweep : options.sweeps) {
       sweeps_.push_back(axis_of(sweep, false, jobs, device));
-      points_ *= sweep.values.size();
+      sweeps_.back().follows = follows_another(sweep, options);
+      if (!sweeps_.back().follows) points_ *= sweep.values.size();
     }
+    refuse_repeats();
     for (const Variation& cycle : options.cycles) cycles_.push_back(axis_of(cycle, true, jobs, device));
   }
 
@@ -156,7 +161,7 @@ class Spread {
     InputChoice inputs{.options = options_.inputs};
     Point record{job.result.name, job.result.target};
     for (std::size_t stride = points_; const Axis& axis : sweeps_) {
-      stride /= axis.values.size();
+      if (!axis.follows) stride /= axis.values.size();
       const std::size_t at = point / stride % axis.values.size();
       record.values[axis.key] = axis.values[at];
       if (axis.shapes_inputs()) choose(inputs, axis, at, *job.model);
@@ -178,6 +183,21 @@ class Spread {
   }
 
  private:
+  // Sweeps that move together may each repeat a value, but not all at once.
+  void refuse_repeats() const {
+    for (auto first = sweeps_.begin(); first != sweeps_.end();) {
+      const auto end = std::find_if(first + 1, sweeps_.end(), [](const Axis& axis) { return !axis.follows; });
+      std::set<std::string> seen;
+      for (std::size_t at = 0; at < first->values.size(); ++at) {
+        std::vector<std::string> values;
+        for (const Axis& axis : std::span(first, end)) values.push_back(axis.values[at]);
+        if (!seen.insert(join(values, " with ")).second)
+          throw bad_input(fmt::format("--sweep {}: {} is given twice", first->key, join(values, " with ")));
+      }
+      first = end;
+    }
+  }
+
   const BenchOptions& options_;
   Device& device_;
   bool rivals_;
@@ -201,7 +221,10 @@ void check_variations(const BenchOptions& options) {
   };
   for (std::size_t points = 1; const Variation& sweep : options.sweeps) {
     check("--sweep", sweep);
-    points *= sweep.values.size();
+    const bool follows = follows_another(sweep, options);
+    if (follows && (&sweep == options.sweeps.data() || sweep.values.size() != (&sweep - 1)->values.size()))
+      throw bad_input(fmt::format("--together: {} needs as many values as the sweep that it moves with", sweep.key));
+    if (!follows) points *= sweep.values.size();
     if (points > kMostPoints) throw bad_input(fmt::format("the sweeps multiply to more than {} points", kMostPoints));
   }
   for (const Variation& cycle : options.cycles) {
@@ -219,6 +242,7 @@ void record_variations(Settings& settings, const BenchOptions& options) {
   if (const auto concurrency = options.traffic.concurrency) settings["concurrency"] = std::to_string(*concurrency);
   if (const auto rate = options.traffic.rate) settings["rate"] = fmt::format("{}", *rate);
   for (const auto& [key, values] : options.sweeps) settings["sweep." + key] = join(values, ",");
+  if (!options.sweeps_together.empty()) settings["sweeps_together"] = join(options.sweeps_together, ",");
   for (const auto& [key, values] : options.cycles) settings["cycle." + key] = join(values, ",");
 }
 

@@ -17,6 +17,7 @@ std::span<const ProcessRecord> processes_of(const Result& result) {
 }
 
 std::vector<double> round_times(const ProcessRecord& process) {
+  if (process.sample_mean_ns) return {*process.sample_mean_ns};  // its rounds differ by their samples
   std::vector<double> times(process.rounds.size());
   std::ranges::transform(process.rounds, times.begin(),
                          [](const RoundRecord& round) { return std::max(round.median_ns, 1.0); });

@@ -19,7 +19,7 @@ struct Batch {
   std::vector<std::uint32_t> checksums;  // for each sample, broken or not
 };
 
-// Reads each sample once, on every CPU. `places` are in task.samples().
+// Reads each sample once, on every CPU. `places` are in the task's samples.
 Batch prepare_batch(const Task& task, std::span<const std::int32_t> places, std::span<const Recipe> recipes);
 
 // Hands out a task's samples in batches. Where decoding images takes a good part of the time, most batches are run

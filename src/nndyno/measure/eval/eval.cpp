@@ -2,50 +2,22 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
 #include <numeric>
 
 #include "nndyno/core/wording.h"
 #include "nndyno/engine/each_device.h"
+#include "nndyno/engine/facts.h"
 #include "nndyno/engine/record.h"
 #include "nndyno/measure/eval/check.h"
 #include "nndyno/measure/eval/evaluate.h"
+#include "nndyno/measure/eval/options.h"
 #include "nndyno/measure/eval/verdicts.h"
-#include "nndyno/samples/coco.h"
 #include "nndyno/store/sha256.h"
-#include "nndyno/tasks/image/image_task.h"
-#include "nndyno/tasks/image/ovic.h"
 #include "nndyno/tasks/registry.h"
 
 namespace nndyno {
 namespace {
-
-void record_settings(Settings& settings, const EvalOptions& options) {
-  settings["task"] = name_of(options.task);
-  settings["images"] = options.images;
-  if (options.truth) settings["truth"] = *options.truth;
-  if (options.labels) settings["labels"] = *options.labels;
-  if (options.output_name) settings["output_name"] = *options.output_name;
-  if (options.head) settings["head"] = name_of(*options.head);
-  if (options.ignore_label) settings["ignore_label"] = std::to_string(*options.ignore_label);
-  if (options.budget) settings["budget"] = duration_text(*options.budget);
-  if (options.ovic) settings["ovic"] = "true";
-  if (options.min_accuracy) settings["min_accuracy"] = fmt::format("{}", *options.min_accuracy);
-  if (options.max_drop) settings["max_drop"] = fmt::format("{}", *options.max_drop);
-}
-
-void check_options(const EvalOptions& options, const Task& task, std::size_t jobs) {
-  const char* const hint = "give --truth, or a folder for each class";
-  if (!task.has_truth() && (options.min_accuracy || options.max_drop || options.check_preprocess)) {
-    throw bad_input(fmt::format("--min-accuracy, --max-drop and --check-preprocess need a truth; {}", hint));
-  }
-  if (!task.has_truth() && jobs == 1 && !options.predictions && !options.ovic) {
-    throw bad_input(fmt::format("there is nothing to compare with; {}, or a second model or target", hint));
-  }
-  if (options.max_drop && jobs == 1) throw bad_input("--max-drop needs a second model or target");
-  if (options.predictions && (!task_kind(options.task).writes_predictions || jobs > 1)) {
-    throw bad_input("--predictions needs --task detect, and one model on one target");
-  }
-}
 
 // With several models, such a flag may be meant for only some of them.
 void refuse_idle_flags(const Task& task, std::span<const ScoredJob> jobs) {
@@ -59,35 +31,70 @@ void refuse_idle_flags(const Task& task, std::span<const ScoredJob> jobs) {
 }
 
 // They travel in the result, so that a report needs no other file.
-void add_thumbnails(std::span<Flip> flips, const Task& task) {
-  constexpr std::size_t kMost = 24;
-  for (Flip& flip : flips.first(std::min(flips.size(), kMost))) flip.thumbnail = task.thumbnail(flip.image);
+void add_thumbnails(EvalRecord& evaluation, const Task& task) {
+  constexpr std::size_t kMostFlips = 24;
+  constexpr std::size_t kMostWorst = 12;
+  const auto first = [](auto& all, std::size_t most) { return std::span(all).first(std::min(all.size(), most)); };
+  if (evaluation.comparison) {
+    for (Flip& flip : first(evaluation.comparison->flips, kMostFlips)) flip.thumbnail = task.thumbnail(flip.image);
+  }
+  if (evaluation.worst) {
+    for (WorstSample& each : first(evaluation.worst->samples, kMostWorst)) each.thumbnail = task.thumbnail(each.sample);
+  }
+}
+
+FirstModel first_of(const std::vector<ModelPtr>& models) {
+  const auto first = std::ranges::find_if(models, [](const ModelPtr& model) { return !model->error; });
+  if (first == models.end()) return {};
+  const std::vector<Signature>& signatures = (*first)->summary.signatures;
+  return {signatures.empty() ? std::vector<TensorInfo>() : signatures.front().inputs, facts_of(**first)};
+}
+
+// In the order of their files.
+std::vector<std::int32_t> chosen_samples(const Task& task, const InputOptions& options) {
+  std::vector<std::int32_t> chosen(std::min<std::size_t>(task.sample_count(), options.count.value_or(INT64_MAX)));
+  std::iota(chosen.begin(), chosen.end(), 0);
+  if (chosen.size() < task.sample_count()) std::copy_n(task.order(options.seed).begin(), chosen.size(), chosen.begin());
+  std::ranges::sort(chosen);
+  return chosen;
 }
 
 class Eval {
  public:
-  Eval(const EvalOptions& options, const Task& task)
-      : options_(options), task_(&task), device_(options.device), order_(task_->samples().size()), unread_(order_) {
-    std::iota(order_.begin(), order_.end(), 0);
-  }
+  explicit Eval(const EvalOptions& options)
+      : options_(options),
+        device_(options.device),
+        models_(find_models(options.models, device_, {options.targets, device_})) {}
 
-  Document run() {
+  Document run() { return run(*task_kind(options_.task).make_task(options_, first_of(models_))); }
+
+  Document run(const Task& task) {
+    task_ = &task;
+    unread_ = order_ = chosen_samples(task, options_.inputs);
     Document document = begin_document("eval", device_, options_.device);
-    record_settings(document.settings, options_);
-    std::ranges::copy(task_->warnings(), std::back_inserter(document.warnings));
-    std::vector<Job> jobs =
-        plan_jobs(find_models(options_.models, device_, {options_.targets, device_}), options_.targets, device_);
+    record_options(document, options_);
+    std::vector<Job> jobs = plan_jobs(models_, options_.targets, device_);
     const auto meant = [](const Job& job) { return job.result.status != Status::skipped; };
     check_options(options_, *task_, std::ranges::count_if(jobs, meant));
     first_ = std::ranges::find_if(jobs, meant) - jobs.begin();
     scored_.reserve(jobs.size());
-    for (Job& job : jobs) scored_.emplace_back(job, *task_, options_).start(device_);
+    for (Job& job : jobs) {
+      scored_.emplace_back(job, task, options_, order_.size())
+          .start(device_, facts_of(*job.model, models_.front().get()));
+    }
     refuse_idle_flags(*task_, scored_);
 
-    while (!unread_.empty() && std::ranges::any_of(scored_, &ScoredJob::running)) run_batch();
-    if (broken_.size() == order_.size()) throw bad_input("no image could be read; the first: " + broken_.front());
+    for (BatchReader reader(task, options_.budget.has_value());
+         !unread_.empty() && std::ranges::any_of(scored_, &ScoredJob::running);)
+      run_batch(reader);
+    const SampleKind kind =
+        options_.inputs.files.empty() ? SampleKind::images : kind_of_samples(options_.inputs.files[0].path);
+    if (broken_.size() == order_.size())
+      throw bad_input(fmt::format("no {} could be read; the first: {}", kind == SampleKind::images ? "image" : "sample",
+                                  broken_.front()));
+    std::ranges::move(task.warnings(), std::back_inserter(document.warnings));
     LeftOut left_out = task_->left_out();
-    left_out.add_broken(broken_);
+    left_out.add_broken(broken_, kind);
     std::ranges::copy(left_out.warnings(), std::back_inserter(document.warnings));
     const std::string data_hash =
         sha256_of_text(checksums_ + sha256_of_all({options_.truth.value_or(""), options_.labels.value_or("")}));
@@ -106,20 +113,25 @@ class Eval {
   }
 
  private:
-  void run_batch() {
+  void run_batch(BatchReader& reader) {
+    constexpr std::size_t kMostOutputBytes = 16 << 20;
     std::vector<Recipe> recipes;
     std::vector<std::pair<ScoredJob*, std::size_t>> turns;
     Duration pace{1};
+    std::size_t output_bytes = 1;
     for (ScoredJob& scored : scored_) {
       if (!scored.running()) continue;
       const auto same = [&](const Recipe& recipe) { return recipe.makes_the_same_as(scored.recipe()); };
       turns.emplace_back(&scored, std::ranges::find_if(recipes, same) - recipes.begin());
       if (turns.back().second == recipes.size()) recipes.push_back(scored.recipe());
       pace += scored.last_run();
+      output_bytes += scored.output_bytes();
     }
     // A batch lasts about a second at most, which is all that a crash or Ctrl-C can lose.
     const std::size_t paced = batches_ == 0 ? 2 : 1 + std::chrono::seconds(1) / pace;
-    const Batch batch = reader_.next(unread_, std::min({paced, batch_limit(recipes), unread_.size()}), recipes, pace);
+    const std::size_t most =
+        std::min({paced, batch_limit(recipes), 1 + kMostOutputBytes / output_bytes, unread_.size()});
+    const Batch batch = reader.next(unread_, most, recipes, pace);
     const std::size_t count = batch.checksums.size();
     unread_ = unread_.subspan(count);
     broken_.insert(broken_.end(), batch.broken.begin(), batch.broken.end());
@@ -130,6 +142,7 @@ class Eval {
     // The first to run after the decoding finds colder caches, so each has that place in turn.
     std::ranges::rotate(turns, turns.begin() + batches_++ % std::ssize(turns));
     for (const auto& [scored, recipe] : turns) scored->take(batch.servings[recipe]);
+    for (ScoredJob& scored : scored_) scored.liken_to(scored_[first_]);
     show_progress();
   }
 
@@ -141,7 +154,7 @@ class Eval {
       running_figure_ = fmt::format(", {} {:.1f}%", name, 100 * task_->metrics(leader->reached()).at(name));
       next_figure_at_ = done + done / 8;  // scoring every batch would take quadratic time
     }
-    device_.observer().progress(fmt::format("image {} of {}{}", done, order_.size(), running_figure_),
+    device_.observer().progress(fmt::format("sample {} of {}{}", done, order_.size(), running_figure_),
                                 static_cast<double>(done) / static_cast<double>(order_.size()));
   }
 
@@ -151,7 +164,12 @@ class Eval {
     if (!result.evaluation) return;
     result.evaluation->data_hash = data_hash;
     const ScoredJob& first = scored_[first_];
+    if (&scored == &first) result.evaluation->comparison.reset();
     if (&scored != &first && !first.reached().empty()) compare(first, scored);
+    // One process each gives a ratio, but no interval and so no verdict.
+    if (const auto ratio = paired_ratio(first.batch_medians(), scored.batch_medians()); ratio && &scored != &first)
+      result.comparison = Comparison{.ratio = ratio->value, .baseline = first_};
+    add_thumbnails(*result.evaluation, *task_);
     try {
       if (options_.predictions) task_->write(scored.reached(), *options_.predictions);
       if (options_.check_preprocess && result.status == Status::ok) {
@@ -160,7 +178,7 @@ class Eval {
     } catch (const Error& error) {
       result.fail(error);
     }
-    apply_gates(result, left_out, options_.min_accuracy, options_.max_drop);
+    apply_gates(result, left_out, options_.min_accuracy, options_.max_drop, options_.max_error);
   }
 
   void compare(const ScoredJob& first, const ScoredJob& scored) const {
@@ -177,29 +195,24 @@ class Eval {
       if (task_->agree(theirs, ours)) continue;
       ++comparison.flip_count;
       if (comparison.flips.size() == kFlipsKept) continue;
-      comparison.flips.push_back({task_->samples()[ours.sample],
+      comparison.flips.push_back({task_->sample_name(ours.sample),
                                   task_->has_truth() ? task_->truth_of(ours) : std::nullopt, task_->text_of(theirs),
                                   task_->text_of(ours)});
     }
-    add_thumbnails(comparison.flips, *task_);
     (*result.metrics)["agreement"] =
         1 - static_cast<double>(comparison.flip_count) / static_cast<double>(comparison.images);
     task_->describe_agreement(first.reached().first(comparison.images), scored.reached().first(comparison.images),
                               result);
-    // One process each gives a ratio, but no interval and so no verdict.
-    if (const auto ratio = paired_ratio(first.batch_medians(), scored.batch_medians())) {
-      result.comparison = Comparison{.ratio = ratio->value, .baseline = first_};
-    }
   }
 
   const EvalOptions& options_;
-  const Task* task_;
+  const Task* task_ = nullptr;
   Device device_;
+  std::vector<ModelPtr> models_;
   std::vector<ScoredJob> scored_;
   std::int64_t first_ = 0;  // with which the others are compared
   std::vector<std::int32_t> order_;
   std::span<const std::int32_t> unread_;
-  BatchReader reader_{*task_, options_.budget.has_value()};
   std::vector<std::string> broken_;
   std::string checksums_;  // of the samples that were read
   std::int64_t batches_ = 0;
@@ -209,20 +222,12 @@ class Eval {
 
 }  // namespace
 
-Document evaluate(const EvalOptions& options, const Task& task) { return Eval(options, task).run(); }
+Document evaluate(const EvalOptions& options, const Task& task) { return Eval(options).run(task); }
 
 Document eval(const EvalOptions& options) {
-  adjusted({}, options.preprocess);  // refuses bad ones before any work
-  if (options.budget && (*options.budget <= Duration::zero() || *options.budget > std::chrono::minutes(10))) {
-    throw bad_input("--budget is the time for one image, above 0 and up to 10m");
-  }
-  require(!options.head || options.task == VisionTask::detect, "--head is for --task detect");
-  require(!options.ignore_label || options.task == VisionTask::segment, "--ignore-label is for --task segment");
-  if (options.predictions) check_coco_destination(*options.predictions);
-  const EvalOptions in_force = options.ovic ? with_ovic_protocol(options) : options;
+  const EvalOptions settled = settled_options(options);
   require_one_device(options.device, options.predictions.has_value(), "--predictions");
-  return on_each_device(in_force,
-                        [](const EvalOptions& own) { return evaluate(own, *task_kind(own.task).make_task(own)); });
+  return on_each_device(settled, [](const EvalOptions& own) { return Eval(own).run(); });
 }
 
 }  // namespace nndyno

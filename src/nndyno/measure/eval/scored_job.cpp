@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 #include <zlib.h>
 
+#include "nndyno/core/composite.h"
 #include "nndyno/core/wording.h"
 #include "nndyno/samples/fit.h"
 #include "nndyno/tasks/registry.h"
@@ -20,7 +21,7 @@ std::size_t output_named(const std::string& name, const std::vector<TensorInfo>&
 
 }  // namespace
 
-void ScoredJob::start(Device& device) {
+void ScoredJob::start(Device& device, const ModelFacts& model) {
   if (!job_->runnable()) return;
   const auto shapes = [&](const std::vector<TensorInfo>& declared) { return task_->shapes(declared); };
   try {
@@ -34,8 +35,13 @@ void ScoredJob::start(Device& device) {
       named_output_ = output_named(*options_->output_name, outputs);
       outputs = {TensorInfo(outputs[*named_output_])};
     }
-    recipe_ = task_->recipe_for(session_->inputs(), outputs, result().warnings);
+    recipe_ = task_->recipe_for(session_->inputs(), outputs, model, result().warnings);
     result().inputs = recipe_.inputs;
+    result().samples = task_->record(recipe_);
+    result().samples->count = static_cast<std::int64_t>(task_->sample_count());
+    result().samples->used = 0;
+    result().samples->fixed_shapes = session_->fixed_shapes();
+    if (!likeness_) predictions_.reserve(sample_count_);
   } catch (const Error& error) {
     result().fail(error);
     session_.reset();
@@ -53,6 +59,7 @@ std::vector<protocol::Inference> ScoredJob::infer(const protocol::Infer& request
   session_->worker().suspend();
   for (protocol::Inference& inference : inferences) {
     add_quantization(inference.outputs, session_->outputs());
+    for (Tensor& output : inference.outputs) output = as_plain(std::move(output));
     if (!result().outputs) result().outputs = infos_of(inference.outputs);
     if (named_output_) inference.outputs = {Tensor(inference.outputs.at(*named_output_))};
   }
@@ -60,18 +67,29 @@ std::vector<protocol::Inference> ScoredJob::infer(const protocol::Infer& request
 }
 
 void ScoredJob::take(const Batch::Serving& serving) try {
-  const std::vector<protocol::Inference> inferences = infer(serving.request);
+  latest_.clear();
+  std::vector<protocol::Inference> inferences = infer(serving.request);
+  output_bytes_ = 0;
+  for (const protocol::Inference& inference : inferences) {
+    std::size_t bytes = 0;
+    for (const Tensor& output : inference.outputs) bytes += output.data.size();
+    output_bytes_ = std::max(output_bytes_, bytes);
+  }
   if (serving.timed) load_.add(inferences.back().foreign_time, inferences.back().wall_time);
   if (breaks_rules(task_->output_problem(*result().outputs))) return;
   std::vector<Duration> times;
   std::size_t taken = 0;
   for (; taken < inferences.size() && !out_of_time_; ++taken) {
-    predictions_.push_back(task_->read(inferences[taken].outputs, serving.samples[taken], 0));
+    if (likeness_) {
+      latest_.emplace_back(serving.samples[taken], std::move(inferences[taken].outputs));
+    } else {
+      predictions_.push_back(task_->read(inferences[taken].outputs, serving.samples[taken], 0));
+    }
     if (serving.timed) last_run_ = inferences[taken].time;
     if (reached_++ == 0 || !serving.timed) continue;  // the first sample warms up
     times.push_back(last_run_);
     spent_ += last_run_;
-    out_of_time_ = options_->budget && spent_ / std::ssize(task_->samples()) >= *options_->budget;
+    out_of_time_ = options_->budget && spent_ / sample_count_ >= *options_->budget;
   }
   miss(std::span(serving.samples).subspan(taken));
   if (times.empty()) return;
@@ -82,8 +100,27 @@ void ScoredJob::take(const Batch::Serving& serving) try {
   session_.reset();
 }
 
+void ScoredJob::liken_to(const ScoredJob& first) try {
+  if (!likeness_ || !running()) return;
+  if (!first.running())
+    throw Error(ErrorKind::failed, "the first result failed, so there is nothing to compare it with");
+  for (std::size_t i = 0; i < latest_.size(); ++i) {
+    likeness_->add(first.latest_[i].first, first.latest_[i].second, latest_[i].first, latest_[i].second);
+    note_sample(latest_[i].first.index);
+  }
+} catch (const Error& error) {
+  error.kind() == ErrorKind::failed ? result().fail_check(error.what()) : result().fail(error);
+  session_.reset();
+}
+
+void ScoredJob::note_sample(std::int32_t sample) {
+  const std::string name = task_->sample_name(sample);
+  names_hash_ = crc32_z(names_hash_, reinterpret_cast<const Bytef*>(name.c_str()), name.size() + 1);
+}
+
 void ScoredJob::note_output(EvalRecord& evaluation) const {
-  const auto at = named_output_ ? named_output_ : predictions_.front().output;
+  std::optional<std::size_t> at = named_output_;
+  if (!at && !predictions_.empty()) at = predictions_.front().output;
   if (!at) return;
   const std::vector<TensorInfo>& outputs = *result().outputs;
   evaluation.output = outputs[*at].name;
@@ -110,27 +147,26 @@ void ScoredJob::finish(const std::vector<std::string>& broken, std::span<const s
   if (out_of_time_) {
     for (const std::int32_t sample : unread) predictions_.push_back({sample});
   }
-  EvalRecord& evaluation =
-      result().evaluation.emplace(EvalRecord{.task = options_->task,
-                                             .images = std::ssize(task_->samples()) - std::ssize(broken),
-                                             .reached = static_cast<std::int64_t>(reached_),
-                                             .broken = broken,
-                                             .spent_ns = spent_,
-                                             .preprocess = recipe_.preprocess,
-                                             .label_offset = predictions_.front().label_offset});
+  EvalRecord& evaluation = result().evaluation.emplace(
+      EvalRecord{.task = options_->task,
+                 .images = sample_count_ - std::ssize(broken),
+                 .reached = static_cast<std::int64_t>(reached_),
+                 .broken = broken,
+                 .spent_ns = spent_,
+                 .preprocess = recipe_.preprocess,
+                 .label_offset = predictions_.empty() ? std::nullopt : predictions_.front().label_offset});
+  result().samples->used = evaluation.reached;
+  result().samples->broken = std::ssize(broken);
   evaluation.ranked_by = task_kind(options_->task).metrics.front();
   note_output(evaluation);
-  if (options_->budget) evaluation.budget_ns = *options_->budget * std::ssize(task_->samples());
+  if (options_->budget) evaluation.budget_ns = *options_->budget * sample_count_;
   if (runs_.count() > 0) result().latency = latency_of(runs_, {runs_.quantile(0.5)});
   result().metrics.emplace();
-  task_->describe_reading(reached(), result());
-  if (!task_->has_truth()) return;
-  uLong hash = 0;
-  for (const Prediction& each : counted()) {
-    const std::string& name = task_->samples()[each.sample];
-    hash = crc32_z(hash, reinterpret_cast<const Bytef*>(name.c_str()), name.size() + 1);
-  }
-  evaluation.images_hash = fmt::format("{:08x}", hash);
+  if (!likeness_) task_->describe_reading(reached(), result());
+  if (!task_->has_truth() && !likeness_) return;
+  for (const Prediction& each : counted()) note_sample(each.sample);
+  evaluation.images_hash = fmt::format("{:08x}", names_hash_);
+  if (likeness_) return likeness_->describe(result());
   task_->describe(counted(), result());
   if (options_->budget)
     (*result().metrics)[evaluation.headline() + "_reached"] = task_->metrics(reached()).at(evaluation.headline());

@@ -10,13 +10,21 @@ namespace nndyno {
 // what it has measured.
 class ScoredJob {
  public:
-  ScoredJob(Job& job, const Task& task, const EvalOptions& options) : job_(&job), task_(&task), options_(&options) {}
+  ScoredJob(Job& job, const Task& task, const EvalOptions& options, std::size_t sample_count)
+      : job_(&job),
+        task_(&task),
+        options_(&options),
+        sample_count_(static_cast<std::int64_t>(sample_count)),
+        likeness_(task.likeness()) {}
 
-  void start(Device& device);
+  void start(Device& device, const ModelFacts& model);
   bool running() const { return session_ && job_->runnable() && !out_of_time_; }
 
   // Runs and times the samples until the budget is spent.
   void take(const Batch::Serving& serving);
+
+  // For a task without a truth: holds what it made of its last samples against what the first job did.
+  void liken_to(const ScoredJob& first);
 
   // Runs samples that are not part of the measurement. Throws.
   std::vector<std::vector<Tensor>> try_out(const Batch::Serving& serving);
@@ -27,11 +35,12 @@ class ScoredJob {
   Result& result() const { return job_->result; }
   const Recipe& recipe() const { return recipe_; }
   Duration last_run() const { return last_run_; }
+  std::size_t output_bytes() const { return output_bytes_; }  // the most for one of its last samples
   const ForeignLoad& load() const { return load_; }
   const RoundMedians& batch_medians() const { return batch_medians_; }
 
   // Those that it made, and those that count: with an empty one for each sample beyond the budget.
-  Predictions reached() const { return Predictions(predictions_).first(reached_); }
+  Predictions reached() const { return Predictions(predictions_).first(std::min(reached_, predictions_.size())); }
   Predictions counted() const { return predictions_; }
 
   // Notes samples that came after its budget was spent.
@@ -40,11 +49,17 @@ class ScoredJob {
  private:
   std::vector<protocol::Inference> infer(const protocol::Infer& request);
   bool breaks_rules(const std::optional<std::string>& problem);
+  void note_sample(std::int32_t sample);
   void note_output(EvalRecord& evaluation) const;
 
   Job* job_;
   const Task* task_;
   const EvalOptions* options_;
+  std::int64_t sample_count_;
+  std::unique_ptr<Likeness> likeness_;
+  std::vector<std::pair<Sample, std::vector<Tensor>>> latest_;  // for that
+  std::size_t output_bytes_ = 0;
+  std::uint32_t names_hash_ = 0;
   std::optional<Session> session_;
   Recipe recipe_;
   std::optional<std::size_t> named_output_;

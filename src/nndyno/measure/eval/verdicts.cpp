@@ -15,19 +15,23 @@ std::optional<double> headline_of(const Result& result) {
 
 }  // namespace
 
-void apply_gates(Result& result, const LeftOut& left_out, std::optional<double> least,
-                 std::optional<double> most_drop) {
+void apply_gates(Result& result, const LeftOut& left_out, std::optional<double> least, std::optional<double> most_drop,
+                 std::optional<double> most_error) {
   constexpr double kRounding = 1e-12;
   EvalRecord& evaluation = *result.evaluation;
   evaluation.left_out = left_out.count();
   if (result.status != Status::ok) return;
   const auto value = headline_of(result);
   const std::string figure = evaluation.headline();
+  const int decimals = figure == "cosine" ? 4 : 2;
   const auto& comparison = evaluation.comparison;
-  if (left_out.count() > 0 && (least || (most_drop && comparison))) {
+  if (left_out.count() > 0 && (least || ((most_drop || most_error) && comparison))) {
     result.reason = fmt::format(
         "{} cannot pass on a part of the dataset; mend these, or remove them from both the folder and the truth: {}",
-        least ? "--min-accuracy" : "--max-drop", left_out.text());
+        least       ? "--min-accuracy"
+        : most_drop ? "--max-drop"
+                    : "--max-error",
+        left_out.text());
   } else if (std::ssize(evaluation.broken) > evaluation.images) {
     result.reason =
         "most of the dataset was left out; mend these, or remove them from both the folder and the truth: " +
@@ -35,10 +39,14 @@ void apply_gates(Result& result, const LeftOut& left_out, std::optional<double> 
   } else if (least && (!value || std::isnan(*value))) {
     result.reason = fmt::format("--min-accuracy cannot pass: the truth has no object, so there is no {}", figure);
   } else if (least && *value < *least - kRounding) {
-    result.reason = fmt::format("{} is {:.2f}%, below the {:g}% of --min-accuracy", figure, 100 * *value, 100 * *least);
+    result.reason =
+        fmt::format("{} is {:.{}f}%, below the {:g}% of --min-accuracy", figure, 100 * *value, decimals, 100 * *least);
   } else if (most_drop && comparison && !(-*comparison->difference <= *most_drop + kRounding)) {
-    result.reason = fmt::format("{} is {:.2f} points below the first result's, more than the {:g} of --max-drop",
-                                figure, -100 * *comparison->difference, 100 * *most_drop);
+    result.reason = fmt::format("{} is {:.{}f} points below the first result's, more than the {:g} of --max-drop",
+                                figure, -100 * *comparison->difference, decimals, 100 * *most_drop);
+  } else if (most_error && !(result.metrics->at("relative_error") <= *most_error)) {
+    result.reason = fmt::format("the relative error is {:.3g}%, more than the {:g}% of --max-error",
+                                100 * result.metrics->at("relative_error"), 100 * *most_error);
   }
   if (result.reason) result.status = Status::failed;
 }

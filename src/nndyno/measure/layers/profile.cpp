@@ -22,21 +22,31 @@ constexpr std::int64_t kRounds = 10;
 constexpr std::int64_t kMostDefaultRuns = 200;
 constexpr std::int64_t kMostRuns = 10000;
 
+// A run from the middle of a sequence would lack its state.
+std::vector<protocol::Step> first_steps(layers::Samples& samples, const std::vector<TensorInfo>& declared, Job& job) {
+  std::vector<protocol::Step> steps;
+  for (layers::SampleStep& sample : samples.fitted_to(declared, job)) {
+    if (sample.step == 0) steps.push_back({std::move(sample.tensors)});
+  }
+  return steps;
+}
+
 // A session that runs in turns, and is stopped between them.
 class Runner {
  public:
   Runner(Device& device, Job& job, layers::Samples& samples, ForeignLoad& load, bool profile)
-      : session_(
-            device, job,
-            {.shapes = [&](const auto& declared) { return infos_of(samples.fitted_to(declared, job).front().tensors); },
-             .profile = profile}),
+      : session_(device, job,
+                 {.shapes = [&](const auto& declared) { return common_shapes(first_steps(samples, declared, job)); },
+                  .profile = profile}),
         samples_(&samples),
         load_(&load) {
-    std::vector<Tensor> inputs = std::move(samples.fitted_to(session_.inputs(), job).front().tensors);
-    job.result.inputs = infos_of(inputs);
+    const protocol::Bind bind{first_steps(samples, session_.inputs(), job)};
+    steps_ = std::ssize(bind.steps);
+    job.result.inputs = infos_of(bind.steps.front().inputs);
     job.result.outputs = session_.outputs();
+    if (job.result.samples) job.result.samples->fixed_shapes = session_.fixed_shapes();
     rewrite_inputs_ = session_.explain().run_consumes_inputs;
-    session_.worker().call(protocol::Bind{{{std::move(inputs)}}});
+    session_.worker().call(bind);
   }
 
   protocol::RoundTimes run(protocol::Round round, std::optional<std::int32_t> cpu = {}, Duration planned = {}) {
@@ -52,8 +62,10 @@ class Runner {
   }
 
   // Begins by writing the inputs, which is where a runtime that keeps only running means reads them off.
-  std::vector<Duration> turn(std::int64_t runs, std::optional<std::int32_t> cpu, Duration one_run) {
-    std::vector<Duration> times = run({.most_runs = 1, .rewrite_inputs = true}, cpu, one_run).samples;
+  std::vector<Duration> turn(std::int64_t first_step, std::int64_t runs, std::optional<std::int32_t> cpu,
+                             Duration one_run) {
+    std::vector<Duration> times =
+        run({.most_runs = 1, .rewrite_inputs = true, .first_step = first_step}, cpu, one_run).samples;
     if (runs == 1) return times;
     std::ranges::copy(run({.duration = 24h, .most_runs = runs - 1}, cpu, runs * one_run).samples,
                       std::back_inserter(times));
@@ -61,11 +73,13 @@ class Runner {
   }
 
   Session& session() { return session_; }
+  std::int64_t steps() const { return steps_; }
 
  private:
   Session session_;
   const layers::Samples* samples_;
   ForeignLoad* load_;
+  std::int64_t steps_ = 1;
   bool rewrite_inputs_ = false;
 };
 
@@ -151,10 +165,16 @@ Profile measure(Runner& plain, Runner& profiled, const Job& job, std::optional<s
   const protocol::RoundTimes warmup =
       plain.run({.most_runs = 1, .lead_in = kWarmupRuns - 1, .lead_in_time = ForeignLoad::kShortest});
   const auto cpu = job.target.threads == 1 ? std::optional(warmup.cpu) : std::nullopt;
-  const std::int64_t warmup_runs =
-      std::clamp<std::int64_t>(100ms / std::max<Duration>(warmup.samples.back(), 1ns), kWarmupRuns, kMostWarmupRuns);
-  const Duration one_run = std::max<Duration>(profiled.turn(warmup_runs, cpu, warmup.samples.back()).back(), 1ns);
-  const std::int64_t runs = iterations.value_or(std::clamp<std::int64_t>(1s / one_run, kWarmupRuns, kMostDefaultRuns));
+  const Duration last = std::max<Duration>(warmup.samples.back(), 1ns);
+  // With several samples it goes through each, if there is time, since a runtime may prepare for each new shape.
+  const std::int64_t warmup_runs = std::max(std::clamp<std::int64_t>(100ms / last, kWarmupRuns, kMostWarmupRuns),
+                                            std::min<std::int64_t>(1s / last, plain.steps()));
+  if (plain.steps() > 1) plain.turn(0, warmup_runs, cpu, last);
+  const std::vector<Duration> warm = profiled.turn(0, warmup_runs, cpu, last);
+  const Duration one_run =
+      std::max<Duration>(plain.steps() > 1 ? Duration(std::llround(median_ns(warm))) : warm.back(), 1ns);
+  std::int64_t runs = std::clamp<std::int64_t>(1s / one_run, kWarmupRuns, kMostDefaultRuns);
+  runs = iterations.value_or(runs > plain.steps() ? runs - runs % plain.steps() : runs);
 
   std::vector<Duration> with;
   std::vector<Duration> without;
@@ -162,8 +182,8 @@ Profile measure(Runner& plain, Runner& profiled, const Job& job, std::optional<s
   for (std::int64_t round = 1; round <= kRounds; ++round) {
     const std::int64_t count = runs * round / kRounds - std::ssize(with);
     if (count == 0) continue;
-    const std::vector<Duration> plain_runs = plain.turn(count, cpu, one_run);
-    const std::vector<Duration> profiled_runs = profiled.turn(count, cpu, one_run);
+    const std::vector<Duration> plain_runs = plain.turn(std::ssize(with), count, cpu, one_run);
+    const std::vector<Duration> profiled_runs = profiled.turn(std::ssize(with), count, cpu, one_run);
     ratios.push_back(median_ns(profiled_runs) / std::max(median_ns(plain_runs), 1.0));
     without.insert(without.end(), plain_runs.begin(), plain_runs.end());
     with.insert(with.end(), profiled_runs.begin(), profiled_runs.end());
@@ -176,11 +196,14 @@ Profile measure(Runner& plain, Runner& profiled, const Job& job, std::optional<s
 
 void profile_job(Device& device, Job& job, layers::Samples& samples, ForeignLoad& load,
                  std::optional<std::int64_t> iterations) {
+  samples.shuffle();
   Runner plain(device, job, samples, load, false);
   const RuntimeInfo& runtime = plain.session().runtime();
   if (!runtime.capabilities.profile) throw Error(ErrorKind::unsupported, runtime.name + " has no profiler");
   Runner profiled(device, job, samples, load, true);
   job.result.profile = measure(plain, profiled, job, iterations);
+  if (auto& record = job.result.samples)
+    record->used = std::min(record->used, job.result.profile->runs * record->batch);
   warn_of_denormals(plain.session().worker(), Duration(std::llround(job.result.profile->unprofiled_median_ns)),
                     job.result);
   if (job.result.profile->operators.empty()) {
@@ -192,9 +215,11 @@ Document profile_on_one(const ProfileOptions& options) {
   Device device(options.device);
   Document document = begin_document("profile", device, options.device);
   record_inputs(document, options.inputs);
+  warn_of_idle_flags(document, options.inputs);
   ForeignLoad load;
   std::vector<Job> jobs = layers::run_jobs(
-      {.models = options.models, .targets = options.targets, .inputs = options.inputs}, device, "profiling",
+      {.models = options.models, .targets = options.targets, .inputs = options.inputs, .input_count = kMostDefaultRuns},
+      device, "profiling",
       [&](Job& job, layers::Samples& samples) { profile_job(device, job, samples, load, options.iterations); });
   warn_if_busy(document.warnings, load, document.devices.back().before,
                "medians suffer less than means do, but long operators seem longer");

@@ -3,18 +3,22 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <numeric>
 
 #include "nndyno/core/wording.h"
+#include "nndyno/engine/facts.h"
+#include "nndyno/engine/record.h"
 #include "nndyno/measure/layers/layer.h"
 #include "nndyno/measure/suite/data.h"
 #include "nndyno/metrics/layout.h"
 #include "nndyno/samples/fit.h"
-#include "nndyno/samples/inputs.h"
+#include "nndyno/samples/model_samples.h"
 
 namespace nndyno::layers {
 namespace {
 
 constexpr std::int64_t kMostInputs = 10000;
+constexpr std::size_t kEnoughBytes = 64 << 20;  // of shuffled samples
 
 void fill_like(InputOptions& options, const std::vector<TensorInfo>& declared, const std::vector<TensorInfo>& others) {
   if (!options.files.empty() || !options.fills.empty()) return;
@@ -48,45 +52,62 @@ Tensor fitted(const Tensor& tensor, const TensorInfo& input, Channels from, Chan
 Samples::Samples(const WatchOptions& options, const suites::Test* test, bool other_models)
     : options_(options), test_(test), other_models_(other_models) {}
 
+std::vector<std::int64_t> Samples::chosen(std::int64_t size, const std::function<std::vector<std::uint32_t>()>& order,
+                                          Job& job) const {
+  const auto [first, count] = std::tie(options_.input_index, options_.input_count);
+  if (first >= size) throw bad_input(fmt::format("--input-index counts from 0, and this model has {} inputs", size));
+  std::vector<std::int64_t> places(std::min(count, size - first));
+  std::iota(places.begin(), places.end(), first);
+  if (shuffled_) {
+    std::copy_n(order().begin(), places.size(), places.begin());
+  } else if (first + count > size) {
+    job.result.warnings.push_back(
+        {"fewer_inputs",
+         fmt::format("--input-count is {}, but there are only {} from input {} on", count, size - first, first)});
+  }
+  return places;
+}
+
 std::vector<SampleStep> Samples::from_suite(const std::vector<TensorInfo>& declared, Job& job) {
   require(options_.inputs.seed == 0, "--seed does not apply to a suite's inputs; choose among them with --input-index");
   test_->check_files();
-  const std::int64_t end = options_.input_index + options_.input_count;
-  suites::TestData data(*test_, *job.model, declared, end);
-  generated_ = data.generated();
-  const auto size = static_cast<std::int64_t>(data.size());
-  if (options_.input_index >= size) {
-    throw bad_input(fmt::format("--input-index counts from 0, and the suite has {} inputs for this model", size));
-  }
-  if (end > size) {
-    job.result.warnings.push_back(
-        {"fewer_inputs", fmt::format("--input-count is {}, but the suite has only {} from input {} on",
-                                     options_.input_count, size - options_.input_index, options_.input_index)});
-  }
+  suites::TestData data(*test_, *job.model, declared, shuffled_ ? 1 : options_.input_index + options_.input_count);
   std::vector<SampleStep> samples;
-  for (std::int64_t input = options_.input_index; input < std::min(end, size); ++input) {
+  std::size_t bytes = 0;
+  for (const std::int64_t input : chosen(static_cast<std::int64_t>(data.size()), [&] { return data.order(); }, job)) {
+    if (shuffled_ && bytes > kEnoughBytes) break;
     for (std::int64_t step = 0; suites::TestStep& run : data.sequence(input)) {
+      for (const Tensor& tensor : run.step.inputs) bytes += tensor.data.size();
       samples.push_back({input, step++, std::move(run.step.inputs)});
     }
   }
+  generated_ = data.any_generated();
+  record_ = data.record();
   return samples;
 }
 
 std::vector<SampleStep> Samples::from_options(const std::vector<TensorInfo>& declared, Job& job) {
   InputOptions options = options_.inputs;
   if (other_ != nullptr && !other_->signatures.empty()) fill_like(options, declared, other_->signatures.front().inputs);
+  ModelSamples given(declared, options, facts_of(*job.model), other_models_);
+  const bool one = given.size() == 1;
+  const std::int64_t size = !one        ? static_cast<std::int64_t>(given.size())
+                            : shuffled_ ? 1
+                                        : options_.input_index + options_.input_count;
   std::vector<SampleStep> samples;
-  for (std::int64_t input = options_.input_index; input < options_.input_index + options_.input_count; ++input) {
-    options.seed = options_.inputs.seed + input;
-    Inputs inputs = make_inputs(declared, options, other_models_);
-    generated_ = inputs.generated;
-    if (input > 0 && !generated_)
-      throw bad_input("files give one set of inputs, so --input-index and --input-count do not apply");
-    require(generated_ || other_models_ || options_.inputs.seed == 0,
+  std::size_t bytes = 0;
+  for (const std::int64_t input : chosen(size, [&] { return given.order(); }, job)) {
+    if (shuffled_ && bytes > kEnoughBytes) break;
+    samples.push_back({input, 0, (one ? given.run(0, input) : given.run(input)).tensors});
+    for (const Tensor& tensor : samples.back().tensors) bytes += tensor.data.size();
+    generated_ = given.generated();
+    require(!one || generated_ || input == 0,
+            "files give one set of inputs, so --input-index and --input-count do not apply");
+    require(generated_ || other_models_ || options.seed == 0 || (shuffled_ && !one),
             "files give every input, so --seed does not apply");
-    if (samples.empty()) std::ranges::move(inputs.warnings, std::back_inserter(job.result.warnings));
-    samples.push_back({input, 0, std::move(inputs.tensors)});
   }
+  std::ranges::move(given.warnings(), std::back_inserter(job.result.warnings));
+  record_ = given.record();
   return samples;
 }
 
@@ -101,6 +122,7 @@ std::vector<SampleStep> Samples::fitted_to(const std::vector<TensorInfo>& declar
     }
     made_for_ = job.model->summary.format;
   }
+  job.result.samples = record_;
   std::vector<SampleStep> result;
   for (const SampleStep& sample : samples_) {
     std::vector<Tensor>& tensors = result.emplace_back(sample.input, sample.step).tensors;
@@ -112,6 +134,14 @@ std::vector<SampleStep> Samples::fitted_to(const std::vector<TensorInfo>& declar
     }
   }
   return result;
+}
+
+std::vector<TensorInfo> common_shapes(const std::vector<SampleStep>& steps) {
+  const auto shape = [](const Tensor& tensor) { return tensor.info.shape; };
+  const auto same = [&](const SampleStep& step) {
+    return std::ranges::equal(step.tensors, steps[0].tensors, {}, shape, shape);
+  };
+  return std::ranges::all_of(steps, same) ? infos_of(steps[0].tensors) : std::vector<TensorInfo>();
 }
 
 WorkerError Samples::explained(const WorkerError& error) const {
@@ -167,9 +197,8 @@ std::vector<Job> run_jobs(const WatchOptions& options, Device& device, std::stri
 void check_options(const WatchOptions& options) {
   filter_of(options.filter);
   filter_of(options.layers);
-  const auto is_image = [](const InputFile& file) { return looks_like_image(file.path); };
-  require(options.inputs.preprocess == InputOptions().preprocess || std::ranges::any_of(options.inputs.files, is_image),
-          "--preprocess needs an image as --input");
+  for (const auto& [flag, needed] : idle_flags(options.inputs))
+    throw bad_input(fmt::format("{} needs {} as --input", flag, needed));
   if (options.input_count < 1 || options.input_count > kMostInputs) {
     throw bad_input(fmt::format("--input-count must be from 1 to {}", kMostInputs));
   }

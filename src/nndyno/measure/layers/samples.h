@@ -25,6 +25,9 @@ class Samples {
   // A generated float input takes its range from the quantised model that it will be given to as well.
   void suit(const ModelSummary& other) { other_ = &other; }
 
+  // Takes them in the order in which they are timed, and not by --input-index.
+  void shuffle() { shuffled_ = true; }
+
   bool generated() const { return generated_; }
 
   // A run's failure, with a hint if the inputs may be its cause.
@@ -33,6 +36,8 @@ class Samples {
  private:
   std::vector<SampleStep> from_options(const std::vector<TensorInfo>& declared, Job& job);
   std::vector<SampleStep> from_suite(const std::vector<TensorInfo>& declared, Job& job);
+  std::vector<std::int64_t> chosen(std::int64_t size, const std::function<std::vector<std::uint32_t>()>& order,
+                                   Job& job) const;
 
   const WatchOptions& options_;
   const suites::Test* test_;
@@ -40,8 +45,13 @@ class Samples {
   const ModelSummary* other_ = nullptr;
   std::vector<SampleStep> samples_;
   ModelFormat made_for_ = ModelFormat::onnx;
+  std::optional<SampleRecord> record_;
   bool generated_ = false;
+  bool shuffled_ = false;
 };
+
+// The inputs with their shapes, if those are the same in every step.
+std::vector<TensorInfo> common_shapes(const std::vector<SampleStep>& steps);
 
 // The models that the options name, each with its test if a suite describes it.
 struct Sources {

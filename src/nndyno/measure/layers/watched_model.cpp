@@ -33,11 +33,12 @@ void describe_as(const TensorInfo& in_file, TensorInfo& info) {
 void WatchedModel::open(Samples& samples) {
   busy_ = true;
   const Model& model = *job_.model;
-  const auto shapes = [&](const auto& declared) { return infos_of(samples.fitted_to(declared, job_).front().tensors); };
+  const auto shapes = [&](const auto& declared) { return common_shapes(samples.fitted_to(declared, job_)); };
   session_.emplace(device_, job_,
                    SessionOptions{.shapes = shapes, .observe = format_of(model.summary.format).runtime_shows_layers});
   samples_ = samples.fitted_to(session_->inputs(), job_);
   source_ = &samples;
+  if (job_.result.samples) job_.result.samples->fixed_shapes = session_->fixed_shapes();
   job_.result.inputs = infos_of(samples_.front().tensors);
   job_.result.outputs = session_->outputs();
   side_ = {.format = model.summary.format,
@@ -126,7 +127,10 @@ void WatchedModel::load(const Part& part, const Feed& first) {
   edited_ = {std::make_shared<const Model>(std::move(model)), job_.target};
   RuntimeWorker worker =
       session_ && session_->worker().alive() ? std::move(*session_).release() : device_.start(job_.target);
-  const auto shapes = [&](const auto& declared) { return infos_of(in_order_of(declared, inputs_of(*slice_, first))); };
+  const bool for_all = part.whole && part.fed.empty() && common_shapes(samples_).empty();
+  const auto shapes = [&](const auto& declared) {
+    return for_all ? std::vector<TensorInfo>() : infos_of(in_order_of(declared, inputs_of(*slice_, first)));
+  };
   session_.emplace(std::move(worker), device_, edited_, SessionOptions{.shapes = shapes});
   busy_ = false;
 }

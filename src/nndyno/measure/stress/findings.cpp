@@ -7,6 +7,7 @@
 #include "nndyno/core/text.h"
 #include "nndyno/core/wording.h"
 #include "nndyno/measure/stress/parts.h"
+#include "nndyno/samples/prepare/prepare.h"
 #include "nndyno/stats/distribution.h"
 
 namespace nndyno::stressing {
@@ -101,7 +102,8 @@ std::string repeat_command(const std::vector<std::string>& subject, const Target
     for (const auto& [name, shape] : inputs.shapes) add({"--shape", named(name, shape_text(shape))});
     for (const auto& [name, size] : inputs.dims) add({"--dim", named(name, std::to_string(size))});
     for (const auto& [name, fill] : inputs.fills) add({"--fill", named(name, fill)});
-    if (inputs.preprocess != InputOptions().preprocess) add({"--preprocess", inputs.preprocess});
+    if (inputs.count) add({"--input-count", std::to_string(*inputs.count)});
+    for (const PreparationFlag& flag : preparation_flags(inputs)) add({"--" + flag.name, flag.value});
   }
   if (scenario == Scenario::degrade) add({"--max-slowdown", fmt::format("{:g}%", 100 * options.max_slowdown)});
   if (options.compile_only) add({"--compile-only"});

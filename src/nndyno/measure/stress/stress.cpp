@@ -20,6 +20,7 @@ using namespace stressing;
 using suites::Test;
 
 constexpr std::size_t kCases = 8;
+constexpr std::size_t kSampleCases = 32;
 constexpr std::size_t kEnoughBytes = 128 << 20;
 
 // A flag that asks for a test which no scenario makes is refused.
@@ -80,12 +81,15 @@ std::vector<std::string> arguments_for(const Test& test) {
 void add_cases(protocol::StressJob& workload, const std::vector<TensorInfo>& declared, const Test& test, Job& job) {
   workload.declared = declared;
   suites::TestData data(test, *job.model, declared, kCases);
-  for (std::size_t i = 0, bytes = 0; i < std::min(data.size(), kCases) && bytes < kEnoughBytes; ++i) {
+  const std::vector<std::uint32_t> order = data.order();
+  const std::size_t most = test.inputs.files.empty() ? kCases : test.inputs.count.value_or(kSampleCases);
+  for (std::size_t i = 0, bytes = 0; i < std::min(data.size(), most) && bytes < kEnoughBytes; ++i) {
     protocol::Case& added = workload.cases.emplace_back();
-    for (suites::TestStep& run : data.sequence(i)) {
+    for (suites::TestStep& run : data.sequence(order[i])) {
       for (const Tensor& input : added.steps.emplace_back(std::move(run.step)).inputs) bytes += input.data.size();
     }
   }
+  job.result.samples = data.record();
   std::ranges::copy(data.warnings(), std::back_inserter(job.result.warnings));
 }
 
@@ -114,6 +118,7 @@ protocol::StressJob prepare(const Test& test, Job& job, Device& device, const St
   if (options.supported_only && in_force.delegation == Delegation::none)
     throw Error(ErrorKind::unsupported, "the default accelerator takes no part of the model");
   if (workload.cases.empty()) add_cases(workload, session.inputs(), test, job);
+  if (job.result.samples) job.result.samples->fixed_shapes = session.fixed_shapes();
   job.result.inputs = infos_of(workload.cases.front().steps.front().inputs);
 
   record.shared = options.shared && record.scenario != Scenario::compile && session.runtime().capabilities.share;
@@ -179,6 +184,7 @@ Document stress_on_one(const StressOptions& options) {
   Device device(options.device);
   Document document = begin_document("stress", device, options.device);
   record_inputs(document, options.inputs);
+  warn_of_idle_flags(document, options.inputs);
   std::vector<Job> jobs;
   for (const Test& test : tests) {
     for (const Job& planned : plan(test, device, options)) {

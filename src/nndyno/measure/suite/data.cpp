@@ -2,14 +2,17 @@
 
 #include <fmt/format.h>
 
+#include <numeric>
+
 #include "nndyno/core/composite.h"
 #include "nndyno/core/text.h"
+#include "nndyno/engine/facts.h"
 #include "nndyno/formats/format.h"
 #include "nndyno/formats/graph.h"
 #include "nndyno/formats/onnx/tensor.h"
 #include "nndyno/samples/fit.h"
-#include "nndyno/samples/inputs.h"
 #include "nndyno/samples/npy.h"
+#include "nndyno/samples/slots.h"
 
 namespace nndyno::suites {
 namespace {
@@ -105,7 +108,11 @@ TestData::TestData(const Test& test, const Model& model, std::vector<TensorInfo>
   }
   if (test.dataset) examples_ = read_examples(*test.dataset);
   size_ = test.dataset ? examples_.size() : test.sequences.empty() ? generated : test.sequences.size();
-  if (!this->generated()) declared_ = shaped_inputs(declared_, options_);
+  if (test.brings_inputs()) {
+    declared_ = shaped_inputs(declared_, options_);
+  } else if (samples_.emplace(declared_, options_, facts_of(model), test.shares_inputs).size() > 1) {
+    size_ = samples_->size();
+  }
 
   // A signature sorts the tensors by name, and not every runtime uses it.
   if (format_of(model.summary.format).signature_reorders && model.summary.signatures.size() == 1 &&
@@ -124,13 +131,27 @@ std::vector<TestStep> TestData::sequence(std::size_t index) {
     runs[0].step.inputs.push_back(example_tensor(*test_.dataset, examples_[index], declared_));
     return runs;
   }
-  options_.seed = test_.inputs.seed + index;
-  Inputs inputs = make_inputs(declared_, options_, test_.shares_inputs);
-  if (!inputs.generated && !declared_.empty()) size_ = 1;  // the others would be the same
-  warnings_ = std::move(inputs.warnings);
-  runs[0].step.inputs = std::move(inputs.tensors);
+  const bool one = samples_->size() == 1;
+  runs[0].step.inputs = (one ? samples_->run(0, index) : samples_->run(index)).tensors;
+  if (one && !samples_->generated() && !declared_.empty()) size_ = 1;  // the others would be the same
   return runs;
 }
+
+std::vector<std::uint32_t> TestData::order() const {
+  if (samples_ && samples_->size() > 1) return samples_->order();
+  std::vector<SampleKey> keys(size_);
+  for (std::size_t i = 0; i < test_.sequences.size(); ++i) {
+    for (const InputFile& file : test_.sequences[i].inputs) keys[i].add(key_of_file(file.path));
+  }
+  for (std::size_t i = 0; i < examples_.size(); ++i) keys[i] = key_of_file(examples_[i].image);
+  if (!samples_) return shuffled_order(keys, options_.seed);
+  std::vector<std::uint32_t> order(size_);  // generated ones are random already
+  std::iota(order.begin(), order.end(), 0);
+  return order;
+}
+
+// A dataset's images are all scaled alike.
+bool TestData::one_shape() const { return samples_ ? samples_->size() == 1 : test_.sequences.size() <= 1; }
 
 std::size_t TestData::place_of(const InputFile& file, std::size_t position) const {
   const std::string name = file.name.empty() && position < input_order_.size() ? input_order_[position] : file.name;

@@ -2,6 +2,7 @@
 
 #include "nndyno/engine/plan.h"
 #include "nndyno/measure/suite/dataset.h"
+#include "nndyno/samples/model_samples.h"
 
 namespace nndyno::suites {
 
@@ -30,9 +31,17 @@ class TestData {
   std::size_t size() const { return size_; }
   std::vector<TestStep> sequence(std::size_t index);
 
-  bool generated() const { return !test_.brings_inputs(); }
+  // The sequences in the order in which to time them, or to take some.
+  std::vector<std::uint32_t> order() const;
+  // Whether each input has one shape throughout, as far as can be told without reading them all.
+  bool one_shape() const;
+
+  bool any_generated() const { return samples_ && samples_->generated(); }
   const std::vector<Example>& examples() const { return examples_; }
-  const std::vector<Warning>& warnings() const { return warnings_; }
+
+  // These are of the sequences that were read so far.
+  std::vector<Warning> warnings() const { return samples_ ? samples_->warnings() : std::vector<Warning>(); }
+  std::optional<SampleRecord> record() const { return samples_ ? std::optional(samples_->record()) : std::nullopt; }
 
  private:
   std::vector<TestStep> read_sequence(const SequenceFiles& files);
@@ -44,7 +53,7 @@ class TestData {
   std::vector<std::string> input_order_;  // the file's own, to which a list of files refers
   std::vector<std::string> output_order_;
   std::vector<Example> examples_;
-  std::vector<Warning> warnings_;
+  std::optional<ModelSamples> samples_;  // unless the test brings its inputs
   std::size_t size_ = 0;
 };
 

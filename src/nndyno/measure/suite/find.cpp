@@ -200,6 +200,13 @@ void give_inputs(std::vector<Test>& tests, const InputOptions& given) {
   for (Test& test : tests) {
     if (test.brings_inputs()) continue;
     InputOptions own = std::exchange(test.inputs, given);
+    if (given.files.empty()) test.inputs.files = own.files;
+    if (given.preprocess.empty()) test.inputs.preprocess = own.preprocess;
+    if (!given.count) test.inputs.count = own.count;
+    if (!given.text.tokenizer) test.inputs.text.tokenizer = own.text.tokenizer;
+    if (given.text.columns.empty()) test.inputs.text.columns = own.text.columns;
+    if (!given.text.max_tokens) test.inputs.text.max_tokens = own.text.max_tokens;
+    if (!given.audio.sample_rate) test.inputs.audio.sample_rate = own.audio.sample_rate;
     test.inputs.shapes.merge(own.shapes);
     test.inputs.dims.merge(own.dims);
     test.inputs.fills.merge(own.fills);

@@ -97,6 +97,7 @@ class TestReader {
     read_targets();
     read_sequences();
     read_dataset();
+    read_samples();
     read_evaluator();
     entry_.check_keys(test_.warnings);
     test_.check_files = [checks = std::move(checks_)] {
@@ -213,6 +214,29 @@ class TestReader {
     entry.check_keys(test_.warnings);
     if (scale) dataset.quantization = Quantization{{static_cast<float>(*scale)}, {std::llround(*zero_point)}};
     checks_.emplace_back(entry_.place("dataset"), [dataset] { read_examples(dataset); });
+  }
+
+  // As --input and the flags that prepare it.
+  void read_samples() {
+    InputOptions& inputs = test_.inputs;
+    const auto path_of = [&](const std::string& name) {
+      return name.starts_with(kHubPrefix) ? name : (assets_ / name).lexically_normal().string();
+    };
+    const Json* samples = entry_.find("samples");
+    if (samples != nullptr && test_.brings_inputs())
+      throw entry_.mistake("samples", "give it, inputOutputs or dataset, and only one");
+    const Json all = samples == nullptr ? Json::array() : samples->is_structured() ? *samples : Json::array({*samples});
+    for (auto item = all.begin(); item != all.end(); ++item) {
+      std::string name;
+      from_json_at(entry_.place("samples"), *item, name);
+      inputs.files.push_back({all.is_object() ? item.key() : "", path_of(name)});
+    }
+    if (const auto name = entry_.optional<std::string>("tokenizer")) inputs.text.tokenizer = path_of(*name);
+    inputs.text.columns = entry_.optional<std::vector<std::string>>("textColumns").value_or(inputs.text.columns);
+    inputs.text.max_tokens = entry_.optional<std::int64_t>("maxTokens");
+    inputs.audio.sample_rate = entry_.optional<std::int64_t>("sampleRate");
+    inputs.preprocess = entry_.optional<std::string>("preprocess").value_or("");
+    inputs.count = entry_.optional<std::int64_t>("sampleCount");
   }
 
   void read_evaluator() {

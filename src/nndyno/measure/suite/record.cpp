@@ -64,7 +64,7 @@ bool has_same_inputs(const Test& earlier, const TestStep& first) try {
 std::vector<std::string> tiny_outputs(const Test& test, const TestRun& test_run) {
   const GoldenCheck check(test.limits, test_run.job());
   std::map<std::string, double> largest;  // in tolerances
-  for (const TestStep& run : test_run.runs()) {
+  for (const TestStep& run : test_run.recorded()) {
     for (const Golden& golden : run.golden) {
       const Tensor values = as_plain(golden.tensor);
       if (!is_float(values.info.dtype)) continue;
@@ -107,7 +107,7 @@ void Recorder::add(const Test& test, TestRun& test_run) {
   if (const auto place = places_.find(test.name); place != places_.end() && test.entry.empty()) {
     const Test& earlier = tests_[place->second];
     std::tie(recorded.limits, recorded.targets) = std::tie(earlier.limits, earlier.targets);
-    if (!test.brings_inputs() && test.inputs.files.empty() && !has_same_inputs(earlier, test_run.runs().front())) {
+    if (!test.brings_inputs() && test.inputs.files.empty() && !has_same_inputs(earlier, test_run.recorded().front())) {
       warnings.push_back({"replaced_inputs",
                           "generated inputs replace the other ones that were recorded; to record those again, give "
                           "the input flags that you gave then"});
@@ -126,7 +126,7 @@ void Recorder::add(const Test& test, TestRun& test_run) {
   const Path folder = folder_ / fmt::format("{}_{}", test.index, safe_name(test.name));
   std::error_code unmade;  // writing into it tells why
   fs::create_directories(folder, unmade);
-  for (std::span<const TestStep> rest = test_run.runs(); !rest.empty();) {
+  for (std::span<const TestStep> rest = test_run.recorded(); !rest.empty();) {
     const auto end = std::find_if(rest.begin() + 1, rest.end(), [](const TestStep& run) { return run.step.reset; });
     recorded.sequences.push_back(
         save_sequence({rest.begin(), end}, folder / std::to_string(recorded.sequences.size())));

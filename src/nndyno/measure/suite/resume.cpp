@@ -38,6 +38,10 @@ std::string data_sha256(const Test& test) {
     add(sequence.inputs);
     add(sequence.outputs);
   }
+  for (const InputFile& file : test.inputs.files) {
+    if (std::error_code absent; std::filesystem::is_directory(file.path, absent))
+      std::ranges::move(walk_folder(file.path).files, std::back_inserter(files));
+  }
   std::string names;  // the images' names decide their order
   if (const auto& dataset = test.dataset) {
     files.insert(files.end(), {dataset->truth_file, dataset->labels_file});

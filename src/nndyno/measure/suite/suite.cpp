@@ -57,7 +57,7 @@ void check_options(const SuiteOptions& options) {
 void record_options(Document& document, const SuiteOptions& options) {
   Settings& settings = document.settings;
   const InputOptions& inputs = options.inputs;
-  if (any_given(inputs) || inputs.seed != 0 || inputs.preprocess != InputOptions().preprocess)
+  if (any_given(inputs) || inputs.seed != 0 || inputs.count || !preparation_flags(inputs).empty())
     record_inputs(document, inputs);
   settings.erase("inputs_sha256");  // each test's own hash covers them
   for (const auto& [name, shape] : inputs.shapes) settings["shape." + name] = shape_text(shape);
@@ -96,6 +96,9 @@ class SuiteRun {
         pool_(device_),
         document_(begin_document("suite", device_, options.device)) {
     record_options(document_, options);
+    const auto names_samples = [](const Test& test) { return !test.inputs.files.empty(); };
+    if (!options.inputs.files.empty() || std::ranges::none_of(tests_, names_samples))
+      warn_of_idle_flags(document_, options.inputs);
     if (options.resume) note_finished(*options.resume);
     if (options.record) recorder_.emplace(*options.record, tests_, options.filter);
   }

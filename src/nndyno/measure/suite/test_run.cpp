@@ -15,8 +15,10 @@ namespace {
 
 constexpr std::size_t kBatchBytes = 8 << 20;  // what one request carries, so that a far device costs few round trips
 constexpr std::size_t kBatchRuns = 64;
-constexpr std::size_t kTimedBytes = 32 << 20;  // timing goes through the first sequences that fit in this
-constexpr std::int64_t kRecordedInputs = 3;
+constexpr std::size_t kTimedBytes = 32 << 20;  // timing goes through as many shuffled sequences as fit in these
+constexpr std::size_t kTimedRuns = 256;
+constexpr std::int64_t kRecordedInputs = 3;  // generated ones
+constexpr std::size_t kMostRecorded = 1000;
 
 std::size_t bytes_of(const TestStep& run) {
   std::size_t bytes = 0;
@@ -38,7 +40,12 @@ std::vector<protocol::Step> steps_of(const std::vector<TestStep>& runs, bool res
 class TestRun::Pass {
  public:
   Pass(TestRun& test_run, Session& session, TestData& data)
-      : run_(test_run), session_(session), data_(data), golden_(test_run.test_.limits, test_run.job_) {
+      : run_(test_run),
+        session_(session),
+        data_(data),
+        golden_(test_run.test_.limits, test_run.job_),
+        ranks_(data.size()) {
+    for (std::uint32_t rank = 0; const std::uint32_t sequence : data.order()) ranks_[sequence] = rank++;
     if (const auto& evaluator = test_run.test_.evaluator)
       scorer_ = evaluator_kind(evaluator->class_name).make_scorer(*evaluator);
   }
@@ -55,12 +62,15 @@ class TestRun::Pass {
       for (std::size_t i = 0; i < batch.size(); ++i) take(std::move(batch[i]), std::move(inferences.at(i)));
       observer.progress(fmt::format("checked {} of {} inputs", next, data_.size()));
     }
-    score_sequence();
+    end_sequence();
+    for (auto& [rank, runs] : kept_) std::ranges::move(runs, std::back_inserter(run_.runs_));
   }
 
   void report() {
     Result& result = run_.job_.result;
     result.test->inputs = static_cast<std::int64_t>(data_.size());
+    result.samples = data_.record();
+    if (result.samples) result.samples->fixed_shapes = session_.fixed_shapes();
     std::ranges::copy(data_.warnings(), std::back_inserter(result.warnings));
     if (const auto names = golden_.unchecked_outputs(); !names.empty() && !scorer_)
       result.warnings.push_back(
@@ -114,9 +124,8 @@ class TestRun::Pass {
       truth_.golden.push_back(matches[0].expected);
     }
     for (const Tensor& output : inference.outputs) note_non_finite(output);
-    if (!keeping_) return;
     run.golden = as_golden(std::move(inference.outputs));
-    kept_bytes_ += bytes_of(run_.runs_.emplace_back(std::move(run)));
+    current_.push_back(std::move(run));
   }
 
   // Golden outputs that are no numbers at all would be matched by almost any broken model.
@@ -127,7 +136,7 @@ class TestRun::Pass {
       return;
     run_.unfit_to_record_ =
         fmt::format("input {}: output '{}' is all NaN or infinity, so it cannot serve as golden{}", sequence_,
-                    non_finite_, data_.generated() ? fmt::format("; {}", kGeneratedInputsHint) : "");
+                    non_finite_, data_.any_generated() ? fmt::format("; {}", kGeneratedInputsHint) : "");
   }
 
   void score_sequence() {
@@ -137,10 +146,31 @@ class TestRun::Pass {
   }
 
   void begin_sequence() {
-    score_sequence();
+    end_sequence();
     ++sequence_;
     step_ = 0;
-    keeping_ = (run_.keep_all_ && !run_.test_.dataset) || (kept_bytes_ < kTimedBytes && run_.runs_.size() < kBatchRuns);
+  }
+
+  void end_sequence() {
+    score_sequence();
+    if (current_.empty()) return;
+    // Of a dataset, the first few images.
+    if (run_.keep_all_ && (!run_.test_.dataset || sequence_ <= kBatchRuns))
+      std::ranges::copy(current_, std::back_inserter(run_.recorded_));
+    const std::uint32_t rank = ranks_[sequence_ - 1];
+    std::vector<TestStep> runs = std::exchange(current_, {});
+    if (rank < first_dropped_) count(kept_[rank] = std::move(runs), 1);
+    while (kept_.size() > 1 &&
+           (std::cmp_greater(kept_bytes_, kTimedBytes) || std::cmp_greater(kept_runs_, kTimedRuns))) {
+      const auto last = kept_.extract(std::prev(kept_.end()));
+      count(last.mapped(), -1);
+      first_dropped_ = last.key();
+    }
+  }
+
+  void count(const std::vector<TestStep>& runs, std::int64_t sign) {
+    kept_runs_ += sign * std::ssize(runs);
+    for (const TestStep& run : runs) kept_bytes_ += sign * static_cast<std::int64_t>(bytes_of(run));
   }
 
   void describe(const TestStep& run, const protocol::Inference& inference) const {
@@ -160,8 +190,12 @@ class TestRun::Pass {
   std::string non_finite_;    // an output's name
   std::size_t sequence_ = 0;  // both count from 1
   std::size_t step_ = 0;
-  std::size_t kept_bytes_ = 0;
-  bool keeping_ = true;
+  std::vector<std::uint32_t> ranks_;  // each sequence's place in the shuffled order
+  std::vector<TestStep> current_;
+  std::map<std::uint32_t, std::vector<TestStep>> kept_;  // by rank: the first ones, whenever they came
+  std::uint32_t first_dropped_ = UINT32_MAX;
+  std::int64_t kept_bytes_ = 0;
+  std::int64_t kept_runs_ = 0;
 };
 
 TestRun::TestRun(const Test& test, Job& job, bool keep_all)
@@ -172,23 +206,26 @@ void TestRun::pass_through(WorkerPool& pool, const Observer& observer, bool for_
   const std::int64_t generated = keep_all_ ? kRecordedInputs : 1;
   const auto shapes = [&](const std::vector<TensorInfo>& declared) {
     TestData data(test_, *job_.model, declared, generated);
-    // Only one sequence is sure to keep its shapes, and images are all scaled alike.
-    const bool alike = test_.sequences.size() <= 1;
-    return alike ? infos_of(data.sequence(0).front().step.inputs) : std::vector<TensorInfo>();
+    return data.one_shape() ? infos_of(data.sequence(0).front().step.inputs) : std::vector<TensorInfo>();
   };
   try {
     pool.use(job_, {.shapes = shapes}, [&](Session& session) {
       session.explain();
       TestData data(test_, *job_.model, session.inputs(), generated);
-      generated_ = data.generated();
       runs_.clear();
+      recorded_.clear();
+      generated_ = !test_.brings_inputs() && (test_.inputs.files.empty() || data.size() == 1);
+      if (keep_all_ && !test_.brings_inputs() && data.size() > kMostRecorded) {
+        throw bad_input(fmt::format("--record takes up to {} samples, and there are {}; choose some with --input-count",
+                                    kMostRecorded, data.size()));
+      }
       Pass pass(*this, session, data);
       pass.run(observer);
       pass.report();
       if (!for_timing) return pass.report_times();
       // A reset leaves the next run cold, so a model with no state is timed without.
       stateful_ = !pass.repeats(false);
-      repeatable_ = !stateful_ || !generated_ || pass.repeats(true);
+      repeatable_ = !stateful_ || test_.brings_inputs() || pass.repeats(true);
     });
   } catch (const std::bad_alloc&) {
     job_.result.fail(out_of_memory("the tensors of " + test_.name));
@@ -201,9 +238,12 @@ void TestRun::pass_through(WorkerPool& pool, const Observer& observer, bool for_
 }
 
 Workload TestRun::workload(std::int64_t check_every) {
+  const auto checks = repeatable_ ? std::optional(check_every) : std::nullopt;
+  const bool separate = std::ranges::all_of(runs_, [](const TestStep& run) { return run.step.reset; });
   Workload workload{
       .steps = [this](const std::vector<TensorInfo>&) { return steps_of(runs_, stateful_ && repeatable_); },
-      .mode = sequential_timing({}, repeatable_ ? std::optional(check_every) : std::nullopt)};
+      .mode = separate ? sample_timing({.check_every = checks, .all_despite_duration = true})
+                       : sequential_timing({}, checks)};
   if (repeatable_) {
     workload.check = [this](const protocol::StepOutputs& timed) {
       timed_.add(timed.outputs, runs_.at(timed.step).golden, "a timed run differs from the checked one");

@@ -23,8 +23,9 @@ class TestRun {
 
   Job& job() const { return job_; }
 
-  // The first runs of the pass, with what the target gave as `golden`.
+  // The runs that are timed, and those to record, with what the target gave as `golden`.
   const std::vector<TestStep>& runs() const { return runs_; }
+  const std::vector<TestStep>& recorded() const { return recorded_; }
 
  private:
   class Pass;
@@ -33,6 +34,7 @@ class TestRun {
   Job& job_;
   bool keep_all_;
   std::vector<TestStep> runs_;
+  std::vector<TestStep> recorded_;
   bool stateful_ = true;
   bool repeatable_ = true;
   bool generated_ = false;

@@ -64,12 +64,24 @@ function flipGallery(result, label) {
     answer("this", flip.answer, flip.truth),
     flip.truth && ![flip.baseline, flip.answer].includes(flip.truth) && html("p", {}, `truth: ${flip.truth}`));
   return figure({
-    title: `Images that flipped: ${label(result)}`,
-    note: `Its answer differs from the baseline's on ${flip_count} of ${images} images.`,
+    title: `${result.evaluation.preprocess ? "Images" : "Samples"} that flipped: ${label(result)}`,
+    note: `Its answer differs from the baseline's on ${flip_count} of ${images} ${result.evaluation.preprocess ? "images" : "samples"}.`,
     wide: true,
     items: flips,
     perPage: 12,
   }, (shown) => html("div", { class: "gallery" }, shown.map(card)));
+}
+
+function worstGallery(result, label) {
+  const { figure: key, samples = [] } = result.evaluation.worst ?? {};
+  const card = ({ sample, value, truth, answer, thumbnail }) => html("div", {},
+    thumbnail && html("img", { src: "data:image/jpeg;base64," + thumbnail, alt: sample }),
+    html("p", { class: "note" }, sample),
+    html("p", {}, `${key}: ${value?.toPrecision(key === "cosine" ? 6 : 3) ?? "none"}`),
+    truth && html("p", {}, `truth: ${truth.slice(0, 80)}`),
+    answer && html("p", {}, `answer: ${answer.slice(0, 80)}`));
+  return figure({ title: `The worst samples: ${label(result)}`, note: `By ${key}, the worst first.`, wide: true, items: samples, perPage: 12 },
+    (shown) => html("div", { class: "gallery" }, shown.map(card)));
 }
 
 function evalCharts({ results }) {
@@ -86,5 +98,6 @@ function evalCharts({ results }) {
     recallChart("Precision and recall at an overlap of 0.75", overall("precision_75")),
     evaluated.map((result) => recallChart(`By class, at 0.5: ${label(result)}`, byClass(result))),
     evaluated.map((result) => flipGallery(result, label)),
+    evaluated.map((result) => worstGallery(result, label)),
   ];
 }

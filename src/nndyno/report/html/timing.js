@@ -49,6 +49,18 @@ function courseChart(timed, label) {
   }, timed.map((result) => ({ name: label(result), points: pointsOf(result) })));
 }
 
+function sizeChart(timed, label) {
+  const sized = timed.filter((result) => result.samples?.by_size);
+  const pointsOf = ({ samples }) => samples.by_size.map(({ least, most, mean_ns }) => [(least + most) / 2, mean_ns]);
+  return seriesChart({
+    title: "Latency against the size of the input",
+    note: "Each point is the mean over samples of about that size.",
+    x: { label: `elements in ${sized[0]?.samples.size_of}`, units: PLAIN, zero: true },
+    y: { label: "mean latency", units: TIME, zero: true },
+    marked: true,
+  }, sized.map((result) => ({ name: label(result), points: pointsOf(result) })));
+}
+
 function ratioChart(results, label) {
   const compared = results.filter((result) => result.comparison);
   const baselines = new Set(compared.map(({ comparison }) => comparison.baseline));
@@ -179,6 +191,7 @@ function benchCharts({ results }) {
     figureRows("Throughput", THROUGHPUT, served, label),
     tradeChart(served),
     cycleChart(results, label),
+    sizeChart(timed, label),
     distributionChart(timed, label),
     courseChart(timed, label),
     ratioChart(results, label),

@@ -6,6 +6,7 @@
 
 #include "nndyno/report/views/columns.h"
 #include "nndyno/report/views/parts.h"
+#include "nndyno/report/views/samples.h"
 #include "nndyno/report/views/views.h"
 
 namespace nndyno {
@@ -147,7 +148,8 @@ Table latency_table(const Document& document, const TimeUnit& unit) {
 Table cost_table(const Document& document, const TimeUnit& unit) {
   Table table{{label_column(document)}};
   Figures figures = figures_in(Section::costs, document);
-  std::ranges::copy(figures_in(Section::metrics, document), std::back_inserter(figures));
+  for (const Section more : {Section::samples, Section::metrics})
+    std::ranges::copy(figures_in(more, document), std::back_inserter(figures));
   add_titles(table, figures);
   table.columns.push_back({"version"});
   for (const Result& result : document.results) {
@@ -202,7 +204,14 @@ Line stop_line(const Document& document) {
                       document.results.size() > 1 ? " each" : "", why)};
 }
 
-Line lowest_median_line(const std::vector<const Result*>& timed) {
+Line lowest_time_line(const std::vector<const Result*>& timed) {
+  if (std::ranges::all_of(
+          timed, [](const Result* result) { return result->latency->mean_low_ns && result->latency->mean_high_ns; })) {
+    const Result& best = *std::ranges::min(timed, {}, [](const Result* result) { return result->latency->mean_ns; });
+    return {fmt::format("{}{} takes {} over the samples (95% interval {} to {})",
+                        timed.size() > 1 ? "lowest mean: " : "", subject_of(best), duration_text(best.latency->mean_ns),
+                        duration_text(*best.latency->mean_low_ns), duration_text(*best.latency->mean_high_ns))};
+  }
   const Result& fastest = *std::ranges::min(timed, {}, [](const Result* result) { return result->latency->median_ns; });
   const Latency& latency = *fastest.latency;
   std::string text = fmt::format("{}{} takes {}", timed.size() > 1 ? "lowest median: " : "", subject_of(fastest),
@@ -332,7 +341,7 @@ Page bench_answer(const Document& document) {
   const auto open_ended = [&](const Result* result) {
     return result->throughput && (!at_rate(*result) || document.settings.contains("sweep.rate"));
   };
-  const Line best = std::ranges::all_of(timed, open_ended) ? highest_throughput_line(timed) : lowest_median_line(timed);
+  const Line best = std::ranges::all_of(timed, open_ended) ? highest_throughput_line(timed) : lowest_time_line(timed);
   page.insert(timed.size() > 2 ? page.begin() + first_verdict : page.end(), best);  // of two, the verdict leads
   return page;
 }
@@ -347,6 +356,8 @@ Page bench_page(const Document& document) {
       if (!table.rows.empty()) page.emplace_back(table);
     }
     add_cache_table(page, document);
+    add_sample_tables(page, document, unit, [&](const Result& result) { return label_of(document, result); });
+    add_sample_lines(page, document);
     add_meaning(page, document);
     for (const Result& result : document.results) {
       if (result.comparison && latencies.rows.size() <= kMostVerdictLines)
@@ -371,6 +382,7 @@ Table bench_table(const Document& document) {
   add_section(Section::cache);
   add_sweep_columns(table, document);
   add_throughput_columns(table, document);
+  add_section(Section::samples);
   add_section(Section::metrics);
   add_shape_rows(table, document);
   return table;

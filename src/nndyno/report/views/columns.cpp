@@ -13,7 +13,8 @@ Figures figures_in(Section section, const Document& document) {
   };
   Figures figures;
   for (const Figure& figure : figure_table()) {
-    if (figure.section == section && (section != Section::metrics || held(&figure))) figures.push_back(&figure);
+    const bool optional = section == Section::metrics || section == Section::samples;
+    if (figure.section == section && (!optional || held(&figure))) figures.push_back(&figure);
   }
   const bool always = section == Section::latency || section == Section::costs;
   return always || std::ranges::any_of(figures, held) ? figures : Figures();

@@ -3,6 +3,7 @@
 #include "nndyno/core/file.h"
 #include "nndyno/core/wording.h"
 #include "nndyno/report/views/parts.h"
+#include "nndyno/report/views/samples.h"
 #include "nndyno/report/views/views.h"
 
 namespace nndyno {
@@ -171,6 +172,7 @@ Page diff_page(const Document& document) {
     add_diff(page, rest.results.front(), rest.results.back());
     rest.results.back().status = Status::ok;  // the verdict has said it
   }
+  add_sample_lines(page, document);
   add_problems(page, rest);
   return page;
 }

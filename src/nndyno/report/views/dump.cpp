@@ -1,4 +1,5 @@
 #include "nndyno/report/views/parts.h"
+#include "nndyno/report/views/samples.h"
 #include "nndyno/report/views/views.h"
 
 namespace nndyno {
@@ -20,6 +21,7 @@ Table dumps(const Document& document, const char* size_title, std::string (*size
 Page dump_page(const Document& document) {
   Page page;
   if (Table table = dumps(document, "size", bytes_text); !table.rows.empty()) page.emplace_back(std::move(table));
+  add_sample_lines(page, document);
   add_problems(page, document);
   return page;
 }

@@ -1,11 +1,11 @@
 // The views of eval and of score.
 #include <fmt/format.h>
-#include <fmt/ranges.h>
 
 #include <cmath>
 
 #include "nndyno/core/text.h"
 #include "nndyno/report/views/parts.h"
+#include "nndyno/report/views/samples.h"
 #include "nndyno/report/views/views.h"
 #include "nndyno/tasks/registry.h"
 
@@ -21,64 +21,104 @@ std::span<const Item> first_few(const std::vector<Item>& items, std::size_t coun
 
 std::string share_text(std::optional<double> share) { return share ? fmt::format("{:.1f}%", 100 * *share) : "-"; }
 
-std::string interval_text(const EvalRecord& evaluation, const std::string& key) {
-  if (!evaluation.intervals.contains(key)) return "-";
-  return share_text(evaluation.intervals.at(key).low) + " to " + share_text(evaluation.intervals.at(key).high);
+// A cosine's news lies in its last digits, and an error or a divergence may be of any size.
+std::string metric_text(const std::string& key, std::optional<double> value) {
+  if (!value) return "-";
+  if (key == "cosine") return fmt::format("{:.6f}", *value);
+  if (key == "relative_error") return fmt::format("{:.3g}%", 100 * *value);
+  return key == "kl" || key == "share for the truth" ? fmt::format("{:.3g}", *value) : share_text(value);
 }
 
-std::string preprocess_text(const Result& result) {
-  const Preprocess& preprocess = *result.evaluation->preprocess;
-  std::string text =
-      fmt::format("preprocessing: {} ({}, crop {}, {}, {}, ", preprocess.preset, name_of(preprocess.framing),
-                  preprocess.crop, name_of(preprocess.filter), name_of(preprocess.channels));
-  text += preprocess.raw_bytes ? "pixels as they are)"
-                               : fmt::format("mean {}, deviation {})", fmt::join(preprocess.mean, ","),
-                                             fmt::join(preprocess.deviation, ","));
-  if (result.inputs && !result.inputs->empty()) text += " to " + type_text(result.inputs->front());
-  if (result.evaluation->label_offset) text += fmt::format("; label offset {}", *result.evaluation->label_offset);
-  if (result.evaluation->output) text += "; output " + shortened(*result.evaluation->output);
-  return text;
+std::string metric_text(const Result& result, const std::string& key) { return metric_text(key, metric(result, key)); }
+
+std::string interval_text(const EvalRecord& evaluation, const std::string& key) {
+  if (!evaluation.intervals.contains(key)) return "-";
+  return metric_text(key, evaluation.intervals.at(key).low) + " to " +
+         metric_text(key, evaluation.intervals.at(key).high);
+}
+
+// "images"
+std::string samples_word(const Result& result) { return sample_count_text(result, 2).substr(2); }
+
+std::string preparation_line(const Result& result) {
+  const EvalRecord& evaluation = *result.evaluation;
+  std::vector<std::string> parts;
+  if (result.samples && result.samples->preparation) parts.push_back(*result.samples->preparation);
+  if (evaluation.preprocess) {
+    parts.push_back(preprocess_text(*evaluation.preprocess));
+    if (result.inputs && !result.inputs->empty()) parts.back() += " to " + type_text(result.inputs->front());
+  } else if (result.samples && result.samples->fixed_shapes) {
+    parts.emplace_back(*result.samples->fixed_shapes ? "fixed shapes" : "dynamic shapes");
+  }
+  if (evaluation.label_offset) parts.push_back(fmt::format("label offset {}", *evaluation.label_offset));
+  if (evaluation.output) parts.push_back("output " + shortened(*evaluation.output));
+  return join(parts, "; ");
 }
 
 std::string left_out_text(const EvalRecord& evaluation) {
   return evaluation.left_out > 0 ? fmt::format(", with {} left out", evaluation.left_out) : "";
 }
 
+// With two classes, the right one is always among the best two.
+bool says_nothing(const Result& result, const std::string& key) {
+  const auto rank = key.starts_with("top_") ? parse_integer(key.substr(4)) : std::nullopt;
+  return rank > 1 && rank >= std::ssize(result.evaluation->classes) && metric(result, key) == 1.0;
+}
+
 void add_figures(Page& page, const Result& result) {
   const EvalRecord& evaluation = *result.evaluation;
-  if (evaluation.classes.empty()) return;
   const TaskKind& kind = task_kind(evaluation.task);
+  if (evaluation.classes.empty() && !(kind.against_first && evaluation.comparison)) return;
   Table table;
   table.rows.emplace_back();
-  if (kind.metrics_have_intervals) table = {{{"figure"}, {"accuracy", true}, {"95% interval", true}}};
+  if (kind.metrics_have_intervals)
+    table = {{{"figure"}, {kind.against_first ? "value" : "accuracy", true}, {"95% interval", true}}};
   for (const std::string& key : kind.metrics) {
     if (!kind.metrics_have_intervals) {
       table.columns.push_back({key, true});
-      table.rows.front().push_back(share_text(metric(result, key)));
-    } else {
-      table.rows.push_back({key, share_text(metric(result, key)), interval_text(evaluation, key)});
+      table.rows.front().push_back(metric_text(result, key));
+    } else if (metric(result, key) && !says_nothing(result, key)) {
+      table.rows.push_back({key, metric_text(result, key), interval_text(evaluation, key)});
     }
   }
   page.emplace_back(std::move(table));
 
-  Table worst{{{"worst classes"}, {kind.counted, true}, {evaluation.headline(), true}}};
+  Table worst{{{"worst classes"},
+               {kind.counted.empty() ? samples_word(result) : kind.counted, true},
+               {evaluation.headline(), true}}};
   for (const ClassAccuracy& each : first_few(evaluation.classes)) {
     worst.rows.push_back({shortened(each.name), std::to_string(each.count), share_text(each.value)});
   }
-  page.emplace_back(std::move(worst));
-  Table confusions{{{"commonest confusions"}, {"taken for"}, {"images", true}}};
+  if (!worst.rows.empty()) page.emplace_back(std::move(worst));
+  Table confusions{
+      {{"commonest confusions"}, {"taken for"}, {kind.counted.empty() ? samples_word(result) : kind.counted, true}}};
   for (const Confusion& each : first_few(evaluation.confusions)) {
     confusions.rows.push_back({shortened(each.truth), shortened(each.answer), std::to_string(each.count)});
   }
   if (!confusions.rows.empty()) page.emplace_back(std::move(confusions));
 }
 
+void add_worst_samples(Page& page, const Result& result) {
+  const auto& [figure, samples] = *result.evaluation->worst;
+  Table table{{{"worst " + samples_word(result)}, {figure, true}}};
+  const bool truths = std::ranges::any_of(samples, [](const WorstSample& each) { return each.truth.has_value(); });
+  const bool answers = std::ranges::any_of(samples, [](const WorstSample& each) { return each.answer.has_value(); });
+  if (truths) table.columns.push_back({"truth"});
+  if (answers) table.columns.push_back({"answer"});
+  for (const WorstSample& each : first_few(samples)) {
+    auto& row = table.rows.emplace_back(std::vector{shortened(each.sample, 50), metric_text(figure, each.value)});
+    if (truths) row.push_back(shortened(each.truth.value_or(""), 30));
+    if (answers) row.push_back(shortened(each.answer.value_or(""), 30));
+  }
+  if (!table.rows.empty()) page.emplace_back(std::move(table));
+}
+
 Line budget_line(const Result& result) {
   const EvalRecord& evaluation = *result.evaluation;
   const std::string key = evaluation.headline();
-  std::string text =
-      fmt::format("budget: reached {} of {} images in {} of {}", evaluation.reached, evaluation.images,
-                  duration_text(evaluation.spent_ns.value_or(Duration{})), duration_text(*evaluation.budget_ns));
+  std::string text = fmt::format("budget: reached {} of {} {} in {} of {}", evaluation.reached, evaluation.images,
+                                 samples_word(result), duration_text(evaluation.spent_ns.value_or(Duration{})),
+                                 duration_text(*evaluation.budget_ns));
   if (metric(result, key)) {
     text += fmt::format("; {} is {} over those, and {} over all", key, share_text(metric(result, key + "_reached")),
                         result.fault ? "unknown" : share_text(metric(result, key)));
@@ -86,15 +126,18 @@ Line budget_line(const Result& result) {
   return {text, evaluation.reached < evaluation.images ? Tone::warning : Tone::plain};
 }
 
-void add_comparison(Page& page, const EvalRecord& evaluation) {
+void add_comparison(Page& page, const Result& result) {
+  const EvalRecord& evaluation = *result.evaluation;
+  const bool against_first = task_kind(evaluation.task).against_first;
+  const int decimals = against_first ? 4 : 2;
   const AccuracyComparison& comparison = *evaluation.comparison;
   if (comparison.difference && comparison.verdict) {
     const bool clear = comparison.verdict != AccuracyVerdict::inconclusive;
-    std::string text = fmt::format("against the first: {}; {} {:+.2f} points",
+    std::string text = fmt::format("against the first: {}; {} {:+.{}f} points",
                                    clear ? name_of(*comparison.verdict) : "no difference shown", evaluation.headline(),
-                                   100 * *comparison.difference);
+                                   100 * *comparison.difference, decimals);
     if (const auto& bounds = comparison.interval) {
-      text += fmt::format(" (95%: {:+.2f} to {:+.2f})", 100 * bounds->low, 100 * bounds->high);
+      text += fmt::format(" (95%: {:+.{}f} to {:+.{}f})", 100 * bounds->low, decimals, 100 * bounds->high, decimals);
     }
     if (comparison.p_value && comparison.gained && comparison.lost) {
       text +=
@@ -102,10 +145,11 @@ void add_comparison(Page& page, const EvalRecord& evaluation) {
     }
     page.emplace_back(Line{text, !clear ? Tone::plain : *comparison.difference > 0 ? Tone::good : Tone::bad});
   }
+  if (against_first && comparison.flips.empty()) return;
   page.emplace_back(Line{fmt::format("its answer differs from the first's on {} of {}", comparison.flip_count,
-                                     count_text(comparison.images, "image"))});
+                                     sample_count_text(result, comparison.images))});
   if (comparison.flips.empty()) return;
-  Table table{{{"image"}, {"the first said"}, {"this said"}}};
+  Table table{{{sample_count_text(result, 1).substr(2)}, {"the first said"}, {"this said"}}};
   if (comparison.flips.front().truth) table.columns.push_back({"truth"});
   for (const Flip& flip : first_few(comparison.flips)) {
     table.rows.push_back({shortened(flip.image), shortened(flip.baseline), shortened(flip.answer)});
@@ -130,31 +174,43 @@ void add_result(Page& page, const Result& result) {
   const EvalRecord& evaluation = *result.evaluation;
   std::string heading = subject_of(result) + ": ";
   if (evaluation.reached < evaluation.images) heading += fmt::format("{} of ", evaluation.reached);
-  heading += count_text(evaluation.images, "image") + left_out_text(evaluation);
+  heading += sample_count_text(result, evaluation.images) + left_out_text(evaluation);
   if (result.latency) heading += ", median " + duration_text(result.latency->median_ns);
+  if (result.latency && result.latency->count + 1 < evaluation.reached)
+    heading += fmt::format(" over {} timed", result.latency->count);
+  if (task_kind(evaluation.task).against_first && !evaluation.comparison && result.status == Status::ok)
+    heading += ", the reference";
   page.emplace_back(Line{heading, Tone::heading});
-  if (evaluation.preprocess) page.emplace_back(Line{preprocess_text(result)});
+  if (const std::string line = preparation_line(result); !line.empty()) page.emplace_back(Line{line});
+  if (evaluation.reading) page.emplace_back(Line{"read as: " + *evaluation.reading});
   if (evaluation.budget_ns) page.emplace_back(budget_line(result));
   if (evaluation.check) page.emplace_back(check_line(evaluation));
   add_figures(page, result);
-  if (evaluation.comparison) add_comparison(page, evaluation);
+  if (evaluation.worst) add_worst_samples(page, result);
+  if (evaluation.comparison) add_comparison(page, result);
+}
+
+const EvalRecord* any_evaluation(const Document& document) {
+  const auto found =
+      std::ranges::find_if(document.results, [](const Result& each) { return each.evaluation.has_value(); });
+  return found == document.results.end() ? nullptr : &*found->evaluation;
 }
 
 void add_summary(Page& page, const Document& document, const std::string& key) {
   const TimeUnit unit = TimeUnit::of(document);
+  const std::string second = any_evaluation(document)->task == VisionTask::embed ? "neighbour_overlap" : "agreement";
   Table table{{{"model"},
                {"target"},
                {key, true},
                {"95% interval", true},
-               {"agreement", true},
+               {second, true},
                {"median " + unit.name, true},
                {"time ratio", true},
                {"Pareto front"}}};
   for (const Result& result : document.results) {
     if (!result.evaluation) continue;
-    table.rows.push_back({result.name, result.target, share_text(metric(result, key)),
-                          interval_text(*result.evaluation, key), share_text(metric(result, "agreement")),
-                          result.latency ? unit(result.latency->median_ns) : "-",
+    table.rows.push_back({result.name, result.target, metric_text(result, key), interval_text(*result.evaluation, key),
+                          metric_text(result, second), result.latency ? unit(result.latency->median_ns) : "-",
                           result.comparison ? figure_text(result.comparison->ratio) : "-",
                           !result.evaluation->pareto   ? "-"
                           : *result.evaluation->pareto ? "yes"
@@ -168,7 +224,7 @@ void add_summary(Page& page, const Document& document, const std::string& key) {
 
 Line accuracy_line(const Result& result, const std::string& key) {
   const EvalRecord& evaluation = *result.evaluation;
-  Line line{fmt::format("{}: {} {}", subject_of(result), key, share_text(metric(result, key)))};
+  Line line{fmt::format("{}: {} {}", subject_of(result), key, metric_text(result, key))};
   if (evaluation.intervals.contains(key)) line.text += " (95% interval " + interval_text(evaluation, key) + ")";
   if (result.latency) line.text += " at " + duration_text(result.latency->median_ns);
   line.text += left_out_text(evaluation);
@@ -180,12 +236,6 @@ Line accuracy_line(const Result& result, const std::string& key) {
   return line;
 }
 
-const EvalRecord* any_evaluation(const Document& document) {
-  const auto found =
-      std::ranges::find_if(document.results, [](const Result& each) { return each.evaluation.has_value(); });
-  return found == document.results.end() ? nullptr : &*found->evaluation;
-}
-
 }  // namespace
 
 Page eval_answer(const Document& document) {
@@ -193,7 +243,10 @@ Page eval_answer(const Document& document) {
   std::multimap<double, Line, std::greater<>> lines;  // the most accurate first
   for (const Result& result : document.results) {
     if (!result.evaluation) continue;
-    const std::string key = result.evaluation->classes.empty() ? "agreement" : result.evaluation->headline();
+    const bool against_first = task_kind(result.evaluation->task).against_first;
+    if (against_first && !result.evaluation->comparison) continue;
+    const std::string key =
+        result.evaluation->classes.empty() && !against_first ? "agreement" : result.evaluation->headline();
     if (const auto value = metric(result, key)) lines.emplace(*value, accuracy_line(result, key));
   }
   Page page = failure_lines(document);
@@ -211,8 +264,9 @@ Page eval_page(const Document& document) {
   if (const EvalRecord* evaluation = any_evaluation(document)) {
     if (document.command == "eval" && document.results.size() > 1) add_summary(page, document, evaluation->headline());
     if (!evaluation->broken.empty()) {
-      page.emplace_back(
-          Line{"passed over " + count_text(std::ssize(evaluation->broken), "broken image"), Tone::warning});
+      page.emplace_back(Line{"passed over " + count_text(std::ssize(evaluation->broken),
+                                                         evaluation->preprocess ? "broken image" : "broken sample"),
+                             Tone::warning});
       for (const std::string& each : first_few(evaluation->broken, 20)) page.emplace_back(Line{"  " + each});
     }
   }
@@ -223,7 +277,8 @@ Page eval_page(const Document& document) {
 Table eval_table(const Document& document) {
   const EvalRecord* any = any_evaluation(document);
   std::vector<std::string> keys = task_kind(any != nullptr ? any->task : VisionTask()).metrics;
-  keys.emplace_back("agreement");
+  // Columns that were released keep their places.
+  if (std::ranges::count(keys, "agreement") == 0) keys.insert(std::ranges::find(keys, "macro_f1"), "agreement");
   Table table{{{"name"}, {"target"}, {"device"}, {"status"}, {"images", true}, {"reached", true}, {"median_ns", true}}};
   for (const std::string& key : keys) table.columns.push_back({key, true});
   for (const Result& result : document.results) {

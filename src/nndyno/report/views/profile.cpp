@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "nndyno/report/views/parts.h"
+#include "nndyno/report/views/samples.h"
 #include "nndyno/report/views/views.h"
 
 namespace nndyno {
@@ -75,6 +76,7 @@ Page profile_page(const Document& document) {
   for (const Result& result : document.results) {
     if (result.profile) add_profile(page, result);
   }
+  add_sample_lines(page, document);
   add_problems(page, document);
   return page;
 }

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "nndyno/report/views/parts.h"
+#include "nndyno/report/views/samples.h"
 #include "nndyno/report/views/views.h"
 
 namespace nndyno {
@@ -99,6 +100,7 @@ Page stress_page(const Document& document) {
   Page page{outcomes_of(document)};
   if (document.results.size() == 1 && document.results.front().stress->timeline.size() > 1)
     page.emplace_back(course_of(document.results.front().stress->timeline));
+  add_sample_lines(page, document);
   for (const Result& result : document.results) add_findings(page, result);
   add_warnings(page, document);
   return page;

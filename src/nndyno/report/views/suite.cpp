@@ -5,11 +5,14 @@
 
 #include "nndyno/core/text.h"
 #include "nndyno/report/views/parts.h"
+#include "nndyno/report/views/samples.h"
 #include "nndyno/report/views/views.h"
 #include "nndyno/tasks/registry.h"
 
 namespace nndyno {
 namespace {
+
+constexpr std::size_t kMostDetailed = 8;
 
 // Over the whole count, as MLTS gives it.
 std::optional<double> population_deviation(const Latency& latency) {
@@ -101,6 +104,8 @@ Page suite_page(const Document& document) {
   const TimeUnit unit = TimeUnit::of(document);
   Page page{Line{"suite, times in " + unit.name, Tone::heading}, test_table(document, unit)};
   add_cache_table(page, document);
+  if (document.results.size() <= kMostDetailed) add_sample_tables(page, document, unit, subject_of);
+  add_sample_lines(page, document);
   add_problems(page, document);
   for (const Speedup& speedup : document.speedups.value_or(std::vector<Speedup>()))
     page.emplace_back(speedup_line(speedup));

@@ -16,20 +16,23 @@ int background(std::int64_t class_count) { return class_count == kImageNet + 1 ?
 
 }  // namespace
 
-ClassTruth::ClassTruth(const std::vector<std::string>& spelt, const EvalOptions& options)
-    : given_offset_(options.label_offset) {
-  if (options.labels) {
-    labels_ = read_labels(*options.labels);
-    labels_source_ = *options.labels;
-  }
+void SpeltLabels::add(const std::string& label) {
+  const auto [entry, fresh] = known_.try_emplace(label, distinct.size());
+  if (fresh) distinct.push_back(label);
+  places.push_back(entry->second);
+}
+
+ClassTruth::ClassTruth(const SpeltLabels& all, const std::string& source, bool from_folders, ClassList labels,
+                       std::optional<int> offset)
+    : labels_(std::move(labels.labels)), labels_source_(labels.source), given_offset_(offset), places_(all.places) {
+  const std::vector<std::string>& spelt = all.distinct;
+  const bool listed = labels_.size() > 0;
   if (spelt.empty() || resolve_names(spelt) || resolve_numbers(spelt)) return;
 
   // By convention, folders and WordNet ids are numbered in sorted order.
-  const std::string source = options.truth.value_or(options.images);
   const std::set<std::string> distinct(spelt.begin(), spelt.end());
   const bool ids = std::ranges::all_of(distinct, is_wordnet_id);
-  if (options.labels ? ids && distinct.size() == kImageNet && labels_.classes_named(spelt[0]).empty()
-                     : ids || !options.truth) {
+  if (listed ? ids && distinct.size() == kImageNet && labels_.classes_named(spelt[0]).empty() : ids || from_folders) {
     labels_ = Labels({distinct.begin(), distinct.end()});
     labels_source_ = source;
     sorted_ = true;
@@ -39,8 +42,8 @@ ClassTruth::ClassTruth(const std::vector<std::string>& spelt, const EvalOptions&
   const auto word =
       std::ranges::find_if(spelt, [&](const auto& each) { return unknown(each) && !parse_integer(each); });
   const std::string& label = word != spelt.end() ? *word : *std::ranges::find_if(spelt, unknown);
-  if (options.labels) {
-    throw bad_input(fmt::format("{}: '{:.80}' is not a class in {}{}", source, label, *options.labels,
+  if (listed) {
+    throw bad_input(fmt::format("{}: '{:.80}' is not a class in {}{}", source, label, labels.source,
                                 ids ? "; give a list with WordNet ids, in lines like 'n01440764 tench'" : ""));
   }
   throw bad_input(
@@ -132,7 +135,7 @@ std::optional<Warning> ClassTruth::doubt(int class_count) const {
   if (!within(class_count, offset(class_count))) {
     return Warning{"unknown_classes",
                    fmt::format("with --label-offset {} the truth's classes go from {} to {}, but the model's from 0 to "
-                               "{}; images of the others count as wrong",
+                               "{}; samples of the others count as wrong",
                                offset(class_count), lowest_ + offset(class_count), highest_ + offset(class_count),
                                class_count - 1)};
   }

@@ -5,16 +5,35 @@
 
 namespace nndyno {
 
-// The classes of each image, and how their numbers relate to a model's.
+// Each sample's label, as the truth spells it.
+struct SpeltLabels {
+  std::vector<std::string> distinct;  // in the order of their first samples
+  std::vector<std::uint32_t> places;  // of each sample's, in `distinct`
+
+  void add(const std::string& label);
+
+ private:
+  std::map<std::string, std::uint32_t> known_;
+};
+
+// The model's classes, if they are known.
+struct ClassList {
+  Labels labels;
+  std::string source;
+};
+
+// The classes of each sample, and how their numbers relate to a model's.
 class ClassTruth {
  public:
-  // `spelt` has each image's label, or is empty.
-  ClassTruth(const std::vector<std::string>& spelt, const EvalOptions& options);
+  // `spelt` has each sample's label, or is empty. `source` names where from. Folders stand for classes in their sorted
+  // order, unless `labels` lists the model's.
+  ClassTruth(const SpeltLabels& spelt, const std::string& source, bool from_folders, ClassList labels,
+             std::optional<int> offset);
 
   bool empty() const { return classes_.empty(); }
 
   // Several, where they share the name that the truth gave.
-  const std::vector<int>& of(std::size_t image) const { return classes_[image]; }
+  const std::vector<int>& of(std::size_t sample) const { return classes_[places_[sample]]; }
 
   // What is added to the truth's number to give that of a model with this many classes. Throws if they do not fit.
   int offset(int class_count) const;
@@ -41,7 +60,8 @@ class ClassTruth {
   Labels labels_;
   std::string labels_source_;
   std::optional<int> given_offset_;
-  std::vector<std::vector<int>> classes_;
+  std::vector<std::vector<int>> classes_;  // of each distinct label
+  std::vector<std::uint32_t> places_;
   bool by_name_ = false;
   bool sorted_ = false;  // `labels_` is only the truth's own names, sorted
   int lowest_ = 0;

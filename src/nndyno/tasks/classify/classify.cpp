@@ -1,15 +1,16 @@
 #include <fmt/format.h>
 
+#include <algorithm>
 #include <array>
+#include <cfloat>
+#include <cmath>
 
 #include "nndyno/core/text.h"
+#include "nndyno/metrics/likeness.h"
+#include "nndyno/metrics/macro_f1.h"
 #include "nndyno/metrics/top_k.h"
-#include "nndyno/samples/dataset.h"
 #include "nndyno/stats/proportion.h"
-#include "nndyno/tasks/classify/class_truth.h"
-#include "nndyno/tasks/image/image_task.h"
-#include "nndyno/tasks/image/ovic.h"
-#include "nndyno/tasks/registry.h"
+#include "nndyno/tasks/classify/labelled.h"
 
 namespace nndyno {
 namespace {
@@ -31,7 +32,7 @@ auto likeness_to_scores(const TensorInfo& info, const ClassTruth& truth) {
 std::size_t scores_among(const std::vector<Tensor>& outputs, const ClassTruth& truth) {
   std::vector<std::size_t> rows;
   for (std::size_t i = 0; i < outputs.size(); ++i) {
-    if (is_one_row(outputs[i].info.shape)) rows.push_back(i);
+    if (is_one_row(outputs[i].info.shape) && element_size(outputs[i].info.dtype) > 0) rows.push_back(i);
   }
   if (rows.empty()) {
     throw bad_input(fmt::format("the model's output is {}, not one score for each class; is --task right?",
@@ -41,14 +42,29 @@ std::size_t scores_among(const std::vector<Tensor>& outputs, const ClassTruth& t
   return std::ranges::max(rows, {}, [&](std::size_t i) { return likeness_to_scores(outputs[i].info, truth); });
 }
 
-// A model's best classes for one sample, counted as the truth counts them.
+// What a model made of one sample. It is small enough to lie within a Prediction.
 struct Ranking {
-  std::vector<int> classes;
-  int class_count = 0;  // the model's
+  std::int32_t best = 0;                  // counted as the truth counts
+  std::uint32_t class_count : 28 = 0;     // the model's
+  std::uint32_t right_place : 3 = kTopK;  // among its best classes
+  std::uint32_t answered : 1 = 0;
 };
 
-const std::vector<int>& classes_of(const Prediction& prediction) { return prediction.as<Ranking>().classes; }
-int class_count_of(const Prediction& prediction) { return prediction.as<Ranking>().class_count; }
+std::optional<int> best_of(const Prediction& prediction) {
+  const auto& ranking = prediction.as<Ranking>();
+  return ranking.answered != 0 ? std::optional(ranking.best) : std::nullopt;
+}
+
+int class_count_of(const Prediction& prediction) { return static_cast<int>(prediction.as<Ranking>().class_count); }
+int right_place_of(const Prediction& prediction) { return static_cast<int>(prediction.as<Ranking>().right_place); }
+
+// Logits are turned into shares.
+float share_of_class(const std::vector<double>& scores, int number, bool quantized) {
+  if (number < 0 || number >= std::ssize(scores)) return 0;
+  if (are_probabilities(scores, quantized ? 0.5 : 0.02)) return static_cast<float>(scores[number]);
+  const double share = std::exp(log_probabilities(scores, false, 0)[number]);
+  return std::isnan(share) ? 0 : static_cast<float>(share);
+}
 
 Metrics top_k_metrics(const TopK& tally) {
   Metrics shares;
@@ -56,61 +72,50 @@ Metrics top_k_metrics(const TopK& tally) {
   return shares;
 }
 
-class Classification : public ImageTask {
+// `Labelled` gives the samples and their truth.
+template <class Labelled>
+class Classification final : public Labelled {
  public:
-  Classification(LabelledImages set, const ImageFolder& folder, const EvalOptions& options)
-      : ImageTask(options, 224), truth_(set.labels, options) {
-    samples_ = std::move(set.images);
-    left_out_.add("unlabelled_images", "images with no label", set.unlabelled);
-    left_out_.add("missing_images", "rows of the truth that name no image, or lack a label", set.missing);
-    left_out_.add_unread(folder);
-    warn_of_others(warnings_, folder);
-    if (set.guessed_column) {
-      warnings_.push_back(
-          {"guessed_column", fmt::format("the truth's labels were taken from column {}; if that is wrong, "
-                                         "call the right one 'label' in a header row",
-                                         *set.guessed_column)});
-    }
-  }
+  using Labelled::Labelled;
 
-  bool has_truth() const override { return !truth_.empty(); }
-
-  Preprocess usual_preprocess(const TensorInfo& input, const std::vector<TensorInfo>& /*outputs*/) const override {
-    if (follows_ovic()) return preprocess_preset("ovic");
-    return preprocess_preset(image_layout(input).channels_first ? "torchvision" : "inception");
-  }
+  bool has_truth() const override { return !truth().empty(); }
 
   Prediction read(const std::vector<Tensor>& outputs, const Sample& sample, int shift) const override {
-    const std::size_t output = scores_among(outputs, truth_);
+    const std::size_t output = scores_among(outputs, truth());
     const std::vector<double> scores = real_values(outputs[output]);
-    const auto count = static_cast<int>(scores.size());
-    Prediction prediction{.sample = sample.index, .label_offset = truth_.offset(count) + shift};
-    auto& ranking = prediction.answer.emplace<Ranking>(Ranking{best_classes(scores), count});
+    const int offset = truth().offset(static_cast<int>(scores.size())) + shift;
+    Prediction prediction{.sample = sample.index, .label_offset = offset};
     if (outputs.size() > 1) prediction.output = output;
-    for (int& each : ranking.classes) each -= *prediction.label_offset;
+    std::vector<int> best = best_classes(scores);
+    for (int& each : best) each -= offset;
+    Ranking ranking{.best = best.empty() ? 0 : best.front(),
+                    .class_count = static_cast<std::uint32_t>(scores.size()),
+                    .answered = !best.empty()};
+    if (has_truth()) {
+      const std::vector<int>& classes = truth().of(sample.index);
+      if (const auto found = std::ranges::find_first_of(best, classes); found != best.end())
+        ranking.right_place = found - best.begin();
+      if (ranking.right_place > 0)
+        prediction.merit =
+            share_of_class(scores, classes.front() + offset, outputs[output].info.quantization.has_value());
+    }
+    prediction.answer = ranking;
     return prediction;
   }
 
-  bool agree(const Prediction& a, const Prediction& b) const override {
-    return !classes_of(a).empty() && !classes_of(b).empty() && classes_of(a).front() == classes_of(b).front();
-  }
+  bool agree(const Prediction& a, const Prediction& b) const override { return best_of(a) && best_of(a) == best_of(b); }
 
   std::string text_of(const Prediction& prediction) const override {
-    return classes_of(prediction).empty() ? "nothing"
-                                          : truth_.name(classes_of(prediction).front(), class_count_of(prediction));
+    return best_of(prediction) ? truth().name(*best_of(prediction), class_count_of(prediction)) : "nothing";
   }
 
   std::optional<std::string> truth_of(const Prediction& prediction) const override {
-    return truth_.name(truth_.of(prediction.sample).front(), class_count_of(prediction));
-  }
-
-  std::optional<std::string> output_problem(const std::vector<TensorInfo>& outputs) const override {
-    return follows_ovic() ? ovic_classifier_problem(outputs) : std::nullopt;
+    return truth().name(truth().of(prediction.sample).front(), class_count_of(prediction));
   }
 
   Metrics metrics(Predictions predictions) const override {
     TopK tally;
-    for (const Prediction& each : predictions) tally.add(classes_of(each), truth_.of(each.sample));
+    for (const Prediction& each : predictions) tally.add(right_place_of(each));
     return top_k_metrics(tally);
   }
 
@@ -123,30 +128,31 @@ class Classification : public ImageTask {
     evaluation.right.emplace();
     for (const Prediction& each : predictions) {
       *evaluation.right += right(each) ? '1' : '0';
-      const std::vector<int>& truth = truth_.of(each.sample);
-      classes[truth.front()].add(classes_of(each), truth);
-      if (!all.add(classes_of(each), truth) && !classes_of(each).empty())
-        ++confusions[{truth.front(), classes_of(each).front()}];
+      const int number = truth().of(each.sample).front();
+      classes[number].add(right_place_of(each));
+      if (!all.add(right_place_of(each)) && best_of(each)) ++confusions[{number, *best_of(each)}];
     }
     result.metrics = top_k_metrics(all);
+    add_macro_f1(predictions, result);
+    add_worst(predictions.first(evaluation.reached), evaluation);
     for (int k = 1; k <= kTopK; ++k) {
       const auto interval = all.accuracy(k).interval;
       evaluation.intervals[fmt::format("top_{}", k)] = {interval->low, interval->high};
     }
     for (const auto& [number, tally] : classes) {
-      evaluation.classes.push_back({truth_.name(number, class_count), tally.count(), tally.accuracy(1).value});
+      evaluation.classes.push_back({truth().name(number, class_count), tally.count(), tally.accuracy(1).value});
     }
     std::ranges::stable_sort(evaluation.classes, {},
                              [](const auto& each) { return std::pair(each.value, -each.count); });
     for (const auto& [pair, count] : confusions) {
       evaluation.confusions.push_back(
-          {truth_.name(pair.first, class_count), truth_.name(pair.second, class_count), count});
+          {truth().name(pair.first, class_count), truth().name(pair.second, class_count), count});
     }
     constexpr std::size_t kConfusionsKept = 50;
     std::ranges::stable_sort(evaluation.confusions, std::greater(), &Confusion::count);
     evaluation.confusions.resize(std::min(evaluation.confusions.size(), kConfusionsKept));
     const auto hint = chance_hint(predictions.first(evaluation.reached));
-    const auto doubt = truth_.doubt(class_count);
+    const auto doubt = truth().doubt(class_count);
     if (hint && doubt && doubt->code == "guessed_classes" && result.status == Status::ok) {
       result.fail(bad_input("accuracy is near that of guessing: " + doubt->message));
       return;
@@ -172,9 +178,39 @@ class Classification : public ImageTask {
   }
 
  private:
+  const ClassTruth& truth() const { return *this->truth_; }
+
   bool right(const Prediction& each, int shift = 0) const {
-    return !classes_of(each).empty() &&
-           std::ranges::count(truth_.of(each.sample), classes_of(each).front() - shift) > 0;
+    return best_of(each) && std::ranges::count(truth().of(each.sample), *best_of(each) - shift) > 0;
+  }
+
+  void add_macro_f1(Predictions predictions, Result& result) const {
+    const std::size_t groups = std::min<std::size_t>(20, predictions.size());
+    const auto without = [&](std::size_t group) {
+      MacroF1 f1;
+      for (std::size_t i = 0; i < predictions.size(); ++i) {
+        const Prediction& each = predictions[i];
+        if (i % groups != group) f1.add(right(each) ? *best_of(each) : truth().of(each.sample).front(), best_of(each));
+      }
+      return f1.value();
+    };
+    const double value = (*result.metrics)["macro_f1"] = without(groups);
+    std::vector<double> others(groups);
+    for (std::size_t group = 0; group < groups; ++group) others[group] = without(group);
+    if (const auto bounds = jackknife_interval(value, others, 0.95))
+      result.evaluation->intervals["macro_f1"] = {std::max(bounds->low, 0.0), std::min(bounds->high, 1.0)};
+  }
+
+  void add_worst(Predictions predictions, EvalRecord& evaluation) const {
+    constexpr std::size_t kKept = 20;
+    std::multimap<float, const Prediction*> worst;
+    for (const Prediction& each : predictions) {
+      if (!right(each)) worst.emplace(each.merit, &each);
+      if (worst.size() > kKept) worst.erase(std::prev(worst.end()));
+    }
+    if (!worst.empty()) evaluation.worst = {"share for the truth"};
+    for (const auto& [share, each] : worst)
+      evaluation.worst->samples.push_back({this->sample_name(each->sample), share, truth_of(*each), text_of(*each)});
   }
 
   Estimate top_1(Predictions predictions, int shift) const {
@@ -196,26 +232,23 @@ class Classification : public ImageTask {
       return hint + fmt::format("the labels are off by one: --label-offset {} gives a top-1 of {:.1f}%",
                                 *first.label_offset + shift, 100 * shifted.value);
     }
-    if (std::ranges::all_of(predictions,
-                            [&](const Prediction& each) { return classes_of(each) == classes_of(first); })) {
-      return hint + "every image got the same answer, so the input's range is likely wrong; try --check-preprocess";
+    if (std::ranges::all_of(predictions, [&](const Prediction& each) { return best_of(each) == best_of(first); })) {
+      return hint +
+             (kImages ? "every image got the same answer, so the input's range is likely wrong; try --check-preprocess"
+                      : "every sample got the same answer, so it is likely not prepared as the model expects");
     }
-    return hint + "check that the truth follows the images' order and the model's classes, or try --check-preprocess";
+    return hint +
+           (kImages
+                ? "check that the truth follows the images' order and the model's classes, or try --check-preprocess"
+                : "check that the truth follows the samples' order and the model's classes");
   }
 
-  ClassTruth truth_;
+  static constexpr bool kImages = std::is_same_v<Labelled, LabelledImageTask>;
 };
 
-std::unique_ptr<Task> classification_task(const EvalOptions& options) {
-  ImageFolder folder = list_images(options.images);
-  if (!options.truth) drop_aliases(folder, options.images);
-  const Labels labels = options.labels ? read_labels(*options.labels) : Labels();
-  LabelledImages set = options.truth ? label_by_file(std::exchange(folder.images, {}), *options.truth, labels)
-                                     : label_by_folder(std::exchange(folder.images, {}));
-  if (options.label_offset && set.labels.empty()) {
-    throw bad_input("--label-offset needs a truth; give --truth, or a folder for each class");
-  }
-  return std::make_unique<Classification>(std::move(set), folder, options);
+std::unique_ptr<Task> classification_task(const EvalOptions& options, const FirstModel& first) {
+  if (!options.images.empty()) return std::make_unique<Classification<LabelledImageTask>>(options);
+  return std::make_unique<Classification<LabelledSampleTask>>(options, first);
 }
 
 // MLTS's TopK, on a suite's dataset. Each sample brings its truth.
@@ -255,11 +288,11 @@ class TopKEvaluator : public Scorer {
   std::optional<double> expected_;
 };
 
-const Registration<TaskKind> kClassify({.metrics = {"top_1", "top_2", "top_3", "top_4", "top_5"},
+const Registration<TaskKind> kClassify({.metrics = {"top_1", "top_2", "top_3", "top_4", "top_5", "macro_f1"},
                                         .id = VisionTask::classify,
                                         .make_task = classification_task,
-                                        .counted = "images",
                                         .metrics_have_intervals = true,
+                                        .any_samples = true,
                                         .class_name = "TopK",
                                         .make_scorer = [](const EvaluatorOptions& options) -> std::unique_ptr<Scorer> {
                                           return std::make_unique<TopKEvaluator>(options);

@@ -264,9 +264,8 @@ class Detecting : public ImageTask {
 
 const Registration<TaskKind> kDetect({.metrics = {kBoxFigures.begin(), kBoxFigures.end()},
                                       .id = VisionTask::detect,
-                                      .make_task = [](const EvalOptions& options) -> std::unique_ptr<Task> {
-                                        return std::make_unique<Detecting>(options);
-                                      },
+                                      .make_task = [](const EvalOptions& options, const FirstModel&)
+                                          -> std::unique_ptr<Task> { return std::make_unique<Detecting>(options); },
                                       .counted = "objects",
                                       .writes_predictions = true});
 

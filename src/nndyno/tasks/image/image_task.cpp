@@ -16,11 +16,6 @@ namespace {
 
 bool is_mask(const TensorInfo& input) { return input.name == "pixel_mask" && input.shape.size() == 3; }
 
-std::vector<double> for_each_channel(const std::vector<double>& values) {
-  if (values.size() != 1 && values.size() != 3) throw bad_input("--mean and --deviation take one number or three");
-  return values.size() == 1 ? std::vector(3, values.front()) : values;
-}
-
 // With `size` where they leave it open. Throws if they are not those of one image.
 std::vector<TensorInfo> sized_inputs(std::vector<TensorInfo> inputs, Size size) {
   if (std::ssize(inputs) - std::ranges::count_if(inputs, is_mask) != 1) {
@@ -68,21 +63,6 @@ Preprocess stretched(std::string_view preset) {
   return preprocess;
 }
 
-Preprocess adjusted(Preprocess usual, const PreprocessOptions& options) {
-  Preprocess preprocess = options.preset ? preprocess_preset(*options.preset) : std::move(usual);
-  preprocess.framing = options.framing.value_or(preprocess.framing);
-  preprocess.crop = options.crop.value_or(preprocess.crop);
-  preprocess.filter = options.filter.value_or(preprocess.filter);
-  preprocess.channels = options.channels.value_or(preprocess.channels);
-  preprocess.mean = for_each_channel(options.mean.value_or(preprocess.mean));
-  preprocess.deviation = for_each_channel(options.deviation.value_or(preprocess.deviation));
-  if (options.mean || options.deviation) preprocess.raw_bytes = false;
-  if (std::isnan(preprocess.crop) || preprocess.crop < 0.01 || preprocess.crop > 1)
-    throw bad_input("--crop is a share from 0.01 to 1, like 0.875");
-  if (std::ranges::min(preprocess.deviation) <= 0) throw bad_input("--deviation must be more than 0");
-  return preprocess;
-}
-
 ImageTask::ImageTask(const EvalOptions& options, int side)
     : options_(options), folder_(options.images), size_(options.size.value_or(Size{side, side})) {}
 
@@ -91,7 +71,7 @@ std::vector<TensorInfo> ImageTask::shapes(const std::vector<TensorInfo>& declare
 }
 
 Recipe ImageTask::recipe_for(const std::vector<TensorInfo>& inputs, const std::vector<TensorInfo>& outputs,
-                             std::vector<Warning>& warnings) const {
+                             const ModelFacts& /*model*/, std::vector<Warning>& warnings) const {
   Recipe recipe{sized_inputs(inputs, size_)};
   const TensorInfo& input = image_input(recipe.inputs);
   const Size fixed = image_layout(input).size;

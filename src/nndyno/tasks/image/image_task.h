@@ -18,7 +18,7 @@ class ImageTask : public Task {
  public:
   std::vector<TensorInfo> shapes(const std::vector<TensorInfo>& declared) const override;
   Recipe recipe_for(const std::vector<TensorInfo>& inputs, const std::vector<TensorInfo>& outputs,
-                    std::vector<Warning>& warnings) const override;
+                    const ModelFacts& model, std::vector<Warning>& warnings) const override;
   void check_flags(std::span<const Recipe> recipes) const override;
   LoadedSample load(std::int32_t index, std::span<const Recipe> recipes) const override;
   std::optional<std::string> input_problem(const std::vector<TensorInfo>& inputs) const override;
@@ -46,7 +46,5 @@ const TensorInfo& image_input(const std::vector<TensorInfo>& inputs);
 
 // A preset's values, with the whole image stretched over the input.
 Preprocess stretched(std::string_view preset);
-
-Preprocess adjusted(Preprocess usual, const PreprocessOptions& options);
 
 }  // namespace nndyno

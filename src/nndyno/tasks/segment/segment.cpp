@@ -289,9 +289,8 @@ class Segmenting : public ImageTask {
 
 const Registration<TaskKind> kSegment({.metrics = {kMeanIou, kPixelAccuracy},
                                        .id = VisionTask::segment,
-                                       .make_task = [](const EvalOptions& options) -> std::unique_ptr<Task> {
-                                         return std::make_unique<Segmenting>(options);
-                                       },
+                                       .make_task = [](const EvalOptions& options, const FirstModel&)
+                                           -> std::unique_ptr<Task> { return std::make_unique<Segmenting>(options); },
                                        .counted = "pixels",
                                        .metrics_have_intervals = true});
 

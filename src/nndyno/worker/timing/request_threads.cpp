@@ -28,7 +28,7 @@ void RequestThreads::add(LoadedModel& model) {
 }
 
 void RequestThreads::add(std::unique_ptr<LoadedModel> model) {
-  model->write_inputs(inputs_);
+  model->write_inputs(steps_.inputs(0));
   model->run();
   add(*models_.emplace_back(std::move(model)));
 }
@@ -54,16 +54,18 @@ void RequestThreads::work(RequestThread& one) {
   }
 }
 
-Duration RequestThreads::prepare(RequestThread& one) const {
+Duration RequestThreads::prepare(RequestThread& one, bool timed) {
   one.iteration.store(one.iteration.load(std::memory_order_relaxed) + 1, std::memory_order_relaxed);
   one.in_run.store(true, std::memory_order_relaxed);
-  return round_.rewrite_inputs ? time_of([&] { one.model->write_inputs(inputs_); }) : Duration();
+  if (!round_.rewrite_inputs && steps_.size() == 1) return {};
+  const std::size_t step = timed && !round_.warm_up ? next_step_++ : static_cast<std::size_t>(one.iteration.load());
+  return time_of([&] { one.model->write_inputs(steps_.inputs(step % steps_.size())); });
 }
 
 // The clock starts when every thread is awake and warm.
 void RequestThreads::lead_in(RequestThread& one) {
   for (std::int64_t i = 0; i < round_.lead_in || Clock::now() - opened_ < round_.lead_in_time; ++i) {
-    prepare(one);
+    prepare(one, false);
     one.model->run();
   }
   one.in_run = false;
@@ -78,7 +80,7 @@ void RequestThreads::lead_in(RequestThread& one) {
 
 void RequestThreads::serve(RequestThread& one) {
   for (std::int64_t number = next_++; number < limit_; number = next_++) {
-    Duration chores = prepare(one);
+    Duration chores = prepare(one, true);
     const auto due = arrivals_->await(number, start_, chores);
     const auto begin = Clock::now();
     one.model->run();

@@ -5,14 +5,15 @@
 
 #include "nndyno/worker/stress/threads.h"
 #include "nndyno/worker/timing/arrivals.h"
+#include "nndyno/worker/timing/steps.h"
 
 namespace nndyno::worker {
 
 // Keeps several requests in flight, each on a thread of its own.
 class RequestThreads {
  public:
-  // The inputs must outlive it.
-  explicit RequestThreads(const adapter::TensorViews& inputs) : inputs_(inputs) {}
+  // The steps must outlive it. Requests take them in turn.
+  RequestThreads(const Steps& steps, std::size_t first_step) : steps_(steps), next_step_(first_step) {}
   RequestThreads(const RequestThreads&) = delete;
   ~RequestThreads();
 
@@ -37,12 +38,13 @@ class RequestThreads {
   };
 
   void work(RequestThread& one);
-  Duration prepare(RequestThread& one) const;
+  Duration prepare(RequestThread& one, bool timed);
   void lead_in(RequestThread& one);
   void serve(RequestThread& one);
   void gather(protocol::RoundTimes& times);
 
-  const adapter::TensorViews& inputs_;
+  const Steps& steps_;
+  std::atomic<std::size_t> next_step_;
   std::vector<std::unique_ptr<LoadedModel>> models_;
   std::list<RequestThread> threads_;
 

@@ -43,10 +43,12 @@ protocol::RoundTimes SequentialTimer::time(const protocol::TimeSequential& reque
   };
   const auto lead_in_end = Clock::now() + round.lead_in_time;
   for (std::int64_t i = 0; i < round.lead_in || Clock::now() < lead_in_end; ++i) {
+    if (round.first_step) steps_.seek(*round.first_step - 1);  // so that no timed run repeats the one before it
     before();
     model.run();
     report_progress();
   }
+  if (round.first_step) steps_.seek(times.first_step = *round.first_step);
 
   const auto pause = [&] {
     const Duration start = thread_cpu_time();
@@ -62,13 +64,23 @@ protocol::RoundTimes SequentialTimer::time(const protocol::TimeSequential& reque
   const std::span samples(samples_.data(), std::clamp<std::int64_t>(round.most_runs, 1, protocol::Round::kMostRuns));
   chores = {};
   const Duration cpu_before = process_cpu_time();
-  const std::size_t count = time_runs<Clock>(
-      samples, round.duration,
-      [&] {
-        if (request.pause > Duration::zero()) pause();
-        before();
-      },
-      [&] { model.run(); }, after);
+  const auto time = [&](auto prepare, auto run) {
+    const auto first = [&] {
+      if (request.pause > Duration::zero()) pause();
+      prepare();
+    };
+    return time_runs<Clock>(samples, round.duration, first, run, after);
+  };
+  std::size_t step = 0;
+  const auto advance = [&] {
+    count_run();
+    chores += time_of([&] { step = steps_.advance(); });
+  };
+  const auto write_and_run = [&] {
+    steps_.write(step);
+    model.run();
+  };
+  const std::size_t count = request.with_writes ? time(advance, write_and_run) : time(before, [&] { model.run(); });
   times.cpu_time = std::max(process_cpu_time() - cpu_before - chores, Duration::zero());
   times.samples.assign(samples.begin(), samples.begin() + static_cast<std::ptrdiff_t>(count));
   return times;

@@ -20,18 +20,20 @@ Steps::Steps(LoadedModel& model, std::vector<protocol::Step> steps) : model_(mod
   met_denormals();  // those of loading and compiling do not count
 }
 
-void Steps::feed() {
-  const std::size_t next = current_ ? (*current_ + 1) % steps_.size() : 0;
-  if (steps_[next].reset && runs_begun > 1) {  // the first run finds the state fresh
+std::size_t Steps::advance() {
+  if (steps_[next_].reset && runs_begun > 1) {  // the first run finds the state fresh
     model_.reset();
     report_progress();
   }
-  write(next);
+  return next_;
 }
+
+void Steps::seek(std::int64_t step) { next_ = (step % std::ssize(steps_) + steps_.size()) % steps_.size(); }
 
 void Steps::write(std::size_t step) {
   model_.write_inputs(views_[step]);
   current_ = step;
+  next_ = (step + 1) % steps_.size();
 }
 
 protocol::CopyTimes Steps::time_copies(std::int64_t runs) {

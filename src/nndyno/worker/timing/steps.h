@@ -19,7 +19,11 @@ class Steps {
   // Whether the next run needs feed() first.
   bool needs_feeding() const { return !current_ || steps_.size() > 1 || steps_.front().reset; }
   // Moves on to the next step, with the reset that it may ask for.
-  void feed();
+  void feed() { write(advance()); }
+  // The same, but gives the step and does not write it.
+  std::size_t advance();
+  // Makes this step the next.
+  void seek(std::int64_t step);
   void write(std::size_t step);
 
   protocol::CopyTimes time_copies(std::int64_t runs);
@@ -30,6 +34,7 @@ class Steps {
   std::vector<protocol::Step> steps_;
   std::vector<adapter::TensorViews> views_;
   std::optional<std::size_t> current_;
+  std::size_t next_ = 0;
 };
 
 // Throws unless each input's data fits its type and shape, so that no adapter need ask.

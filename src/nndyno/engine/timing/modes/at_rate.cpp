@@ -29,6 +29,7 @@ class TimingAtRate final : public ConcurrentTiming {
 
   void add(const protocol::RoundTimes& times, RoundRecord& record) override {
     if (!record.span_ns) rounds_.emplace_back();
+    ConcurrentTiming::add(times, record);
     auto& [service, least_latency, behind] = rounds_.back();
     service = times.service;
     for (const Duration sample : times.samples) least_latency = std::min(least_latency, sample);

@@ -25,7 +25,7 @@ std::optional<Warning> streams_warning(const Result& result, std::int64_t thread
 
 void ConcurrentTiming::begin_process(Session& session, const protocol::Bind& /*bind*/) {
   shared_ = session.runtime().capabilities.share;
-  session.worker().call(protocol::StartRequestThreads{threads_});
+  session.worker().call(protocol::StartRequestThreads{threads_, served_});
 }
 
 void ConcurrentTiming::send(Worker& worker, const protocol::Round& round, std::optional<std::int32_t> /*cpu*/) const {
@@ -38,6 +38,8 @@ Throughput& ConcurrentTiming::add_throughput(Result& result) const {
   if (served.interval)
     std::tie(throughput.low, throughput.high) = std::tie(served.interval->low, served.interval->high);
   result.costs->runs_per_second = served.value;
+  if (result.samples)
+    result.samples->used = std::min(result.samples->used, result.latency->count * result.samples->batch);
   if (threads_ > 1) throughput.shared = shared_;
   if (auto warning = streams_warning(result, threads_)) result.warnings.push_back(std::move(*warning));
   return throughput;

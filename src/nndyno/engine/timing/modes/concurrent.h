@@ -11,7 +11,10 @@ class ConcurrentTiming : public TimingMode {
 
   void begin_process(Session& session, const protocol::Bind& bind) override;
   void send(Worker& worker, const protocol::Round& round, std::optional<std::int32_t> cpu) const override;
-  void add(const protocol::RoundTimes& times, RoundRecord& record) override { record.span_ns = times.service.span; }
+  void add(const protocol::RoundTimes& times, RoundRecord& record) override {
+    record.span_ns = times.service.span;
+    served_ += std::ssize(times.samples);
+  }
   void finish(Result& result) const override;
 
   std::optional<LongTurns> long_turns(Duration latency) const override {
@@ -27,6 +30,7 @@ class ConcurrentTiming : public TimingMode {
  private:
   std::int64_t threads_;
   bool shared_ = false;
+  std::int64_t served_ = 0;  // the next process goes on from that sample
 };
 
 }  // namespace nndyno

@@ -14,8 +14,12 @@ class TimingMode {
  public:
   virtual ~TimingMode() = default;
 
-  // After each process's first run.
+  // Before each process's first run.
+  virtual void note_steps(const std::vector<protocol::Step>& /*steps*/) {}
+  // After it.
   virtual void begin_process(Session& /*session*/, const protocol::Bind& /*bind*/) {}
+  // What it needs run besides the usual warm-up, within that time. Returns how many runs it made.
+  virtual std::int64_t warm_up(Worker& /*worker*/, Duration /*most*/) const { return 0; }
   // Asks the worker for a round, whose reply is a RoundTimes.
   virtual void send(Worker& worker, const protocol::Round& round, std::optional<std::int32_t> cpu) const = 0;
   // Takes a timed round, or its next part, which `record` has counted already.
@@ -31,6 +35,9 @@ class TimingMode {
   virtual Duration time_spent(const protocol::Round& /*round*/, const RoundRecord& record) const {
     return record.span_ns.value_or(Duration());
   }
+  virtual SampleSet samples() const { return {}; }
+  // Over several samples, the one time that stands for each process.
+  virtual RoundMedians process_times() const { return {}; }
   // Latency, unless throughput is what there is to know.
   virtual Basis basis() const { return Basis::latency; }
   virtual std::int64_t model_copies() const { return 1; }
@@ -42,6 +49,17 @@ using OutputsHandler = std::function<void(protocol::StepOutputs)>;
 
 // With `check_every`, replies hold the outputs of every such pass through the steps, where they have changed.
 std::unique_ptr<TimingMode> sequential_timing(Duration pause, std::optional<std::int64_t> check_every = std::nullopt);
+
+struct SampleTimingOptions {
+  Duration pause{};
+  std::optional<std::int64_t> check_every;
+  bool all_despite_duration = false;
+  // Gets the outputs of the first process's second sample, and of the next for as long as it returns true.
+  std::function<bool(protocol::StepOutputs)> later_outputs;
+};
+
+// Each step is a sample that needs no other before it. With only one, it is sequential timing.
+std::unique_ptr<TimingMode> sample_timing(SampleTimingOptions options);
 // A label for each step. `first_outputs` gets those of all but the first.
 std::unique_ptr<TimingMode> cycling_timing(Duration pause, const std::vector<std::string>& labels,
                                            OutputsHandler first_outputs);

@@ -1,0 +1,88 @@
+#include "nndyno/engine/facts.h"
+
+#include <algorithm>
+
+#include "nndyno/core/text.h"
+#include "nndyno/formats/graph.h"
+#include "nndyno/store/hub.h"
+
+namespace nndyno {
+namespace {
+
+// On the hub, each folder up to the repository's own. Here, a clone's onnx/ or openvino/ lies below its tokeniser.
+std::vector<std::string> places_of(const Model& model) {
+  const std::string& source = model.record.source;
+  if (source.starts_with(kHubPrefix)) {
+    const auto depth = [](const std::string& name) { return std::ranges::count(name, '/'); };
+    const auto root = depth(source.substr(0, source.find_first_not_of('/', kHubPrefix.size()))) + 1;
+    std::vector<std::string> places;
+    for (std::string place = source; depth(place) > root;) places.push_back(place.erase(place.rfind('/')));
+    return places;
+  }
+  std::error_code unreadable;
+  const Path folder = std::filesystem::is_directory(model.path, unreadable) ? model.path : model.path.parent_path();
+  const std::string name = lowercase(std::filesystem::absolute(folder / "file").parent_path().filename().string());
+  if (!name.starts_with("onnx") && !name.starts_with("openvino")) return {folder};
+  return {folder, (folder / "..").lexically_normal()};
+}
+
+bool is_division(const std::string& type) {
+  static const std::set<std::string> kTypes{"div", "mod", "divide", "floormod", "floor_div", "floor_mod"};
+  return kTypes.contains(lowercase(type));
+}
+
+bool keeps_values(const std::string& type) {
+  static const std::set<std::string> kTypes{"cast",    "convert",   "identity", "reshape",
+                                            "squeeze", "unsqueeze", "expand",   "expand_dims"};
+  return kTypes.contains(lowercase(type));
+}
+
+std::set<std::string> divisors_in(const ModelFile& model) try {
+  std::set<std::string> names;
+  const auto file = GraphFile::open(model);
+  if (!file) return names;
+  const Graph& graph = file->graph;
+  for (const Node& node : graph.nodes) {
+    if (!is_division(node.type) || node.inputs.size() != 2) continue;
+    const Value* value = &graph.values[node.inputs[1]];
+    while (value->producer && keeps_values(graph.nodes[*value->producer].type) &&
+           !graph.nodes[*value->producer].inputs.empty())
+      value = &graph.values[graph.nodes[*value->producer].inputs[0]];
+    if (!value->producer && !value->info.name.empty()) names.insert(value->info.name);
+  }
+  return names;
+} catch (const Error&) {
+  return {};  // a format whose graph cannot be read
+}
+
+// YOLO has one box, or three, for each cell of its grids of 8, 16 and 32 pixels.
+bool is_yolo(const Signature& signature) {
+  if (signature.inputs.size() != 1 || signature.outputs.empty()) return false;
+  const Shape& image = signature.inputs[0].shape;
+  const Shape& head = signature.outputs[0].shape;
+  if (image.size() != 4 || head.size() != 3 || std::min({image[1], image[2], image[3]}) < 1) return false;
+  const std::int64_t cells = image[2] * std::max(image[1], image[3]) * 21 / 1024;
+  const std::int64_t boxes = std::max(head[1], head[2]);
+  return cells > 0 && (boxes == cells || boxes == 3 * cells);
+}
+
+// What `eval --task detect` takes, where the file leaves no doubt that it is a detector.
+std::optional<Preprocess> detector_preprocess(const ModelSummary& summary) {
+  if (summary.operators.contains("TFLite_Detection_PostProcess")) return preprocess_preset("stretch");
+  return std::ranges::any_of(summary.signatures, is_yolo) ? std::optional(preprocess_preset("letterbox"))
+                                                          : std::nullopt;
+}
+
+}  // namespace
+
+ModelFacts facts_of(const Model& model, const Model* first) {
+  ModelFacts facts{.places = places_of(model), .fetch = model.fetch, .preprocess = detector_preprocess(model.summary)};
+  for (const std::string& place : first != nullptr ? places_of(*first) : std::vector<std::string>()) {
+    if (std::ranges::count(facts.places, place) == 0) facts.places.push_back(place);
+  }
+  if (std::ranges::any_of(model.summary.operators, [](const auto& entry) { return is_division(entry.first); }))
+    facts.divisors = [file = ModelFile{model.path, model.summary.format}] { return divisors_in(file); };
+  return facts;
+}
+
+}  // namespace nndyno

@@ -1,0 +1,31 @@
+// How near some numbers are to a reference's.
+#pragma once
+
+#include <cstddef>
+#include <span>
+#include <vector>
+
+namespace nndyno {
+
+struct VectorLikeness {
+  double cosine = 1;
+  double relative_error = 0;  // the error's L2 norm over the reference's
+};
+
+// An infinity that both have, as in masked scores, is passed over. Any other, or NaN, gives NaN.
+VectorLikeness vector_likeness(std::span<const double> reference, std::span<const double> other);
+
+// Whether scores are shares that add up to 1, give or take `slack`, and not logits.
+bool are_probabilities(std::span<const double> scores, double slack = 1e-3);
+
+// By softmax, unless they are probabilities already. Then none counts as less than `least`.
+std::vector<double> log_probabilities(std::span<const double> scores, bool probabilities, double least);
+
+// In nats, of the other from the reference. Both are logarithms.
+double kl_divergence(std::span<const double> reference, std::span<const double> other);
+
+// For each vector, the places of the `count` others with the greatest cosine, in the order of their places.
+std::vector<std::vector<std::size_t>> nearest_neighbours(const std::vector<std::vector<float>>& vectors,
+                                                         std::size_t count);
+
+}  // namespace nndyno

@@ -1,0 +1,196 @@
+#include "nndyno/samples/complete.h"
+
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+
+#include <algorithm>
+
+#include "nndyno/core/wording.h"
+#include "nndyno/samples/generate.h"
+#include "nndyno/samples/prepare/roles.h"
+
+namespace nndyno {
+namespace {
+
+constexpr std::int64_t kDefaultSize = 1;
+constexpr std::int64_t kUsualSampleRate = 16000;
+
+class Completion {
+ public:
+  Completion(Slots slots, const Generation& generation) : slots_(std::move(slots)), generation_(generation) {}
+
+  Inputs run() && {
+    slots_.share_dimensions();
+    inputs_.warnings = std::move(slots_.warnings);
+    // Data first, since the rest follows from it.
+    for (const bool data : {true, false}) {
+      for (Slot& slot : slots_.all) {
+        if (!slot.given && is_data(slot) == data) settle_shape(slot);
+      }
+    }
+    warn_of_defaults();
+    inputs_.tensors.resize(slots_.all.size());
+    for (const Slot& slot : slots_.all) {
+      if (!slot.given) inputs_.tensors[place_of(slot)] = made_up(slot);
+    }
+    warn_of_guesses();
+    for (Slot& slot : slots_.all) {
+      if (!slot.given) continue;
+      inputs_.truncated |= slot.given->truncated;
+      inputs_.tensors[place_of(slot)] = std::move(slot.given->tensor);
+    }
+    return std::move(inputs_);
+  }
+
+ private:
+  static bool is_data(const Slot& slot) { return role_of(slot.info) == Role::data; }
+  static bool is_cache(const Slot& slot) { return slot.info.name.starts_with("past") && slot.info.shape.size() == 4; }
+  std::size_t place_of(const Slot& slot) const { return &slot - slots_.all.data(); }
+
+  // The data that a mask, a length or the like is of: that whose name begins as its own does, or else the main one.
+  const Slot* described_by(const Slot& slot) const {
+    const Slot* best = nullptr;
+    const auto fitness = [&](const Slot& data) {
+      const auto common = std::ranges::mismatch(slot.info.name, data.info.name).in1 - slot.info.name.begin();
+      const bool whole = common == std::ssize(data.info.name);
+      return std::tuple(common >= 3 || whole ? common : 0, data.given.has_value(), data.info.shape.size() >= 2);
+    };
+    for (const Slot& data : slots_.all) {
+      if (&data == &slot || !is_data(data) || is_cache(data) || is_setting(slots_.declared[place_of(data)]) ||
+          data.info.shape.empty())
+        continue;
+      if (best == nullptr || fitness(data) > fitness(*best)) best = &data;
+    }
+    return best;
+  }
+
+  std::int64_t time_of(const Slot& data) const {
+    const TensorInfo& declared = slots_.declared[place_of(data)];
+    return data.info.shape[declared.unknown_rank ? data.info.shape.size() - 1 : time_axis(declared)];
+  }
+
+  std::int64_t cached_length() const {
+    const auto cache = std::ranges::find_if(slots_.all, is_cache);
+    return cache == slots_.all.end() ? 0 : cache->info.shape[2];
+  }
+
+  // An exporter may give no names at all, and then the other integers beside a text's ids are still of its length.
+  void follow(Slot& slot) const {
+    const Slot* data = described_by(slot);
+    if (data == nullptr || slot.info.shape.empty()) return;
+    const bool beside_ids = data->given && data->given->length && takes_text(slot.info) && takes_text(data->info);
+    if (is_data(slot) && !beside_ids) return;
+    const Shape& theirs = data->info.shape;
+    Shape wanted(slot.info.shape.size(), kDynamic);
+    if (wanted.size() == theirs.size()) wanted = theirs;
+    if (wanted.size() == 3 && theirs.size() == 4) wanted = {theirs[0], theirs[2], theirs[3]};  // of an image's pixels
+    if (wanted.size() <= 2 && theirs.size() >= 2) {
+      wanted.back() = time_of(*data) + (role_of(slot.info) == Role::mask ? cached_length() : 0);
+      if (wanted.size() == 2 || role_of(slot.info) == Role::length) wanted.front() = theirs[0];
+    }
+    if (role_of(slot.info) == Role::length && theirs.size() == 1) wanted.assign(wanted.size(), 1);
+    if (role_of(slot.info) == Role::sample_rate) return;
+    for (std::size_t i = 0; i < wanted.size(); ++i) {
+      std::int64_t& size = slot.info.shape[i];
+      if (size < 0 || (slot.info.bounded && wanted[i] >= 0 && wanted[i] < size)) size = wanted[i];
+    }
+  }
+
+  // A name that is a formula, such as "past + 1", can be set like any other.
+  void settle_shape(Slot& slot) {
+    follow(slot);
+    TensorInfo& info = slot.info;
+    bool unnamed = info.unknown_rank;
+    for (std::size_t i = 0; i < info.shape.size(); ++i) {
+      const std::string name = i < info.dim_names.size() ? info.dim_names[i] : "";
+      unnamed |= info.shape[i] < 0 && name.empty();
+      if (info.shape[i] < 0 && !name.empty() && std::ranges::count(default_dims_, name) == 0)
+        default_dims_.push_back(name);
+    }
+    if (unnamed) default_shapes_.push_back(fmt::format("'{}' ({})", info.name, type_text(info)));
+    if (std::exchange(info.unknown_rank, false)) info.shape = {kDefaultSize};
+    std::ranges::replace_if(info.shape, [](std::int64_t size) { return size < 0; }, kDefaultSize);
+  }
+
+  void warn_of_defaults() {
+    std::vector<std::string> advice;
+    if (!default_dims_.empty()) advice.push_back(fmt::format("set {} with --dim NAME=SIZE", some_of(default_dims_, 8)));
+    if (!default_shapes_.empty())
+      advice.push_back(fmt::format("set {} with --shape NAME=SHAPE", some_of(default_shapes_, 3)));
+    if (advice.empty()) return;
+    inputs_.warnings.push_back(
+        {"default_shape", fmt::format("dynamic dimensions were left at {}; {}", kDefaultSize, join(advice, ", and "))});
+  }
+
+  // The values along its last axis, where other inputs decide them.
+  std::optional<std::vector<double>> derived_row(const Slot& slot) const {
+    const Role role = role_of(slot.info);
+    std::vector<double> row(slot.info.shape.empty() ? 1 : slot.info.shape.back());
+    const auto filled = [&](std::int64_t value) { return std::vector(row.size(), static_cast<double>(value)); };
+    if (role == Role::sample_rate && generation_.sample_rate) return filled(*generation_.sample_rate);
+    const Slot* data = described_by(slot);
+    if (data == nullptr || role == Role::data || role == Role::sample_rate) return std::nullopt;
+    const std::int64_t padded = time_of(*data);
+    const std::int64_t length = data->given ? data->given->length.value_or(padded) : padded;
+    if (role == Role::length) return filled(length);
+    const std::vector<std::int64_t> types = data->given ? data->given->type_ids : std::vector<std::int64_t>();
+    for (std::int64_t i = 0; i < std::ssize(row); ++i) {
+      if (role == Role::mask) row[i] = i < std::ssize(row) - (padded - length) ? 1 : 0;
+      if (role == Role::types && i < std::ssize(types)) row[i] = static_cast<double>(types[i]);
+      if (role == Role::positions) row[i] = static_cast<double>(cached_length() + i);
+    }
+    return row;
+  }
+
+  std::optional<std::string> usual_fill(const TensorInfo& info) const {
+    if (role_of(info) == Role::sample_rate && element_size(info.dtype) > 1) return std::to_string(kUsualSampleRate);
+    const bool divisor = generation_.divisors.contains(info.name) || generation_.divisors.contains(info.alias);
+    if (is_setting(info) && (divisor || is_named(info, {"scale", "speed", "temperature", "divisor"}))) return "1";
+    return divisor && is_integer(info.dtype) && !info.quantization ? std::optional<std::string>("1..9") : std::nullopt;
+  }
+
+  Tensor made_up(const Slot& slot) {
+    const TensorInfo& info = slot.info;
+    if (const auto row = slot.fill ? std::nullopt : derived_row(slot)) return repeated_row(info, *row);
+    inputs_.generated.push_back(info.name);
+    if (!slot.fill) inputs_.guessed.push_back(info.name);
+    return generate_tensor(info, generation_.seed * 1000003 + place_of(slot), slot.fill ? slot.fill : usual_fill(info));
+  }
+
+  // Beside a sample any guess matters. Among generated inputs a setting does, if there is something for it to steer.
+  void warn_of_guesses() {
+    const bool any_sample = std::ranges::any_of(slots_.all, [](const Slot& slot) { return slot.given.has_value(); });
+    const bool any_data = !std::ranges::all_of(slots_.declared, is_setting);
+    std::vector<std::string> guesses;
+    for (const Slot& slot : slots_.all) {
+      if (std::ranges::count(inputs_.guessed, slot.info.name) == 0) continue;
+      const bool count = is_integer(slot.info.dtype) && element_count(slot.info.shape) == 1;
+      if (is_setting(slots_.declared[place_of(slot)]) && (any_data || count)) {
+        guesses.push_back(fmt::format("'{}' as {:.6g}", slot.info.name,
+                                      fmt::join(real_values(inputs_.tensors[place_of(slot)]), ",")));
+      } else if (any_sample) {
+        guesses.push_back(fmt::format("'{}' ({})", slot.info.name, type_text(slot.info)));
+      }
+    }
+    if (guesses.empty()) return;
+    inputs_.warnings.push_back(
+        {"guessed_inputs",
+         fmt::format("a guess may decide how much work the model does, and what it gives: "
+                     "nndyno generated {}; set such an input with --fill NAME=VALUES or --input NAME=FILE",
+                     some_of(guesses))});
+  }
+
+  Slots slots_;
+  const Generation& generation_;
+  Inputs inputs_;
+  std::vector<std::string> default_dims_;
+  std::vector<std::string> default_shapes_;
+};
+
+}  // namespace
+
+Inputs complete_inputs(Slots slots, const Generation& generation) {
+  return Completion(std::move(slots), generation).run();
+}
+
+}  // namespace nndyno

@@ -1,0 +1,136 @@
+#include "nndyno/samples/model_samples.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <numeric>
+
+#include "nndyno/core/wording.h"
+
+namespace nndyno {
+
+ModelSamples::ModelSamples(const std::vector<TensorInfo>& declared, const InputOptions& options,
+                           const ModelFacts& model, bool other_models)
+    : source_(options, declared),
+      maker_(declared, options, source_, model, other_models),
+      seed_(options.seed),
+      made_(source_.size()) {
+  require(options.count.value_or(1) >= 1, "--input-count must be at least 1");
+  const auto count = std::min<std::size_t>(options.count.value_or(INT64_MAX), source_.size());
+  if (batch() == 1 && count == source_.size()) return;
+  picked_ = source_.order(seed_);
+  picked_.resize(count);
+}
+
+std::size_t ModelSamples::size() const {
+  return picked_.empty() ? source_.size() : (picked_.size() + batch() - 1) / batch();
+}
+
+Inputs ModelSamples::make(std::size_t sample, std::uint64_t seed) {
+  Inputs inputs = maker_.make(source_.read(sample), seed_ + seed);
+  if (!warnings_) warnings_ = inputs.warnings;
+  if (inputs.truncated && !made_[sample] && truncated_++ == 0) first_truncated_ = source_.lead().name(sample);
+  made_[sample] = true;
+  preprocess_ = inputs.preprocess;
+  generated_ = !inputs.generated.empty();
+  return inputs;
+}
+
+// The last batch is filled up with the first samples.
+Inputs ModelSamples::run(std::size_t index, std::uint64_t seed) {
+  std::vector<Inputs> samples;
+  for (std::size_t i = index * batch(); samples.size() < batch(); ++i)
+    samples.push_back(make(picked_.empty() ? i : picked_[i % picked_.size()], seed));
+  return maker_.batched(std::move(samples));
+}
+
+std::vector<std::uint32_t> ModelSamples::order() const {
+  if (picked_.empty()) return source_.order(seed_);
+  std::vector<std::uint32_t> order(size());
+  std::iota(order.begin(), order.end(), 0);
+  return order;
+}
+
+Draw ModelSamples::draw(const Draw* same_as) {
+  constexpr std::size_t kMostRuns = 1000;
+  constexpr std::size_t kEnoughBytes = 64 << 20;
+  constexpr std::size_t kMostBrokenFirst = 50;
+  if (same_as != nullptr && std::ranges::max(same_as->samples) >= source_.size()) same_as = nullptr;
+  Draw draw;
+  std::vector<Inputs> waiting;
+  std::size_t bytes = 0;
+  const auto add_run = [&] {
+    for (const Tensor& tensor : draw.runs.emplace_back(maker_.batched(std::exchange(waiting, {})).tensors))
+      bytes += tensor.data.size();
+  };
+  for (const std::uint32_t sample : same_as != nullptr ? same_as->samples : picked_.empty() ? order() : picked_) {
+    if (same_as == nullptr && (draw.runs.size() == kMostRuns || bytes >= kEnoughBytes)) break;
+    try {
+      waiting.push_back(make(sample, 0));
+      draw.samples.push_back(sample);
+    } catch (const Error& error) {
+      if (same_as != nullptr || source_.size() == 1 || error.kind() != ErrorKind::bad_input) throw;
+      draw.broken.emplace_back(error.what());
+    }
+    if (draw.samples.empty() && draw.broken.size() == kMostBrokenFirst) break;
+    if (waiting.size() == batch()) add_run();
+  }
+  if (draw.broken.size() > draw.samples.size()) {
+    throw bad_input(fmt::format("{} of the {} samples that were tried cannot be used; the first: {}",
+                                draw.broken.size(), draw.broken.size() + draw.samples.size(), draw.broken.front()));
+  }
+  for (std::size_t i = 0; !waiting.empty() && waiting.size() < batch(); ++i)
+    waiting.push_back(make(draw.samples[i % draw.samples.size()], 0));
+  if (!waiting.empty()) add_run();
+  if (same_as != nullptr) draw.broken = same_as->broken;
+  return draw;
+}
+
+SampleRecord ModelSamples::record() const {
+  SampleRecord record{.kind = source_.kind(),
+                      .count = static_cast<std::int64_t>(source_.size()),
+                      .used = std::ranges::count(made_, true),
+                      .batch = maker_.batch(),
+                      .preprocess = preprocess_};
+  if (record.kind != SampleKind::generated) record.preparation = preparation_text(source_, maker_);
+  return record;
+}
+
+std::vector<Warning> ModelSamples::warnings() const {
+  std::vector<Warning> warnings = warnings_.value_or(std::vector<Warning>());
+  if (truncated_ > 0) warnings.push_back(truncation_warning(source_.kind(), truncated_, first_truncated_));
+  const ImageFolder passed_over = source_.passed_over();
+  if (!passed_over.closed.empty())
+    warnings.push_back(counted_warning("unread_folders", "folders that could not be read", passed_over.closed));
+  warn_of_others(warnings, passed_over);
+  return warnings;
+}
+
+std::optional<std::string> preparation_text(const SampleSource& source, const InputMaker& maker) {
+  std::vector<std::string> parts{source.lead().note, maker.description()};
+  std::erase(parts, "");
+  return parts.empty() ? std::nullopt : std::optional(join(parts, "; "));
+}
+
+Warning counted_warning(std::string code, std::string_view what, std::span<const std::string> names) {
+  constexpr std::size_t kNamed = 3;
+  return {std::move(code),
+          fmt::format("{} ({}): {}", what, names.size(), some_of(names, kNamed)),
+          {{"count", static_cast<double>(names.size())}}};
+}
+
+void warn_of_others(std::vector<Warning>& warnings, const ImageFolder& folder) {
+  if (folder.others.empty()) return;
+  warnings.push_back(counted_warning(
+      "other_files", "passed over notes, hidden files and links to what was read already", folder.others));
+}
+
+Warning truncation_warning(SampleKind kind, std::int64_t count, const std::string& first) {
+  return {"truncated_samples",
+          fmt::format("samples that were too long and were cut ({}), such as {}; the limit is {}", count, first,
+                      kind == SampleKind::text ? "the input's length, --max-tokens, or else the tokeniser's"
+                                               : "the input's length"),
+          {{"count", static_cast<double>(count)}}};
+}
+
+}  // namespace nndyno

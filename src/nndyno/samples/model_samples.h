@@ -1,0 +1,63 @@
+// The user's samples as one model's runs.
+#pragma once
+
+#include "nndyno/samples/inputs.h"
+
+namespace nndyno {
+
+// Some runs, held in memory for a timing.
+struct Draw {
+  std::vector<std::vector<Tensor>> runs;
+  std::vector<std::uint32_t> samples;  // those in them, in order
+  std::vector<std::string> broken;     // why each that was passed over could not be read
+};
+
+class ModelSamples {
+ public:
+  ModelSamples(const std::vector<TensorInfo>& declared, const InputOptions& options, const ModelFacts& model,
+               bool other_models = false);
+
+  // How many runs there are. They follow the files' order, unless they are batches or --input-count picks some.
+  std::size_t size() const;
+  // Throws for a broken sample. `seed` is added to the options' own.
+  Inputs run(std::size_t index, std::uint64_t seed = 0);
+  // The runs in the order in which to time them.
+  std::vector<std::uint32_t> order() const;
+
+  // The first runs of that order, without the broken samples. With `same_as` they are of those samples, and a broken
+  // one is an error.
+  Draw draw(const Draw* same_as = nullptr);
+
+  // These are of the runs that were made so far.
+  SampleRecord record() const;
+  std::vector<Warning> warnings() const;
+  bool generated() const { return generated_; }  // at least one input
+
+ private:
+  Inputs make(std::size_t sample, std::uint64_t seed);
+  std::size_t batch() const { return maker_.batch(); }
+
+  SampleSource source_;
+  InputMaker maker_;
+  std::uint64_t seed_;
+  std::vector<std::uint32_t> picked_;  // none if the runs are the samples in their order
+  std::vector<bool> made_;
+  std::optional<std::vector<Warning>> warnings_;
+  std::optional<Preprocess> preprocess_;
+  std::int64_t truncated_ = 0;
+  std::string first_truncated_;
+  bool generated_ = false;
+};
+
+// Absent for arrays and images.
+std::optional<std::string> preparation_text(const SampleSource& source, const InputMaker& maker);
+
+// "WHAT (count): a, b and 7 more"
+Warning counted_warning(std::string code, std::string_view what, std::span<const std::string> names);
+
+// Names the notes and the like in a folder, on which no figure depends.
+void warn_of_others(std::vector<Warning>& warnings, const ImageFolder& folder);
+
+Warning truncation_warning(SampleKind kind, std::int64_t count, const std::string& first);
+
+}  // namespace nndyno

@@ -1,0 +1,53 @@
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+
+#include "nndyno/samples/prepare/prepare.h"
+#include "nndyno/samples/source/column.h"
+
+namespace nndyno {
+
+std::vector<PreparationFlag> preparation_flags(const InputOptions& options) {
+  std::vector<PreparationFlag> flags;
+  SampleKind kind = SampleKind::images;
+  const auto add = [&]<class Value>(const char* name, const std::optional<Value>& value) {
+    if (!value) return;
+    if constexpr (NamedEnum<Value>) {
+      flags.push_back({name, std::string(name_of(*value)), kind});
+    } else if constexpr (std::is_same_v<Value, std::vector<double>>) {
+      flags.push_back({name, fmt::format("{}", fmt::join(*value, ",")), kind});
+    } else {
+      flags.push_back({name, fmt::format("{}", *value), kind});
+    }
+  };
+  const PreprocessOptions image = image_options(options);
+  add("preprocess", image.preset);
+  add("framing", image.framing);
+  add("crop", image.crop);
+  add("resize", image.filter);
+  add("mean", image.mean);
+  add("deviation", image.deviation);
+  add("channels", image.channels);
+  if (options.size) flags.push_back({"size", fmt::format("{}x{}", options.size->width, options.size->height), kind});
+  kind = SampleKind::text;
+  add("tokenizer", options.text.tokenizer);
+  for (const std::string& column : options.text.columns) flags.push_back({"text-column", column, kind});
+  add("max-tokens", options.text.max_tokens);
+  kind = SampleKind::audio;
+  add("sample-rate", options.audio.sample_rate);
+  add("normalize-audio", options.audio.normalize);
+  return flags;
+}
+
+std::vector<std::pair<std::string, std::string>> idle_flags(const InputOptions& options) {
+  std::vector<std::pair<std::string, std::string>> idle;
+  const std::vector<PreparationFlag> flags = preparation_flags(options);
+  std::set<SampleKind> kinds;
+  for (std::size_t i = 0; i < options.files.size() && !flags.empty(); ++i)
+    kinds.insert(kind_of_samples(options.files[i].path));
+  for (const auto& [name, value, kind] : flags) {
+    if (!kinds.contains(kind)) idle.emplace_back("--" + name, kind == SampleKind::images ? "an image" : name_of(kind));
+  }
+  return idle;
+}
+
+}  // namespace nndyno

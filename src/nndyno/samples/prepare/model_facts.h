@@ -1,0 +1,32 @@
+// What preparing samples needs to know of a model, besides its inputs.
+#pragma once
+
+#include <functional>
+#include <set>
+
+#include "nndyno/data/image/preprocess.h"
+
+namespace nndyno {
+
+// What Hugging Face's exporters write beside a model.
+struct AudioConfig {
+  std::optional<std::int64_t> sample_rate;
+  bool normalize = false;
+};
+
+struct ModelFacts {
+  // The folders that may hold its tokeniser and the like, here or on the hub. The nearest comes first.
+  std::vector<std::string> places;
+  std::function<Path(const std::string&)> fetch;    // from the hub
+  std::function<std::set<std::string>()> divisors;  // the inputs by which it divides; slow
+  std::optional<Preprocess> preprocess;             // absent: a classifier's
+
+  std::optional<Path> find(const std::string& name) const;
+  std::optional<Path> find_in(const std::string& place, const std::string& name) const;
+
+  AudioConfig audio_config() const;
+  // In order, from config.json; none if it has none.
+  std::vector<std::string> class_names() const;
+};
+
+}  // namespace nndyno

@@ -1,0 +1,74 @@
+// From images, text and audio to tensors.
+#pragma once
+
+#include "nndyno/measure/setup/input_options.h"
+#include "nndyno/result/samples.h"
+#include "nndyno/samples/audio/audio.h"
+#include "nndyno/samples/prepare/model_facts.h"
+#include "nndyno/samples/text/tokenizer.h"
+
+namespace nndyno {
+
+// A sample in one input, which may be longer than it is.
+struct Prepared {
+  Tensor tensor;
+  std::optional<std::int64_t> length;  // before any padding
+  std::vector<std::int64_t> type_ids;
+  bool truncated = false;
+};
+
+// image.cpp
+
+// With the short form of the preset in it.
+PreprocessOptions image_options(const InputOptions& options);
+Preprocess classifier_preprocess(const TensorInfo& input);
+// Throws for values that make no sense.
+Preprocess adjusted(Preprocess usual, const PreprocessOptions& options);
+
+// text.cpp
+
+class TextPreparer {
+ public:
+  // Throws if it finds no tokeniser.
+  TextPreparer(const TextOptions& options, const ModelFacts& model);
+
+  Prepared prepare(std::span<const std::string> texts, TensorInfo input) const;
+  std::int64_t pad_id() const { return tokenizer_->pad_id(); }
+  std::string description() const;
+
+ private:
+  Path file_;
+  std::shared_ptr<const Tokenizer> tokenizer_;
+  std::optional<std::size_t> asked_most_;
+};
+
+// audio.cpp
+
+class AudioPreparer {
+ public:
+  AudioPreparer(const AudioOptions& options, const ModelFacts& model);
+
+  Prepared prepare(const Audio& audio, TensorInfo input) const;
+  std::int64_t rate() const { return rate_; }
+  std::string description() const;
+
+ private:
+  std::int64_t rate_ = 0;
+  bool normalize_ = false;
+};
+
+// flags.cpp
+
+struct PreparationFlag {
+  std::string name;  // without the dashes
+  std::string value;
+  SampleKind kind;  // for which it is
+};
+
+// Those that the options stand for.
+std::vector<PreparationFlag> preparation_flags(const InputOptions& options);
+
+// Those that no --input has a use for, each with what it needs: "an image".
+std::vector<std::pair<std::string, std::string>> idle_flags(const InputOptions& options);
+
+}  // namespace nndyno

@@ -1,0 +1,60 @@
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "nndyno/samples/fit.h"
+#include "nndyno/samples/prepare/prepare.h"
+#include "nndyno/store/hub.h"
+
+namespace nndyno {
+namespace {
+
+bool names_tokenizer_file(const std::string& name) {
+  if (name.starts_with(kHubPrefix)) return name.ends_with(".json") || name.ends_with(".txt");
+  std::error_code absent;
+  return !std::filesystem::is_directory(name, absent);
+}
+
+// The place that holds it, and its file.
+std::pair<std::string, Path> find_tokenizer(const std::optional<std::string>& given, const ModelFacts& model) {
+  if (given && names_tokenizer_file(*given))
+    return {Path(*given).parent_path(), given->starts_with(kHubPrefix) ? model.fetch(*given) : Path(*given)};
+  for (const char* name : {"tokenizer.json", "vocab.txt"}) {
+    for (const std::string& place : given ? std::vector{*given} : model.places) {
+      if (auto file = model.find_in(place, name)) return {place, std::move(*file)};
+    }
+  }
+  if (given) throw bad_input(fmt::format("--tokenizer: no tokenizer.json or vocab.txt was found in {}", *given));
+  throw bad_input(
+      "text needs a tokeniser, and no tokenizer.json or vocab.txt was found beside the model; name one "
+      "with --tokenizer FILE, or --tokenizer hf:OWNER/REPO");
+}
+
+}  // namespace
+
+TextPreparer::TextPreparer(const TextOptions& options, const ModelFacts& model) : asked_most_(options.max_tokens) {
+  if (options.max_tokens.value_or(1) < 1) throw bad_input("--max-tokens must be at least 1");
+  const auto [place, file] = find_tokenizer(options.tokenizer, model);
+  file_ = Path(place) / file.filename();
+  tokenizer_ = read_tokenizer(file, model.find_in(place, "tokenizer_config.json"));
+}
+
+Prepared TextPreparer::prepare(std::span<const std::string> texts, TensorInfo input) const {
+  Shape shape = input.unknown_rank ? Shape{1, kDynamic} : input.shape;
+  const std::int64_t room = shape.back();
+  std::optional<std::size_t> most = asked_most_ || room >= 0 ? asked_most_ : tokenizer_->max_length();
+  if (room >= 0) most = std::min<std::size_t>(most.value_or(room), room);
+  Encoding encoding = tokenizer_->encode(texts, most);
+  if (encoding.ids.empty()) throw bad_input("it gives no token");
+  const std::int64_t length = std::ssize(encoding.ids);
+  std::ranges::fill(shape, 1);
+  shape.back() = room >= 0 && !input.bounded ? std::max(room, length) : length;
+  std::vector<double> ids(encoding.ids.begin(), encoding.ids.end());
+  ids.resize(shape.back(), static_cast<double>(pad_id()));
+  return {fit_array(tensor_of_numbers({.dtype = DType::int64, .shape = shape}, ids), input, "its ids"), length,
+          std::move(encoding.type_ids), encoding.truncated};
+}
+
+std::string TextPreparer::description() const { return fmt::format("{} from {}", tokenizer_->kind(), file_.string()); }
+
+}  // namespace nndyno

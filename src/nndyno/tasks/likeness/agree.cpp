@@ -1,0 +1,166 @@
+// How near any model's outputs are to the first model's.
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <cfloat>
+#include <cmath>
+#include <numeric>
+
+#include "nndyno/core/wording.h"
+#include "nndyno/metrics/top_k.h"
+#include "nndyno/stats/proportion.h"
+#include "nndyno/tasks/likeness/tally.h"
+
+namespace nndyno {
+namespace {
+
+double step_of(const TensorInfo& output) {
+  return output.quantization && !output.quantization->scales.empty() ? output.quantization->scales.front() : 0;
+}
+
+// Rounding takes a quantised output's small shares away altogether.
+double slack_of(const TensorInfo& output) {
+  return output.quantization ? 0.5 : element_size(output.dtype) < 4 ? 0.02 : 1e-3;
+}
+
+std::size_t class_count_in(const Shape& shape) {
+  const bool one_row = std::ranges::count(shape, 1) + 1 == std::ssize(shape);
+  return shape.empty() ? 1 : one_row ? element_count(shape) : shape.back();
+}
+
+class Agreement final : public LikenessTally {
+ public:
+  explicit Agreement(const Task& task) : LikenessTally(task) {}
+
+  // Of several outputs, the one that is furthest off counts.
+  void add(const Sample& /*their_sample*/, const std::vector<Tensor>& theirs, const Sample& sample,
+           const std::vector<Tensor>& outputs) override {
+    if (compared_.empty()) choose_outputs(theirs);
+    const std::vector<TensorInfo> ours = infos_of(outputs);
+    VectorLikeness worst;
+    for (const std::size_t i : compared_) {
+      const auto at = counterpart(theirs[i].info, i, theirs.size(), ours);
+      if (!at)
+        throw bad_input(
+            fmt::format("it has no output '{}', as the first model has; pick one that both have with --output-name",
+                        theirs[i].info.name));
+      require_same_shape(sample.index, theirs[i].info, ours[*at]);
+      const std::vector<double> reference = real_values(theirs[i]);
+      const std::vector<double> values = real_values(outputs[*at]);
+      const VectorLikeness likeness = vector_likeness(reference, values);
+      if (std::isnan(likeness.cosine)) count(sample.index, likeness, ours[*at].name);
+      worst = {std::min(worst.cosine, likeness.cosine), std::max(worst.relative_error, likeness.relative_error)};
+      if (i != scores_ || values.empty()) continue;
+      if (holds_amounts(theirs[i].info)) {
+        add_scores(sample.index, {reference, theirs[i].info}, {values, ours[*at]});
+      } else {
+        agreement_.add(
+            std::transform_reduce(values.begin(), values.end(), reference.begin(), 0.0, std::plus(), std::equal_to()) /
+            static_cast<double>(values.size()));
+      }
+    }
+    count(sample.index, worst, "");
+  }
+
+  void describe(Result& result) const override {
+    LikenessTally::describe(result);
+    EvalRecord& evaluation = *result.evaluation;
+    if (!evaluation.comparison) return;
+    record(result, "agreement", agreement_, {0, 1});
+    record(result, "kl", kl_, {0, INFINITY});
+    if (one_row_ && agreement_.count() > 0) {  // a proportion, which Student's interval would call certain at 1
+      const auto interval = proportion(agreement_.count() - flip_count_, agreement_.count()).interval;
+      evaluation.intervals["agreement"] = {interval->low, interval->high};
+      evaluation.comparison->flip_count = flip_count_;
+      evaluation.comparison->flips = flips_;
+    }
+    evaluation.reading = reading_;
+    if (!others_.empty())
+      result.warnings.push_back(
+          {"unchecked_outputs", "these outputs are indices or text, and were not compared: " + some_of(others_)});
+  }
+
+ private:
+  struct Scores {
+    std::span<const double> values;
+    const TensorInfo& info;
+  };
+
+  void choose_outputs(const std::vector<Tensor>& theirs) {
+    const bool amounts = std::ranges::any_of(theirs, holds_amounts, &Tensor::info);
+    std::vector<std::string> names;
+    for (std::size_t i = 0; i < theirs.size(); ++i) {
+      const TensorInfo& info = theirs[i].info;
+      const bool compared = amounts ? holds_amounts(info) : element_size(info.dtype) > 0;
+      (compared ? names : others_).push_back(info.name);
+      if (compared) compared_.push_back(i);
+      if (compared && !scores_ && !is_complex(info.dtype) && (!amounts || class_count_in(info.shape) > 1)) scores_ = i;
+    }
+    require(!compared_.empty(), "the first model has no output of numbers");
+    reading_ = names.size() > 1 ? "for each sample, the worst of " + some_of(names) : "output " + names.front();
+    if (scores_ && amounts)
+      reading_ += fmt::format("; agreement and kl take the last axis of {} for classes", theirs[*scores_].info.name);
+    one_row_ = amounts;
+  }
+
+  void add_scores(std::int32_t sample, const Scores& theirs, const Scores& ours) {
+    constexpr std::size_t kFlipsKept = 1000;
+    const std::size_t classes = class_count_in(theirs.info.shape);
+    const std::size_t rows = theirs.values.size() / classes;
+    one_row_ &= rows == 1;
+    const auto row_of = [&](const Scores& scores, std::size_t row) {
+      return scores.values.subspan(row * classes, classes);
+    };
+    bool shares = true;
+    for (std::size_t row = 0; row < rows && shares; ++row)
+      shares = are_probabilities(row_of(theirs, row), slack_of(theirs.info));
+    const auto logs = [&](const Scores& scores, std::size_t row) {
+      return log_probabilities(row_of(scores, row), shares,
+                               std::max<double>(step_of(scores.info) / static_cast<double>(classes), FLT_MIN));
+    };
+    double same = 0;
+    double kl = 0;
+    for (std::size_t row = 0; row < rows; ++row) {
+      const int their_class = best_classes(row_of(theirs, row), 1).at(0);
+      const int our_class = best_classes(row_of(ours, row), 1).at(0);
+      same += their_class == our_class ? 1 : 0;
+      kl += kl_divergence(logs(theirs, row), logs(ours, row));
+      if (rows > 1 || their_class == our_class || std::cmp_greater(++flip_count_, kFlipsKept)) continue;
+      flips_.push_back({.image = task_.sample_name(sample),
+                        .baseline = fmt::format("class {}", their_class),
+                        .answer = fmt::format("class {}", our_class)});
+    }
+    agreement_.add(same / static_cast<double>(rows));
+    kl_.add(kl / static_cast<double>(rows));
+  }
+
+  std::vector<std::size_t> compared_;  // among the first model's outputs
+  std::optional<std::size_t> scores_;
+  std::vector<std::string> others_;
+  std::string reading_;
+  RunningMean agreement_;
+  RunningMean kl_;
+  bool one_row_ = true;
+  std::int64_t flip_count_ = 0;
+  std::vector<Flip> flips_;
+};
+
+class Agreeing final : public SampleTask {
+ public:
+  Agreeing(const EvalOptions& options, const FirstModel& first) : SampleTask(options, first) {}
+
+  std::unique_ptr<Likeness> likeness() const override { return std::make_unique<Agreement>(*this); }
+};
+
+const Registration<TaskKind> kAgree({.metrics = {"cosine", "relative_error", "agreement", "kl"},
+                                     .id = VisionTask::agree,
+                                     .make_task = [](const EvalOptions& options,
+                                                     const FirstModel& first) -> std::unique_ptr<Task> {
+                                       return std::make_unique<Agreeing>(options, first);
+                                     },
+                                     .metrics_have_intervals = true,
+                                     .any_samples = true,
+                                     .against_first = true});
+
+}  // namespace
+}  // namespace nndyno

@@ -1,0 +1,148 @@
+// How near an encoder's vectors are to the first model's, and whether a search with them would find the same.
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <numeric>
+
+#include "nndyno/core/wording.h"
+#include "nndyno/samples/prepare/roles.h"
+#include "nndyno/tasks/likeness/tally.h"
+
+namespace nndyno {
+namespace {
+
+constexpr std::size_t kMostSearched = 1000;
+constexpr std::size_t kNeighbours = 10;
+
+bool is_one_vector(const Shape& shape) {
+  return std::ranges::count(shape, 1) + 1 >= std::ssize(shape) && shape.size() != 3;
+}
+
+// A vector that the model pooled itself comes first, but not BERT's pooler_output, which no search uses.
+const Tensor& embedding_among(const std::vector<Tensor>& outputs, bool pooling_given) {
+  const auto fitness = [&](const Tensor& output) {
+    const TensorInfo& info = output.info;
+    const bool pooled = is_one_vector(info.shape);
+    return std::tuple(holds_amounts(info), pooling_given != pooled && (pooling_given || is_named(info, {"embed"})),
+                      !is_named(info, {"pooler", "present"}));
+  };
+  require(!outputs.empty() && std::ranges::any_of(outputs, holds_amounts, &Tensor::info),
+          "the model has no output of real numbers; is --task right?");
+  return *std::ranges::max_element(outputs, {}, fitness);
+}
+
+// Positions run along the axis before the last, or for a map of channels over the last two.
+std::vector<double> pooled(const Tensor& output, const Sample& sample, Pooling pooling, bool by_positions) {
+  std::vector<double> values = real_values(output);
+  const Shape& shape = output.info.shape;
+  if (!by_positions || values.empty()) return values;
+  const bool channels_first = shape.size() == 4 && shape[1] > shape[3];
+  const auto width = static_cast<std::size_t>(channels_first ? shape[1] : shape.back());
+  const std::size_t positions = values.size() / width;
+  const auto* mask = std::any_cast<std::vector<double>>(&sample.detail);
+  std::vector<std::size_t> used;
+  for (std::size_t i = 0; i < positions; ++i) {
+    if (mask == nullptr || mask->size() != positions || (*mask)[i] != 0) used.push_back(i);
+  }
+  require(!used.empty(), "a sample's mask hides every position");
+  if (pooling != Pooling::mean) used = {pooling == Pooling::first ? used.front() : used.back()};
+  std::vector<double> vector(width);
+  for (const std::size_t position : used) {
+    for (std::size_t i = 0; i < width; ++i)
+      vector[i] +=
+          values[channels_first ? i * positions + position : position * width + i] / static_cast<double>(used.size());
+  }
+  return vector;
+}
+
+class Embeddings final : public LikenessTally {
+ public:
+  Embeddings(const Task& task, std::optional<Pooling> pooling, const std::vector<bool>& searched)
+      : LikenessTally(task), pooling_(pooling), searched_(searched) {}
+
+  void add(const Sample& their_sample, const std::vector<Tensor>& theirs, const Sample& sample,
+           const std::vector<Tensor>& outputs) override {
+    const Tensor& their_output = embedding_among(theirs, pooling_.has_value());
+    const auto same = find_by_name(their_output.info, infos_of(outputs));
+    const Tensor& output = same ? outputs[*same] : embedding_among(outputs, pooling_.has_value());
+    const std::vector<double> reference = vector_of(their_output, their_sample);
+    const std::vector<double> vector = vector_of(output, sample);
+    require_same_shape(sample.index, {.shape = {std::ssize(reference)}},
+                       {.name = output.info.name, .shape = {std::ssize(vector)}});
+    count(sample.index, vector_likeness(reference, vector), output.info.name);
+    if (!searched_[sample.index]) return;
+    if (!theirs_.empty() && theirs_.front().size() != reference.size())
+      throw bad_input(
+          fmt::format("the length of output '{}' varies, so it is no embedding; try --task agree", output.info.name));
+    theirs_.emplace_back(reference.begin(), reference.end());
+    ours_.emplace_back(vector.begin(), vector.end());
+  }
+
+  void describe(Result& result) const override {
+    LikenessTally::describe(result);
+    result.evaluation->reading = reading_;
+    if (ours_.size() < 3) return;
+    const std::size_t count = std::min(kNeighbours, (ours_.size() - 1) / 2);
+    const auto theirs = nearest_neighbours(theirs_, count);
+    const auto ours = ours_ == theirs_ ? theirs : nearest_neighbours(ours_, count);
+    RunningMean overlap;
+    for (std::size_t i = 0; i < ours.size(); ++i) {
+      const auto kept = std::ranges::count_if(
+          ours[i], [&](std::size_t place) { return std::ranges::binary_search(theirs[i], place); });
+      overlap.add(static_cast<double>(kept) / static_cast<double>(count));
+    }
+    record(result, "neighbour_overlap", overlap, {0, 1});
+    *result.evaluation->reading += fmt::format("; the {} nearest neighbours among {} samples", count, ours.size());
+  }
+
+ private:
+  std::vector<double> vector_of(const Tensor& output, const Sample& sample) {
+    const bool by_positions = !is_one_vector(output.info.shape);
+    require(by_positions || !pooling_, fmt::format("--pooling: output '{}' is one vector already", output.info.name));
+    const Pooling pooling = pooling_.value_or(Pooling::mean);
+    reading_ = "output " + output.info.name;
+    if (by_positions)
+      reading_ += pooling == Pooling::mean ? ", the mean over its positions"
+                                           : fmt::format(", its {} position", name_of(pooling));
+    return pooled(output, sample, pooling, by_positions);
+  }
+
+  std::optional<Pooling> pooling_;
+  const std::vector<bool>& searched_;
+  std::string reading_;
+  std::vector<std::vector<float>> theirs_;
+  std::vector<std::vector<float>> ours_;
+};
+
+class Embedding final : public SampleTask {
+ public:
+  Embedding(const EvalOptions& options, const FirstModel& first)
+      : SampleTask(options, first),
+        pooling_(options.pooling),
+        searched_(source().size(), source().size() <= kMostSearched) {
+    if (source().size() <= kMostSearched) return;
+    const std::vector<std::uint32_t> shuffled = source().order(options.inputs.seed);
+    for (const std::uint32_t sample : std::span(shuffled).first(kMostSearched)) searched_[sample] = true;
+  }
+
+  std::unique_ptr<Likeness> likeness() const override {
+    return std::make_unique<Embeddings>(*this, pooling_, searched_);
+  }
+
+ private:
+  std::optional<Pooling> pooling_;
+  std::vector<bool> searched_;  // the samples among which neighbours are found
+};
+
+const Registration<TaskKind> kEmbed({.metrics = {"cosine", "relative_error", "neighbour_overlap"},
+                                     .id = VisionTask::embed,
+                                     .make_task = [](const EvalOptions& options,
+                                                     const FirstModel& first) -> std::unique_ptr<Task> {
+                                       return std::make_unique<Embedding>(options, first);
+                                     },
+                                     .metrics_have_intervals = true,
+                                     .any_samples = true,
+                                     .against_first = true});
+
+}  // namespace
+}  // namespace nndyno
