@@ -40,6 +40,17 @@ void warn_of_threads(Result& result, const Machine& machine) {
        {{"threads", result.runtime->threads}, {"cores", limit}}});
 }
 
+// No process has a size of 0, so the system did not say.
+void drop_unread_memory(Result& result) {
+  if (!result.costs || !result.costs->memory || result.costs->memory->process_bytes > 0) return;
+  result.costs->memory.reset();
+  if (result.processes) {
+    for (ProcessRecord& process : *result.processes) process.memory.reset();
+  }
+  result.warnings.push_back(
+      {"no_reading", result.device + " gives no reading of resident memory, so none is reported"});
+}
+
 void warn_of_state(std::vector<Warning>& warnings, const DeviceRecord& device) {
   constexpr double kHot = 80;
   const Machine& last = device.after ? *device.after : device.before;
@@ -170,6 +181,7 @@ void add_result(Document& document, Job& job) {
   Result& result = job.result;
   document.partial |= cut_short(result.status) || result.status == Status::crashed || result.status == Status::hung;
   warn_of_threads(result, document.devices.back().before);
+  drop_unread_memory(result);
   document.results.push_back(std::move(result));
 }
 

@@ -8,7 +8,7 @@
 #include <bit>
 #include <csignal>
 #include <cstdlib>
-#include <utility>
+#include <cstring>
 
 namespace nndyno {
 namespace {
@@ -53,9 +53,16 @@ void report_crash() {
   crash_reporter(std::span(frames).first(stack.depth));
 }
 
+// Made before any report, by catch_crashes().
+const ThreadPointer& leaving() {
+  static const ThreadPointer mark;
+  return mark;
+}
+
 void on_exit_call() {
-  thread_local bool leaving = false;
-  if (!std::exchange(leaving, true)) report_crash();
+  if (leaving().get() != nullptr) return;
+  leaving().set(&reported);
+  report_crash();
 }
 
 void on_fatal_signal(int signal) {
@@ -83,6 +90,7 @@ SpareStack::~SpareStack() {
 
 void catch_crashes(void (*report)(std::span<const CodeAddress>)) {
   crash_reporter = report;
+  leaving();
   static std::array<char, 1 << 16> spare_stack;
   use_spare_stack(spare_stack);
   struct sigaction action{};
@@ -96,3 +104,15 @@ void catch_crashes(void (*report)(std::span<const CodeAddress>)) {
 }
 
 }  // namespace nndyno
+
+#ifdef __BIONIC__
+// Android's log gives a fatal message to the C library's function of this name, and only logcat then shows it. The
+// worker exports this one, which therefore comes first.
+extern "C" [[gnu::visibility("default")]] void android_set_abort_message(const char* message) {
+  if (message != nullptr) {
+    std::ignore = ::write(STDERR_FILENO, message, std::strlen(message));
+    std::ignore = ::write(STDERR_FILENO, "\n", 1);
+  }
+  if (void* const systems = ::dlsym(RTLD_NEXT, __func__)) reinterpret_cast<void (*)(const char*)>(systems)(message);
+}
+#endif

@@ -80,6 +80,21 @@ Duration cpu_clock(clockid_t clock) {
 void release_free_memory() {
 #ifdef __GLIBC__
   ::malloc_trim(0);
+#elif defined(M_PURGE)
+  ::mallopt(M_PURGE, 0);
+#endif
+}
+
+// 0 if the allocator does not say.
+std::int64_t heap_in_use() {
+#ifdef __BIONIC__
+  return static_cast<std::int64_t>(::mallinfo().uordblks);  // which counts the large blocks too
+#elif __GLIBC_PREREQ(2, 33)
+  const auto heap = ::mallinfo2();
+  return static_cast<std::int64_t>(heap.uordblks + heap.hblkhd);
+#else
+  const auto heap = ::mallinfo();  // its counts wrap at 4 GiB
+  return std::int64_t{static_cast<unsigned>(heap.uordblks)} + static_cast<unsigned>(heap.hblkhd);
 #endif
 }
 
@@ -186,12 +201,7 @@ Duration machine_busy_time() {
 Resources read_resources() {
   Resources now;
   now.resident_bytes = status_bytes("VmRSS");
-#ifdef __GLIBC__
-#if __GLIBC_PREREQ(2, 33)
-  const auto heap = ::mallinfo2();
-  now.heap_bytes = static_cast<std::int64_t>(heap.uordblks + heap.hblkhd);
-#endif
-#endif
+  now.heap_bytes = heap_in_use();
   std::error_code none;
   now.descriptors = std::distance(std::filesystem::directory_iterator("/proc/self/fd", none), {});
   now.threads = process_status("Threads");

@@ -48,17 +48,21 @@ Streams take_standard_streams() {
   return taken;
 }
 
-void tee_stderr([[maybe_unused]] void (*listen)(std::string_view)) {
-#ifdef __GLIBC__  // Android's runtimes log to logcat
-  const auto write = [](void* cookie, const char* data, std::size_t size) -> ssize_t {
-    reinterpret_cast<decltype(listen)>(cookie)({data, size});
-    return write_all(kStderr, std::as_bytes(std::span(data, size))) ? static_cast<ssize_t>(size) : 0;
+void tee_stderr(void (*listen)(std::string_view)) {
+  // The two C libraries differ in the type of a size.
+  const auto write = [](void* cookie, const char* data, auto size) -> std::make_signed_t<decltype(size)> {
+    const std::string_view text(data, size);
+    reinterpret_cast<decltype(listen)>(cookie)(text);
+    return write_all(kStderr, std::as_bytes(std::span(text))) ? size : 0;
   };
+#ifdef __BIONIC__
+  FILE* const tee = ::funopen(reinterpret_cast<void*>(listen), nullptr, write, nullptr, nullptr);
+#else
   FILE* const tee = ::fopencookie(reinterpret_cast<void*>(listen), "w", {.write = write});
+#endif
   if (tee == nullptr) return;
   std::setvbuf(tee, nullptr, _IONBF, 0);
   stderr = tee;
-#endif
 }
 
 bool is_terminal(int fd) { return ::isatty(fd) != 0; }

@@ -9,7 +9,7 @@ namespace nndyno::worker {
 namespace {
 
 int report_fd = -1;
-thread_local const Activity* own_activity = nullptr;
+const ThreadPointer thread_activity;
 
 // Encodes protocol::CrashReport as the codec does, but without the heap, which may be what broke.
 void send_report(std::span<const CodeAddress> stack) {
@@ -21,6 +21,7 @@ void send_report(std::span<const CodeAddress> stack) {
     put_number(std::min(text.size(), kLongestText));
     end += text.copy(end, kLongestText);
   };
+  const auto* const own_activity = static_cast<const Activity*>(thread_activity.get());
   put_number(own_activity != nullptr ? own_activity->iteration : runs_begun);
   put_number(own_activity != nullptr ? own_activity->thread : 0);
   put_text(own_activity != nullptr ? own_activity->phase.load() : "");
@@ -38,9 +39,9 @@ void send_report(std::span<const CodeAddress> stack) {
 
 }  // namespace
 
-ActivityScope::ActivityScope(const Activity& activity) { own_activity = &activity; }
+ActivityScope::ActivityScope(const Activity& activity) { thread_activity.set(&activity); }
 
-ActivityScope::~ActivityScope() { own_activity = nullptr; }
+ActivityScope::~ActivityScope() { thread_activity.set(nullptr); }
 
 void send_crash_reports_to(int fd) {
   report_fd = fd;

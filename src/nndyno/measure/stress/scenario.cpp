@@ -246,7 +246,22 @@ class ScenarioRunner {
     }
     record_.leak = find_leak(record_.timeline);
     if (record_.leak) found({"leaked", leak_text(*record_.leak)});
+    warn_of_missing_readings();
     warn_of_slowing();
+  }
+
+  // No process has none of these, so 0 means that the system did not say.
+  void warn_of_missing_readings() {
+    const StressStatus& last = last_.status;
+    for (const auto& [what, count] : {std::pair{"heap memory", last.heap_bytes},
+                                      {"resident memory", last.resident_bytes},
+                                      {"descriptors", last.descriptors},
+                                      {"threads", last.threads}}) {
+      if (count > 0) continue;
+      job_.result.warnings.push_back(
+          {"no_reading",
+           fmt::format("{} gives no reading of {}, so a leak there could pass unseen", device_.name(), what)});
+    }
   }
 
   void warn_of_slowing() {

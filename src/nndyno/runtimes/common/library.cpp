@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "nndyno/core/text.h"
 #include "nndyno/os/libraries.h"
 
 namespace nndyno::runtimes {
@@ -17,6 +18,26 @@ std::vector<Path> children(const Path& folder) {
   std::vector<Path> paths(fs::directory_iterator(folder, unreadable), {});
   std::ranges::sort(paths);
   return paths;
+}
+
+// The records of the wheels that `library` may have been unpacked from, nearest first.
+std::vector<Path> wheel_records(const Path& library) {
+  std::vector<Path> records;
+  Path folder = library.parent_path();
+  for (int depth = 0; depth < kWheelDepth; ++depth, folder = folder.parent_path()) {
+    std::ranges::copy_if(children(folder), std::back_inserter(records),
+                         [](const Path& path) { return path.extension() == ".dist-info"; });
+  }
+  return records;
+}
+
+// From a tag such as manylinux_2_35_aarch64. The loader names only the first version that it misses.
+std::optional<std::string> glibc_of_wheel(const Path& library) {
+  const std::vector<Path> records = wheel_records(library);
+  if (records.size() != 1) return std::nullopt;
+  const std::string tags = read_system_file(records.front() / "WHEEL");
+  const auto parts = split(std::string_view(tags).substr(std::min(tags.find("manylinux_"), tags.size())), '_');
+  return parts.size() > 3 ? std::optional(parts[1] + "." + parts[2]) : std::nullopt;
 }
 
 }  // namespace
@@ -45,20 +66,20 @@ Path find_library(const std::string& location, std::string_view prefix) {
 
 std::optional<std::string> wheel_version(const Path& library, const std::string& distribution) {
   const std::string prefix = distribution + "-";
-  Path folder = library.parent_path();
-  for (int depth = 0; depth < kWheelDepth; ++depth, folder = folder.parent_path()) {
-    for (const Path& path : children(folder)) {
-      const std::string name = path.stem();
-      if (path.extension() == ".dist-info" && name.starts_with(prefix)) {
-        return name.substr(prefix.size(), name.find('+') - prefix.size());
-      }
-    }
+  for (const Path& record : wheel_records(library)) {
+    const std::string name = record.stem();
+    if (name.starts_with(prefix)) return name.substr(prefix.size(), name.find('+') - prefix.size());
   }
   return std::nullopt;
 }
 
 Library::Library(Path path) : path_(std::move(path)), handle_(load_library(path_)) {
-  if (handle_ == nullptr) throw Error(ErrorKind::failed, "cannot load " + load_failure());
+  if (handle_ != nullptr) return;
+  std::string cause = load_failure();
+  if (const std::string named = path_.string() + ": "; cause.starts_with(named)) cause.erase(0, named.size());
+  const auto glibc = cause.find("GLIBC") != std::string::npos ? glibc_of_wheel(path_) : std::nullopt;
+  throw Error(ErrorKind::failed,
+              "cannot load " + path_.string() + (glibc ? ", whose wheel needs glibc " + *glibc : "") + ": " + cause);
 }
 
 void* Library::address(const std::string& name) const { return symbol_in(handle_, name); }
