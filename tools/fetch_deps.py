@@ -51,9 +51,9 @@ def pip(package_list: Path, home: Path, *flags: str) -> None:
     )
 
 
-def unpack(package_list: Path, home: Path, *flags: str) -> None:
+def unpack(package_list: Path, home: Path) -> None:
     # --target keeps the wheels' scripts out of env/bin, where executorch's flatc would replace conda-forge's.
-    pip(package_list, home, "--no-deps", "--upgrade", f"--target={home / WHEELS}", *flags)
+    pip(package_list, home, "--no-deps", "--upgrade", f"--target={home / WHEELS}")
 
 
 STEPS: dict[str, dict[str, Callable[[Path, Path], None]]] = {
@@ -66,7 +66,6 @@ STEPS: dict[str, dict[str, Callable[[Path, Path], None]]] = {
     "test": {
         "test.pip.txt": pip,
         "readers.conda.txt": lambda file, home: conda(file, home, "readers", dependencies=False),
-        "classic.pip.txt": lambda file, home: unpack(file, home, "--python-version=3.11", "--only-binary=:all:"),
     },
     "lint": {"lint.conda.txt": lambda file, home: conda(file, home, "lint"), "lint.pip.txt": pip},
 }

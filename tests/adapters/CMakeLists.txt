@@ -19,15 +19,22 @@ foreach(name released shorter)
 endforeach()
 target_compile_definitions(adapter_shorter PRIVATE SHORTER)
 
+add_library(mute_system MODULE mute_system.c)
+set_target_properties(mute_system PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests UNITY_BUILD OFF)
+add_dependencies(test_adapters mute_system)
+
+# Named as in the makers' two archives. Both need libclassic.so, which the tests link to the makers' library.
 if(NNDYNO_ADAPTERS)
-  set(module ${NNDYNO_WHEELS}/tflite_runtime/_pywrap_tensorflow_interpreter_wrapper.so)
-  set(no_python ${CMAKE_CURRENT_BINARY_DIR}/no_python.ld)
-  add_custom_command(OUTPUT ${no_python} VERBATIM
-    COMMAND ${CMAKE_NM} -Du ${module} | sed -nE "s/.* U (_?Py.*)/\\1 = no_python;/p" > ${no_python})
-  add_library(tensorflowlite_c MODULE classic_tflite.cpp phone_delegates.cpp ${no_python})
-  target_link_libraries(tensorflowlite_c PRIVATE nndyno::runtimes -Wl,${module},${no_python}) # CMake would make -l of it
-  target_compile_options(tensorflowlite_c PRIVATE -O0)
-  set_target_properties(tensorflowlite_c PROPERTIES
-    LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests/classic BUILD_RPATH ${NNDYNO_WHEELS}/tflite_runtime)
-  add_dependencies(test_adapters tensorflowlite_c)
+  file(CONFIGURE OUTPUT empty.cpp CONTENT "")
+  add_library(classic SHARED ${CMAKE_CURRENT_BINARY_DIR}/empty.cpp)
+  add_library(tensorflowlite_jni MODULE phone_nnapi.cpp)
+  add_library(tensorflowlite_gpu_jni MODULE phone_gpu.cpp)
+  foreach(library tensorflowlite_jni tensorflowlite_gpu_jni)
+    target_link_libraries(${library} PRIVATE nndyno_headers classic)
+    target_link_options(${library} PRIVATE LINKER:--no-as-needed)
+    target_compile_options(${library} PRIVATE -O0)
+    set_target_properties(${library} PROPERTIES
+      LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests/phone SKIP_BUILD_RPATH ON)
+    add_dependencies(test_adapters ${library})
+  endforeach()
 endif()

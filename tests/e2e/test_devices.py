@@ -16,8 +16,11 @@ import pytest
 
 from tests.devices.adb import AdbServer
 from tests.devices.ssh import Link, Sshd, free_port, program
+from tests.devices.tflite import GPU_LIBRARY, LIBRARY, provide_to_stand_ins
 from tests.e2e.harness import BUILD, ONCE, ROOT, fake, process_state, wait_until, warning_codes
+from tests.e2e.servers import serving
 from tests.models import onnx, tflite, vision
+from tests.models.cases import python_outputs
 
 pytestmark = pytest.mark.system
 
@@ -329,6 +332,7 @@ def test_each_board_that_cannot_be_used_has_its_own_message(nndyno, sshd, home, 
         "is full": sshd.board(home, prelude="ulimit -f 100;"),
         "set NNDYNO_HOME there": sshd.board(tmp_path / "a:b"),
         "has musl": sshd.board(home, **pretending("ldd", "musl")),
+        "runs a 32-bit system": sshd.board(home, **pretending("getconf", "32")),
         "is linux-armv7l": sshd.board(home, **uname("armv7l")),
         "`./dev cross linux-aarch64`": sshd.board(home, **uname("aarch64")),
     }
@@ -404,6 +408,8 @@ def test_clusters_sensors_and_the_battery_are_read_and_obeyed(nndyno, arm, arm_r
         "sys/class/thermal/thermal_zone0/temp": 35000,
         "sys/class/thermal/thermal_zone1/type": "soc",
         "sys/class/thermal/thermal_zone1/temp": 61500,
+        "sys/class/thermal/thermal_zone2/type": "lmh-dcvs-00",
+        "sys/class/thermal/thermal_zone2/temp": 75000,
         "sys/class/power_supply/battery/type": "Battery",
         "sys/class/power_supply/battery/capacity": 50,
         "sys/class/power_supply/battery/status": "Discharging",
@@ -463,10 +469,81 @@ def phone(nndyno, adb, home, tmp_path):
     tools = program(tmp_path / "system/getprop", f'case "$1" in\n{cases}esac').parent
     (tools / "sh").symlink_to(shutil.which("mksh"))
     (tmp_path / "lib").mkdir()
-    (tmp_path / "lib/android-x86_64").symlink_to(BUILD / "lib/nndyno")
-    (tmp_path / "lib/nndyno-worker").symlink_to(BUILD / "lib/nndyno/nndyno-worker")
+    (tmp_path / "lib/android-x86_64").mkdir()
+    for name in ("nndyno-worker", "adapter-tflite.so", "adapter-litert.so", "adapter-onnxruntime.so"):
+        for folder in ("lib", "lib/android-x86_64"):
+            (tmp_path / folder / name).symlink_to(BUILD / "lib/nndyno" / name)
     nndyno.env["NNDYNO_LIB"] = str(tmp_path / "lib")
-    return adb.attach({"PATH": f"{tools}:/usr/bin:/bin", "NNDYNO_HOME": str(home)})
+    libraries = str(provide_to_stand_ins(tools))
+    return adb.attach({"PATH": f"{tools}:/usr/bin:/bin", "NNDYNO_HOME": str(home), "LD_LIBRARY_PATH": libraries})
+
+
+def aar(path, *libraries):
+    with zipfile.ZipFile(path, "w") as archive:
+        for library in libraries:
+            archive.write(library, f"jni/x86_64/{library.name}")
+
+
+@pytest.fixture
+def android_wheel(nndyno, tmp_path):
+    """An index whose wheel for this phone is one that it can load, in a cache that shares only the host's runtimes."""
+    folder = Path(nndyno("runtimes", "install", "litert").stdout.split(" is in ")[1].strip())
+    (tmp_path / "cache/runtimes").mkdir(parents=True)
+    (tmp_path / "cache/runtimes/x86_64").symlink_to(folder.parents[1])
+    with serving() as site:
+        site.files["/simple/litert-lm-api/"] = b""
+        for tag in ("android_23_arm64_v8a", "android_23_x86_64", "manylinux_2_27_x86_64"):
+            name, wheel = f"litert_lm_api-0.18.1-py3-none-{tag}.whl", io.BytesIO()
+            with zipfile.ZipFile(wheel, "w") as archive:
+                archive.writestr("litert_lm/liblitert-lm.so", LIBRARY.read_bytes() * (tag == "android_23_x86_64"))
+            site.files[f"/{name}"] = wheel.getvalue()
+            site.files["/simple/litert-lm-api/"] += f'<a href="/{name}">{name}</a>'.encode()
+        nndyno.env = {key: value for key, value in nndyno.env.items() if not key.startswith("PIP_")}
+        nndyno.env |= {
+            "NNDYNO_HOME": str(tmp_path / "cache"),
+            "PIP_INDEX_URL": f"{site.address}/simple",
+            "no_proxy": "*",
+        }
+        yield site
+
+
+def test_a_phone_needs_no_archive_for_tflite_files(nndyno, phone, android_wheel, tmp_path, any_model):
+    model, x = tflite.dense(tmp_path / "net.tflite"), np.ones((1, 64), np.float32)
+    np.save(tmp_path / "x.npy", x)
+    output, document = first_output(nndyno, model, "--input", "x.npy", "--device", "adb")
+    np.testing.assert_allclose(output, python_outputs("litert", model, [x])[0], atol=1e-5)
+    assert document["results"][0]["target"] == "tflite:xnnpack"
+    assert android_wheel.downloads() == ["/litert_lm_api-0.18.1-py3-none-android_23_x86_64.whl"]
+
+    every = nndyno.results("support", model, "--on", "all", "--device", "adb")
+    assert [(each["target"], each["support"]) for each in every] == [("tflite:xnnpack", "full"), ("tflite:cpu", "full")]
+    assert (
+        "give its makers' .aar"
+        in nndyno("bench", model, any_model, "--on", "all", *ONCE, "--device", "adb", status=2).stdout
+    )
+    offers = {each["name"]: each for each in nndyno.results("accelerators", "--device", "adb")}
+    assert offers.pop("tflite")["offers"] and {each["status"] for each in offers.values()} == {"skipped"}
+    assert ".aar" in offers["litert"]["reason"] and "not run openvino on Android" in offers["openvino"]["reason"]
+
+    for targets in ((), ("--on", "all")):
+        results = nndyno.results("stress", "--scenario", "random", "--graphs", 3, *targets, "--device", "adb")
+        assert {(each["runtime"]["name"], each["stress"]["checked"]) for each in results} == {("tflite", 3)}
+
+
+def test_a_target_joins_several_archives(nndyno, phone, tmp_path):
+    nndyno.env["NNDYNO_HOME"] = str(tmp_path / "cache")
+    aar(tmp_path / "c++.aar", LIBRARY)
+    aar(tmp_path / "gpu.AAR", GPU_LIBRARY, LIBRARY)
+    (tmp_path / LIBRARY.name).write_text("another build")
+    aar(tmp_path / "other.aar", tmp_path / LIBRARY.name)
+    run = ("bench", tflite.dense(tmp_path / "net.tflite"), *ONCE, "--device", "adb", "--on")
+    alone, joined = nndyno.results(*run, "tflite@c++.aar:gpu", "--on", "tflite@c++.aar+gpu.AAR:gpu", status=3)
+    assert "has no gpu accelerator" in alone["reason"]
+    assert (joined["status"], joined["in_force"]["accelerator"]) == ("ok", "gpu")
+    assert joined["runtime"]["files_sha256"]
+    assert f"different builds of {LIBRARY.name}" in nndyno.refusal(*run, "tflite@c++.aar+other.aar")
+    assert "absent.aar does not exist" in nndyno.refusal(*run, "tflite@c++.aar+absent.aar")
+    assert "only .aar files can be joined" in nndyno.refusal(*run, "tflite@c++.aar+libQnnHtp.so")
 
 
 def test_a_runtime_in_an_aar_runs_over_adb(nndyno, phone, home, tmp_path):

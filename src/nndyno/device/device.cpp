@@ -33,8 +33,8 @@ std::optional<Path> library_folder(const Target& target, const Path& folder) {
     return std::nullopt;
   const KnownRuntime& known = known_runtime(target.runtime);
   if (const auto library = find_library(known, folder)) return library->parent_path();
-  throw bad_input(
-      fmt::format("{} holds no {}, so it is not a build of {}", folder.string(), known.library, known.name));
+  throw bad_input(fmt::format("{} holds no {}, so it is not a build of {}", folder.string(),
+                              join(known.libraries, " or "), known.name));
 }
 
 // Not the files that a runtime writes, such as a cache.
@@ -49,6 +49,8 @@ std::vector<Path> files_named_by(const Target& target) {
     }
   } else if (target.path && fs::exists(*target.path)) {
     files.emplace_back(*target.path);
+  } else if (target.path) {
+    std::ranges::copy(archives_in(*target.path), std::back_inserter(files));
   }
   for (const auto& [key, value] : target.options) {
     for (const std::string& part : split(value, ':')) {
@@ -173,10 +175,15 @@ Device::Provision& Device::provision(const Target& target) {
   if (const auto found = provisions_.find(key); found != provisions_.end()) return found->second;
 
   Provision provided;
+  if (!target.adapter) {
+    const KnownRuntime& known = known_runtime(target.runtime);
+    const auto cause = why_not_installable(known, platform());
+    if (cause && (!target.path || known.android == AndroidBuild::none)) throw bad_input(*cause);
+  }
   const Path our_adapter = remote::programs_for(platform()) / ("adapter-" + target.runtime + ".so");
   provided.open.adapter = stage_path(target.adapter.value_or(our_adapter), "the adapter");
-  if (target.path && lowercase(*target.path).ends_with(".aar")) {
-    place_runtime(provided, target, unpack_aar(existing(*target.path, "the runtime"), platform(), observer()));
+  if (const auto archives = archives_in(target.path.value_or("")); !archives.empty()) {
+    place_runtime(provided, target, unpack_aars(archives, platform(), observer()));
   } else if (target.path) {
     place_runtime(provided, target, *target.path);
   } else if (std::ranges::count(known_runtimes(), target.runtime, &KnownRuntime::name) > 0) {

@@ -80,9 +80,7 @@ Target parse(std::string_view text) {
   }
   const bool every_runtime =
       target.runtime == kAll && !target.version && !target.path && !target.accelerator && !target.adapter;
-  if (!every_runtime && (!target.adapter || target.version)) {
-    (target.path ? known_runtime : installable_runtime)(target.runtime);
-  }
+  if (!every_runtime && (!target.adapter || target.version)) known_runtime(target.runtime);
   return target;
 }
 

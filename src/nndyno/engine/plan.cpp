@@ -11,10 +11,19 @@
 namespace nndyno {
 namespace {
 
-std::vector<std::string> readers_of(const std::string& format) {
+bool reads_format(const KnownRuntime& runtime, const std::string& format) {
+  return std::ranges::count(runtime.formats, format) > 0;
+}
+
+// Those that run on the platform unasked. If none reads the format, the first that does elsewhere, whose job then says
+// what it lacks here.
+std::vector<std::string> readers_of(const std::string& format, const Platform& platform) {
   std::vector<std::string> readers;
+  for (const KnownRuntime& runtime : default_runtimes(platform)) {
+    if (reads_format(runtime, format)) readers.push_back(runtime.name);
+  }
   for (const KnownRuntime& runtime : known_runtimes()) {
-    if (std::ranges::count(runtime.formats, format) > 0) readers.push_back(runtime.name);
+    if (readers.empty() && reads_format(runtime, format)) readers.push_back(runtime.name);
   }
   return readers;
 }
@@ -26,7 +35,7 @@ class TargetFormats {
 
   bool may_read(const Target& target, const Model& model) {
     if (model.error) return true;
-    if (!target.adapter) return std::ranges::count(known_runtime(target.runtime).formats, model.format()) > 0;
+    if (!target.adapter) return reads_format(known_runtime(target.runtime), model.format());
     if (unanswered_.contains(target_text(target))) return true;
     try {
       return std::ranges::count(device_.describe(target).formats, model.format()) > 0;
@@ -48,7 +57,7 @@ Job job_for(const ModelPtr& model, const Target& target, TargetFormats& formats,
   try {
     if (model->error) throw Error(*model->error);
     if (!formats.may_read(target, *model)) {
-      const std::vector<std::string> readers = readers_of(model->format());
+      const std::vector<std::string> readers = readers_of(model->format(), device.platform());
       throw bad_input(fmt::format("{} does not read {} files{}", target.runtime, model->format(),
                                   readers.empty() ? "" : "; use --on " + join(readers, " or --on ")));
     }
@@ -70,14 +79,15 @@ void add_accelerators(std::vector<Target>& targets, Target target, Device& devic
   }
 }
 
-std::vector<Target> spelt_out(const std::vector<Target>& targets, const std::vector<ModelPtr>& models,
-                              TargetFormats& formats, Device& device) {
+std::vector<Target> spelt_out(const std::vector<Target>& targets, const std::vector<ModelPtr>& models, Device& device) {
   std::vector<Target> spelt;
   for (Target target : targets) {
     if (target.runtime == kAll) {
       for (const KnownRuntime& runtime : known_runtimes()) {
         target.runtime = runtime.name;
-        const auto reads = [&](const ModelPtr& model) { return !model->error && formats.may_read(target, *model); };
+        const auto reads = [&](const ModelPtr& model) {
+          return !model->error && std::ranges::count(readers_of(model->format(), device.platform()), runtime.name) > 0;
+        };
         if (std::ranges::any_of(models, reads)) add_accelerators(spelt, target, device);
       }
     } else if (target.accelerator == kAll) {
@@ -94,12 +104,13 @@ std::vector<Target> spelt_out(const std::vector<Target>& targets, const std::vec
 std::vector<Job> plan_jobs(const std::vector<ModelPtr>& models, const std::vector<Target>& asked, Device& device,
                            Unread unread) {
   TargetFormats formats(device);
-  const std::vector<Target> targets = spelt_out(asked, models, formats, device);
+  const std::vector<Target> targets = spelt_out(asked, models, device);
   std::vector<Job> jobs;
   for (const ModelPtr& model : models) {
     if (targets.empty()) {
-      jobs.push_back(
-          job_for(model, model->error ? Target{} : Target{readers_of(model->format()).front()}, formats, device));
+      jobs.push_back(job_for(model,
+                             model->error ? Target{} : Target{readers_of(model->format(), device.platform()).front()},
+                             formats, device));
     }
     const bool has_target =
         std::ranges::any_of(targets, [&](const Target& target) { return formats.may_read(target, *model); });

@@ -82,7 +82,9 @@ std::map<std::string, double> read_temperatures() {
   for (const Path& zone : entries_of("/sys/class/thermal")) {
     const auto celsius = number_in(zone / "temp", 1e-3);
     if (celsius <= 0 || celsius >= 150) continue;  // idle sensors report nonsense
-    double& hottest = temperatures[text_in(zone / "type").value_or(zone.filename())];
+    const std::string type = text_in(zone / "type").value_or(zone.filename());
+    if (type.starts_with("lmh-dcvs")) continue;  // a Snapdragon's limit, which always reads the same
+    double& hottest = temperatures[type];
     hottest = std::max(hottest, *celsius);
   }
   return temperatures;

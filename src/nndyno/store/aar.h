@@ -6,7 +6,10 @@
 
 namespace nndyno {
 
-// The folder in the cache that holds an Android archive's native libraries for this platform.
-Path unpack_aar(const Path& archive, const Platform& platform, const Observer& observer);
+// The Android archives in a target's path, which are joined as in a.aar+b.aar. None if it names something else.
+std::vector<Path> archives_in(const std::string& path);
+
+// One folder in the cache that holds all their native libraries for this platform.
+Path unpack_aars(const std::vector<Path>& archives, const Platform& platform, const Observer& observer);
 
 }  // namespace nndyno

@@ -5,29 +5,37 @@
 #include <vector>
 
 #include "nndyno/core/file.h"
+#include "nndyno/store/platform.h"
 
 namespace nndyno {
+
+// What a runtime's makers have for Android.
+enum class AndroidBuild { none, archive, wheel };
 
 // A runtime whose adapter comes with nndyno.
 struct KnownRuntime {
   std::string name;
-  std::string package;  // its makers' wheel, if they publish one
-  std::string version;  // the default, which the tests use
-  bool pinned = false;  // the adapter fits no other version
-  std::string library;  // how the name of its main library begins
+  std::string package;                 // its makers' wheel
+  std::string version;                 // that wheel's default, which the tests use
+  bool pinned = false;                 // the adapter fits no other version
+  std::vector<std::string> libraries;  // how the name of its main library may begin
   std::vector<std::string> formats;
+  AndroidBuild android = AndroidBuild::none;
+  bool superseded = false;  // on Linux it is used only when it is named
 };
 
-// Those that have a wheel. The first that reads a format is that format's default.
 std::span<const KnownRuntime> known_runtimes();
+
+// Those that `all` stands for on this platform. The first that reads a format is that format's default.
+std::vector<KnownRuntime> default_runtimes(const Platform& platform);
+
+// Why nndyno cannot install it for this platform, and what to do. Absent if it can.
+std::optional<std::string> why_not_installable(const KnownRuntime& runtime, const Platform& platform);
 
 // The main library, wherever it is below `folder`.
 std::optional<Path> find_library(const KnownRuntime& runtime, const Path& folder);
 
 // Throws, with the nearest name, if there is none.
 const KnownRuntime& known_runtime(const std::string& name);
-
-// The same, and throws too if it has no wheel.
-const KnownRuntime& installable_runtime(const std::string& name);
 
 }  // namespace nndyno

@@ -26,13 +26,14 @@ FoundWheel find_on_index(std::string index, const RuntimeSpec& spec, const std::
   }
   std::optional<Wheel> newest;
   std::vector<std::string> versions;
-  for (const Wheel& wheel : wheels_on_page(page.text(), spec.platform.architecture, wanted)) {
+  for (const Wheel& wheel : wheels_on_page(page.text(), spec.platform, wanted)) {
     if (version_matches(wheel.version, wanted)) newest = wheel;
     if (versions.empty() || versions.back() != wheel.version) versions.push_back(wheel.version);
   }
   if (!newest) {
-    throw bad_input(fmt::format("{} has no release {} for {} Linux; it has: {}", spec.name, wanted,
-                                spec.platform.architecture, versions.empty() ? "none" : join(versions)));
+    throw bad_input(fmt::format("{} has no release {} for {} {}; it has: {}", spec.name, wanted,
+                                spec.platform.architecture, spec.platform.android() ? "Android" : "Linux",
+                                versions.empty() ? "none" : join(versions)));
   }
   const std::string url = resolve_url(reply.url, newest->link);
   return {*newest, {url, newest->file_name, {}, same_origin(url, index) ? login : std::nullopt, connection}};

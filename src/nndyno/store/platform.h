@@ -11,6 +11,7 @@ struct Platform {
 
   bool android() const { return system == "android"; }
   std::string name() const { return system + "-" + architecture; }
+  std::string android_abi() const { return architecture == "aarch64" ? "arm64-v8a" : architecture; }
   bool operator==(const Platform&) const = default;
 };
 

@@ -17,7 +17,9 @@ namespace {
 
 namespace fs = std::filesystem;
 
-Path folder_of(const RuntimeSpec& spec) { return cache_home() / "runtimes" / spec.platform.architecture / spec.name; }
+std::string label_of(const Platform& platform) { return platform.android() ? platform.name() : platform.architecture; }
+
+Path folder_of(const RuntimeSpec& spec) { return cache_home() / "runtimes" / label_of(spec.platform) / spec.name; }
 
 // Oldest first.
 std::vector<InstalledRuntime> installed(const RuntimeSpec& spec) {
@@ -26,7 +28,7 @@ std::vector<InstalledRuntime> installed(const RuntimeSpec& spec) {
   for (const auto& entry : fs::directory_iterator(folder_of(spec), absent)) {
     const std::string version = entry.path().filename();
     if (is_version(version) && (!spec.version || version_matches(version, *spec.version))) {
-      found.push_back({spec.name, version, spec.platform.architecture, entry.path()});
+      found.push_back({spec.name, version, label_of(spec.platform), entry.path()});
     }
   }
   std::ranges::sort(found, version_less, &InstalledRuntime::version);
@@ -68,12 +70,9 @@ std::vector<InstalledRuntime> installed_runtimes() {
 }
 
 InstalledRuntime ensure_installed(const RuntimeSpec& asked, bool offline, const Observer& observer, Duration timeout) {
-  const KnownRuntime& known = installable_runtime(asked.name);
+  const KnownRuntime& known = known_runtime(asked.name);
   RuntimeSpec spec = asked;
-  if (spec.platform.android()) {
-    throw bad_input(fmt::format(
-        "{0} has no wheel for Android; give its makers' .aar or library, as in --on {0}@{0}.aar", spec.name));
-  }
+  if (const auto cause = why_not_installable(known, spec.platform)) throw bad_input(*cause);
   if (known.pinned && spec.version && !version_matches(known.version, *spec.version)) {
     throw bad_input(
         fmt::format("{0} has no stable interface, so this nndyno runs {0} {1} only, not {2}; build an adapter for {2} "
@@ -100,11 +99,11 @@ InstalledRuntime ensure_installed(const RuntimeSpec& asked, bool offline, const 
   if (!find_library(known, lock.scratch() / "unpacked")) {
     throw bad_input(
         fmt::format("the wheel of {} {} holds no {}; choose a newer release, or give your own build as {}@PATH",
-                    spec.name, wheel.version, known.library, spec.name));
+                    spec.name, wheel.version, join(known.libraries, " or "), spec.name));
   }
   flush_file_system(lock.scratch());  // a power cut must not leave the name without the contents
   fs::rename(lock.scratch() / "unpacked", folder);
-  return {spec.name, wheel.version, spec.platform.architecture, folder};
+  return {spec.name, wheel.version, label_of(spec.platform), folder};
 }
 
 Descriptor hold_runtime(const InstalledRuntime& runtime) {
@@ -116,7 +115,6 @@ Descriptor hold_runtime(const InstalledRuntime& runtime) {
 
 std::vector<InstalledRuntime> uninstall(const RuntimeSpec& spec, const Observer& observer) {
   known_runtime(spec.name);
-  if (spec.platform.android()) throw bad_input("no runtime is ever installed for Android");
   const RuntimeLock lock(spec, observer);
   auto runtimes = installed(spec);
   if (runtimes.empty()) {

@@ -11,7 +11,7 @@ namespace nndyno {
 struct InstalledRuntime {
   std::string name;
   std::string version;
-  std::string architecture;
+  std::string architecture;  // for Android, with "android-" before it
   std::string folder;
   NNDYNO_FIELDS(name, version, architecture, folder)
 };

@@ -3,6 +3,8 @@
 #include <string>
 #include <vector>
 
+#include "nndyno/store/platform.h"
+
 namespace nndyno {
 
 struct Wheel {
@@ -20,9 +22,8 @@ bool is_version(std::string_view text);
 bool version_matches(const std::string& version, const std::string& wanted);
 bool version_less(const std::string& a, const std::string& b);
 
-// The Linux wheels of final releases for one architecture on a package's index page (PEP 503), oldest first.
+// The wheels of final releases for one platform on a package's index page (PEP 503), oldest first.
 // Yanked ones are left out, unless their version is exactly `pinned` (PEP 592).
-std::vector<Wheel> wheels_on_page(std::string_view html, const std::string& architecture,
-                                  const std::string& pinned = "");
+std::vector<Wheel> wheels_on_page(std::string_view html, const Platform& platform, const std::string& pinned = "");
 
 }  // namespace nndyno

@@ -57,7 +57,7 @@ TEST(WheelIndex, OrdersFinalLinuxReleasesByNumber) {
       <a href="a/p-1.12.0-cp312-cp312-manylinux_2_28_x86_64.whl" data-yanked="">x</a>
       <a href="a/p-1.13.0-cp312-cp312-manylinux_2_28_aarch64.whl">x</a>
       <a href="a/p-1.13.0-cp312-cp312-macosx_11_0_x86_64.whl">x</a>)",
-                                     "x86_64");
+                                     {"linux", "x86_64"});
   ASSERT_EQ(wheels.size(), 3);
   EXPECT_EQ(wheels.front().version, "1.9.0");
   EXPECT_EQ(wheels.back().sha256, "ab");

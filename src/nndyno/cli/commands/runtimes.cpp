@@ -17,10 +17,11 @@ Command for_each_runtime(std::string name, std::string summary, std::string exam
                          bool downloads) {
   const auto runtimes = std::make_shared<std::vector<std::string>>();
   const auto options = std::make_shared<InstallOptions>(InstallOptions{.observer = terminal_observer()});
-  Flags flags{with_runtimes_as_choices(list_flag("RUNTIME", "NAME or NAME@VERSION", *runtimes)),
-              with_choices({"--platform", "PLATFORM", "linux-x86_64 or linux-aarch64 (default: this machine's)",
-                            into(options->platform)},
-                           {"linux-x86_64", "linux-aarch64"})};
+  Flags flags{
+      with_runtimes_as_choices(list_flag("RUNTIME", "NAME or NAME@VERSION", *runtimes)),
+      with_choices({"--platform", "PLATFORM", "such as linux-aarch64 or android-aarch64 (default: this machine's)",
+                    into(options->platform)},
+                   {"linux-x86_64", "linux-aarch64", "android-x86_64", "android-aarch64"})};
   if (downloads) flags.push_back(download_timeout_flag(options->timeout));
   return {std::move(name), std::move(summary), {std::move(example)}, {{"Runtimes", flags}}, [=] {
             for (const std::string& runtime : *runtimes) action(runtime, *options);

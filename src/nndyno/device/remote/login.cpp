@@ -22,6 +22,7 @@ if [ -n "$(getprop ro.build.version.sdk)" ]; then
   done
 else
   case $(ldd --version 2>&1) in *musl*) say musl yes ;; esac
+  say bits "$(getconf LONG_BIT)"
 fi
 folder=${NNDYNO_HOME:-$home}/device
 case $folder in /*) ;; *) folder=$PWD/$folder ;; esac
@@ -120,6 +121,12 @@ class Dialogue {
 Login login_of(Settings answers, const std::string& device) {
   const bool android = answers.contains("ro.build.version.sdk");
   if (answers.contains("musl")) throw bad_input(device + " has musl, and the makers' runtimes need glibc");
+  // Such a system may have a 64-bit kernel, which is what uname names.
+  if (answers["bits"] == "32") {
+    throw bad_input(device +
+                    " runs a 32-bit system, and the makers' runtimes need a 64-bit one; on a Raspberry Pi, install the "
+                    "64-bit Raspberry Pi OS");
+  }
   if (answers["folder"].find_first_of(":;") != std::string::npos) {
     throw bad_input(fmt::format("{}: no library can be found in {}, which has a : or a ; in it; set NNDYNO_HOME there",
                                 device, answers["folder"]));

@@ -8,6 +8,7 @@
 #include "nndyno/engine/pool.h"
 #include "nndyno/formats/random_graph.h"
 #include "nndyno/measure/stress/parts.h"
+#include "nndyno/store/catalogue.h"
 
 namespace nndyno::stressing {
 namespace {
@@ -25,11 +26,23 @@ std::optional<std::string> disagreement(const std::vector<Tensor>& outputs, cons
   return std::nullopt;
 }
 
+// Whether it needs a build of the user's on this device, and names none.
+bool lacks_build(const Target& target, const Device& device) {
+  return target.runtime != kAll && !target.path && !target.adapter &&
+         why_not_installable(known_runtime(target.runtime), device.platform());
+}
+
 // Random graphs on one target.
 class RandomGraphTest {
  public:
-  RandomGraphTest(Job& job, Device& device, const StressOptions& options)
-      : job_(job), record_(*job.result.stress), device_(device), options_(options), pool_(device) {}
+  RandomGraphTest(Job& job, Device& device, Device& reference_device, const StressOptions& options)
+      : job_(job),
+        record_(*job.result.stress),
+        device_(device),
+        reference_device_(reference_device),
+        options_(options),
+        pool_(device),
+        reference_pool_(reference_device) {}
 
   void run() {
     const Duration duration = options_.graphs && !options_.duration ? Duration::max() : duration_of(options_);
@@ -101,8 +114,8 @@ class RandomGraphTest {
     }
   }
 
-  std::string extension_for(const Target& target) {
-    const RuntimeInfo& runtime = device_.describe(target);
+  static std::string extension_for(const Target& target, Device& device) {
+    const RuntimeInfo& runtime = device.describe(target);
     for (const std::string format : {"onnx", "tflite"}) {
       if (std::ranges::count(runtime.formats, format) > 0) return "." + format;
     }
@@ -114,15 +127,16 @@ class RandomGraphTest {
   }
 
   std::vector<Tensor> outputs_on(const Target& target, const RandomGraph& graph) {
-    const Path file = scratch_.path() / ("graph" + extension_for(target));
+    const bool tested = &target == &job_.target;
+    Device& device = tested ? device_ : reference_device_;
+    const Path file = scratch_.path() / ("graph" + extension_for(target, device));
     write_graph(file, graph);
-    Model model = read_model(file, device_);
+    Model model = read_model(file, device);
     model.temporary = true;
     Job job{std::make_shared<const Model>(std::move(model)), target};
     if (job.model->error) throw Error(*job.model->error);
-    const bool tested = &target == &job_.target;
     std::vector<Tensor> outputs;
-    pool_.use(job, {}, [&](Session& session) {
+    (&device == &device_ ? pool_ : reference_pool_).use(job, {}, [&](Session& session) {
       if (tested) lowered_ = session.explain().precision != "float32";
       if (options_.compile_only) return;
       const std::vector<Tensor> given = graph.inputs();
@@ -155,9 +169,11 @@ class RandomGraphTest {
   Job& job_;
   StressRecord& record_;
   Device& device_;
+  Device& reference_device_;
   const StressOptions& options_;
   TemporaryDirectory scratch_;
   WorkerPool pool_;
+  WorkerPool reference_pool_;
   bool lowered_ = false;  // the target computed the last graph in less than float32
 };
 
@@ -172,6 +188,8 @@ std::vector<Job> stress_with_graphs(Device& device, const StressOptions& options
   std::vector<Job> planned = plan_jobs(formats, options.targets, device, Unread::skip);
   std::vector<Job> jobs;
   for (Job& job : planned) {
+    const bool named = std::ranges::count(options.targets, job.target.runtime, &Target::runtime) > 0;
+    if (!named && lacks_build(job.target, device)) continue;
     const auto same = std::ranges::find(jobs, job.target, &Job::target);
     if (same == jobs.end()) {
       jobs.push_back(std::move(job));
@@ -179,11 +197,16 @@ std::vector<Job> stress_with_graphs(Device& device, const StressOptions& options
       *same = std::move(job);
     }
   }
+  // A reference that the device cannot have runs here.
+  std::optional<Device> host;
+  if (lacks_build(options.reference, device))
+    host.emplace(
+        DeviceOptions{.timeout = options.device.timeout, .offline = device.offline(), .observer = device.observer()});
   for (Job& job : jobs) {
     job.target.mmap = options.mmap.value_or(job.target.mmap);
     job.result.stress = StressRecord{.scenario = Scenario::random};
     try {
-      if (job.runnable()) RandomGraphTest(job, device, options).run();
+      if (job.runnable()) RandomGraphTest(job, device, host ? *host : device, options).run();
     } catch (const Error& error) {
       if (job.runnable()) job.result.fail(error);
     } catch (const std::filesystem::filesystem_error& error) {

@@ -76,10 +76,17 @@ Document accelerators_on_one(const AcceleratorsOptions& options) {
   std::vector<Job> jobs(options.targets.size());
   std::ranges::transform(options.targets, jobs.begin(), [](const Target& target) { return Job{.target = target}; });
   for (const KnownRuntime& runtime : known_runtimes()) {
-    if (options.targets.empty()) jobs.push_back({.target = {runtime.name}});
+    if (options.targets.empty() && (device.platform().android() || !runtime.superseded))
+      jobs.push_back({.target = {runtime.name}});
   }
   for (Job& job : jobs) {
     job.result = {.name = job.target.runtime, .target = target_text(job.target), .device = device.name()};
+    if (options.targets.empty())
+      job.result.reason = why_not_installable(known_runtime(job.target.runtime), device.platform());
+    if (job.result.reason) {
+      job.result.status = Status::skipped;
+      continue;
+    }
     try {
       job.result.offers = device.describe(job.target);
     } catch (const Error& error) {

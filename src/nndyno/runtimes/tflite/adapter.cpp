@@ -105,6 +105,12 @@ class Model : public adapter::Model {
     for (const std::string& reason : std::exchange(heard_, {})) {
       if (!reason.empty()) message += (message.empty() ? "" : ": ") + reason;
     }
+    if (mentions_any(message, {"must run on the same thread"})) {
+      return {ErrorKind::unsupported,
+              "the GPU delegate's OpenGL backend runs a model only on the thread that compiled it, so it cannot serve "
+              "--concurrency or --rate; use backend=opencl, if the device has OpenCL",
+              code};
+    }
     const bool lacking = mentions_any(message, {"unresolved custom op", "didn't find op"});
     return {lacking ? ErrorKind::unsupported : kind, message, code};
   }

@@ -5,9 +5,11 @@
 namespace nndyno::runtimes::tflite {
 namespace {
 
-// The C library, or the one in an Android archive, which has the same functions.
+// The C library. An Android archive's has the same functions, and so has LiteRT-LM's.
 Path main_library(const std::string& location) {
-  if (const auto packed = library_below(location, "libtensorflowlite_jni.so")) return *packed;
+  for (const char* name : {"libtensorflowlite_jni.so", "libtensorflowlite_c.so", "liblitert-lm.so"}) {
+    if (const auto found = library_below(location, name)) return *found;
+  }
   return find_library(location, "libtensorflowlite_c.so");
 }
 

@@ -73,7 +73,13 @@ Delegate nnapi(const Api& api, const std::string& accelerator, const adapter::Lo
   DelegateApi<c::NnapiOptions> delegate(api.library, "TfLiteNnapiDelegate", "TfLiteNnapiDelegateOptions");
   c::NnapiOptions& options = delegate.options;
   if (accelerator.starts_with(kNnapiPrefix)) options.accelerator_name = accelerator.c_str() + kNnapiPrefix.size();
-  options.disallow_cpu = accelerator == "nnapi/nnapi-reference" ? 0 : 1;
+  const bool reference = accelerator == "nnapi/nnapi-reference" || request.flag("allow_reference") == true;
+  if (!reference && !request.options.contains("support_library") && !nnapi_names_devices()) {
+    throw Error(ErrorKind::unsupported,
+                "before Android 10, NNAPI may run a model on its reference on the CPU without saying so; add "
+                "allow_reference to measure it anyway");
+  }
+  options.disallow_cpu = reference ? 0 : 1;
   options.allow_fp16 = request.fp16 ? 1 : 0;
   const std::vector<std::string> goals{"low_power", "single", "sustained"};
   if (const auto goal = request.one_of("preference", goals)) {
@@ -101,11 +107,10 @@ Delegate external(const adapter::LoadRequest& request) {
 
 // An option that the chosen accelerator would ignore is refused.
 void check_options(const std::string& accelerator, const Settings& options) {
-  static const std::map<std::string, std::vector<std::string>> takers{{"backend", {"gpu"}},
-                                                                      {"delegate", {"external"}},
-                                                                      {"partitions", {"gpu", "nnapi"}},
-                                                                      {"preference", {"gpu", "nnapi"}},
-                                                                      {"support_library", {"nnapi"}}};
+  static const std::map<std::string, std::vector<std::string>> takers{
+      {"allow_reference", {"nnapi"}},   {"backend", {"gpu"}},
+      {"delegate", {"external"}},       {"partitions", {"gpu", "nnapi"}},
+      {"preference", {"gpu", "nnapi"}}, {"support_library", {"nnapi"}}};
   for (const auto& [key, value] : options) {
     const auto& names = takers.at(key.substr(0, key.find('.')));
     if (std::ranges::count(names, accelerator.substr(0, accelerator.find('/'))) == 0) {
@@ -133,6 +138,7 @@ std::vector<Choice> option_choices() {
   return {{"delegate", "the library of an external delegate"},
           {"delegate.*", "an option of that delegate"},
           {"support_library", "a vendor's NNAPI support library, in place of the system's NNAPI"},
+          {"allow_reference", "let NNAPI use its reference on the CPU, as it may do unasked before Android 10"},
           {"preference", "what the GPU or NNAPI aims at: single, sustained, or NNAPI's low_power"},
           {"partitions", "the most parts of the graph that the GPU or NNAPI may take"},
           {"backend", "the GPU's: opencl or opengl (default: the first that works)"}};

@@ -4,14 +4,21 @@
 #include "nndyno/runtimes/common/library.h"
 
 namespace nndyno::runtimes::tflite {
+namespace {
+
+constexpr const char* kSystemLibrary = "libneuralnetworks.so";
+constexpr const char* kCountDevices = "ANeuralNetworks_getDeviceCount";
+
+}  // namespace
+
+bool nnapi_names_devices() { return Library(kSystemLibrary).if_present<void()>(kCountDevices) != nullptr; }
 
 std::optional<std::vector<Choice>> nnapi_devices() {
-  constexpr const char* kSystemLibrary = "libneuralnetworks.so";
   constexpr const char* kTypes[] = {"of unknown type", "of another type", "a CPU", "a GPU", "a dedicated accelerator"};
   if (load_library(kSystemLibrary) == nullptr) return std::nullopt;
   const Library nnapi(kSystemLibrary);
   std::uint32_t count = 0;
-  if (auto* const get = nnapi.if_present<int(std::uint32_t*)>("ANeuralNetworks_getDeviceCount")) get(&count);
+  if (auto* const get = nnapi.if_present<int(std::uint32_t*)>(kCountDevices)) get(&count);
 
   std::vector<Choice> devices;
   for (std::uint32_t i = 0; i < count; ++i) {

@@ -6,6 +6,9 @@
 
 namespace nndyno::runtimes::tflite {
 
+// From Android 10. Before that, nothing keeps a model from NNAPI's reference on the CPU.
+bool nnapi_names_devices();
+
 // Nothing where there is no NNAPI. Before Android 10 it does not list its accelerators.
 std::optional<std::vector<Choice>> nnapi_devices();
 

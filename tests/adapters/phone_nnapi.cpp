@@ -1,31 +1,16 @@
-// Stand-ins for what only a phone has: NNAPI, the GPU and a vendor's delegate. Each appends what it was asked for to
-// the file $DELEGATE_LOG, and hands the work to the real XNNPACK.
-#include <cstdlib>
-#include <fstream>
+// NNAPI and a vendor's delegate. See phone.h.
+#include <dlfcn.h>
 
-#include "nndyno/runtimes/tflite/api.h"
+#include "phone.h"
 
 namespace {
-
-namespace classic = nndyno::runtimes::tflite::c;
 
 constexpr const char* kDevices[] = {"acme-DSP", "nnapi-reference"};
 std::int64_t feature_level = 31;
 
-std::ofstream delegate_log() {
-  const char* const file = std::getenv("DELEGATE_LOG");
-  return std::ofstream(file != nullptr ? file : "/dev/null", std::ios::app);
-}
-
-const char* or_none(const char* text) { return text != nullptr ? text : "none"; }
-
 }  // namespace
 
-#pragma GCC visibility push(default)
 extern "C" {
-
-classic::Delegate* TfLiteXNNPackDelegateCreate(const void* options);
-void TfLiteXNNPackDelegateDelete(classic::Delegate* delegate);
 
 classic::NnapiOptions TfLiteNnapiDelegateOptionsDefault() { return {.preference = -1, .max_partitions = 3}; }
 classic::Delegate* TfLiteNnapiDelegateCreate(const classic::NnapiOptions* o) {
@@ -44,14 +29,13 @@ int ANeuralNetworksDevice_getType(const char* device, std::int32_t* type) { retu
 int ANeuralNetworksDevice_getVersion(const char*, const char** version) { return *version = "1.3", 0; }
 std::int64_t* ANeuralNetworks_getSLDriverImpl() { return &feature_level; }
 
-classic::GpuOptions TfLiteGpuDelegateOptionsV2Default() { return {.flags = 1, .max_partitions = 1}; }
-classic::Delegate* TfLiteGpuDelegateV2Create(const classic::GpuOptions* o) {
-  delegate_log() << "fp16=" << o->precision_loss_allowed << " priority=" << o->priorities[0] << " flags=" << o->flags
-                 << " preference=" << o->preference << " partitions=" << o->max_partitions
-                 << " cache=" << or_none(o->serialization_dir) << '\n';
-  return TfLiteXNNPackDelegateCreate(nullptr);
+// With $CLASSIC_EAGER it is a build that applies XNNPACK unasked.
+classic::Status TfLiteInterpreterModifyGraphWithDelegate(classic::Interpreter*, classic::Delegate*);
+classic::Status TfLiteInterpreterAllocateTensors(classic::Interpreter* interpreter) {
+  if (std::getenv("CLASSIC_EAGER") != nullptr)
+    TfLiteInterpreterModifyGraphWithDelegate(interpreter, TfLiteXNNPackDelegateCreate(nullptr));
+  return reinterpret_cast<decltype(&TfLiteInterpreterAllocateTensors)>(::dlsym(RTLD_NEXT, __func__))(interpreter);
 }
-void TfLiteGpuDelegateV2Delete(classic::Delegate* delegate) { TfLiteXNNPackDelegateDelete(delegate); }
 
 classic::Delegate* tflite_plugin_create_delegate(const char* const* keys, const char* const* values, std::size_t count,
                                                  void (*complain)(const char*)) {
@@ -63,4 +47,3 @@ classic::Delegate* tflite_plugin_create_delegate(const char* const* keys, const 
 }
 void tflite_plugin_destroy_delegate(classic::Delegate* delegate) { TfLiteXNNPackDelegateDelete(delegate); }
 }
-#pragma GCC visibility pop

@@ -1,0 +1,19 @@
+// Preloaded, it makes the system one that tells a process nothing of its memory, as another allocator or a sandbox may.
+#define _GNU_SOURCE
+#include <errno.h>
+#include <linux/fcntl.h>
+#include <malloc.h>
+#include <string.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+#if __GLIBC_PREREQ(2, 33)
+struct mallinfo2 mallinfo2(void) { return (struct mallinfo2){0}; }
+#else
+struct mallinfo mallinfo(void) { return (struct mallinfo){0}; }
+#endif
+
+int open(const char* path, int flags, ...) {
+  if (strcmp(path, "/proc/self/status") == 0) return errno = EACCES, -1;
+  return (int)syscall(SYS_openat, AT_FDCWD, path, flags, 0644);
+}
