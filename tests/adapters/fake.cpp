@@ -9,6 +9,7 @@
 #include <cstdio>
 #include <cstdlib>
 #include <forward_list>
+#include <fstream>
 #include <mutex>
 #include <set>
 #include <thread>
@@ -51,6 +52,10 @@ const std::vector<Choice> kOptions{
     {"replan", "x takes any number of rows, and writing it with another number takes this long"},
     {"rigid", "x takes any number of rows, but then no other"},
     {"profile", "its one operator claims 1 ms, but 1 s in the first run and in the run of this number"},
+    {"claims", "the accelerator that it says is in force"},
+    {"energy", "microjoules that each run adds to every counter in NNDYNO_SYSFS/class/powercap"},
+    {"gpu_memory", "bytes that compiling takes, as Qualcomm's driver would show them in NNDYNO_SYSFS"},
+    {"gpu_leak", "bytes that each run adds to those"},
     {"spinner", "keep a thread busy from load on, as a runtime's pool does"},
 };
 
@@ -76,6 +81,29 @@ void exhaust_memory() {
   for (std::vector<std::vector<char>> kept;;) kept.push_back(megabytes(50));
 }
 
+Path made_up_sysfs() { return std::getenv("NNDYNO_SYSFS"); }
+
+// In one step, as a reader of /sys sees it.
+void add_to_file(const Path& file, std::int64_t more, std::int64_t range = INT64_MAX) {
+  static std::mutex mutex;
+  const std::scoped_lock lock(mutex);
+  const std::string next = file.string() + ".next";
+  std::ofstream(next) << (std::strtoll(read_system_file(file).c_str(), nullptr, 10) + more) % range << '\n';
+  std::filesystem::rename(next, file);
+}
+
+void spend_energy(std::int64_t microjoules) {
+  for (const Path zone : std::filesystem::directory_iterator(made_up_sysfs() / "class/powercap"))
+    add_to_file(zone / "energy_uj", microjoules, std::stoll(read_system_file(zone / "max_energy_range_uj")));
+}
+
+void take_gpu_memory(std::int64_t bytes) {
+  const Path folder = made_up_sysfs() / "class/kgsl/kgsl/proc" / std::to_string(::getpid());
+  std::filesystem::create_directories(folder);
+  add_to_file(folder / "gpumem_mapped", bytes / 4);
+  add_to_file(folder / "gpumem_unmapped", bytes - bytes / 4);
+}
+
 std::atomic<float> common_input;
 std::mutex driver_lock;
 
@@ -88,6 +116,8 @@ class FakeModel : public Model {
         denormal_(time("denormal")),
         work_(count("work")),
         cooling_(count("cooling")),
+        energy_(count("energy")),
+        gpu_leak_(count("gpu_leak")),
         fault_(request.path.find(text("only")) == std::string::npos ? "" : text("fault")),
         fault_phase_(text("in", "run")),
         fault_run_(request.integer("at").value_or(1)),
@@ -116,11 +146,12 @@ class FakeModel : public Model {
     spin_for(time("compile_time"));
     kept_ = megabytes(count("allocate"));
     megabytes(count("scratch"));
+    if (count("gpu_memory") > 0) take_gpu_memory(count("gpu_memory"));
   }
 
   InForce in_force() override {
     const char* variable = std::getenv("FAKE_VARIABLE");
-    return {.accelerator = "cpu",
+    return {.accelerator = text("claims", "cpu"),
             .precision = text("precision", "float32"),
             .delegation = *enum_named<Delegation>(text("delegation", "full")),
             .settings = {{"FAKE_VARIABLE", text_or_empty(variable)}}};
@@ -147,6 +178,8 @@ class FakeModel : public Model {
     const auto alone = serial_ ? std::unique_lock(driver_lock) : std::unique_lock<std::mutex>();
     if (race_) common_input = x_[0];
     if (!leak_.empty()) leak();
+    if (energy_ > 0) spend_energy(energy_);
+    if (gpu_leak_ > 0) take_gpu_memory(gpu_leak_);
     if (runs_ == kFirstMarkedRun && !marker_.empty()) ::close(::creat(marker_.c_str(), 0644));
     for (std::size_t i = 0; i < x_.size(); ++i) y_[i] = x_[i] + offset_;
     if (fault_ == "decay" && runs_ > fault_run_) y_[2] += 1;
@@ -226,6 +259,8 @@ class FakeModel : public Model {
   volatile float tiny_ = 1e-40F;
   std::int64_t work_;
   std::int64_t cooling_;
+  std::int64_t energy_;
+  std::int64_t gpu_leak_;
   std::string fault_;
   std::string fault_phase_;
   std::int64_t fault_run_;

@@ -1,4 +1,4 @@
-// Preloaded, it makes the system one that tells a process nothing of its memory, as another allocator or a sandbox may.
+// Preloaded, it makes the system one that tells a process nothing of its memory or energy, as a sandbox may.
 #define _GNU_SOURCE
 #include <errno.h>
 #include <linux/fcntl.h>
@@ -14,6 +14,6 @@ struct mallinfo mallinfo(void) { return (struct mallinfo){0}; }
 #endif
 
 int open(const char* path, int flags, ...) {
-  if (strcmp(path, "/proc/self/status") == 0) return errno = EACCES, -1;
+  if (strcmp(path, "/proc/self/status") == 0 || strstr(path, "/energy_uj") != NULL) return errno = EACCES, -1;
   return (int)syscall(SYS_openat, AT_FDCWD, path, flags, 0644);
 }

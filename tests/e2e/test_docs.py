@@ -123,7 +123,8 @@ def run(commands, nndyno):
 
 
 def local_commands(page):
-    return [command for command in commands_on(page) if "ssh:" not in command and not needs_a_phone(command)]
+    """test_energy.py has those that need a source of energy readings."""
+    return [each for each in commands_on(page) if not re.search("ssh:|--energy", each) and not needs_a_phone(each)]
 
 
 @pytest.mark.parametrize("page", [page for page in PAGES if local_commands(page)], ids=lambda page: page.name)

@@ -56,9 +56,10 @@ struct Machine {
 // What loading, compiling and warming up a model added to the worker's resident memory.
 struct MemoryUse {
   std::int64_t added_bytes = 0;
-  std::int64_t peak_bytes = 0;     // the most that it added at any moment
-  std::int64_t process_bytes = 0;  // the whole worker, the runtime's libraries included
-  NNDYNO_FIELDS(added_bytes, peak_bytes, process_bytes)
+  std::int64_t peak_bytes = 0;               // the most that it added at any moment
+  std::int64_t process_bytes = 0;            // the whole worker, the runtime's libraries included
+  std::optional<std::int64_t> device_bytes;  // all that the worker holds of a GPU's memory, where the driver tells
+  NNDYNO_FIELDS(added_bytes, peak_bytes, process_bytes, device_bytes)
 };
 
 }  // namespace nndyno

@@ -7,6 +7,7 @@
 #include "nndyno/metrics/tensor_error.h"
 #include "nndyno/result/accuracy.h"
 #include "nndyno/result/change.h"
+#include "nndyno/result/energy.h"
 #include "nndyno/result/layers.h"
 #include "nndyno/result/samples.h"
 #include "nndyno/result/stress.h"
@@ -98,9 +99,10 @@ struct Result {
   std::optional<Throughput> throughput;
   std::optional<std::vector<ShapeRecord>> cycle;
   std::optional<SampleRecord> samples;
+  std::optional<Energy> energy;
   NNDYNO_FIELDS(name, target, device, status, reason, fault, warnings, model, runtime, in_force, inputs, outputs,
                 latency, comparison, costs, output_checks, metrics, processes, test, stress, cache, support, offers,
-                summary, dump, culprit, diff, profile, evaluation, change, point, throughput, cycle, samples)
+                summary, dump, culprit, diff, profile, evaluation, change, point, throughput, cycle, samples, energy)
 
   const std::string& model_name() const { return point ? point->model : name; }
 

@@ -18,8 +18,9 @@ struct Reading {
   std::int64_t descriptors = 0;
   std::int64_t threads = 0;
   std::optional<double> temperature_c;
+  std::optional<std::int64_t> device_bytes;
   NNDYNO_FIELDS(at_ns, iterations, per_second, latency_ns, resident_bytes, heap_bytes, descriptors, threads,
-                temperature_c)
+                temperature_c, device_bytes)
 };
 
 struct Leak {

@@ -241,7 +241,10 @@ FlagGroup timing_flags(TimingOptions& options) {
        {"--warmup", "N|TIME", "each process's warm-up (default: until the timings settle)", set_warmup},
        {"--pause", "TIME", "sleep before each timed run", into(options.pause, parse_duration)},
        {"--margin", "SHARE", "a smaller change is never called faster or slower (default: 1%)",
-        into(options.margin, share_of)}}};
+        into(options.margin, share_of)},
+       switch_flag("--energy", "also measure joules for each run and mean watts, net of idle", options.energy),
+       {"--energy-source", "NAME", "the same, from rapl, psys, nvml, nvml:N, ina3221, pmic or battery",
+        into(options.energy_source)}}};
 }
 
 }  // namespace nndyno::cli

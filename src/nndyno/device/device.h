@@ -51,6 +51,8 @@ class Device {
   void provide(const Target& target);
 
   RuntimeWorker start(const Target& target);
+  // With no runtime, to read sensors beside the others.
+  Worker start_bare() { return start_worker(options_.environment); }
 
   // Replaces this process with a worker that does the job by itself. Only on the local device.
   [[noreturn]] void become_worker(const Target& target, protocol::Stress stress, Duration duration);

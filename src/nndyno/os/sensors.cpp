@@ -1,6 +1,7 @@
 #include "nndyno/os/sensors.h"
 
 #include <algorithm>
+#include <cstdlib>
 
 #include "nndyno/core/text.h"
 
@@ -10,13 +11,6 @@ namespace {
 std::optional<std::string> text_in(const Path& file) {
   std::string text = read_system_file(file);
   return text.empty() ? std::nullopt : std::optional(std::move(text));
-}
-
-std::vector<Path> entries_of(const Path& folder) {
-  std::error_code none;
-  std::vector<Path> entries(std::filesystem::directory_iterator(folder, none), {});
-  std::ranges::sort(entries);
-  return entries;
 }
 
 // An Arm kernel gives a core's part number and no name.
@@ -47,6 +41,18 @@ std::map<std::int32_t, std::optional<std::string>> online_cores(const std::strin
 }
 
 }  // namespace
+
+Path sysfs() {
+  const char* other = std::getenv("NNDYNO_SYSFS");
+  return other != nullptr ? other : "/sys";
+}
+
+std::vector<Path> entries_of(const Path& folder) {
+  std::error_code none;
+  std::vector<Path> entries(std::filesystem::directory_iterator(folder, none), {});
+  std::ranges::sort(entries);
+  return entries;
+}
 
 std::optional<double> first_number(const std::string& text, double scale) {
   const auto number = parse_number(split(text, ' ').front());

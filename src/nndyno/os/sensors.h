@@ -6,6 +6,12 @@
 
 namespace nndyno {
 
+// Where energy and a GPU's memory are looked for: /sys, or the folder that NNDYNO_SYSFS names.
+Path sysfs();
+
+// In order. None if it cannot be listed.
+std::vector<Path> entries_of(const Path& folder);
+
 // The number with which the text or the file begins, times `scale`.
 std::optional<double> first_number(const std::string& text, double scale = 1);
 std::optional<double> number_in(const Path& file, double scale = 1);

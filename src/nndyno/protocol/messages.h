@@ -6,6 +6,7 @@
 #include "nndyno/core/machine.h"
 #include "nndyno/core/runtime.h"
 #include "nndyno/core/tensor.h"
+#include "nndyno/os/energy_source.h"
 
 namespace nndyno::protocol {
 
@@ -304,6 +305,21 @@ struct ReadMemory {
   NNDYNO_FIELDS()
 };
 
+struct ListEnergySources {
+  using Reply = std::vector<EnergySource>;
+  static constexpr std::string_view kPhase = "probe";
+  NNDYNO_FIELDS()
+};
+
+// The first of these chooses the source, which is followed from then on.
+struct ReadEnergy {
+  using Reply = EnergyReading;
+  static constexpr std::string_view kPhase = "probe";
+  std::string source;
+  Duration wait{};  // before the reading
+  NNDYNO_FIELDS(source, wait)
+};
+
 struct Unload {
   using Reply = Done;
   static constexpr std::string_view kPhase = "unload";
@@ -363,8 +379,9 @@ struct StressStatus {
   std::int64_t threads = 0;
   std::optional<double> temperature_c;
   std::optional<std::string> wrong_output;
+  std::optional<std::int64_t> device_bytes;
   NNDYNO_FIELDS(iterations, busy, checked, declined, warm, stopped, resident_bytes, heap_bytes, descriptors, threads,
-                temperature_c, wrong_output)
+                temperature_c, wrong_output, device_bytes)
 };
 
 // Answered with a Failure if a thread has failed or hung.
@@ -388,6 +405,6 @@ struct Solo {
 using Requests =
     std::tuple<Greet, Probe, Open, Load, Compile, Explain, Infer, Bind, TimeSequential, TimeCycling, TimeConcurrent,
                TimeAtRate, NextPart, TimeCopies, ReadOutputs, ReadIntermediates, TakeProfile, ReadMemory, Unload,
-               QuietRun, Stress, ReadStatus, StartRequestThreads, TimeDenormals>;
+               QuietRun, Stress, ReadStatus, StartRequestThreads, TimeDenormals, ListEnergySources, ReadEnergy>;
 
 }  // namespace nndyno::protocol

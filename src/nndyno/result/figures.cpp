@@ -15,7 +15,8 @@ Reader member(std::optional<Part> Result::* part, Value Part::* value) {
       [=](const Result& result) { return result.*part ? std::optional<double>(*(result.*part).*value) : std::nullopt; };
 }
 
-Reader memory(std::int64_t MemoryUse::* value) {
+template <class Value>
+Reader memory(Value MemoryUse::* value) {
   return [=](const Result& result) {
     return result.costs && result.costs->memory ? std::optional<double>(*result.costs->memory.*value) : std::nullopt;
   };
@@ -41,10 +42,11 @@ std::optional<double> load_and_compile(const ProcessRecord& process) {
   return std::max((load + process.compile_ns).count(), 1.0);
 }
 
-std::optional<double> peak_memory(const ProcessRecord& process) {
+template <auto Member>
+std::optional<double> process_memory(const ProcessRecord& process) {
   constexpr double kLeastBytes = 1e6;  // below that, a few pages more would be a large share
-  return process.memory ? std::optional(std::max(static_cast<double>(process.memory->peak_bytes), kLeastBytes))
-                        : std::nullopt;
+  const auto bytes = process.memory ? std::optional<double>(*process.memory.*Member) : std::nullopt;
+  return bytes ? std::optional(std::max(*bytes, kLeastBytes)) : std::nullopt;
 }
 
 std::optional<double> in_metrics(const std::optional<std::map<std::string, double>>& metrics, const std::string& key) {
@@ -59,6 +61,7 @@ std::vector<Figure> all_figures() {
   const auto of_latency = [](auto value) { return member(&Result::latency, value); };
   const auto of_costs = [](auto value) { return member(&Result::costs, value); };
   const auto of_throughput = [](auto value) { return member(&Result::throughput, value); };
+  const auto of_energy = [](auto value) { return member(&Result::energy, value); };
   // clang-format off
   return {
       {"median_ns", nanoseconds, lower, latency, "median", "The median run.",
@@ -146,10 +149,39 @@ std::vector<Figure> all_figures() {
                             "--fail-if-slower-to-load", "the time to load and compile did", {}, true, load_and_compile}},
       {.key = "memory", .unit = bytes, .section = none,
        .tracking = Tracking{"peak memory", "smaller", "larger", Quantity::memory,
-                            "--fail-if-more-memory", "peak memory did", {}, false, peak_memory}},
+                            "--fail-if-more-memory", "peak memory did", {}, false, process_memory<&MemoryUse::peak_bytes>}},
       {.key = "accuracy", .unit = share, .better = higher, .section = none,
        .tracking = Tracking{"accuracy", "better", "worse", Quantity::accuracy,
                             "--fail-if-less-accurate", "the task's main figure fell by more points than this, like 0.5%"}},
+
+      {"device_bytes", bytes, lower, device, "GPU memory",
+       "All that the worker holds of a GPU's memory after warm-up, where the driver tells.",
+       "MemoryUse.device_bytes", memory(&MemoryUse::device_bytes), {},
+       Tracking{"GPU memory", "smaller", "larger", Quantity::metric, "--fail-if-more-gpu-memory",
+                "a GPU's memory grew by more than this", {}, false, process_memory<&MemoryUse::device_bytes>}},
+
+      {"joules_per_run", joules, lower, energy, "energy/run", "Net of idle: the geometric mean over the processes.",
+       "Energy.joules_per_run", of_energy(&Energy::joules_per_run), {{"joules_low", "joules_high"}},
+       Tracking{"energy", "less", "more", Quantity::metric, "--fail-if-more-energy",
+                "the energy of a run did", {}, true}},
+      {"joules_low", joules, lower, energy, "", "The 95% interval, from 3 processes up.",
+       "Energy.joules_low", of_energy(&Energy::joules_low)},
+      {"joules_high", joules, lower, energy, "", "Its other end.",
+       "Energy.joules_high", of_energy(&Energy::joules_high)},
+      {"watts", watts, neither, energy, "power", "The mean while it worked, net of idle.",
+       "Energy.watts", of_energy(&Energy::watts), {{"watts_low", "watts_high"}}},
+      {"watts_low", watts, neither, energy, "", "The 95% interval, from 3 processes up.",
+       "Energy.watts_low", of_energy(&Energy::watts_low)},
+      {"watts_high", watts, neither, energy, "", "Its other end.", "Energy.watts_high", of_energy(&Energy::watts_high)},
+      {"idle_watts", watts, neither, energy, "idle", "With the models loaded and their workers stopped.",
+       "Energy.idle_watts", of_energy(&Energy::idle_watts)},
+      {"energy_ratio", number, lower, energy, "",
+       "Joules for each run over those of the baseline in `comparison`, from paired processes.",
+       "Energy.ratio", of_energy(&Energy::ratio)},
+      {"energy_ratio_low", number, lower, energy, "", "The 95% interval, from 3 processes up.",
+       "Energy.ratio_low", of_energy(&Energy::ratio_low)},
+      {"energy_ratio_high", number, lower, energy, "", "Its other end.",
+       "Energy.ratio_high", of_energy(&Energy::ratio_high)},
   };
   // clang-format on
 }

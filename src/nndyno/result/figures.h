@@ -7,11 +7,11 @@
 
 namespace nndyno {
 
-NNDYNO_ENUM(Unit, number, count, nanoseconds, bytes, per_second, share)
+NNDYNO_ENUM(Unit, number, count, nanoseconds, bytes, per_second, share, joules, watts)
 NNDYNO_ENUM(Better, lower, higher, neither)
 
 // The table in which a figure stands. Those of the first two are always shown, and any other where a result has it.
-enum class Section { latency, costs, cache, throughput, samples, metrics, none };
+enum class Section { latency, costs, cache, throughput, samples, device, energy, metrics, none };
 
 // How `compare` follows a figure.
 struct Tracking {

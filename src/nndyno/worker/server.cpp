@@ -3,6 +3,7 @@
 #include <functional>
 
 #include "nndyno/core/version.h"
+#include "nndyno/os/device_memory.h"
 #include "nndyno/os/machine.h"
 #include "nndyno/protocol/frame.h"
 #include "nndyno/worker/crash_report.h"
@@ -10,6 +11,7 @@
 #include "nndyno/worker/stress/cases.h"
 #include "nndyno/worker/stress/threads.h"
 #include "nndyno/worker/timing/cycling.h"
+#include "nndyno/worker/timing/energy_counter.h"
 #include "nndyno/worker/timing/loop.h"
 #include "nndyno/worker/timing/request_threads.h"
 #include "nndyno/worker/timing/sequential.h"
@@ -122,7 +124,24 @@ class Server {
   const std::vector<Tensor>& handle(const ReadOutputs& read) { return ready(model_).read_outputs(read); }
   const std::vector<Tensor>& handle(const ReadIntermediates& /*read*/) { return ready(model_).read_intermediates(); }
   std::vector<OperatorTime> handle(const TakeProfile& /*take*/) { return ready(model_).take_profile(); }
-  MemoryUse handle(const ReadMemory& /*read*/) const { return meter_.use(); }
+
+  MemoryUse handle(const ReadMemory& /*read*/) const {
+    MemoryUse use = meter_.use();
+    use.device_bytes = read_device_memory();
+    return use;
+  }
+
+  static std::vector<EnergySource> handle(const ListEnergySources& /*list*/) {
+    std::vector<EnergySource> sources;
+    for (const EnergySensor& sensor : find_energy_sensors()) sources.push_back(sensor.source);
+    return sources;
+  }
+
+  EnergyReading handle(const ReadEnergy& read) {
+    if (!energy_) energy_.emplace(read.source);
+    std::this_thread::sleep_for(read.wait);
+    return energy_->read();
+  }
 
   Done handle(const Unload& /*unload*/) {
     unbind();
@@ -201,6 +220,7 @@ class Server {
   std::optional<RequestThreads> request_threads_;
   std::optional<StressThreads> stress_threads_;
   MemoryMeter meter_;
+  std::optional<EnergyCounter> energy_;
 };
 
 Bytes dispatch(Server& server, std::uint32_t type, ByteView payload) {

@@ -1,9 +1,11 @@
 #include "nndyno/engine/timing/scheduler.h"
 
-#include <gtest/gtest.h>
+#include <gmock/gmock.h>
 
 #include <cmath>
 #include <random>
+
+#include "nndyno/engine/timing/energy.h"
 
 namespace nndyno {
 namespace {
@@ -27,6 +29,7 @@ struct RestlessMachine {
   double phase;
   std::normal_distribution<> normal;
   Duration now{};
+  std::map<Duration, double> joules{{Duration(), 0}};  // that all runs had added to idle, by each one's end
 };
 
 // Each of its processes has a speed of its own, as a memory layout gives it.
@@ -48,6 +51,7 @@ class SimulatedModel final : public RoundSource {
     const Duration start = machine_.now;
     do {
       samples.push_back(machine_.run(process_ns_));
+      if (joules > 0) machine_.joules.emplace(machine_.now, machine_.joules.rbegin()->second + joules);
     } while (std::ssize(samples) != turn.runs && machine_.now - start < turn.time.value_or(1h));
     turn_time_ = machine_.now - start;
     runs.add(samples);
@@ -69,6 +73,7 @@ class SimulatedModel final : public RoundSource {
   Estimate figure() const override { return median_estimate(runs, rounds_); }
 
   Distribution runs;
+  double joules = 0;  // of one run
 
  private:
   RestlessMachine& machine_;
@@ -147,6 +152,87 @@ TEST(Scheduler, MakesExactlyTheRunsAskedForHereAndOnAFarDevice) {
     EXPECT_EQ(simulation.first.runs.count(), 1003);
     EXPECT_EQ(simulation.second.runs.count(), 1003);
   }
+}
+
+// A GPU that idles at 60 W, and whose counter moves every 100 ms.
+struct MeteredSimulation : Simulation {
+  MeteredSimulation(std::uint64_t seed, double first_joules, double second_joules) : Simulation(seed, 2e6, 3e6) {
+    first.joules = first_joules;
+    second.joules = second_joules;
+    context.meter = &meter;
+  }
+
+  EnergyReading read(Duration wait) {
+    if (machine.now > breaks_at) throw Error(ErrorKind::failed, "the planted error");
+    machine.now += wait;
+    const Duration step = machine.now - machine.now % 100ms;
+    return {60 * std::chrono::duration<double>(step).count() + std::prev(machine.joules.upper_bound(step))->second,
+            machine.now};
+  }
+
+  Result result_of(const SimulatedModel& model) const {
+    Result result{.processes = std::vector<ProcessRecord>(model.rounds(Basis::latency).size())};
+    meter.finish(model, result, {});
+    return result;
+  }
+
+  Duration breaks_at = Duration::max();
+  EnergyMeter meter{{"nvml", "a GPU", EnergyReach::board, 1s, 250ms}, [this](Duration wait) { return read(wait); }};
+};
+
+TEST(Energy, IsNetOfIdleOnACounterThatMovesInSteps) {
+  int covered = 0;
+  for (std::uint64_t seed = 0; seed < 20; ++seed) {
+    MeteredSimulation simulation(seed, 0.5, 0.6);
+    simulation.run();
+    const Result first = simulation.result_of(simulation.first);
+    Result second = simulation.result_of(simulation.second);
+    simulation.meter.compare(simulation.first, first, simulation.second, second, 0.01);
+    EXPECT_NEAR(*first.energy->idle_watts, 60, 1e-6);
+    EXPECT_NEAR(*first.energy->joules_per_run, 0.5, 0.01);
+    EXPECT_NEAR(*second.energy->ratio, 1.2, 0.02);
+    EXPECT_EQ(second.energy->verdict, EnergyVerdict::more);
+    covered += second.energy->ratio_low <= 1.2 && 1.2 <= second.energy->ratio_high ? 1 : 0;
+    EXPECT_NEAR(*first.energy->watts / (0.5e9 / simulation.first.runs.mean()), 1, 0.06);
+  }
+  EXPECT_GE(covered, 17);
+}
+
+TEST(Energy, LengthensATurnThatIsTooShort) {
+  MeteredSimulation simulation(1, 0.5, 0.5);
+  simulation.run({.duration = 50ms, .processes = 3});
+  EXPECT_GE(simulation.first.turn_time(), 1s);
+  EXPECT_EQ(simulation.first.rounds(Basis::latency).size(), 3);
+}
+
+TEST(Energy, IsNotReportedOnceAReadHasFailed) {
+  MeteredSimulation simulation(1, 0.5, 0.5);
+  simulation.breaks_at = 20s;
+  EXPECT_EQ(simulation.run().stop.reason, StopReason::failed);
+  const Result result = simulation.result_of(simulation.first);
+  EXPECT_EQ(result.reason, "energy could not be read from nvml: the planted error");
+  EXPECT_FALSE(result.energy);
+}
+
+TEST(Energy, ComesFromASourceThatCoversTheTargets) {
+  std::vector<EnergySource> laptop{{.name = "rapl", .reach = EnergyReach::package},
+                                   {.name = "nvml", .reach = EnergyReach::nvidia_gpu},
+                                   {.name = "battery", .reach = EnergyReach::board}};
+  const auto choice = [&](const std::vector<std::string>& accelerators) -> std::string {
+    try {
+      return choose_energy_source(laptop, std::nullopt, accelerators, "local").name;
+    } catch (const Error& error) {
+      return error.what();
+    }
+  };
+  EXPECT_EQ(choice({"", "xnnpack"}), "rapl");
+  EXPECT_EQ(choice({"cuda", "tensorrt"}), "nvml");
+  EXPECT_EQ(choice({"cpu", "cuda"}), "battery");
+  laptop[0].problem = "closed";
+  EXPECT_EQ(choice({"cpu"}), "battery");
+  laptop.pop_back();
+  EXPECT_EQ(choice({"webgpu"}), "nvml");
+  EXPECT_THAT(choice({"cpu"}), testing::EndsWith("closed. With --energy-source, these can: nvml"));
 }
 
 }  // namespace

@@ -26,6 +26,11 @@ struct TimingOptions {
   Duration pause{};      // before each timed run
   double margin = 0.01;  // a smaller change is never called faster or slower
 
+  // Also measure energy, as docs/energy.md says. Naming a source implies it.
+  bool energy = false;
+  std::optional<std::string> energy_source;
+
+  bool with_energy() const { return energy || energy_source; }
   bool fixed_work() const { return iterations || duration; }
 };
 

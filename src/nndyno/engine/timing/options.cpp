@@ -41,6 +41,7 @@ void record_timing(Settings& settings, const TimingOptions& options) {
   note("iterations", options.iterations);
   note("processes", options.processes);
   note("warmup_runs", options.warmup_runs);
+  if (options.with_energy()) settings["energy"] = options.energy_source.value_or("true");
   note_time("max_time_ns", options.max_time);
   note_time("duration_ns", options.duration);
   note_time("warmup_ns", options.warmup_time);

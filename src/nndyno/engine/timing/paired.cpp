@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "nndyno/engine/timing/busy.h"
+#include "nndyno/engine/timing/energy.h"
 
 namespace nndyno {
 namespace {
@@ -26,6 +27,26 @@ Warning no_interval_warning(const ScheduleOutcome& outcome, const TimingOptions&
                                      outcome.launches == 1 ? "was 1" : "were 2", advice)};
 }
 
+std::optional<EnergyMeter> meter_for(const std::vector<TimedJob>& jobs, const TimingOptions& options, Device& device) {
+  std::vector<std::string> accelerators;
+  for (const TimedJob& job : jobs) {
+    if (job.active()) accelerators.push_back(job.job().target.accelerator.value_or(""));
+  }
+  if (!options.with_energy() || accelerators.empty()) return std::nullopt;
+  return open_energy_meter(device, options, accelerators);
+}
+
+void add_energy(const EnergyMeter& meter, std::vector<TimedJob>& jobs, const TimingOptions& options,
+                std::size_t first_index) {
+  for (TimedJob& job : jobs) {
+    Result& result = job.job().result;
+    meter.finish(job, result, options);
+    if (!result.comparison) continue;
+    const TimedJob& baseline = jobs.at(result.comparison->baseline - first_index);
+    meter.compare(baseline, baseline.job().result, job, result, options.margin);
+  }
+}
+
 }  // namespace
 
 PairedOutcome time_in_pairs(std::vector<TimedJob>& jobs, const TimingOptions& options, Device& device,
@@ -33,9 +54,11 @@ PairedOutcome time_in_pairs(std::vector<TimedJob>& jobs, const TimingOptions& op
   std::vector<RoundSource*> sources(jobs.size());
   std::ranges::transform(jobs, sources.begin(), [](TimedJob& job) { return &job; });
   const auto round_trip = device.remote() != nullptr ? std::optional(device.round_trip()) : std::nullopt;
+  std::optional<EnergyMeter> meter = meter_for(jobs, options, device);
   const ScheduleOutcome outcome =
       take_turns(sources, options,
-                 {[&] { return device.clock(); }, device.observer(), machine.available_memory_bytes, round_trip, seed});
+                 {[&] { return device.clock(); }, device.observer(), machine.available_memory_bytes, round_trip, seed,
+                  meter ? &*meter : nullptr});
 
   const bool interrupted = outcome.stop.reason == StopReason::interrupted;
   const auto place_of = [&](const RoundSource* source) { return std::ranges::find(sources, source) - sources.begin(); };
@@ -52,6 +75,9 @@ PairedOutcome time_in_pairs(std::vector<TimedJob>& jobs, const TimingOptions& op
       result.comparison->of = basis_of(*baseline, job);
     }
   }
+
+  // Apart, since it may fail a result, which is a sound baseline for times all the same.
+  if (meter) add_energy(*meter, jobs, options, first_index);
 
   std::vector<Warning> warnings;
   warn_if_busy(warnings, load, machine, "ratios suffer less than times do");

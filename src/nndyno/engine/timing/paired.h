@@ -10,6 +10,7 @@ struct PairedOutcome {
 };
 
 // Times the jobs in turns, and writes their latencies and their ratios to the first of their group into their results.
+// If the options ask, it does the same for energy, and throws bad_input where that cannot be read.
 // `first_index` is the place of the first job's result in the document.
 PairedOutcome time_in_pairs(std::vector<TimedJob>& jobs, const TimingOptions& options, Device& device,
                             const Machine& machine, std::uint64_t seed, std::size_t first_index = 0);

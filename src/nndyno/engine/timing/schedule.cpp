@@ -10,19 +10,21 @@ using namespace std::chrono_literals;
 constexpr Duration kBudgetEach = 4s;
 constexpr Duration kStretchedBudgetEach = 60s;  // for a model too slow for an interval in the usual budget
 constexpr std::int64_t kUsualLaunches = 5;
-constexpr std::int64_t kLeastLaunchesToStop = 8;  // with fewer, an interval is too often narrow by luck
+constexpr std::int64_t kLeastLaunchesToStop = 8;                  // with fewer, an interval is too often narrow by luck
+constexpr std::int64_t kMeteredTurns = 3 * kLeastLaunchesToStop;  // a launch also starts, and idles
 constexpr std::int64_t kLeastRounds = 3;
 constexpr std::int64_t kUsualRounds = 12;
 constexpr std::int64_t kMostRounds = 200;
 
 }  // namespace
 
-Schedule::Schedule(const TimingOptions& options, std::int64_t sources, bool compared)
+Schedule::Schedule(const TimingOptions& options, std::int64_t sources, bool compared, Duration least_turn)
     : options_(options),
       sources_(std::max<std::int64_t>(sources, 1)),
       compared_(compared && sources > 1),
-      budget_(options.max_time.value_or(kBudgetEach * sources_)),
-      limit_(options.max_time.value_or(options.fixed_work() ? Duration::max() : kStretchedBudgetEach * sources_)) {}
+      budget_(options.max_time.value_or(std::max(kBudgetEach, kMeteredTurns * least_turn) * sources_)),
+      limit_(options.max_time.value_or(options.fixed_work() ? Duration::max()
+                                                            : std::max(budget_, kStretchedBudgetEach * sources_))) {}
 
 std::optional<double> Schedule::precision() const {
   if (options_.fixed_work()) return std::nullopt;

@@ -48,8 +48,8 @@ struct TimingState {
 
 class Schedule {
  public:
-  // `compared` is false if no source has a baseline.
-  Schedule(const TimingOptions& options, std::int64_t sources, bool compared = true);
+  // `compared` is false if no source has a baseline. The default budget grows to suit a meter's `least_turn`.
+  Schedule(const TimingOptions& options, std::int64_t sources, bool compared = true, Duration least_turn = {});
 
   std::optional<double> precision() const;
   Warmup warmup() const;

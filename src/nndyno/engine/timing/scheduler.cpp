@@ -42,9 +42,11 @@ class Scheduler {
  public:
   Scheduler(std::span<RoundSource* const> sources, const TimingOptions& options, const SchedulerContext& context)
       : sources_(sources),
+        options_(options),
         context_(context),
         random_(context.seed),
-        schedule_(options, std::ranges::count_if(sources, &RoundSource::active), any_compared(sources)) {}
+        schedule_(options, std::ranges::count_if(sources, &RoundSource::active), any_compared(sources),
+                  context.meter != nullptr ? context.meter->least_turn() : 0ns) {}
 
   ScheduleOutcome run() {
     std::optional<StopReason> reason;
@@ -54,6 +56,7 @@ class Scheduler {
       state_ = {state_.launches + 1, elapsed(), elapsed() - start, widest_interval()};
       reason = schedule_.stop_reason(state_);
       if (std::ranges::none_of(sources_, &RoundSource::active)) reason = StopReason::failed;
+      if (context_.meter != nullptr && context_.meter->failed()) reason = StopReason::failed;
       if (context_.observer.interrupted()) reason = StopReason::interrupted;
     }
     return {{*reason, elapsed(), schedule_.precision(), state_.half_width}, state_.launches, interleaved_};
@@ -124,6 +127,7 @@ class Scheduler {
     sample_runs_ = samples.count > 1 ? plan.runs : std::nullopt;
     const auto cpu = shared_cpu(work);
     for (WorkLeft& left : work) left = {left.source, plan.runs, plan.time};
+    if (context_.meter != nullptr) return take_metered_round(work, plan, cpu);
     for (std::int64_t round = 0; round != plan.rounds && std::ranges::any_of(work, &WorkLeft::any);) {
       if (round > 0 && must_end(work)) return;
       round += long_turns            ? take_long_round(work, plan)
@@ -138,6 +142,34 @@ class Scheduler {
   }
 
   Duration wake_time() const { return std::min<Duration>(2 * context_.round_trip.value_or(0ns), 100ms); }
+
+  void take_metered_round(std::vector<WorkLeft>& work, const LaunchPlan& plan, std::optional<std::int32_t> cpu) {
+    TurnMeter& meter = *context_.meter;
+    const Duration shortest = meter.least_turn();
+    std::ranges::shuffle(work, random_);
+    meter.begin_turns();
+    std::optional<Duration> length = plan.time || plan.runs ? plan.time : plan.turn_time;
+    if (options_.max_time && !sample_runs_)
+      length = least<Duration>(length, (*options_.max_time - elapsed()) / std::ssize(work));
+    if (length) length = std::max(*length, shortest);
+    for (const WorkLeft& left : work) {
+      RoundSource& source = *left.source;
+      Turn turn{.runs = plan.runs, .time = length, .cpu = cpu, .first_sample = next_sample(left), .metered = true};
+      // All must run the same samples, so one that is through them too soon goes through them again.
+      const bool repeats = sample_runs_ && !options_.iterations;
+      if (repeats && *turn.runs % source.samples().count == 0)
+        *turn.runs *= shortest / std::max(*turn.runs * source.pace(), 1ns) + 1;
+      std::int64_t runs = 0;
+      Duration time{};
+      do {
+        turn.at = elapsed();
+        runs += source.take(turn);
+        time += source.turn_time();
+      } while (repeats && time < shortest && source.active());
+      meter.end_turn(source, state_.launches, runs, time);
+      show_progress();
+    }
+  }
 
   // Each of these three returns how many rounds it took.
   std::int64_t take_round(std::vector<WorkLeft>& work, const LaunchPlan& plan, std::optional<std::int32_t> cpu) {
@@ -213,6 +245,9 @@ class Scheduler {
   // A ratio can be far more certain than either time, so a comparison stops on its ratios.
   std::optional<double> widest_interval() const {
     std::vector<std::optional<double>> widths;
+    const auto add = [&](const std::optional<Estimate>& estimate) {
+      widths.push_back(estimate ? relative_half_width(*estimate) : std::nullopt);
+    };
     std::map<const RoundSource*, bool> has_rival;  // of each baseline
     for (const RoundSource* source : sources_) {
       const RoundSource* first = baseline_of(sources_, source);
@@ -220,11 +255,13 @@ class Scheduler {
       const bool rival = source != first && source->active();
       has_rival[first] |= rival;
       if (!rival) continue;
-      const auto ratio = ratio_of(*first, *source);
-      widths.push_back(ratio ? relative_half_width(*ratio) : std::nullopt);
+      add(ratio_of(*first, *source));
+      if (context_.meter != nullptr) add(context_.meter->ratio(*first, *source));
     }
     for (const auto& [first, compared] : has_rival) {
-      if (!compared) widths.push_back(relative_half_width(first->figure()));
+      if (compared) continue;
+      add(first->figure());
+      if (context_.meter != nullptr) add(context_.meter->figure(*first));
     }
     if (widths.empty()) return std::nullopt;
     return std::ranges::min(widths) ? std::ranges::max(widths) : std::nullopt;
@@ -238,6 +275,7 @@ class Scheduler {
   }
 
   std::span<RoundSource* const> sources_;
+  const TimingOptions& options_;
   const SchedulerContext& context_;
   std::mt19937_64 random_;
   Schedule schedule_;

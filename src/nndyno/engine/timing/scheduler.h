@@ -16,6 +16,7 @@ struct Turn {
   Duration at{};
   Duration wake{};                           // untimed runs first, for a device that has been idle
   std::optional<std::int64_t> first_sample;  // counted round and round
+  bool metered = false;                      // a meter sees all that it does, so it must make no untimed run
 };
 
 // One thing that is timed, in one process after another.
@@ -46,12 +47,29 @@ class RoundSource {
   virtual Estimate figure() const = 0;  // on its basis
 };
 
+// Measures what the whole device spends on a turn. With one, each process takes a single long turn.
+class TurnMeter {
+ public:
+  virtual ~TurnMeter() = default;
+
+  virtual Duration least_turn() const = 0;
+  // Before a launch's turns, while every source is stopped.
+  virtual void begin_turns() = 0;
+  // Straight after each of them. `time` is how long the source worked.
+  virtual void end_turn(const RoundSource& source, std::int64_t launch, std::int64_t runs, Duration time) = 0;
+  virtual bool failed() const = 0;
+
+  virtual std::optional<Estimate> figure(const RoundSource& source) const = 0;
+  virtual std::optional<Estimate> ratio(const RoundSource& baseline, const RoundSource& other) const = 0;
+};
+
 struct SchedulerContext {
   std::function<Duration()> clock;
   Observer observer;
   std::int64_t available_bytes = 0;
   std::optional<Duration> round_trip;  // to a far device
   std::uint64_t seed = 0;
+  TurnMeter* meter = nullptr;
 };
 
 struct ScheduleOutcome {

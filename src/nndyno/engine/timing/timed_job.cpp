@@ -160,7 +160,7 @@ protocol::RoundTimes TimedJob::receive(const Round& round) {
 Round TimedJob::round_for(const Turn& turn, std::int64_t runs_done, Duration time_left) const {
   // Another worker has just had the caches. In a run of 50 ms, refilling them hardly shows.
   const bool lead_in = runs_done == 0 && latency_ < 50ms && options_->pause == 0ns && options_->warmup_runs != 0 &&
-                       options_->warmup_time != 0ns;
+                       options_->warmup_time != 0ns && !turn.metered;
   return {.duration = std::min(time_left, kLongestRequest),
           .most_runs = turn.runs.value_or(std::numeric_limits<std::int64_t>::max()) - runs_done,
           .lead_in = lead_in ? 1 : 0,
@@ -222,7 +222,7 @@ void TimedJob::take_long_turn(const Turn& turn, RoundRecord& record) {
     mode().add(times, record);
     if (!times.unfinished) break;
   }
-  turn_time_ = mode().time_spent(round, record);
+  turn_time_ = turn.metered && record.span_ns ? *record.span_ns : mode().time_spent(round, record);
 }
 
 void TimedJob::count(protocol::RoundTimes& times, RoundRecord& record, std::vector<double>& medians) {

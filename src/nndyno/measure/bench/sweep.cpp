@@ -230,6 +230,9 @@ void check_variations(const BenchOptions& options) {
   for (const Variation& cycle : options.cycles) {
     if (keys.contains("concurrency") || keys.contains("rate"))
       throw bad_input("--cycle times one request after another, so a concurrency or a rate cannot apply");
+    if (options.timing.with_energy())
+      throw bad_input(
+          "--cycle also runs each shape a second time, and --energy cannot tell those runs apart; use --sweep");
     check("--cycle", cycle);
     if (cycle.values.size() < 2 || cycle.values.size() > kMostPoints)
       throw bad_input(fmt::format("--cycle {} takes from 2 to {} values", cycle.key, kMostPoints));

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 #include <functional>
+#include <set>
 
 #include "nndyno/stats/change.h"
 #include "nndyno/stats/proportion.h"
@@ -69,6 +70,16 @@ double likely_drift(const Match& match) {
   return drift;
 }
 
+bool has_one_energy_source(const Match& match) {
+  std::set<std::string> sources;
+  for (const Repeats* side : {&match.old, &match.fresh}) {
+    for (const StoredResult& run : *side) {
+      if (run.result->energy) sources.insert(run.result->energy->source);
+    }
+  }
+  return sources.size() == 1;
+}
+
 std::optional<FigureChange> ratio_change(const Figure& tracked, const Match& match, std::optional<double> drift,
                                          double confidence) {
   const Runs old_runs = runs_of(tracked, match.old);
@@ -83,6 +94,7 @@ std::optional<FigureChange> ratio_change(const Figure& tracked, const Match& mat
 
   const Estimate ratio = unpaired_ratio(old, fresh, figure.drift.value_or(0), confidence);
   figure.change = ratio.value - 1;
+  if (tracked.unit == Unit::joules && !has_one_energy_source(match)) return figure;
   if (ratio.interval) figure.interval = {ratio.interval->low - 1, ratio.interval->high - 1};
   const Verdict verdict = verdict_of(ratio, kMargin);
   if (verdict == Verdict::same) figure.verdict = ChangeVerdict::same;

@@ -153,8 +153,10 @@ void check_reach(Document& document, const std::vector<Match>& matches, const st
       if (accuracy || command == "bench" || command == "suite") meant.push_back(&result);
     }
   }
-  const char* needs = accuracy ? "results of eval, or of a suite with a dataset"
-                               : "3 processes of bench or suite, or 3 files, on each side";
+  const char* needs = accuracy                  ? "results of eval, or of a suite with a dataset"
+                      : key == "joules_per_run" ? "3 processes with --energy on each side, from one source"
+                      : key == "device_bytes"   ? "3 processes on each side, on a GPU whose driver tells"
+                                                : "3 processes of bench or suite, or 3 files, on each side";
   if (judged == 0 && std::ranges::count(document.results, Status::failed, &Result::status) == 0)
     throw bad_input(fmt::format("no result can be held to the limit on {}, which needs {}", key, needs));
   if (unjudged.empty()) return;

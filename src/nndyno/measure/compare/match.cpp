@@ -70,6 +70,7 @@ Settings facts_of(const StoredResult& run) {
     facts["inputs"] = join(types);
   }
   if (result->throughput && result->throughput->kept) facts["rate kept"] = *result->throughput->kept ? "yes" : "no";
+  if (result->energy) facts["energy source"] = result->energy->source + ": " + result->energy->covers;
   if (result->evaluation) {
     if (const auto& hash = result->evaluation->data_hash)
       facts["images' and truth's hash"] = hash->substr(0, kHashDigits);

@@ -6,6 +6,7 @@
 #include <thread>
 
 #include "nndyno/core/text.h"
+#include "nndyno/engine/processor.h"
 #include "nndyno/measure/stress/parts.h"
 
 namespace nndyno::stressing {
@@ -28,6 +29,8 @@ StressStatus& operator+=(StressStatus& sum, const StressStatus& more) {
   sum.descriptors += more.descriptors;
   sum.threads += more.threads;
   sum.temperature_c = std::max(sum.temperature_c, more.temperature_c);
+  sum.device_bytes =
+      sum.device_bytes && more.device_bytes ? std::optional(*sum.device_bytes + *more.device_bytes) : std::nullopt;
   if (!sum.wrong_output) sum.wrong_output = more.wrong_output;
   return sum;
 }
@@ -68,7 +71,7 @@ class Timeline {
       const auto& [at, status] = moments_[i];
       all.push_back({at, status.iterations, rate_between(moments_[i - 1], moments_[i]),
                      latency_between(moments_[i - 1], moments_[i]), status.resident_bytes, status.heap_bytes,
-                     status.descriptors, status.threads, status.temperature_c});
+                     status.descriptors, status.threads, status.temperature_c, status.device_bytes});
     }
     return all;
   }
@@ -138,6 +141,7 @@ class ScenarioRunner {
     clients_.clear();
     const StressStatus& so_far = last_.status;
     earlier_ = {so_far.iterations, so_far.busy, so_far.checked, so_far.declined, true, true};
+    earlier_.device_bytes = 0;
     try {
       while (std::ssize(clients_) < options_.processes) clients_.push_back(start_client(request_));
       const auto wrong = watch();
@@ -250,18 +254,27 @@ class ScenarioRunner {
     warn_of_slowing();
   }
 
-  // No process has none of these, so 0 means that the system did not say.
   void warn_of_missing_readings() {
+    const auto warn = [&](const char* what) {
+      job_.result.warnings.push_back(
+          {"no_reading",
+           fmt::format("{} gives no reading of {}, so a leak there could pass unseen", device_.name(), what)});
+    };
+    // No process has none of these, so 0 means that the system did not say.
     const StressStatus& last = last_.status;
     for (const auto& [what, count] : {std::pair{"heap memory", last.heap_bytes},
                                       {"resident memory", last.resident_bytes},
                                       {"descriptors", last.descriptors},
                                       {"threads", last.threads}}) {
-      if (count > 0) continue;
-      job_.result.warnings.push_back(
-          {"no_reading",
-           fmt::format("{} gives no reading of {}, so a leak there could pass unseen", device_.name(), what)});
+      if (count <= 0) warn(what);
     }
+    // This one may come and go, as models are unloaded.
+    const std::vector<Moment>& moments = timeline_.moments();
+    const auto read =
+        std::ranges::count_if(moments, [](const Moment& one) { return one.status.device_bytes.has_value(); });
+    const Processor processor = processor_of(job_.result.in_force->accelerator);
+    if ((processor == Processor::gpu || processor == Processor::nvidia_gpu) && 2 * read <= std::ssize(moments))
+      warn("the GPU's memory");
   }
 
   void warn_of_slowing() {

@@ -9,6 +9,7 @@ function timelineCharts(result, label) {
   const counted = ["descriptors", "threads"].includes(leak?.of);
   return [
     chart("memory", BYTES, { resident_bytes: "resident", heap_bytes: "heap in use" }, true),
+    chart("GPU memory", BYTES, { device_bytes: "held by the workers" }, true),
     chart("latency", TIME, { latency_ns: "mean since the reading before" }, true),
     chart("temperature", CELSIUS, { temperature_c: "the hottest zone" }),
     counted && chart(leak.of, PLAIN, { [leak.of]: leak.of }, true),

@@ -5,6 +5,7 @@
 #include <set>
 
 #include "nndyno/report/views/columns.h"
+#include "nndyno/report/views/energy.h"
 #include "nndyno/report/views/parts.h"
 #include "nndyno/report/views/samples.h"
 #include "nndyno/report/views/views.h"
@@ -29,6 +30,10 @@ std::string label_of(const Document& document, const Result& result) {
   if (varies(document, &Result::model_name)) return places ? subject_of(result) : result.name;
   const std::string point = result.name.substr(result.model_name().size());  // " [batch=8]"
   return places || point.size() < 3 ? place_of(result) + point : point.substr(2, point.size() - 3);
+}
+
+Labeller labeller_of(const Document& document) {
+  return [&](const Result& result) { return label_of(document, result); };
 }
 
 Column label_column(const Document& document) {
@@ -148,7 +153,7 @@ Table latency_table(const Document& document, const TimeUnit& unit) {
 Table cost_table(const Document& document, const TimeUnit& unit) {
   Table table{{label_column(document)}};
   Figures figures = figures_in(Section::costs, document);
-  for (const Section more : {Section::samples, Section::metrics})
+  for (const Section more : {Section::device, Section::samples, Section::metrics})
     std::ranges::copy(figures_in(more, document), std::back_inserter(figures));
   add_titles(table, figures);
   table.columns.push_back({"version"});
@@ -336,6 +341,7 @@ Page bench_answer(const Document& document) {
     if (result.comparison && few) page.emplace_back(verdict_line(document, result));
     if (result.latency && result.status == Status::ok && !missed_rate(result)) timed.push_back(&result);
   }
+  if (few) add_energy_verdicts(page, document, labeller_of(document));
   if (timed.empty()) return page;
   // Of one rate, the question is the latency.
   const auto open_ended = [&](const Result* result) {
@@ -356,13 +362,15 @@ Page bench_page(const Document& document) {
       if (!table.rows.empty()) page.emplace_back(table);
     }
     add_cache_table(page, document);
-    add_sample_tables(page, document, unit, [&](const Result& result) { return label_of(document, result); });
+    add_sample_tables(page, document, unit, labeller_of(document));
+    add_energy_table(page, document, label_column(document), labeller_of(document));
     add_sample_lines(page, document);
     add_meaning(page, document);
     for (const Result& result : document.results) {
       if (result.comparison && latencies.rows.size() <= kMostVerdictLines)
         page.emplace_back(verdict_line(document, result));
     }
+    if (latencies.rows.size() <= kMostVerdictLines) add_energy_verdicts(page, document, labeller_of(document));
     if (document.stop) page.emplace_back(stop_line(document));
   }
   add_problems(page, document);
@@ -384,6 +392,8 @@ Table bench_table(const Document& document) {
   add_throughput_columns(table, document);
   add_section(Section::samples);
   add_section(Section::metrics);
+  add_section(Section::device);
+  add_energy_columns(table, document);
   add_shape_rows(table, document);
   return table;
 }

@@ -6,6 +6,15 @@
 #include <cmath>
 
 namespace nndyno {
+namespace {
+
+std::string with_prefix(double value, const char* unit) {
+  if (value == 0 || std::abs(value) >= 1) return fmt::format("{} {}", figure_text(value), unit);
+  const bool milli = std::abs(value) >= 1e-3;
+  return fmt::format("{} {}{}", figure_text(value * (milli ? 1e3 : 1e6)), milli ? "m" : "µ", unit);
+}
+
+}  // namespace
 
 Figures figures_in(Section section, const Document& document) {
   const auto held = [&](const Figure* figure) {
@@ -27,6 +36,10 @@ std::string value_text(const Figure& figure, std::optional<double> value, const 
       return unit != nullptr ? (*unit)(value) : duration_text(*value);
     case Unit::bytes:
       return bytes_text(std::llround(*value));
+    case Unit::joules:
+      return with_prefix(*value, "J");
+    case Unit::watts:
+      return with_prefix(*value, "W");
     case Unit::count:
       return std::to_string(std::llround(*value));
     case Unit::share:

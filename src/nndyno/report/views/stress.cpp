@@ -50,6 +50,8 @@ Table course_of(const std::vector<Reading>& timeline) {
                {"descriptors", true},
                {"threads", true},
                {"°C", true}}};
+  const bool on_gpu = std::ranges::any_of(timeline, [](const Reading& one) { return one.device_bytes.has_value(); });
+  if (on_gpu) table.columns.push_back({"GPU memory", true});
   const Reading* from = timeline.data();
   for (std::size_t row = 1; row <= kRows; ++row) {
     const Reading& to = timeline[row * (timeline.size() - 1) / kRows];
@@ -59,6 +61,7 @@ Table course_of(const std::vector<Reading>& timeline) {
                           figure_text(static_cast<double>(to.iterations - from->iterations) / time.count()),
                           bytes_text(to.resident_bytes), std::to_string(to.descriptors), std::to_string(to.threads),
                           to.temperature_c ? fmt::format("{:.0f}", *to.temperature_c) : "-"});
+    if (on_gpu) table.rows.back().push_back(to.device_bytes ? bytes_text(*to.device_bytes) : "-");
     from = &to;
   }
   return table;

@@ -4,6 +4,7 @@
 #include <cinttypes>
 #include <cstdio>
 
+#include "nndyno/os/device_memory.h"
 #include "nndyno/os/machine.h"
 #include "nndyno/os/self.h"
 #include "nndyno/worker/stress/cases.h"
@@ -198,6 +199,7 @@ protocol::StressStatus StressThreads::status(const protocol::ReadStatus& request
   if (request.stop && !told_to_stop_) told_to_stop_ = Clock::now();
   if (request.stop) stopping_ = true;
   protocol::StressStatus status{.warm = true, .stopped = true};
+  status.device_bytes = read_device_memory();
   const Resources now = read_resources();
   std::tie(status.resident_bytes, status.heap_bytes, status.descriptors, status.threads, status.temperature_c) =
       std::tie(now.resident_bytes, now.heap_bytes, now.descriptors, now.threads, now.temperature_c);

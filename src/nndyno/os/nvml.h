@@ -1,0 +1,24 @@
+// NVIDIA's management library, which comes with its driver.
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <vector>
+
+namespace nndyno {
+
+struct NvidiaGpu {
+  void* handle = nullptr;
+  std::string name;
+
+  // Since the driver was loaded. Throws if it does not say.
+  std::uint64_t millijoules() const;
+  // Absent if the process is not listed, as in a container, whose numbers for processes the driver does not use.
+  std::optional<std::int64_t> bytes_held_by(std::int64_t process) const;
+};
+
+// None where there is no such library. Throws if there is, and it fails.
+std::vector<NvidiaGpu> nvidia_gpus();
+
+}  // namespace nndyno
