@@ -156,11 +156,12 @@ def test_a_counter_that_is_closed_says_how_to_open_it(nndyno, any_model, sysfs, 
     assert f"sudo chmod a+r {tmp_path}/sys/class/powercap/intel-rapl:0/energy_uj" in refusal
 
 
-def test_the_manuals_commands_are_refused_only_for_lack_of_a_source(nndyno, any_model, sysfs, tmp_path):
+def test_the_manuals_commands_are_refused_only_for_lack_of_a_source(nndyno, sysfs, tmp_path):
     (tmp_path / "libnvidia-ml.so.1").write_text("not a library, so that the real one stays unloaded")
     nndyno.env["LD_LIBRARY_PATH"] = str(tmp_path)
     commands = [shlex.split(line, comments=True)[1:] for line in commands_on(ROOT / "docs/energy.md")]
     assert commands
+    onnx.dense(tmp_path / "net.onnx")
     for command in commands:
         if "--device" not in command:
             assert "local has no source of readings" in nndyno.refusal(*command)

@@ -154,7 +154,7 @@ TEST(Scheduler, MakesExactlyTheRunsAskedForHereAndOnAFarDevice) {
   }
 }
 
-// A GPU that idles at 60 W, and whose counter moves every 100 ms.
+// A GPU that idles at 60 W, and whose counter moves every 100 ms. It is read between steps, which is the worst case.
 struct MeteredSimulation : Simulation {
   MeteredSimulation(std::uint64_t seed, double first_joules, double second_joules) : Simulation(seed, 2e6, 3e6) {
     first.joules = first_joules;
@@ -182,6 +182,7 @@ struct MeteredSimulation : Simulation {
 
 TEST(Energy, IsNetOfIdleOnACounterThatMovesInSteps) {
   int covered = 0;
+  double mean_ratio = 0;
   for (std::uint64_t seed = 0; seed < 20; ++seed) {
     MeteredSimulation simulation(seed, 0.5, 0.6);
     simulation.run();
@@ -190,11 +191,12 @@ TEST(Energy, IsNetOfIdleOnACounterThatMovesInSteps) {
     simulation.meter.compare(simulation.first, first, simulation.second, second, 0.01);
     EXPECT_NEAR(*first.energy->idle_watts, 60, 1e-6);
     EXPECT_NEAR(*first.energy->joules_per_run, 0.5, 0.01);
-    EXPECT_NEAR(*second.energy->ratio, 1.2, 0.02);
+    mean_ratio += *second.energy->ratio / 20;
     EXPECT_EQ(second.energy->verdict, EnergyVerdict::more);
     covered += second.energy->ratio_low <= 1.2 && 1.2 <= second.energy->ratio_high ? 1 : 0;
     EXPECT_NEAR(*first.energy->watts / (0.5e9 / simulation.first.runs.mean()), 1, 0.06);
   }
+  EXPECT_NEAR(mean_ratio, 1.2, 0.005);
   EXPECT_GE(covered, 17);
 }
 

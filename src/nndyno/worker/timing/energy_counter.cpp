@@ -46,6 +46,10 @@ void EnergyCounter::sample() {
 EnergyReading EnergyCounter::read() {
   const std::scoped_lock lock(mutex_);
   sample();
+  // A counter that moves in steps is right only at the moment when it moves.
+  const double stale = sum_.joules;
+  for (const auto end = last_ + sensor_.source.lag; !failure_ && sum_.joules == stale && last_ < end; sample())
+    std::this_thread::sleep_for(std::chrono::milliseconds(1));
   if (failure_) throw Error(*failure_);
   return sum_;
 }
