@@ -183,7 +183,7 @@ struct MeteredSimulation : Simulation {
 TEST(Energy, IsNetOfIdleOnACounterThatMovesInSteps) {
   int covered = 0;
   double mean_ratio = 0;
-  for (std::uint64_t seed = 0; seed < 20; ++seed) {
+  for (std::uint64_t seed = 0; seed < 100; ++seed) {
     MeteredSimulation simulation(seed, 0.5, 0.6);
     simulation.run();
     const Result first = simulation.result_of(simulation.first);
@@ -191,13 +191,13 @@ TEST(Energy, IsNetOfIdleOnACounterThatMovesInSteps) {
     simulation.meter.compare(simulation.first, first, simulation.second, second, 0.01);
     EXPECT_NEAR(*first.energy->idle_watts, 60, 1e-6);
     EXPECT_NEAR(*first.energy->joules_per_run, 0.5, 0.01);
-    mean_ratio += *second.energy->ratio / 20;
+    mean_ratio += *second.energy->ratio / 100;
     EXPECT_EQ(second.energy->verdict, EnergyVerdict::more);
     covered += second.energy->ratio_low <= 1.2 && 1.2 <= second.energy->ratio_high ? 1 : 0;
     EXPECT_NEAR(*first.energy->watts / (0.5e9 / simulation.first.runs.mean()), 1, 0.06);
   }
   EXPECT_NEAR(mean_ratio, 1.2, 0.005);
-  EXPECT_GE(covered, 17);
+  EXPECT_GE(covered, 88);
 }
 
 TEST(Energy, LengthensATurnThatIsTooShort) {

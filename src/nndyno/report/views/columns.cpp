@@ -9,8 +9,9 @@ namespace nndyno {
 namespace {
 
 std::string with_prefix(double value, const char* unit) {
-  if (value == 0 || std::abs(value) >= 1) return fmt::format("{} {}", figure_text(value), unit);
-  const bool milli = std::abs(value) >= 1e-3;
+  constexpr double kRoundsToOne = 0.9995;
+  if (value == 0 || std::abs(value) >= kRoundsToOne) return fmt::format("{} {}", figure_text(value), unit);
+  const bool milli = std::abs(value) >= kRoundsToOne / 1e3;
   return fmt::format("{} {}{}", figure_text(value * (milli ? 1e3 : 1e6)), milli ? "m" : "µ", unit);
 }
 
