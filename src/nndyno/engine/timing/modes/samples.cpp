@@ -59,6 +59,7 @@ class SampleTiming final : public TimingMode {
     std::set<std::vector<Shape>> seen;
     for (const protocol::Step& step : steps) {
       std::vector<Shape> shapes;
+      shapes.reserve(step.inputs.size());
       for (const Tensor& input : step.inputs) shapes.push_back(input.info.shape);
       if (seen.insert(shapes).second) new_shapes_.push_back(std::ssize(shapes_));
       shapes_.push_back(std::move(shapes));
