@@ -8,12 +8,14 @@ import functools
 import importlib.util
 import mmap
 import multiprocessing
+import os
 from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
 from types import SimpleNamespace
 
 import numpy as np
 
+from tests.devices import gpu
 from tests.e2e.harness import BUILD
 
 PACKAGES = {
@@ -181,6 +183,9 @@ class Model(Handle):
 class Runtime(Handle):
     def __init__(self, name, location=None):
         location = location or location_of(name)
+        self.gpu = name if isinstance(name, gpu.OnGpu) else None
+        if self.gpu:
+            os.environ.update(gpu.variables())
         if name == "executorch":  # stands in for the worker's LD_LIBRARY_PATH
             c.CDLL(str(location / "lib/libexecutorch_threadpool.so"))
         entry = c.CDLL(str(BUILD / f"lib/nndyno/adapter-{name}.so")).nndyno_adapter
@@ -192,6 +197,8 @@ class Runtime(Handle):
         self, path, accelerator="", options=None, threads=1, fp16=False, mapped=True, cache=None, kind=None, **record
     ):
         """`record` is profile=True or observe=True."""
+        if self.gpu and not accelerator:
+            accelerator, options = self.gpu.accelerator, self.gpu.options | (options or {})
         with open(path, "rb") as file:
             data = mmap.mmap(file.fileno(), 0, mmap.MAP_PRIVATE)
         pairs = [Pair(key.encode(), str(value).encode()) for key, value in (options or {}).items()]

@@ -81,15 +81,25 @@ class Site(http.server.ThreadingHTTPServer):
     def handle_error(self, request, client_address):
         pass  # a client that the test killed
 
-    def publish(self, version, member="capi/libonnxruntime.so.1", sha256=None, storage=None, attributes=""):
+    def publish(
+        self,
+        version,
+        member="capi/libonnxruntime.so.1",
+        sha256=None,
+        storage=None,
+        attributes="",
+        package="onnxruntime",
+        content=None,
+    ):
         wheel = io.BytesIO()
         with zipfile.ZipFile(wheel, "w") as archive:
-            archive.writestr(member, version)
-        name = f"onnxruntime-{version}-cp312-cp312-manylinux_2_28_{platform.machine()}.whl"
+            archive.writestr(member, content or version)
+        name = f"{package.replace('-', '_')}-{version}-cp312-cp312-manylinux_2_28_{platform.machine()}.whl"
         (storage or self).files[f"/files/{name}"] = wheel.getvalue()
         digest = hashlib.sha256(wheel.getvalue()).hexdigest() if sha256 is None else sha256
         link = f"{storage.address if storage else '../..'}/files/{name}#sha256={digest}"
-        self.files["/simple/onnxruntime/"] += f'<a href="{link}" {attributes}>{name}</a>'.encode()
+        page = f"/simple/{package}/"
+        self.files[page] = self.files.get(page, b"") + f'<a href="{link}" {attributes}>{name}</a>'.encode()
 
     def upload(self, path, body, storage=None):
         """With `storage` it is a file in Git LFS, to which the hub redirects."""

@@ -7,13 +7,25 @@ import numpy as np
 import pytest
 from numpy.testing import assert_array_equal
 
+from tests.devices.gpu import OnGpu
 from tests.e2e.c_interface import AdapterError, Runtime, isolated
 from tests.models import onnx, tflite
 from tests.models.cases import PTE, RUNTIMES, model
 
-every_runtime = pytest.mark.parametrize("runtime", RUNTIMES)
-generated_models = pytest.mark.parametrize("runtime", ["litert", "onnxruntime", "openvino"])
+GPUS = [pytest.param(OnGpu(name), marks=pytest.mark.system, id=f"{name}-gpu") for name in ("litert", "onnxruntime")]
+every_runtime = pytest.mark.parametrize("runtime", [*RUNTIMES, *GPUS])
+generated_models = pytest.mark.parametrize("runtime", ["litert", "onnxruntime", "openvino", *GPUS])
 ROW = np.float32([[1, 2, 3, 4]])
+
+
+def on_litert_gpu(runtime):
+    """It takes fewer models than a CPU does, and must say so."""
+    return isinstance(runtime, OnGpu) and runtime == "litert"
+
+
+def assert_declined(runtime, path):
+    with pytest.raises(AdapterError, match="took no part of the model.*'unsupported'"):
+        Runtime(runtime).compile(path)
 
 
 def dense_input(compiled):
@@ -65,14 +77,20 @@ def test_carries_every_dtype_and_scalars(runtime, tmp_path):
         "float64",
     ]
     for array in [*(np.arange(6).reshape(2, 3).astype(dtype) for dtype in dtypes), np.array(7, np.int32)]:
-        compiled = opened.compile(model(runtime, "identity", tmp_path, array.dtype, array.shape))
-        assert_array_equal(compiled.infer(array, runs=2)[0], array, strict=True)
+        path = model(runtime, "identity", tmp_path, array.dtype, array.shape)
+        if on_litert_gpu(runtime) and array.itemsize == 8:
+            assert_declined(runtime, path)
+        else:
+            assert_array_equal(opened.compile(path).infer(array, runs=2)[0], array, strict=True)
 
 
 @generated_models
 @isolated
 def test_carries_strings_of_any_length(runtime, tmp_path):
-    compiled = Runtime(runtime).compile(model(runtime, "identity", tmp_path, str, [3]))
+    path = model(runtime, "identity", tmp_path, str, [3])
+    if on_litert_gpu(runtime):
+        return assert_declined(runtime, path)
+    compiled = Runtime(runtime).compile(path)
     for strings in ([b"one", b"", "två".encode()], [b"long" * 5000, b"a", b"b"]):
         assert compiled.infer(np.array(strings, object), runs=2)[0].tolist() == strings
 
@@ -90,7 +108,10 @@ def test_shapes_may_change_between_runs(runtime, tmp_path):
 @every_runtime
 @isolated
 def test_an_outputs_shape_may_depend_on_the_data(runtime, tmp_path):
-    compiled = Runtime(runtime).compile(model(runtime, "nonzero", tmp_path))
+    path = model(runtime, "nonzero", tmp_path)
+    if on_litert_gpu(runtime):
+        return assert_declined(runtime, path)
+    compiled = Runtime(runtime).compile(path)
     for values in ([0, 2, 0, 3, 4, 0], [0] * 6, [1] * 6):
         assert compiled.infer(np.float32(values))[0].ravel().tolist() == np.flatnonzero(values).tolist()
 
@@ -180,7 +201,9 @@ def test_a_cached_model_gives_the_same_outputs(runtime, tmp_path):
     cached = opened.compile(path, cache=cache)
     assert_array_equal(cached.infer(array), plain.infer(array))
     assert {file: file.stat().st_mtime_ns for file in cache.iterdir()} == saved
-    if runtime == "litert":  # it maps the cache, and cannot be asked
+    if on_litert_gpu(runtime):  # it neither maps its cache, nor can be asked
+        assert [file.name for file in saved] == ["model_mldrift_program_cache.bin"]
+    elif runtime == "litert":  # it maps the cache, and cannot be asked
         assert str(cache) in Path("/proc/self/maps").read_text()
     else:
         assert {("cache", "loaded"), ("property.LOADED_FROM_CACHE", "YES")} & set(cached.in_force().settings.items())
@@ -211,7 +234,7 @@ def test_state_is_carried_until_reset(runtime, tmp_path):
         compiled.call("reset")
 
 
-@pytest.mark.parametrize("runtime", ["onnxruntime", "openvino"])
+@pytest.mark.parametrize("runtime", ["onnxruntime", "openvino", GPUS[1]])
 @isolated
 def test_shared_handles_keep_their_own_tensors(runtime, tmp_path):
     compiled = Runtime(runtime).compile(model(runtime, "add", tmp_path))

@@ -160,3 +160,19 @@ def test_stress_sees_a_change_within_a_sequence(nndyno, tmp_path):
     (result,) = nndyno.results("stress", "net.onnx", *ON, "--duration", "20s", status=None)
     assert result["status"] == "wrong_output"
     assert "has 0.999 at element 1" in json.dumps(result)
+
+
+def test_eval_scores_a_classifier_whose_probabilities_are_maps(nndyno, tmp_path):
+    model, rows = classifier(tmp_path / "m.onnx", [0, 1, 2]), np.random.default_rng(0).normal(size=(40, 2)).astype("f4")
+    labels, _ = onnxruntime.InferenceSession(model).run(None, {"x": rows})
+    np.save(tmp_path / "x.npy", rows)
+    run = ("eval", model, "--task", "classify", "--input", "x.npy", "--truth", "truth.txt")
+    for wrong in (4, 0):
+        truth = [(label + (place < wrong)) % 3 for place, label in enumerate(labels)]
+        (tmp_path / "truth.txt").write_text("\n".join(map(str, truth)))
+        (result,) = nndyno.results(*run)
+        assert result["metrics"]["top_1"] == pytest.approx(1 - wrong / 40)
+    # Wilson's lower bound for 40 of 40, where a jackknife alone would claim certainty.
+    assert result["evaluation"]["intervals"]["macro_f1"] == pytest.approx(
+        {"low": 40 / (40 + 1.96**2), "high": 1}, abs=1e-4
+    )

@@ -321,3 +321,25 @@ def test_the_first_command_of_the_readme(nndyno):
         "bench", model, "--dim", "batch_size=1", "--dim", "sequence_length=128", "--iterations", 3
     )
     assert result["outputs"][0]["shape"] == [1, 128, 384]
+
+
+def test_cuda_comes_with_nvidias_libraries_and_says_its_size_first(nndyno, site):
+    site.publish("1.32.0", "onnxruntime/capi/libonnxruntime_providers_cuda.so", package="onnxruntime-gpu")
+    majors = {"cuda-runtime": 13, "cublas": 13, "cuda-nvrtc": 13, "nvjitlink": 13, "curand": 10, "cufft": 12}
+    for name, major in (majors | {"cudnn-cu13": 9}).items():
+        for version in (f"{major}.1", f"{major + 1}.0"):
+            site.publish(version, f"nvidia/{name}-{version}/lib.so", content=bytes(30_000), package=f"nvidia-{name}")
+    message = nndyno("runtimes", "install", "onnxruntime-cuda").stderr
+    megabytes = sum(len(site.files[path]) for path in site.downloads()) / 1e6
+    assert f"installing onnxruntime-cuda 1.32.0, a download of {megabytes:.1f} MB," in message and megabytes > 0.05
+    fetched = {path.name for path in Path(installed(nndyno)["1.32.0"], "nvidia").iterdir()}
+    assert fetched == {f"{name}-{major}.1" for name, major in majors.items()} | {"cudnn-cu13-9.1"}
+    nndyno("runtimes", "remove", "onnxruntime-cuda")
+    assert not installed(nndyno)
+
+
+@pytest.mark.parametrize("provider", ["cuda", "TensorrtExecutionProvider", "nvtensorrtrtx"])
+def test_nothing_is_downloaded_for_a_gpu_that_is_absent(nndyno, site, any_model, provider):
+    (result,) = nndyno.results("bench", any_model, "--on", f"onnxruntime:{provider}", status=None)
+    has_gpu = any(map(os.path.exists, ["/dev/nvidiactl", "/dev/dxg"]))
+    assert ("has no NVIDIA GPU" in result["reason"], bool(site.requests)) == (not has_gpu, has_gpu)

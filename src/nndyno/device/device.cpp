@@ -15,6 +15,7 @@
 #include "nndyno/store/installation.h"
 #include "nndyno/store/runtimes.h"
 #include "nndyno/store/sha256.h"
+#include "nndyno/store/wheel_index.h"
 
 namespace nndyno {
 namespace {
@@ -43,7 +44,7 @@ std::vector<Path> files_named_by(const Target& target) {
   if (target.adapter && fs::exists(*target.adapter)) files.emplace_back(*target.adapter);
   if (target.path && fs::is_directory(*target.path)) {
     const auto libraries = library_folder(target, *target.path);
-    const FileSet file_set = libraries ? runtime_files(*target.path, *libraries) : files_in(*target.path);
+    const FileSet file_set = libraries ? runtime_files(*target.path, {*libraries}) : files_in(*target.path);
     for (const std::string& name : file_set.names) {
       if (is_library(name)) files.push_back(file_set.folder / name);
     }
@@ -59,6 +60,9 @@ std::vector<Path> files_named_by(const Target& target) {
   }
   return files;
 }
+
+// The second is Windows' GPU, as Linux sees it there.
+bool has_nvidia_driver() { return fs::exists("/dev/nvidiactl") || fs::exists("/dev/dxg"); }
 
 std::vector<std::int32_t> cpus_of(Cores cores, const Machine& machine, const std::string& device) {
   const std::span<const Cluster> clusters = machine.clusters;
@@ -164,14 +168,22 @@ std::vector<std::string> Device::stage_parts(std::vector<std::string> parts) {
 
 Settings Device::stage_options(const Target& target) {
   Settings options = target.options;
-  if (!remote_) return options;
-  for (auto& [key, value] : options) value = join(stage_parts(split(value, ':')), ":");
+  for (auto& [key, value] : options) value = remote_ ? join(stage_parts(split(value, ':')), ":") : value;
+  if (const auto& plugin = provision(target).plugin) options["plugin"] = *plugin;
   return options;
 }
 
+const KnownPlugin* Device::plugin_of(const Target& target) const {
+  if (target.adapter || target.options.contains("plugin") || platform().android()) return nullptr;
+  return plugin_for(target.runtime, target.accelerator.value_or(""));
+}
+
 Device::Provision& Device::provision(const Target& target) {
-  const std::string key = target_text(
-      {.runtime = target.runtime, .version = target.version, .path = target.path, .adapter = target.adapter});
+  const KnownPlugin* plugin = plugin_of(target);
+  const std::string key = target_text({.runtime = plugin != nullptr ? plugin->wheel.name : target.runtime,
+                                       .version = target.version,
+                                       .path = target.path,
+                                       .adapter = target.adapter});
   if (const auto found = provisions_.find(key); found != provisions_.end()) return found->second;
 
   Provision provided;
@@ -186,34 +198,76 @@ Device::Provision& Device::provision(const Target& target) {
     place_runtime(provided, target, unpack_aars(archives, platform(), observer()));
   } else if (target.path) {
     place_runtime(provided, target, *target.path);
+    if (plugin != nullptr && !is_on_device(*target.path) && fs::is_directory(*target.path))
+      place_plugin(provided, *plugin, fs::canonical(*target.path));
   } else if (std::ranges::count(known_runtimes(), target.runtime, &KnownRuntime::name) > 0) {
-    const InstalledRuntime runtime =
-        ensure_installed({target.runtime, target.version, platform()}, offline(), observer(), options_.timeout);
-    provided.hold = hold_runtime(runtime);
-    place_runtime(provided, target, runtime.folder);
+    install_runtime(provided, target);
   }
   return provisions_.emplace(key, std::move(provided)).first->second;
+}
+
+void Device::install_runtime(Provision& provided, const Target& target) {
+  const auto install = [&](const std::string& name, const std::optional<std::string>& version) {
+    const InstalledRuntime installed =
+        ensure_installed({name, version, platform()}, offline(), observer(), options_.timeout);
+    provided.holds.push_back(hold_runtime(installed));
+    return installed.folder;
+  };
+  const KnownPlugin* plugin = plugin_of(target);
+  if (plugin != nullptr && plugin->needs_nvidia && !(remote_ ? remote_->login().has_nvidia : has_nvidia_driver())) {
+    throw Error(
+        ErrorKind::unsupported,
+        fmt::format(
+            "the {} accelerator is absent: {} has no NVIDIA GPU with a driver, so nothing was downloaded for it",
+            *target.accelerator, remote_ ? name_ : "this machine"));
+  }
+  const bool replaced = plugin != nullptr && plugin->whole_build;
+  if (replaced && target.version && !version_matches(plugin->wheel.version, *target.version)) {
+    throw bad_input(
+        fmt::format("nndyno knows what {0} needs only for release {1}; install another with pip, and give its "
+                    "environment as {2}@PATH:{0}",
+                    *target.accelerator, plugin->wheel.version, target.runtime));
+  }
+  place_runtime(provided, target, install(replaced ? plugin->wheel.name : target.runtime, target.version));
+  if (plugin != nullptr && !replaced) place_plugin(provided, *plugin, install(plugin->wheel.name, std::nullopt));
+}
+
+// The user's own build may have the accelerator built in: with no such library, or with one beside the runtime's.
+void Device::place_plugin(Provision& provided, const KnownPlugin& plugin, const Path& folder) {
+  const auto library = plugin.whole_build ? std::nullopt : find_library(plugin.wheel, folder);
+  if (!library || find_library(known_runtime(plugin.runtime), library->parent_path())) return;
+  const Path root = wheels_folder(folder, library->parent_path());
+  provided.plugin = stage(runtime_files(root, {library->parent_path()})) / library->lexically_relative(root);
+  provided.libraries.push_back(provided.plugin->parent_path());
 }
 
 void Device::place_runtime(Provision& provided, const Target& target, const Path& location) {
   if (remote_ && is_on_device(location.string())) {
     provided.open.location = location;
-    provided.libraries = is_library(location) ? location.parent_path() : location;
+    provided.libraries = {is_library(location) ? location.parent_path() : location};
   } else if (fs::is_directory(location)) {
-    const Path folder = existing(location, "the runtime");
-    const std::optional<Path> libraries = library_folder(target, folder);
-    const Path staged = !remote_ ? folder : stage(libraries ? runtime_files(folder, *libraries) : files_in(folder));
+    const Path given = existing(location, "the runtime");
+    const std::optional<Path> main = library_folder(target, given);
+    const Path folder = main ? wheels_folder(given, *main) : given;
+    std::vector<Path> libraries{main.value_or(folder)};
+    if (const KnownPlugin* plugin = plugin_of(target)) {
+      for (const std::string& more : plugin->library_folders) {
+        if (fs::is_directory(folder / more)) libraries.push_back(folder / more);
+      }
+    }
+    const Path staged = !remote_ ? folder : stage(main ? runtime_files(folder, libraries) : files_in(folder));
     provided.open.location = staged;
-    provided.libraries = !libraries || libraries == folder ? staged : staged / libraries->lexically_relative(folder);
+    for (const Path& one : libraries)
+      provided.libraries.push_back(one == folder ? staged : staged / one.lexically_relative(folder));
   } else {
     provided.open.location = stage_path(location, "the runtime");
-    provided.libraries = Path(provided.open.location).parent_path();
+    provided.libraries = {Path(provided.open.location).parent_path()};
   }
 }
 
 Settings Device::environment_for(const Target& target) {
-  std::vector<std::string> folders;
-  if (const auto& libraries = provision(target).libraries) folders.push_back(*libraries);
+  const std::vector<Path>& libraries = provision(target).libraries;
+  std::vector<std::string> folders(libraries.begin(), libraries.end());
   for (const auto& [key, value] : target.options) {
     const std::vector<std::string> ours = split(value, ':');
     const std::vector<std::string> theirs = remote_ ? stage_parts(ours) : ours;

@@ -10,6 +10,8 @@
 
 namespace nndyno {
 
+struct KnownPlugin;
+
 namespace remote {
 class Remote;
 }
@@ -66,18 +68,23 @@ class Device {
   // The folder in which a worker finds these files of the host's.
   Path stage(const FileSet& file_set);
 
-  // The target's options, with each of the host's files that they name as a worker finds it.
+  // The target's options, with each of the host's files that they name as a worker finds it, and with the plug-in
+  // that its accelerator needs.
   Settings stage_options(const Target& target);
 
  private:
   struct Provision {
     protocol::Open open;
-    std::optional<Path> libraries;
-    Descriptor hold;
+    std::vector<Path> libraries;  // folders
+    std::optional<Path> plugin;
+    std::vector<Descriptor> holds;
     std::optional<RuntimeInfo> description;
   };
 
   Provision& provision(const Target& target);
+  const KnownPlugin* plugin_of(const Target& target) const;
+  void install_runtime(Provision& provided, const Target& target);
+  void place_plugin(Provision& provided, const KnownPlugin& plugin, const Path& folder);
   void place_runtime(Provision& provided, const Target& target, const Path& location);
   std::string stage_path(const std::string& path, std::string_view what);
   std::vector<std::string> stage_parts(std::vector<std::string> parts);

@@ -44,12 +44,19 @@ FileSet files_in(const Path& folder) {
   return files_where(folder, [](const Path&) { return true; });
 }
 
-FileSet runtime_files(const Path& folder, const Path& libraries) {
+FileSet runtime_files(const Path& folder, const std::vector<Path>& libraries) {
   return files_where(folder, [&](const Path& file) {
     const Path parent = file.parent_path();
     if (parent.extension() == ".dist-info") return file.filename() == "WHEEL";
-    return (parent == libraries || parent.extension() == ".libs") && is_needed_to_run(file);
+    return (std::ranges::count(libraries, parent) > 0 || parent.extension() == ".libs") && is_needed_to_run(file);
   });
+}
+
+Path wheels_folder(const Path& folder, const Path& libraries) {
+  for (Path place = libraries; place != folder && place.has_relative_path(); place = place.parent_path()) {
+    if (place.filename() == "site-packages" || place.filename() == "dist-packages") return place;
+  }
+  return folder;
 }
 
 }  // namespace nndyno

@@ -27,6 +27,10 @@ FileSet files_in(const Path& folder);
 
 // What a runtime needs of its folder: the libraries and their data in `libraries`, without Python's modules. Of a wheel
 // also the libraries that it bundles, and the folder that tells its version.
-FileSet runtime_files(const Path& folder, const Path& libraries);
+FileSet runtime_files(const Path& folder, const std::vector<Path>& libraries);
+
+// The folder into which pip put the wheel of those `libraries`, if `folder` is an environment that holds it. Otherwise
+// `folder`.
+Path wheels_folder(const Path& folder, const Path& libraries);
 
 }  // namespace nndyno

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "nndyno/core/hardware.h"
 #include "nndyno/core/quantized_products.h"
 #include "nndyno/core/text.h"
 #include "nndyno/formats/format.h"
@@ -141,6 +142,12 @@ const InForce& Session::explain() {
   result.target = target_text(named);
 
   if (auto warning = delegation_warning(*job_, in_force)) result.warnings.push_back(std::move(*warning));
+  if (says(result.in_force, kSoftware)) {
+    result.warnings.push_back(
+        {"software_device",
+         fmt::format("{} is software that runs on the CPU, so its times say nothing of real hardware",
+                     says(result.in_force, kHardware) ? in_force.settings.at(kHardware) : in_force.accelerator)});
+  }
   if (named.fp16 && in_force.precision == "float32") {
     result.warnings.push_back({"fp16_unused", "fp16 was allowed, but this accelerator computed in float32"});
   }

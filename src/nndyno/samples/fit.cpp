@@ -85,8 +85,10 @@ Tensor fit_raw(ByteView bytes, TensorInfo input, const std::string& source) {
                                 input.name, name_of(input.dtype)));
   }
   if (input.unknown_rank || std::ranges::count(input.shape, kDynamic) > 1) {
-    throw bad_input(fmt::format("{}: a raw file does not say its shape, and input '{}' is {}; add --shape", source,
-                                input.name, type_text(input)));
+    throw bad_input(
+        fmt::format("{}: it was read as raw bytes, which do not say their shape, and input '{}' is {}; add --shape, or "
+                    "if it is meant as text, save it as UTF-8 with no NUL in it",
+                    source, input.name, type_text(input)));
   }
   const std::string declared = type_text(input);
   const auto dynamic = std::ranges::find(input.shape, kDynamic);

@@ -6,6 +6,45 @@
 #include "nndyno/core/text.h"
 
 namespace nndyno {
+namespace {
+
+std::span<const KnownPlugin> known_plugins() {
+  const auto provider = [](const std::string& name, const char* package, const std::string& version,
+                           const std::string& library) {
+    return KnownPlugin{
+        "onnxruntime",
+        {name},
+        {"onnxruntime-" + name, package, version, false, {"libonnxruntime_providers_" + library + ".so"}}};
+  };
+  static const std::vector<KnownPlugin> plugins = [&] {
+    KnownPlugin rtx = provider("nvtensorrtrtx", "onnxruntime-ep-nv-tensorrt-rtx-cu13", "0.5.0", "nv_tensorrt_rtx");
+    KnownPlugin cuda = provider("cuda", "onnxruntime-gpu", known_runtime("onnxruntime").version, "cuda");
+    rtx.needs_nvidia = cuda.needs_nvidia = cuda.whole_build = true;
+    cuda.accelerators.emplace_back("tensorrt");
+    cuda.wheel.requirements = {{"nvidia-cuda-runtime", "13"}, {"nvidia-cublas", "13"}, {"nvidia-cuda-nvrtc", "13"},
+                               {"nvidia-nvjitlink", "13"},    {"nvidia-curand", "10"}, {"nvidia-cufft", "12"},
+                               {"nvidia-cudnn-cu13", "9"}};
+    // CUDA 12 has a folder for each library.
+    cuda.library_folders = {"nvidia/cu13/lib",         "nvidia/cudnn/lib",  "tensorrt_libs",
+                            "nvidia/cuda_runtime/lib", "nvidia/cublas/lib", "nvidia/cuda_nvrtc/lib",
+                            "nvidia/nvjitlink/lib",    "nvidia/curand/lib", "nvidia/cufft/lib"};
+    return std::vector{provider("webgpu", "onnxruntime-ep-webgpu", "0.4.0", "webgpu"),
+                       provider("qnn", "onnxruntime-qnn", "2.7.0", "qnn"),
+                       provider("openvino", "onnxruntime-ep-openvino", "1.8.1", "openvino_plugin"), rtx, cuda};
+  }();
+  return plugins;
+}
+
+const KnownRuntime& named(const std::string& name, std::span<const KnownRuntime> runtimes) {
+  std::vector<std::string> names;
+  for (const KnownRuntime& runtime : runtimes) {
+    if (runtime.name == name) return runtime;
+    names.push_back(runtime.name);
+  }
+  throw bad_input(unknown_name("runtime", name, names));
+}
+
+}  // namespace
 
 std::span<const KnownRuntime> known_runtimes() {
   using enum AndroidBuild;
@@ -46,13 +85,27 @@ std::optional<Path> find_library(const KnownRuntime& runtime, const Path& folder
   return std::nullopt;
 }
 
-const KnownRuntime& known_runtime(const std::string& name) {
-  std::vector<std::string> names;
-  for (const KnownRuntime& runtime : known_runtimes()) {
-    if (runtime.name == name) return runtime;
-    names.push_back(runtime.name);
+const KnownRuntime& known_runtime(const std::string& name) { return named(name, known_runtimes()); }
+
+const KnownPlugin* plugin_for(const std::string& runtime, const std::string& accelerator) {
+  for (const KnownPlugin& plugin : known_plugins()) {
+    for (const std::string& name : plugin.accelerators) {
+      const bool fits = lowercase(accelerator) == name || lowercase(accelerator) == name + "executionprovider";
+      if (plugin.runtime == runtime && fits) return &plugin;
+    }
   }
-  throw bad_input(unknown_name("runtime", name, names));
+  return nullptr;
 }
+
+std::span<const KnownRuntime> installables() {
+  static const std::vector<KnownRuntime> all = [] {
+    std::vector<KnownRuntime> wheels(known_runtimes().begin(), known_runtimes().end());
+    for (const KnownPlugin& plugin : known_plugins()) wheels.push_back(plugin.wheel);
+    return wheels;
+  }();
+  return all;
+}
+
+const KnownRuntime& installable(const std::string& name) { return named(name, installables()); }
 
 }  // namespace nndyno

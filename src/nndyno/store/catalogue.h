@@ -12,6 +12,11 @@ namespace nndyno {
 // What a runtime's makers have for Android.
 enum class AndroidBuild { none, archive, wheel };
 
+struct Requirement {
+  std::string package;
+  std::string version;  // "13" stands for the newest 13.x
+};
+
 // A runtime whose adapter comes with nndyno.
 struct KnownRuntime {
   std::string name;
@@ -21,7 +26,18 @@ struct KnownRuntime {
   std::vector<std::string> libraries;  // how the name of its main library may begin
   std::vector<std::string> formats;
   AndroidBuild android = AndroidBuild::none;
-  bool superseded = false;  // on Linux it is used only when it is named
+  bool superseded = false;                // on Linux it is used only when it is named
+  std::vector<Requirement> requirements;  // more wheels, which are unpacked with its own
+};
+
+// Accelerators that their runtime's usual wheel lacks.
+struct KnownPlugin {
+  std::string runtime;
+  std::vector<std::string> accelerators;
+  KnownRuntime wheel;  // it is installed, listed and removed as a runtime is
+  bool needs_nvidia = false;
+  bool whole_build = false;                  // it stands in for the runtime, and is not given as the option `plugin`
+  std::vector<std::string> library_folders;  // where pip puts what it links to
 };
 
 std::span<const KnownRuntime> known_runtimes();
@@ -37,5 +53,12 @@ std::optional<Path> find_library(const KnownRuntime& runtime, const Path& folder
 
 // Throws, with the nearest name, if there is none.
 const KnownRuntime& known_runtime(const std::string& name);
+
+// The one that brings this accelerator, or null.
+const KnownPlugin* plugin_for(const std::string& runtime, const std::string& accelerator);
+
+// The runtimes, and then the plug-ins' wheels.
+std::span<const KnownRuntime> installables();
+const KnownRuntime& installable(const std::string& name);
 
 }  // namespace nndyno

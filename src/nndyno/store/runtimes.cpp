@@ -35,6 +35,16 @@ std::vector<InstalledRuntime> installed(const RuntimeSpec& spec) {
   return found;
 }
 
+std::string size_text(const std::vector<FoundWheel>& wheels, const Observer& observer) {
+  std::int64_t bytes = 0;
+  for (const FoundWheel& wheel : wheels) {
+    const auto size = parse_integer(download_headers(wheel.request, observer).headers["content-length"]);
+    if (!size) return ", of a size that the index does not tell,";
+    bytes += *size;
+  }
+  return fmt::format(", a download of {:.1f} MB,", static_cast<double>(bytes) / 1e6);
+}
+
 // The one right to change a runtime's folder, and a scratch folder beside its versions.
 class RuntimeLock {
  public:
@@ -59,7 +69,7 @@ class RuntimeLock {
 
 std::vector<InstalledRuntime> installed_runtimes() {
   std::vector<InstalledRuntime> all;
-  for (const KnownRuntime& runtime : known_runtimes()) {
+  for (const KnownRuntime& runtime : installables()) {
     std::error_code absent;
     for (const auto& architecture : fs::directory_iterator(cache_home() / "runtimes", absent)) {
       std::ranges::move(installed({runtime.name, std::nullopt, {"linux", architecture.path().filename()}}),
@@ -70,7 +80,7 @@ std::vector<InstalledRuntime> installed_runtimes() {
 }
 
 InstalledRuntime ensure_installed(const RuntimeSpec& asked, bool offline, const Observer& observer, Duration timeout) {
-  const KnownRuntime& known = known_runtime(asked.name);
+  const KnownRuntime& known = installable(asked.name);
   RuntimeSpec spec = asked;
   if (const auto cause = why_not_installable(known, spec.platform)) throw bad_input(*cause);
   if (known.pinned && spec.version && !version_matches(known.version, *spec.version)) {
@@ -89,13 +99,21 @@ InstalledRuntime ensure_installed(const RuntimeSpec& asked, bool offline, const 
 
   const RuntimeLock lock(spec, observer);
   if (const auto found = installed(spec); !found.empty()) return found.back();
-  const auto [wheel, request] = find_wheel(spec, known.package, lock.scratch(), timeout, observer);
+  std::vector<FoundWheel> wheels{find_wheel(spec, known.package, lock.scratch(), timeout, observer)};
+  for (const auto& [package, version] : known.requirements)
+    wheels.push_back(find_wheel({package, version, spec.platform}, package, lock.scratch(), timeout, observer));
+  const Wheel& wheel = wheels.front().wheel;
   if (wheel.yanked) observer.notice(fmt::format("its makers have yanked {} {}", spec.name, wheel.version));
   const Path folder = folder_of(spec) / wheel.version;
-  observer.notice(fmt::format("installing {} {} in {}", spec.name, wheel.version, folder.string()));
-  const Path archive = lock.scratch() / "wheel";
-  download(request, {wheel.sha256}, archive, observer);
-  ZipFile(archive).extract(lock.scratch() / "unpacked");
+  const bool is_plugin = known.formats.empty();  // naming an accelerator does not lead one to expect a download
+  observer.notice(fmt::format("installing {} {}{} in {}", spec.name, wheel.version,
+                              is_plugin ? size_text(wheels, observer) : "", folder.string()));
+  for (const FoundWheel& each : wheels) {
+    const Path archive = lock.scratch() / "wheel";
+    download(each.request, {each.wheel.sha256}, archive, observer);
+    ZipFile(archive).extract(lock.scratch() / "unpacked");
+    fs::remove(archive);
+  }
   if (!find_library(known, lock.scratch() / "unpacked")) {
     throw bad_input(
         fmt::format("the wheel of {} {} holds no {}; choose a newer release, or give your own build as {}@PATH",
@@ -114,7 +132,7 @@ Descriptor hold_runtime(const InstalledRuntime& runtime) {
 }
 
 std::vector<InstalledRuntime> uninstall(const RuntimeSpec& spec, const Observer& observer) {
-  known_runtime(spec.name);
+  installable(spec.name);
   const RuntimeLock lock(spec, observer);
   auto runtimes = installed(spec);
   if (runtimes.empty()) {

@@ -29,6 +29,7 @@ case $folder in /*) ;; *) folder=$PWD/$folder ;; esac
 say folder "$folder"
 say LD_LIBRARY_PATH "$LD_LIBRARY_PATH"
 say ADSP_LIBRARY_PATH "$ADSP_LIBRARY_PATH"
+if [ -e /dev/nvidiactl ] || [ -e /dev/dxg ]; then say nvidia yes; fi
 say system "$(uname -s)"
 say machine "$(uname -m)"
 say next asked
@@ -132,7 +133,8 @@ Login login_of(Settings answers, const std::string& device) {
                                 device, answers["folder"]));
   }
   Login login{.platform = {android ? "android" : lowercase(answers["system"]), answers["machine"]},
-              .folder = Path(answers["folder"]).lexically_normal()};
+              .folder = Path(answers["folder"]).lexically_normal(),
+              .has_nvidia = answers.contains("nvidia")};
   for (const auto& [key, value] : answers) {
     if (key.starts_with("ro.") && !value.empty()) login.properties[key] = value;
     if (key.ends_with("_PATH") && !value.empty()) login.variables[key] = value;

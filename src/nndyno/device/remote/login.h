@@ -15,6 +15,7 @@ struct Login {
   Settings variables;   // those that list folders of libraries
   Settings properties;  // Android's
   std::uint64_t sent_bytes = 0;
+  bool has_nvidia = false;
 };
 
 // Sends the worker if the device lacks it, and makes the shell become it. `patience` is the agent's.

@@ -310,6 +310,14 @@ class Bench {
       const Job* reference = entry_of(job).reference;
       const auto& [ours, theirs] = std::tie(job.result.in_force->precision, reference->result.in_force->precision);
       if (ours == theirs || job.model != reference->model) continue;
+      if (ours.empty() || theirs.empty()) {
+        const auto [silent, other] = ours.empty() ? std::pair(&job, reference) : std::pair(reference, &job);
+        warnings.push_back(
+            {"unknown_precision",
+             fmt::format("{}: {} does not say its precision, so it may not have done the same work as {} in {}",
+                         job.result.name, silent->result.target, other->result.target, ours + theirs)});
+        continue;
+      }
       warnings.push_back(
           {"mixed_precision", fmt::format("{}: {} computed in {}, and {} in {}, so they did not do the same work",
                                           job.result.name, job.result.target, ours, reference->result.target, theirs)});

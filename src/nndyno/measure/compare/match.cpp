@@ -4,6 +4,7 @@
 
 #include <set>
 
+#include "nndyno/core/hardware.h"
 #include "nndyno/core/text.h"
 #include "nndyno/measure/compare/renames.h"
 
@@ -62,6 +63,7 @@ Settings facts_of(const StoredResult& run) {
   }
   if (const auto& in_force = result->in_force) {
     facts["precision"] = in_force->precision;
+    if (const auto hardware = hardware_text(in_force)) facts["hardware"] = *hardware;
     facts["delegation"] = name_of(in_force->delegation);
   }
   if (result->inputs) {

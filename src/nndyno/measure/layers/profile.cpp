@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <numeric>
 
+#include "nndyno/core/hardware.h"
 #include "nndyno/engine/each_device.h"
 #include "nndyno/engine/record.h"
 #include "nndyno/engine/session.h"
@@ -159,6 +160,24 @@ Profile profile_of(const std::vector<OperatorTime>& times, std::int64_t first_ru
   return profile;
 }
 
+// LiteRT's profiler on a GPU makes a run many times as long, all of it between the operators, whose own times are true.
+bool is_mostly_overhead(const Profile& profile) {
+  return profile.overhead > 1 && profile.median_unaccounted_ns > profile.unprofiled_median_ns;
+}
+
+// Makes the shares those of a run without the profiler.
+void leave_overhead_out(Profile& profile) {
+  const double operators_ns = *profile.typical_ns - *profile.median_unaccounted_ns;
+  const double mean_operators_ns = profile.mean_ns - profile.unaccounted_ns;
+  profile.typical_ns = std::max(operators_ns, profile.unprofiled_median_ns);
+  profile.median_unaccounted_ns = *profile.typical_ns - operators_ns;
+  for (OperatorCost& cost : profile.operators) {
+    cost.share = cost.mean_ns / std::max(mean_operators_ns, profile.unprofiled_median_ns);
+    cost.median_share = *cost.median_ns / *profile.typical_ns;
+  }
+  profile.types = type_costs(profile.operators);
+}
+
 // A profiled and a plain worker take turns, so that the machine's drift is not taken for the profiler's cost.
 Profile measure(Runner& plain, Runner& profiled, const Job& job, std::optional<std::int64_t> iterations) {
   // The plain worker's warm-up is long enough to show how busy the machine is, however few the runs.
@@ -206,6 +225,16 @@ void profile_job(Device& device, Job& job, layers::Samples& samples, ForeignLoad
     record->used = std::min(record->used, job.result.profile->runs * record->batch);
   warn_of_denormals(plain.session().worker(), Duration(std::llround(job.result.profile->unprofiled_median_ns)),
                     job.result);
+  if (says(job.result.in_force, kProfilesLaunches)) {
+    job.result.warnings.push_back({"launches_only",
+                                   "this profiler times how long each operator takes to launch, and not "
+                                   "the GPU's work on it, so the shares do not show which is slow"});
+  } else if (is_mostly_overhead(*job.result.profile)) {
+    leave_overhead_out(*job.result.profile);
+    job.result.warnings.push_back({"profiler_overhead",
+                                   "most of a profiled run is the profiler's own work between the "
+                                   "operators, so the shares are of a run without it"});
+  }
   if (job.result.profile->operators.empty()) {
     job.result.warnings.push_back({"empty_profile", "the runtime's profiler reported no operator"});
   }

@@ -2,24 +2,26 @@
 
 #include <algorithm>
 
-#include "nndyno/device/target.h"
+#include "nndyno/core/text.h"
 #include "nndyno/engine/record.h"
 #include "nndyno/store/catalogue.h"
 #include "nndyno/store/runtimes.h"
+#include "nndyno/store/wheel_index.h"
 
 namespace nndyno {
 namespace {
 
 RuntimeSpec spec_of(const std::string& text, const InstallOptions& options) {
-  const Target target = parse_target(text);
-  if (target != Target{.runtime = target.runtime, .version = target.version}) {
+  const std::vector<std::string> parts = split(text, '@');
+  const auto version = parts.size() > 1 ? std::optional(parts[1]) : std::nullopt;
+  if (parts.size() > 2 || text.find_first_of(":,") != std::string::npos || (version && !is_version(*version))) {
     throw bad_input("'" + text + "' is more than a runtime; write NAME or NAME@VERSION");
   }
-  return {target.runtime, target.version, options.platform ? parse_platform(*options.platform) : host_platform()};
+  return {lowercase(parts[0]), version, options.platform ? parse_platform(*options.platform) : host_platform()};
 }
 
 RuntimeListing listing_of(const InstalledRuntime& runtime) {
-  const KnownRuntime& known = known_runtime(runtime.name);
+  const KnownRuntime& known = installable(runtime.name);
   const bool is_default = runtime.version == known.version && runtime.architecture == host_platform().architecture;
   return {runtime.name, runtime.version, runtime.architecture, known.formats, is_default, runtime.folder};
 }
@@ -41,12 +43,13 @@ Document list_runtimes() {
   Document document = begin_document("runtimes");
   auto& listed = document.runtimes.emplace();
   const std::vector<InstalledRuntime> installed = installed_runtimes();
-  for (const KnownRuntime& known : known_runtimes()) {
+  for (const KnownRuntime& known : installables()) {
     bool has_default = false;
     for (const InstalledRuntime& runtime : installed) {
       if (runtime.name == known.name) has_default |= listed.emplace_back(listing_of(runtime)).default_;
     }
-    if (!has_default) listed.push_back({known.name, known.version, host_platform().architecture, known.formats, true});
+    if (!has_default && !known.formats.empty())
+      listed.push_back({known.name, known.version, host_platform().architecture, known.formats, true});
   }
   return document;
 }

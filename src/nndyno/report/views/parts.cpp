@@ -3,7 +3,9 @@
 #include <fmt/format.h>
 
 #include <cmath>
+#include <set>
 
+#include "nndyno/core/hardware.h"
 #include "nndyno/core/text.h"
 
 namespace nndyno {
@@ -157,6 +159,11 @@ void add_problems(Page& page, const Document& document) {
 }
 
 void add_warnings(Page& page, const Document& document) {
+  std::set<std::string> hardware;
+  for (const Result& result : document.results) {
+    if (const auto text = hardware_text(result.in_force)) hardware.insert(place_of(result) + " ran on " + *text + ".");
+  }
+  for (const std::string& line : hardware) page.emplace_back(Line{line});
   for (const Result& result : document.results) {
     const std::string subject = document.results.size() > 1 ? subject_of(result) + ": " : "";
     for (const Warning& warning : result.warnings)

@@ -58,6 +58,7 @@ Table matrix_of(const Document& document, const std::function<std::string(const 
 
 // Why each result that is not ok is not, and then every warning.
 void add_problems(Page& page, const Document& document);
+// With the accelerators' hardware before them.
 void add_warnings(Page& page, const Document& document);
 
 }  // namespace nndyno

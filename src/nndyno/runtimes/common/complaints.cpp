@@ -26,7 +26,7 @@ void remember(std::string_view printed) {
 
 bool is_chatter(std::string_view line) {
   return std::ranges::any_of(std::array{"INFO:", "VERBOSE:", "I 0", "I0", "WARNING: Logging before", "=== Source",
-                                        "third_party/", "    at ", "See instructions"},
+                                        "third_party/", "    at ", "See instructions", "Warning: maxDynamic"},
                              [&](const char* start) { return line.starts_with(start); });
 }
 
@@ -53,6 +53,13 @@ std::string_view message_of(std::string_view line) {
 void overhear_stderr() { [[maybe_unused]] static const bool once = (tee_stderr(remember), true); }
 
 void forget_complaints() { heard.size = 0; }
+
+std::optional<std::string> overheard_after(std::string_view words) {
+  const std::string_view text(heard.text.data(), heard.size);
+  const auto at = text.find(words);
+  return at == std::string_view::npos ? std::nullopt
+                                      : std::optional(split(text.substr(at + words.size()), '\n').front());
+}
 
 std::string take_complaints() {
   std::vector<std::string> messages;

@@ -1,6 +1,7 @@
 // LiteRT and ExecuTorch return a bare code, and print the reason on stderr. This overhears it.
 #pragma once
 
+#include <optional>
 #include <string>
 
 namespace nndyno::runtimes {
@@ -11,7 +12,10 @@ void overhear_stderr();
 
 void forget_complaints();
 
-// What this thread has printed since the last call of either, as one line without log prefixes, chatter or repeats.
+// The rest of the line on which this thread printed `words`, since complaints were last forgotten or taken.
+std::optional<std::string> overheard_after(std::string_view words);
+
+// What this thread has printed since then, as one line without log prefixes, chatter or repeats.
 std::string take_complaints();
 
 }  // namespace nndyno::runtimes

@@ -2,6 +2,7 @@
 #include <executorch/runtime/backend/interface.h>
 #include <executorch/runtime/platform/runtime.h>
 
+#include "nndyno/core/hardware.h"
 #include "nndyno/core/text.h"
 #include "nndyno/os/libraries.h"
 #include "nndyno/runtimes/common/complaints.h"
@@ -86,6 +87,7 @@ class Model : public adapter::Model {
       in_force.delegated_operators = taken;
     }
     if (used == "portable" || used == "xnnpack") in_force.precision = "float32";
+    if (used != "portable" && used != "xnnpack") in_force.settings[kCopiesInRun] = "true";
     return in_force;
   }
 

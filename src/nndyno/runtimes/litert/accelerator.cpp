@@ -3,6 +3,7 @@
 #include <iomanip>
 #include <sstream>
 
+#include "nndyno/core/text.h"
 #include "nndyno/runtimes/common/requests.h"
 
 namespace nndyno::runtimes::litert {
@@ -33,6 +34,17 @@ std::string gpu_options(const Accelerator& accelerator) {
   return toml.str();
 }
 
+// The TOML for each vendor.
+Settings vendors_options(const Accelerator& accelerator) {
+  Settings tables;
+  for (const auto& [key, value] : accelerator.vendor_options) {
+    const bool bare = parse_integer(value) || value == "true" || value == "false";
+    const auto dot = key.find('.');
+    tables[key.substr(0, dot)] += key.substr(dot + 1) + " = " + (bare ? value : '"' + value + '"') + '\n';
+  }
+  return tables;
+}
+
 // The folder of the plug-in's library of this kind, or nothing.
 std::string plugin_folder(const std::vector<Path>& plugins, std::string_view prefix) {
   for (const Path& plugin : plugins) {
@@ -60,7 +72,12 @@ Accelerator requested_accelerator(const adapter::LoadRequest& request) {
   if (!has_plugin && name == "npu") {
     throw Error(ErrorKind::unsupported, "the npu accelerator needs its vendor's libraries; give plugin=FOLDER");
   }
-  return {.name = name, .threads = request.threads, .fp16 = request.fp16};
+  const Settings vendor_options = request.under("vendor.");
+  for (const auto& [key, value] : vendor_options) {
+    if (name != "npu") throw bad_input("option vendor." + key + " is for the npu accelerator, not " + name);
+    if (key.find('.') == std::string::npos) throw bad_input("write vendor." + key + " as vendor.VENDOR.OPTION");
+  }
+  return {.name = name, .threads = request.threads, .fp16 = request.fp16, .vendor_options = vendor_options};
 }
 
 Owned<c::Environment> environment_for(const Api& api, const Accelerator& accelerator,
@@ -91,6 +108,7 @@ Owned<c::Options> options_for(const Api& api, const Accelerator& accelerator) {
   // Builds differ in which id they read, and ignore the other.
   for (const char* id : {"cpu_options", "xnnpack"}) add(id, cpu_options(accelerator));
   if (accelerator.hardware() == c::gpu) add("gpu_options", gpu_options(accelerator));
+  for (const auto& [vendor, toml] : vendors_options(accelerator)) add(vendor.c_str(), toml);
   if (accelerator.profile) add("runtime_options_string", "enable_profiling = true\n");
   return options;
 }

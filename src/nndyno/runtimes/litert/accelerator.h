@@ -14,6 +14,7 @@ struct Accelerator {
   bool fp16 = false;
   std::optional<std::string> cache_dir;
   bool profile = false;
+  Settings vendor_options;  // each key is VENDOR.OPTION
 
   c::Hardware hardware() const { return name == "gpu" ? c::gpu : name == "npu" ? c::npu : c::cpu; }
   bool is_delegate() const { return name != "builtin" && name != "reference"; }

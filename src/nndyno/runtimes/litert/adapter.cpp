@@ -1,5 +1,7 @@
 // LiteRT (TensorFlow Lite), through its compiled-model C API.
+#include "nndyno/core/text.h"
 #include "nndyno/runtimes/common/complaints.h"
+#include "nndyno/runtimes/common/gpus.h"
 #include "nndyno/runtimes/common/requests.h"
 #include "nndyno/runtimes/litert/compiled.h"
 #include "nndyno/runtimes/litert/copied_outputs.h"
@@ -50,6 +52,8 @@ class Model : public adapter::Model {
     if (in_force.delegation == Delegation::none) in_force.accelerator = "builtin";
     const bool halves = accelerator_.fp16 && (in_force.accelerator == "xnnpack" || in_force.accelerator == "gpu");
     if (in_force.accelerator != "npu") in_force.precision = halves ? "float16" : "float32";
+    if (in_force.accelerator == "gpu") note_hardware(in_force, gpu_name_ ? gpu_named(*gpu_name_) : only_gpu());
+    for (const auto& [key, value] : accelerator_.vendor_options) in_force.settings["vendor." + key] = value;
     return in_force;
   }
 
@@ -68,7 +72,16 @@ class Model : public adapter::Model {
 
   void write_inputs(adapter::Inputs inputs) override {
     forget_complaints();
-    compiled_.value().write_inputs(inputs);
+    try {
+      compiled_.value().write_inputs(inputs);
+    } catch (const Error&) {
+      // After shapes that it could not take, a GPU's delegate would crash on any others.
+      if (accelerator_.hardware() != c::cpu && !compiled_->is_allocated()) {
+        reload();
+        compile_graph();
+      }
+      throw;
+    }
   }
 
   void run() override {
@@ -132,6 +145,7 @@ class Model : public adapter::Model {
   void compile_graph() {
     forget_complaints();
     compiled_.emplace(api_, environment_.get(), *graph_, accelerator_);
+    if (const auto line = overheard_after("Selected adapter: ")) gpu_name_ = line->substr(0, line->find(", arch="));
     if (all_static(planned_inputs_)) compiled_->allocate(planned_inputs_);
   }
 
@@ -149,6 +163,14 @@ class Model : public adapter::Model {
     if (graph_->has_other_signatures() && (delegated == operators || profiled_)) {
       operators = static_cast<int>(graph_->operator_count());
       delegated = std::max(0, operators - static_cast<int>(in_force.left_behind.size()));
+    }
+    if (accelerator_.hardware() == c::npu) {
+      // LiteRT counts after the NPU's compiler has made one node of each part, as it has already in a compiled file.
+      const auto in_file = static_cast<int>(graph_->operator_count());
+      in_force.delegation = delegation_of(delegated > 0, delegated < operators);
+      if (in_file <= operators) return;
+      delegated += in_file - operators;
+      operators = in_file;
     }
     in_force.operators = operators;
     in_force.delegated_operators = delegated;
@@ -183,6 +205,7 @@ class Model : public adapter::Model {
   Accelerator accelerator_;
   Owned<c::Environment> environment_;
   std::string environment_complaints_;
+  std::optional<std::string> gpu_name_;
   std::optional<Graph> graph_;
   std::vector<TensorInfo> planned_inputs_;
   std::optional<Compiled> compiled_;
@@ -195,13 +218,15 @@ class Runtime : public adapter::Runtime {
   explicit Runtime(const std::string& location) : api_(location) {}
 
   RuntimeInfo describe() override {
-    return {.name = "litert",
-            .version = api_.version,
-            .formats = {"tflite"},
-            .accelerators = accelerator_choices(),
-            .options = {{"signature", "the signature to run (default serving_default, or else the first)"},
-                        {"plugin", "a vendor's dispatch and compiler libraries or their folders, with colons between"}},
-            .capabilities = {.fixes_shapes = true, .cache = true, .profile = true}};
+    return {
+        .name = "litert",
+        .version = api_.version,
+        .formats = {"tflite"},
+        .accelerators = accelerator_choices(),
+        .options = {{"signature", "the signature to run (default serving_default, or else the first)"},
+                    {"plugin", "a vendor's dispatch and compiler libraries or their folders, with colons between"},
+                    {"vendor.*", "an option of the NPU's libraries, such as vendor.qualcomm.htp_performance_mode=2"}},
+        .capabilities = {.fixes_shapes = true, .cache = true, .profile = true}};
   }
 
   std::unique_ptr<adapter::Model> load(const adapter::LoadRequest& request) override {

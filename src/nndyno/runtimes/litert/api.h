@@ -187,6 +187,7 @@ struct Api {
   NNDYNO_CALL(CreateManagedTensorBuffer, c::Environment*, int, const c::TensorType*, std::size_t, c::Buffer**);
   NNDYNO_CALL(CreateManagedTensorBufferFromRequirements, c::Environment*, const c::TensorType*, c::Requirements*,
               c::Buffer**);
+  NNDYNO_CALL(GetTensorBufferRequirementsStrides, c::Requirements*, int*, const std::uint32_t**);
   NNDYNO_DESTROY(DestroyTensorBuffer, c::Buffer);
   NNDYNO_CALL(LockTensorBuffer, c::Buffer*, void**, c::LockMode);
   NNDYNO_CALL(UnlockTensorBuffer, c::Buffer*);

@@ -12,6 +12,7 @@ class Compiled {
 
   // Plans memory for inputs of these shapes, unless that is done already.
   void allocate(const std::vector<TensorInfo>& inputs);
+  bool is_allocated() const { return allocated_for_.has_value(); }
   // The inputs at their present shapes, or at the file's defaults.
   std::vector<TensorInfo> inputs() const;
   std::vector<TensorInfo> outputs() const;

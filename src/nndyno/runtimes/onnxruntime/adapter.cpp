@@ -1,5 +1,6 @@
 // ONNX Runtime, through its C API.
 #include "nndyno/runtimes/common/requests.h"
+#include "nndyno/runtimes/onnxruntime/binding.h"
 #include "nndyno/runtimes/onnxruntime/composites.h"
 #include "nndyno/runtimes/onnxruntime/session.h"
 #include "nndyno/runtimes/onnxruntime/values.h"
@@ -35,17 +36,19 @@ class Model : public adapter::Model {
   Model(const Api& api, std::shared_ptr<Session> session) : api_(api), session_(std::move(session)) {}
 
   void compile(const adapter::CompileRequest& request) override {
+    binding_.reset();
     session_->compile(request);
     prepare();
   }
 
-  InForce in_force() override { return session_->in_force(); }
+  InForce in_force() override { return session_->in_force(binding_ != nullptr); }
   std::vector<TensorInfo> inputs() override { return inputs_.value().infos; }
   std::vector<TensorInfo> outputs() override { return outputs_.value().infos; }
   std::vector<OperatorTime> take_profile() override { return session_->take_profile(); }
 
   void write_inputs(adapter::Inputs inputs) override {
     check_inputs(inputs, inputs_.value().infos, true);
+    if (binding_) return binding_->write_inputs(inputs);
     outputs_->clear();  // other inputs may give them other shapes
     fed_names_.clear();
     fed_values_.clear();
@@ -59,12 +62,17 @@ class Model : public adapter::Model {
 
   // Runs on the same inputs write over those outputs whose shapes cannot change.
   void run() override {
+    if (binding_) {
+      for (const std::size_t i : unsettled_) binding_->release_output(i);
+      return binding_->run();
+    }
     for (const std::size_t i : unsettled_) outputs_->set(i, nullptr);
     api_.check(api_->Run(session_->get(), nullptr, fed_names_.data(), fed_values_.data(), fed_values_.size(),
                          outputs_->names.data(), outputs_->names.size(), outputs_->values.data()));
   }
 
   void read_outputs(const NndynoSink& sink) override {
+    if (binding_) return binding_->read_outputs(sink);
     for (std::size_t i = 0; i < outputs_.value().values.size(); ++i) {
       const TensorInfo& declared = outputs_->infos[i];
       if (declared.dtype == DType::other) {
@@ -78,6 +86,8 @@ class Model : public adapter::Model {
   }
 
   std::unique_ptr<adapter::Model> share() override {
+    if (session_->captures_graph())
+      throw Error(ErrorKind::unsupported, "a captured graph has one set of tensors, so threads cannot share it");
     auto other = std::make_unique<Model>(api_, session_);
     other->prepare();
     return other;
@@ -106,6 +116,12 @@ class Model : public adapter::Model {
     for (std::size_t i = 0; i < outputs_->infos.size(); ++i) {
       if (!is_settled(outputs_->infos[i])) unsettled_.push_back(i);
     }
+    binding_ = Binding::of(api_, *session_);
+    if (!session_->captures_graph()) return;
+    if (!binding_ || !binding_->all_on_accelerator())
+      throw Error(ErrorKind::unsupported,
+                  "graph_capture needs every input and output to stay on the GPU, and here they cannot");
+    unsettled_.clear();  // a replay gives the shapes of the run that was captured
   }
 
   // Whether the inputs' shapes decide its size. Otherwise a random operator may change it from run to run.
@@ -122,6 +138,7 @@ class Model : public adapter::Model {
 
   const Api& api_;
   std::shared_ptr<Session> session_;
+  std::unique_ptr<Binding> binding_;  // in place of the host's values below
   std::optional<Values> inputs_;
   std::optional<Values> outputs_;
   std::vector<const char*> fed_names_;

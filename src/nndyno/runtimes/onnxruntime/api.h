@@ -16,6 +16,7 @@ class Api {
   const std::string& version() const { return version_; }
   OrtEnv* environment() const { return environment_; }
   OrtAllocator* allocator() const { return allocator_; }
+  const OrtMemoryInfo* host_memory() const { return allocator_->Info(allocator_); }
 
   // Release 1.N has the table's entries up to version N, and no more.
   bool since(int minor) const { return minor_ >= minor; }

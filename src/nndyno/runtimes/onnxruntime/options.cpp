@@ -51,6 +51,8 @@ std::vector<Choice> option_choices() {
           {"spinning", "let idle threads spin (default true)"},
           {"denormals", "compute with denormal numbers; false flushes them to zero (default true)"},
           {"custom_ops", "libraries of custom operators, with colons between"},
+          {"plugin", "the library of the execution provider that is named, or a folder that holds it"},
+          {"graph_capture", "on cuda, tensorrt or webgpu, record one run's work and replay it (default false)"},
           {"provider.*", "an option of the execution provider, such as provider.device_id"},
           {"session.*", "a session key, such as session.disable_prepacking"},
           {"optimization.*", "a session key, such as optimization.enable_gelu_approximation"},
@@ -83,6 +85,7 @@ Settings Options::settings() const {
                    {"arena", text(arena_)},
                    {"memory_pattern", text(memory_pattern_)},
                    {"parallel", text(parallel_)}});
+  if (provider_.captures_graph) settings["graph_capture"] = "true";
   settings[kQuantizedProducts] = keys_.at(kFusedAccuracy) == "4" ? "int8" : kAsTheFileAsks;
   for (const auto& [key, value] : provider_.options) settings["provider." + key] = value;
   return settings;

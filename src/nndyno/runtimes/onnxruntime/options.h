@@ -12,6 +12,7 @@ class Options {
   Options(const Api& api, const adapter::LoadRequest& request);
 
   const Provider& provider() const { return provider_; }
+  void set_provider_options(Settings options) { provider_.options.merge(options); }
   std::string cpu_precision() const;
   Settings settings() const;
 

@@ -3,6 +3,8 @@
 #include "nndyno/core/text.h"
 #include "nndyno/runtimes/common/arguments.h"
 #include "nndyno/runtimes/common/requests.h"
+#include "nndyno/runtimes/onnxruntime/common_options.h"
+#include "nndyno/runtimes/onnxruntime/plugins.h"
 
 namespace nndyno::runtimes::ort {
 namespace {
@@ -13,31 +15,36 @@ const std::vector<std::string> kKnown{"acl",  "armnn",    "azure",   "cann",    
                                       "dnnl", "migraphx", "nnapi",   "openvino", "qnn",    "rknpu",   "rocm",
                                       "snpe", "tensorrt", "vitisai", "vsinpu",   "webgpu", "xnnpack", "nvtensorrtrtx"};
 
-// Makes `threads` and `fp16` mean on this provider what they mean elsewhere, and notes the precision that follows.
-void apply_common_options(const Api& api, const adapter::LoadRequest& request, Provider& provider) {
-  const auto value = [&](const char* key, const std::string& unless_given) {
-    return provider.options.try_emplace(key, unless_given).first->second;
-  };
-  const auto enabled = [&](const char* key, bool unless_given) {
-    return parse_bool(value(key, unless_given ? "1" : "0")).value_or(false);
-  };
-  const std::string& name = provider.name;
-  if (name == "xnnpack") value("intra_op_num_threads", std::to_string(request.threads));
-  if (name == "openvino") value("num_of_threads", std::to_string(request.threads));
-
-  if (name == "cuda") {
-    provider.precision = !api.since(18) || enabled("use_tf32", request.fp16) ? "tensorfloat32" : "float32";
-  } else if (name == "tensorrt") {
-    provider.precision = enabled("trt_fp16_enable", request.fp16) ? "float16" : "tensorfloat32";
-  } else if (name == "nnapi") {
-    provider.precision = enabled("use_fp16", request.fp16) ? "float16" : "float32";
-    enabled("cpu_disabled", !enabled("cpu_only", false));  // or NNAPI falls back to its reference, unseen
-  } else if (name == "qnn") {
-    if (!provider.options.contains("backend_type")) value("backend_path", "libQnnHtp.so");
-    enabled("enable_htp_fp16_precision", request.fp16);  // which not every Hexagon obeys, so the precision is unknown
-  } else if (name == "cpu" || name == "xnnpack" || name == "dnnl" || name == "azure") {
-    provider.precision = "float32";
+Provider plugin_provider(const Api& api, const adapter::LoadRequest& request) {
+  Provider provider{.name = short_name(request.accelerator), .options = request.under("provider.")};
+  if (provider.name.empty() || provider.is_cpu())
+    throw bad_input("option plugin needs the name of its provider, as in onnxruntime:webgpu,plugin=PATH");
+  const Path library = register_plugin(api, provider.name, files_in_option(request, "plugin").at(0));
+  const auto asked = provider.options.extract("device_type");
+  const std::string kind = asked ? lowercase(asked.mapped()) : "";
+  if (asked && kind != "cpu" && kind != "gpu" && kind != "npu")
+    throw bad_input("provider.device_type takes cpu, gpu or npu, not '" + asked.mapped() + "'");
+  provider.device = device_of(api, provider.name, kind);
+  if (provider.device == nullptr) {
+    throw Error(ErrorKind::unsupported, "the " + provider.name +
+                                            " accelerator is absent: " + library.filename().string() + " finds no " +
+                                            (asked ? kind : "hardware") + " for a provider of that name");
   }
+  return provider;
+}
+
+Provider built_in_provider(const Api& api, const adapter::LoadRequest& request) {
+  const auto available = available_providers(api);
+  const auto name = chosen_accelerator({.accelerator = short_name(request.accelerator)}, names_of(available), kKnown,
+                                       "onnxruntime " + api.version());
+  // Only a registered library lends the runtime its way of copying tensors.
+  if ((name == "cuda" || name == "tensorrt") && api.since(kHasPlugins)) {
+    try {
+      register_plugin(api, "cuda", api.library().path().parent_path());
+    } catch (const Error&) {  // NOLINT(bugprone-empty-catch): adding the provider meets the same fault, and reports it
+    }
+  }
+  return {name, std::ranges::find(available, name, &Choice::name)->description, request.under("provider.")};
 }
 
 // For the providers that have an options object of their own.
@@ -94,10 +101,8 @@ bool Provider::compiles() const {
 }
 
 Provider requested_provider(const Api& api, const adapter::LoadRequest& request) {
-  const auto available = available_providers(api);
-  const auto name = chosen_accelerator({.accelerator = short_name(request.accelerator)}, names_of(available), kKnown,
-                                       "onnxruntime " + api.version());
-  Provider provider{name, std::ranges::find(available, name, &Choice::name)->description, request.under("provider.")};
+  Provider provider =
+      request.options.contains("plugin") ? plugin_provider(api, request) : built_in_provider(api, request);
   if (provider.is_cpu() && !provider.options.empty()) {
     throw bad_input("the cpu provider has no option '" + provider.options.begin()->first + "'");
   }
@@ -109,12 +114,17 @@ void append_provider(const Api& api, const Provider& provider, OrtSessionOptions
   if (provider.is_cpu()) return;
   const Arguments given(provider.options);
   const std::string& name = provider.name;
-  if (name == "cuda") {
+  if (provider.device != nullptr) {
+    api.check(api->SessionOptionsAppendExecutionProvider_V2(options, api.environment(), &provider.device, 1,
+                                                            given.keys.data(), given.values.data(), given.keys.size()));
+  } else if (name == "cuda") {
     append_object(api, options, given, api->CreateCUDAProviderOptions, api->UpdateCUDAProviderOptions,
                   api->SessionOptionsAppendExecutionProvider_CUDA_V2, api->ReleaseCUDAProviderOptions);
   } else if (name == "tensorrt") {
     append_object(api, options, given, api->CreateTensorRTProviderOptions, api->UpdateTensorRTProviderOptions,
                   api->SessionOptionsAppendExecutionProvider_TensorRT_V2, api->ReleaseTensorRTProviderOptions);
+    // Or what it declines would run on the CPU.
+    append_provider(api, {.name = "cuda", .options = {{"device_id", provider.option("device_id", "0")}}}, options);
   } else if (name == "dnnl") {
     append_object(api, options, given, api->CreateDnnlProviderOptions, api->UpdateDnnlProviderOptions,
                   api->SessionOptionsAppendExecutionProvider_Dnnl, api->ReleaseDnnlProviderOptions);
@@ -129,39 +139,6 @@ void append_provider(const Api& api, const Provider& provider, OrtSessionOptions
     api.check(api->SessionOptionsAppendExecutionProvider(options, generic_name(provider).c_str(), given.keys.data(),
                                                          given.values.data(), given.keys.size()));
   }
-}
-
-std::vector<PlacedOperator> recorded_placement(const Api& api, const OrtSession* session) {
-  std::vector<PlacedOperator> placed;
-  const OrtEpAssignedSubgraph* const* parts = nullptr;
-  const auto part_count = api.get<std::size_t>(api->Session_GetEpGraphAssignmentInfo, session, &parts);
-  for (const OrtEpAssignedSubgraph* part : std::span(parts, part_count)) {
-    const std::string provider = short_name(api.get<const char*>(api->EpAssignedSubgraph_GetEpName, part));
-    const OrtEpAssignedNode* const* nodes = nullptr;
-    const auto node_count = api.get<std::size_t>(api->EpAssignedSubgraph_GetNodes, part, &nodes);
-    for (const OrtEpAssignedNode* node : std::span(nodes, node_count)) {
-      placed.push_back({api.get<const char*>(api->EpAssignedNode_GetOperatorType, node), provider});
-    }
-  }
-  return placed;
-}
-
-// The log has "All nodes placed on [X]. Number of nodes: 3", or "Node(s) placed on [X]..." and "  Type (name)" for
-// each.
-std::vector<PlacedOperator> logged_placement(const std::vector<std::string>& log) {
-  constexpr std::string_view kMarker = " placed on [";
-  std::vector<PlacedOperator> placed;
-  for (auto line = log.begin(); line != log.end(); ++line) {
-    const auto marker = line->find(kMarker);
-    if (marker == std::string::npos) continue;
-    const std::string provider = short_name(line->substr(marker + kMarker.size()));
-    const bool listed = line->find("All nodes") == std::string::npos;
-    for (auto count = parse_integer(trim(line->substr(line->rfind(':') + 1))).value_or(0); count > 0; --count) {
-      const std::string_view node = listed && line + 1 != log.end() ? trim(*++line) : "";
-      placed.push_back({std::string(node.substr(0, node.find(' '))), provider});
-    }
-  }
-  return placed;
 }
 
 }  // namespace nndyno::runtimes::ort

@@ -1,4 +1,4 @@
-// Execution providers: their names, adding one to a session, and learning what it took.
+// Execution providers: their names, choosing one, and adding it to a session.
 #pragma once
 
 #include "nndyno/adapter/implement.h"
@@ -17,23 +17,21 @@ struct Provider {
   std::string full_name;
   Settings options;
   std::string precision;
+  const OrtEpDevice* device = nullptr;  // of a plug-in
+  bool captures_graph = false;
 
+  std::string option(const std::string& key, const std::string& otherwise) const {
+    return options.contains(key) ? options.at(key) : otherwise;
+  }
+  bool uses_cuda() const { return name == "cuda" || name == "tensorrt" || name == "nvtensorrtrtx"; }
   bool is_cpu() const { return name == "cpu"; }
+  // What TensorRT declines goes to CUDA, on the same GPU.
+  bool owns(const std::string& other) const { return other == name || (name == "tensorrt" && other == "cuda"); }
   // Whether it compiles the graph into a form of its own, which an EP context can hold.
   bool compiles() const;
 };
 
 Provider requested_provider(const Api& api, const adapter::LoadRequest& request);
 void append_provider(const Api& api, const Provider& provider, OrtSessionOptions* options);
-
-struct PlacedOperator {
-  std::string type;
-  std::string provider;
-};
-
-// From 1.24 a session can record where it put its operators. Older releases only log it, verbosely.
-inline constexpr int kRecordsPlacement = 24;
-std::vector<PlacedOperator> recorded_placement(const Api& api, const OrtSession* session);
-std::vector<PlacedOperator> logged_placement(const std::vector<std::string>& log);
 
 }  // namespace nndyno::runtimes::ort

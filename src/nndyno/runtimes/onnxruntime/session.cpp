@@ -1,15 +1,21 @@
 #include "nndyno/runtimes/onnxruntime/session.h"
 
 #include "nndyno/runtimes/common/requests.h"
+#include "nndyno/runtimes/onnxruntime/hardware.h"
 #include "nndyno/runtimes/onnxruntime/profile.h"
 
 namespace nndyno::runtimes::ort {
 
 void Session::compile(const adapter::CompileRequest& request) {
+  if (request.cache_dir && provider().name == "tensorrt") return compile_with_engine_cache(*request.cache_dir);
+  if (request.cache_dir && provider().name == "nnapi")
+    throw Error(ErrorKind::unsupported, "nnapi compiles its nodes, and the runtime cannot save them");
+  if (request.profile && captures_graph())
+    throw Error(ErrorKind::unsupported, "the profiler does not see into a captured graph; leave graph_capture out");
   const auto cache = request.cache_dir ? std::optional(Path(*request.cache_dir) / "model.onnx") : std::nullopt;
   const bool cached = cache && std::filesystem::exists(*cache);
   const bool saves = cache && !cached;
-  const bool as_context = options_.provider().compiles();
+  const bool as_context = provider().compiles();
   if (cache && load_.format == "ort") throw Error(ErrorKind::unsupported, "a .ort file is already optimised");
 
   Settings keys = own_keys();
@@ -24,6 +30,13 @@ void Session::compile(const adapter::CompileRequest& request) {
   }
   session_.reset(create(options.get(), cached ? cache : std::nullopt));
   if (cache) cache_use_ = cached ? "loaded" : "saved";
+}
+
+// A model with TensorRT's nodes in it cannot be saved, but their engines can.
+void Session::compile_with_engine_cache(const Path& folder) {
+  cache_use_ = std::filesystem::is_empty(folder) ? "saved" : "loaded";
+  options_.set_provider_options({{"trt_engine_cache_enable", "1"}, {"trt_engine_cache_path", folder}});
+  compile({});
 }
 
 // Before 1.22, a model in memory cannot be told where its external data is.
@@ -55,7 +68,7 @@ std::vector<PlacedOperator> Session::placement() const {
   return logged_placement(log.messages);
 }
 
-InForce Session::in_force() const {
+InForce Session::in_force(bool bound) const {
   const Provider& provider = options_.provider();
   InForce in_force{.accelerator = provider.name, .precision = provider.precision, .settings = options_.settings()};
   if (cache_use_) in_force.settings["cache"] = *cache_use_;
@@ -65,13 +78,15 @@ InForce Session::in_force() const {
     return in_force;
   }
   const auto placed = placement();
+  const auto taken =
+      std::ranges::count_if(placed, [&](const PlacedOperator& one) { return provider.owns(one.provider); });
+  if (taken > 0 || placed.empty()) add_hardware(api_, provider, bound, in_force);
   if (placed.empty()) return in_force;
-  const auto taken = std::ranges::count(placed, provider.name, &PlacedOperator::provider);
   in_force.operators = std::ssize(placed);
   in_force.delegated_operators = taken;
   in_force.delegation = delegation_of(taken > 0, taken < std::ssize(placed));
   for (const auto& [type, ran_on] : placed) {
-    if (ran_on != provider.name && !type.empty()) in_force.left_behind.push_back(type);
+    if (!provider.owns(ran_on) && !type.empty()) in_force.left_behind.push_back(type);
   }
   if (taken == 0) {
     in_force.accelerator = "cpu";

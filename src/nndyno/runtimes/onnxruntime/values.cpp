@@ -68,9 +68,7 @@ void with_data(const Api& api, OrtValue* value, const std::string& name, const U
   if (value == nullptr || api.get<int>(api->HasValue, value) == 0 || api.get<int>(api->IsTensor, value) == 0) {
     return use(TensorInfo{.name = name}, {});
   }
-  const Owned<OrtTensorTypeAndShapeInfo> type(api.get<OrtTensorTypeAndShapeInfo*>(api->GetTensorTypeAndShape, value),
-                                              api->ReleaseTensorTypeAndShapeInfo);
-  const TensorInfo info = shaped(api, type.get(), name);
+  const TensorInfo info = info_of(api, value, name);
   if (info.dtype == DType::string) return use(info, strings_of(api, value, element_count(info.shape)));
   use(info, {static_cast<const std::byte*>(api.get<void*>(api->GetTensorMutableData, value)), byte_size(info)});
 }
@@ -87,10 +85,27 @@ std::vector<TensorInfo> outputs_of(const Api& api, const OrtSession* session) {
 }
 
 Owned<OrtValue> new_value(const Api& api, const NndynoTensor& like) {
-  const auto dims = adapter::dims_of(like);
-  const auto type = code_in(kTypes, static_cast<DType>(like.dtype));
-  return {api.get<OrtValue*>(api->CreateTensorAsOrtValue, api.allocator(), dims.data(), dims.size(), type),
+  return new_value(api, adapter::info_of(like), api.allocator());
+}
+
+Owned<OrtValue> new_value(const Api& api, const TensorInfo& info, OrtAllocator* allocator) {
+  const auto type = code_in(kTypes, info.dtype);
+  return {api.get<OrtValue*>(api->CreateTensorAsOrtValue, allocator, info.shape.data(), info.shape.size(), type),
           api->ReleaseValue};
+}
+
+Owned<OrtValue> view_of(const Api& api, const NndynoTensor& tensor) {
+  const auto dims = adapter::dims_of(tensor);
+  return {
+      api.get<OrtValue*>(api->CreateTensorWithDataAsOrtValue, api.host_memory(), const_cast<void*>(tensor.data),
+                         tensor.data_size, dims.data(), dims.size(), code_in(kTypes, static_cast<DType>(tensor.dtype))),
+      api->ReleaseValue};
+}
+
+TensorInfo info_of(const Api& api, const OrtValue* value, const std::string& name) {
+  const Owned<OrtTensorTypeAndShapeInfo> type(api.get<OrtTensorTypeAndShapeInfo*>(api->GetTensorTypeAndShape, value),
+                                              api->ReleaseTensorTypeAndShapeInfo);
+  return shaped(api, type.get(), name);
 }
 
 void fill_value(const Api& api, OrtValue* value, const NndynoTensor& tensor) {

@@ -10,6 +10,10 @@ std::vector<TensorInfo> inputs_of(const Api& api, const OrtSession* session);
 std::vector<TensorInfo> outputs_of(const Api& api, const OrtSession* session);
 
 Owned<OrtValue> new_value(const Api& api, const NndynoTensor& like);
+Owned<OrtValue> new_value(const Api& api, const TensorInfo& info, OrtAllocator* allocator);
+// Of a tensor of numbers, which must outlive it.
+Owned<OrtValue> view_of(const Api& api, const NndynoTensor& tensor);
+TensorInfo info_of(const Api& api, const OrtValue* value, const std::string& name);
 void fill_value(const Api& api, OrtValue* value, const NndynoTensor& tensor);
 // Of a tensor.
 void send_value(const Api& api, OrtValue* value, const std::string& name, const NndynoSink& sink);

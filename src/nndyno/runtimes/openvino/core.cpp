@@ -3,6 +3,7 @@
 #include <array>
 #include <utility>
 
+#include "nndyno/core/hardware.h"
 #include "nndyno/core/quantized_products.h"
 #include "nndyno/core/text.h"
 #include "nndyno/runtimes/common/requests.h"
@@ -73,6 +74,8 @@ Settings Core::common_properties(const std::string& device, const adapter::LoadR
 Device Core::requested_device(const adapter::LoadRequest& request) const {
   Device device{request.accelerator.empty() ? "cpu" : lowercase(request.accelerator)};
   if (device.is_virtual()) {
+    // Or the first runs would be the CPU's, while another device compiles.
+    if (device.name == "auto") device.properties["ENABLE_STARTUP_FALLBACK"] = "NO";
     for (const std::string& real : names_of(devices())) {
       for (const auto& [key, value] : common_properties(real, request)) {
         api_.check(api_.core_set_property(core_.get(), uppercase(real).c_str(), key.c_str(), value.c_str()));
@@ -150,6 +153,11 @@ InForce Core::in_force(const ov_compiled_model_t* compiled, const Device& device
   }
   if (read(kQuantizedGroup).value_or("0") != "0") in_force.settings[kQuantizedProducts] = "int8";
   if (const auto threads = read(kThreads)) in_force.settings["threads"] = *threads;
+  if (runs_on == "cpu") return in_force;
+  in_force.settings[kCopiesInRun] = "true";
+  const auto driver = property(runs_on, runs_on.starts_with("npu") ? "NPU_DRIVER_VERSION" : "GPU_DRIVER_VERSION");
+  if (const auto name = property(runs_on, "FULL_DEVICE_NAME"))
+    note_hardware(in_force, Hardware{std::string(trim(*name)), driver.value_or("")});
   return in_force;
 }
 

@@ -5,6 +5,7 @@
 
 #include "nndyno/core/text.h"
 #include "nndyno/runtimes/common/complaints.h"
+#include "nndyno/runtimes/common/gpus.h"
 #include "nndyno/runtimes/common/requests.h"
 #include "nndyno/runtimes/common/tflite_format.h"
 #include "nndyno/runtimes/tflite/delegates.h"
@@ -50,6 +51,8 @@ class Model : public adapter::Model {
     in_force.settings = load_.options;
     in_force.settings["threads"] = std::to_string(load_.threads);
     if (!ports_->signature.empty()) in_force.settings["signature"] = ports_->signature;
+    if (in_force.accelerator == "gpu") note_hardware(in_force, only_gpu());
+    if (in_force.accelerator != "cpu" && in_force.accelerator != "xnnpack") in_force.settings[kCopiesInRun] = "true";
     return in_force;
   }
 

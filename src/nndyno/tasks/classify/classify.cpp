@@ -197,8 +197,13 @@ class Classification final : public Labelled {
     const double value = (*result.metrics)["macro_f1"] = without(groups);
     std::vector<double> others(groups);
     for (std::size_t group = 0; group < groups; ++group) others[group] = without(group);
-    if (const auto bounds = jackknife_interval(value, others, 0.95))
-      result.evaluation->intervals["macro_f1"] = {std::max(bounds->low, 0.0), std::min(bounds->high, 1.0)};
+    const auto bounds = jackknife_interval(value, others, 0.95);
+    if (!bounds) return;
+    // With few mistakes, or none, a jackknife sees too little spread.
+    const auto count = std::ssize(predictions);
+    const auto least = *proportion(std::llround(value * static_cast<double>(count)), count).interval;
+    result.evaluation->intervals["macro_f1"] = {std::clamp(bounds->low, 0.0, least.low),
+                                                std::clamp(bounds->high, least.high, 1.0)};
   }
 
   void add_worst(Predictions predictions, EvalRecord& evaluation) const {

@@ -1,0 +1,71 @@
+#include "nndyno/runtimes/onnxruntime/common_options.h"
+
+#include <nlohmann/json.hpp>
+
+#include "nndyno/core/text.h"
+#include "nndyno/runtimes/common/requests.h"
+#include "nndyno/runtimes/onnxruntime/plugins.h"
+
+namespace nndyno::runtimes::ort {
+namespace {
+
+// OpenVINO's plug-in takes its properties as JSON. Returns the precision, if that is ours to choose.
+std::string configure_openvino(const Api& api, const adapter::LoadRequest& request, Provider& provider) {
+  const std::string device = fact_of(api, provider.device, "ov_device");
+  if (device.starts_with("NPU") || provider.options.contains("load_config")) return "";
+  const bool halves =
+      request.fp16 && mentions_any(fact_of(api, provider.device, "OPTIMIZATION_CAPABILITIES"), {"fp16"});
+  nlohmann::json properties{{"INFERENCE_PRECISION_HINT", halves ? "f16" : "f32"},
+                            {"DYNAMIC_QUANTIZATION_GROUP_SIZE", "0"}};
+  if (device == "CPU") properties["INFERENCE_NUM_THREADS"] = std::to_string(request.threads);
+  provider.options["load_config"] = nlohmann::json{{device, properties}}.dump();
+  return halves ? "float16" : "float32";
+}
+
+// Each provider has its own word for it, which the user may give too.
+void apply_graph_capture(const adapter::LoadRequest& request, Provider& provider) {
+  const Settings keys{{"cuda", "enable_cuda_graph"},
+                      {"nvtensorrtrtx", "enable_cuda_graph"},
+                      {"tensorrt", "trt_cuda_graph_enable"},
+                      {"webgpu", "enableGraphCapture"}};
+  const bool asked = request.flag("graph_capture").value_or(false);
+  if (!keys.contains(provider.name)) {
+    if (asked) throw bad_input("option graph_capture is for a GPU's provider, not " + provider.name);
+    return;
+  }
+  const std::string& value = provider.options.try_emplace(keys.at(provider.name), asked ? "1" : "0").first->second;
+  provider.captures_graph = parse_bool(value).value_or(false);
+}
+
+}  // namespace
+
+void apply_common_options(const Api& api, const adapter::LoadRequest& request, Provider& provider) {
+  const auto value = [&](const char* key, const std::string& unless_given) {
+    return provider.options.try_emplace(key, unless_given).first->second;
+  };
+  const auto enabled = [&](const char* key, bool unless_given) {
+    return parse_bool(value(key, unless_given ? "1" : "0")).value_or(false);
+  };
+  const std::string& name = provider.name;
+  if (name == "xnnpack") value("intra_op_num_threads", std::to_string(request.threads));
+  if (name == "openvino" && provider.device == nullptr) value("num_of_threads", std::to_string(request.threads));
+
+  if (name == "cuda") {
+    provider.precision = !api.since(18) || enabled("use_tf32", request.fp16) ? "tensorfloat32" : "float32";
+  } else if (name == "tensorrt") {
+    provider.precision = enabled("trt_fp16_enable", request.fp16) ? "float16" : "tensorfloat32";
+  } else if (name == "nnapi") {
+    provider.precision = enabled("use_fp16", request.fp16) ? "float16" : "float32";
+    enabled("cpu_disabled", !enabled("cpu_only", false));  // or NNAPI falls back to its reference, unseen
+  } else if (name == "qnn") {
+    if (!provider.options.contains("backend_type")) value("backend_path", "libQnnHtp.so");
+    enabled("enable_htp_fp16_precision", request.fp16);  // which not every Hexagon obeys, so the precision is unknown
+  } else if (name == "openvino" && provider.device != nullptr) {
+    provider.precision = configure_openvino(api, request, provider);
+  } else if (name == "cpu" || name == "xnnpack" || name == "webgpu" || name == "dnnl" || name == "azure") {
+    provider.precision = "float32";
+  }
+  apply_graph_capture(request, provider);
+}
+
+}  // namespace nndyno::runtimes::ort
