@@ -56,6 +56,8 @@ const std::vector<Choice> kOptions{
     {"energy", "microjoules that each run adds to every counter in NNDYNO_SYSFS/class/powercap"},
     {"gpu_memory", "bytes that compiling takes, as Qualcomm's driver would show them in NNDYNO_SYSFS"},
     {"gpu_leak", "bytes that each run adds to those"},
+    {"read_time", "how long reading the output sleeps"},
+    {"says", "a setting that it reports as true"},
     {"spinner", "keep a thread busy from load on, as a runtime's pool does"},
 };
 
@@ -154,7 +156,7 @@ class FakeModel : public Model {
     return {.accelerator = text("claims", "cpu"),
             .precision = text("precision", "float32"),
             .delegation = *enum_named<Delegation>(text("delegation", "full")),
-            .settings = {{"FAKE_VARIABLE", text_or_empty(variable)}}};
+            .settings = {{"FAKE_VARIABLE", text_or_empty(variable)}, {text("says", "fake"), "true"}}};
   }
 
   std::vector<TensorInfo> inputs() override {
@@ -194,6 +196,7 @@ class FakeModel : public Model {
   }
 
   void read_outputs(const NndynoSink& sink) override {
+    std::this_thread::sleep_for(time("read_time"));
     if (fault_ != "mute") send(sink, outputs().front(), std::as_bytes(std::span(y_)));
   }
 

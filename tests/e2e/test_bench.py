@@ -163,6 +163,23 @@ def test_a_lower_precision_is_warned_of_and_allowed_its_rounding(nndyno, any_mod
     assert "mixed_precision" in warning_codes(document)
 
 
+def test_a_precision_that_is_not_known_is_said_to_be_so(nndyno, any_model):
+    document = nndyno.document("bench", any_model, "--on", fake(), "--on", fake("precision="), *ONCE)
+    (warning,) = (each for each in document["warnings"] if "precision" in each["code"])
+    assert "does not say its precision" in warning["message"] and warning["message"].endswith("in float32")
+
+
+def test_totals_are_compared_where_one_side_copies_inside_its_run(nndyno, any_model):
+    def second(*options, flags=()):
+        targets = ("--on", fake("sleep=1ms", "read_time=100ms"), "--on", fake("sleep=10ms", *options))
+        return nndyno.results("bench", any_model, *targets, "--iterations", 3, "--processes", 1, *flags)[1]
+
+    assert second()["comparison"]["ratio"] > 1
+    result = second("says=copies_in_run")
+    assert result["comparison"]["ratio"] < 1 and warning_codes(result) == ["ratio_of_totals"]
+    assert "unequal_copies" in warning_codes(second("says=copies_in_run", flags=("--concurrency", 2)))
+
+
 def test_a_ranking_that_rounding_may_have_changed_is_only_warned_of(nndyno, tmp_path):
     top = onnx.node("TopK", ["x", "k"], ["y", "places"])
     x, y = (onnx.value(name, np.float32, [1, 4]) for name in "xy")

@@ -111,8 +111,9 @@ struct Costs {
   std::optional<double> runs_per_second;
   std::optional<MemoryUse> memory;
   std::optional<double> items_per_second;  // where a run takes a batch
+  std::optional<double> total_ns;          // writing, the median run and reading
   NNDYNO_FIELDS(load_ns, compile_ns, first_run_ns, write_inputs_ns, read_outputs_ns, cpu_ns, runs_per_second, memory,
-                items_per_second)
+                items_per_second, total_ns)
 };
 
 NNDYNO_ENUM(StopReason, precision, max_time, fixed_work, interrupted, failed)

@@ -102,6 +102,10 @@ std::vector<Figure> all_figures() {
       {"peak_bytes", bytes, lower, costs, "peak", "The most that they added at any moment.",
        "MemoryUse.peak_bytes", memory(&MemoryUse::peak_bytes)},
 
+      {"total_ns", nanoseconds, lower, total, "total",
+       "What an application pays for one run: writing the inputs, the median run, and reading the outputs.",
+       "Costs.total_ns", of_costs(&Costs::total_ns)},
+
       {"compile_without_cache_ns", nanoseconds, lower, cache, "no cache", "Each compilation with no cache.",
        "CacheRecord.without_ns", cache_median(&CacheRecord::without_ns)},
       {"compile_saving_ns", nanoseconds, lower, cache, "saving", "Each into an empty cache.",

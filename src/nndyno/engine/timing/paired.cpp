@@ -27,6 +27,17 @@ Warning no_interval_warning(const ScheduleOutcome& outcome, const TimingOptions&
                                      outcome.launches == 1 ? "was 1" : "were 2", advice)};
 }
 
+std::optional<Warning> copies_warning(const TimedJob& baseline, const TimedJob& other) {
+  const bool totals = compares_totals(baseline, other);
+  if (!totals && baseline.copies_in_run() == other.copies_in_run()) return std::nullopt;
+  const std::string cause = (other.copies_in_run() ? other : baseline).job().result.target +
+                            " copies its tensors to and from the accelerator inside each run, ";
+  if (totals) return Warning{"ratio_of_totals", cause + "so the ratio is of the totals, and not of the medians"};
+  return Warning{"unequal_copies", cause +
+                                       "and the other side's time leaves its copies out, or some; to compare totals, "
+                                       "time one shape, one request at a time"};
+}
+
 std::optional<EnergyMeter> meter_for(const std::vector<TimedJob>& jobs, const TimingOptions& options, Device& device) {
   std::vector<std::string> accelerators;
   for (const TimedJob& job : jobs) {
@@ -73,6 +84,7 @@ PairedOutcome time_in_pairs(std::vector<TimedJob>& jobs, const TimingOptions& op
     if (const auto ratio = ratio_of(*baseline, job)) {
       result.comparison = comparison_of(*ratio, options.margin, first_index + place_of(baseline));
       result.comparison->of = basis_of(*baseline, job);
+      if (auto warning = copies_warning(jobs[place_of(baseline)], job)) result.warnings.push_back(std::move(*warning));
     }
   }
 

@@ -300,7 +300,12 @@ const RoundSource* baseline_of(std::span<RoundSource* const> sources, const Roun
   return found == sources.end() ? nullptr : *found;
 }
 
+bool compares_totals(const RoundSource& baseline, const RoundSource& other) {
+  return (baseline.copies_in_run() || other.copies_in_run()) && baseline.totals() && other.totals();
+}
+
 std::optional<Estimate> ratio_of(const RoundSource& baseline, const RoundSource& other) {
+  if (compares_totals(baseline, other)) return paired_ratio(*baseline.totals(), *other.totals());
   const Basis basis = basis_of(baseline, other);
   return paired_ratio(baseline.rounds(basis), other.rounds(basis));
 }

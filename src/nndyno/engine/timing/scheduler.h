@@ -45,6 +45,11 @@ class RoundSource {
   virtual Basis basis() const = 0;
   virtual RoundMedians rounds(Basis of) const = 0;
   virtual Estimate figure() const = 0;  // on its basis
+
+  // Whether its runs hold the copies to and from an accelerator, which another's may leave out.
+  virtual bool copies_in_run() const { return false; }
+  // The rounds with the writing of inputs and the reading of outputs added, where those were timed.
+  virtual std::optional<RoundMedians> totals() const { return std::nullopt; }
 };
 
 // Measures what the whole device spends on a turn. With one, each process takes a single long turn.
@@ -89,6 +94,9 @@ const RoundSource* baseline_of(std::span<RoundSource* const> sources, const Roun
 inline Basis basis_of(const RoundSource& baseline, const RoundSource& other) {
   return std::max(baseline.basis(), other.basis());
 }
+
+// Whether only their totals cover the same work, and both have them.
+bool compares_totals(const RoundSource& baseline, const RoundSource& other);
 
 std::optional<Estimate> ratio_of(const RoundSource& baseline, const RoundSource& other);
 

@@ -6,6 +6,7 @@
 #include <cmath>
 #include <numeric>
 
+#include "nndyno/core/hardware.h"
 #include "nndyno/core/wording.h"
 #include "nndyno/engine/timing/denormals.h"
 
@@ -87,6 +88,7 @@ void TimedJob::start(const Warmup& warmup) {
     const auto copies = worker.call(protocol::TimeCopies{runs});
     copies_.writes.insert(copies_.writes.end(), copies.writes.begin(), copies.writes.end());
     copies_.reads.insert(copies_.reads.end(), copies.reads.begin(), copies.reads.end());
+    if (!copies.writes.empty()) copies_ns_[processes_.size() - 1] = median_ns(copies.writes) + median_ns(copies.reads);
   });
 }
 
@@ -252,6 +254,18 @@ RoundMedians TimedJob::rounds(Basis of) const {
   return samples().count > 1 ? mode().process_times() : round_medians(processes_);
 }
 
+bool TimedJob::copies_in_run() const { return says(job_->result.in_force, kCopiesInRun); }
+
+std::optional<RoundMedians> TimedJob::totals() const {
+  if (copies_ns_.empty() || long_turns()) return std::nullopt;
+  RoundMedians times = rounds(Basis::latency);
+  for (std::size_t process = 0; process < times.size(); ++process) {
+    const auto own = copies_ns_.find(process);
+    for (double& time : times[process]) time += (own != copies_ns_.end() ? own : copies_ns_.begin())->second;
+  }
+  return times;
+}
+
 Estimate TimedJob::figure() const {
   if (basis() == Basis::throughput) return throughput_estimate(processes_);
   if (samples().count == 1) return median();
@@ -277,6 +291,7 @@ Costs TimedJob::costs() const {
   if (!copies_.writes.empty()) {
     costs.write_inputs_ns = median_ns(copies_.writes);
     costs.read_outputs_ns = median_ns(copies_.reads);
+    if (timed() && !long_turns()) costs.total_ns = *costs.write_inputs_ns + median().value + *costs.read_outputs_ns;
   }
   if (timed()) {
     costs.cpu_ns = static_cast<double>(cpu_time_.count()) / static_cast<double>(distribution_.count());

@@ -44,6 +44,8 @@ class TimedJob final : public RoundSource {
   Basis basis() const override { return mode().basis(); }
   RoundMedians rounds(Basis of) const override;
   Estimate figure() const override;
+  bool copies_in_run() const override;
+  std::optional<RoundMedians> totals() const override;
 
   Job& job() const { return *job_; }
   Estimate median() const { return median_estimate(distribution_, round_medians(processes_)); }
@@ -74,6 +76,7 @@ class TimedJob final : public RoundSource {
   std::vector<ProcessRecord> processes_;
   Distribution distribution_;
   protocol::CopyTimes copies_;
+  std::map<std::size_t, double> copies_ns_;  // both together, for each process in which they were timed
   Duration latency_{};
   Duration sampled_time_{};
   std::int64_t sampled_runs_ = 0;

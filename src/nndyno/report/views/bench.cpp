@@ -153,6 +153,8 @@ Table latency_table(const Document& document, const TimeUnit& unit) {
 Table cost_table(const Document& document, const TimeUnit& unit) {
   Table table{{label_column(document)}};
   Figures figures = figures_in(Section::costs, document);
+  const Figures total = figures_in(Section::total, document);
+  figures.insert(std::ranges::find(figures, "read_outputs_ns", &Figure::key) + 1, total.begin(), total.end());
   for (const Section more : {Section::device, Section::samples, Section::metrics})
     std::ranges::copy(figures_in(more, document), std::back_inserter(figures));
   add_titles(table, figures);
@@ -394,6 +396,7 @@ Table bench_table(const Document& document) {
   add_section(Section::metrics);
   add_section(Section::device);
   add_energy_columns(table, document);
+  add_section(Section::total);
   add_shape_rows(table, document);
   return table;
 }
