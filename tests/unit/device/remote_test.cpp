@@ -36,7 +36,7 @@ TEST(FileSet, OfAWheelHoldsWhatRunsAndNothingOfPythons) {
     write_file(wheel.path() / name, "x");
   }
   EXPECT_THAT(
-      runtime_files(wheel.path(), wheel.path() / "rt/libs").names,
+      runtime_files(wheel.path(), {wheel.path() / "rt/libs"}).names,
       ElementsAre("rt-1.0.dist-info/WHEEL", "rt.libs/libgomp-1a.so.1", "rt/libs/librt.so.2", "rt/libs/plugins.xml"));
 }
 
