@@ -217,8 +217,9 @@ def test_the_limits_of_flags(nndyno, any_model, flags, message):
 
 def test_a_generated_input_that_is_too_large(nndyno, tmp_path):
     model = onnx.identity(tmp_path / "net.onnx", "float32", ["n"])
-    done = nndyno("bench", model, "--dim", f"n={(1 << 30) + 1}", status=2)
-    assert "larger than 4 GiB" in done.stdout + done.stderr
+    for size in (2**30 + 1, 2**39):  # the second could not even be allocated before it is refused
+        done = nndyno("bench", model, "--dim", f"n={size}", status=2)
+        assert "larger than 4 GiB" in done.stdout + done.stderr
 
 
 def test_a_filter_does_not_backtrack(nndyno, tmp_path, any_model):

@@ -101,3 +101,10 @@ def test_sweeps_can_move_together(nndyno, tmp_path):
     assert "as many values" in nndyno.refusal(*run, "--sweep", "threads=1,2", "--sweep", "shape=1x4")
     assert "given twice" in nndyno.refusal(*run, "--sweep", "threads=1,1", "--sweep", "shape=2x4,2x4")
     assert "not the key of a --sweep" in nndyno.refusal(*run, "--sweep", "threads=1,2")
+
+
+def test_a_duration_allows_for_the_time_that_feeding_takes(nndyno, any_model, tmp_path):
+    """Each check of the outputs sleeps, so only so many runs fit, however quick the run itself is."""
+    save(tmp_path / "all", range(2))
+    (result,) = nndyno.results("suite", any_model, "--on", fake("read_time=1ms"), "--input", "all", "--check-every", 1)
+    assert result["latency"]["count"] <= 1000

@@ -176,7 +176,7 @@ def test_compare_matches_points_and_gates_throughput(nndyno, any_model):
 
     run("plain.json", "--on", fake())
     run("old.json", "--on", fake("sleep=2ms"), "--concurrency", 16)
-    run("new.json", "--on", fake("sleep=6ms", "serial"), "--sweep", "concurrency=16")
+    run("new.json", "--on", fake("sleep=12ms", "serial"), "--sweep", "concurrency=16")
     fates = [each["change"]["fate"] for each in nndyno.results("compare", "plain.json", "old.json", status=1)]
     assert fates == ["vanished", "added"]
     (result,) = nndyno.results("compare", "old.json", "new.json", "--fail-if-slower", "3%", "--drift", 0, status=1)

@@ -125,8 +125,7 @@ class Completion {
   // The values along its last axis, where other inputs decide them.
   std::optional<std::vector<double>> derived_row(const Slot& slot) const {
     const Role role = role_of(slot.info);
-    std::vector<double> row(slot.info.shape.empty() ? 1 : slot.info.shape.back());
-    const auto filled = [&](std::int64_t value) { return std::vector(row.size(), static_cast<double>(value)); };
+    const auto filled = [](std::int64_t value) { return std::vector{static_cast<double>(value)}; };
     if (role == Role::sample_rate && generation_.sample_rate) return filled(*generation_.sample_rate);
     const Slot* data = described_by(slot);
     if (data == nullptr || role == Role::data || role == Role::sample_rate) return std::nullopt;
@@ -134,6 +133,8 @@ class Completion {
     const std::int64_t length = data->given ? data->given->length.value_or(padded) : padded;
     if (role == Role::length) return filled(length);
     const std::vector<std::int64_t> types = data->given ? data->given->type_ids : std::vector<std::int64_t>();
+    check_generated_size(slot.info);
+    std::vector<double> row(slot.info.shape.empty() ? 1 : slot.info.shape.back());
     for (std::int64_t i = 0; i < std::ssize(row); ++i) {
       if (role == Role::mask) row[i] = i < std::ssize(row) - (padded - length) ? 1 : 0;
       if (role == Role::types && i < std::ssize(types)) row[i] = static_cast<double>(types[i]);

@@ -78,12 +78,6 @@ Bytes generate_numbers(const TensorInfo& info, std::mt19937_64& random, Range ra
   return data;
 }
 
-void check_generated_size(const TensorInfo& info) {
-  if ((info.dtype == DType::string ? element_count(info.shape) * sizeof(std::string) : byte_size(info)) > kMostBytes) {
-    throw bad_input(fmt::format("input '{}' ({}) would be larger than 4 GiB", info.name, type_text(info)));
-  }
-}
-
 // "0.6,1,0.8"
 std::vector<double> listed_values(const TensorInfo& info, const std::string& fill) {
   std::vector<double> values;
@@ -101,6 +95,12 @@ std::vector<double> listed_values(const TensorInfo& info, const std::string& fil
 }
 
 }  // namespace
+
+void check_generated_size(const TensorInfo& info) {
+  if ((info.dtype == DType::string ? element_count(info.shape) * sizeof(std::string) : byte_size(info)) > kMostBytes) {
+    throw bad_input(fmt::format("input '{}' ({}) would be larger than 4 GiB", info.name, type_text(info)));
+  }
+}
 
 Tensor repeated_row(const TensorInfo& info, std::span<const double> row) {
   check_generated_size(info);

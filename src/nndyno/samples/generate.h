@@ -12,4 +12,7 @@ Tensor generate_tensor(const TensorInfo& info, std::uint64_t seed,
 // These numbers over and over.
 Tensor repeated_row(const TensorInfo& info, std::span<const double> row);
 
+// Throws if it is past the limit for a generated input.
+void check_generated_size(const TensorInfo& info);
+
 }  // namespace nndyno

@@ -93,10 +93,13 @@ TEST(OnnxTensor, ReadsTypedAndRawFields) {
               ElementsAre("ab", ""));
 }
 
+TEST(OnnxTensor, DoesNotTakeASequenceForATensor) {
+  EXPECT_EQ(tensor_from("\x0a\x01\x73\x10\x01\x1a\x07\x08\x01\x10\x03\x4a\x01\x01"s).info.dtype, DType::other);
+}
+
 TEST(OnnxTensor, SaysWhyItRefuses) {
   const std::vector<std::pair<std::string, std::string>> cases{
       {"\x08\x02\x10\x16\x2a\x01\x21\x42\x01\x74"s, "a tensor of int4"},
-      {"\x0a\x01\x73\x10\x01\x1a\x07\x08\x01\x10\x03\x4a\x01\x01"s, "sequence"},
       {"\x08\x03\x10\x05\x4a\x04\x61\x62\x63\x64"s, "needs 6 bytes but has 4"},
       {"\x08"s, "damaged"}};
   for (const auto& [bytes, cause] : cases) {

@@ -72,7 +72,7 @@ LaunchPlan Schedule::plan_samples(std::int64_t launch, Duration setup, std::span
                                   SampleSet samples) const {
   constexpr Duration kLongestPass = 1500ms;  // that each process makes whole
   const LaunchPlan usual = plan(launch, setup, paces);
-  const Duration slowest = std::max(std::ranges::max(paces), 1ns);
+  const Duration slowest = std::max<Duration>(std::ranges::max(paces), 1us);  // which the host takes to tally a run
   std::int64_t runs = usual.runs.value_or(std::numeric_limits<std::int64_t>::max());
   if (usual.time || usual.rounds) {
     std::int64_t fitting = (usual.time ? *usual.time : *usual.rounds * std::max(kRound, slowest)) / slowest;

@@ -89,6 +89,8 @@ void TimedJob::start(const Warmup& warmup) {
     copies_.writes.insert(copies_.writes.end(), copies.writes.begin(), copies.writes.end());
     copies_.reads.insert(copies_.reads.end(), copies.reads.begin(), copies.reads.end());
     if (!copies.writes.empty()) copies_ns_[processes_.size() - 1] = median_ns(copies.writes) + median_ns(copies.reads);
+    if (workload_.check && samples().count > 1 && processes_.size() == 1)
+      between_runs_ += Duration(std::llround(median_ns(copies.reads)));
   });
 }
 
@@ -152,8 +154,11 @@ protocol::RoundTimes TimedJob::receive(const Round& round) {
   if (times.samples.empty()) throw protocol::malformed();
   latency_ = Duration(std::llround(median_ns(times.samples)));
   if (samples().count > 1) {  // one round's samples say little of the next's
-    sampled_time_ = std::reduce(times.samples.begin(), times.samples.end(), sampled_time_);
-    latency_ = sampled_time_ / (sampled_runs_ += std::ssize(times.samples));
+    const Duration running = std::reduce(times.samples.begin(), times.samples.end());
+    const std::int64_t runs = std::ssize(times.samples);
+    latency_ = (sampled_time_ += running) / (sampled_runs_ += runs);
+    if (!round.warm_up || processes_.size() == 1)  // warm-up checks no outputs
+      between_runs_ = (times.wall_time - round.lead_in_time) / (runs + round.lead_in) - running / runs;
   }
   cpu_ = times.cpu;
   return times;

@@ -32,7 +32,7 @@ class TimedJob final : public RoundSource {
   bool active() const override { return job_->runnable(); }
   bool sound() const override { return timed() && (active() || cut_short(job_->result.status)); }
   const std::string& group() const override { return workload_.group; }
-  Duration pace() const override { return latency_ + options_->pause; }
+  Duration pace() const override { return latency_ + std::max(options_->pause, between_runs_); }
   Duration turn_time() const override { return turn_time_; }
   std::optional<std::int32_t> only_cpu() const override {
     return job_->target.threads == 1 ? std::optional(cpu_) : std::nullopt;
@@ -78,6 +78,7 @@ class TimedJob final : public RoundSource {
   protocol::CopyTimes copies_;
   std::map<std::size_t, double> copies_ns_;  // both together, for each process in which they were timed
   Duration latency_{};
+  Duration between_runs_{};  // feeding and checking samples, which a plan that counts runs must allow for
   Duration sampled_time_{};
   std::int64_t sampled_runs_ = 0;
   Duration cpu_time_{};

@@ -36,7 +36,8 @@ std::string range_text(const SizeLatency& group) {
 
 bool over_samples(const Result& result) {
   const auto sampled = [](const ProcessRecord& process) { return process.sample_mean_ns.has_value(); };
-  return result.latency && result.samples && result.processes && std::ranges::any_of(*result.processes, sampled);
+  return result.latency && result.samples && result.samples->kind != SampleKind::generated && result.processes &&
+         std::ranges::any_of(*result.processes, sampled);
 }
 
 // Results that timed the same samples share the rows.
