@@ -76,6 +76,15 @@ def test_litert_never_runs_an_absent_npu_on_the_cpu(tmp_path):
 
 
 @isolated
+def test_litert_takes_vendors_options_only_for_an_npu(tmp_path):
+    path, runtime = tflite.add(tmp_path / "add.tflite"), Runtime("litert")
+    with pytest.raises(AdapterError, match="for the npu accelerator, not xnnpack.*'bad_input'"):
+        runtime.compile(path, options={"vendor.qualcomm.htp_performance_mode": 2})
+    with pytest.raises(AdapterError, match="vendor.VENDOR.OPTION.*'bad_input'"):
+        runtime.compile(path, options={"plugin": tmp_path, "vendor.htp_performance_mode": 2})
+
+
+@isolated
 def test_onnxruntime_optimization_and_session_keys(tmp_path):
     nodes = [onnx.node("Gemm", ["x", "w"], ["product"]), onnx.node("Relu", ["product"], ["y"])]
     x, y = (onnx.value(name, np.float32, [1, 2]) for name in "xy")

@@ -99,6 +99,16 @@ def test_denormal_numbers_that_slow_a_model_are_named(nndyno, any_model):
     assert "denormals" in warning_codes(slowed) and "denormals" not in warning_codes(plain)
 
 
+@pytest.mark.skipif(platform.machine() != "x86_64", reason="only x86 is slowed by denormal numbers")
+def test_denormal_numbers_are_judged_on_one_sample_where_sizes_differ(nndyno, any_model, tmp_path):
+    (tmp_path / "all").mkdir()
+    for rows in (1, 2):
+        np.save(tmp_path / f"all/{rows}.npy", np.full((rows, 4), rows, np.float32))
+    nndyno("bench", any_model, "--on", fake("denormal=1ms", "replan=1us", "log=runs", "tag=a"), "--input", "all", *ONCE)
+    values = [value for *_, value in logged_runs(nndyno)]
+    assert len(set(values[:7])) == 1, "the first run, and three pairs"
+
+
 def test_targets_take_turns_in_fresh_processes_on_one_core_with_the_same_input(nndyno, any_model):
     targets = [word for tag in "ab" for word in ("--on", fake("spin=2ms", "log=runs", f"tag={tag}"))]
     nndyno("bench", any_model, *targets, "--iterations", 120, "--processes", 3, "--warmup", 1)

@@ -144,7 +144,7 @@ def test_refusals(nndyno, any_model, sysfs):
     sysfs("power_supply/BAT0", type="Battery", status="Charging", current_now=500_000, voltage_now=4_000_000)
     assert "the battery is charging" in nndyno.refusal(*run, "--energy")
     put_rapl(sysfs)
-    assert "did you mean 'rapl'" in nndyno.refusal(*run, "--energy-source", "rapel")
+    assert "no source 'nvml'; it has: rapl, psys" in nndyno.refusal(*run, "--energy-source", "nvml")
     (sysfs("powercap/intel-rapl:0:2") / "energy_uj").write_text("")
     assert "energy_uj gives no number" in nndyno.refusal(*run, "--energy-source", "rapl")
 

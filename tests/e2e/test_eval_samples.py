@@ -187,3 +187,18 @@ def test_classify_arrays_and_audio(nndyno, tmp_path):
     two = ("eval", onnx.add(tmp_path / "two.onnx"), "--task", "classify", "--input", "x.npy", "--truth", "y.npy")
     assert "no sample gives b" in nndyno.refusal(*two)
     assert nndyno.results(*two, "--fill", "b=0")[0]["metrics"]["top_1"] == 0.8
+
+
+def test_the_cosine_of_a_single_score_decides_nothing(nndyno, tmp_path):
+    x, y = (onnx.value(name, np.float32, [1, 1]) for name in "xy")
+    models = [
+        onnx.build(tmp_path / f"{op}.onnx", [onnx.node(op, ["x"], ["y"])], [x], [y]) for op in ("Abs", "Reciprocal")
+    ]
+    np.save(tmp_path / "x.npy", np.float32([[1], [2], [0.25]]))
+    run = ("eval", *models, "--input", "x.npy", "--task")
+    _, second = nndyno.results(*run, "agree", "--max-drop", "0.1%", status=1)
+    assert "gate with --max-error" in second["reason"] and "single_number" in warning_codes(second)
+    evaluation = second["evaluation"]
+    assert [each["value"] for each in evaluation["worst"]["samples"]] == [15, 0.75]
+    assert "verdict" not in evaluation["comparison"] and "pareto" not in evaluation
+    assert "no embedding" in nndyno(*run, "embed", status=2).stdout

@@ -6,7 +6,7 @@ import json
 import numpy as np
 import pytest
 
-from tests.e2e.harness import fake
+from tests.e2e.harness import fake, warning_codes
 from tests.models import onnx
 
 pytestmark = pytest.mark.sanitize
@@ -108,3 +108,18 @@ def test_a_duration_allows_for_the_time_that_feeding_takes(nndyno, any_model, tm
     save(tmp_path / "all", range(2))
     (result,) = nndyno.results("suite", any_model, "--on", fake("read_time=1ms"), "--input", "all", "--check-every", 1)
     assert result["latency"]["count"] <= 1000
+
+
+def test_samples_of_unlike_sizes_have_no_total_and_must_all_be_timed(nndyno, any_model, tmp_path):
+    save(tmp_path / "all", range(1, 7), rows=lambda number: number)
+    run = ("bench", any_model, "--on", fake("replan=1us"), "--input", "all", "--processes", 1, "--iterations")
+    for iterations, warnings in [(5, ["untimed_samples"]), (6, [])]:
+        (result,) = nndyno.results(*run, iterations, "--warmup", 0)
+        assert warning_codes(result) == warnings and "total_ns" not in result["costs"]
+
+
+def test_profile_counts_each_sample_once(nndyno, any_model, tmp_path):
+    """The operator claims 1 ms, but 1 s in one run, which is the only run of its sample."""
+    save(tmp_path / "all", range(20))
+    (result,) = nndyno.results("profile", any_model, "--on", fake("profile=30"), "--input", "all", "--iterations", 20)
+    assert result["profile"]["operators"][0]["median_ns"] == pytest.approx((19e6 + 1e9) / 20)

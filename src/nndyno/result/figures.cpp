@@ -103,7 +103,7 @@ std::vector<Figure> all_figures() {
        "MemoryUse.peak_bytes", memory(&MemoryUse::peak_bytes)},
 
       {"total_ns", nanoseconds, lower, total, "total",
-       "What an application pays for one run: writing the inputs, the median run, and reading the outputs.",
+       "What an application pays for one run: writing the inputs, the median run (over samples, the mean), and reading the outputs.",
        "Costs.total_ns", of_costs(&Costs::total_ns)},
 
       {"compile_without_cache_ns", nanoseconds, lower, cache, "no cache", "Each compilation with no cache.",

@@ -1,12 +1,19 @@
 // The tasks. Each registers itself, from its own file.
 #pragma once
 
+#include <algorithm>
 #include <memory>
 
 #include "nndyno/core/registry.h"
 #include "nndyno/tasks/task.h"
 
 namespace nndyno {
+
+// Whether an output that `agree` compared is one number. Its cosine is then only its sign, and can decide nothing.
+inline constexpr const char* kSingleNumber = "single_number";
+inline bool cosine_is_blind(const Result& result) {
+  return std::ranges::count(result.warnings, kSingleNumber, &Warning::code) > 0;
+}
 
 // A suite's `evaluator`.
 struct EvaluatorOptions {

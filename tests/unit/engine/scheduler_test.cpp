@@ -180,6 +180,17 @@ struct MeteredSimulation : Simulation {
   EnergyMeter meter{{"nvml", "a GPU", EnergyReach::board, 1s, 250ms}, [this](Duration wait) { return read(wait); }};
 };
 
+TEST(Energy, IsScaledFromTheSamplesThatAProcessRanToThemAll) {
+  MeteredSimulation simulation(0, 0.5, 0.6);
+  simulation.run();
+  const ProcessRecord ran_short_ones{.rounds = {{.count = 3, .mean_ns = 1e6}, {.count = 1, .mean_ns = 5e6}}};
+  Result result{.latency = Latency{.mean_ns = 6e6},
+                .processes = std::vector(simulation.first.rounds(Basis::latency).size(), ran_short_ones),
+                .samples = SampleRecord{.by_size = std::vector<SizeLatency>(2)}};
+  simulation.meter.finish(simulation.first, result, {});
+  EXPECT_NEAR(*result.energy->joules_per_run, 0.5 * 6 / 2, 0.03);
+}
+
 TEST(Energy, IsNetOfIdleOnACounterThatMovesInSteps) {
   int covered = 0;
   double mean_ratio = 0;

@@ -27,6 +27,20 @@ void set_estimate(const Estimate& estimate, std::optional<double>& value, std::o
   if (estimate.interval) std::tie(low, high) = std::tie(estimate.interval->low, estimate.interval->high);
 }
 
+bool over_unlike_samples(const Result& result) { return result.latency && result.samples && result.samples->by_size; }
+
+// Processes may time different samples. This takes one's mean run to the mean over them all, in which each counts once.
+double scale_to_all_samples(const ProcessRecord& process, const Result& result) {
+  if (!over_unlike_samples(result)) return 1;
+  double time_ns = 0;
+  double runs = 0;
+  for (const RoundRecord& round : process.rounds) {
+    time_ns += round.mean_ns * static_cast<double>(round.count);
+    runs += static_cast<double>(round.count);
+  }
+  return result.latency->mean_ns * runs / std::max(time_ns, 1.0);
+}
+
 double in_seconds(Duration time) { return std::chrono::duration<double>(time).count(); }
 
 }  // namespace
@@ -119,13 +133,22 @@ void EnergyMeter::finish(const RoundSource& source, Result& result, const Timing
     if (source.active()) result.fail_check("energy could not be measured: " + *why);
     return;
   }
-  set_estimate(*figure(source), energy.joules_per_run, energy.joules_low, energy.joules_high);
   set_estimate(*mean_of(source, &Spent::watts), energy.watts, energy.watts_low, energy.watts_high);
+  std::vector<double> joules;
   for (const auto& [launch, spent] : spent_by(source)) {
-    auto& metrics = result.processes->at(launch).metrics;
-    if (!metrics) metrics.emplace();
-    metrics->insert({{"joules_per_run", spent.per_run()}, {"watts", spent.watts()}});
+    ProcessRecord& process = result.processes->at(launch);
+    joules.push_back(spent.per_run() * scale_to_all_samples(process, result));
+    if (!process.metrics) process.metrics.emplace();
+    process.metrics->insert({{"joules_per_run", joules.back()}, {"watts", spent.watts()}});
   }
+  Estimate per_run = geometric_mean(joules);
+  // The mean to which they were scaled is uncertain too.
+  if (const auto& latency = result.latency;
+      over_unlike_samples(result) && per_run.interval && latency->mean_low_ns && latency->mean_high_ns) {
+    per_run.interval = {std::min(per_run.interval->low, per_run.value * *latency->mean_low_ns / latency->mean_ns),
+                        std::max(per_run.interval->high, per_run.value * *latency->mean_high_ns / latency->mean_ns)};
+  }
+  set_estimate(per_run, energy.joules_per_run, energy.joules_low, energy.joules_high);
 }
 
 void EnergyMeter::compare(const RoundSource& baseline, const Result& baselines, const RoundSource& other,
@@ -170,7 +193,8 @@ EnergySource choose_energy_source(const std::vector<EnergySource>& sources, cons
   };
   const auto chosen =
       name ? std::ranges::find(sources, *name, &EnergySource::name) : std::ranges::max_element(sources, {}, merit);
-  if (chosen == sources.end()) throw bad_input("--energy-source: " + unknown_name("source", *name, names));
+  if (chosen == sources.end())
+    throw bad_input(fmt::format("--energy-source: {} has no source '{}'; it has: {}", device, *name, join(names)));
   if (!chosen->problem) return *chosen;
   throw bad_input(fmt::format("--energy: {} on {} cannot be used: {}{}", chosen->name, device, *chosen->problem,
                               usable.empty() ? "" : ". With --energy-source, these can: " + join(usable)));

@@ -262,7 +262,7 @@ RoundMedians TimedJob::rounds(Basis of) const {
 bool TimedJob::copies_in_run() const { return says(job_->result.in_force, kCopiesInRun); }
 
 std::optional<RoundMedians> TimedJob::totals() const {
-  if (copies_ns_.empty() || long_turns()) return std::nullopt;
+  if (!has_total()) return std::nullopt;
   RoundMedians times = rounds(Basis::latency);
   for (std::size_t process = 0; process < times.size(); ++process) {
     const auto own = copies_ns_.find(process);
@@ -296,7 +296,6 @@ Costs TimedJob::costs() const {
   if (!copies_.writes.empty()) {
     costs.write_inputs_ns = median_ns(copies_.writes);
     costs.read_outputs_ns = median_ns(copies_.reads);
-    if (timed() && !long_turns()) costs.total_ns = *costs.write_inputs_ns + median().value + *costs.read_outputs_ns;
   }
   if (timed()) {
     costs.cpu_ns = static_cast<double>(cpu_time_.count()) / static_cast<double>(distribution_.count());
@@ -318,6 +317,10 @@ void TimedJob::finish() {
   if (timed()) result.latency = latency_of(distribution_, median());
   result.processes = processes_;
   if (timed()) mode().finish(result);
+  if (timed() && has_total()) {
+    const double run_ns = samples().count > 1 ? result.latency->mean_ns : result.latency->median_ns;
+    result.costs->total_ns = *result.costs->write_inputs_ns + run_ns + *result.costs->read_outputs_ns;
+  }
   if (const std::int64_t items = batch_of(result); timed() && items > 1)
     result.costs->items_per_second = static_cast<double>(items) * *result.costs->runs_per_second;
   for (ProcessRecord& process : *result.processes) {

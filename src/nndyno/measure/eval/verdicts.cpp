@@ -4,6 +4,8 @@
 
 #include <cmath>
 
+#include "nndyno/tasks/registry.h"
+
 namespace nndyno {
 namespace {
 
@@ -36,6 +38,9 @@ void apply_gates(Result& result, const LeftOut& left_out, std::optional<double> 
     result.reason =
         "most of the dataset was left out; mend these, or remove them from both the folder and the truth: " +
         left_out.text();
+  } else if ((least || most_drop) && !most_error && cosine_is_blind(result)) {
+    result.reason = fmt::format("{} cannot pass on the cosine of a single number; gate with --max-error",
+                                least ? "--min-accuracy" : "--max-drop");
   } else if (least && (!value || std::isnan(*value))) {
     result.reason = fmt::format("--min-accuracy cannot pass: the truth has no object, so there is no {}", figure);
   } else if (least && *value < *least - kRounding) {
@@ -54,7 +59,7 @@ void apply_gates(Result& result, const LeftOut& left_out, std::optional<double> 
 void mark_pareto_front(std::vector<Result>& results) {
   std::vector<Result*> finished;
   for (Result& result : results) {
-    if (!result.fault && result.latency && headline_of(result)) finished.push_back(&result);
+    if (!result.fault && result.latency && headline_of(result) && !cosine_is_blind(result)) finished.push_back(&result);
   }
   if (finished.size() < 2) return;
   const auto merits = [](const Result* result) {

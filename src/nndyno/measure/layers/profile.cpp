@@ -88,9 +88,24 @@ double mean_of(const std::vector<double>& values) {
   return std::reduce(values.begin(), values.end()) / static_cast<double>(values.size());
 }
 
+// The runs go round `samples`, which differ in cost. Each counts once, and its median guards it against a stall.
+double typical_of(const std::vector<double>& runs, std::size_t samples) {
+  std::vector<std::vector<double>> by_sample(std::min(samples, runs.size()));
+  for (std::size_t run = 0; run < runs.size(); ++run) by_sample[run % samples].push_back(runs[run]);
+  std::vector<double> medians(by_sample.size());
+  std::ranges::transform(by_sample, medians.begin(), [](const std::vector<double>& own) { return median(own); });
+  return mean_of(medians);
+}
+
+std::vector<double> nanoseconds_of(const std::vector<Duration>& runs) {
+  std::vector<double> times(runs.size());
+  std::ranges::transform(runs, times.begin(), [](Duration run) { return static_cast<double>(run.count()); });
+  return times;
+}
+
 // Sums by name, in the order of first appearance. Takes each operator's time from `rest`, which has one for each run.
 std::vector<OperatorCost> operator_costs(const std::vector<OperatorTime>& times, std::int64_t first_run,
-                                         std::vector<double>& rest) {
+                                         std::size_t samples, std::vector<double>& rest) {
   std::vector<OperatorCost> costs;
   std::vector<std::vector<double>> by_run;
   std::map<std::tuple<std::string_view, std::string_view, std::string_view>, std::size_t> places;
@@ -109,7 +124,7 @@ std::vector<OperatorCost> operator_costs(const std::vector<OperatorTime>& times,
   for (std::size_t i = 0; i < costs.size(); ++i) {
     costs[i].calls /= static_cast<double>(rest.size());
     costs[i].mean_ns = mean_of(by_run[i]);
-    costs[i].median_ns = median(std::move(by_run[i]));
+    costs[i].median_ns = typical_of(by_run[i], samples);
   }
   return costs;
 }
@@ -135,13 +150,13 @@ std::vector<OperatorCost> type_costs(const std::vector<OperatorCost>& operators)
 }
 
 // `runs` has our own clock's time for each run after the warm-up, from `first_run` on.
-Profile profile_of(const std::vector<OperatorTime>& times, std::int64_t first_run, const std::vector<Duration>& runs) {
-  std::vector<double> rest(runs.size());
-  std::ranges::transform(runs, rest.begin(), [](Duration run) { return static_cast<double>(run.count()); });
+Profile profile_of(const std::vector<OperatorTime>& times, std::int64_t first_run, const std::vector<Duration>& runs,
+                   std::size_t samples) {
+  std::vector<double> rest = nanoseconds_of(runs);
   Profile profile{.runs = std::ssize(runs), .mean_ns = mean_of(rest)};
-  profile.operators = operator_costs(times, first_run, rest);
+  profile.operators = operator_costs(times, first_run, samples, rest);
   profile.unaccounted_ns = mean_of(rest);
-  profile.median_unaccounted_ns = std::max(median(rest), 0.0);
+  profile.median_unaccounted_ns = std::max(typical_of(rest, samples), 0.0);
   double typical_ns = *profile.median_unaccounted_ns;
   for (const OperatorCost& cost : profile.operators) typical_ns += *cost.median_ns;
   profile.typical_ns = typical_ns;
@@ -193,6 +208,7 @@ Profile measure(Runner& plain, Runner& profiled, const Job& job, std::optional<s
   const Duration one_run =
       std::max<Duration>(plain.steps() > 1 ? Duration(std::llround(median_ns(warm))) : warm.back(), 1ns);
   std::int64_t runs = std::clamp<std::int64_t>(1s / one_run, kWarmupRuns, kMostDefaultRuns);
+  runs = std::max<std::int64_t>(runs, std::min<std::int64_t>(5s / one_run, plain.steps()));
   runs = iterations.value_or(runs > plain.steps() ? runs - runs % plain.steps() : runs);
 
   std::vector<Duration> with;
@@ -207,8 +223,9 @@ Profile measure(Runner& plain, Runner& profiled, const Job& job, std::optional<s
     without.insert(without.end(), plain_runs.begin(), plain_runs.end());
     with.insert(with.end(), profiled_runs.begin(), profiled_runs.end());
   }
-  Profile profile = profile_of(profiled.session().worker().call(protocol::TakeProfile{}), warmup_runs, with);
-  profile.unprofiled_median_ns = median_ns(without);
+  Profile profile =
+      profile_of(profiled.session().worker().call(protocol::TakeProfile{}), warmup_runs, with, plain.steps());
+  profile.unprofiled_median_ns = typical_of(nanoseconds_of(without), plain.steps());
   profile.overhead = median(ratios) - 1;
   return profile;
 }

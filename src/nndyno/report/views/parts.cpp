@@ -161,6 +161,7 @@ void add_problems(Page& page, const Document& document) {
 void add_warnings(Page& page, const Document& document) {
   std::set<std::string> hardware;
   for (const Result& result : document.results) {
+    if (result.status == Status::unsupported) continue;
     if (const auto text = hardware_text(result.in_force)) hardware.insert(place_of(result) + " ran on " + *text + ".");
   }
   for (const std::string& line : hardware) page.emplace_back(Line{line});

@@ -25,11 +25,14 @@ void add_profile(Page& page, const Result& result) {
   const Profile& profile = *result.profile;
   const double whole = whole_ns(profile);
   const double rest = profile.median_unaccounted_ns.value_or(profile.unaccounted_ns);
+  const bool over_several = result.samples && result.samples->used > 1;
   const TimeUnit unit = whole < 1e6 ? TimeUnit{"µs", 1e3} : TimeUnit{"ms", 1e6};
-  page.emplace_back(
-      Line{fmt::format("{}, {} of {}, times in {}", subject_of(result), profile.typical_ns ? "medians" : "mean",
-                       count_text(profile.runs, "run"), unit.name),
-           Tone::heading});
+  page.emplace_back(Line{fmt::format("{}, {} of {}, times in {}", subject_of(result),
+                                     !profile.typical_ns ? "mean"
+                                     : over_several      ? "mean over the samples"
+                                                         : "medians",
+                                     count_text(profile.runs, "run"), unit.name),
+                         Tone::heading});
 
   Table types{{{"type"}, {"ran on"}, {"calls", true}, {"time", true}, {"share", true}}};
   for (const OperatorCost& cost : slowest_first(profile.types)) {
@@ -52,7 +55,7 @@ void add_profile(Page& page, const Result& result) {
                               percent_text(cost_share(cost))});
   }
   page.emplace_back(std::move(operators));
-  page.emplace_back(Line{fmt::format("Profiling changed a run's time by {}{}; without it the median is {} {}.",
+  page.emplace_back(Line{fmt::format("Profiling changed a run's time by {}{}; without it a run takes {} {}.",
                                      profile.overhead >= 0 ? "+" : "", percent_text(profile.overhead),
                                      unit(profile.unprofiled_median_ns), unit.name)});
 }

@@ -10,6 +10,7 @@
 #include "nndyno/metrics/top_k.h"
 #include "nndyno/stats/proportion.h"
 #include "nndyno/tasks/likeness/tally.h"
+#include "nndyno/tasks/registry.h"
 
 namespace nndyno {
 namespace {
@@ -75,6 +76,14 @@ class Agreement final : public LikenessTally {
       evaluation.comparison->flips = flips_;
     }
     evaluation.reading = reading_;
+    if (!single_numbers_.empty()) {
+      if (evaluation.comparison->verdict == AccuracyVerdict::inconclusive) evaluation.comparison->verdict.reset();
+      result.warnings.push_back(
+          {kSingleNumber,
+           fmt::format(
+               "{} is one number, whose cosine shows only its sign; go by relative_error, and gate with --max-error",
+               some_of(single_numbers_))});
+    }
     if (!others_.empty())
       result.warnings.push_back(
           {"unchecked_outputs", "these outputs are indices or text, and were not compared: " + some_of(others_)});
@@ -94,6 +103,7 @@ class Agreement final : public LikenessTally {
       const bool compared = amounts ? holds_amounts(info) : element_size(info.dtype) > 0;
       (compared ? names : others_).push_back(info.name);
       if (compared) compared_.push_back(i);
+      if (compared && amounts && number_count(info) == 1) single_numbers_.push_back(info.name);
       if (compared && !scores_ && !is_complex(info.dtype) && (!amounts || class_count_in(info.shape) > 1)) scores_ = i;
     }
     require(!compared_.empty(), "the first model has no output of numbers");
@@ -101,6 +111,7 @@ class Agreement final : public LikenessTally {
     if (scores_ && amounts)
       reading_ += fmt::format("; agreement and kl take the last axis of {} for classes", theirs[*scores_].info.name);
     one_row_ = amounts;
+    worst_by_error_ = !single_numbers_.empty();
   }
 
   void add_scores(std::int32_t sample, const Scores& theirs, const Scores& ours) {
@@ -137,6 +148,7 @@ class Agreement final : public LikenessTally {
   std::vector<std::size_t> compared_;  // among the first model's outputs
   std::optional<std::size_t> scores_;
   std::vector<std::string> others_;
+  std::vector<std::string> single_numbers_;
   std::string reading_;
   RunningMean agreement_;
   RunningMean kl_;

@@ -67,6 +67,9 @@ class Embeddings final : public LikenessTally {
     const Tensor& output = same ? outputs[*same] : embedding_among(outputs, pooling_.has_value());
     const std::vector<double> reference = vector_of(their_output, their_sample);
     const std::vector<double> vector = vector_of(output, sample);
+    if (reference.size() == 1)
+      throw bad_input(
+          fmt::format("output '{}' is one number, so it is no embedding; try --task agree", output.info.name));
     require_same_shape(sample.index, {.shape = {std::ssize(reference)}},
                        {.name = output.info.name, .shape = {std::ssize(vector)}});
     count(sample.index, vector_likeness(reference, vector), output.info.name);

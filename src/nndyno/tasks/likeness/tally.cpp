@@ -15,7 +15,7 @@ void LikenessTally::count(std::int32_t sample, const VectorLikeness& likeness, c
   }
   cosine_.add(likeness.cosine);
   error_.add(likeness.relative_error);
-  if (likeness.relative_error > 0) worst_.emplace(likeness.cosine, sample);
+  if (likeness.relative_error > 0) worst_.emplace(worst_by_error_ ? -likeness.relative_error : likeness.cosine, sample);
   if (worst_.size() > kWorstKept) worst_.erase(std::prev(worst_.end()));
 }
 
@@ -57,8 +57,9 @@ void LikenessTally::describe(Result& result) const {
     if (high < 1 - kRounding) comparison.verdict = AccuracyVerdict::worse;
   }
   if (worst_.empty()) return;
-  evaluation.worst = {"cosine"};
-  for (const auto& [cosine, sample] : worst_) evaluation.worst->samples.push_back({task_.sample_name(sample), cosine});
+  evaluation.worst = {worst_by_error_ ? "relative_error" : "cosine"};
+  for (const auto& [merit, sample] : worst_)
+    evaluation.worst->samples.push_back({task_.sample_name(sample), worst_by_error_ ? -merit : merit});
 }
 
 bool holds_amounts(const TensorInfo& output) {

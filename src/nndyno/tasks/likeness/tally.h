@@ -22,6 +22,7 @@ class LikenessTally : public Likeness {
   static void record(Result& result, const std::string& key, const RunningMean& mean, Bounds possible);
 
   const Task& task_;
+  bool worst_by_error_ = false;
 
  private:
   RunningMean cosine_;

@@ -1,5 +1,7 @@
 #include "nndyno/worker/timing/steps.h"
 
+#include <algorithm>
+
 #include "nndyno/os/denormals.h"
 #include "nndyno/worker/crash_report.h"
 #include "nndyno/worker/progress.h"
@@ -57,9 +59,17 @@ protocol::CopyTimes Steps::time_copies(std::int64_t runs) {
 
 std::optional<protocol::DenormalTimes> Steps::time_denormals(std::int64_t runs) {
   if (!met_denormals()) return std::nullopt;
+  // Steps of other sizes take other times, so one must then serve for both sides. In a sequence with state none may be
+  // repeated.
+  const auto sizes = [](const Tensor& input) { return input.data.size(); };
+  const bool alike = std::ranges::all_of(steps_, [&](const protocol::Step& step) {
+    return std::ranges::equal(step.inputs, steps_.front().inputs, {}, sizes, sizes);
+  });
+  if (!alike && steps_.front().reset && !std::ranges::all_of(steps_, &protocol::Step::reset)) return std::nullopt;
   protocol::DenormalTimes times{Duration::max(), Duration::max()};
   const auto run = [&](Duration& shortest) {
     count_run();
+    if (!alike) seek(static_cast<std::int64_t>(current_.value_or(0)));
     feed();
     shortest = std::min(shortest, time_of([&] { model_.run(); }));
     report_progress();

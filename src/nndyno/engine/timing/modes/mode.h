@@ -36,6 +36,8 @@ class TimingMode {
     return record.span_ns.value_or(Duration());
   }
   virtual SampleSet samples() const { return {}; }
+  // If so the copies vary too, and the writing is on the clock.
+  virtual bool shapes_vary() const { return false; }
   // Over several samples, the one time that stands for each process.
   virtual RoundMedians process_times() const { return {}; }
   // Latency, unless throughput is what there is to know.

@@ -1,3 +1,5 @@
+#include <fmt/format.h>
+
 #include <algorithm>
 #include <numeric>
 #include <random>
@@ -85,7 +87,7 @@ class SampleTiming final : public TimingMode {
 
   // Some runtimes plan for a new shape when it is written and some when it is run, so both are then on the clock.
   void send(Worker& worker, const protocol::Round& round, std::optional<std::int32_t> cpu) const override {
-    protocol::TimeSequential request{.round = round, .with_writes = new_shapes_.size() > 1};
+    protocol::TimeSequential request{.round = round, .with_writes = shapes_vary()};
     if (!round.warm_up)
       std::tie(request.pause, request.cpu, request.check_every) = std::tie(options_.pause, cpu, options_.check_every);
     worker.send(request);
@@ -133,8 +135,14 @@ class SampleTiming final : public TimingMode {
           SampleRecord{.kind = SampleKind::arrays, .count = std::ssize(tallies_), .used = std::ssize(tallies_)};
     result.samples->used = std::min(result.samples->used, std::ssize(each) * result.samples->batch);
     add_sizes(result);
+    if (!shapes_vary() || each.size() == tallies_.size()) return;
+    result.warnings.push_back(
+        {"untimed_samples", fmt::format("only {} of {} samples of unlike sizes were timed, and the mean and its "
+                                        "interval know nothing of the rest; give more time or iterations",
+                                        each.size(), tallies_.size())});
   }
 
+  bool shapes_vary() const override { return new_shapes_.size() > 1; }
   Duration gap() const override { return options_.pause; }
   SampleSet samples() const override { return {std::ssize(tallies_), options_.all_despite_duration}; }
 
