@@ -1,5 +1,5 @@
 // Preloaded, it makes the system one that tells a process nothing of its memory or energy, as a sandbox may.
-#define _GNU_SOURCE
+#define _GNU_SOURCE  // NOLINT(bugprone-reserved-identifier): glibc's own switch
 #include <errno.h>
 #include <linux/fcntl.h>
 #include <malloc.h>

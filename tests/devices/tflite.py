@@ -1,4 +1,4 @@
-"""The makers' Linux build of TensorFlow Lite, and the stand-ins in tests/adapters/phone.h that add a phone's delegates."""
+"""The makers' Linux build of TensorFlow Lite, and stand-ins in tests/adapters/phone.h for a phone's delegates."""
 
 import functools
 import subprocess

@@ -88,7 +88,7 @@ void read_class_truth(const std::string& input) {
   must(set.labels.size() == set.images.size(), "an image has no label");
   SpeltLabels spelt;
   for (const auto& label : set.labels) spelt.add(label);
-  const ClassTruth truth(std::move(spelt), *options.truth, false, {read_labels(*options.labels), *options.labels}, {});
+  const ClassTruth truth(spelt, *options.truth, false, {read_labels(*options.labels), *options.labels}, {});
   for (std::size_t i = 0; i < set.images.size(); ++i) truth.name(truth.of(i).at(0), 3);
 }
 

@@ -13,7 +13,7 @@ namespace {
 // The little of Vulkan 1.2 that names a device. A struct begins with its tag, and with the next in a chain.
 namespace vk {
 
-enum Kind : std::uint32_t { integrated = 1, discrete = 2, cpu = 4 };
+enum Kind : std::uint32_t { other = 0, integrated = 1, discrete = 2, cpu = 4 };
 
 struct Application {
   std::uint32_t tag = 0;

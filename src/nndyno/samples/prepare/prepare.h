@@ -32,7 +32,7 @@ class TextPreparer {
   // Throws if it finds no tokeniser.
   TextPreparer(const TextOptions& options, const ModelFacts& model);
 
-  Prepared prepare(std::span<const std::string> texts, TensorInfo input) const;
+  Prepared prepare(std::span<const std::string> texts, const TensorInfo& input) const;
   std::int64_t pad_id() const { return tokenizer_->pad_id(); }
   std::string description() const;
 

@@ -39,7 +39,7 @@ TextPreparer::TextPreparer(const TextOptions& options, const ModelFacts& model) 
   tokenizer_ = read_tokenizer(file, model.find_in(place, "tokenizer_config.json"));
 }
 
-Prepared TextPreparer::prepare(std::span<const std::string> texts, TensorInfo input) const {
+Prepared TextPreparer::prepare(std::span<const std::string> texts, const TensorInfo& input) const {
   Shape shape = input.unknown_rank ? Shape{1, kDynamic} : input.shape;
   const std::int64_t room = shape.back();
   std::optional<std::size_t> most = asked_most_ || room >= 0 ? asked_most_ : tokenizer_->max_length();

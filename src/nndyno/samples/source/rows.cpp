@@ -82,7 +82,7 @@ ColumnPtr row_column(const InputFile& file, const CountsSamples& counts_samples)
   if (extension != ".npz") return nullptr;
   auto arrays = named_arrays(file);
   const auto counts = [&](const auto& named) { return counts_samples(named.first, named.second.info.shape); };
-  if (std::ranges::none_of(arrays, [&](const auto& named) { return counts(named) == true; })) return nullptr;
+  if (std::ranges::none_of(arrays, [&](const auto& named) { return counts(named).value_or(false); })) return nullptr;
   for (auto& named : arrays) {
     auto& [input, array] = named;
     if (counts(named) == true) {
