@@ -7,6 +7,7 @@
 #include "nndyno/measure/compare.h"
 #include "nndyno/measure/devices.h"
 #include "nndyno/measure/eval.h"
+#include "nndyno/measure/generate.h"
 #include "nndyno/measure/inspect.h"
 #include "nndyno/measure/layers.h"
 #include "nndyno/measure/runtimes.h"

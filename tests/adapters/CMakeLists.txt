@@ -3,6 +3,16 @@ set_target_properties(adapter_fake PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${PROJECT
 nndyno_self_contained(adapter_fake)
 add_dependencies(test_adapters adapter_fake)
 
+nndyno_adapter(talker talker.cpp)
+set_target_properties(adapter_talker PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests)
+nndyno_self_contained(adapter_talker)
+nndyno_not_hot(adapter_talker)
+add_dependencies(test_adapters adapter_talker)
+
+add_library(mkl_rt SHARED blas.c)
+set_target_properties(mkl_rt PROPERTIES SOVERSION 3 LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests/blas UNITY_BUILD OFF)
+add_dependencies(test_adapters mkl_rt)
+
 nndyno_adapter(example ${PROJECT_SOURCE_DIR}/examples/adapter/doubler.cpp)
 set_target_properties(adapter_example PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests)
 nndyno_self_contained(adapter_example)

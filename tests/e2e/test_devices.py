@@ -19,7 +19,7 @@ from tests.devices.ssh import Link, Sshd, free_port, program
 from tests.devices.tflite import GPU_LIBRARY, LIBRARY, provide_to_stand_ins
 from tests.e2e.harness import BUILD, ONCE, ROOT, fake, process_state, wait_until, warning_codes
 from tests.e2e.servers import serving
-from tests.models import onnx, tflite, vision
+from tests.models import llama, onnx, tflite, vision
 from tests.models.cases import python_outputs
 
 pytestmark = pytest.mark.system
@@ -604,3 +604,11 @@ def test_throughput_sweeps_and_cycles(nndyno, request, any_model, kind, flags):
         assert result["latency"]["count"] == 60
         assert [each["latency"]["count"] for each in result.get("cycle", [])] == ([60, 60] if "cycle" in flags else [])
         assert ("throughput" in result) == ("cycle" not in flags)
+
+
+def test_a_language_model_generates_on_a_board(nndyno, board):
+    llama.lay_out(nndyno)
+    expected = llama.EXPECTED["worded"]
+    flags = ("--prompt", expected["words"], "--new-tokens", 12, "--iterations", 6, "--processes", 3, *board)
+    for result in nndyno.results("generate", "onnx", "growing.onnx", *flags):
+        assert (result["generation"]["tokens"], result["generation"]["count"]) == (expected["tokens"], 6)

@@ -12,7 +12,7 @@ from PIL import Image
 
 from tests.devices.ssh import Sshd
 from tests.e2e.harness import PROGRAM, ROOT
-from tests.models import coco, onnx, text, tflite, vision
+from tests.models import coco, llama, onnx, text, tflite, vision
 from tests.models.cases import PTE
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
@@ -29,6 +29,8 @@ SHORTER = {
     r"--graphs \d+": "--graphs 3",
     r"(nndyno stress)": r"\1 --duration 100ms",
     r"(nndyno bench)(?!.*--iterations)": r"\1 --iterations 6 --processes 3 --warmup 1",
+    r"(nndyno generate)": r"\1 --new-tokens 4 --iterations 1 --warmup 0",
+    r"--depth 0,1024": "--depth 0,16",
     r"(nndyno suite)(?!.*--record)": r"\1 --max-iterations 3",
     r"--preset repeatable": "--preset short",
     r"^for i in 1 2 3 .*;": "for i in 1 2 3;",
@@ -111,11 +113,21 @@ def lay_out(folder):
     (folder / "models_list/a.json").write_text(json.dumps({"models": [entry]}))
 
 
+def lay_out_language_models(nndyno):
+    folder = nndyno.folder
+    llama.lay_out(nndyno, "exports")
+    for name, place in {"fp32": "exports/onnx", "int4": "exports/onnx", "model.gguf": "exports/llama.gguf"}.items():
+        (folder / name).symlink_to(place)
+    (folder / "llama.cpp").symlink_to(llama.LLAMA_CPP)
+    (folder / "article.txt").write_text("the moon makes the tides")
+
+
 def run(commands, nndyno):
     script = "\n".join(commands)
     for pattern, shorter in SHORTER.items():
         script = re.sub(pattern, shorter, script, flags=re.MULTILINE)
     lay_out(nndyno.folder)
+    lay_out_language_models(nndyno)
     done = subprocess.run(
         ["bash", "-xc", PRELUDE + script], cwd=nndyno.folder, env=nndyno.env, capture_output=True, text=True
     )

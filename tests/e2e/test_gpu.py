@@ -9,7 +9,7 @@ import pytest
 from tests.devices import gpu
 from tests.devices.ssh import Sshd
 from tests.e2e.harness import ONCE, warning_codes
-from tests.models import onnx, tflite
+from tests.models import llama, onnx, tflite
 from tests.models.cases import model, python_outputs
 
 pytestmark = pytest.mark.system
@@ -138,3 +138,16 @@ def test_a_plugin_is_sent_over_ssh(nndyno, tmp_path):
         variables = [f"--env={name}={value}" for name, value in gpu.variables().items()]
         assert_ran_on_the_gpu(bench_dense(nndyno, WEBGPU, "--device", sshd.board(tmp_path / "board"), *variables))
     assert len([*(tmp_path / "board").rglob(gpu.PLUGIN.name)]) == 1
+
+
+@pytest.mark.parametrize(
+    ("path", "target", "cache"),
+    [("onnx", WEBGPU, "in_place"), ("growing.onnx", WEBGPU, "fed_back")],
+)
+def test_a_language_model_keeps_its_cache_there(nndyno, path, target, cache):
+    llama.lay_out(nndyno)
+    expected = llama.EXPECTED["worded"]
+    flags = ("--prompt", expected["words"], "--tokenizer", "onnx", "--new-tokens", 12, "--iterations", 1, "--warmup", 1)
+    (result,) = nndyno.results("generate", path, "--on", target, *flags)
+    assert (result["generation"]["tokens"], result["generation"]["cache"]) == (expected["tokens"], cache)
+    assert "unsteady_tokens" not in warning_codes(result)

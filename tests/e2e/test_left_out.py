@@ -99,12 +99,12 @@ def test_links_and_other_formats_in_a_folder(nndyno, any_model, models, tmp_path
     shutil.copy(any_model, tmp_path / "elsewhere/far.onnx")
     for name, target in {"loop": "loop", "up": "..", "here": ".", "linked": "../elsewhere"}.items():
         (models / name).symlink_to(target)
-    for name in ("chat.gguf", "old.onnx.gz", "._first.onnx", "notes.txt"):
+    for name in ("chat.h5", "old.onnx.gz", "._first.onnx", "notes.txt"):
         (models / name).write_text("?")
     document = nndyno.document(command[0], "models", *command[1:])
     assert [each["name"] for each in document["results"]] == ["first", "linked/far"]
     said = messages(document, "passed_over")
-    assert "(2): chat.gguf, old.onnx.gz" in said and "links (3)" in said and "loop" in said
+    assert "(2): chat.h5, old.onnx.gz" in said and "links (3)" in said and "loop" in said
 
     (models / "broken.onnx").symlink_to("broken.onnx")
     (models / "no_weights.xml").write_text(IR)

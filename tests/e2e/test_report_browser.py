@@ -9,7 +9,7 @@ import pytest
 from tests.browser import SETTLED, chromium, show
 from tests.e2e.documents import failed, timed, write
 from tests.e2e.harness import Nndyno, fake
-from tests.models import coco, faults, resnet, vision
+from tests.models import coco, faults, llama, resnet, vision
 from tests.models.vision import BLUE, GREEN, RED
 
 pytestmark = pytest.mark.system
@@ -21,6 +21,14 @@ CHARTS = {
         "Time against the baseline",
         "Time to the first answer",
         "Compiling with and without a cache",
+    ],
+    "generate": [
+        "Decoding",
+        "First token",
+        "Decoding by depth",
+        "First token by depth",
+        "Gap at each position",
+        "Distribution of latency",
     ],
     "compare": ["Change in latency", "Change in load time", "Change in peak memory"],
     "suite": ["Distribution of latency", "Time to the first answer"],
@@ -56,6 +64,8 @@ def pages(tmp_path_factory):
 
     speeds = ("--on", fake("spin=100us"), "--on", fake("spin=400us"))
     run("bench", models[0], *speeds, "--iterations", 50, "--compile-cache")
+    llama.lay_out(nndyno)
+    run("generate", "onnx", "--depth", "0,64", "--prompt-tokens", 8, "--new-tokens", 8, "--iterations", 3)
     run("compare", "bench.json", "bench.json", "--fail-if-slower", "3%")
     run("support", *models, "--on", fake(), "--on", fake("fault=abort", "in=load", "only=poor"), status=3)
     run("suite", *models, "--on", "onnxruntime", "--max-iterations", 20)

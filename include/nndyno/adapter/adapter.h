@@ -149,6 +149,14 @@ typedef struct NndynoOperatorTime {
   int64_t duration_ns;
 } NndynoOperatorTime;
 
+/* An output that becomes an input of the next run, as a language model's cache does. */
+typedef struct NndynoFeedback {
+  size_t struct_size;
+  const char* output;
+  const NndynoTensor* input; /* its name, its type and its shape in the first run, which finds it full of zeros */
+  int32_t in_place;          /* nonzero if both must be one buffer; answer NNDYNO_UNSUPPORTED if they cannot */
+} NndynoFeedback;
+
 /* Where an adapter sends what it has to say. Call it only from the calling thread. */
 typedef struct NndynoSink {
   size_t struct_size;
@@ -199,6 +207,14 @@ typedef struct NndynoAdapter {
   NndynoStatus (*take_profile)(NndynoModel* model, const NndynoSink* sink);
   /* Sends the tensors that the last run computed, in execution order, each with its operator's type as its alias. */
   NndynoStatus (*read_intermediates)(NndynoModel* model, const NndynoSink* sink);
+
+  /* A second handle on one compiled model, in which these outputs stay with the runtime, uncopied, as the next run's
+   * inputs. It lists, writes and reads only the other tensors, and reset gives those their first shapes again. It is
+   * not asked to compile or what is in force. It is unloaded first, and until then `model` is not run. */
+  NndynoStatus (*feed_back)(NndynoModel* model, const NndynoFeedback* const* feedback, size_t count,
+                            NndynoModel** looped, const NndynoSink* sink);
+  /* On such a handle: later calls are of this signature or method. What is fed back goes by name, to all of them. */
+  NndynoStatus (*choose_method)(NndynoModel* model, const char* name, const NndynoSink* sink);
 } NndynoAdapter;
 
 __attribute__((visibility("default"))) const NndynoAdapter* nndyno_adapter(void);

@@ -36,6 +36,12 @@ struct CompileRequest {
   bool observe = false;
 };
 
+struct Feedback {
+  std::string output;
+  TensorInfo input;
+  bool in_place = false;
+};
+
 using Inputs = std::span<const NndynoTensor* const>;
 
 class Model {
@@ -54,6 +60,8 @@ class Model {
   virtual std::unique_ptr<Model> share();
   virtual std::vector<OperatorTime> take_profile();
   virtual void read_intermediates(const NndynoSink& sink);
+  virtual std::unique_ptr<Model> feed_back(const std::vector<Feedback>& feedback);
+  virtual void choose_method(const std::string& name);
 };
 
 // Constructed from its location, a std::string.

@@ -6,7 +6,7 @@
 namespace nndyno {
 
 // `opaque` is a file or a folder that only an adapter can read.
-NNDYNO_ENUM(ModelFormat, tflite, onnx, pte, openvino, ort, opaque)
+NNDYNO_ENUM(ModelFormat, tflite, onnx, pte, openvino, ort, opaque, gguf)
 
 struct ModelFile {
   Path path;

@@ -21,6 +21,15 @@ struct Signature {
 
 using Counts = std::map<std::string, std::int64_t>;
 
+// What a language model's file states besides its tensors.
+struct DecoderFacts {
+  std::optional<std::int64_t> context;                 // the most tokens that it takes
+  std::optional<std::int64_t> cache_bytes;             // of a cache of a fixed size inside it
+  std::optional<std::int64_t> cache_values_per_token;  // of one inside it that grows
+  bool has_tokenizer = false;
+  NNDYNO_FIELDS(context, cache_bytes, cache_values_per_token, has_tokenizer)
+};
+
 // What a model's file says, with no runtime asked.
 struct ModelSummary {
   ModelFormat format = ModelFormat::tflite;
@@ -33,8 +42,9 @@ struct ModelSummary {
   Counts backends;                               // the parts that were compiled ahead of time, by backend
   std::vector<std::string> external_files;       // relative to the model's folder
   std::optional<std::string> product_precision;  // the least that it allows for activations beside integer weights
+  std::optional<DecoderFacts> decoder;
   NNDYNO_FIELDS(format, version, producer, quantized, signatures, operators, weights, backends, external_files,
-                product_precision)
+                product_precision, decoder)
 };
 
 // Decides the format by content, and skips over the weights. Says what is wrong with a file that is not a whole model.

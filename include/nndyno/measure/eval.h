@@ -37,6 +37,7 @@ struct EvalOptions {
   std::optional<int> ignore_label;   // in masks; absent: 255
   std::optional<Pooling> pooling;
   std::optional<double> max_error;
+  std::optional<std::int64_t> window;  // in tokens; absent: 512, or the shortest context
 };
 
 // Measures each model on each target. What goes wrong with one of them is in its result; bad options and a bad

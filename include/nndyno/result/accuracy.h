@@ -9,7 +9,7 @@
 namespace nndyno {
 
 // Of any kind of sample, despite its name.
-NNDYNO_ENUM(VisionTask, classify, detect, segment, agree, embed)
+NNDYNO_ENUM(VisionTask, classify, detect, segment, agree, embed, lm)
 NNDYNO_ENUM(AccuracyVerdict, inconclusive, better, worse)
 
 struct Bounds {

@@ -8,6 +8,7 @@
 #include "nndyno/result/accuracy.h"
 #include "nndyno/result/change.h"
 #include "nndyno/result/energy.h"
+#include "nndyno/result/generation.h"
 #include "nndyno/result/layers.h"
 #include "nndyno/result/samples.h"
 #include "nndyno/result/stress.h"
@@ -100,9 +101,11 @@ struct Result {
   std::optional<std::vector<ShapeRecord>> cycle;
   std::optional<SampleRecord> samples;
   std::optional<Energy> energy;
+  std::optional<Generation> generation;
   NNDYNO_FIELDS(name, target, device, status, reason, fault, warnings, model, runtime, in_force, inputs, outputs,
                 latency, comparison, costs, output_checks, metrics, processes, test, stress, cache, support, offers,
-                summary, dump, culprit, diff, profile, evaluation, change, point, throughput, cycle, samples, energy)
+                summary, dump, culprit, diff, profile, evaluation, change, point, throughput, cycle, samples, energy,
+                generation)
 
   const std::string& model_name() const { return point ? point->model : name; }
 

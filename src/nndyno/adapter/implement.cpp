@@ -51,6 +51,15 @@ CompileRequest request_of(const NndynoCompile& compile) {
   return request;
 }
 
+std::vector<Feedback> feedback_of(std::span<const NndynoFeedback* const> given) {
+  std::vector<Feedback> all;
+  for (const NndynoFeedback* each : given) {
+    const NndynoFeedback whole = widened(each);
+    all.push_back({whole.output, info_of(widened(whole.input)), whole.in_place != 0});
+  }
+  return all;
+}
+
 constexpr NndynoAdapter kTable{
     .struct_size = sizeof(NndynoAdapter),
     .version = NNDYNO_ADAPTER_VERSION,
@@ -96,6 +105,13 @@ constexpr NndynoAdapter kTable{
         [](NndynoModel* model, const NndynoSink* sink) {
           return guarded(sink, [&] { self(model).read_intermediates(*sink); });
         },
+    .feed_back =
+        [](NndynoModel* model, const NndynoFeedback* const* feedback, std::size_t count, NndynoModel** looped,
+           const NndynoSink* sink) {
+          return guarded(sink, [&] { *looped = handle(self(model).feed_back(feedback_of({feedback, count}))); });
+        },
+    .choose_method = [](NndynoModel* model, const char* name,
+                        const NndynoSink* sink) { return guarded(sink, [&] { self(model).choose_method(name); }); },
 };
 
 template <class Parse>
@@ -142,6 +158,10 @@ Settings LoadRequest::under(std::string_view prefix) const {
 std::unique_ptr<Model> Model::share() { throw lacks("share a compiled model between threads"); }
 std::vector<OperatorTime> Model::take_profile() { throw lacks("time its operators"); }
 void Model::read_intermediates(const NndynoSink& /*sink*/) { throw lacks("show intermediate tensors"); }
+std::unique_ptr<Model> Model::feed_back(const std::vector<Feedback>& /*feedback*/) {
+  throw lacks("feed a model's cache back to it");
+}
+void Model::choose_method(const std::string& /*name*/) { throw lacks("run several signatures of one model"); }
 
 const NndynoAdapter* function_table(OpenRuntime open) {
   open_runtime = open;

@@ -220,6 +220,16 @@ Flag layers_flag(WatchOptions& options) {
   return {"--layers", "REGEX", "only the tensors in whose names this is found", into(options.layers)};
 }
 
+Flag variation_flag(std::string name, std::string help, std::vector<Variation>& variations) {
+  const auto add = [&variations](const std::string& text) {
+    const auto equals = text.find('=');
+    Variation& variation = variations.emplace_back(Variation{std::string(trim(text.substr(0, equals)))});
+    if (equals == std::string::npos) return;
+    for (const std::string& value : split(text.substr(equals + 1), ',')) variation.values.emplace_back(trim(value));
+  };
+  return {std::move(name), "KEY=A,B...", std::move(help), add, true};
+}
+
 FlagGroup timing_flags(TimingOptions& options) {
   const auto set_warmup = [&options](const std::string& text) {
     if (parse_integer(text)) {

@@ -5,6 +5,7 @@
 #include "nndyno/core/wording.h"
 #include "nndyno/device/options.h"
 #include "nndyno/device/target.h"
+#include "nndyno/measure/bench.h"
 #include "nndyno/measure/layers.h"
 #include "nndyno/measure/setup/input_options.h"
 #include "nndyno/measure/timing/options.h"
@@ -45,6 +46,7 @@ Flag with_choices(Flag flag) {
 Flag switch_flag(std::string name, std::string help, bool& member);
 Flag list_flag(const std::string& name, std::string help,
                std::vector<std::string>& member);  // one or more positional values
+Flag variation_flag(std::string name, std::string help, std::vector<Variation>& variations);
 Flag layers_flag(WatchOptions& options);
 Flag target_flag(std::vector<Target>& targets);
 

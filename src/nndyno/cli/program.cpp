@@ -19,6 +19,7 @@ int run_program(int argc, char** argv) {
         .examples = {"nndyno bench hf:Xenova/all-MiniLM-L6-v2/onnx/model_quantized.onnx", "nndyno bench --help"},
         .subcommands = {
             bench_command(),
+            generate_command(),
             compare_command(),
             suite_command(),
             merge_command(),

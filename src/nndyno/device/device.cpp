@@ -13,6 +13,7 @@
 #include "nndyno/store/catalogue.h"
 #include "nndyno/store/home.h"
 #include "nndyno/store/installation.h"
+#include "nndyno/store/own_build.h"
 #include "nndyno/store/runtimes.h"
 #include "nndyno/store/sha256.h"
 #include "nndyno/store/wheel_index.h"
@@ -38,6 +39,20 @@ std::optional<Path> library_folder(const Target& target, const Path& folder) {
                               join(known.libraries, " or "), known.name));
 }
 
+bool has_own_build(const Target& target) {
+  const auto known = std::ranges::find(known_runtimes(), target.runtime, &KnownRuntime::name);
+  return known != known_runtimes().end() && known->own_build();
+}
+
+// With the user's chosen build and an adapter that fits it, where the runtime needs those.
+Target with_own_build(Target target, const Platform& platform, const Observer& observer) {
+  if (!has_own_build(target) || target.version) return target;
+  if (const auto chosen = chosen_build({target.runtime, std::nullopt, platform}); chosen && !target.path)
+    target.path = chosen->folder;
+  if (target.path && !target.adapter) target.adapter = adapter_for_build(*target.path, platform, observer);
+  return target;
+}
+
 // Not the files that a runtime writes, such as a cache.
 std::vector<Path> files_named_by(const Target& target) {
   std::vector<Path> files;
@@ -46,7 +61,12 @@ std::vector<Path> files_named_by(const Target& target) {
     const auto libraries = library_folder(target, *target.path);
     const FileSet file_set = libraries ? runtime_files(*target.path, {*libraries}) : files_in(*target.path);
     for (const std::string& name : file_set.names) {
-      if (is_library(name)) files.push_back(file_set.folder / name);
+      // An installed llama.cpp may lie among gigabytes of other libraries, and each of its own has three names.
+      const bool foreign =
+          has_own_build(target) &&
+          ((name.find("libllama.") == std::string::npos && name.find("libggml") == std::string::npos) ||
+           fs::is_symlink(file_set.folder / name));
+      if (is_library(name) && !foreign) files.push_back(file_set.folder / name);
     }
   } else if (target.path && fs::exists(*target.path)) {
     files.emplace_back(*target.path);
@@ -178,14 +198,15 @@ const KnownPlugin* Device::plugin_of(const Target& target) const {
   return plugin_for(target.runtime, target.accelerator.value_or(""));
 }
 
-Device::Provision& Device::provision(const Target& target) {
-  const KnownPlugin* plugin = plugin_of(target);
-  const std::string key = target_text({.runtime = plugin != nullptr ? plugin->wheel.name : target.runtime,
-                                       .version = target.version,
-                                       .path = target.path,
-                                       .adapter = target.adapter});
+Device::Provision& Device::provision(const Target& asked) {
+  const KnownPlugin* plugin = plugin_of(asked);
+  const std::string key = target_text({.runtime = plugin != nullptr ? plugin->wheel.name : asked.runtime,
+                                       .version = asked.version,
+                                       .path = asked.path,
+                                       .adapter = asked.adapter});
   if (const auto found = provisions_.find(key); found != provisions_.end()) return found->second;
 
+  const Target target = with_own_build(asked, platform(), observer());
   Provision provided;
   if (!target.adapter) {
     const KnownRuntime& known = known_runtime(target.runtime);

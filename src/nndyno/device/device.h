@@ -81,7 +81,7 @@ class Device {
     std::optional<RuntimeInfo> description;
   };
 
-  Provision& provision(const Target& target);
+  Provision& provision(const Target& asked);
   const KnownPlugin* plugin_of(const Target& target) const;
   void install_runtime(Provision& provided, const Target& target);
   void place_plugin(Provision& provided, const KnownPlugin& plugin, const Path& folder);

@@ -24,9 +24,9 @@ std::optional<Path> claimed_model(const Path& file, const Path& folder, const Cl
 
 // One that is hidden, packed, or in a format that nndyno does not run. macOS leaves a ._NAME beside each file.
 bool may_be_meant(const Path& file) {
-  static const std::set<std::string> kExtensions{".ckpt",  ".dlc",  ".engine",      ".gguf", ".h5",
-                                                 ".keras", ".lite", ".mlmodel",     ".pt",   ".pt2",
-                                                 ".pth",   ".tfl",  ".safetensors", ".task"};
+  static const std::set<std::string> kExtensions{".ckpt", ".dlc",         ".engine", ".h5",  ".keras",
+                                                 ".lite", ".mlmodel",     ".pt",     ".pt2", ".pth",
+                                                 ".tfl",  ".safetensors", ".task"};
   if (file.filename().string().starts_with("._")) return false;
   const std::string extension = lowercase(file.extension().string());
   const Path plain = extension == ".gz" || extension == ".zip" ? file.stem() : file.filename();

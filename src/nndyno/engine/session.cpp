@@ -148,6 +148,12 @@ const InForce& Session::explain() {
          fmt::format("{} is software that runs on the CPU, so its times say nothing of real hardware",
                      says(result.in_force, kHardware) ? in_force.settings.at(kHardware) : in_force.accelerator)});
   }
+  if (const auto unused = in_force.settings.find("unused_instructions"); unused != in_force.settings.end()) {
+    result.warnings.push_back({"unused_instructions",
+                               fmt::format("this build of {} does not use {}, which this CPU has, so it may be several "
+                                           "times slower than one built for it",
+                                           named.runtime, unused->second)});
+  }
   if (named.fp16 && in_force.precision == "float32") {
     result.warnings.push_back({"fp16_unused", "fp16 was allowed, but this accelerator computed in float32"});
   }

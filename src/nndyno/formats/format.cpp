@@ -23,7 +23,6 @@ constexpr std::array kOtherFiles{
     OtherFile{257, "ustar", "a tar archive; unpack it"},
     OtherFile{0, "\xFF\xFE", "text in UTF-16; if it is an OpenVINO model, save it as UTF-8"},
     OtherFile{0, "\xFE\xFF", "text in UTF-16; if it is an OpenVINO model, save it as UTF-8"},
-    OtherFile{0, "GGUF", "a GGUF file, which none of the runtimes here loads"},
     OtherFile{0, "\x80\x02\x8a", "a PyTorch checkpoint; export it to .pte or .onnx"},
     OtherFile{0, "\x93NUMPY", "a NumPy array, not a model; give it with --input"},
     OtherFile{4, "FT01", "an ExecuTorch weight file (.ptd); name the .pte that uses it"},

@@ -7,6 +7,7 @@
 #include "nndyno/core/runtime.h"
 #include "nndyno/core/tensor.h"
 #include "nndyno/os/energy_source.h"
+#include "nndyno/protocol/decoder.h"
 
 namespace nndyno::protocol {
 
@@ -326,6 +327,58 @@ struct Unload {
   NNDYNO_FIELDS()
 };
 
+struct DecoderStarted {
+  Duration time{};
+  bool in_place = false;
+  NNDYNO_FIELDS(time, in_place)
+};
+
+// From now on the model is driven as a language model.
+struct StartDecoder {
+  using Reply = DecoderStarted;
+  static constexpr std::string_view kPhase = "compile";
+  Decoder decoder;
+  NNDYNO_FIELDS(decoder)
+};
+
+// Gives it tokens, and answers with a row of logits for each.
+struct ReadLogits {
+  using Reply = Tensor;
+  static constexpr std::string_view kPhase = kRunPhase;
+  std::vector<std::int64_t> tokens;
+  bool restart = false;
+  NNDYNO_FIELDS(tokens, restart)
+};
+
+// Leaves only `history` in the cache, ready for the prompt. Each call to one worker has the same tokens.
+struct BeginGeneration {
+  using Reply = Done;
+  static constexpr std::string_view kPhase = kRunPhase;
+  std::vector<std::int64_t> history;
+  std::vector<std::int64_t> prompt;
+  std::vector<std::int64_t> forced;  // if any, they follow the prompt in place of the tokens that are chosen
+  bool warm_up = false;              // its memory is metered
+  bool spoil_prefix = true;  // an untimed token first, since a runtime may skip what it remembers of the last prompt
+  Duration pause{};
+  NNDYNO_FIELDS(history, prompt, forced, warm_up, spoil_prefix, pause)
+};
+
+// Chooses the next `most_runs` tokens. A sample runs from the last token, or from the prompt, to the next.
+struct TimeTokens {
+  using Reply = RoundTimes;
+  static constexpr std::string_view kPhase = kRunPhase;
+  Round round;
+  std::optional<std::int32_t> cpu;
+  NNDYNO_FIELDS(round, cpu)
+};
+
+// Those of this generation so far.
+struct ReadTokens {
+  using Reply = std::vector<std::int64_t>;
+  static constexpr std::string_view kPhase = "read";
+  NNDYNO_FIELDS()
+};
+
 // One sequence of runs, and what a quiet worker made of each.
 struct Case {
   std::vector<Step> steps;
@@ -339,7 +392,8 @@ struct StressJob {
   Compile compile;
   std::vector<Case> cases;
   std::vector<TensorInfo> declared;  // the inputs, with the dimensions that may vary left dynamic
-  NNDYNO_FIELDS(load, compile, cases, declared)
+  std::optional<Decoder> decoder;    // with it, a step's one input is the tokens of a whole generation
+  NNDYNO_FIELDS(load, compile, cases, declared, decoder)
 };
 
 // The quiet run. It fills in what is expected, and drops the resets that the model does not need.
@@ -405,6 +459,7 @@ struct Solo {
 using Requests =
     std::tuple<Greet, Probe, Open, Load, Compile, Explain, Infer, Bind, TimeSequential, TimeCycling, TimeConcurrent,
                TimeAtRate, NextPart, TimeCopies, ReadOutputs, ReadIntermediates, TakeProfile, ReadMemory, Unload,
-               QuietRun, Stress, ReadStatus, StartRequestThreads, TimeDenormals, ListEnergySources, ReadEnergy>;
+               QuietRun, Stress, ReadStatus, StartRequestThreads, TimeDenormals, ListEnergySources, ReadEnergy,
+               StartDecoder, ReadLogits, BeginGeneration, TimeTokens, ReadTokens>;
 
 }  // namespace nndyno::protocol

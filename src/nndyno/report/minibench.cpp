@@ -1,6 +1,7 @@
 #include "nndyno/report/minibench.h"
 
 #include <algorithm>
+#include <numeric>
 
 #include "nndyno/core/text.h"
 #include "nndyno/result/fields_json.h"
@@ -66,9 +67,18 @@ std::string to_minibench_json(const Document& document) {
                            {"totalMem", machine.memory_bytes},
                            {"availMem", machine.available_memory_bytes}}}});
     };
-    if (result.latency) add("avg_inference_latency(ms)", result.latency->mean_ns / 1e6);
-    if (result.latency) add("trimmean_inference_latency(ms)", trimmed_mean_ns(*result.latency) / 1e6);
-    if (result.costs) add("model_load_time(ms)", (result.costs->load_ns + result.costs->compile_ns) / 1e6);
+    if (const auto& generation = result.generation) {
+      add("generate_time(ms)",
+          std::reduce(generation->gaps_ns.begin(), generation->gaps_ns.end(), generation->first_token_ns) / 1e6);
+      if (generation->decode_tokens_per_s) add("token_per_sec", *generation->decode_tokens_per_s);
+    } else if (result.latency) {
+      add("avg_inference_latency(ms)", result.latency->mean_ns / 1e6);
+      add("trimmean_inference_latency(ms)", trimmed_mean_ns(*result.latency) / 1e6);
+    }
+    if (result.costs) {
+      add(result.generation ? "llm_model_load_time(ms)" : "model_load_time(ms)",
+          (result.costs->load_ns + result.costs->compile_ns) / 1e6);
+    }
     add("load_status", static_cast<double>(load_status(result)));
     if (result.costs && result.costs->memory) {
       add("ram_pss_usage(mb)", static_cast<double>(result.costs->memory->added_bytes) / (1 << 20));

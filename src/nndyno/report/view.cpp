@@ -24,6 +24,7 @@ const std::map<std::string, View>& all_views() {
       {"diff", {diff_page, diff_table, diff_answer}},
       {"dump", {dump_page, dump_table}},
       {"eval", {eval_page, eval_table, eval_answer}},
+      {"generate", {generate_page, generate_table, generate_answer}},
       {"inspect", {inspect_page, inspect_table}},
       {"profile", {profile_page, profile_table, profile_answer}},
       {"runtimes", {runtimes_page, runtimes_table}},

@@ -49,6 +49,8 @@ void add_part(Document& whole, Document part) {
   const std::int64_t shift = std::ssize(whole.results);
   for (Result& result : part.results) {
     if (result.comparison) result.comparison->baseline += shift;
+    if (result.generation && result.generation->first_token_comparison)
+      result.generation->first_token_comparison->baseline += shift;
     whole.results.push_back(std::move(result));
   }
   if (!part.speedups) return;

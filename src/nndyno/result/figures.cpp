@@ -190,6 +190,58 @@ std::vector<Figure> all_figures() {
   // clang-format on
 }
 
+// A generation keeps its figures' intervals together, by their keys.
+void add_with_interval(std::vector<Figure>& table, Figure figure) {
+  const std::string key = figure.key;
+  figure.interval = {key + "_low", key + "_high"};
+  table.push_back(figure);
+  for (const auto& [name, end] : {std::pair(key + "_low", &Bounds::low), std::pair(key + "_high", &Bounds::high)}) {
+    const auto read = [key, end = end](const Result& result) {
+      const bool known = result.generation && result.generation->intervals.contains(key);
+      return known ? std::optional(result.generation->intervals.at(key).*end) : std::nullopt;
+    };
+    table.push_back(
+        {.key = name, .unit = figure.unit, .better = figure.better, .section = figure.section, .read = read});
+  }
+}
+
+std::vector<Figure> with_language_figures(std::vector<Figure> table) {
+  using enum Unit;
+  using enum Better;
+  const auto figure = [](const std::string& key, Unit unit, const char* title, const char* description, auto value) {
+    return Figure{key,
+                  unit,
+                  unit == per_second ? higher : lower,
+                  Section::generation,
+                  title,
+                  description,
+                  "Generation." + key,
+                  member(&Result::generation, value)};
+  };
+  Figure first =
+      figure("first_token_ns", nanoseconds, "first token",
+             "The median time from the prompt's ids to the first token chosen.", &Generation::first_token_ns);
+  first.tracking = Tracking{"first token", "faster", "slower", Quantity::metric, "", "", Quantity::latency, true};
+  add_with_interval(table, first);
+  add_with_interval(table, figure("prefill_tokens_per_s", per_second, "prefill/s",
+                                  "The prompt's tokens over that time.", &Generation::prefill_tokens_per_s));
+  add_with_interval(table, figure("decode_tokens_per_s", per_second, "decode/s",
+                                  "One over the median gap between tokens.", &Generation::decode_tokens_per_s));
+  add_with_interval(
+      table, figure("gap_p90_ns", nanoseconds, "p90 gap",
+                    "The geometric mean of each process's 90th percentile, from 10 gaps up.", &Generation::gap_p90_ns));
+  add_with_interval(table,
+                    figure("load_time_ns", nanoseconds, "load",
+                           "Loading and compiling: the geometric mean over the processes.", &Generation::load_time_ns));
+  add_with_interval(
+      table, figure("peak_memory_bytes", bytes, "peak memory", "The most that loading and generating added, likewise.",
+                    &Generation::peak_memory_bytes));
+  table.push_back(figure("kv_cache_bytes", bytes, "", "The cache at its fullest, where the file or the runtime tells.",
+                         &Generation::kv_cache_bytes));
+  table.push_back({.key = "perplexity", .section = Section::none, .tracking = Tracking{"perplexity"}});
+  return table;
+}
+
 }  // namespace
 
 std::optional<double> Figure::of(const Result& result) const {
@@ -205,7 +257,7 @@ std::string key_of(const FigureChange& change) { return change.metric.value_or(s
 bool Figure::describes(const FigureChange& change) const { return key_of(change) == key; }
 
 std::vector<Figure>& figure_table() {
-  static std::vector<Figure> table = all_figures();
+  static std::vector<Figure> table = with_language_figures(all_figures());
   return table;
 }
 

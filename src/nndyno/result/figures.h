@@ -11,7 +11,7 @@ NNDYNO_ENUM(Unit, number, count, nanoseconds, bytes, per_second, share, joules, 
 NNDYNO_ENUM(Better, lower, higher, neither)
 
 // The table in which a figure stands. Those of the first two are always shown, and any other where a result has it.
-enum class Section { latency, costs, cache, throughput, samples, device, energy, total, metrics, none };
+enum class Section { latency, costs, cache, throughput, samples, device, energy, total, generation, metrics, none };
 
 // How `compare` follows a figure.
 struct Tracking {

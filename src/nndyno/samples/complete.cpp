@@ -17,7 +17,7 @@ constexpr std::int64_t kUsualSampleRate = 16000;
 
 class Completion {
  public:
-  Completion(Slots slots, const Generation& generation) : slots_(std::move(slots)), generation_(generation) {}
+  Completion(Slots slots, const InputHints& hints) : slots_(std::move(slots)), hints_(hints) {}
 
   Inputs run() && {
     slots_.share_dimensions();
@@ -126,7 +126,7 @@ class Completion {
   std::optional<std::vector<double>> derived_row(const Slot& slot) const {
     const Role role = role_of(slot.info);
     const auto filled = [](std::int64_t value) { return std::vector{static_cast<double>(value)}; };
-    if (role == Role::sample_rate && generation_.sample_rate) return filled(*generation_.sample_rate);
+    if (role == Role::sample_rate && hints_.sample_rate) return filled(*hints_.sample_rate);
     const Slot* data = described_by(slot);
     if (data == nullptr || role == Role::data || role == Role::sample_rate) return std::nullopt;
     const std::int64_t padded = time_of(*data);
@@ -145,7 +145,7 @@ class Completion {
 
   std::optional<std::string> usual_fill(const TensorInfo& info) const {
     if (role_of(info) == Role::sample_rate && element_size(info.dtype) > 1) return std::to_string(kUsualSampleRate);
-    const bool divisor = generation_.divisors.contains(info.name) || generation_.divisors.contains(info.alias);
+    const bool divisor = hints_.divisors.contains(info.name) || hints_.divisors.contains(info.alias);
     if (is_setting(info) && (divisor || is_named(info, {"scale", "speed", "temperature", "divisor"}))) return "1";
     return divisor && is_integer(info.dtype) && !info.quantization ? std::optional<std::string>("1..9") : std::nullopt;
   }
@@ -155,7 +155,7 @@ class Completion {
     if (const auto row = slot.fill ? std::nullopt : derived_row(slot)) return repeated_row(info, *row);
     inputs_.generated.push_back(info.name);
     if (!slot.fill) inputs_.guessed.push_back(info.name);
-    return generate_tensor(info, generation_.seed * 1000003 + place_of(slot), slot.fill ? slot.fill : usual_fill(info));
+    return generate_tensor(info, hints_.seed * 1000003 + place_of(slot), slot.fill ? slot.fill : usual_fill(info));
   }
 
   // Beside a sample any guess matters. Among generated inputs a setting does, if there is something for it to steer.
@@ -182,7 +182,7 @@ class Completion {
   }
 
   Slots slots_;
-  const Generation& generation_;
+  const InputHints& hints_;
   Inputs inputs_;
   std::vector<std::string> default_dims_;
   std::vector<std::string> default_shapes_;
@@ -190,8 +190,8 @@ class Completion {
 
 }  // namespace
 
-Inputs complete_inputs(Slots slots, const Generation& generation) {
-  return Completion(std::move(slots), generation).run();
+Inputs complete_inputs(Slots slots, const InputHints& hints) {
+  return Completion(std::move(slots), hints).run();
 }
 
 }  // namespace nndyno

@@ -5,13 +5,13 @@
 
 namespace nndyno {
 
-struct Generation {
+struct InputHints {
   std::uint64_t seed = 0;
   const std::set<std::string>& divisors;
   std::optional<std::int64_t> sample_rate;  // of the audio that was given
 };
 
 // Makes up the inputs that have no sample, so that they suit each other and those that have one.
-Inputs complete_inputs(Slots slots, const Generation& generation);
+Inputs complete_inputs(Slots slots, const InputHints& hints);
 
 }  // namespace nndyno

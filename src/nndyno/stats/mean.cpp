@@ -29,4 +29,21 @@ std::vector<double> RunningMean::without_each_group() const {
   return means;
 }
 
+void GroupedMean::add(double sum, double count) {
+  ++groups_;
+  sum_ += sum;
+  count_ += count;
+  sum_squares_ += sum * sum;
+  count_squares_ += count * count;
+  products_ += sum * count;
+}
+
+Estimate GroupedMean::estimate() const {
+  const double mean = sum_ / count_;
+  if (groups_ < 3 || !std::isfinite(mean)) return {mean, std::nullopt};
+  const double residuals = std::max(sum_squares_ - 2 * mean * products_ + mean * mean * count_squares_, 0.0);
+  const double reach = t_factor(groups_ - 1) * std::sqrt(residuals * groups_ / (groups_ - 1)) / count_;
+  return {mean, Interval{mean - reach, mean + reach}};
+}
+
 }  // namespace nndyno

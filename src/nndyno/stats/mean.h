@@ -27,4 +27,21 @@ class RunningMean {
   std::array<double, kGroups> sums_{};
 };
 
+// The mean of values that come in independent groups, of any sizes.
+class GroupedMean {
+ public:
+  void add(double sum, double count);
+
+  // With Student's interval for a ratio of sums, from three groups up.
+  Estimate estimate() const;
+
+ private:
+  double groups_ = 0;
+  double sum_ = 0;
+  double count_ = 0;
+  double sum_squares_ = 0;
+  double count_squares_ = 0;
+  double products_ = 0;
+};
+
 }  // namespace nndyno

@@ -56,6 +56,7 @@ std::span<const KnownRuntime> known_runtimes() {
       {"onnxruntime", "onnxruntime", "1.32.0", false, {"libonnxruntime.so"}, {"onnx", "ort"}, archive},
       {"openvino", "openvino", "2026.5.1", false, {"libopenvino_c.so"}, {"openvino", "onnx", "tflite"}},
       {"tflite", "litert-lm-api", "0.18.1", false, classic, {"tflite"}, wheel, true},
+      {"llama.cpp", "", "own", false, {"libllama.so"}, {"gguf"}, archive, true},
   };
   return runtimes;
 }
@@ -69,6 +70,11 @@ std::vector<KnownRuntime> default_runtimes(const Platform& platform) {
 }
 
 std::optional<std::string> why_not_installable(const KnownRuntime& runtime, const Platform& platform) {
+  if (runtime.own_build()) {
+    return fmt::format(
+        "{0} has no build from its makers; name yours once with `nndyno runtimes install {0}@DIR`, or as --on {0}@DIR",
+        runtime.name);
+  }
   if (!platform.android() || runtime.android == AndroidBuild::wheel) return std::nullopt;
   if (runtime.android == AndroidBuild::none) return "nndyno does not run " + runtime.name + " on Android";
   return fmt::format("{0} has no wheel for Android; give its makers' .aar or library, as in --on {0}@{0}.aar",

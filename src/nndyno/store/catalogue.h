@@ -28,6 +28,9 @@ struct KnownRuntime {
   AndroidBuild android = AndroidBuild::none;
   bool superseded = false;                // on Linux it is used only when it is named
   std::vector<Requirement> requirements;  // more wheels, which are unpacked with its own
+
+  // Its makers publish no build, so the user names one. See own_build.h.
+  bool own_build() const { return package.empty(); }
 };
 
 // Accelerators that their runtime's usual wheel lacks.

@@ -19,6 +19,10 @@ void receive_tensor(void* context, const NndynoTensor* sent) {
     return;
   }
   if (enough_bytes == 0) return;
+  if (inbox.reader) {
+    enough_bytes = 0;
+    return inbox.reader(widened(sent));
+  }
   if (inbox.tensor_count == inbox.tensors.size()) inbox.tensors.emplace_back();
   Tensor& tensor = inbox.tensors[inbox.tensor_count++];
   const NndynoTensor whole = widened(sent);
@@ -101,14 +105,40 @@ LoadedModel::LoadedModel(const LoadedRuntime& runtime, const protocol::Load& loa
   inbox_.check(table_.load(runtime.handle_, &request, &handle_, inbox_.sink()));
 }
 
-LoadedModel::LoadedModel(LoadedModel* original) : table_(original->table_) {
-  if (table_.share == nullptr) throw Error(ErrorKind::unsupported, "this adapter cannot share a model");
-  inbox_.check(table_.share(original->handle_, &handle_, inbox_.sink()));
-}
-
 LoadedModel::~LoadedModel() { table_.unload(handle_); }
 
-std::unique_ptr<LoadedModel> LoadedModel::share() { return std::unique_ptr<LoadedModel>(new LoadedModel(this)); }
+std::unique_ptr<LoadedModel> LoadedModel::share() {
+  if (table_.share == nullptr) throw Error(ErrorKind::unsupported, "this adapter cannot share a model");
+  NndynoModel* other = nullptr;
+  inbox_.check(table_.share(handle_, &other, inbox_.sink()));
+  return std::unique_ptr<LoadedModel>(new LoadedModel(table_, other));
+}
+
+std::unique_ptr<LoadedModel> LoadedModel::feed_back(const std::vector<protocol::CacheTensor>& cache, bool in_place) {
+  if (table_.feed_back == nullptr)
+    throw Error(ErrorKind::unsupported, "this adapter cannot feed a model's cache back to it");
+  std::vector<TensorInfo> inputs;
+  for (const protocol::CacheTensor& each : cache) {
+    inputs.push_back(each.input);
+    if (in_place) inputs.back().shape = each.in_place.value();
+  }
+  const adapter::TensorViews views(inputs);
+  std::vector<NndynoFeedback> feedback(cache.size());
+  std::vector<const NndynoFeedback*> pointers(cache.size());
+  for (std::size_t i = 0; i < cache.size(); ++i) {
+    feedback[i] = {sizeof(NndynoFeedback), cache[i].output.c_str(), views.data()[i], in_place ? 1 : 0};
+    pointers[i] = &feedback[i];
+  }
+  NndynoModel* looped = nullptr;
+  inbox_.check(table_.feed_back(handle_, pointers.data(), pointers.size(), &looped, inbox_.sink()));
+  return std::unique_ptr<LoadedModel>(new LoadedModel(table_, looped));
+}
+
+void LoadedModel::choose_method(const std::string& name) {
+  if (table_.choose_method == nullptr)
+    throw Error(ErrorKind::unsupported, "this adapter cannot run several signatures of one model");
+  inbox_.check(table_.choose_method(handle_, name.c_str(), inbox_.sink()));
+}
 
 void LoadedModel::compile(const protocol::Compile& compile) {
   const adapter::TensorViews inputs(compile.inputs);
@@ -139,6 +169,14 @@ const std::vector<Tensor>& LoadedModel::read_outputs(protocol::ReadOutputs wante
                                        std::to_string(listed_outputs_) + " outputs that it listed");
   }
   return outputs;
+}
+
+void LoadedModel::look_at_output(std::size_t index, std::function<void(const NndynoTensor&)> reader) {
+  inbox_.wanted = {index};
+  inbox_.reader = std::move(reader);
+  const NndynoStatus status = table_.read_outputs(handle_, inbox_.sink());
+  inbox_.reader = nullptr;
+  inbox_.check(status);
 }
 
 void LoadedModel::reset() {

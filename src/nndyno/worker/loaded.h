@@ -1,6 +1,7 @@
 // The caller's side of adapter/adapter.h. A status other than NNDYNO_OK is thrown as an Error.
 #pragma once
 
+#include <functional>
 #include <memory>
 
 #include "nndyno/adapter/marshal.h"
@@ -26,9 +27,10 @@ class Inbox {
   InForce in_force;
   std::vector<OperatorTime> times;
   std::vector<Tensor> tensors;
-  std::size_t tensor_count = 0;  // tensors beyond it are old, and kept for their buffers
-  std::size_t sent_count = 0;    // with those that were not wanted
-  protocol::ReadOutputs wanted;  // what is left of it
+  std::size_t tensor_count = 0;                     // tensors beyond it are old, and kept for their buffers
+  std::size_t sent_count = 0;                       // with those that were not wanted
+  protocol::ReadOutputs wanted;                     // what is left of it
+  std::function<void(const NndynoTensor&)> reader;  // takes the one wanted tensor, in place of `tensors`
 
  private:
   [[noreturn]] void fail(NndynoStatus status);
@@ -62,6 +64,10 @@ class LoadedModel {
   // A second handle on this compiled model, for another thread. It must not outlive this one.
   std::unique_ptr<LoadedModel> share();
 
+  // The same, with the cache kept by the runtime.
+  std::unique_ptr<LoadedModel> feed_back(const std::vector<protocol::CacheTensor>& cache, bool in_place);
+  void choose_method(const std::string& name);
+
   void compile(const protocol::Compile& compile);
   InForce in_force();
   std::vector<TensorInfo> inputs() { return infos_of(tensors_from(table_.list_inputs)); }
@@ -74,6 +80,8 @@ class LoadedModel {
 
   // Valid until the next call, which reuses the buffers.
   const std::vector<Tensor>& read_outputs(protocol::ReadOutputs wanted = {});
+  // Shows one output where it lies, if the adapter sends it. `reader` must not throw.
+  void look_at_output(std::size_t index, std::function<void(const NndynoTensor&)> reader);
   const std::vector<Tensor>& read_intermediates() { return tensors_from(table_.read_intermediates); }
 
   void reset();
@@ -82,7 +90,7 @@ class LoadedModel {
  private:
   using Call = NndynoStatus (*)(NndynoModel*, const NndynoSink*);
 
-  explicit LoadedModel(LoadedModel* original);
+  LoadedModel(const NndynoAdapter& table, NndynoModel* handle) : table_(table), handle_(handle) {}
 
   void call(Call function);
   const std::vector<Tensor>& tensors_from(Call function, protocol::ReadOutputs wanted = {});

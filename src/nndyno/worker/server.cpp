@@ -7,6 +7,7 @@
 #include "nndyno/os/machine.h"
 #include "nndyno/protocol/frame.h"
 #include "nndyno/worker/crash_report.h"
+#include "nndyno/worker/language/generator.h"
 #include "nndyno/worker/progress.h"
 #include "nndyno/worker/stress/cases.h"
 #include "nndyno/worker/stress/threads.h"
@@ -150,6 +151,32 @@ class Server {
     return {};
   }
 
+  DecoderStarted handle(StartDecoder request) {
+    unbind();
+    const Duration time =
+        metered([&] { decoding_.emplace(ready(model_), std::move(request.decoder), report_progress); });
+    generator_.emplace(*decoding_);
+    return {time, decoding_->in_place()};
+  }
+
+  const Tensor& handle(const ReadLogits& read) {
+    ++runs_begun;
+    if (read.restart) ready(decoding_).rewind(0);
+    return ready(decoding_).feed(read.tokens, std::ssize(read.tokens));
+  }
+
+  Done handle(const BeginGeneration& request) {
+    const auto begin = [&] { ready(generator_).begin(request); };
+    request.warm_up ? void(metered(begin)) : begin();
+    return {};
+  }
+
+  RoundTimes handle(const TimeTokens& request) {
+    return on_this_thread(request, [&] { return ready(generator_).time(request.round.most_runs); });
+  }
+
+  const std::vector<std::int64_t>& handle(const ReadTokens& /*read*/) { return ready(generator_).tokens(); }
+
   StressJob handle(QuietRun request) {
     run_quietly(ready(runtime_), request.workload);
     return std::move(request.workload);
@@ -167,6 +194,8 @@ class Server {
     request_threads_.reset();
     sequential_.reset();
     steps_.reset();
+    generator_.reset();
+    decoding_.reset();
   }
 
   std::unique_ptr<LoadedModel> another_model() {
@@ -218,6 +247,8 @@ class Server {
   std::optional<Steps> steps_;
   std::optional<SequentialTimer> sequential_;
   std::optional<RequestThreads> request_threads_;
+  std::optional<Decoding> decoding_;
+  std::optional<Generator> generator_;
   std::optional<StressThreads> stress_threads_;
   MemoryMeter meter_;
   std::optional<EnergyCounter> energy_;

@@ -37,7 +37,8 @@ void read_result(const std::string& input) {
   show(document);
   if (document.command == "suite") show(merge({file}));
   if (document.command == "bench") to_google_benchmark({&document, 1});
-  if (document.command == "bench" || document.command == "suite" || document.command == "eval") {
+  if (document.command == "bench" || document.command == "suite" || document.command == "eval" ||
+      document.command == "generate") {
     show(compare({&document, 1}, {&document, 1}));
   }
 }

@@ -40,6 +40,8 @@ const Register kTflite("tflite", {read_model, graph_seeds<&RandomGraph::as_tflit
 const Register kPte("pte", {read_model, [] { return files_in("models/pte/partial_xnnpack.pte"); }});
 const Register kOrt("ort", {[](const std::string& input) { summarize_model(saved("model", input)); },
                             [] { return files_in("fuzz/seeds/dense.ort"); }});
+const Register kGguf("gguf", {[](const std::string& input) { summarize_model(saved("model", input)); },
+                              [] { return files_in("fuzz/seeds/tiny.gguf"); }});
 const Register kOpenvino("openvino", {read_model, openvino_seeds});
 
 }  // namespace

@@ -11,16 +11,6 @@
 namespace nndyno::cli {
 namespace {
 
-Flag variation_flag(std::string name, std::string help, std::vector<Variation>& variations) {
-  const auto add = [&variations](const std::string& text) {
-    const auto equals = text.find('=');
-    Variation& variation = variations.emplace_back(Variation{std::string(trim(text.substr(0, equals)))});
-    if (equals == std::string::npos) return;
-    for (const std::string& value : split(text.substr(equals + 1), ',')) variation.values.emplace_back(trim(value));
-  };
-  return {std::move(name), "KEY=A,B...", std::move(help), add, true};
-}
-
 // It is set after the sweeps, and puts each that it names behind the one before.
 Flag together_flag(BenchOptions& options) {
   const auto add = [&options](const std::string& text) {

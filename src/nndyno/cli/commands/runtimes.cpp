@@ -18,7 +18,8 @@ Command for_each_runtime(std::string name, std::string summary, std::string exam
   const auto runtimes = std::make_shared<std::vector<std::string>>();
   const auto options = std::make_shared<InstallOptions>(InstallOptions{.observer = terminal_observer()});
   Flags flags{
-      with_runtimes_as_choices(list_flag("RUNTIME", "NAME or NAME@VERSION", *runtimes)),
+      with_runtimes_as_choices(
+          list_flag("RUNTIME", "NAME, NAME@VERSION, or llama.cpp@DIR for your build of that", *runtimes)),
       with_choices({"--platform", "PLATFORM", "such as linux-aarch64 or android-aarch64 (default: this machine's)",
                     into(options->platform)},
                    {"linux-x86_64", "linux-aarch64", "android-x86_64", "android-aarch64"})};

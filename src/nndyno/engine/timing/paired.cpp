@@ -10,15 +10,6 @@
 namespace nndyno {
 namespace {
 
-Comparison comparison_of(const Estimate& ratio, double margin, std::size_t baseline) {
-  Comparison comparison{.ratio = ratio.value,
-                        .verdict = verdict_of(ratio, margin),
-                        .margin = margin,
-                        .baseline = static_cast<std::int64_t>(baseline)};
-  if (ratio.interval) std::tie(comparison.low, comparison.high) = std::tie(ratio.interval->low, ratio.interval->high);
-  return comparison;
-}
-
 Warning no_interval_warning(const ScheduleOutcome& outcome, const TimingOptions& options) {
   const char* advice = outcome.stop.reason == StopReason::max_time ? "raise --max-time"
                        : options.processes                         ? "raise --processes"
@@ -27,7 +18,7 @@ Warning no_interval_warning(const ScheduleOutcome& outcome, const TimingOptions&
                                      outcome.launches == 1 ? "was 1" : "were 2", advice)};
 }
 
-std::optional<Warning> copies_warning(const TimedJob& baseline, const TimedJob& other) {
+std::optional<Warning> copies_warning(const JobSource& baseline, const JobSource& other) {
   const bool totals = compares_totals(baseline, other);
   if (!totals && baseline.copies_in_run() == other.copies_in_run()) return std::nullopt;
   const std::string cause = (other.copies_in_run() ? other : baseline).job().result.target +
@@ -38,32 +29,40 @@ std::optional<Warning> copies_warning(const TimedJob& baseline, const TimedJob& 
                                        "time one shape, one request at a time"};
 }
 
-std::optional<EnergyMeter> meter_for(const std::vector<TimedJob>& jobs, const TimingOptions& options, Device& device) {
+std::optional<EnergyMeter> meter_for(std::span<JobSource* const> jobs, const TimingOptions& options, Device& device) {
   std::vector<std::string> accelerators;
-  for (const TimedJob& job : jobs) {
-    if (job.active()) accelerators.push_back(job.job().target.accelerator.value_or(""));
+  for (const JobSource* job : jobs) {
+    if (job->active()) accelerators.push_back(job->job().target.accelerator.value_or(""));
   }
   if (!options.with_energy() || accelerators.empty()) return std::nullopt;
   return open_energy_meter(device, options, accelerators);
 }
 
-void add_energy(const EnergyMeter& meter, std::vector<TimedJob>& jobs, const TimingOptions& options,
+void add_energy(const EnergyMeter& meter, std::span<JobSource* const> jobs, const TimingOptions& options,
                 std::size_t first_index) {
-  for (TimedJob& job : jobs) {
-    Result& result = job.job().result;
-    meter.finish(job, result, options);
+  for (JobSource* job : jobs) {
+    Result& result = job->job().result;
+    meter.finish(*job, result, options);
     if (!result.comparison) continue;
-    const TimedJob& baseline = jobs.at(result.comparison->baseline - first_index);
-    meter.compare(baseline, baseline.job().result, job, result, options.margin);
+    const JobSource& baseline = *jobs[result.comparison->baseline - first_index];
+    meter.compare(baseline, baseline.job().result, *job, result, options.margin);
   }
 }
 
 }  // namespace
 
-PairedOutcome time_in_pairs(std::vector<TimedJob>& jobs, const TimingOptions& options, Device& device,
+Comparison comparison_of(const Estimate& ratio, double margin, std::size_t baseline) {
+  Comparison comparison{.ratio = ratio.value,
+                        .verdict = verdict_of(ratio, margin),
+                        .margin = margin,
+                        .baseline = static_cast<std::int64_t>(baseline)};
+  if (ratio.interval) std::tie(comparison.low, comparison.high) = std::tie(ratio.interval->low, ratio.interval->high);
+  return comparison;
+}
+
+PairedOutcome time_in_pairs(std::span<JobSource* const> jobs, const TimingOptions& options, Device& device,
                             const Machine& machine, std::uint64_t seed, std::size_t first_index) {
-  std::vector<RoundSource*> sources(jobs.size());
-  std::ranges::transform(jobs, sources.begin(), [](TimedJob& job) { return &job; });
+  const std::vector<RoundSource*> sources(jobs.begin(), jobs.end());
   const auto round_trip = device.remote() != nullptr ? std::optional(device.round_trip()) : std::nullopt;
   std::optional<EnergyMeter> meter = meter_for(jobs, options, device);
   const ScheduleOutcome outcome =
@@ -74,17 +73,18 @@ PairedOutcome time_in_pairs(std::vector<TimedJob>& jobs, const TimingOptions& op
   const bool interrupted = outcome.stop.reason == StopReason::interrupted;
   const auto place_of = [&](const RoundSource* source) { return std::ranges::find(sources, source) - sources.begin(); };
   ForeignLoad load;
-  for (TimedJob& job : jobs) {
-    const RoundSource* baseline = baseline_of(sources, &job);
-    Result& result = job.job().result;
-    if (interrupted && job.active()) result.fail({ErrorKind::interrupted, "interrupted"});
-    job.finish();
-    load.add(job.foreign_time(), job.wall_time());
-    if (baseline == nullptr || baseline == &job) continue;
-    if (const auto ratio = ratio_of(*baseline, job)) {
+  for (JobSource* job : jobs) {
+    const RoundSource* baseline = baseline_of(sources, job);
+    Result& result = job->job().result;
+    if (interrupted && job->active()) result.fail({ErrorKind::interrupted, "interrupted"});
+    job->finish();
+    load.add(job->foreign_time(), job->wall_time());
+    if (baseline == nullptr || baseline == job) continue;
+    if (const auto ratio = ratio_of(*baseline, *job)) {
       result.comparison = comparison_of(*ratio, options.margin, first_index + place_of(baseline));
-      result.comparison->of = basis_of(*baseline, job);
-      if (auto warning = copies_warning(jobs[place_of(baseline)], job)) result.warnings.push_back(std::move(*warning));
+      result.comparison->of = basis_of(*baseline, *job);
+      if (auto warning = copies_warning(*jobs[place_of(baseline)], *job))
+        result.warnings.push_back(std::move(*warning));
     }
   }
 
@@ -99,7 +99,7 @@ PairedOutcome time_in_pairs(std::vector<TimedJob>& jobs, const TimingOptions& op
          "the workers did not all fit at once, so some ran one after another, and drift widens their ratios"});
   }
   const RoundSource* first = baseline_of(sources);
-  if (first != nullptr && !interrupted && !jobs[place_of(first)].median().interval)
+  if (first != nullptr && !interrupted && !jobs[place_of(first)]->median().interval)
     warnings.push_back(no_interval_warning(outcome, options));
   return {outcome.stop, std::move(warnings)};
 }

@@ -7,8 +7,6 @@ namespace {
 
 using namespace std::chrono_literals;
 
-constexpr Duration kBudgetEach = 4s;
-constexpr Duration kStretchedBudgetEach = 60s;  // for a model too slow for an interval in the usual budget
 constexpr std::int64_t kUsualLaunches = 5;
 constexpr std::int64_t kLeastLaunchesToStop = 8;                  // with fewer, an interval is too often narrow by luck
 constexpr std::int64_t kMeteredTurns = 3 * kLeastLaunchesToStop;  // a launch also starts, and idles
@@ -18,13 +16,13 @@ constexpr std::int64_t kMostRounds = 200;
 
 }  // namespace
 
-Schedule::Schedule(const TimingOptions& options, std::int64_t sources, bool compared, Duration least_turn)
+Schedule::Schedule(const TimingOptions& options, std::int64_t sources, bool compared, Duration least_turn, Budget each)
     : options_(options),
       sources_(std::max<std::int64_t>(sources, 1)),
       compared_(compared && sources > 1),
-      budget_(options.max_time.value_or(std::max(kBudgetEach, kMeteredTurns * least_turn) * sources_)),
+      budget_(options.max_time.value_or(std::max(each.usual, kMeteredTurns * least_turn) * sources_)),
       limit_(options.max_time.value_or(options.fixed_work() ? Duration::max()
-                                                            : std::max(budget_, kStretchedBudgetEach * sources_))) {}
+                                                            : std::max(budget_, each.stretched * sources_))) {}
 
 std::optional<double> Schedule::precision() const {
   if (options_.fixed_work()) return std::nullopt;
@@ -112,6 +110,26 @@ LaunchPlan Schedule::plan_long_turns(const TimingState& now, Duration setup, std
     plan.turn_time = std::min(plan.turn_time.value_or(left), left);
   }
   return plan;
+}
+
+LaunchPlan Schedule::plan_sequences(std::int64_t launch, Duration setup, std::span<const Duration> paces,
+                                    std::span<const Sequence> sequences, Duration least_turn) const {
+  Duration all = 1ns;
+  for (const Sequence& sequence : sequences) all += sequence.time;
+  const Duration quickest = std::max(std::ranges::min(sequences, {}, &Sequence::time).time, 1ns);
+  const Duration room = budget_ * std::ssize(paces) / sources_ / kLeastLaunchesToStop - setup;
+  std::int64_t count =
+      std::min(std::min(std::max<Duration>(setup, 4 * kLongRound * std::ssize(paces)), room) / all, kMostRounds);
+  if (options_.fixed_work()) {
+    const LaunchPlan fixed = fixed_plan(launch, all);
+    count =
+        std::min(fixed.runs.value_or(INT64_MAX), fixed.time ? *fixed.time * std::ssize(paces) / all + 1 : INT64_MAX);
+  }
+  if (!options_.iterations) count = std::max(count, least_turn / quickest + 1);
+  // A turn is a few tokens, since the first finds the caches cold.
+  const std::int64_t steps = sequences.front().steps;
+  const std::int64_t turn = std::clamp<std::int64_t>(kLongRound / std::max(std::ranges::max(paces), 1ns) + 1, 1, steps);
+  return {.runs = std::min(count, INT64_MAX / steps) * steps, .turn_runs = turn};
 }
 
 std::optional<StopReason> Schedule::stop_reason(const TimingState& state) const {

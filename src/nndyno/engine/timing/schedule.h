@@ -34,6 +34,20 @@ struct SampleSet {
   bool all_despite_duration = false;  // a fixed duration stretches until each has been timed
 };
 
+// What a source goes through, where its runs are the steps of a sequence that must be made whole.
+struct Sequence {
+  std::int64_t steps = 1;
+  Duration time{};  // of them all
+};
+
+// The time that each source gets, unless --max-time says otherwise.
+struct Budget {
+  Duration usual = std::chrono::seconds(4);
+  Duration stretched = std::chrono::seconds(60);  // for a model too slow for an interval in the usual one
+};
+
+inline constexpr Budget kSequenceBudget{std::chrono::seconds(20), std::chrono::seconds(50)};
+
 struct Warmup {
   Duration cap{};
   Duration longest_run{};  // after a slower first run, the budget has room for timed runs alone
@@ -49,7 +63,8 @@ struct TimingState {
 class Schedule {
  public:
   // `compared` is false if no source has a baseline. The default budget grows to suit a meter's `least_turn`.
-  Schedule(const TimingOptions& options, std::int64_t sources, bool compared = true, Duration least_turn = {});
+  Schedule(const TimingOptions& options, std::int64_t sources, bool compared = true, Duration least_turn = {},
+           Budget each = {});
 
   std::optional<double> precision() const;
   Warmup warmup() const;
@@ -63,6 +78,10 @@ class Schedule {
 
   // The same for `count` sources that need long turns.
   LaunchPlan plan_long_turns(const TimingState& now, Duration setup, std::int64_t count, LongTurns turns) const;
+
+  // The same for sources that each make the same whole sequences, for at least `least_turn`. --iterations counts those.
+  LaunchPlan plan_sequences(std::int64_t launch, Duration setup, std::span<const Duration> paces,
+                            std::span<const Sequence> sequences, Duration least_turn) const;
 
   bool out_of_time(Duration elapsed) const { return elapsed >= limit_; }
   std::optional<StopReason> stop_reason(const TimingState& state) const;

@@ -45,8 +45,10 @@ class Scheduler {
         options_(options),
         context_(context),
         random_(context.seed),
-        schedule_(options, std::ranges::count_if(sources, &RoundSource::active), any_compared(sources),
-                  context.meter != nullptr ? context.meter->least_turn() : 0ns) {}
+        schedule_(options, std::ranges::count_if(sources, &RoundSource::active), any_compared(sources), least_turn(),
+                  std::ranges::any_of(sources, [](const RoundSource* one) { return one->sequence().has_value(); })
+                      ? kSequenceBudget
+                      : Budget()) {}
 
   ScheduleOutcome run() {
     std::optional<StopReason> reason;
@@ -65,8 +67,14 @@ class Scheduler {
  private:
   Duration elapsed() const { return context_.clock() - began_; }
 
-  // No round is begun that would overrun the time.
+  Duration least_turn() const { return context_.meter != nullptr ? context_.meter->least_turn() : 0ns; }
+
+  // No round is begun that would overrun the time, but a sequence is not cut short for that.
   bool must_end(const std::vector<WorkLeft>& work) const {
+    const auto within_sequence = [](const WorkLeft& left) {
+      return left.any() && left.source->sequence() && *left.runs % left.source->sequence()->steps != 0;
+    };
+    if (std::ranges::any_of(work, within_sequence)) return context_.observer.interrupted();
     Duration end = elapsed();
     for (const WorkLeft& left : work) end += left.any() ? left.source->pace() : 0ns;
     return context_.observer.interrupted() || schedule_.out_of_time(end);
@@ -112,16 +120,19 @@ class Scheduler {
     std::vector<Duration> paces;
     std::optional<LongTurns> long_turns;
     SampleSet samples;
+    std::vector<Sequence> sequences;
     for (RoundSource* source : started) {
       if (!source->active()) continue;
       work.push_back({source});
       paces.push_back(source->pace());
+      if (const auto sequence = source->sequence()) sequences.push_back(*sequence);
       long_turns = std::max(long_turns, source->long_turns());
       if (source->samples().count > samples.count) samples = source->samples();
     }
     if (work.empty()) return;
     const LaunchPlan plan =
-        long_turns ? schedule_.plan_long_turns({state_.launches, elapsed()}, setup, std::ssize(work), *long_turns)
+        !sequences.empty() ? schedule_.plan_sequences(state_.launches, setup, paces, sequences, least_turn())
+        : long_turns ? schedule_.plan_long_turns({state_.launches, elapsed()}, setup, std::ssize(work), *long_turns)
         : samples.count > 1 ? schedule_.plan_samples(state_.launches, setup, paces, samples)
                             : schedule_.plan(state_.launches, setup, paces);
     sample_runs_ = samples.count > 1 ? plan.runs : std::nullopt;

@@ -41,6 +41,7 @@ class RoundSource {
   virtual std::int64_t memory_needed() const = 0;
   virtual std::optional<LongTurns> long_turns() const = 0;
   virtual SampleSet samples() const { return {}; }
+  virtual std::optional<Sequence> sequence() const { return std::nullopt; }  // of all the sources, or of none
 
   virtual Basis basis() const = 0;
   virtual RoundMedians rounds(Basis of) const = 0;

@@ -279,16 +279,6 @@ Estimate TimedJob::figure() const {
   return geometric_mean(times);
 }
 
-std::int64_t TimedJob::memory_needed() const {
-  if (!processes_.empty() && processes_.back().memory) {
-    const MemoryUse& used = *processes_.back().memory;
-    return used.process_bytes - used.added_bytes + used.peak_bytes;
-  }
-  // Until it is known: the file, the parsed weights and the packed ones.
-  constexpr std::int64_t kRuntimeBytes = 100 << 20;
-  return kRuntimeBytes + (2 + mode().model_copies()) * job_->model->record.size_bytes.value_or(0);
-}
-
 Costs TimedJob::costs() const {
   Costs costs{.load_ns = *median_over(processes_, &ProcessRecord::load_ns),
               .compile_ns = *median_over(processes_, &ProcessRecord::compile_ns),

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "nndyno/engine/timing/job_source.h"
 #include "nndyno/engine/timing/modes/mode.h"
 
 namespace nndyno {
@@ -16,8 +17,8 @@ struct Workload {
   std::string group;  // times are compared only within one
 };
 
-// One job being timed, in one worker process after another. A failure ends it, with the cause in the job's result.
-class TimedJob final : public RoundSource {
+// One job being timed, in one worker process after another.
+class TimedJob final : public JobSource {
  public:
   TimedJob(Job& job, Workload workload, const TimingOptions& options, Device& device)
       : job_(&job), workload_(std::move(workload)), options_(&options), device_(&device) {}
@@ -26,8 +27,7 @@ class TimedJob final : public RoundSource {
   void order(const Turn& turn) override;
   std::int64_t take(const Turn& turn) override;
   void stop() override { session_.reset(); }
-  // Writes what was measured into the job's result.
-  void finish();
+  void finish() override;
 
   bool active() const override { return job_->runnable(); }
   bool sound() const override { return timed() && (active() || cut_short(job_->result.status)); }
@@ -37,7 +37,7 @@ class TimedJob final : public RoundSource {
   std::optional<std::int32_t> only_cpu() const override {
     return job_->target.threads == 1 ? std::optional(cpu_) : std::nullopt;
   }
-  std::int64_t memory_needed() const override;
+  std::int64_t memory_needed() const override { return memory_needed_by(*job_, processes_, mode().model_copies()); }
   std::optional<LongTurns> long_turns() const override { return mode().long_turns(latency_); }
   SampleSet samples() const override { return mode().samples(); }
 
@@ -47,11 +47,11 @@ class TimedJob final : public RoundSource {
   bool copies_in_run() const override;
   std::optional<RoundMedians> totals() const override;
 
-  Job& job() const { return *job_; }
-  Estimate median() const { return median_estimate(distribution_, round_medians(processes_)); }
+  Job& job() const override { return *job_; }
+  Estimate median() const override { return median_estimate(distribution_, round_medians(processes_)); }
   std::int64_t checked_runs() const { return checked_runs_; }
-  Duration wall_time() const { return wall_time_; }
-  Duration foreign_time() const { return foreign_time_; }
+  Duration wall_time() const override { return wall_time_; }
+  Duration foreign_time() const override { return foreign_time_; }
 
  private:
   TimingMode& mode() const { return *workload_.mode; }

@@ -49,6 +49,7 @@ struct LayerCounter : pugi::xml_tree_walker {
   bool for_each(pugi::xml_node& layer) override {
     if (std::string_view(layer.name()) != "layer") return true;
     const std::string type = attribute(layer, "type");
+    if (type == "ReadValue") add_state(layer);
     if (type == "Const") {
       add_constant(layer);
     } else if (type != "Parameter" && type != "Result") {
@@ -56,6 +57,17 @@ struct LayerCounter : pugi::xml_tree_walker {
       summary.quantized = summary.quantized || type == "FakeQuantize";
     }
     return true;
+  }
+
+  // A cache is open in its batch and its length.
+  void add_state(pugi::xml_node layer) {
+    constexpr std::int64_t kMostSize = 1 << 16;
+    Shape shape = info_of(layer.child("output").child("port"), "").shape;
+    if (shape.size() != 4 || std::erase(shape, kDynamic) != 2 || std::ranges::min(shape) < 1 ||
+        std::ranges::max(shape) > kMostSize)
+      return;
+    if (!summary.decoder) summary.decoder = DecoderFacts{.cache_values_per_token = 0};
+    *summary.decoder->cache_values_per_token += shape[0] * shape[1];
   }
 
   void add_constant(pugi::xml_node layer) {

@@ -121,6 +121,51 @@ void add_kernels(ModelSummary& summary, const et::ExecutionPlan& method) {
   }
 }
 
+// Exporters state a language model's limits in methods that return a constant.
+std::optional<std::int64_t> stated_number(const et::Program& program, std::string_view name) {
+  for (const et::ExecutionPlan* method : items(program.execution_plan())) {
+    if (text_of(method->name()) != name || items(method->outputs()).size() != 1) continue;
+    const et::EValue* value = item_at(method->values(), method->outputs()->Get(0));
+    if (value != nullptr && value->val_as_Int() != nullptr) return value->val_as_Int()->int_val();
+  }
+  return std::nullopt;
+}
+
+// The buffers that a run writes into for the next, and that are as long as the context.
+std::optional<std::int64_t> cache_bytes_of(const et::ExecutionPlan& method, std::int64_t context) {
+  static const std::map<std::string, std::size_t> kWritten{
+      {"aten::copy_", 0}, {"aten::index_put_", 0}, {"llama::update_cache", 1}};
+  std::map<std::int32_t, double> buffers;
+  for (const et::Chain* chain : items(method.chains())) {
+    for (const et::Instruction* instruction : items(chain->instructions())) {
+      const et::KernelCall* call = instruction->instr_args_as_KernelCall();
+      const et::Operator* op = call != nullptr ? item_at(method.operators(), call->op_index()) : nullptr;
+      const auto written = op != nullptr ? kWritten.find(text_of(op->name())) : kWritten.end();
+      if (written == kWritten.end() || written->second >= items(call->args()).size()) continue;
+      const std::int32_t index = call->args()->Get(written->second);
+      const et::EValue* value = item_at(method.values(), index);
+      const et::Tensor* tensor = value != nullptr ? value->val_as_Tensor() : nullptr;
+      if (tensor == nullptr || std::ranges::count(items(tensor->sizes()), context) == 0) continue;
+      double& bytes = buffers[index] = static_cast<double>(
+          element_size(enum_named<DType>(scalar_type_name(tensor->scalar_type())).value_or(DType::other)));
+      for (const std::int32_t size : items(tensor->sizes())) bytes *= size;
+    }
+  }
+  double total = 0;
+  for (const auto& [index, bytes] : buffers) total += bytes;
+  return total > 0 && total < 1e15 ? std::optional(static_cast<std::int64_t>(total)) : std::nullopt;
+}
+
+std::optional<DecoderFacts> decoder_facts_of(const et::Program& program) {
+  DecoderFacts facts{.context = stated_number(program, "get_max_context_len")};
+  if (!facts.context) facts.context = stated_number(program, "get_max_seq_len");
+  if (!facts.context) return std::nullopt;
+  for (const et::ExecutionPlan* method : items(program.execution_plan())) {
+    if (text_of(method->name()) == "forward") facts.cache_bytes = cache_bytes_of(*method, *facts.context);
+  }
+  return facts;
+}
+
 }  // namespace
 
 ModelSummary summarize_pte(const Path& path) {
@@ -144,6 +189,7 @@ ModelSummary summarize_pte(const Path& path) {
       }
     }
   }
+  summary.decoder = decoder_facts_of(program.root());
   const Path weights = Path(path).replace_extension(".ptd");  // a .pte does not name them
   if (std::filesystem::exists(weights)) summary.external_files.push_back(weights.filename());
   return summary;

@@ -150,7 +150,7 @@ void check_reach(Document& document, const std::vector<Match>& matches, const st
         continue;
       }
       unjudged.push_back(result.name);
-      if (accuracy || command == "bench" || command == "suite") meant.push_back(&result);
+      if (accuracy || command == "bench" || command == "generate" || command == "suite") meant.push_back(&result);
     }
   }
   const char* needs = accuracy                  ? "results of eval, or of a suite with a dataset"

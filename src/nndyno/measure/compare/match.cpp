@@ -1,12 +1,14 @@
 #include "nndyno/measure/compare/match.h"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <set>
 
 #include "nndyno/core/hardware.h"
 #include "nndyno/core/text.h"
 #include "nndyno/measure/compare/renames.h"
+#include "nndyno/store/sha256.h"
 
 namespace nndyno::comparing {
 namespace {
@@ -73,6 +75,15 @@ Settings facts_of(const StoredResult& run) {
   }
   if (result->throughput && result->throughput->kept) facts["rate kept"] = *result->throughput->kept ? "yes" : "no";
   if (result->energy) facts["energy source"] = result->energy->source + ": " + result->energy->covers;
+  if (const auto& generation = result->generation) {
+    const auto hash = [](const auto& tokens) {
+      return sha256_of_text(fmt::format("{}", fmt::join(tokens, " "))).substr(0, kHashDigits);
+    };
+    facts["cache"] = name_of(generation->cache);
+    facts["capacity"] = generation->capacity ? std::to_string(*generation->capacity) : "(none)";
+    facts["prompt"] = fmt::format("{} tokens ({})", generation->prompt_tokens, hash(generation->prompt));
+    facts["new tokens' hash"] = hash(generation->tokens);
+  }
   if (result->evaluation) {
     if (const auto& hash = result->evaluation->data_hash)
       facts["images' and truth's hash"] = hash->substr(0, kHashDigits);

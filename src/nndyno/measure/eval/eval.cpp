@@ -11,6 +11,7 @@
 #include "nndyno/engine/record.h"
 #include "nndyno/measure/eval/check.h"
 #include "nndyno/measure/eval/evaluate.h"
+#include "nndyno/measure/eval/language.h"
 #include "nndyno/measure/eval/options.h"
 #include "nndyno/measure/eval/verdicts.h"
 #include "nndyno/store/sha256.h"
@@ -225,6 +226,8 @@ class Eval {
 Document evaluate(const EvalOptions& options, const Task& task) { return Eval(options).run(task); }
 
 Document eval(const EvalOptions& options) {
+  if (options.task == VisionTask::lm) return eval_language(options);
+  require(!options.window, "--window needs --task lm");
   const EvalOptions settled = settled_options(options);
   require_one_device(options.device, options.predictions.has_value(), "--predictions");
   return on_each_device(settled, [](const EvalOptions& own) { return Eval(own).run(); });

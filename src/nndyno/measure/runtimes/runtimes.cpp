@@ -5,6 +5,8 @@
 #include "nndyno/core/text.h"
 #include "nndyno/engine/record.h"
 #include "nndyno/store/catalogue.h"
+#include "nndyno/store/home.h"
+#include "nndyno/store/own_build.h"
 #include "nndyno/store/runtimes.h"
 #include "nndyno/store/wheel_index.h"
 
@@ -29,21 +31,27 @@ RuntimeListing listing_of(const InstalledRuntime& runtime) {
 }  // namespace
 
 RuntimeListing install_runtime(const std::string& runtime, const InstallOptions& options) {
+  const std::size_t at = runtime.find('@');
+  if (const RuntimeSpec named = spec_of(runtime.substr(0, at), options);
+      at != std::string::npos && installable(named.name).own_build())
+    return listing_of(choose_build(named, with_home(runtime.substr(at + 1)), options.observer));
   return listing_of(ensure_installed(spec_of(runtime, options), false, options.observer, options.timeout));
 }
 
 std::vector<RuntimeListing> remove_runtime(const std::string& runtime, const InstallOptions& options) {
+  const RuntimeSpec spec = spec_of(runtime, options);
+  if (installable(spec.name).own_build()) return {listing_of(forget_build(spec))};
   std::vector<RuntimeListing> removed;
-  std::ranges::transform(uninstall(spec_of(runtime, options), options.observer), std::back_inserter(removed),
-                         listing_of);
+  std::ranges::transform(uninstall(spec, options.observer), std::back_inserter(removed), listing_of);
   return removed;
 }
 
 Document list_runtimes() {
   Document document = begin_document("runtimes");
   auto& listed = document.runtimes.emplace();
-  const std::vector<InstalledRuntime> installed = installed_runtimes();
+  std::vector<InstalledRuntime> installed = installed_runtimes();
   for (const KnownRuntime& known : installables()) {
+    if (const auto chosen = known.own_build() ? chosen_build({known.name}) : std::nullopt) installed.push_back(*chosen);
     bool has_default = false;
     for (const InstalledRuntime& runtime : installed) {
       if (runtime.name == known.name) has_default |= listed.emplace_back(listing_of(runtime)).default_;

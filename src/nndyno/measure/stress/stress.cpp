@@ -6,6 +6,7 @@
 
 #include "nndyno/core/wording.h"
 #include "nndyno/engine/each_device.h"
+#include "nndyno/engine/language/language_job.h"
 #include "nndyno/engine/record.h"
 #include "nndyno/engine/session.h"
 #include "nndyno/measure/stress/parts.h"
@@ -93,6 +94,25 @@ void add_cases(protocol::StressJob& workload, const std::vector<TensorInfo>& dec
   std::ranges::copy(data.warnings(), std::back_inserter(job.result.warnings));
 }
 
+// A language model with a cache is stressed by generating, unless the user has said what its inputs are.
+void add_generations(protocol::StressJob& workload, const Test& test, const Model& model) try {
+  constexpr std::int64_t kTokens = 24;
+  if (test.brings_inputs() || any_given(test.inputs)) return;
+  const Convention convention = convention_of(model, model.summary.signatures);
+  if (!convention.decoder.cached) return;
+  const std::int64_t length = std::min(kTokens, convention.context.value_or(kTokens));
+  workload.decoder = decoder_of(convention, length);
+  workload.compile.inputs = compile_inputs(model, *workload.decoder);
+  workload.declared = {{.name = "tokens", .dtype = DType::int64, .shape = {length}}};
+  for (std::size_t i = 0; i < kCases; ++i) {
+    const TokenIds tokens = seeded_tokens(length, convention.vocabulary.value_or(256), test.inputs.seed * kCases + i);
+    const std::vector<double> numbers(tokens.begin(), tokens.end());
+    workload.cases.emplace_back().steps.push_back({{tensor_of_numbers(workload.declared.front(), numbers)}});
+  }
+} catch (const Error& error) {
+  if (error.kind() != ErrorKind::bad_input) throw;  // otherwise it is a model of another kind
+}
+
 // The inputs as they will be in every run, or none if their shapes will vary.
 std::vector<TensorInfo> fixed_inputs(const protocol::StressJob& workload, Scenario scenario) {
   const std::vector<Tensor>& first = workload.cases.front().steps.front().inputs;
@@ -109,7 +129,9 @@ std::vector<TensorInfo> fixed_inputs(const protocol::StressJob& workload, Scenar
 protocol::StressJob prepare(const Test& test, Job& job, Device& device, const StressOptions& options) {
   StressRecord& record = *job.result.stress;
   protocol::StressJob workload{load_request(job, device)};
+  add_generations(workload, test, *job.model);
   const auto shapes = [&](const std::vector<TensorInfo>& declared) {
+    if (workload.decoder) return workload.compile.inputs;
     add_cases(workload, declared, test, job);
     return workload.compile.inputs = fixed_inputs(workload, record.scenario);
   };
@@ -230,9 +252,12 @@ void stress_in_process(const StressOptions& options) {
   if (job.model->summary.signatures.empty()) throw bad_input(tests.front().model + " does not declare its inputs");
   protocol::StressJob workload{load_request(job, device)};
   tests.front().check_files();
-  add_cases(workload, job.model->summary.signatures.front().inputs, tests.front(), job);
+  add_generations(workload, tests.front(), *job.model);
+  if (!workload.decoder) {
+    add_cases(workload, job.model->summary.signatures.front().inputs, tests.front(), job);
+    workload.compile.inputs = fixed_inputs(workload, scenario);
+  }
   for (const Warning& warning : job.result.warnings) device.observer().notice("warning: " + warning.message);
-  workload.compile.inputs = fixed_inputs(workload, scenario);
   device.become_worker(job.target, request_for(scenario, std::move(workload), options), duration_of(options));
 }
 

@@ -87,6 +87,7 @@ function worstGallery(result, label) {
 function evalCharts({ results }) {
   const label = labeller(results);
   const evaluated = results.filter((result) => result.evaluation);
+  if (evaluated[0]?.evaluation.task === "lm") return languageCharts(evaluated, label);
   const scored = evaluated.filter((result) => Number.isFinite(accuracyOf(result)));
   const overall = (key) => evaluated.map((result) => [label(result), result.evaluation[key]]);
   const byClass = (result) => [...result.evaluation.classes].sort((a, b) => b.count - a.count)

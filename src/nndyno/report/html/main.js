@@ -5,6 +5,7 @@ const CHARTS = {
   compare: compareCharts,
   diff: diffCharts,
   eval: evalCharts,
+  generate: generateCharts,
   profile: profileCharts,
   score: evalCharts,
   stress: stressCharts,

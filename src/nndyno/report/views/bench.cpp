@@ -8,66 +8,14 @@
 #include "nndyno/report/views/energy.h"
 #include "nndyno/report/views/parts.h"
 #include "nndyno/report/views/samples.h"
+#include "nndyno/report/views/timed.h"
 #include "nndyno/report/views/views.h"
 
 namespace nndyno {
 namespace {
 
-constexpr std::size_t kMostVerdictLines = 6;  // beyond that the table says it better
-
-template <class Member>
-bool varies(const Document& document, Member member) {
-  return std::ranges::any_of(document.results, [&](const Result& result) {
-    return std::invoke(member, result) != std::invoke(member, document.results.front());
-  });
-}
-
-// What tells a result from the others.
-std::string label_of(const Document& document, const Result& result) {
-  const bool devices = varies(document, &Result::device);
-  if (!varies(document, &Result::name)) return devices ? place_of(result) : result.target;
-  const bool places = devices || varies(document, &Result::target);
-  if (varies(document, &Result::model_name)) return places ? subject_of(result) : result.name;
-  const std::string point = result.name.substr(result.model_name().size());  // " [batch=8]"
-  return places || point.size() < 3 ? place_of(result) + point : point.substr(2, point.size() - 3);
-}
-
-Labeller labeller_of(const Document& document) {
-  return [&](const Result& result) { return label_of(document, result); };
-}
-
-Column label_column(const Document& document) {
-  return {varies(document, &Result::model_name) ? "model" : varies(document, &Result::name) ? "point" : "target"};
-}
-
-Line heading(const Document& document, const TimeUnit& unit) {
-  const Result& first = document.results.front();
-  std::string text = varies(document, &Result::model_name) ? "models"
-                     : varies(document, &Result::name)     ? first.model_name()
-                                                           : first.name;
-  if (varies(document, &Result::name) && !varies(document, &Result::target)) text += " on " + first.target;
-  text += fmt::format(" on {}", first.device);
-  if (!document.devices.empty()) text += fmt::format(" ({})", document.devices.front().before.cpu);
-  const auto single = [](const Result& result) { return !result.runtime || result.runtime->threads == 1; };
-  if (std::ranges::all_of(document.results, single)) text += ", threads=1";
-  return {text + ", times in " + unit.name, Tone::heading};
-}
-
-std::string span_text(std::optional<double> low, std::optional<double> high,
-                      const std::function<std::string(double)>& text) {
-  return low && high ? text(*low) + " to " + text(*high) : "-";
-}
-
 std::string ratio_text(double ratio) {
   return ratio >= 0.1 && ratio < 10 ? fmt::format("{:.3f}", ratio) : figure_text(ratio);
-}
-
-// A ratio of throughputs is one over that of the times.
-Comparison as_shown(Comparison comparison) {
-  if (comparison.of == Basis::latency) return comparison;
-  comparison.ratio = 1 / comparison.ratio;
-  if (comparison.low && comparison.high) comparison.low = 1 / *std::exchange(comparison.high, 1 / *comparison.low);
-  return comparison;
 }
 
 std::set<const Result*> baselines_on(Basis basis, const Document& document) {
@@ -168,49 +116,6 @@ Table cost_table(const Document& document, const TimeUnit& unit) {
   return table;
 }
 
-Line verdict_line(const Document& document, const Result& result) {
-  const auto& [ratio, low, high, verdict, margin, baseline, of] = as_shown(*result.comparison);
-  const std::string ours = label_of(document, result);
-  const std::string theirs = label_of(document, document.results.at(baseline));
-  const auto change = [](double value) { return (value >= 1 ? "+" : "") + percent_text(value - 1); };
-  const std::string interval =
-      low && high ? "95% interval " + span_text(low, high, change) : "too few processes for an interval";
-  const std::string word =
-      result.throughput ? fmt::format("{} on {}", name_of(verdict), name_of(of)) : std::string(name_of(verdict));
-  if (verdict == Verdict::same) {
-    return {fmt::format("{}: {} is within {:g}% of {} ({})", word, ours, 100 * margin, theirs, interval)};
-  }
-  if (verdict == Verdict::inconclusive) {
-    return {fmt::format("{}: {} against {} is {} ({})", word, ours, theirs, change(ratio), interval)};
-  }
-  const bool faster = verdict == Verdict::faster;
-  const std::string share = percent_text(std::abs(ratio - 1));
-  const std::string claim = of == Basis::latency
-                                ? fmt::format("takes {} {} time", share, faster ? "less" : "more")
-                                : fmt::format("serves {} {} requests a second", share, faster ? "more" : "fewer");
-  return {fmt::format("{}: {} {} than {} ({}){}", word, ours, claim, theirs, interval,
-                      result.status == Status::wrong_output ? ", but its outputs differ" : ""),
-          faster && result.status == Status::ok ? Tone::good : Tone::warning};
-}
-
-Line stop_line(const Document& document) {
-  const Stop& stop = *document.stop;
-  std::size_t processes = 0;
-  for (const Result& result : document.results)
-    processes = std::max(processes, result.processes ? result.processes->size() : 0);
-  std::string why =
-      stop.reason == StopReason::fixed_work ? "the work asked for is done" : std::string(name_of(stop.reason));
-  const std::string asked = fmt::format("--precision {:g}%", 100 * stop.precision.value_or(0));
-  if (stop.reason == StopReason::precision) why = "reached " + asked;
-  if (stop.reason == StopReason::max_time) why = "--max-time is spent";
-  if (stop.reason == StopReason::max_time && stop.precision && stop.reached > stop.precision) {
-    why += fmt::format(", at ±{} for {}", percent_text(*stop.reached), asked);
-  }
-  return {fmt::format("Stopped after {} and {}{}: {}.", duration_text(stop.elapsed_ns),
-                      count_text(static_cast<std::int64_t>(processes), "process", "processes"),
-                      document.results.size() > 1 ? " each" : "", why)};
-}
-
 Line lowest_time_line(const std::vector<const Result*>& timed) {
   if (std::ranges::all_of(
           timed, [](const Result* result) { return result->latency->mean_low_ns && result->latency->mean_high_ns; })) {
@@ -254,46 +159,6 @@ void add_meaning(Page& page, const Document& document) {
     page.emplace_back(Line{"Latency counts from when a request was due."});
   if (std::ranges::any_of(document.results, [](const Result& result) { return result.cycle.has_value(); }))
     page.emplace_back(Line{"A run is one pass through the shapes, with the writing of their inputs."});
-}
-
-std::vector<std::string> identity_cells(const Result& result) {
-  return {result.name, result.target, result.device, std::string(name_of(result.status))};
-}
-
-// The table must have a row for each result.
-void add_column(Table& table, const Document& document, Column column,
-                const std::function<std::string(const Result&)>& cell_of) {
-  for (std::size_t i = 0; i < document.results.size(); ++i) {
-    table.rows[i].resize(table.columns.size());
-    table.rows[i].push_back(cell_of(document.results[i]));
-  }
-  table.columns.push_back(std::move(column));
-}
-
-void add_comparison_columns(Table& table, const Document& document) {
-  const auto add = [&](const char* title, auto member) {
-    add_column(table, document, {title, true},
-               [&](const Result& result) { return result.comparison ? exact_text(*result.comparison.*member) : ""; });
-  };
-  add("ratio", &Comparison::ratio);
-  add("ratio_low", &Comparison::low);
-  add("ratio_high", &Comparison::high);
-  add_column(table, document, {"verdict"}, [](const Result& result) {
-    return std::string(result.comparison ? name_of(result.comparison->verdict) : "");
-  });
-}
-
-void add_sweep_columns(Table& table, const Document& document) {
-  std::set<std::string> keys;
-  for (const Result& result : document.results) {
-    if (!result.point) continue;
-    for (const auto& [key, value] : result.point->values) keys.insert(key);
-  }
-  for (const std::string& key : keys) {
-    add_column(table, document, {"sweep." + key}, [&](const Result& result) {
-      return result.point && result.point->values.contains(key) ? result.point->values.at(key) : "";
-    });
-  }
 }
 
 void add_throughput_columns(Table& table, const Document& document) {

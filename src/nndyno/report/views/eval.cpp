@@ -196,6 +196,10 @@ const EvalRecord* any_evaluation(const Document& document) {
   return found == document.results.end() ? nullptr : &*found->evaluation;
 }
 
+bool is_of_language(const Document& document) {
+  return any_evaluation(document) != nullptr && any_evaluation(document)->task == VisionTask::lm;
+}
+
 void add_summary(Page& page, const Document& document, const std::string& key) {
   const TimeUnit unit = TimeUnit::of(document);
   const std::string second = any_evaluation(document)->task == VisionTask::embed ? "neighbour_overlap" : "agreement";
@@ -239,6 +243,7 @@ Line accuracy_line(const Result& result, const std::string& key) {
 }  // namespace
 
 Page eval_answer(const Document& document) {
+  if (is_of_language(document)) return lm_answer(document);
   constexpr std::size_t kMostLines = 8;
   std::multimap<double, Line, std::greater<>> lines;  // the most accurate first
   for (const Result& result : document.results) {
@@ -257,6 +262,7 @@ Page eval_answer(const Document& document) {
 }
 
 Page eval_page(const Document& document) {
+  if (is_of_language(document)) return lm_page(document);
   Page page;
   for (const Result& result : document.results) {
     if (result.evaluation) add_result(page, result);

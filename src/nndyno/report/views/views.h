@@ -24,6 +24,13 @@ Page eval_answer(const Document& document);
 Page eval_page(const Document& document);
 Table eval_table(const Document& document);
 
+// In language.cpp.
+Page generate_answer(const Document& document);
+Page generate_page(const Document& document);
+Table generate_table(const Document& document);
+Page lm_answer(const Document& document);
+Page lm_page(const Document& document);
+
 Page inspect_page(const Document& document);
 Table inspect_table(const Document& document);
 

@@ -1,6 +1,9 @@
 // ExecuTorch, through its C++ API, which ties this module to the release that it was built against.
 #include <executorch/runtime/backend/interface.h>
+#include <executorch/runtime/kernel/operator_registry.h>
 #include <executorch/runtime/platform/runtime.h>
+
+#include <set>
 
 #include "nndyno/core/hardware.h"
 #include "nndyno/core/text.h"
@@ -56,6 +59,7 @@ class Model : public adapter::Model {
   void compile(const adapter::CompileRequest& request) override {
     if (request.cache_dir) throw Error(ErrorKind::unsupported, "ExecuTorch has no compile cache");
     check_backends();
+    check_operators();
     if (request.profile || request.observe) tracer_.emplace(program_.plan(), request.profile, request.observe);
     reset();
   }
@@ -151,6 +155,25 @@ class Model : public adapter::Model {
                       " here lacks; it has: " + join(backends()),
                   static_cast<std::int64_t>(et::Error::NotFound));
     }
+  }
+
+  void check_operators() const {
+    std::set<std::string> missing;
+    for (const auto& chain : program_.plan().chains) {
+      for (const Instruction& instruction : chain) {
+        if (instruction.accelerator == "portable") missing.insert(instruction.type);
+      }
+    }
+    for (const et::Kernel& kernel : et::get_registered_kernels()) missing.erase(kernel.name_);
+    if (missing.empty()) return;
+    const bool fused =
+        std::ranges::any_of(missing, [](const std::string& name) { return name.starts_with("llama::"); });
+    throw Error(
+        ErrorKind::unsupported,
+        "needs operators that " + runtime_ + " here lacks: " + join({missing.begin(), missing.end()}) +
+            "; export it without " + (fused ? "use_sdpa_with_kv_cache" : "them") +
+            ", or give your own build as executorch@DIR, with their library in it as libexecutorch_kernels_NAME.so",
+        static_cast<std::int64_t>(et::Error::OperatorMissing));
   }
 
   // The memory plan may then use an input's space again for a later tensor.

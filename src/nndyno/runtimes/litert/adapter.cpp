@@ -5,6 +5,7 @@
 #include "nndyno/runtimes/common/requests.h"
 #include "nndyno/runtimes/litert/compiled.h"
 #include "nndyno/runtimes/litert/copied_outputs.h"
+#include "nndyno/runtimes/litert/loop.h"
 #include "nndyno/runtimes/litert/profile.h"
 
 namespace nndyno::runtimes::litert {
@@ -89,6 +90,10 @@ class Model : public adapter::Model {
   }
 
   void read_outputs(const NndynoSink& sink) override { compiled_.value().read_outputs(sink); }
+
+  std::unique_ptr<adapter::Model> feed_back(const Feedback& feedback) override {
+    return loop_of(api_, environment_.get(), *graph_, compiled_.value(), feedback);
+  }
 
   // The API has no call for it.
   void reset() override {

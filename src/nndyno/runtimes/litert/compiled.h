@@ -10,6 +10,9 @@ class Compiled {
  public:
   Compiled(const Api& api, c::Environment* environment, const Graph& graph, const Accelerator& accelerator);
 
+  c::CompiledModel* handle() const { return handle_.get(); }
+  bool on_host() const { return on_host_; }
+
   // Plans memory for inputs of these shapes, unless that is done already.
   void allocate(const std::vector<TensorInfo>& inputs);
   bool is_allocated() const { return allocated_for_.has_value(); }

@@ -30,17 +30,27 @@ c::TensorType type_of(DType dtype, std::span<const std::int64_t> shape) {
 Graph::Graph(const Api& api, c::Environment* environment, const adapter::LoadRequest& request) : api_(api) {
   load(environment, request.bytes);
   choose_signature(request.text("signature"));
-  c::Signature* const signature = api.GetModelSignature.get(model(), signature_);
-  for (c::Index i = 0; i < api.GetNumSignatureInputs.get(signature); ++i) {
-    inputs_.push_back(
-        describe(api.GetSignatureInputTensorByIndex.get(signature, i), api.GetSignatureInputName.get(signature, i)));
-  }
-  for (c::Index i = 0; i < api.GetNumSignatureOutputs.get(signature); ++i) {
-    outputs_.push_back(
-        describe(api.GetSignatureOutputTensorByIndex.get(signature, i), api.GetSignatureOutputName.get(signature, i)));
-  }
-  operator_count_ = api.GetNumSubgraphOps.get(api.GetSignatureSubgraph.get(signature));
+  inputs_ = inputs_of(signature_);
+  outputs_ = outputs_of(signature_);
+  operator_count_ =
+      api.GetNumSubgraphOps.get(api.GetSignatureSubgraph.get(api.GetModelSignature.get(model(), signature_)));
   has_state_ = !private_copy_.empty() || uses_resources();
+}
+
+std::vector<TensorInfo> Graph::inputs_of(c::Index signature) const {
+  c::Signature* const held = api_.GetModelSignature.get(model(), signature);
+  std::vector<TensorInfo> infos(api_.GetNumSignatureInputs.get(held));
+  for (c::Index i = 0; i < infos.size(); ++i)
+    infos[i] = describe(api_.GetSignatureInputTensorByIndex.get(held, i), api_.GetSignatureInputName.get(held, i));
+  return infos;
+}
+
+std::vector<TensorInfo> Graph::outputs_of(c::Index signature) const {
+  c::Signature* const held = api_.GetModelSignature.get(model(), signature);
+  std::vector<TensorInfo> infos(api_.GetNumSignatureOutputs.get(held));
+  for (c::Index i = 0; i < infos.size(); ++i)
+    infos[i] = describe(api_.GetSignatureOutputTensorByIndex.get(held, i), api_.GetSignatureOutputName.get(held, i));
+  return infos;
 }
 
 void Graph::load(c::Environment* environment, ByteView bytes) {
@@ -62,13 +72,16 @@ void Graph::choose_signature(const std::optional<std::string>& name) {
     const std::string key = api_.GetSignatureKey.get(api_.GetModelSignature.get(model(), i));
     signature_names_.push_back(key == kNoSignature ? "" : key);
   }
-  const auto found = std::ranges::find(signature_names_, name.value_or("serving_default"));
-  if (found != signature_names_.end()) {
-    signature_ = found - signature_names_.begin();
-  } else if (name) {
-    std::erase(signature_names_, "");
-    throw bad_input(unknown_name("signature", *name, signature_names_));
-  }
+  if (name || std::ranges::count(signature_names_, "serving_default") > 0)
+    signature_ = signature_named(name.value_or("serving_default"));
+}
+
+c::Index Graph::signature_named(const std::string& name) const {
+  const auto found = std::ranges::find(signature_names_, name);
+  if (found != signature_names_.end()) return found - signature_names_.begin();
+  std::vector<std::string> names = signature_names_;
+  std::erase(names, "");
+  throw bad_input(unknown_name("signature", name, names));
 }
 
 TensorInfo Graph::describe(c::Tensor* tensor, const char* name) const {

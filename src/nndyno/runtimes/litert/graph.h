@@ -22,6 +22,10 @@ class Graph {
   std::size_t operator_count() const { return operator_count_; }  // in the signature's own subgraph
   bool has_state() const { return has_state_; }
 
+  c::Index signature_named(const std::string& name) const;
+  std::vector<TensorInfo> inputs_of(c::Index signature) const;
+  std::vector<TensorInfo> outputs_of(c::Index signature) const;
+
   // That of the operator's first output; empty for a node that is not in the file, as a delegate's is.
   std::string operator_name(c::Index subgraph, c::Index node) const;
 

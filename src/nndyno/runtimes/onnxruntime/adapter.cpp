@@ -2,6 +2,7 @@
 #include "nndyno/runtimes/common/requests.h"
 #include "nndyno/runtimes/onnxruntime/binding.h"
 #include "nndyno/runtimes/onnxruntime/composites.h"
+#include "nndyno/runtimes/onnxruntime/loop.h"
 #include "nndyno/runtimes/onnxruntime/session.h"
 #include "nndyno/runtimes/onnxruntime/values.h"
 
@@ -83,6 +84,10 @@ class Model : public adapter::Model {
         send_value(api_, outputs_->values[i], declared.name, sink);
       }
     }
+  }
+
+  std::unique_ptr<adapter::Model> feed_back(const Feedback& feedback) override {
+    return loop_of(api_, *session_, feedback);
   }
 
   std::unique_ptr<adapter::Model> share() override {

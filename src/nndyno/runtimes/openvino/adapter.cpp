@@ -1,6 +1,7 @@
 // OpenVINO, through its C API.
 #include "nndyno/runtimes/common/requests.h"
 #include "nndyno/runtimes/openvino/core.h"
+#include "nndyno/runtimes/openvino/loop.h"
 #include "nndyno/runtimes/openvino/profiler.h"
 #include "nndyno/runtimes/openvino/tensors.h"
 
@@ -65,6 +66,11 @@ class Model : public adapter::Model {
   void reset() override {
     request_.reset(api_.get<ov_infer_request_t*>(api_.compiled_model_create_infer_request, compiled_.get()));
     bound_ = std::vector<Bound>(inputs_.size());
+  }
+
+  std::unique_ptr<adapter::Model> feed_back(const Feedback& feedback) override {
+    return loop_of(api_, compiled_.get(), Ports::of_inputs(inputs_, feedback), Ports::of_outputs(outputs_, feedback),
+                   feedback);
   }
 
   std::unique_ptr<adapter::Model> share() override {

@@ -27,6 +27,9 @@ Preprocess adjusted(Preprocess usual, const PreprocessOptions& options);
 
 // text.cpp
 
+// The place that holds it, and its file. Throws if there is none.
+std::pair<std::string, Path> find_tokenizer(const std::optional<std::string>& given, const ModelFacts& model);
+
 class TextPreparer {
  public:
   // Throws if it finds no tokeniser.

@@ -15,7 +15,8 @@ bool names_tokenizer_file(const std::string& name) {
   return !std::filesystem::is_directory(name, absent);
 }
 
-// The place that holds it, and its file.
+}  // namespace
+
 std::pair<std::string, Path> find_tokenizer(const std::optional<std::string>& given, const ModelFacts& model) {
   if (given && names_tokenizer_file(*given))
     return {Path(*given).parent_path(), given->starts_with(kHubPrefix) ? model.fetch(*given) : Path(*given)};
@@ -29,8 +30,6 @@ std::pair<std::string, Path> find_tokenizer(const std::optional<std::string>& gi
       "text needs a tokeniser, and no tokenizer.json or vocab.txt was found beside the model; name one "
       "with --tokenizer FILE, or --tokenizer hf:OWNER/REPO");
 }
-
-}  // namespace
 
 TextPreparer::TextPreparer(const TextOptions& options, const ModelFacts& model) : asked_most_(options.max_tokens) {
   if (options.max_tokens.value_or(1) < 1) throw bad_input("--max-tokens must be at least 1");

@@ -65,8 +65,7 @@ void spell_bytes(const Word& word, std::vector<Word>& words) {
   static const auto kAlphabet = [] {
     std::array<std::string, 256> alphabet;
     for (char32_t byte = 0, spare = 256; byte < 256; ++byte) {
-      const bool visible = (byte > 0x20 && byte < 0x7F) || (byte > 0xA0 && byte != 0xAD);
-      append_char(alphabet[byte], visible ? byte : spare++);
+      append_char(alphabet[byte], prints_itself(byte) ? byte : spare++);
     }
     return alphabet;
   }();

@@ -15,6 +15,9 @@ void append_char(std::string& text, char32_t c);
 
 inline bool begins_char(char byte) { return (byte & 0xC0) != 0x80; }
 
+// In a byte-level tokeniser's alphabet. The other bytes take the characters from 256 on.
+inline bool prints_itself(char32_t byte) { return (byte > 0x20 && byte < 0x7F) || (byte > 0xA0 && byte != 0xAD); }
+
 bool is_space(char32_t c);
 bool is_control(char32_t c);      // with format and private characters
 bool is_punctuation(char32_t c);  // with ASCII's symbols

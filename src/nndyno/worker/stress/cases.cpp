@@ -9,6 +9,7 @@
 #include "nndyno/core/composite.h"
 #include "nndyno/worker/crash_report.h"
 #include "nndyno/worker/progress.h"
+#include "nndyno/worker/stress/subject.h"
 #include "nndyno/worker/timing/steps.h"
 
 namespace nndyno::worker {
@@ -60,7 +61,7 @@ void put_in_order(std::vector<Tensor>& inputs, const std::vector<TensorInfo>& or
   inputs = std::move(ordered);
 }
 
-const std::vector<Tensor>& run_step(LoadedModel& model, const Step& step, bool may_reset) {
+const std::vector<Tensor>& run_step(Subject& model, const Step& step, bool may_reset) {
   ++runs_begun;
   report_progress();
   if (step.reset && may_reset) model.reset();
@@ -70,7 +71,7 @@ const std::vector<Tensor>& run_step(LoadedModel& model, const Step& step, bool m
   return model.read_outputs();
 }
 
-bool repeats(LoadedModel& model, const std::vector<Case>& cases, bool may_reset) {
+bool repeats(Subject& model, const std::vector<Case>& cases, bool may_reset) {
   for (const Case& each : cases) {
     for (std::size_t i = 0; i < each.steps.size(); ++i) {
       if (difference(run_step(model, each.steps[i], may_reset), each.expected[i])) return false;
@@ -105,15 +106,16 @@ std::optional<std::string> difference(const std::vector<Tensor>& outputs, const 
 }
 
 void run_quietly(const LoadedRuntime& runtime, protocol::StressJob& workload) {
-  LoadedModel model(runtime, workload.load);
+  auto loaded = std::make_unique<LoadedModel>(runtime, workload.load);
   std::vector<TensorInfo>& shapes = workload.compile.inputs;
-  if (!shapes.empty() && runtime.info().capabilities.fixes_shapes) {
-    put_in_order(workload.cases.front().steps.front().inputs, model.inputs());
+  if (!shapes.empty() && runtime.info().capabilities.fixes_shapes && !workload.decoder) {
+    put_in_order(workload.cases.front().steps.front().inputs, loaded->inputs());
     shapes = infos_of(workload.cases.front().steps.front().inputs);
   }
   report_progress();
-  model.compile(workload.compile);
-  model.outputs();  // so that each run is held to them
+  loaded->compile(workload.compile);
+  loaded->outputs();  // so that each run is held to them
+  Subject model(std::move(loaded), workload);
   for (Case& each : workload.cases) {
     for (Step& step : each.steps) {
       check_inputs(step);

@@ -17,7 +17,7 @@ using namespace std::chrono_literals;
 constexpr int kNovelRunsPerCase = 7;
 constexpr Duration kTimeToStop = 20s;
 
-Duration run(LoadedModel& model, const adapter::TensorViews& inputs, auto& one) {
+Duration run(Subject& model, const adapter::TensorViews& inputs, auto& one) {
   one.enter("write");
   model.write_inputs(inputs);
   one.enter("run");
@@ -71,7 +71,7 @@ StressThreads::StressThreads(const LoadedRuntime& runtime, protocol::Stress job)
     one.compiles = i >= job_.runners;
     one.counted = !one.compiles || job_.runners == 0;
     one.random.seed(job_.seed << 16 | static_cast<std::uint64_t>(i));
-    if (shared_ && !one.compiles) one.model = shared_->share();
+    if (shared_ && !one.compiles) one.model.emplace(shared_->share(), job_.workload);
   }
   for (Thread& one : threads_) {
     try {
@@ -117,9 +117,10 @@ void StressThreads::work(Thread& one) {
 
 Duration StressThreads::build(Thread& one) {
   one.enter("load");
-  one.model = std::make_unique<LoadedModel>(runtime_, job_.workload.load);
+  auto model = std::make_unique<LoadedModel>(runtime_, job_.workload.load);
   const Duration loading = one.enter("compile");
-  one.model->compile(job_.workload.compile);
+  model->compile(job_.workload.compile);
+  one.model.emplace(std::move(model), job_.workload);
   return loading + one.enter("write");
 }
 

@@ -6,7 +6,7 @@
 #include <thread>
 
 #include "nndyno/worker/crash_report.h"
-#include "nndyno/worker/loaded.h"
+#include "nndyno/worker/stress/subject.h"
 
 namespace nndyno::worker {
 
@@ -30,7 +30,7 @@ class StressThreads {
   struct alignas(64) Thread : Activity {
     bool compiles = false;
     bool counted = true;
-    std::unique_ptr<LoadedModel> model;
+    std::optional<Subject> model;
     std::mt19937_64 random;
     std::atomic<Clock::time_point> since = Clock::time_point::max();  // the start of its phase
     std::atomic<Duration> longest_phase{};

@@ -1,0 +1,19 @@
+// How a language model is called, from the names and shapes of its tensors. docs/generate.md lists the conventions.
+#pragma once
+
+#include "nndyno/engine/models.h"
+
+namespace nndyno {
+
+struct Convention {
+  protocol::Decoder decoder;  // with the length of each cache that may be in place left dynamic
+  std::optional<std::int64_t> vocabulary;
+  std::optional<std::int64_t> context;  // the most tokens that it takes
+  std::string context_source;           // what says so
+  bool fixed_capacity = false;          // the cache is as long as the context
+};
+
+// Throws bad_input, with the reason, for a model that is no decoder.
+Convention convention_of(const Model& model, const std::vector<Signature>& signatures);
+
+}  // namespace nndyno

@@ -1,0 +1,29 @@
+#pragma once
+
+#include "nndyno/engine/language/language_job.h"
+
+namespace nndyno {
+
+// Between text and one model's tokens.
+struct Wording {
+  std::function<TokenIds(const std::string&)> tokens_of;  // with the special tokens that begin a text
+  std::function<std::string(const TokenIds&)> text_of;
+};
+
+// A job, and how its model is called.
+struct LanguageJob {
+  Job* job;
+  Convention convention;
+};
+
+// Those that can run and are decoders. The others' results say why not.
+std::vector<LanguageJob> language_jobs(std::vector<Job>& jobs, Device& device);
+
+// For each: the tokeniser that is named, the model's own, or that of another with as many tokens. Null if there is
+// none.
+std::vector<std::shared_ptr<const Wording>> wordings_of(const std::vector<LanguageJob>& jobs,
+                                                        const std::optional<std::string>& named, Device& device);
+
+Error no_tokenizer(const Job& job);
+
+}  // namespace nndyno

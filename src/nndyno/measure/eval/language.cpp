@@ -1,0 +1,221 @@
+#include "nndyno/measure/eval/language.h"
+
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+
+#include "nndyno/core/wording.h"
+#include "nndyno/engine/each_device.h"
+#include "nndyno/engine/language/wording.h"
+#include "nndyno/engine/record.h"
+#include "nndyno/measure/eval/options.h"
+#include "nndyno/samples/npy.h"
+#include "nndyno/samples/prepare/prepare.h"
+#include "nndyno/samples/text/unicode.h"
+#include "nndyno/store/sha256.h"
+#include "nndyno/store/text_file.h"
+#include "nndyno/tasks/language.h"
+
+namespace nndyno {
+namespace {
+
+void check_language_flags(const EvalOptions& options) {
+  InputOptions inputs = options.inputs;
+  inputs.text.tokenizer.reset();
+  const auto refuse = [](const std::string& flag, const auto& given) {
+    require(!given, flag + " cannot apply to --task lm");
+  };
+  refuse("--images", !options.images.empty());
+  refuse("--truth", options.truth);
+  refuse("--labels", options.labels);
+  refuse("--label-offset", options.label_offset);
+  refuse("--label-column", options.label_column);
+  refuse("--ignore-label", options.ignore_label);
+  refuse("--check-preprocess", options.check_preprocess);
+  refuse("--budget", options.budget);
+  refuse("--ovic", options.ovic);
+  refuse("--min-accuracy", options.min_accuracy);
+  refuse("--max-drop", options.max_drop);
+  refuse("--max-error", options.max_error);
+  refuse("--predictions", options.predictions);
+  refuse("--output-name", options.output_name);
+  refuse("--head", options.head);
+  refuse("--pooling", options.pooling);
+  refuse("--shape", !inputs.shapes.empty());
+  refuse("--dim", !inputs.dims.empty());
+  refuse("--fill", !inputs.fills.empty());
+  for (const PreparationFlag& flag : preparation_flags(inputs)) refuse("--" + flag.name, true);
+  require(inputs.files.size() == 1 && !std::filesystem::is_directory(inputs.files.front().path),
+          "--task lm takes one --input: a file of text, or an .npy of token ids");
+  require(options.window.value_or(2) >= 2 && options.window.value_or(2) <= 1 << 20,
+          "--window must be from 2 to 1048576");
+  require(inputs.count.value_or(1) >= 1, "--input-count must be at least 1");
+}
+
+// One model going through the text.
+struct TextReader {
+  Job* job = nullptr;
+  std::optional<DecoderSession> session;
+  Tensor logits;  // of the piece in hand
+  NextToken next;
+  LanguageTally tally;
+
+  bool running() const { return job->runnable(); }
+
+  template <class Action>
+  void attempt(Action action) {
+    try {
+      if (running()) action();
+    } catch (const Error& error) {
+      session.reset();
+      job->result.fail(error);
+    }
+  }
+};
+
+class LanguageEval {
+ public:
+  explicit LanguageEval(const EvalOptions& options) : options_(options), device_(options.device) {}
+
+  Document run() {
+    Document document = begin_document("eval", device_, options_.device);
+    record_options(document, options_);
+    std::vector<Job> jobs =
+        plan_jobs(find_decoders(options_.models, device_, {options_.targets, device_}), options_.targets, device_);
+    decoders_ = language_jobs(jobs, device_);
+    if (!decoders_.empty()) {
+      // If the first cannot run, no other takes its place as the reference.
+      const auto meant = [](const Job& job) { return job.result.status != Status::skipped; };
+      has_first_ = decoders_.front().job == &*std::ranges::find_if(jobs, meant);
+      read_tokens();
+      document.settings["window"] = std::to_string(cut_windows());
+      score();
+    }
+    finish_document(document, jobs, device_);
+    return document;
+  }
+
+ private:
+  const std::string& input() const { return options_.inputs.files.front().path; }
+
+  void read_tokens() {
+    if (is_npy(FileBytes(input()).bytes())) {
+      require(!options_.inputs.text.tokenizer, "--tokenizer needs text as --input");
+      texts_ = read_token_ids(input());
+    } else {
+      const TextFile file(input());
+      require(file.text().size() <= 16 << 20,
+              input() + " is longer than 16 MiB; give a part of it, or its ids as an .npy");
+      require(tokenizing::is_utf8(file.text()), input() + " is neither UTF-8 text nor an .npy of token ids");
+      tokenize(std::string(file.text()));
+    }
+    for (const auto& [job, convention] : decoders_) {
+      for (const TokenIds& text : texts_) require_tokens(*job, convention, text);
+    }
+  }
+
+  // Perplexities are of tokens, so they compare only where those are the same.
+  void tokenize(const std::string& text) {
+    const auto wordings = wordings_of(decoders_, options_.inputs.text.tokenizer, device_);
+    for (std::size_t i = 0; i < wordings.size(); ++i) {
+      if (!wordings[i]) throw no_tokenizer(*decoders_[i].job);
+      if (i > 0 && wordings[i] == wordings[i - 1]) continue;
+      const TokenIds tokens = wordings[i]->tokens_of(text);
+      if (i == 0) texts_ = {tokens};
+      require(
+          tokens == texts_.front(),
+          fmt::format("{} and {} make different tokens of the text; name one --tokenizer for both, or score each alone",
+                      decoders_[0].job->model->record.source, decoders_[i].job->model->record.source));
+    }
+  }
+
+  std::int64_t cut_windows() {
+    constexpr std::int64_t kUsualWindow = 512;
+    std::int64_t length = options_.window.value_or(kUsualWindow);
+    for (const auto& [job, convention] : decoders_) {
+      if (options_.window) require_room(*job, convention, length, "--window is", "lower it");
+      length = std::min(length, convention.context.value_or(length));
+    }
+    for (const TokenIds& text : texts_) {
+      for (std::int64_t at = 0; at + 1 < std::ssize(text); at += length)
+        windows_.push_back(std::span(text).subspan(at, std::min(length, std::ssize(text) - at)));
+    }
+    require(!windows_.empty() && length > 1, input() + " has fewer than 2 tokens, so there is none to foresee");
+    windows_.resize(std::min<std::size_t>(windows_.size(), options_.inputs.count.value_or(INT64_MAX)));
+    return length;
+  }
+
+  void score() {
+    // Logits come a piece at a time. A model with no cache goes through the window again for each.
+    std::size_t piece = 64;
+    readers_ = std::vector<TextReader>(decoders_.size());
+    for (std::size_t i = 0; i < readers_.size(); ++i) {
+      const protocol::Decoder decoder = decoder_of(decoders_[i].convention, std::ssize(windows_.front()));
+      TextReader& reader = readers_[i];
+      reader.job = decoders_[i].job;
+      reader.attempt([&] { reader.session.emplace(device_, *reader.job, decoder).worker().suspend(); });
+      if (!decoder.cached) piece = 256;
+    }
+    std::string hash;
+    for (std::size_t done = 0; done < windows_.size() && std::ranges::any_of(readers_, &TextReader::running); ++done) {
+      const auto window = windows_[done];
+      for (std::size_t at = 0; at + 1 < window.size(); at += piece) {
+        const double windows = static_cast<double>(done) + static_cast<double>(at) / static_cast<double>(window.size());
+        device_.observer().progress(fmt::format("window {} of {}", done + 1, windows_.size()),
+                                    windows / static_cast<double>(windows_.size()));
+        score_piece(window.subspan(at, std::min(piece + 1, window.size() - at)), at == 0);
+      }
+      for (TextReader& reader : readers_) reader.tally.end_window();
+      hash = sha256_of_text(fmt::format("{}{}", hash, fmt::join(window, " ")));
+    }
+    for (TextReader& reader : readers_) {
+      reader.session.reset();
+      if (!reader.running()) continue;
+      reader.tally.describe(reader.job->result);
+      reader.job->result.evaluation->data_hash = hash;
+    }
+  }
+
+  // Each token but the last is given, and each but the first is scored.
+  void score_piece(std::span<const std::int64_t> tokens, bool restart) {
+    for (TextReader& reader : readers_) {
+      reader.attempt([&] {
+        reader.logits =
+            reader.session->worker().call(protocol::ReadLogits{{tokens.begin(), tokens.end() - 1}, restart});
+        reader.session->worker().suspend();
+        const Shape& shape = reader.logits.info.shape;
+        if (shape.size() != 2 || shape[0] + 1 != std::ssize(tokens)) throw protocol::malformed();
+        require(std::ranges::max(tokens) < shape[1], fmt::format("it has no token {}", std::ranges::max(tokens)));
+      });
+    }
+    const TextReader& first = readers_.front();
+    for (std::int64_t row = 0; row + 1 < std::ssize(tokens); ++row) {
+      for (TextReader& reader : readers_) {
+        reader.attempt([&] {
+          reader.next.read(reader.logits, row);
+          const bool compared = has_first_ && &reader != &first && first.running();
+          if (compared && reader.next.size() != first.next.size())
+            throw bad_input(fmt::format("it gives {} logits for a token and the first model {}; score it alone",
+                                        reader.next.size(), first.next.size()));
+          reader.tally.add(reader.next, compared ? &first.next : nullptr, tokens[row + 1]);
+        });
+      }
+    }
+  }
+
+  const EvalOptions& options_;
+  Device device_;
+  std::vector<LanguageJob> decoders_;
+  bool has_first_ = false;
+  std::vector<TokenIds> texts_;
+  std::vector<std::span<const std::int64_t>> windows_;
+  std::vector<TextReader> readers_;
+};
+
+}  // namespace
+
+Document eval_language(const EvalOptions& options) {
+  check_language_flags(options);
+  return on_each_device(options, [](const EvalOptions& own) { return LanguageEval(own).run(); });
+}
+
+}  // namespace nndyno

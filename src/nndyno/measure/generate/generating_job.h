@@ -1,0 +1,100 @@
+#pragma once
+
+#include <deque>
+
+#include "nndyno/engine/language/language_job.h"
+#include "nndyno/engine/timing/job_source.h"
+
+namespace nndyno {
+
+// What one result generates, over and over.
+struct Script {
+  protocol::Decoder decoder;
+  TokenIds history;  // in the cache before the prompt
+  TokenIds prompt;
+  TokenIds forced;  // if any, timed generations go on with these, whatever they choose
+  std::int64_t new_tokens = 1;
+  std::string group;  // times are compared only within one
+};
+
+// A run is the choice of one token, so that targets take turns within a generation. Its latency is the gap between two.
+class GeneratingJob final : public JobSource {
+ public:
+  GeneratingJob(Job& job, Script script, const TimingOptions& options, Device& device)
+      : job_(&job), script_(std::move(script)), options_(&options), device_(&device) {}
+
+  void start(const Warmup& warmup) override;
+  void order(const Turn& turn) override;
+  std::int64_t take(const Turn& turn) override;
+  void stop() override;
+  void finish() override;
+
+  bool active() const override { return job_->runnable(); }
+  bool sound() const override {
+    return !chosen_.empty() && gaps_.count() > 0 && (active() || cut_short(job_->result.status));
+  }
+  const std::string& group() const override { return script_.group; }
+  Duration pace() const override { return pace_; }
+  Duration turn_time() const override { return turn_time_; }
+  std::optional<std::int32_t> only_cpu() const override {
+    return job_->target.threads == 1 ? std::optional(cpu_) : std::nullopt;
+  }
+  std::int64_t memory_needed() const override { return memory_needed_by(*job_, processes_); }
+  std::optional<LongTurns> long_turns() const override { return std::nullopt; }
+  std::optional<Sequence> sequence() const override { return Sequence{script_.new_tokens, generation_time_}; }
+
+  Basis basis() const override { return Basis::latency; }
+  RoundMedians rounds(Basis /*of*/) const override { return round_medians(processes_); }
+  Estimate figure() const override { return median(); }
+
+  Job& job() const override { return *job_; }
+  Estimate median() const override { return median_estimate(gaps_, round_medians(processes_)); }
+  Duration wall_time() const override { return wall_time_; }
+  Duration foreign_time() const override { return foreign_time_; }
+
+  const RoundMedians& first_tokens() const { return first_tokens_; }
+
+ private:
+  // The tokens of one request. They are all of one generation, whose first is alone.
+  struct Stretch {
+    std::int64_t first = 0;
+    std::int64_t count = 1;
+  };
+
+  template <class Action>
+  void guarded(Action action);
+  void warm_up(const Warmup& warmup);
+  Stretch send(std::int64_t most, const Turn& turn, bool warming);
+  protocol::RoundTimes receive(Stretch stretch);
+  void count(Stretch stretch, const protocol::RoundTimes& times, std::vector<Duration>& round);
+  std::optional<std::int64_t> cache_bytes() const;
+  void describe(Generation& generation) const;
+
+  Job* job_;
+  Script script_;
+  const TimingOptions* options_;
+  Device* device_;
+  std::optional<DecoderSession> session_;
+  std::int64_t next_ = 0;  // the token of its generation that will be asked for
+  std::deque<Stretch> ordered_;
+  bool in_place_ = false;
+
+  std::vector<ProcessRecord> processes_;
+  RoundMedians first_tokens_;
+  std::vector<Distribution> process_gaps_;
+  Distribution gaps_;  // with only one new token, the times to that
+  std::map<std::int64_t, std::vector<double>> gaps_at_;
+  TokenIds chosen_;  // in the first generation
+  TokenIds tokens_;  // in one that went on with its own
+  bool wavered_ = false;
+  std::int64_t unsettled_ = 0;
+
+  Duration pace_ = kRound;  // both are guesses, if there is no warm-up
+  Duration generation_time_ = std::chrono::seconds(1);
+  Duration turn_time_{};
+  Duration wall_time_{};
+  Duration foreign_time_{};
+  std::int32_t cpu_ = 0;
+};
+
+}  // namespace nndyno

@@ -1,0 +1,45 @@
+// How a language model is driven. The host works it out, and the worker follows it.
+#pragma once
+
+#include "nndyno/core/tensor.h"
+
+namespace nndyno::protocol {
+
+// What an input is given. `start` is the first token's position, and `attention` a 1 for each token so far.
+// `rows` is how many of the last tokens' logits are wanted.
+NNDYNO_ENUM(Feed, tokens, positions, start, attention, causal_mask, has_past, rows, zeros)
+
+struct DecoderInput {
+  TensorInfo info;
+  Feed feed = Feed::zeros;
+  NNDYNO_FIELDS(info, feed)
+};
+
+struct DecoderMethod {
+  std::string name;  // empty if there is no other
+  std::int64_t most_tokens = INT64_MAX;
+  bool padded = false;  // it takes exactly that many
+  std::vector<DecoderInput> inputs;
+  NNDYNO_FIELDS(name, most_tokens, padded, inputs)
+};
+
+struct CacheTensor {
+  TensorInfo input;  // with its shape in the first run
+  std::string output;
+  std::optional<Shape> in_place;  // the shape of one buffer that may serve as both
+  NNDYNO_FIELDS(input, output, in_place)
+};
+
+struct Decoder {
+  DecoderMethod main;
+  std::vector<DecoderMethod> prefills;  // which give no logits; the shortest first
+  TensorInfo logits;
+  bool all_logits = false;  // it can give those of each token of a run
+  std::vector<CacheTensor> cache_tensors;
+  bool cached = true;    // otherwise each run takes all the tokens so far
+  bool rewinds = false;  // a run at an earlier position drops what followed it, as it always does in place
+  std::int64_t capacity = 0;
+  NNDYNO_FIELDS(main, prefills, logits, all_logits, cache_tensors, cached, rewinds, capacity)
+};
+
+}  // namespace nndyno::protocol

@@ -1,0 +1,28 @@
+// What the views of bench and generate have in common.
+#pragma once
+
+#include "nndyno/report/views/energy.h"
+
+namespace nndyno {
+
+inline constexpr std::size_t kMostVerdictLines = 6;  // beyond that the table says it better
+
+// What tells a result from the others.
+std::string label_of(const Document& document, const Result& result);
+Labeller labeller_of(const Document& document);
+Column label_column(const Document& document);
+Line heading(const Document& document, const TimeUnit& unit);
+// A ratio of throughputs is one over that of the times.
+Comparison as_shown(Comparison comparison);
+std::string span_text(std::optional<double> low, std::optional<double> high,
+                      const std::function<std::string(double)>& text);
+Line verdict_line(const Document& document, const Result& result);
+Line stop_line(const Document& document);
+std::vector<std::string> identity_cells(const Result& result);
+// The table must have a row for each result.
+void add_column(Table& table, const Document& document, Column column,
+                const std::function<std::string(const Result&)>& cell_of);
+void add_comparison_columns(Table& table, const Document& document);
+void add_sweep_columns(Table& table, const Document& document);
+
+}  // namespace nndyno

@@ -1,0 +1,139 @@
+#include "nndyno/runtimes/onnxruntime/loop.h"
+
+#include "nndyno/runtimes/common/requests.h"
+#include "nndyno/runtimes/onnxruntime/plugins.h"
+#include "nndyno/runtimes/onnxruntime/values.h"
+
+namespace nndyno::runtimes::ort {
+namespace {
+
+class Loop final : public Looped {
+ public:
+  Loop(const Api& api, const Session& session, const Feedback& feedback)
+      : api_(api),
+        session_(session),
+        feedback_(feedback),
+        inputs_(Ports::of_inputs(inputs_of(api, session.get()), feedback)),
+        outputs_(Ports::of_outputs(outputs_of(api, session.get()), feedback)),
+        host_(api.host_memory()),
+        homes_(feedback.size(), host_),
+        names_(feedback.size()),
+        binding_(api.get<OrtIoBinding*>(api->CreateIoBinding, session.get()), api->ReleaseIoBinding) {
+    if (session.captures_graph())
+      throw Error(ErrorKind::unsupported, "graph_capture needs fixed shapes, and a language model's mask grows");
+    std::vector<const OrtMemoryInfo*> places(inputs_.all.size(), host_);
+    if (!session.provider().is_cpu() && api.since(kHasPlugins))
+      api.check(api->SessionGetMemoryInfoForInputs(session.get(), places.data(), places.size()));
+    for (std::size_t i = 0; i < places.size(); ++i) {
+      if (!inputs_.fed[i]) continue;
+      names_[*inputs_.fed[i]] = inputs_.all[i].name;
+      if (places[i] != nullptr && !on_host(places[i])) homes_[*inputs_.fed[i]] = places[i];
+    }
+    reset();
+  }
+
+  std::vector<TensorInfo> inputs() override { return inputs_.others; }
+  std::vector<TensorInfo> outputs() override { return outputs_.others; }
+
+  void reset() override {
+    const auto turn = session_.take_turn();
+    api_->ClearBoundOutputs(binding_.get());
+    results_.clear();
+    for (std::size_t i = 0; i < outputs_.all.size(); ++i) {
+      const auto fed = outputs_.fed[i];
+      if (!fed) {
+        bind_afresh(i);
+        continue;
+      }
+      const Owned<OrtValue> value = first_value(*fed);
+      api_.check(api_->BindInput(binding_.get(), names_[*fed].c_str(), value.get()));
+      if (in_place(i)) {
+        api_.check(api_->BindOutput(binding_.get(), outputs_.all[i].name.c_str(), value.get()));
+      } else {
+        bind_afresh(i);
+      }
+    }
+  }
+
+  void write_inputs(adapter::Inputs inputs) override {
+    check_inputs(inputs, inputs_.others);
+    const auto turn = session_.take_turn();
+    for (std::size_t i = 0; i < inputs.size(); ++i) {
+      const Owned<OrtValue> value = new_value(api_, *inputs[i]);
+      fill_value(api_, value.get(), *inputs[i]);
+      api_.check(api_->BindInput(binding_.get(), inputs_.others[i].name.c_str(), value.get()));
+    }
+  }
+
+  // The outputs that are not fed back come to the host, which waits for the device.
+  void run() override {
+    const auto turn = session_.take_turn();
+    results_.clear();
+    api_.check(api_->RunWithBinding(session_.get(), nullptr, binding_.get()));
+    api_.check(api_->SynchronizeBoundOutputs(binding_.get()));
+    OrtValue** values = nullptr;
+    std::size_t count = 0;
+    api_.check(api_->GetBoundOutputValues(binding_.get(), api_.allocator(), &values, &count));
+    for (OrtValue* value : std::span(values, count)) results_.emplace_back(value, api_->ReleaseValue);
+    api_.check(api_->AllocatorFree(api_.allocator(), static_cast<void*>(values)));
+    for (std::size_t i = 0; i < results_.size(); ++i) {
+      if (in_place(i)) continue;
+      if (const auto fed = outputs_.fed[i])
+        api_.check(api_->BindInput(binding_.get(), names_[*fed].c_str(), results_[i].get()));
+      bind_afresh(i);
+    }
+  }
+
+  void read_outputs(const NndynoSink& sink) override {
+    for (const std::size_t i : outputs_.places) send_value(api_, results_.at(i).get(), outputs_.all[i].name, sink);
+  }
+
+ private:
+  bool on_host(const OrtMemoryInfo* place) const {
+    OrtMemoryInfoDeviceType type{};
+    api_->MemoryInfoGetDeviceType(place, &type);
+    return type == OrtMemoryInfoDeviceType_CPU;
+  }
+
+  bool in_place(std::size_t output) const { return outputs_.fed[output] && feedback_[*outputs_.fed[output]].in_place; }
+
+  // The next run allocates it, in the shape that it then has.
+  void bind_afresh(std::size_t output) {
+    const auto fed = outputs_.fed[output];
+    api_.check(api_->BindOutputToDevice(binding_.get(), outputs_.all[output].name.c_str(), fed ? homes_[*fed] : host_));
+  }
+
+  // On a GPU it is not cleared: only attention that never reads past the tokens so far runs in place.
+  Owned<OrtValue> first_value(std::size_t fed) {
+    const TensorInfo& info = feedback_[fed].input;
+    if (homes_[fed] != host_ && feedback_[fed].in_place) {
+      allocators_.emplace_back(api_.get<OrtAllocator*>(api_->CreateAllocator, session_.get(), homes_[fed]),
+                               api_->ReleaseAllocator);
+      return new_value(api_, info, allocators_.back().get());
+    }
+    Owned<OrtValue> value = new_value(api_, info, api_.allocator());
+    std::fill_n(static_cast<std::byte*>(api_.get<void*>(api_->GetTensorMutableData, value.get())), byte_size(info),
+                std::byte{});
+    return value;
+  }
+
+  const Api& api_;
+  const Session& session_;
+  Feedback feedback_;
+  Ports inputs_;
+  Ports outputs_;
+  const OrtMemoryInfo* host_;
+  std::vector<const OrtMemoryInfo*> homes_;  // where the runtime reads each tensor that is fed back
+  std::vector<std::string> names_;           // of their inputs
+  std::vector<Owned<OrtAllocator>> allocators_;
+  Owned<OrtIoBinding> binding_;
+  std::vector<Owned<OrtValue>> results_;
+};
+
+}  // namespace
+
+std::unique_ptr<adapter::Model> loop_of(const Api& api, const Session& session, const Feedback& feedback) {
+  return std::make_unique<Loop>(api, session, feedback);
+}
+
+}  // namespace nndyno::runtimes::ort

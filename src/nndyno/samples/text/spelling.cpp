@@ -1,0 +1,77 @@
+#include "nndyno/samples/text/spelling.h"
+
+#include <fmt/format.h>
+
+#include <charconv>
+
+#include "nndyno/samples/text/settings.h"
+#include "nndyno/samples/text/unicode.h"
+#include "nndyno/store/text_file.h"
+
+namespace nndyno {
+namespace tokenizing {
+namespace {
+
+// Undoes the alphabet in which a byte-level tokeniser spells the bytes that do not print.
+std::string bytes_spelt_by(std::string_view token) {
+  static const auto kBytes = [] {
+    std::map<char32_t, char> bytes;
+    for (char32_t byte = 0, spare = 256; byte < 256; ++byte)
+      bytes[prints_itself(byte) ? byte : spare++] = static_cast<char>(byte);
+    return bytes;
+  }();
+  std::string text;
+  for (std::size_t at = 0; at < token.size();) {
+    const auto byte = kBytes.find(next_char(token, at));
+    if (byte == kBytes.end()) return std::string(token);
+    text += byte->second;
+  }
+  return text;
+}
+
+// SentencePiece's mark for a space, and its <0x0A> for a byte.
+std::string marks_undone(std::string_view token) {
+  constexpr std::string_view kSpace = "▁";
+  unsigned char byte = 0;
+  if (token.size() == 6 && token.starts_with("<0x") && std::from_chars(&token[3], &token[5], byte, 16).ptr == &token[5])
+    return {static_cast<char>(byte)};
+  std::string text(token);
+  for (std::size_t at = 0; (at = text.find(kSpace, at)) != std::string::npos;) text.replace(at, kSpace.size(), " ");
+  return text;
+}
+
+bool is_byte_level(Settings file) {
+  const auto has_it = [](Settings step) { return text_setting(step, "type") == "ByteLevel"; };
+  return setting(setting(file, "model"), "byte_level", false) ||
+         std::ranges::any_of(steps_of(file, "pre_tokenizer", "pretokenizers"), has_it);
+}
+
+}  // namespace
+}  // namespace tokenizing
+
+Spelling::Spelling(const Path& file) try {
+  using namespace tokenizing;
+  const TextFile text(file);
+  simdjson::dom::parser parser;
+  const tokenizing::Settings whole = parser.parse(text.text().data(), text.text().size());
+  const auto spell = is_byte_level(whole) ? bytes_spelt_by : marks_undone;
+  const auto vocabulary = setting(setting(whole, "model"), "vocab");
+  if (vocabulary.is_array()) {
+    for (const auto entry : simdjson::dom::array(vocabulary)) pieces_.emplace(pieces_.size(), spell(entry.at(0)));
+  } else {
+    for (const auto entry : simdjson::dom::object(vocabulary)) pieces_[as_id(entry.value)] = spell(entry.key);
+  }
+  if (!member(whole, "added_tokens")) return;
+  for (const auto token : setting<simdjson::dom::array>(whole, "added_tokens"))
+    pieces_[as_id(setting(token, "id"))] = text_setting(token, "content");
+} catch (const simdjson::simdjson_error& error) {
+  throw bad_input(fmt::format("{}: is not a tokeniser's JSON: {}", file.string(), error.what()));
+}
+
+std::string Spelling::text_of(std::span<const std::int64_t> ids) const {
+  std::string text;
+  for (const std::int64_t id : ids) text += pieces_.contains(id) ? pieces_.at(id) : fmt::format("<{}>", id);
+  return text;
+}
+
+}  // namespace nndyno

@@ -1,0 +1,188 @@
+#include "nndyno/worker/language/decoding.h"
+
+#include <algorithm>
+#include <numeric>
+
+namespace nndyno::worker {
+namespace {
+
+using protocol::Feed;
+
+// One run of a decoder.
+struct Piece {
+  Tokens tokens;
+  std::int64_t width = 0;  // with the padding
+  std::int64_t start = 0;
+  std::int64_t rows = 0;
+};
+
+Shape shape_for(const protocol::DecoderInput& input, const Piece& piece) {
+  const bool spans_cache = input.feed == Feed::attention || input.feed == Feed::causal_mask;
+  const bool spans_tokens = input.feed == Feed::tokens || input.feed == Feed::positions;
+  Shape shape = input.info.shape;
+  for (std::size_t back = 0; back < shape.size(); ++back) {
+    std::int64_t& size = shape[shape.size() - 1 - back];
+    if (size >= 0 && !input.info.bounded) continue;
+    size = 1;
+    if (back == 0 && spans_cache) size = piece.start + piece.width;
+    if (back == 0 ? spans_tokens : back == 1 && input.feed == Feed::causal_mask) size = piece.width;
+  }
+  return shape;
+}
+
+void fill_causal_mask(std::span<double> mask, std::int64_t columns, const Piece& piece, bool boolean) {
+  constexpr double kHidden = -30'000;  // which float16 holds too
+  std::ranges::fill(mask, boolean ? 0 : kHidden);
+  for (std::int64_t row = 0; row < std::ssize(mask) / columns; ++row) {
+    const std::int64_t seen = std::min(piece.start + row % piece.width + 1, columns);
+    std::ranges::fill(mask.subspan(row * columns, seen), boolean ? 1 : 0);
+  }
+}
+
+Tensor tensor_for(const protocol::DecoderInput& input, const Piece& piece) {
+  const Shape shape = shape_for(input, piece);
+  std::vector<double> values(element_count(shape));
+  const auto set_all = [&](std::int64_t value) { std::ranges::fill(values, static_cast<double>(value)); };
+  switch (input.feed) {
+    case Feed::tokens:
+      std::copy_n(piece.tokens.begin(), std::min(piece.tokens.size(), values.size()), values.begin());
+      break;
+    case Feed::positions:
+    case Feed::start:
+      std::iota(values.begin(), values.end(), static_cast<double>(piece.start));
+      break;
+    case Feed::attention:
+      std::fill_n(values.begin(), std::min(piece.start + std::ssize(piece.tokens), std::ssize(values)), 1);
+      break;
+    case Feed::causal_mask:
+      fill_causal_mask(values, shape.back(), piece, input.info.dtype == DType::bool_);
+      break;
+    case Feed::has_past:
+      set_all(piece.start > 0 ? 1 : 0);
+      break;
+    case Feed::rows:
+      set_all(std::max<std::int64_t>(piece.rows, 1));
+      break;
+    case Feed::zeros:
+      break;
+  }
+  return tensor_of_numbers({.name = input.info.name, .dtype = input.info.dtype, .shape = shape}, values);
+}
+
+}  // namespace
+
+Decoding::Decoding(LoadedModel& model, protocol::Decoder decoder, std::function<void()> between_runs)
+    : decoder_(std::move(decoder)), between_runs_(std::move(between_runs)), plain_(&model) {
+  if (!decoder_.cache_tensors.empty()) keep_cache();
+  for (const protocol::DecoderMethod& method : decoder_.prefills) prefills_.push_back(arranged(method, false));
+  main_ = arranged(decoder_.main, true);
+}
+
+void Decoding::keep_cache() {
+  const auto& cache = decoder_.cache_tensors;
+  try {
+    in_place_ = std::ranges::all_of(cache, [](const protocol::CacheTensor& each) { return each.in_place.has_value(); });
+    looped_ = plain_->feed_back(cache, in_place_);
+  } catch (const Error& error) {
+    if (error.kind() != ErrorKind::unsupported || !std::exchange(in_place_, false)) throw;
+    looped_ = plain_->feed_back(cache, false);
+  }
+}
+
+Decoding::Method Decoding::arranged(const protocol::DecoderMethod& method, bool gives_logits) {
+  if (!method.name.empty()) model().choose_method(chosen_ = method.name);
+  std::vector<TensorInfo> known(method.inputs.size());
+  std::ranges::transform(method.inputs, known.begin(), &protocol::DecoderInput::info);
+  Method ordered{{method.name, method.most_tokens, method.padded}};
+  const std::vector<TensorInfo> wanted = model().inputs();
+  for (const TensorInfo& input : wanted) {
+    const auto at = counterpart(input, ordered.inputs.size(), wanted.size(), known);
+    if (!at) throw Error(ErrorKind::unsupported, "there is nothing to feed to input '" + input.name + "'");
+    ordered.inputs.push_back(method.inputs[*at]);
+  }
+  if (!gives_logits) return ordered;
+  const std::vector<TensorInfo> outputs = model().outputs();
+  const auto at = counterpart(decoder_.logits, 0, 1, outputs);
+  if (!at) throw Error(ErrorKind::failed, "the runtime lists no output '" + decoder_.logits.name + "'");
+  ordered.logits = *at;
+  return ordered;
+}
+
+// The shortest that holds them, or else the longest. Its padding is written to the cache too, and so must fit there.
+const Decoding::Method* Decoding::prefill_for(std::int64_t count) const {
+  const Method* best = nullptr;
+  for (const Method& method : prefills_) {
+    if (count < 2 || position() + method.most_tokens > decoder_.capacity) break;
+    best = &method;
+    if (method.most_tokens >= count) break;
+  }
+  return best;
+}
+
+const Tensor& Decoding::feed(Tokens tokens, std::int64_t rows) {
+  if (position() + std::ssize(tokens) > decoder_.capacity) throw Error(ErrorKind::failed, "the cache is full");
+  logits_.data.clear();
+  logits_.info.shape = {0, 0};
+  if (!decoder_.cached) {
+    tokens_.insert(tokens_.end(), tokens.begin(), tokens.end());
+    if (rows > 1 && !decoder_.all_logits) {
+      for (std::int64_t back = rows - 1; back >= 0; --back) run(main_, Tokens(tokens_).first(position() - back), 0, 1);
+    } else if (rows > 0) {
+      run(main_, tokens_, 0, rows);
+    }
+    return logits_;
+  }
+  while (!tokens.empty()) {
+    const std::int64_t unread = std::max<std::int64_t>(std::ssize(tokens) - rows, 0);
+    const Method* const prefill = prefill_for(unread);
+    const Method& method = prefill != nullptr ? *prefill : main_;
+    const std::int64_t most = prefill != nullptr ? unread : decoder_.all_logits ? std::ssize(tokens) : unread + 1;
+    const Tokens some = tokens.first(std::min({most, method.most_tokens, std::ssize(tokens)}));
+    run(method, some, position(), std::max<std::int64_t>(std::ssize(some) - unread, 0));
+    tokens_.insert(tokens_.end(), some.begin(), some.end());
+    tokens = tokens.subspan(some.size());
+    if (!tokens.empty()) between_runs_();
+  }
+  return logits_;
+}
+
+void Decoding::run(const Method& method, Tokens tokens, std::int64_t start, std::int64_t rows) {
+  if (method.name != chosen_) model().choose_method(chosen_ = method.name);
+  const Piece piece{tokens, method.padded ? method.most_tokens : std::ssize(tokens), start, rows};
+  inputs_.clear();
+  for (const protocol::DecoderInput& input : method.inputs) inputs_.push_back(tensor_for(input, piece));
+  model().write_inputs(adapter::TensorViews(inputs_));
+  model().run();
+  if (rows > 0) append_logits(std::ssize(tokens), rows);
+}
+
+// Only the rows that are wanted are copied: a prompt's logits can be larger than the model.
+void Decoding::append_logits(std::int64_t fed, std::int64_t rows) {
+  const std::int64_t padding = main_.padded ? main_.most_tokens - fed : 0;
+  bool found = false;
+  model().look_at_output(main_.logits, [&](const NndynoTensor& sent) {
+    TensorInfo info = adapter::info_of(sent);
+    const std::int64_t width = info.shape.empty() ? 0 : info.shape.back();
+    const auto row_bytes = width * static_cast<std::int64_t>(element_size(info.dtype));
+    if (row_bytes <= 0) return;
+    const std::int64_t end = static_cast<std::int64_t>(sent.data_size) / row_bytes - padding;
+    if (end < rows || (logits_.info.shape[0] > 0 && logits_.info.shape[1] != width)) return;
+    const ByteView wanted = adapter::data_of(sent).subspan((end - rows) * row_bytes, rows * row_bytes);
+    logits_.data.insert(logits_.data.end(), wanted.begin(), wanted.end());
+    logits_.info = {.dtype = info.dtype, .shape = {logits_.info.shape[0] + rows, width}};
+    logits_.info.quantization = info.quantization ? info.quantization : decoder_.logits.quantization;
+    found = true;
+  });
+  if (!found) {
+    throw Error(ErrorKind::failed, "the model gave no logits for the token at position " +
+                                       std::to_string((decoder_.cached ? position() : 0) + fed - rows));
+  }
+}
+
+void Decoding::rewind(std::int64_t position) {
+  if (position >= this->position()) return;
+  if (!can_cut()) model().reset();
+  tokens_.resize(can_cut() ? position : 0);
+}
+
+}  // namespace nndyno::worker

@@ -1,0 +1,51 @@
+#pragma once
+
+#include "nndyno/worker/loaded.h"
+
+namespace nndyno::worker {
+
+using Tokens = std::span<const std::int64_t>;
+
+// A compiled language model, and the tokens in its cache. It must not outlive the model.
+class Decoding {
+ public:
+  // A prompt may take many runs, and `between_runs` is called between them.
+  Decoding(LoadedModel& model, protocol::Decoder decoder, std::function<void()> between_runs = [] {});
+
+  bool in_place() const { return in_place_; }
+  bool can_cut() const { return decoder_.rewinds || in_place_ || !decoder_.cached; }
+  std::int64_t position() const { return std::ssize(tokens_); }
+
+  // Runs on these further tokens. Returns a row of logits for each of the last `rows`, valid until the next call.
+  const Tensor& feed(Tokens tokens, std::int64_t rows);
+
+  // Drops the tokens from `position` on, or all of them if the cache cannot be cut.
+  void rewind(std::int64_t position);
+
+ private:
+  // With its inputs in the runtime's order.
+  struct Method : protocol::DecoderMethod {
+    std::size_t logits = 0;
+  };
+
+  LoadedModel& model() { return looped_ ? *looped_ : *plain_; }
+  void keep_cache();
+  Method arranged(const protocol::DecoderMethod& method, bool gives_logits);
+  const Method* prefill_for(std::int64_t count) const;
+  void run(const Method& method, Tokens tokens, std::int64_t start, std::int64_t rows);
+  void append_logits(std::int64_t fed, std::int64_t rows);
+
+  protocol::Decoder decoder_;
+  std::function<void()> between_runs_;
+  LoadedModel* plain_;
+  std::unique_ptr<LoadedModel> looped_;
+  bool in_place_ = false;
+  Method main_;
+  std::vector<Method> prefills_;
+  std::string chosen_;
+  std::vector<std::int64_t> tokens_;
+  std::vector<Tensor> inputs_;
+  Tensor logits_;
+};
+
+}  // namespace nndyno::worker

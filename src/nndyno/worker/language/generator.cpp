@@ -1,0 +1,79 @@
+#include "nndyno/worker/language/generator.h"
+
+#include <array>
+#include <cmath>
+#include <thread>
+
+#include "nndyno/os/machine.h"
+#include "nndyno/worker/crash_report.h"
+#include "nndyno/worker/progress.h"
+#include "nndyno/worker/timing/loop.h"
+
+namespace nndyno::worker {
+namespace {
+
+// The first of the largest. It is on the clock, as it is in an application.
+std::int64_t best_token(const Tensor& logits, std::int64_t position) {
+  std::array<double, 1024> block;
+  double best = -std::numeric_limits<double>::infinity();
+  std::size_t best_at = 0;
+  bool numbers = true;
+  for (std::size_t first = 0, count = logits.info.shape.back(); first < count; first += block.size()) {
+    const std::span some(block.data(), std::min(block.size(), count - first));
+    read_real_values(logits.info, logits.data, first, some);
+    for (std::size_t i = 0; i < some.size(); ++i) {
+      if (some[i] <= best) [[likely]]
+        continue;
+      numbers &= !std::isnan(some[i]);
+      best = some[i];
+      best_at = first + i;
+    }
+  }
+  if (numbers && std::isfinite(best)) return static_cast<std::int64_t>(best_at);
+  throw Error(ErrorKind::failed, "the logits at position " + std::to_string(position) + " hold NaN or infinity");
+}
+
+}  // namespace
+
+void Generator::begin(const protocol::BeginGeneration& request) {
+  constexpr std::size_t kLeastPiece = 128;
+  const std::int64_t depth = std::ssize(request.history);
+  decoding_.rewind(depth);
+  // In pieces, or their logits would set the peak of the memory.
+  for (Tokens rest = Tokens(request.history).subspan(decoding_.position()); !rest.empty(); report_progress()) {
+    const Tokens piece = rest.first(std::min(rest.size(), std::max(request.prompt.size(), kLeastPiece)));
+    decoding_.feed(piece, 0);
+    rest = rest.subspan(piece.size());
+  }
+  if (request.spoil_prefix && !tokens_.empty() && (depth == 0 || decoding_.can_cut())) {
+    const std::int64_t other = request.prompt.at(0) == 0 ? 1 : 0;
+    decoding_.feed({&other, 1}, 0);
+    decoding_.rewind(depth);
+  }
+  prompt_ = request.prompt;
+  forced_ = request.forced;
+  tokens_.clear();
+  std::this_thread::sleep_for(request.pause);
+}
+
+protocol::RoundTimes Generator::time(std::int64_t count) {
+  protocol::RoundTimes times;
+  const Duration cpu_before = process_cpu_time();
+  for (std::int64_t i = 0; i < count; ++i) {
+    count_run();
+    const std::size_t made = tokens_.size();
+    const Tokens next =
+        made == 0 ? Tokens(prompt_) : Tokens(made <= forced_.size() ? forced_ : tokens_).subspan(made - 1, 1);
+    std::int64_t token = 0;
+    times.samples.push_back(time_of([&] {
+      const Tensor& logits = decoding_.feed(next, 1);
+      token = best_token(logits, decoding_.position() - 1);
+    }));
+    tokens_.push_back(token);
+    report_progress();
+  }
+  times.cpu_time = process_cpu_time() - cpu_before;
+  return times;
+}
+
+}  // namespace nndyno::worker
