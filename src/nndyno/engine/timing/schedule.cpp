@@ -126,9 +126,12 @@ LaunchPlan Schedule::plan_sequences(std::int64_t launch, Duration setup, std::sp
         std::min(fixed.runs.value_or(INT64_MAX), fixed.time ? *fixed.time * std::ssize(paces) / all + 1 : INT64_MAX);
   }
   if (!options_.iterations) count = std::max(count, least_turn / quickest + 1);
-  // A turn is a few tokens, since the first finds the caches cold.
+  // Short turns pair closely, but the first token of each finds the caches cold, so a few must follow it.
+  constexpr std::int64_t kFewTokens = 4;
   const std::int64_t steps = sequences.front().steps;
-  const std::int64_t turn = std::clamp<std::int64_t>(kLongRound / std::max(std::ranges::max(paces), 1ns) + 1, 1, steps);
+  const Duration slowest = std::max(std::ranges::max(paces), 1ns);
+  const Duration length = std::clamp(kFewTokens * slowest, kRound, kLongRound);
+  const std::int64_t turn = std::clamp<std::int64_t>(length / slowest + 1, 1, steps);
   return {.runs = std::min(count, INT64_MAX / steps) * steps, .turn_runs = turn};
 }
 
