@@ -136,13 +136,35 @@ def test_text_is_scored_as_its_tokens(nndyno, tmp_path):
     targets = ("--on", "onnxruntime", "--on", FORMS["gguf"][1])
     worded = nndyno.results("eval", "onnx", "llama.gguf", *targets, "--task", "lm", "--input", "a.txt")
     (listed,) = nndyno.results("eval", "onnx", "--task", "lm", "--input", saved(nndyno, EXPECTED["worded"]["prompt"]))
-    assert worded[0]["metrics"] == listed["metrics"]
+    assert worded[0]["metrics"] == listed["metrics"] and "foreign_tokenizer" not in warning_codes(worded[0])
     assert (worded[3]["metrics"]["agreement"], worded[3]["evaluation"]["images"]) == (1, 1)
     assert worded[3]["metrics"]["kl"] < 1e-6
 
     tokenizer = json.loads((tmp_path / "onnx/tokenizer.json").read_text())
     (tmp_path / "openvino/tokenizer.json").write_text(json.dumps(tokenizer | {"post_processor": None}))
     assert "different tokens" in nndyno.refusal("eval", "onnx", "openvino", "--task", "lm", "--input", "a.txt")
+
+
+def test_line_endings_make_no_difference_and_a_foreign_tokeniser_is_named(nndyno, tmp_path):
+    model = {"type": "BPE", "vocab": {piece: i for i, piece in enumerate("ab\n\r")}, "merges": []}
+    (tmp_path / "tokenizer.json").write_text(json.dumps({"version": "1.0", "added_tokens": [], "model": model}))
+    (listed,) = nndyno.results("eval", "plain.pte", "--task", "lm", "--input", saved(nndyno, [0, 2, 1, 2, 2, 0]))
+    for ending in ("\n", "\r\n", "\r"):
+        (tmp_path / "a.txt").write_text("a\nb\n\na", "utf-8-sig", newline=ending)
+        (worded,) = nndyno.results("eval", "plain.pte", "--task", "lm", "--input", "a.txt")
+        assert worded["metrics"] == listed["metrics"] and "foreign_tokenizer" in warning_codes(worded)
+
+
+def test_dynamic_quantisation_is_said_to_depend_on_the_runs_length(nndyno, tmp_path):
+    nodes = [
+        onnx.node("Gather", ["table", "input_ids"], ["rows"]),
+        onnx.node("DynamicQuantizeLinear", ["rows"], ["bytes", "scale", "zero"]),
+        onnx.node("DequantizeLinear", ["bytes", "scale", "zero"], ["logits"]),
+    ]
+    ids, logits = onnx.value("input_ids", np.int64, [1, "n"]), onnx.value("logits", np.float32, [1, "n", 48])
+    model = onnx.build(tmp_path / "int8.onnx", nodes, [ids], [logits], {"table": np.eye(48, dtype="f4")})
+    plain, dynamic = nndyno.results("eval", "onnx", model, "--task", "lm", "--input", saved(nndyno, [1, 2, 3]))
+    assert ["dynamic_scales" in warning_codes(each) for each in (plain, dynamic)] == [False, True]
 
 
 def test_bytes_are_spelt_as_text(nndyno, tmp_path):

@@ -190,8 +190,6 @@ class Completion {
 
 }  // namespace
 
-Inputs complete_inputs(Slots slots, const InputHints& hints) {
-  return Completion(std::move(slots), hints).run();
-}
+Inputs complete_inputs(Slots slots, const InputHints& hints) { return Completion(std::move(slots), hints).run(); }
 
 }  // namespace nndyno

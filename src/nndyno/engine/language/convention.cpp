@@ -111,6 +111,8 @@ class ConventionReader {
 
   Convention read() {
     const Signature& main = main_signature();
+    require(!find_by_name({"last_hidden_state"}, main.outputs) || find_by_name({"logits"}, main.outputs),
+            "it gives hidden states and no logits, as an encoder does; use bench, or eval --task embed");
     decoder_.main = method_of(main);
     for (const TensorInfo& input : main.inputs) {
       if (const TensorInfo* const output = successor_of(input, main.outputs)) add_cache_tensor(input, *output);

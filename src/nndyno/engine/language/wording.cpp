@@ -1,5 +1,7 @@
 #include "nndyno/engine/language/wording.h"
 
+#include <fmt/format.h>
+
 #include "nndyno/engine/facts.h"
 #include "nndyno/samples/prepare/prepare.h"
 #include "nndyno/samples/text/spelling.h"
@@ -10,13 +12,14 @@ namespace {
 // Neither file is read until it is needed.
 Wording wording_of_file(const std::optional<std::string>& named, const ModelFacts& facts) {
   const auto [place, file] = find_tokenizer(named, facts);
+  const auto spelling = [file, read = std::make_shared<std::optional<Spelling>>()]() -> const Spelling& {
+    return *read ? **read : read->emplace(file);
+  };
   return {[file, config = facts.find_in(place, "tokenizer_config.json")](const std::string& text) {
             return read_tokenizer(file, config)->encode({&text, 1}, std::nullopt).ids;
           },
-          [file, spelling = std::make_shared<std::optional<Spelling>>()](const TokenIds& tokens) {
-            if (!*spelling) spelling->emplace(file);
-            return (*spelling)->text_of(tokens);
-          }};
+          [spelling](const TokenIds& tokens) { return spelling().text_of(tokens); },
+          [spelling] { return spelling().size(); }};
 }
 
 // A tokeniser inside the model's file is two more of its methods.
@@ -80,6 +83,19 @@ std::vector<std::shared_ptr<const Wording>> wordings_of(const std::vector<Langua
     wordings.push_back(own ? own : of_vocabulary[convention.vocabulary.value_or(0)]);
   }
   return wordings;
+}
+
+void warn_of_misfit(const LanguageJob& decoder, const Wording& wording) {
+  if (!wording.size || !decoder.convention.vocabulary) return;
+  const std::int64_t logits = *decoder.convention.vocabulary;
+  const std::int64_t tokens = wording.size();
+  // Padding is to a round number, and a tokeniser may have a few special tokens that the model never gives.
+  const bool near = 20 * std::abs(logits - tokens) <= logits;
+  if (near && (logits <= tokens || logits % 8 == 0)) return;
+  decoder.job->result.warnings.push_back(
+      {"foreign_tokenizer", fmt::format("the tokeniser has {} tokens and the model {}, so it seems to be another "
+                                        "model's, and the text then means nothing to this one",
+                                        tokens, logits)});
 }
 
 Error no_tokenizer(const Job& job) {

@@ -8,6 +8,7 @@ namespace nndyno {
 struct Wording {
   std::function<TokenIds(const std::string&)> tokens_of;  // with the special tokens that begin a text
   std::function<std::string(const TokenIds&)> text_of;
+  std::function<std::int64_t()> size;  // left out where the model's own file holds it
 };
 
 // A job, and how its model is called.
@@ -23,6 +24,9 @@ std::vector<LanguageJob> language_jobs(std::vector<Job>& jobs, Device& device);
 // none.
 std::vector<std::shared_ptr<const Wording>> wordings_of(const std::vector<LanguageJob>& jobs,
                                                         const std::optional<std::string>& named, Device& device);
+
+// Where the model has other tokens than the tokeniser has, and not just padding after them.
+void warn_of_misfit(const LanguageJob& decoder, const Wording& wording);
 
 Error no_tokenizer(const Job& job);
 

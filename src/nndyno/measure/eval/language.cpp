@@ -51,6 +51,15 @@ void check_language_flags(const EvalOptions& options) {
   require(inputs.count.value_or(1) >= 1, "--input-count must be at least 1");
 }
 
+// A carriage return would be a token, and one that a model does not expect.
+std::string with_newlines(std::string_view saved) {
+  std::string text;
+  for (std::size_t i = 0; i < saved.size(); ++i) {
+    if (!saved.substr(i).starts_with("\r\n")) text += saved[i] == '\r' ? '\n' : saved[i];
+  }
+  return text;
+}
+
 // One model going through the text.
 struct TextReader {
   Job* job = nullptr;
@@ -106,7 +115,7 @@ class LanguageEval {
       require(file.text().size() <= 16 << 20,
               input() + " is longer than 16 MiB; give a part of it, or its ids as an .npy");
       require(tokenizing::is_utf8(file.text()), input() + " is neither UTF-8 text nor an .npy of token ids");
-      tokenize(std::string(file.text()));
+      tokenize(with_newlines(file.text()));
     }
     for (const auto& [job, convention] : decoders_) {
       for (const TokenIds& text : texts_) require_tokens(*job, convention, text);
@@ -118,8 +127,8 @@ class LanguageEval {
     const auto wordings = wordings_of(decoders_, options_.inputs.text.tokenizer, device_);
     for (std::size_t i = 0; i < wordings.size(); ++i) {
       if (!wordings[i]) throw no_tokenizer(*decoders_[i].job);
-      if (i > 0 && wordings[i] == wordings[i - 1]) continue;
-      const TokenIds tokens = wordings[i]->tokens_of(text);
+      const TokenIds tokens = i > 0 && wordings[i] == wordings[i - 1] ? texts_.front() : wordings[i]->tokens_of(text);
+      warn_of_misfit(decoders_[i], *wordings[i]);
       if (i == 0) texts_ = {tokens};
       require(
           tokens == texts_.front(),
@@ -172,6 +181,15 @@ class LanguageEval {
       if (!reader.running()) continue;
       reader.tally.describe(reader.job->result);
       reader.job->result.evaluation->data_hash = hash;
+      const Counts& operators = reader.job->model->summary.operators;
+      if (std::ranges::none_of(
+              operators, [](const auto& entry) { return entry.first.find("DynamicQuantize") != std::string::npos; }))
+        continue;
+      reader.job->result.warnings.push_back(
+          {"dynamic_scales",
+           fmt::format("it quantises each run's activations by their own range, so these figures hold for runs of {} "
+                       "tokens; whole windows usually score worse, and single tokens better",
+                       piece)});
     }
   }
 

@@ -166,6 +166,7 @@ class Generate {
     if (!options_.prompt && !options_.prompt_ids)
       script.forced = seeded_tokens(options_.new_tokens - 1, vocabulary_, options_.seed + 1);
     require_tokens(*job, convention, script.prompt);
+    if (options_.prompt) warn_of_misfit(decoder, *wording);
     const std::int64_t needed = setting.depth + std::ssize(script.prompt) + options_.new_tokens;
     require_room(*job, convention, needed,
                  fmt::format("a depth of {}, a prompt of {} and {} new tokens need", setting.depth,
@@ -192,8 +193,7 @@ class Generate {
     }
     if (ours.prompt != theirs.prompt) {
       result.warnings.push_back(
-          {"mixed_prompts", fmt::format("its tokeniser makes other tokens of the prompt, {} against the baseline's {}, "
-                                        "so they did not do the same work",
+          {"mixed_prompts", fmt::format("its tokeniser cuts the prompt into {} tokens, which are not the baseline's {}",
                                         ours.prompt_tokens, theirs.prompt_tokens)});
     } else if (!ours.tokens.empty() && !theirs.tokens.empty()) {
       ours.shared_tokens = std::ranges::mismatch(ours.tokens, theirs.tokens).in1 - ours.tokens.begin();

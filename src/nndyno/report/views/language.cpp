@@ -89,7 +89,7 @@ void add_tokens(Page& page, const Document& document) {
       text += fmt::format(" parts from {} at new token {}, and", baseline, *generation.shared_tokens + 1);
     }
     const std::string shown = generation.text ? *generation.text : fmt::format("{}", fmt::join(generation.tokens, " "));
-    page.emplace_back(Line{text + " wrote: " + shortened(shown, kMostShown)});
+    page.emplace_back(Line{fmt::format("{} wrote \"{}\"", text, shortened(shown, kMostShown))});
   }
 }
 
@@ -123,10 +123,12 @@ void add_lm_verdicts(Page& page, const Document& document) {
     const auto verdict = result.evaluation->comparison->verdict.value_or(AccuracyVerdict::inconclusive);
     const std::string interval = lm_interval(result, "perplexity_ratio");
     page.emplace_back(
-        Line{fmt::format("{}: the perplexity of {} is {} times the first's ({})",
-                         verdict == AccuracyVerdict::inconclusive ? "no difference shown" : name_of(verdict),
-                         subject_of(result), lm_text("perplexity_ratio", *ratio),
-                         interval == "-" ? "an interval needs 3 windows" : "95% interval " + interval),
+        Line{fmt::format(
+                 "{}: the perplexity of {} is {} times the first's ({})",
+                 verdict == AccuracyVerdict::inconclusive && interval != "-" ? "no difference shown" : name_of(verdict),
+                 subject_of(result), lm_text("perplexity_ratio", *ratio),
+                 interval == "-" ? "an interval needs 3 windows; give more text, or lower --window"
+                                 : "95% interval " + interval),
              verdict == AccuracyVerdict::worse    ? Tone::bad
              : verdict == AccuracyVerdict::better ? Tone::good
                                                   : Tone::plain});

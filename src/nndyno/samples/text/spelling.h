@@ -14,6 +14,7 @@ class Spelling {
 
   // It need not be whole UTF-8. An id that the file lacks is written as <ID>.
   std::string text_of(std::span<const std::int64_t> ids) const;
+  std::int64_t size() const { return pieces_.empty() ? 0 : pieces_.rbegin()->first + 1; }
 
  private:
   std::map<std::int64_t, std::string> pieces_;
