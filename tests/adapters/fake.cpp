@@ -95,7 +95,7 @@ void add_to_file(const Path& file, std::int64_t more, std::int64_t range = INT64
 }
 
 void spend_energy(std::int64_t microjoules) {
-  for (const Path zone : std::filesystem::directory_iterator(made_up_sysfs() / "class/powercap"))
+  for (const Path& zone : std::filesystem::directory_iterator(made_up_sysfs() / "class/powercap"))
     add_to_file(zone / "energy_uj", microjoules, std::stoll(read_system_file(zone / "max_energy_range_uj")));
 }
 
