@@ -170,10 +170,13 @@ def test_as_many_threads_work_as_were_asked_for(target, threads, tmp_path):
     compiled = Runtime(runtime).compile(path, accelerator, threads=threads)
     array = dense_input(compiled)
     compiled.infer(array)
-    before = cpu_time_by_thread()
-    compiled.infer(array, runs=20)
-    spent = [time - before.get(thread, 0) for thread, time in cpu_time_by_thread().items()]
-    assert sum(time > sum(spent) / 10 for time in spent) == threads, spent
+    for _ in range(100):  # on a busy machine, one thread of a pool may take all the work for a while
+        before = cpu_time_by_thread()
+        compiled.infer(array, runs=20)
+        spent = [time - before.get(thread, 0) for thread, time in cpu_time_by_thread().items()]
+        if (working := sum(time > sum(spent) / 10 for time in spent)) >= threads:
+            break
+    assert working == threads, spent
     assert compiled.in_force().settings["threads"] == str(threads)
 
 

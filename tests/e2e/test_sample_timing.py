@@ -107,7 +107,7 @@ def test_a_duration_allows_for_the_time_that_feeding_takes(nndyno, any_model, tm
     """Each check of the outputs sleeps, so only so many runs fit, however quick the run itself is."""
     save(tmp_path / "all", range(2))
     (result,) = nndyno.results("suite", any_model, "--on", fake("read_time=1ms"), "--input", "all", "--check-every", 1)
-    assert result["latency"]["count"] <= 1000
+    assert result["latency"]["count"] < 5000, "the preset's second holds 1,000 checks, and a million bare runs"
 
 
 def test_samples_of_unlike_sizes_have_no_total_and_must_all_be_timed(nndyno, any_model, tmp_path):
