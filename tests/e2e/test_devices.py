@@ -213,6 +213,7 @@ def test_options_stay_text_and_the_files_that_they_name_are_sent(nndyno, sshd, h
     run = ("bench", any_model, *target, "--warmup", "100s", "--env", f"FAKE_VARIABLE={AWKWARD}", "--json", "-", *device)
     with nndyno.start(*run) as host:
         (worker,) = wait_until(lambda: workers_of(nndyno))
+        wait_until(lambda: (tmp_path / "runs").read_text().count("\n") > 1)  # it has been asked what is in force
         variables = dict(line.split("=", 1) for line in Path(f"/proc/{worker}/environ").read_text().split("\0")[:-1])
         mapped = Path(f"/proc/{worker}/maps").read_text()
         host.send_signal(signal.SIGINT)

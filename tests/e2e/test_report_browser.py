@@ -217,7 +217,8 @@ def test_the_last_rows_of_a_long_table_can_be_reached(page, nndyno, tmp_path, ho
 
 def test_the_images_that_flipped_are_in_the_page(page, pages):
     images = show(page, pages / "eval.html").locator(".gallery img")
-    assert images.evaluate_all("all => all.map(each => [each.naturalWidth, each.naturalHeight])") == [[160, 80]] * 3
+    sizes = images.evaluate_all("all => all.map(each => [each.naturalWidth, each.naturalHeight])")
+    assert sizes == [[160, 80]] * 6, "three flipped, and the same three are the worst"
     pixel = """image => {
       const canvas = new OffscreenCanvas(1, 1).getContext("2d");
       canvas.drawImage(image, 0, 0);
@@ -273,6 +274,7 @@ def test_light_and_dark_have_wcags_contrast_and_no_meaning_rests_on_colour(page,
 def test_hostile_names_stay_text_in_every_chart(page, pages, nndyno, tmp_path):
     hostile = "</script><img src=x onerror=alert(1)><script>alert(2)</script>\"'"
     keys = {"name", "target", "node", "type", "image", "answer", "message", "cpu", "started", "ran_on"}
+    keys |= {"model", "sample", "text"}
 
     def spoil(entries):
         return {
@@ -284,5 +286,5 @@ def test_hostile_names_stay_text_in_every_chart(page, pages, nndyno, tmp_path):
     nndyno("report", tmp_path, "-o", "all.html")
     show(page, tmp_path / "all.html")
     assert page.locator("svg[role=img]").count() == sum(map(len, CHARTS.values()))
-    assert (page.locator("script").count(), page.locator("img").count()) == (len(CHARTS) + 1, 3)
+    assert (page.locator("script").count(), page.locator("img").count()) == (len(CHARTS) + 1, 6)
     assert page.locator("nav a").first.text_content().startswith("bench: </script><img")
