@@ -67,6 +67,7 @@ STEPS: dict[str, dict[str, Callable[[Path, Path], None]]] = {
         "test.pip.txt": pip,
         "readers.conda.txt": lambda file, home: conda(file, home, "readers", dependencies=False),
         "llama.conda.txt": lambda file, home: conda(file, home, "llama", dependencies=False),
+        "git.conda.txt": lambda file, home: conda(file, home, "git", dependencies=False),
     },
     "system": {"vulkan.conda.txt": lambda file, home: conda(file, home, "vulkan")},
     "lint": {"lint.conda.txt": lambda file, home: conda(file, home, "lint"), "lint.pip.txt": pip},

@@ -1,5 +1,6 @@
 #include "nndyno/cli/flags.h"
 
+#include <cmath>
 #include <filesystem>
 
 #include "nndyno/cli/terminal.h"
@@ -89,6 +90,17 @@ double share_of(const std::string& text) {
   const double share = number_of(text);
   if (share >= 1) throw bad_input("'" + text + "' is unclear; write a percentage, like " + text + "%");
   return share;
+}
+
+std::int64_t parse_bytes(const std::string& text) {
+  static const std::map<std::string, double> kUnits{{"b", 1},        {"kb", 1e3},     {"mb", 1e6},    {"gb", 1e9},
+                                                    {"kib", 0x1p10}, {"mib", 0x1p20}, {"gib", 0x1p30}};
+  const std::size_t digits = std::min(text.find_first_not_of("0123456789."), text.size());
+  const auto number = parse_number(text.substr(0, digits));
+  const auto unit = kUnits.find(lowercase(trim(text.substr(digits))));
+  const double bytes = number && unit != kUnits.end() ? *number * unit->second : 0;
+  require(bytes >= 1 && bytes < 1e18, "'" + text + "' is not a size; write it like 200MB or 1.5GiB");
+  return std::llround(bytes);
 }
 
 Flag with_choices(Flag flag, const std::vector<std::string>& names) {

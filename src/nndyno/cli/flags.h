@@ -14,9 +14,10 @@
 namespace nndyno::cli {
 
 // Each throws bad_input.
-std::int64_t count_of(const std::string& text);  // 0 or more
-double number_of(const std::string& text);       // 0 or more
-double share_of(const std::string& text);        // "3%" or "0.03"
+std::int64_t count_of(const std::string& text);     // 0 or more
+double number_of(const std::string& text);          // 0 or more
+double share_of(const std::string& text);           // "3%" or "0.03"
+std::int64_t parse_bytes(const std::string& text);  // "200MB" or "1.5GiB"; more than 0
 
 template <NamedEnum Enum>
 Enum choice_of(const std::string& text) {
