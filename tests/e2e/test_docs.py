@@ -12,7 +12,7 @@ from PIL import Image
 
 from tests.devices.ssh import Sshd
 from tests.e2e.harness import PROGRAM, ROOT
-from tests.models import coco, llama, onnx, text, tflite, vision
+from tests.models import coco, llama, onnx, quantized, text, tflite, vision
 from tests.models.cases import PTE
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
@@ -73,6 +73,7 @@ def lay_out(folder):
     text.tokenizer(folder)
     text.encoder(folder / "minilm.onnx")
     text.encoder(folder / "minilm_int8.onnx", noise=0.01)
+    quantized.quantize("dynamic", quantized.transformer(folder / "bert.onnx"), folder / "bert_int8.onnx", [])
     text.classifier(folder / "sentiment.onnx")
     (folder / "sentences.txt").write_text("\n".join(text.sentences(6)))
     (folder / "reviews.csv").write_text("review,label\ngood film,1\nbad film,0\n")

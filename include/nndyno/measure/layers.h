@@ -31,6 +31,11 @@ struct DiffOptions : WatchOptions {
   std::optional<double> atol;  // with neither, each layer's tolerance suits its type and precision
   std::optional<double> rtol;
   std::optional<std::string> extract;
+  // For a float model and its quantised copy.
+  bool rank_by_effect = false;      // measure the outputs' error with each quantised layer in float
+  std::optional<double> max_error;  // and find few layers whose return to float brings it within this share
+  // Draws at most this many of the samples by the seed, in place of `input_index` and `input_count`.
+  std::optional<std::int64_t> most_samples;
 };
 
 // Gives two results. The second has the comparison.

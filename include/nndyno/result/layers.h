@@ -25,7 +25,8 @@ struct LayerRecord {
   std::optional<LayerError> own;  // run alone, on the reference's inputs
   bool at_fault = false;
   std::optional<ErrorPicture> picture;  // of the total error
-  NNDYNO_FIELDS(node, type, reference, candidate, mismatch, tolerance, total, own, at_fault, picture)
+  std::optional<std::string> module_;   // PyTorch's name for it
+  NNDYNO_FIELDS(node, type, reference, candidate, mismatch, tolerance, total, own, at_fault, picture, module_)
 };
 
 // How a culprit was found: by running each layer alone, by running ever shorter stretches unwatched, or, where nothing
@@ -52,6 +53,40 @@ struct Extract {
   NNDYNO_FIELDS(model, reference_model, inputs, expected, operators, reproduces)
 };
 
+// A quantised layer, and what its return to float does to the outputs.
+struct LayerEffect {
+  std::string node;
+  std::string type;
+  std::optional<std::string> module_;
+  std::vector<std::string> exclude;   // its names for the quantiser; none if a node has no name
+  std::optional<std::int64_t> layer;  // its place in LayerDiff::layers
+  std::int64_t weights = 0;
+  double error = 0;   // of the outputs, with only this layer in float
+  double effect = 0;  // by how much that is less than Effects::error
+  bool keep_float = false;
+  NNDYNO_FIELDS(node, type, module_, exclude, layer, weights, error, effect, keep_float)
+};
+
+// The layers whose return to float meets a limit.
+struct FloatSet {
+  double max_error = 0;
+  bool met = false;
+  std::vector<std::string> exclude;
+  std::optional<double> error;  // measured with all of them in float together
+  NNDYNO_FIELDS(max_error, met, exclude, error)
+};
+
+// Each error is the outputs' relative error, as a mean over the samples.
+struct Effects {
+  std::int64_t samples = 0;
+  std::int64_t trials = 0;  // how many mixed models were run
+  double error = 0;
+  double all_float_error = 0;
+  std::vector<LayerEffect> layers;  // the most harmful first
+  std::optional<FloatSet> keep_float;
+  NNDYNO_FIELDS(samples, trials, error, all_float_error, layers, keep_float)
+};
+
 // Of the run in which the two sides differed most.
 struct LayerDiff {
   std::int64_t runs = 0;
@@ -65,8 +100,9 @@ struct LayerDiff {
   std::optional<bool> changed_by_watching;
   std::optional<Extract> extract;
   std::vector<std::string> not_compared;  // runs, tensors and outputs that the verdict needs, and one side lacks
+  std::optional<Effects> effects;         // over all the runs
   NNDYNO_FIELDS(runs, input, step, outputs, layers, ranking, only_in_reference, only_in_candidate, changed_by_watching,
-                extract, not_compared)
+                extract, not_compared, effects)
 };
 
 // An operator, or all those of one type.

@@ -9,6 +9,8 @@
 
 namespace nndyno {
 
+class Mixer;
+
 struct Format {
   ModelFormat id = ModelFormat::opaque;
   std::string title;
@@ -24,6 +26,9 @@ struct Format {
   std::unique_ptr<GraphFile> (*open_graph)(const Path& path, const std::string& signature) = nullptr;
   bool runtime_shows_layers = false;  // whose names then mean nothing in another file
   std::string no_layers;
+
+  // Null unless the layers of a float model can be put into its quantised copy.
+  std::unique_ptr<Mixer> (*open_mixer)(const Path& reference, const Path& quantized) = nullptr;
 
   bool standalone_cuts = false;  // a part of a graph can be written as one file
   bool channels_last = false;

@@ -31,6 +31,7 @@ struct Node {
   std::vector<ValueId> inputs;  // with what its subgraphs read from outside
   std::vector<ValueId> outputs;
   bool quantized = false;
+  std::optional<std::string> module_;  // the PyTorch module that it was exported from
 };
 
 struct Graph {

@@ -10,6 +10,10 @@ namespace {
 void check_diff(const LayerDiff& diff) {
   for (const std::int64_t place : diff.ranking)
     require(place >= 0 && place < std::ssize(diff.layers), "diff: ranking names a layer that is not there");
+  for (const LayerEffect& effect : diff.effects.value_or(Effects()).layers) {
+    require(!effect.layer || (*effect.layer >= 0 && *effect.layer < std::ssize(diff.layers)),
+            "diff: an effect names a layer that is not there");
+  }
   for (const LayerRecord& layer : diff.layers) {
     if (!layer.picture || layer.picture->heat.empty()) continue;
     const auto& [histogram, rows, heat] = *layer.picture;

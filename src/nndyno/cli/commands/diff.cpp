@@ -9,6 +9,8 @@
 namespace nndyno::cli {
 namespace {
 
+constexpr std::int64_t kSamplesForEffects = 100;
+
 using GivenFlags = std::shared_ptr<std::vector<std::string>>;
 
 // A flag can be given its default value, so the options do not show that it was.
@@ -37,6 +39,7 @@ Command diff_command() {
           "Compare two sides layer by layer, and name the layer that goes wrong",
           {"nndyno diff net.tflite --on litert:reference --on litert:xnnpack --extract bug.tflite",
            "nndyno diff float.onnx int8.onnx --input image.npy",
+           "nndyno diff float.onnx int8.onnx --input sentences.txt --max-error 2%",
            "nndyno diff dumps/net/litert_reference dumps/net/litert_xnnpack"},
           {{"What to compare; the first is the reference",
             {list_flag("MODEL", "one model for two targets, two models, or two dump folders", options->models),
@@ -49,6 +52,14 @@ Command diff_command() {
                         "save the smallest model that shows the fault, and its data in a folder beside it",
                         into(options->extract)},
                    for_models)}},
+           noted(FlagGroup{"Which layers to keep in float; these take up to 100 samples, or --input-count",
+                           {switch_flag("--rank-by-effect",
+                                        "rank a quantised model's layers by what each does to the outputs",
+                                        options->rank_by_effect),
+                            {"--max-error", "SHARE",
+                             "also find the layers to exclude, so that the outputs' relative error is at most this",
+                             into(options->max_error, share_of)}}},
+                 for_models),
            noted(sample_flags(*options), for_models),
            noted(preparation_flag_group(options->inputs), for_models),
            noted(device_flags(options->device), for_models),
@@ -57,6 +68,9 @@ Command diff_command() {
             if (!for_models->empty() && layers::compares_dumps(*options)) {
               throw bad_input(for_models->front() + " needs models; dumps are compared as they are");
             }
+            const auto picks = [](const std::string& flag) { return flag.starts_with("--input-"); };
+            if ((options->rank_by_effect || options->max_error) && std::ranges::none_of(*for_models, picks))
+              options->most_samples = kSamplesForEffects;
             return outputs->publish([&] { return diff(*options); });
           }};
 }

@@ -137,6 +137,14 @@ bool is_quantized_operator(std::string_view type) {
          type.starts_with("QOrdered") || type == "QGemm" || type == "QAttention" || type == "QMoE";
 }
 
+std::optional<int> output_scale_place(const std::string& type) {
+  static const std::map<std::string, int> kPlaces{
+      {"QuantizeLinear", 1},   {"QLinearConv", 6},        {"QLinearMatMul", 6},  {"QLinearAdd", 6},
+      {"QLinearMul", 6},       {"QLinearConcat", 0},      {"QGemm", 7},          {"QLinearSigmoid", 3},
+      {"QLinearLeakyRelu", 3}, {"QLinearAveragePool", 3}, {"QLinearSoftmax", 3}, {"QLinearGlobalAveragePool", 3}};
+  return kPlaces.contains(type) ? std::optional(kPlaces.at(type)) : std::nullopt;
+}
+
 void count_operator(ModelSummary& summary, const std::string& domain, const std::string& type) {
   ++summary.operators[domain.empty() || domain == "ai.onnx" ? type : domain + "." + type];
   summary.quantized = summary.quantized || is_quantized_operator(type);
@@ -186,6 +194,7 @@ const Registration<Format> kOnnx({.id = ModelFormat::onnx,
                                   .recognises = looks_like_onnx,
                                   .summarize = summarize_onnx,
                                   .open_graph = open_onnx_graph,
+                                  .open_mixer = open_onnx_mixer,
                                   .standalone_cuts = true});
 
 }  // namespace nndyno

@@ -50,6 +50,8 @@ void walk(onnx::NodeProto& node, const std::function<void(onnx::NodeProto&)>& vi
           const std::function<void(onnx::TensorProto&)>& visit_tensor);
 
 bool is_quantized_operator(std::string_view type);
+// The place among an operator's inputs of its output's scale. The zero point follows it.
+std::optional<int> output_scale_place(const std::string& type);
 void count_operator(ModelSummary& summary, const std::string& domain, const std::string& type);
 
 // MatMulNBits' attribute, which allows its activations a narrower type.
@@ -71,6 +73,10 @@ std::int32_t onnx_type(DType dtype);
 TensorInfo info_of(const onnx::ValueInfoProto& value);
 Tensor tensor_of(onnx::TensorProto tensor, const Path& source);
 
+// For each of a file's nodes, the PyTorch module that it came from.
+std::vector<std::optional<std::string>> modules_of(const std::vector<onnx::NodeProto>& nodes, const OnnxFile& file);
+
 std::unique_ptr<GraphFile> open_onnx_graph(const Path& path, const std::string& signature);
+std::unique_ptr<Mixer> open_onnx_mixer(const Path& reference, const Path& quantized);
 
 }  // namespace nndyno

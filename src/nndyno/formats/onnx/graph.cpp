@@ -1,13 +1,10 @@
-#include <google/protobuf/io/coded_stream.h>
-
-#include <array>
-#include <deque>
 #include <map>
 #include <ostream>
 #include <unordered_map>
 
 #include "nndyno/formats/format.h"
 #include "nndyno/formats/onnx/file.h"
+#include "nndyno/formats/onnx/pieces.h"
 #include "nndyno/os/files.h"
 
 namespace nndyno {
@@ -17,52 +14,9 @@ using onnx::GraphProto;
 using onnx::NodeProto;
 using onnx::TensorProto;
 
-// The place among an operator's inputs of its output's scale. The zero point follows it.
-const std::map<std::string, int> kOutputScaleAt{
-    {"QuantizeLinear", 1},   {"QLinearConv", 6},        {"QLinearMatMul", 6},  {"QLinearAdd", 6},
-    {"QLinearMul", 6},       {"QLinearConcat", 0},      {"QGemm", 7},          {"QLinearSigmoid", 3},
-    {"QLinearLeakyRelu", 3}, {"QLinearAveragePool", 3}, {"QLinearSoftmax", 3}, {"QLinearGlobalAveragePool", 3}};
 const std::set<std::string> kKeepsQuantization{"MaxPool", "Reshape", "Transpose", "Flatten", "Squeeze", "Unsqueeze"};
 const std::set<std::string> kGivesNoTensor{"SequenceConstruct", "SequenceEmpty",   "SequenceErase", "SequenceInsert",
                                            "SequenceMap",       "SplitToSequence", "Optional",      "ZipMap"};
-
-// A message as pieces to be written in turn, so that weights go from the file's mapping straight to the stream.
-class Pieces {
- public:
-  void add(std::string bytes) { append(std::as_bytes(std::span(owned_.emplace_back(std::move(bytes))))); }
-
-  void add_field(int number, ByteView message) {
-    add(header(number, message.size()));
-    append(message);
-  }
-
-  void add_field(int number, const google::protobuf::MessageLite& message) {
-    add(header(number, message.ByteSizeLong()));
-    add(message.SerializeAsString());
-  }
-
-  void write_as_field(int number, std::ostream& out) const {
-    out << header(number, size_);
-    for (const ByteView piece : pieces_) out.write(reinterpret_cast<const char*>(piece.data()), std::ssize(piece));
-  }
-
- private:
-  static std::string header(int number, std::size_t size) {
-    using google::protobuf::io::CodedOutputStream;
-    std::array<std::uint8_t, 16> bytes{};
-    std::uint8_t* end = CodedOutputStream::WriteTagToArray(number << 3 | 2, bytes.data());
-    return {bytes.data(), CodedOutputStream::WriteVarint64ToArray(size, end)};
-  }
-
-  void append(ByteView piece) {
-    pieces_.push_back(piece);
-    size_ += piece.size();
-  }
-
-  std::deque<std::string> owned_;
-  std::vector<ByteView> pieces_;
-  std::size_t size_ = 0;
-};
 
 void describe(const TensorInfo& info, onnx::ValueInfoProto& value) {
   if (info.dtype == DType::other) return;
@@ -80,8 +34,13 @@ class OnnxGraph : public GraphFile {
  public:
   explicit OnnxGraph(const Path& path) : file_(path) {
     for (const OnnxInitializer& initializer : file_.initializers) {
-      graph.values[id_of(initializer.header.name())].constant = true;
-      initializers_[initializer.header.name()] = initializer.bytes;
+      const TensorProto& header = initializer.header;
+      Value& value = graph.values[id_of(header.name())];
+      value.constant = true;
+      value.info = {.name = header.name(),
+                    .dtype = enum_named<DType>(onnx_type_name(header.data_type())).value_or(DType::other),
+                    .shape = {header.dims().begin(), header.dims().end()}};
+      initializers_[header.name()] = initializer.bytes;
     }
     for (const auto& sparse : file_.graph.sparse_initializer())
       graph.values[id_of(sparse.values().name())].constant = true;
@@ -99,6 +58,7 @@ class OnnxGraph : public GraphFile {
     }
     for (const auto& output : file_.graph.output()) graph.outputs.push_back(declare(output));
     for (NodeProto& node : nodes) add_node(node);
+    for (std::size_t i = 0; auto& name : modules_of(nodes, file_)) graph.nodes[i++].module_ = std::move(name);
     for (const NodeProto& node : nodes) note_quantization(node, nodes);
     release_pages();
   }
@@ -143,7 +103,7 @@ class OnnxGraph : public GraphFile {
 
   ValueId declare(const onnx::ValueInfoProto& declared) {
     const ValueId id = id_of(declared.name());
-    graph.values[id].info = info_of(declared);
+    if (!initializers_.contains(declared.name())) graph.values[id].info = info_of(declared);
     graph.values[id].is_tensor = !declared.has_type() || declared.type().has_tensor_type();
     return id;
   }
@@ -197,8 +157,8 @@ class OnnxGraph : public GraphFile {
       const auto& before = graph.values[ids_.at(node.input(0))].info.quantization;
       if (before && before->scales.size() == 1) quantization = before;
     }
-    if (quantization || (!reads && !kOutputScaleAt.contains(node.op_type()))) return;
-    const int place = reads ? 1 : kOutputScaleAt.at(node.op_type());
+    if (quantization || (!reads && !output_scale_place(node.op_type()))) return;
+    const int place = reads ? 1 : *output_scale_place(node.op_type());
     const std::vector<double> scales = numbers_of(node, place, nodes);
     if (scales.empty()) return;
     std::vector<double> zero_points = numbers_of(node, place + 1, nodes);

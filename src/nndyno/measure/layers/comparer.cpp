@@ -79,6 +79,7 @@ LayerRecord LayerComparer::compare(const Pair& pair, const Tensor* reference, co
                                                        : TensorInfo{.name = reference_.layers[pair.reference].tensor},
                      .candidate = candidate != nullptr ? candidate->info
                                                        : TensorInfo{.name = candidate_.layers[pair.candidate].tensor}};
+  record.module_ = pair.module_;
   if (reference == nullptr && candidate == nullptr) return record;  // not a tensor after all
   std::optional<Tensor> moved;
   if (reference == nullptr || candidate == nullptr) {

@@ -1,11 +1,14 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <future>
 
+#include "nndyno/core/wording.h"
 #include "nndyno/engine/each_device.h"
 #include "nndyno/engine/record.h"
 #include "nndyno/formats/format.h"
 #include "nndyno/measure/layers/diff_dumps.h"
+#include "nndyno/measure/layers/effects.h"
 #include "nndyno/measure/layers/experiments.h"
 
 namespace nndyno {
@@ -19,8 +22,30 @@ constexpr const char* kFewPageFaults =
     "glibc.malloc.hugetlb=1:glibc.malloc.mmap_threshold=33000000:glibc.malloc.trim_threshold=2000000000:"
     "glibc.malloc.top_pad=16000000";
 
+constexpr std::int64_t kLargeModelBytes = 256 << 20;
+constexpr std::size_t kBytesWorthAThread = 64 << 10;
+
 constexpr const char* kUsage =
     "diff takes a model with --on twice, two models, or two dump folders; --filter picks from a suite";
+
+// How the candidate's work is started, so that it goes on beside the reference's. The link to another device serves
+// one thread, so there the work waits until its result is asked for.
+std::launch beside_on(const Device& device) {
+  return device.remote() == nullptr ? std::launch::async : std::launch::deferred;
+}
+
+// The reference's inputs decide what the samples are.
+void open_both(WatchedModel& reference, WatchedModel& candidate, Samples& samples, std::launch beside) {
+  reference.wake();
+  candidate.wake();
+  std::future<void> opened;
+  std::promise<void> made;  // if the reference fails, this ends first and so ends the wait
+  opened =
+      std::async(beside, [&, ready = made.get_future().share()] { candidate.open(samples, [&] { ready.get(); }); });
+  reference.open(samples);
+  made.set_value();
+  opened.get();
+}
 
 // Two live sides: first as they are, then with their layers watched, and last, if they differ, part by part.
 class Diff {
@@ -28,11 +53,13 @@ class Diff {
   Diff(const DiffOptions& options, Device& device, WatchedModel& reference, WatchedModel& candidate)
       : options_(options),
         observer_(device.observer()),
+        beside_(beside_on(device)),
         reference_(reference),
         candidate_(candidate),
         comparer_(reference.side(), candidate.side(), options, filter_of(options.layers)) {}
 
-  void run() {
+  // With a mixer, it goes on to the layers' effects.
+  void run(const Mixer* mixer) {
     watch();
     // In float32, layers that agree with all that they inherit need not be run alone.
     const bool suspect = !comparer_.exact() || !all_pass(diff_.layers) || !all_pass(diff_.outputs);
@@ -45,6 +72,9 @@ class Diff {
     if (options_.extract && !diff_.extract)
       warn("nothing_extracted", "no layer was shown to be at fault, so --extract wrote nothing");
     conclude(candidate_.job().result, std::move(diff_), std::move(culprit), comparer_);
+    if (mixer == nullptr) return;
+    reference_.rest();
+    add_effects(*mixer, reference_, their_outputs_, candidate_, options_.max_error, observer_);
   }
 
  private:
@@ -58,14 +88,28 @@ class Diff {
       std::erase_if(outputs.emplace_back(subject.run({sample.tensors}, sample.step)),
                     [&](const auto& entry) { return !subject.side().layers[entry.first].output; });
     }
-    subject.rest();
     return outputs;
   }
 
-  void expose(WatchedModel& subject, std::size_t Pair::* layer) const {
-    Part part{.whole = true};
-    for (const Pair& pair : comparer_.pairs()) part.outputs.push_back(pair.*layer);
-    subject.load(part, {subject.samples().front().tensors});
+  // Loads both sides with their layers exposed. The candidate's load has ended once the result has been waited for.
+  std::future<void> expose() {
+    Part theirs{.whole = true};
+    Part ours{.whole = true};
+    for (const Pair& pair : comparer_.pairs()) {
+      theirs.outputs.push_back(pair.reference);
+      ours.outputs.push_back(pair.candidate);
+    }
+    // With one run of a large model, the two sides never hold its layers' memory together.
+    const bool large = candidate_.job().model->record.size_bytes > kLargeModelBytes;
+    if (large) candidate_.rest();
+    const Feed first{reference_.samples().front().tensors};
+    std::optional<Model> copy;
+    if (reference_.edits_like(candidate_) && theirs.outputs == ours.outputs) copy = reference_.write(theirs, first);
+    auto loading = std::async(large ? std::launch::deferred : beside_, [this, ours, copy] {
+      candidate_.load(ours, {candidate_.samples().front().tensors}, copy);
+    });
+    reference_.load(theirs, first, copy);
+    return loading;
   }
 
   std::vector<LayerRecord> compare_outputs(const Tensors& theirs, const Tensors& ours) const {
@@ -78,7 +122,7 @@ class Diff {
     return records;
   }
 
-  // Compares each of the candidate's tensors as it arrives, and keeps only its outputs.
+  // Compares each of the candidate's tensors while the next arrives, and keeps only its outputs.
   std::pair<std::vector<LayerRecord>, Tensors> compare_layers(const Tensors& theirs, const SampleStep& sample) {
     std::vector<LayerRecord> records;
     Tensors outputs;
@@ -88,38 +132,45 @@ class Diff {
     };
     records.reserve(pairs.size());
     for (const Pair& pair : pairs) records.push_back(compare(pair, nullptr));
+    std::future<void> comparing;
     candidate_.run({sample.tensors}, sample.step, [&](std::size_t layer, Tensor tensor) {
       const auto pair = std::ranges::lower_bound(pairs, layer, {}, &Pair::candidate);
       if (pair == pairs.end() || pair->candidate != layer) return;
-      records[pair - pairs.begin()] = compare(*pair, &tensor);
-      if (pair->is_output) outputs[layer] = std::move(tensor);
+      if (pair->is_output) outputs[layer] = tensor;
+      const auto how = tensor.data.size() > kBytesWorthAThread ? std::launch::async : std::launch::deferred;
+      auto next = std::async(
+          how, [&, pair, ours = std::move(tensor)] { records[pair - pairs.begin()] = compare(*pair, &ours); });
+      if (comparing.valid()) comparing.get();
+      comparing = std::move(next);
     });
+    if (comparing.valid()) comparing.get();
     return {std::move(records), std::move(outputs)};
   }
 
   // Keeps the run in which the sides differ most, with the steps that led to it.
   void watch() {
-    const std::vector<Tensors> their_outputs = outputs_of(reference_);
-    const std::vector<Tensors> our_outputs = outputs_of(candidate_);
+    auto running = std::async(beside_, [&] { return outputs_of(candidate_); });
+    their_outputs_ = outputs_of(reference_);
+    const std::vector<Tensors> our_outputs = running.get();
     observer_.progress("watching the layers");
-    expose(reference_, &Pair::reference);
+    std::future<void> exposed = expose();
     std::vector<Feed> since_worst;
-    for (std::size_t i = 0; i < their_outputs.size(); ++i) {
+    for (std::size_t i = 0; i < their_outputs_.size(); ++i) {
       const SampleStep& sample = reference_.samples()[i];
       if (sample.step == 0) since_worst.clear();
       Feed& theirs = since_worst.emplace_back(sample.tensors);
       theirs.layers = reference_.run(theirs, sample.step);
-      if (i + 1 == their_outputs.size()) reference_.rest();  // with one run, the two never hold memory together
-      if (i == 0) expose(candidate_, &Pair::candidate);
+      if (i + 1 == their_outputs_.size()) reference_.rest();
+      if (i == 0) exposed.get();
       auto [layers, ours] = compare_layers(theirs.layers, candidate_.samples()[i]);
-      LayerDiff diff{.runs = std::ssize(their_outputs),
+      LayerDiff diff{.runs = std::ssize(their_outputs_),
                      .input = sample.input,
                      .step = sample.step,
-                     .outputs = compare_outputs(their_outputs[i], our_outputs[i]),
+                     .outputs = compare_outputs(their_outputs_[i], our_outputs[i]),
                      .layers = std::move(layers)};
       if (i > 0 && badness(diff) <= badness(diff_)) continue;
       agree_when_watched_ = all_pass(compare_outputs(theirs.layers, ours));
-      diff.changed_by_watching = changed_by_watching(their_outputs[i], theirs.layers, reference_.side()) ||
+      diff.changed_by_watching = changed_by_watching(their_outputs_[i], theirs.layers, reference_.side()) ||
                                  changed_by_watching(our_outputs[i], ours, candidate_.side());
       if (diff.input != diff_.input) steps_.clear();
       std::ranges::move(std::exchange(since_worst, {}), std::back_inserter(steps_));
@@ -178,16 +229,20 @@ class Diff {
 
   const DiffOptions& options_;
   const Observer& observer_;
+  const std::launch beside_;
   WatchedModel& reference_;
   WatchedModel& candidate_;
   const LayerComparer comparer_;
 
+  std::vector<Tensors> their_outputs_;
   LayerDiff diff_;
   std::vector<Feed> steps_;
   std::size_t worst_sample_ = 0;
   bool agree_when_watched_ = true;
   Span span_;
 };
+
+bool wants_effects(const DiffOptions& options) { return options.rank_by_effect || options.max_error; }
 
 std::vector<Job> two_jobs(const DiffOptions& options, const std::vector<ModelPtr>& models, Device& device) {
   const std::size_t targets = options.targets.size();
@@ -217,20 +272,21 @@ void check_extract(const Path& file, const Job& candidate) {
 
 void compare_jobs(const DiffOptions& options, const Sources& sources, Device& device, Job& reference_job,
                   Job& candidate_job) {
+  const auto mixer = wants_effects(options) ? open_mixer(*reference_job.model, *candidate_job.model) : nullptr;
   WatchedModel reference(device, reference_job);
   WatchedModel candidate(device, candidate_job);
   Samples samples(options, sources.test_of(reference_job), false);
+  if (options.most_samples) samples.shuffle();
   samples.suit(candidate_job.model->summary);
   try {
     device.observer().progress("running both sides");
-    reference.open(samples);
-    candidate.open(samples);
-    Diff(options, device, reference, candidate).run();
+    open_both(reference, candidate, samples, beside_on(device));
+    Diff(options, device, reference, candidate).run(mixer.get());
   } catch (const Error& error) {
     (reference.failed() ? reference_job : candidate_job).result.fail(error);
   }
   if (samples.generated() && reference.side().quantized != candidate.side().quantized &&
-      candidate_job.result.status == Status::wrong_output) {
+      (mixer || candidate_job.result.status == Status::wrong_output)) {
     candidate_job.result.warnings.push_back({"generated_inputs",
                                              "the inputs were generated, and a quantised model clips what its "
                                              "calibration never saw; give real ones with --input"});
@@ -243,6 +299,7 @@ Document diff_on_one(const DiffOptions& options) {
   Device device(device_options);
   Document document = begin_document("diff", device, options.device);
   record_options(document, options);
+  if (options.max_error) document.settings["max_error"] = fmt::format("{}", *options.max_error);
   const Sources sources(options, device);
   std::vector<Job> jobs = two_jobs(options, sources.models, device);
   if (options.extract) check_extract(*options.extract, jobs[1]);
@@ -257,9 +314,18 @@ Document diff_on_one(const DiffOptions& options) {
 
 }  // namespace
 
-Document diff(const DiffOptions& options) {
+Document diff(const DiffOptions& given) {
+  DiffOptions options = given;
+  if (options.most_samples) {
+    options.input_index = 0;
+    options.input_count = *options.most_samples;
+  }
   check_options(options);
-  if (compares_dumps(options)) return diff_dumps(options);
+  require(options.max_error.value_or(1) > 0, "--max-error must be more than 0");
+  if (compares_dumps(options)) {
+    require(!wants_effects(options), "--rank-by-effect and --max-error need models; dumps cannot be run");
+    return diff_dumps(options);
+  }
   const Claims claims(options.targets, options.device);
   const auto folders = std::ranges::count_if(options.models, [&](const std::string& name) {
     return fs::is_directory(name) && !suites::is_suite(name) && !claims.cover(name);

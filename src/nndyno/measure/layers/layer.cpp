@@ -147,6 +147,7 @@ std::vector<Layer> layers_of(const Graph& graph) {
     const Node& node = graph.nodes[*value.producer];
     Layer layer{
         .tensor = value.info.name, .node = node.name, .type = node.type, .quantized = quantized[*value.producer]};
+    layer.module_ = node.module_;
     for (const ValueId input : node.inputs) {
       if (indices.contains(input)) layer.reads.push_back(indices[input]);
     }
@@ -178,6 +179,8 @@ Pairing pair_layers(const Side& reference, const Side& candidate, const Filter& 
     const Stretch theirs(reference.layers, pair.reference, reference_pairs);
     const Stretch ours(candidate.layers, pair.candidate, candidate_pairs);
     pair.principal = principal_of(ours.layers, candidate.layers);
+    pair.module_ = reference.layers[principal_of(theirs.layers, reference.layers)].module_;
+    if (!pair.module_) pair.module_ = candidate.layers[pair.principal].module_;
     pair.reads = {ours.pairs.begin(), ours.pairs.end()};
     pair.quantized_sides = (theirs.quantized ? 1 : 0) + (ours.quantized ? 1 : 0);
     pair.is_output = reference.layers[pair.reference].output && candidate.layers[pair.candidate].output;

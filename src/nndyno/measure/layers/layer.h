@@ -21,7 +21,8 @@ struct Layer {
   bool quantized = false;              // the operator or its weights are
   std::optional<std::int64_t> output;  // its place among the model's outputs
   std::optional<double> step;          // between the values that it can take, if it is or just was quantised
-  NNDYNO_FIELDS(tensor, node, type, reads, quantized, output, step)
+  std::optional<std::string> module_;  // as in Node
+  NNDYNO_FIELDS(tensor, node, type, reads, quantized, output, step, module_)
 
   // Whether its type holds one of these words, in any letter case.
   bool is_any_of(std::initializer_list<const char*> words) const;
@@ -60,6 +61,7 @@ struct Pair {
   std::vector<std::size_t> reads;  // those earlier pairs
   int quantized_sides = 0;
   bool is_output = false;
+  std::optional<std::string> module_;
 };
 
 struct Pairing {

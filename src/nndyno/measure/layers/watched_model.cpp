@@ -21,6 +21,11 @@ std::string least_precision(const ModelSummary& summary, const InForce& in_force
   return in_force.precision;
 }
 
+std::string signature_of(const Target& target) {
+  const auto signature = target.options.find("signature");
+  return signature != target.options.end() ? signature->second : "";
+}
+
 // Runtimes drop or rename what the file says of a tensor.
 void describe_as(const TensorInfo& in_file, TensorInfo& info) {
   info = {.name = in_file.name, .dtype = info.dtype, .shape = info.shape, .quantization = info.quantization};
@@ -30,12 +35,28 @@ void describe_as(const TensorInfo& in_file, TensorInfo& info) {
 
 }  // namespace
 
-void WatchedModel::open(Samples& samples) {
+void WatchedModel::wake() {
+  busy_ = true;
+  woken_.emplace(device_.start(job_.target));
+  device_.files_sha256(job_.target);  // the first call changes the device
+  busy_ = false;
+}
+
+RuntimeWorker WatchedModel::take_worker() {
+  if (woken_) return *std::exchange(woken_, std::nullopt);
+  return session_ && session_->worker().alive() ? std::move(*session_).release() : device_.start(job_.target);
+}
+
+void WatchedModel::open(Samples& samples, const std::function<void()>& wait_for_samples) {
   busy_ = true;
   const Model& model = *job_.model;
-  const auto shapes = [&](const auto& declared) { return common_shapes(samples.fitted_to(declared, job_)); };
-  session_.emplace(device_, job_,
+  const auto shapes = [&](const auto& declared) {
+    wait_for_samples();
+    return common_shapes(samples.fitted_to(declared, job_));
+  };
+  session_.emplace(take_worker(), device_, job_,
                    SessionOptions{.shapes = shapes, .observe = format_of(model.summary.format).runtime_shows_layers});
+  wait_for_samples();
   samples_ = samples.fitted_to(session_->inputs(), job_);
   source_ = &samples;
   if (job_.result.samples) job_.result.samples->fixed_shapes = session_->fixed_shapes();
@@ -46,9 +67,7 @@ void WatchedModel::open(Samples& samples) {
            .precision = least_precision(model.summary, session_->explain()),
            .quantized = model.summary.quantized};
 
-  const auto signature = job_.target.options.find("signature");
-  file_ = GraphFile::open({model.path, model.summary.format},
-                          signature != job_.target.options.end() ? signature->second : "");
+  file_ = GraphFile::open({model.path, model.summary.format}, signature_of(job_.target));
   if (file_) {
     side_.layers = layers_of(file_->graph);
     values_ = file_->graph.activations();
@@ -93,45 +112,67 @@ std::vector<Tensor> WatchedModel::inputs_of(const Slice& slice, const Feed& feed
   return inputs;
 }
 
-// Runtimes refuse weights that a link brings in from another folder, so they are copied.
-Path WatchedModel::scratch_model() {
-  const Model& model = *job_.model;
-  if (!scratch_) {
-    scratch_.emplace();
-    for (const std::string& name : model.summary.external_files) {
-      const Path copy = scratch_->path() / name;
-      fs::create_directories(copy.parent_path());
-      write_file(copy, FileBytes(model.path.parent_path() / name).bytes());
-    }
-  }
-  Path path = scratch_->path() / model.path.filename();
-  fs::remove(path);  // the worker may still have the last one mapped
-  return path;
+Model WatchedModel::write_copy(const std::function<void(std::ostream&)>& write) {
+  if (!scratch_) scratch_.emplace();
+  Model copy = *job_.model;
+  copy.path = scratch_->path() / copy.path.filename();
+  copy.temporary = true;
+  copy.summary.external_files.clear();
+  add_weights(*job_.model, {}, copy);
+  fs::remove(copy.path);  // the worker may still have the last one mapped
+  std::ofstream out(copy.path, std::ios::binary);
+  write(out);
+  out.close();
+  if (!out) throw file_error(copy.path, "write");
+  return copy;
 }
 
-void WatchedModel::load(const Part& part, const Feed& first) {
+// Runtimes refuse weights that a link brings in from another folder, so they are copied.
+void WatchedModel::add_weights(const Model& from, const Path& folder, Model& copy) const {
+  for (const std::string& name : from.summary.external_files) {
+    const Path file = scratch_->path() / copy.summary.external_files.emplace_back(folder / name);
+    if (fs::exists(file)) continue;
+    fs::create_directories(file.parent_path());
+    write_file(file, FileBytes(from.path.parent_path() / name).bytes());
+  }
+}
+
+void WatchedModel::start(Model copy, const SessionOptions& options) {
+  has_run_ = false;
+  edited_ = {std::make_shared<const Model>(std::move(copy)), job_.target};
+  session_.emplace(take_worker(), device_, edited_, options);
+}
+
+bool WatchedModel::edits_like(const WatchedModel& other) const {
+  return file_ && job_.model == other.job_.model && signature_of(job_.target) == signature_of(other.job_.target);
+}
+
+Model WatchedModel::write(const Part& part, const Feed& first) {
+  return write_copy([&](std::ostream& out) { file_->write(cut_of(part, first), out); });
+}
+
+void WatchedModel::load(const Part& part, const Feed& first, std::optional<Model> written) {
   if (!file_) return;
   busy_ = true;
   const Cut cut = cut_of(part, first);
-  Model model = *job_.model;
-  model.path = scratch_model();
-  model.temporary = true;
-  std::ofstream out(model.path, std::ios::binary);
-  file_->write(cut, out);
-  out.close();
-  if (!out) throw file_error(model.path, "write");
-
+  Model copy = written ? std::move(*written) : write(part, first);
   slice_.emplace(file_->graph, cut);
   outputs_ = cut.outputs;
-  has_run_ = false;
-  edited_ = {std::make_shared<const Model>(std::move(model)), job_.target};
-  RuntimeWorker worker =
-      session_ && session_->worker().alive() ? std::move(*session_).release() : device_.start(job_.target);
   const bool for_all = part.whole && part.fed.empty() && common_shapes(samples_).empty();
   const auto shapes = [&](const auto& declared) {
     return for_all ? std::vector<TensorInfo>() : infos_of(in_order_of(declared, inputs_of(*slice_, first)));
   };
-  session_.emplace(std::move(worker), device_, edited_, SessionOptions{.shapes = shapes});
+  start(std::move(copy), {.shapes = shapes});
+  busy_ = false;
+}
+
+void WatchedModel::load_mixed(const Mixer& mixer, const LayerSet& in_float, const Model& reference) {
+  busy_ = true;
+  Model copy = write_copy([&](std::ostream& out) { mixer.write(in_float, out); });
+  add_weights(reference, Mixer::kFloatFolder, copy);
+  slice_.reset();
+  outputs_ = file_->graph.outputs;
+  start(std::move(copy), {.shapes = [&](const auto&) { return common_shapes(samples_); }});
   busy_ = false;
 }
 

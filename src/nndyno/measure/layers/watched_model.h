@@ -3,6 +3,7 @@
 #include <map>
 
 #include "nndyno/engine/session.h"
+#include "nndyno/formats/mixer.h"
 #include "nndyno/measure/layers/layer.h"
 #include "nndyno/measure/layers/samples.h"
 
@@ -27,11 +28,21 @@ class WatchedModel {
  public:
   WatchedModel(Device& device, Job& job) : device_(device), job_(job) {}
 
-  // Loads the user's file as it is.
-  void open(Samples& samples);
+  // Starts the worker for the next load, which may then be done on another thread. A worker dies with the thread that
+  // started it.
+  void wake();
+
+  // Loads the user's file as it is. It does not touch `samples` until `wait_for_samples` has returned.
+  void open(Samples& samples, const std::function<void()>& wait_for_samples = [] {});
 
   // Loads an edited copy. Where the format cannot be edited, the runtime shows what it can all along.
-  void load(const Part& part, const Feed& first);
+  void load(const Part& part, const Feed& first, std::optional<Model> written = std::nullopt);
+
+  // Only writes that copy, so that two sides with one model can both load it.
+  Model write(const Part& part, const Feed& first);
+
+  // Loads a copy in which some layers are those of `reference`. It gives only the outputs.
+  void load_mixed(const Mixer& mixer, const LayerSet& in_float, const Model& reference);
 
   // The layers that what is loaded gives. The state is reset at step 0.
   Tensors run(const Feed& feed, std::int64_t step);
@@ -51,13 +62,19 @@ class WatchedModel {
   Job& job() const { return job_; }
   bool editable() const { return file_ != nullptr; }
 
+  // Whether the other side would write the same copy for the same part.
+  bool edits_like(const WatchedModel& other) const;
+
   // True after one of the calls above has thrown.
   bool failed() const { return busy_; }
 
  private:
   Cut cut_of(const Part& part, const Feed& feed);
   std::vector<Tensor> inputs_of(const Slice& slice, const Feed& feed) const;
-  Path scratch_model();
+  Model write_copy(const std::function<void(std::ostream&)>& write);
+  void add_weights(const Model& from, const Path& folder, Model& copy) const;
+  RuntimeWorker take_worker();
+  void start(Model copy, const SessionOptions& options);
   void read_outputs(const Take& take);
   void read_observed(const Take& take);
 
@@ -72,6 +89,8 @@ class WatchedModel {
   std::vector<ValueId> values_;  // of each layer
   std::map<ValueId, std::size_t> layers_;
   std::optional<TemporaryDirectory> scratch_;
+
+  std::optional<RuntimeWorker> woken_;
 
   // What is loaded.
   Job edited_;

@@ -53,11 +53,24 @@ function layerPictures(layer) {
   return [html("p", { class: "note" }, layer.mismatch ?? "This layer has no finite error to draw.")];
 }
 
+function effectChart({ layers, error, samples }) {
+  const row = ({ node, exclude, module, effect, keep_float }) => barRow(
+    (exclude[0] ?? node) + (module ? ` (${module})` : ""), PERCENT, [["error removed", Math.max(effect, 0)]],
+    (keep_float ? "keep in float, " : "") + amount(PERCENT, effect), colourOf(keep_float ? 1 : 0));
+  const chart = {
+    title: "Effect on the outputs",
+    note: `The outputs' error over ${samples} ${samples === 1 ? "sample" : "samples"} is ${amount(PERCENT, error)}. Each bar is how much of it goes when only that layer is in float.`,
+    x: { label: "relative error removed", units: PERCENT, zero: true },
+    wide: true,
+  };
+  return rowChart(chart, layers.map(row));
+}
+
 function diffCharts({ results }) {
   const { diff, culprit } = results.at(-1) ?? {};
   if (!diff?.layers.length) return [];
   const guilty = diff.layers.findIndex((layer) => layer.node === culprit?.node && layer.reference.name === culprit.tensor);
-  const nameOf = (layer, i) => `${i + 1}. ${layer.node} (${layer.type})`;
+  const nameOf = (layer, i) => `${i + 1}. ${layer.node} (${[layer.type, layer.module].filter(Boolean).join(", ")})`;
   const options = diff.layers.map((layer, i) => (layer.at_fault ? "✕ " : "") + fitted(nameOf(layer, i), 700));
   const first = guilty >= 0 ? guilty : (diff.ranking[0] ?? 0);
   const { card, choose } = chooser("One layer", options, first, (i) => layerPictures(diff.layers[i]));
@@ -78,7 +91,7 @@ function diffCharts({ results }) {
       ? [...shadeLegend(["its own, run alone"])(), ["with all that it inherits", coloured("var(--ink)", curve([[0, 7], [28, 7]]))]]
       : [],
   };
-  return [layerChart(chart, layers, choose), card];
+  return [...(diff.effects ? [effectChart(diff.effects)] : []), layerChart(chart, layers, choose), card];
 }
 
 function operatorCharts(result, note) {

@@ -2,6 +2,7 @@
 
 #include "nndyno/core/file.h"
 #include "nndyno/core/wording.h"
+#include "nndyno/report/views/effects.h"
 #include "nndyno/report/views/parts.h"
 #include "nndyno/report/views/samples.h"
 #include "nndyno/report/views/views.h"
@@ -63,15 +64,23 @@ Line passing_line(const LayerDiff& diff, const std::string& layers) {
 void add_verdict(Page& page, const Result& result) {
   const LayerDiff& diff = *result.diff;
   const std::string layers = count_text(std::ssize(diff.layers), "layer");
+  const bool has_limit = diff.effects && diff.effects->keep_float;
+  if (has_limit) add_float_set(page, result);
   if (const auto& culprit = result.culprit) {
     page.emplace_back(Line{
         fmt::format("culprit: {} ({}), which computes {}", culprit->node, culprit->type, shortened(culprit->tensor)),
         Tone::bad});
+    if (const auto layer = std::ranges::find(diff.layers, culprit->node, &LayerRecord::node);
+        layer != diff.layers.end() && layer->module_) {
+      page.emplace_back(Line{"In PyTorch it is " + shortened(*layer->module_) + "."});
+    }
     page.emplace_back(Line{evidence_text(*culprit)});
     const auto others = std::ranges::count(diff.layers, true, &LayerRecord::at_fault) - 1;
     if (others > 0)
       page.emplace_back(
           Line{fmt::format("Of {}, {} more {} beyond the tolerance.", layers, others, others == 1 ? "is" : "are")});
+  } else if (has_limit || result.fault) {
+    // The limit, or what stopped the command, takes the place of the tolerance's verdict.
   } else if (result.status == Status::wrong_output) {
     page.emplace_back(Line{
         fmt::format("differ: the outputs are beyond the tolerance, but of {} no one is at fault; small errors add up",
@@ -119,10 +128,13 @@ Table with_measures(std::vector<Column> columns) {
 
 Table worst_layers(const LayerDiff& diff) {
   Table table = with_measures({{"worst layers"}, {"type"}, {"own error", true}});
+  const bool modules = std::ranges::any_of(diff.layers, [](const LayerRecord& any) { return any.module_.has_value(); });
+  if (modules) table.columns.insert(table.columns.begin() + 1, {"module"});
   for (std::size_t i = 0; i < std::min(diff.ranking.size(), kMostLayers); ++i) {
     const LayerRecord& layer = diff.layers.at(diff.ranking[i]);
     auto& row = table.rows.emplace_back(
         std::vector{shortened(layer.node), layer.type, layer.own ? relative_cell(*layer.own) : "-"});
+    if (modules) row.insert(row.begin() + 1, shortened(layer.module_.value_or("-")));
     add_measures(row, layer, layer.at_fault ? "at fault" : "");
   }
   return table;
@@ -140,6 +152,7 @@ Table outputs_table(const LayerDiff& diff) {
 void add_diff(Page& page, const Result& reference, const Result& result) {
   const LayerDiff& diff = *result.diff;
   add_verdict(page, result);
+  if (diff.effects) add_effects_table(page, diff);
   std::string heading = fmt::format("{} against the reference, {}", subject_of(result), subject_of(reference));
   if (diff.runs > 1)
     heading += fmt::format("; the worst of {} runs, input {} at step {}", diff.runs, diff.input, diff.step);
@@ -156,11 +169,33 @@ void add_diff(Page& page, const Result& reference, const Result& result) {
   }
 }
 
+std::vector<std::string> effect_cells(const LayerEffect& layer) {
+  return {exact_text(layer.effect), exact_text(layer.error), layer.keep_float ? "yes" : "no", name_list(layer.exclude)};
+}
+
+// Each goes into its layer's row. One whose tensor was not compared gets a row of its own.
+void add_effect_columns(Table& table, std::size_t first_row, const Effects& effects) {
+  const auto column = [&](const char* title) {
+    return std::ranges::find(table.columns, title, &Column::title) - table.columns.begin();
+  };
+  if (column("effect") == std::ssize(table.columns))
+    table.columns.insert(table.columns.end(),
+                         {{"effect", true}, {"error_in_float", true}, {"keep_float"}, {"exclude"}});
+  for (const LayerEffect& layer : effects.layers) {
+    auto& row = layer.layer ? table.rows.at(first_row + *layer.layer)
+                            : table.rows.emplace_back(std::vector{layer.node, layer.type});
+    row.resize(column("effect"));
+    row[column("module")] = layer.module_.value_or("");
+    std::ranges::move(effect_cells(layer), std::back_inserter(row));
+  }
+}
+
 }  // namespace
 
 Page diff_answer(const Document& document) {
   if (document.results.empty() || !document.results.back().diff) return failure_lines(document);
   Page page;
+  if (document.results.back().fault) page = failure_lines(document);
   add_verdict(page, document.results.back());
   return page;
 }
@@ -170,7 +205,7 @@ Page diff_page(const Document& document) {
   Document rest = document;
   if (!rest.results.empty() && rest.results.back().diff) {
     add_diff(page, rest.results.front(), rest.results.back());
-    rest.results.back().status = Status::ok;  // the verdict has said it
+    if (!rest.results.back().fault) rest.results.back().status = Status::ok;  // the verdict has said it
   }
   add_sample_lines(page, document);
   add_problems(page, rest);
@@ -183,9 +218,10 @@ Table diff_table(const Document& document) {
                             "infinite", "saturated"}) {
     table.columns.push_back({title, true});
   }
-  table.columns.push_back({"mismatch"});
+  table.columns.insert(table.columns.end(), {{"mismatch"}, {"module"}});
   for (const Result& result : document.results) {
     if (!result.diff) continue;
+    const std::size_t first_row = table.rows.size();
     for (const LayerRecord& layer : result.diff->layers) {
       const LayerError& error = layer.total;
       table.rows.push_back(
@@ -193,8 +229,9 @@ Table diff_table(const Document& document) {
            layer.own ? exact_text(layer.own->relative) : "", layer.own ? exact_text(layer.own->max_abs) : "",
            exact_text(error.relative), exact_text(error.max_abs), exact_text(error.mean_abs), exact_text(error.cosine),
            exact_text(error.snr_db), exact_text(error.candidate.nan), exact_text(error.candidate.infinite),
-           exact_text(error.candidate.saturated), layer.mismatch.value_or("")});
+           exact_text(error.candidate.saturated), layer.mismatch.value_or(""), layer.module_.value_or("")});
     }
+    if (result.diff->effects) add_effect_columns(table, first_row, *result.diff->effects);
   }
   return table;
 }

@@ -1,0 +1,38 @@
+// Makes the models that lie between a quantised model and the float one that it was made from.
+#pragma once
+
+#include <iosfwd>
+#include <optional>
+#include <set>
+#include <string>
+#include <vector>
+
+namespace nndyno {
+
+// The least that can return to float by itself: as a rule, one operator.
+struct QuantizedLayer {
+  std::vector<std::string> nodes;    // in the quantised model
+  std::vector<std::string> exclude;  // what the quantiser calls them; none if one has no name
+  bool renamed = false;              // the float model lacks one of those names
+  std::string type;                  // these three are from the float model
+  std::optional<std::string> module_;
+  std::int64_t weights = 0;
+};
+
+using LayerSet = std::set<std::size_t>;  // places in Mixer::layers
+
+class Mixer {
+ public:
+  // What is written needs the quantised model's external files beside it, and the float model's in this folder.
+  static constexpr const char* kFloatFolder = "nndyno-float";
+
+  virtual ~Mixer() = default;
+
+  // Writes what the quantiser would have made, had it been told to exclude these.
+  virtual void write(const LayerSet& in_float, std::ostream& out) const = 0;
+
+  std::vector<QuantizedLayer> layers;  // in running order
+  std::set<LayerSet> groups;           // each surrounds a tensor, which is rounded unless all of it is in float
+};
+
+}  // namespace nndyno

@@ -1,0 +1,224 @@
+#include "nndyno/formats/mixer.h"
+
+#include <unordered_map>
+
+#include "nndyno/formats/onnx/file.h"
+#include "nndyno/formats/onnx/pieces.h"
+#include "nndyno/formats/onnx/quantized_copy.h"
+
+namespace nndyno {
+namespace {
+
+// The name, in a mixed model, of what only the float model has.
+std::string float_name(const std::string& name) { return "nndyno-float/" + name; }
+
+void move_external_data(onnx::TensorProto& tensor) {
+  for (onnx::StringStringEntryProto& entry : *tensor.mutable_external_data()) {
+    if (entry.key() == "location") entry.set_value(std::string(Mixer::kFloatFolder) + "/" + entry.value());
+  }
+}
+
+// One of the two models.
+struct MixedSide {
+  explicit MixedSide(const Path& path) : file(path), opened(GraphFile::open({path, ModelFormat::onnx})) {}
+
+  onnx::NodeProto proto(NodeId id) const { return file.parse<onnx::NodeProto>(file.nodes[graph().nodes[id].position]); }
+  const std::string& name(ValueId id) const { return graph().values[id].info.name; }
+  const Graph& graph() const { return opened->graph; }
+
+  OnnxFile file;
+  std::unique_ptr<GraphFile> opened;
+};
+
+// Nodes by the names that they give. A later node takes a name over from an earlier one.
+class Recipes {
+ public:
+  void add(onnx::NodeProto node) {
+    for (const std::string& name : node.output()) {
+      if (name.empty()) continue;
+      if (makers_.contains(name)) {  // that node may still be needed for its other outputs
+        auto& outputs = *nodes_[makers_.at(name)].mutable_output();
+        std::replace(outputs.begin(), outputs.end(), name, name + kComputedSuffix);
+      }
+      makers_[name] = nodes_.size();
+    }
+    nodes_.push_back(std::move(node));
+  }
+
+  void add(const char* type, const std::vector<std::string>& inputs, const std::string& output) {
+    onnx::NodeProto node;
+    node.set_op_type(type);
+    node.mutable_input()->Add(inputs.begin(), inputs.end());
+    node.add_output(output);
+    add(std::move(node));
+  }
+
+  // Adds the nodes that the outputs need, in an order in which they can run. Returns the names that they use.
+  std::set<std::string> write(const onnx::GraphProto& graph, Pieces& pieces) {
+    std::set<std::string> used;
+    std::vector<bool> begun(nodes_.size());
+    std::vector<std::pair<std::string, bool>> pending;  // each with whether its node's inputs are written
+    for (const onnx::ValueInfoProto& output : graph.output()) pending.emplace_back(output.name(), false);
+    const auto add_reads = [&](const onnx::NodeProto& node) {
+      for (const std::string& input : node.input()) pending.emplace_back(input, false);
+      for (const onnx::AttributeProto& attribute : node.attribute()) {
+        for (const onnx::ValueInfoProto& output : attribute.g().output()) pending.emplace_back(output.name(), false);
+      }
+    };
+    while (!pending.empty()) {
+      const auto [name, ready] = std::move(pending.back());
+      pending.pop_back();
+      used.insert(name);
+      const auto maker = makers_.find(name);
+      if (maker == makers_.end()) continue;
+      if (ready) pieces.add_field(onnx::GraphProto::kNodeFieldNumber, nodes_[maker->second]);
+      if (begun[maker->second]) continue;
+      begun[maker->second] = true;
+      pending.emplace_back(name, true);
+      walk(nodes_[maker->second], add_reads, [](const onnx::TensorProto&) {});
+    }
+    return used;
+  }
+
+ private:
+  std::vector<onnx::NodeProto> nodes_;
+  std::unordered_map<std::string, std::size_t> makers_;
+};
+
+class OnnxMixer : public Mixer {
+ public:
+  OnnxMixer(const Path& reference, const Path& quantized)
+      : theirs_(reference), ours_(quantized), copy_(theirs_.graph(), ours_.graph()), at_first_(copy_.fates({})) {
+    layers = copy_.layers;
+    groups = copy_.groups();
+  }
+
+  void write(const LayerSet& in_float, std::ostream& out) const override {
+    Pieces pieces;
+    const std::set<std::string> used = recipes(in_float).write(ours_.file.graph, pieces);
+    for (const OnnxInitializer& initializer : ours_.file.initializers) {
+      if (used.contains(initializer.header.name()))
+        pieces.add_field(onnx::GraphProto::kInitializerFieldNumber, initializer.bytes);
+    }
+    for (const OnnxInitializer& initializer : theirs_.file.initializers) {
+      if (used.contains(float_name(initializer.header.name()))) add_float_weights(initializer, pieces);
+    }
+    pieces.add(interface_of(used).SerializeAsString());
+    out << header().SerializeAsString();
+    pieces.write_as_field(onnx::ModelProto::kGraphFieldNumber, out);
+  }
+
+ private:
+  Recipes recipes(const LayerSet& in_float) const {
+    Recipes recipes;
+    for (NodeId id = 0; id < ours_.graph().nodes.size(); ++id) recipes.add(ours_.proto(id));
+    const std::vector<JointFate> fates = copy_.fates(in_float);
+    std::set<NodeId> float_nodes;
+    std::set<ValueId> float_joints;
+    for (std::size_t i = 0; i < fates.size(); ++i) {
+      const Joint& joint = copy_.joints[i];
+      const bool replaced = fates[i].in_float && !at_first_[i].in_float;
+      if (replaced) {
+        float_nodes.insert(joint.their_nodes.begin(), joint.their_nodes.end());
+        float_joints.insert(joint.theirs);
+      }
+      if (joint.integers ? replaced : at_first_[i].rounded && !fates[i].rounded) {
+        for (const ValueId id : joint.dequantized) recipes.add("Identity", {unrounded_name(joint)}, ours_.name(id));
+      }
+      if (joint.scaled_by) add_conversion(joint, replaced, recipes);
+    }
+    for (const NodeId id : float_nodes) recipes.add(float_node(id, float_joints));
+    return recipes;
+  }
+
+  // Between the integers and the float, from whichever of them is computed.
+  void add_conversion(const Joint& joint, bool from_float, Recipes& recipes) const {
+    const onnx::NodeProto scaler = ours_.proto(*joint.scaled_by);
+    const int place = *output_scale_place(scaler.op_type());
+    if (place + 1 >= scaler.input_size()) return;
+    const std::string as_float = unrounded_name(joint);
+    const std::string& as_integers = ours_.name(joint.made);
+    recipes.add(from_float ? "QuantizeLinear" : "DequantizeLinear",
+                {from_float ? as_float : as_integers, scaler.input(place), scaler.input(place + 1)},
+                from_float ? as_integers : as_float);
+  }
+
+  std::string unrounded_name(const Joint& joint) const {
+    return joint.integers ? float_name(theirs_.name(joint.theirs)) : ours_.name(joint.made);
+  }
+
+  // A node of the float model, which reads and writes the quantised model's tensors.
+  onnx::NodeProto float_node(NodeId id, const std::set<ValueId>& float_joints) const {
+    const Node& node = theirs_.graph().nodes[id];
+    std::map<std::string, std::string> names;
+    for (const ValueId input : node.inputs) {
+      std::string& name = names[theirs_.name(input)] = float_name(theirs_.name(input));
+      if (!copy_.their_joints.contains(input)) continue;
+      const Joint& joint = copy_.joints[copy_.their_joints.at(input)];
+      name = joint.dequantized.empty() ? unrounded_name(joint) : ours_.name(joint.dequantized.front());
+    }
+    for (const ValueId output : node.outputs) {
+      names[theirs_.name(output)] = float_joints.contains(output)
+                                        ? unrounded_name(copy_.joints[copy_.their_joints.at(output)])
+                                        : float_name(theirs_.name(output));
+    }
+    const auto rename = [&](onnx::NodeProto& any) {
+      for (auto* list : {any.mutable_input(), any.mutable_output()}) {
+        for (std::string& name : *list) {
+          if (names.contains(name)) name = names.at(name);
+        }
+      }
+    };
+    onnx::NodeProto proto = theirs_.proto(id);
+    walk(proto, rename, move_external_data);
+    proto.set_name(float_name(node.name));
+    return proto;
+  }
+
+  static void add_float_weights(const OnnxInitializer& initializer, Pieces& pieces) {
+    onnx::TensorProto tensor;
+    if (external_data(initializer.header)) tensor = initializer.header;
+    tensor.set_name(float_name(initializer.header.name()));
+    move_external_data(tensor);
+    // Of two names in one message the last counts, so the weights need not be parsed.
+    pieces.add_field(onnx::GraphProto::kInitializerFieldNumber, external_data(tensor) ? ByteView() : initializer.bytes,
+                     tensor.SerializeAsString());
+  }
+
+  onnx::GraphProto interface_of(const std::set<std::string>& used) const {
+    onnx::GraphProto graph = ours_.file.graph;
+    graph.clear_input();
+    graph.clear_value_info();
+    std::set<std::string> inputs;
+    for (const ValueId id : ours_.graph().inputs) inputs.insert(ours_.name(id));
+    for (const onnx::ValueInfoProto& input : ours_.file.graph.input()) {
+      if (inputs.contains(input.name()) || used.contains(input.name())) *graph.add_input() = input;
+    }
+    for (const onnx::ValueInfoProto& value : ours_.file.graph.value_info()) {
+      if (used.contains(value.name())) *graph.add_value_info() = value;
+    }
+    return graph;
+  }
+
+  onnx::ModelProto header() const {
+    onnx::ModelProto model = ours_.file.model;
+    for (const onnx::OperatorSetIdProto& set : theirs_.file.model.opset_import()) {
+      const auto same = [&](const onnx::OperatorSetIdProto& other) { return other.domain() == set.domain(); };
+      if (std::ranges::none_of(model.opset_import(), same)) *model.add_opset_import() = set;
+    }
+    return model;
+  }
+
+  const MixedSide theirs_;
+  const MixedSide ours_;
+  const QuantizedCopy copy_;
+  const std::vector<JointFate> at_first_;
+};
+
+}  // namespace
+
+std::unique_ptr<Mixer> open_onnx_mixer(const Path& reference, const Path& quantized) {
+  return std::make_unique<OnnxMixer>(reference, quantized);
+}
+
+}  // namespace nndyno

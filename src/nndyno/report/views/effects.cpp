@@ -1,0 +1,88 @@
+#include "nndyno/report/views/effects.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "nndyno/core/text.h"
+#include "nndyno/report/views/parts.h"
+
+namespace nndyno {
+namespace {
+
+constexpr std::size_t kMostEffects = 10;  // and those to keep in float
+
+std::string share_text(double share) { return fmt::format("{:.3g}%", 100 * share); }
+
+std::string string_literal(const std::string& name) {
+  std::string text = "\"";
+  for (const char c : name) {
+    if (c == '"' || c == '\\') text += '\\';
+    text += static_cast<unsigned char>(c) < 0x20 || c == 0x7f ? fmt::format("\\u{:04x}", int{c}) : std::string(1, c);
+  }
+  return text + '"';
+}
+
+}  // namespace
+
+std::string name_list(const std::vector<std::string>& names) {
+  std::vector<std::string> literals;
+  std::ranges::transform(names, std::back_inserter(literals), string_literal);
+  return "[" + join(literals) + "]";
+}
+
+void add_float_set(Page& page, const Result& result) {
+  const Effects& effects = *result.diff->effects;
+  const FloatSet& set = *effects.keep_float;
+  const std::string limit = share_text(set.max_error);
+  const std::string samples = count_text(effects.samples, "sample");
+  if (!set.met) {
+    page.emplace_back(Line{result.reason.value_or("no set of layers meets " + limit), Tone::bad});
+    return;
+  }
+  if (set.exclude.empty()) {
+    page.emplace_back(Line{fmt::format("keep none in float: over {} the outputs' error is {}, which is within {}",
+                                       samples, share_text(effects.error), limit),
+                           Tone::good});
+    return;
+  }
+  page.emplace_back(
+      Line{fmt::format("keep {} of {} in float: over {} the outputs' error falls from {} to {}, which is within {}",
+                       std::ranges::count(effects.layers, true, &LayerEffect::keep_float),
+                       count_text(std::ssize(effects.layers), "layer"), samples, share_text(effects.error),
+                       share_text(set.error.value_or(0)), limit),
+           Tone::good});
+  page.emplace_back(Verbatim{"nodes_to_exclude=" + name_list(set.exclude)});
+  page.emplace_back(Line{"Quantise again with these, and with any that you excluded before."});
+}
+
+void add_effects_table(Page& page, const LayerDiff& diff) {
+  const Effects& effects = *diff.effects;
+  const bool modules =
+      std::ranges::any_of(effects.layers, [](const LayerEffect& any) { return any.module_.has_value(); });
+  Table table{{{"most harmful"},
+               {"type"},
+               {"weights", true},
+               {"own error", true},
+               {"outputs' error", true},
+               {"effect", true},
+               {"notes"}}};
+  if (modules) table.columns.insert(table.columns.begin() + 1, {"module"});
+  for (std::size_t rank = 0; const LayerEffect& layer : effects.layers) {
+    if (rank++ >= kMostEffects && !layer.keep_float) continue;
+    const std::optional<LayerError> own = layer.layer ? diff.layers.at(*layer.layer).own : std::nullopt;
+    std::string name = shortened(layer.exclude.empty() ? layer.node : layer.exclude.front());
+    if (layer.exclude.size() > 1) name += fmt::format(" and {} more", layer.exclude.size() - 1);
+    auto& row = table.rows.emplace_back(std::vector<std::string>{
+        name, layer.type, std::to_string(layer.weights), own ? share_text(own->relative) : "-", share_text(layer.error),
+        share_text(layer.effect), layer.keep_float ? "keep in float" : ""});
+    if (modules) row.insert(row.begin() + 1, shortened(layer.module_.value_or("-")));
+  }
+  page.emplace_back(Line{fmt::format("With one of {} in float at a time; with none, the outputs' error over {} is {}",
+                                     count_text(std::ssize(effects.layers), "layer"),
+                                     count_text(effects.samples, "sample"), share_text(effects.error)),
+                         Tone::heading});
+  page.emplace_back(std::move(table));
+}
+
+}  // namespace nndyno

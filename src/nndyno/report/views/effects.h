@@ -1,0 +1,15 @@
+// The part of diff's page that says which layers to keep in float.
+#pragma once
+
+#include "nndyno/report/view.h"
+
+namespace nndyno {
+
+// Both take a result whose diff has effects. The first needs a limit too.
+void add_float_set(Page& page, const Result& result);
+void add_effects_table(Page& page, const LayerDiff& diff);
+
+// As Python and JSON write a list of strings.
+std::string name_list(const std::vector<std::string>& names);
+
+}  // namespace nndyno
