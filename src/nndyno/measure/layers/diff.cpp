@@ -17,9 +17,10 @@ namespace {
 namespace fs = std::filesystem;
 using namespace layers;
 
-// Nothing is timed here, and loading a model is mostly page faults. So workers use huge pages, and keep what they free.
+// Nothing is timed here, and loading a model is mostly page faults. So workers keep what they free. Huge pages would
+// be slower in a virtual machine that gives its free ones back to the host.
 constexpr const char* kFewPageFaults =
-    "glibc.malloc.hugetlb=1:glibc.malloc.mmap_threshold=33000000:glibc.malloc.trim_threshold=2000000000:"
+    "glibc.malloc.mmap_threshold=33000000:glibc.malloc.trim_threshold=2000000000:"
     "glibc.malloc.top_pad=16000000";
 
 constexpr std::int64_t kLargeModelBytes = 256 << 20;
