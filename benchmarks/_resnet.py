@@ -11,14 +11,19 @@ import numpy as np
 from tests.models import resnet
 
 
-def pretrained(name: str) -> Any:
-    """The layers of timm/NAME, for the writers in tests/models/resnet.py."""
-    file = Path(os.environ["NNDYNO_DEPS"]) / f"{name}.safetensors"
+def hub_file(repository: str, name: str) -> Path:
+    """Downloaded once."""
+    file = Path(os.environ["NNDYNO_DEPS"]) / f"{repository}/{name}".replace("/", "--")
     if not file.exists():
         partial = file.with_suffix(".part")
-        urllib.request.urlretrieve(f"https://huggingface.co/timm/{name}/resolve/main/model.safetensors", partial)
+        urllib.request.urlretrieve(f"https://huggingface.co/{repository}/resolve/main/{name}", partial)
         partial.rename(file)
-    content = file.read_bytes()
+    return file
+
+
+def pretrained(name: str) -> Any:
+    """The layers of timm/NAME, for the writers in tests/models/resnet.py."""
+    content = hub_file(f"timm/{name}", "model.safetensors").read_bytes()
     start = 8 + int.from_bytes(content[:8], "little")
     state = {}
     for key, entry in json.loads(content[8:start]).items():

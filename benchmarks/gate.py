@@ -1,68 +1,201 @@
-"""How often `compare --fail-if-slower 3%` fails a change that is none, and catches one that is real.
+"""How often `--fail-if-slower 3%` fails a change that is none, and catches one that is real, beside a changing load.
 
-The models are the chains of verdicts.py, whose time grows with their length. Each is timed in runs of its own, in
-turns with the others. Every old run is then compared with every new one, and so is every stretch of five turns.
+The models are real. Each gets a side branch of small matrix products, whose length is set on the quiet machine so that
+the whole is 5% or 10% slower. No run serves two trials, and a trial's old and new stored runs are half a minute apart.
 """
 
 import argparse
-import itertools
+import contextlib
 import json
+import os
+import random
+import signal
 import statistics
 import subprocess
+import sys
 import tempfile
+import threading
+import time
+from collections import defaultdict
+from collections.abc import Iterator
 from pathlib import Path
+from typing import Any
+
+import numpy as np
+import onnx
 
 from benchmarks._common import PROGRAM, nndyno
-from benchmarks.verdicts import chain
+from benchmarks._resnet import hub_file, pretrained
+from tests.models import resnet
+from tests.models.onnx import node, value
 
-LENGTHS = {"old": 50, "unchanged": 50, "10% slower": 55, "30% slower": 65, "twice as slow": 100}
-TURNS = 5
-
-
-def measure(folder: Path, rounds: int) -> None:
-    for case, length in LENGTHS.items():
-        (folder / case).mkdir(parents=True, exist_ok=True)
-        chain(folder / case / "net.onnx", length)
-    for number, case in itertools.product(range(rounds), LENGTHS):
-        document = nndyno("bench", folder / case / "net.onnx", "--duration", "0.8s")
-        (folder / case / f"{number}.json").write_text(json.dumps(document))
-
-
-def fails(old: list[Path], new: list[Path], *flags: str) -> bool:
-    with tempfile.TemporaryDirectory() as folder:
-        for file in old:
-            Path(folder, file.name).symlink_to(file.resolve())
-        command = [str(PROGRAM), "compare", folder, *map(str, new), "--fail-if-slower", "3%", *flags]
-        status = subprocess.run(command, capture_output=True, check=False).returncode
-    assert status in (0, 1)
-    return status == 1
+GATE = ("--fail-if-slower", "3%")
+WIDTH = 64
+FLAGS = {
+    "minilm_int8": ["--dim", "batch_size=1", "--dim", "sequence_length=32"],
+    "resnet18": [],
+    "minilm_float": ["--dim", "batch_size=1", "--dim", "sequence_length=8"],  # which waits for memory
+}
+# Arithmetic, and copies that empty the shared cache.
+WORK = """
+import numpy as np
+square, block = np.ones((512, 512), np.float32), np.ones(4_000_000, np.float32)
+while True:
+    square @ square, block.copy()
+"""
 
 
-def report(folder: Path) -> None:
-    runs = {case: sorted((folder / case).glob("*.json"), key=lambda file: int(file.stem)) for case in LENGTHS}
-    old = runs.pop("old")
-    medians = [json.loads(file.read_text())["results"][0]["latency"]["median_ns"] / 1e6 for file in old]
-    print(f"the old model's medians: {min(medians):.3f} to {max(medians):.3f} ms in {len(old)} runs")
-    for case, new in runs.items():
-        pairs = [([a], [b]) for a, b in itertools.product(old, new)]
-        stretches = [(old[i : i + TURNS], new[i : i + TURNS]) for i in range(len(old) - TURNS + 1)]
-        shares = {
-            "one file each": [fails(*pair) for pair in pairs],
-            "with --drift 0": [fails(*pair, "--drift", "0") for pair in pairs],
-            f"{TURNS} each in turns": [fails(*stretch) for stretch in stretches],
-        }
-        print(f"{case}:", "; ".join(f"{how} {statistics.mean(all):.1%} of {len(all)}" for how, all in shares.items()))
+def real_model(name: str, folder: Path) -> Path:
+    if name == "resnet18":
+        return Path(resnet.to_onnx(folder / "source.onnx", pretrained("resnet18.a1_in1k"), 96))
+    return hub_file("Xenova/all-MiniLM-L6-v2", f"onnx/model{'_quantized' if name == 'minilm_int8' else ''}.onnx")
+
+
+def with_branch(source: Path, length: int, path: Path) -> Path:
+    """Its file's name goes into the model, so that no two have the same bytes."""
+    model = onnx.load(source)
+    rotation = np.linalg.qr(np.random.default_rng(0).normal(size=(WIDTH, WIDTH)))[0].astype(np.float32)
+    model.graph.initializer.append(onnx.numpy_helper.from_array(rotation, "rotation"))
+    model.graph.node.extend(node("MatMul", [f"side{i}", "rotation"], [f"side{i + 1}"]) for i in range(length))
+    model.graph.input.append(value("side0", np.float32, [2 * WIDTH, WIDTH]))
+    model.graph.output.append(value(f"side{length}", np.float32, [2 * WIDTH, WIDTH]))
+    model.doc_string = path.name
+    onnx.save(model, path)
+    return path
+
+
+def prepare(name: str, folder: Path) -> None:
+    """Leaves old.onnx committed as net.onnx, and same.onnx, 5.onnx and 10.onnx beside it."""
+    folder.mkdir()
+    source = real_model(name, folder)
+    old = with_branch(source, 1, folder / "old.onnx")
+    with_branch(source, 1, folder / "same.onnx")
+    doubling = 200  # products; a far longer branch than is needed, so that noise hardly sways what one costs
+    for seconds in (2, 6):
+        trial = with_branch(source, 1 + doubling, folder / "10.onnx")
+        flags = ("--duration", f"{seconds / 4}s", "--processes", seconds, *FLAGS[name])
+        ratio = nndyno("bench", old, trial, *flags)["results"][1]["comparison"]["ratio"]
+        doubling = round(doubling / max(ratio - 1, 0.1))
+    for percent in (5, 10):
+        with_branch(source, 1 + round(doubling * percent / 100), folder / f"{percent}.onnx")
+    place(folder, "old")
+    for words in (["init", "-q"], ["add", "net.onnx"], ["commit", "-qm", "old"]):
+        subprocess.run(["git", "-c", "user.name=a", "-c", "user.email=a@example.com", *words], cwd=folder, check=True)
+
+
+def place(folder: Path, version: str) -> None:
+    (folder / "net.onnx").write_bytes((folder / f"{version}.onnx").read_bytes())
+
+
+@contextlib.contextmanager
+def changing_load() -> Iterator[None]:
+    """Every 1 to 6 s, another number of programs is at work, from none to one for each core."""
+    cores = len(os.sched_getaffinity(0))
+    environment = {**os.environ, "OPENBLAS_NUM_THREADS": "1"}
+    programs = [subprocess.Popen([sys.executable, "-c", WORK], env=environment) for _ in range(cores)]
+    done = threading.Event()
+
+    def vary() -> None:
+        while not done.is_set():
+            busy = random.randint(0, cores)
+            for index, program in enumerate(programs):
+                program.send_signal(signal.SIGCONT if index < busy else signal.SIGSTOP)
+            done.wait(random.uniform(1, 6))
+
+    thread = threading.Thread(target=vary)
+    thread.start()
+    try:
+        yield
+    finally:
+        done.set()
+        thread.join()
+        for program in programs:
+            program.kill()
+            program.wait()
+
+
+def bench(folder: Path, version: str, output: str, *flags: str) -> None:
+    place(folder, version)
+    command = [str(PROGRAM), "bench", "net.onnx", "--json", output, *FLAGS[folder.name], *flags]
+    done = subprocess.run(command, cwd=folder, capture_output=True, text=True, check=False)
+    assert done.returncode in (0, 1), done.stderr
+
+
+def take_trial(folders: list[Path], number: int, arguments: argparse.Namespace) -> None:
+    paired, stored = ([], []) if arguments.default_times else (["--max-time", "5.5s"], ["--duration", "0.8s"])
+    for folder in folders:
+        bench(folder, "old", f"{number}.old.json", *stored)
+    for folder in folders if arguments.only != "compare" else []:
+        for version in ("same", "5"):
+            bench(folder, version, f"{number}.against.{version}.json", "--against", "HEAD", *GATE, *paired)
+    for version in ("same", "10"):
+        for folder in folders:
+            bench(folder, version, f"{number}.{version}.json", *stored)
+
+
+def compared(old: Path, new: Path) -> dict[str, Any]:
+    try:
+        result: dict[str, Any] = nndyno("compare", old, new, *GATE)["results"][0]
+    except RuntimeError:  # a run had too few processes
+        return {"change": {"figures": [{}]}}
+    return result
+
+
+def outcomes(folder: Path) -> dict[str, list[dict[str, Any]]]:
+    """The judged result of each trial, by its case."""
+    found = defaultdict(list)
+    for version, case in (("same", "no change"), ("5", "5% slower")):
+        for file in folder.glob(f"*.against.{version}.json"):
+            found[f"--against, {case}"].append(json.loads(file.read_text())["results"][1])
+    for version, case in (("same", "no change"), ("10", "10% slower")):
+        for old in folder.glob("*.old.json"):
+            new = old.with_name(old.name.replace("old", version))
+            found[f"compare, {case}"].append(compared(old, new))
+    return found
+
+
+def summary(results: list[dict[str, Any]]) -> str:
+    """A trial with no interval fails whatever the change, so it is counted apart: it is no catch, and a false alarm."""
+    judged = [result for result in results if "interval" in result["change"]["figures"][0]]
+    changes = [result["change"]["figures"][0]["change"] for result in judged] or [np.nan]
+    failed = sum(result["status"] != "ok" for result in judged)
+    return (
+        f"{failed} of {len(results)} failed ({failed / len(results):.0%}), "
+        f"and {len(results) - len(judged)} had no interval; median change {statistics.median(changes):+.1%}"
+    )
+
+
+def report(folders: list[Path]) -> None:
+    cases = {folder.name: outcomes(folder) for folder in folders}
+    for case in cases[folders[0].name]:
+        print(f"{case}: {summary([result for own in cases.values() for result in own[case]])}")
+        for name, own in cases.items():
+            print(f"  {name}: {summary(own[case])}")
+    for folder in folders:
+        results = [json.loads(file.read_text())["results"][0] for file in folder.glob("*.old.json")]
+        medians = [result["latency"]["median_ns"] / 1e6 for result in results]
+        print(f"{folder.name}: the old model's medians lay between {min(medians):.2f} and {max(medians):.2f} ms")
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--rounds", type=int, default=16, help="runs of each model; 0 judges those that were kept")
-    parser.add_argument("--keep", type=Path, help="a folder for the runs")
+    parser.add_argument("--trials", type=int, default=20, help="of each model; 0 judges those that were kept")
+    parser.add_argument("--keep", type=Path, help="a folder for the models and the runs, to which trials are added")
+    parser.add_argument("--default-times", action="store_true", help="do not shorten the runs; an hour or so")
+    parser.add_argument("--only", choices=["compare"], help="leave --against out, and the half minute with it")
     arguments = parser.parse_args()
     with tempfile.TemporaryDirectory() as scratch:
-        folder = arguments.keep or Path(scratch)
-        measure(folder, arguments.rounds)
-        report(folder)
+        folders = [(arguments.keep or Path(scratch)).resolve() / name for name in FLAGS]
+        folders[0].parent.mkdir(exist_ok=True)
+        for folder in folders:
+            if not folder.exists():
+                prepare(folder.name, folder)
+        first, began = len(list(folders[0].glob("*.old.json"))), time.monotonic()
+        with changing_load():
+            for number in range(first, first + arguments.trials):
+                take_trial(folders, number, arguments)
+                print(f"trial {number + 1}, after {time.monotonic() - began:.0f} s", file=sys.stderr)
+        report(folders)
 
 
 if __name__ == "__main__":

@@ -65,7 +65,7 @@ def main(mode: str, files: list[str]) -> int:
         (["ruff", "format", "--check"], python),
         (["mypy"], [name for name in python if not name.startswith("tests/")]),
         (["shellcheck"], [name for name in files if is_shell(name)]),
-        (["actionlint"], [name for name in files if name.startswith(".github/workflows/")]),
+        (["actionlint"], [name for name in files if name.startswith((".github/workflows/", "examples/gate/"))]),
         *((tidy, [unit]) for unit in translation_units(cpp)),
     ]
     with ThreadPoolExecutor(len(os.sched_getaffinity(0))) as pool:

@@ -118,6 +118,50 @@ def test_a_result_may_be_let_go_but_one_crash_among_repeats_is_not_hidden(nndyno
 
 
 @sanitize
+def test_noise_does_not_excuse_a_gross_regression(compare):
+    noisy = (0.5, 0.6, 1, 1.9, 2.2)
+    [result] = compare([timed(spread=noisy)], [timed(ms=3, spread=noisy)], *GATE, status=1)
+    assert (figure(result)["worse_by_at_least"] < 0, figure(result)["undecided"]) == (True, True)
+    assert "too noisy" in result["reason"]
+    compare([timed(spread=noisy)], [timed(spread=noisy)], *GATE)
+
+
+@sanitize
+def test_a_model_that_takes_anothers_place_is_compared_with_it(compare):
+    flags = (*GATE, "--allow-vanished")
+    _, result = compare([timed(), timed("int8")], [timed(), timed("float", 3)], *flags, status=1)
+    assert (result["name"], result["change"]["old_name"]) == ("float", "int8")
+    assert figure(result)["change"] == pytest.approx(2)
+
+
+def with_yardstick(ms, machine=1.0, waiting=0.0, build="1", threads=1, busy=1.0):
+    """A model of `ms` on a machine that takes `machine` times as long, and keeps it `waiting` as long again."""
+    result = timed(ms=ms * machine * (1 + waiting))
+    result["runtime"]["threads"], result["costs"]["cpu_ns"] = threads, busy * result["latency"]["mean_ns"]
+    for process in result["processes"]:
+        [one] = process["rounds"]
+        process["yardstick"] = build
+        one |= {"yardstick_ns": 5000 * machine, "held_ns": one["mean_ns"] / (1 + waiting)}
+    return result
+
+
+@sanitize
+@pytest.mark.parametrize(("ms", "machine", "waiting", "status"), [(1, 1.5, 0, 0), (1, 1, 1, 0), (1.1, 0.9, 0, 1)])
+def test_the_yardstick_cancels_the_machines_speed_and_the_wait_for_a_core(compare, ms, machine, waiting, status):
+    [result] = compare([with_yardstick(1)], [with_yardstick(ms, machine, waiting)], *GATE, status=status)
+    assert (figure(result)["change"], figure(result)["machine_change"]) == pytest.approx((ms - 1, machine - 1))
+
+
+@sanitize
+@pytest.mark.parametrize(
+    "old", [timed(), with_yardstick(1, build="2"), with_yardstick(1, threads=2), with_yardstick(1, busy=0.1)]
+)
+def test_a_yardstick_that_cannot_speak_for_both_sides_excuses_nothing(compare, old):
+    [result] = compare([old], [with_yardstick(1, 1.5)], *GATE, status=1)
+    assert (figure(result)["change"], figure(result)["drift"]) == pytest.approx((0.5, 0.05))
+
+
+@sanitize
 def test_what_else_differed_is_named(nndyno, tmp_path):
     runtime = {"name": "litert", "version": "2.0", "threads": 4}
     changed = timed(target="litert:xnnpack,threads=4", runtime=runtime, model={"source": "net", "sha256": "b" * 64})

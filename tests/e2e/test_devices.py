@@ -7,6 +7,7 @@ import os
 import shutil
 import signal
 import struct
+import tempfile
 import zipfile
 from pathlib import Path
 
@@ -18,6 +19,7 @@ from tests.devices.adb import AdbServer
 from tests.devices.ssh import Link, Sshd, free_port, program
 from tests.devices.tflite import GPU_LIBRARY, LIBRARY, provide_to_stand_ins
 from tests.e2e.harness import BUILD, ONCE, ROOT, fake, process_state, wait_until, warning_codes
+from tests.e2e.repository import Repository
 from tests.e2e.servers import serving
 from tests.models import llama, onnx, tflite, vision
 from tests.models.cases import python_outputs
@@ -79,6 +81,26 @@ def first_output(nndyno, *args):
 
 def files_in(home):
     return sorted(path.name for path in home.rglob("*") if path.is_file())
+
+
+def test_the_gate_and_the_cold_start_use_the_devices_copies(nndyno, sshd, tmp_path):
+    repository = Repository(nndyno)
+    onnx.dense(tmp_path / "net.onnx")
+    repository.commit()
+    onnx.dense(tmp_path / "net.onnx", seed=1)
+    run = ("bench", "net.onnx", "--against", "main", "--cold-start", "--on", fake(), *ONCE)
+    with tempfile.TemporaryDirectory(dir=BUILD) as home:  # /tmp may be in memory
+        board = ("--device", sshd.board(home))
+        old, new = nndyno.results(*run, *board)
+        assert min(each["metrics"]["cold_start_ns"] for each in (old, new)) > 0
+        assert "yardstick" in new["processes"][0]
+        # A page that is in use cannot be dropped.
+        [copy] = [
+            file for file in Path(home).rglob("net.onnx") if file.read_bytes() == (tmp_path / "net.onnx").read_bytes()
+        ]
+        in_use = np.memmap(copy, mode="r")
+        assert in_use.any()
+        assert ["not_cold" in warning_codes(each) for each in nndyno.results(*run, *board)] == [False, True]
 
 
 @pytest.mark.parametrize("runtime", ["onnxruntime", "openvino", "litert", "executorch"])

@@ -12,6 +12,7 @@ from PIL import Image
 
 from tests.devices.ssh import Sshd
 from tests.e2e.harness import PROGRAM, ROOT
+from tests.e2e.repository import Repository
 from tests.models import coco, llama, onnx, quantized, text, tflite, vision
 from tests.models.cases import PTE
 
@@ -128,6 +129,8 @@ def run(commands, nndyno):
     for pattern, shorter in SHORTER.items():
         script = re.sub(pattern, shorter, script, flags=re.MULTILINE)
     lay_out(nndyno.folder)
+    if "--against" in script:
+        Repository(nndyno).commit()
     lay_out_language_models(nndyno)
     done = subprocess.run(
         ["bash", "-xc", PRELUDE + script], cwd=nndyno.folder, env=nndyno.env, capture_output=True, text=True

@@ -15,6 +15,16 @@ struct Variation {
   std::vector<std::string> values;
 };
 
+// What the results are held to. One that breaks a limit has the status `failed`. docs/gate.md gives the rules.
+struct GateOptions {
+  // A revision of the working folder's git repository. Each model is then timed in pairs against its version there.
+  std::optional<std::string> against;
+  // How much worse than that version, or else than the first result, each figure may be: shares, by the figures' keys.
+  std::map<std::string, double> limits;
+  std::optional<Duration> max_latency;
+  std::optional<std::int64_t> max_memory_bytes;
+};
+
 struct BenchOptions {
   std::vector<std::string> models;  // files, folders, or hf:OWNER/REPO/FILE
   std::vector<Target> targets;      // none: each model's default runtime
@@ -28,6 +38,9 @@ struct BenchOptions {
   std::vector<Variation> sweeps;             // each combination of their values is a result of its own
   std::vector<Variation> cycles;             // one loaded model goes through these shapes, all of them moving together
   std::vector<std::string> sweeps_together;  // the keys of the sweeps that move with the one before them
+  GateOptions gate;
+  bool cold_start = false;  // also time the way to a first answer with the model out of the page cache
+  bool yardstick = true;    // time a fixed workload after each round, by which `compare` cancels the machine's drift
 };
 
 // Times each model on each target. What goes wrong with one of them is in its result; only bad options are thrown.

@@ -22,6 +22,11 @@ struct GenerateOptions {
   std::optional<std::string> tokenizer;  // a file, its folder, or hf:OWNER/REPO
   std::uint64_t seed = 0;
   std::vector<Variation> sweeps;  // of the targets' options, `depth` or `prompt-tokens`
+
+  // As in BenchOptions.
+  GateOptions gate;
+  bool cold_start = false;
+  bool yardstick = true;
 };
 
 // Times each language model on each target. What goes wrong with one of them is in its result.

@@ -5,7 +5,7 @@
 
 namespace nndyno {
 
-NNDYNO_ENUM(Fate, kept, added, fixed, still_failing, vanished, broke)
+NNDYNO_ENUM(Fate, kept, added, fixed, still_failing, vanished, broke, unchanged)
 // `metric` is any other figure, which FigureChange::metric then names.
 NNDYNO_ENUM(Quantity, latency, load_time, memory, accuracy, time_per_request, metric)
 NNDYNO_ENUM(ChangeVerdict, inconclusive, same, better, worse)
@@ -23,9 +23,12 @@ struct FigureChange {
   std::optional<double> limit;
   std::optional<double> worse_by_at_least;  // allowing for the number of figures that have a limit
   std::optional<std::string> metric;
-  NNDYNO_FIELDS(of, old, new_, change, interval, verdict, paired, drift, limit, worse_by_at_least, metric)
+  std::optional<double> machine_change;  // by the yardstick; `change` is net of it
+  std::optional<bool> undecided;         // measured beyond the limit, and too uncertain to rule out a doubling
+  NNDYNO_FIELDS(of, old, new_, change, interval, verdict, paired, drift, limit, worse_by_at_least, metric,
+                machine_change, undecided)
 
-  bool fails() const { return limit && worse_by_at_least > limit; }
+  bool fails() const { return limit && (worse_by_at_least > limit || undecided == true); }
 };
 
 // Something besides the figures, which may explain them.
@@ -43,7 +46,8 @@ struct Change {
   std::int64_t new_runs = 0;
   std::vector<FigureChange> figures;
   std::vector<Difference> differences;
-  NNDYNO_FIELDS(fate, old_runs, new_runs, figures, differences)
+  std::optional<std::string> old_name;  // of a model that was renamed or replaced
+  NNDYNO_FIELDS(fate, old_runs, new_runs, figures, differences, old_name)
 };
 
 }  // namespace nndyno

@@ -85,7 +85,9 @@ struct RoundRecord {
   std::optional<std::vector<Duration>> samples_ns;  // left out of a long run
   std::optional<Duration> span_ns;                  // in which request threads served its requests
   std::optional<std::int64_t> first_sample;         // its place in the shuffled order
-  NNDYNO_FIELDS(at_ns, count, median_ns, mean_ns, samples_ns, span_ns, first_sample)
+  std::optional<double> held_ns;                    // the round's time for each run, less what it waited for a core
+  std::optional<double> yardstick_ns;               // of a fixed workload, straight after it
+  NNDYNO_FIELDS(at_ns, count, median_ns, mean_ns, samples_ns, span_ns, first_sample, held_ns, yardstick_ns)
 };
 
 struct ProcessRecord {
@@ -97,7 +99,8 @@ struct ProcessRecord {
   std::vector<RoundRecord> rounds;
   std::optional<std::map<std::string, double>> metrics;  // its own values of those of the result
   std::optional<double> sample_mean_ns;                  // over several samples, the mean of each one's median
-  NNDYNO_FIELDS(load_ns, compile_ns, first_run_ns, warmup_runs, memory, rounds, metrics, sample_mean_ns)
+  std::optional<std::string> yardstick;                  // which build of that workload its rounds timed
+  NNDYNO_FIELDS(load_ns, compile_ns, first_run_ns, warmup_runs, memory, rounds, metrics, sample_mean_ns, yardstick)
 };
 
 // What a model costs besides its latency. Each time is a median.

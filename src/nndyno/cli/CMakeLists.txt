@@ -1,5 +1,6 @@
 find_package(CLI11 REQUIRED)
-nndyno_folder(cli PUBLIC nndyno::nndyno PRIVATE CLI11::CLI11 fmt::fmt)
+find_package(tomlplusplus REQUIRED)
+nndyno_folder(cli PUBLIC nndyno::nndyno PRIVATE CLI11::CLI11 fmt::fmt tomlplusplus::tomlplusplus)
 nndyno_not_hot(nndyno_cli)
 
 nndyno_host_program(nndyno main.cpp)

@@ -3,7 +3,9 @@
 
 #include <CLI/CLI.hpp>
 
+#include "nndyno/cli/project.h"
 #include "nndyno/cli/switching.h"
+#include "nndyno/cli/terminal.h"
 #include "nndyno/core/error.h"
 #include "nndyno/core/text.h"
 #include "nndyno/core/version.h"
@@ -62,9 +64,38 @@ void refuse_other_tools_flags(const Command& program, const std::vector<std::str
   if (const auto advice = translate(strangers)) throw bad_input("these are another tool's words; " + *advice);
 }
 
-void apply(const CLI::App& app, const Flag& flag) {
+// What the project's file adds to the flags that were typed.
+struct Project {
+  std::string file;
+  ProjectValues values;
+};
+
+Project project_for(const CLI::App& app, const Command& program, const Command& command) {
+  if (find_flag(command, kConfigFlag) == nullptr) return {};
+  const auto& named = app.get_option(kConfigFlag)->results();
+  if (app.count(kNoConfigFlag) > 0) {
+    if (!named.empty()) throw bad_input("give only one of --config and --no-config");
+    return {};
+  }
+  const std::optional<Path> file = named.empty() ? find_project_file() : Path(named.front());
+  if (!file) return {};
+  Project project{*file, read_project(*file, program, command)};
+  std::vector<std::string> used;
+  for (const FlagGroup& group : command.groups) {
+    for (const Flag& flag : group.flags) {
+      const std::string key = project_key(flag);
+      if (app.count(split(flag.name, ',').back()) > 0) project.values.erase(key);
+      if (project.values.contains(key) && !project.values.at(key).empty()) used.push_back(key);
+    }
+  }
+  if (!used.empty()) print_notice("using " + project.file + " for " + join(used));
+  return project;
+}
+
+void apply(const CLI::App& app, const Flag& flag, const Project& project) {
   const std::string name = split(flag.name, ',').back();
-  const auto& values = app.get_option(name)->results();
+  const bool stored = project.values.contains(project_key(flag));
+  const auto& values = stored ? project.values.at(project_key(flag)) : app.get_option(name)->results();
   if (flag.required && values.empty())
     throw bad_input(name + " is missing; see `nndyno " + app.get_name() + " --help`");
   if (!flag.repeats && !flag.value.empty() && values.size() > 1) throw bad_input(name + " is given more than once");
@@ -72,7 +103,7 @@ void apply(const CLI::App& app, const Flag& flag) {
     try {
       flag.set(value);
     } catch (const Error& error) {
-      throw bad_input(name + ": " + error.what());
+      throw bad_input((stored ? project.file + ": " + project_key(flag) : name) + ": " + error.what());
     }
   }
 }
@@ -99,15 +130,16 @@ void add_plain_words(CLI::App& app, const Command& command, std::span<const std:
   if (!words.empty()) throw bad_input("unexpected argument '" + words.front() + "'");
 }
 
-int run(CLI::App& app, const Command& command, std::span<const std::string> plain_words) {
+int run(CLI::App& app, const Command& program, const Command& command, std::span<const std::string> plain_words) {
   refuse_extras(app, command);
   const auto below =
       std::ranges::find_if(command.subcommands, [&](const Command& one) { return app.got_subcommand(one.name); });
   if (below == command.subcommands.end()) add_plain_words(app, command, plain_words);
+  const Project project = project_for(app, program, command);
   for (const FlagGroup& group : command.groups) {
-    for (const Flag& flag : group.flags) apply(app, flag);
+    for (const Flag& flag : group.flags) apply(app, flag, project);
   }
-  if (below != command.subcommands.end()) return run(*app.get_subcommand(below->name), *below, plain_words);
+  if (below != command.subcommands.end()) return run(*app.get_subcommand(below->name), program, *below, plain_words);
   if (command.run) return command.run();
   std::cerr << help_of(app, command);
   return 2;
@@ -148,7 +180,7 @@ int parse_and_run(const Command& program, int argc, const char* const* argv) {
   } catch (const CLI::ParseError& error) {
     throw bad_input(error.what());
   }
-  return run(app, program, {dashes == words.end() ? dashes : dashes + 1, words.end()});
+  return run(app, program, program, {dashes == words.end() ? dashes : dashes + 1, words.end()});
 }
 
 }  // namespace nndyno::cli

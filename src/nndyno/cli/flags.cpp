@@ -6,6 +6,7 @@
 #include "nndyno/cli/terminal.h"
 #include "nndyno/core/text.h"
 #include "nndyno/data/image/preprocess.h"
+#include "nndyno/result/figures.h"
 #include "nndyno/store/catalogue.h"
 
 namespace nndyno::cli {
@@ -267,6 +268,39 @@ FlagGroup timing_flags(TimingOptions& options) {
        switch_flag("--energy", "also measure joules for each run and mean watts, net of idle", options.energy),
        {"--energy-source", "NAME", "the same, from rapl, psys, nvml, nvml:N, ina3221, pmic or battery",
         into(options.energy_source)}}};
+}
+
+Flags limit_flags(std::map<std::string, double>& limits) {
+  Flags flags;
+  for (const Figure* figure : tracked_figures()) {
+    const Tracking& tracking = *figure->tracking;
+    const auto set = [&limits, figure](const std::string& text) { limits[figure->key] = share_of(text); };
+    if (!tracking.flag.empty()) flags.push_back({tracking.flag, "SHARE", tracking.flag_help, set});
+  }
+  return flags;
+}
+
+FlagGroup gate_flags(GateOptions& options) {
+  FlagGroup group{"The gate (exit with 1 on evidence that)", limit_flags(options.limits)};
+  std::erase_if(group.flags, [](const Flag& flag) { return flag.name == figure_named("accuracy").tracking->flag; });
+  group.flags.insert(
+      group.flags.end(),
+      {{"--max-latency", "TIME", "the median, or the mean over samples, is above this",
+        into(options.max_latency, timeout_of)},
+       {"--max-memory", "SIZE", "the peak that the model added is above this, like 200MB",
+        into(options.max_memory_bytes, parse_bytes)},
+       {"--against", "REVISION", "hold each model against its version in git, and not against the first result",
+        into(options.against)}});
+  return group;
+}
+
+Flag cold_start_flag(bool& cold_start) {
+  return switch_flag("--cold-start", "also time the first answer with the model out of the page cache", cold_start);
+}
+
+Flag no_yardstick_flag(bool& yardstick) {
+  return {"--no-yardstick", "", "do not time the fixed workload by which `compare` cancels the machine's drift",
+          [&yardstick](const std::string&) { yardstick = false; }};
 }
 
 }  // namespace nndyno::cli

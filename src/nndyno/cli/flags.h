@@ -61,5 +61,9 @@ FlagGroup input_flags(InputOptions& options);
 FlagGroup preparation_flag_group(InputOptions& options);
 FlagGroup sample_flags(WatchOptions& options);  // the input flags, and which inputs to run
 FlagGroup timing_flags(TimingOptions& options);
+Flags limit_flags(std::map<std::string, double>& limits);  // --fail-if-slower and its kin
+FlagGroup gate_flags(GateOptions& options);
+Flag cold_start_flag(bool& cold_start);
+Flag no_yardstick_flag(bool& yardstick);
 
 }  // namespace nndyno::cli

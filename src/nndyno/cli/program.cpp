@@ -4,6 +4,7 @@
 
 #include "nndyno/cli/commands/commands.h"
 #include "nndyno/cli/outputs.h"
+#include "nndyno/cli/project.h"
 #include "nndyno/cli/terminal.h"
 #include "nndyno/core/wording.h"
 #include "nndyno/os/self.h"
@@ -36,6 +37,7 @@ int run_program(int argc, char** argv) {
             runtimes_command(),
             devices_command(),
         }};
+    add_project_flags(program);
     program.subcommands.push_back(completion_command(program));
     return parse_and_run(program, argc, argv);
   } catch (const Error& error) {

@@ -167,6 +167,12 @@ struct ShapeTimes {
   NNDYNO_FIELDS(writes, runs, repeats)
 };
 
+struct Yardstick {
+  std::string build;  // only times of one build compare
+  Duration time{};
+  NNDYNO_FIELDS(build, time)
+};
+
 struct RoundTimes {
   std::vector<Duration> samples;
   Duration cpu_time{};      // of all the worker's threads, without the work between runs
@@ -177,10 +183,12 @@ struct RoundTimes {
   std::vector<StepOutputs> changed;  // checked outputs that differ from those last sent for their step
   std::vector<ShapeTimes> shapes;
   Service service;
-  bool unfinished = false;      // the threads work on, and the next request must be NextPart
-  std::int64_t first_step = 0;  // of the first sample, where the round named one
+  bool unfinished = false;            // the threads work on, and the next request must be NextPart
+  std::int64_t first_step = 0;        // of the first sample, where the round named one
+  std::optional<Duration> held_time;  // from the first timed run to the last, less the wait for a core, if any
+  std::optional<Yardstick> yardstick;
   NNDYNO_FIELDS(samples, cpu_time, wall_time, foreign_time, cpu, checked, changed, shapes, service, unfinished,
-                first_step)
+                first_step, held_time, yardstick)
 };
 
 // What every way of timing takes. A round lasts until `duration` is spent or `most_runs` are made, and at least one.
@@ -193,7 +201,8 @@ struct Round {
   bool rewrite_inputs = false;             // before each run, for a runtime that consumes them
   bool warm_up = false;                    // its memory is metered, and it is answered whole
   std::optional<std::int64_t> first_step;  // of its timed runs, counted round and round; absent goes on from the last
-  NNDYNO_FIELDS(duration, most_runs, lead_in, lead_in_time, rewrite_inputs, warm_up, first_step)
+  bool yardstick = false;                  // time that workload afterwards
+  NNDYNO_FIELDS(duration, most_runs, lead_in, lead_in_time, rewrite_inputs, warm_up, first_step, yardstick)
 };
 
 // One run after another.
@@ -319,6 +328,14 @@ struct ReadEnergy {
   std::string source;
   Duration wait{};  // before the reading
   NNDYNO_FIELDS(source, wait)
+};
+
+// Takes files out of the page cache, and answers with the share of them that the system still shows there.
+struct Evict {
+  using Reply = double;
+  static constexpr std::string_view kPhase = "load";
+  std::vector<std::string> paths;
+  NNDYNO_FIELDS(paths)
 };
 
 struct Unload {
@@ -460,6 +477,6 @@ using Requests =
     std::tuple<Greet, Probe, Open, Load, Compile, Explain, Infer, Bind, TimeSequential, TimeCycling, TimeConcurrent,
                TimeAtRate, NextPart, TimeCopies, ReadOutputs, ReadIntermediates, TakeProfile, ReadMemory, Unload,
                QuietRun, Stress, ReadStatus, StartRequestThreads, TimeDenormals, ListEnergySources, ReadEnergy,
-               StartDecoder, ReadLogits, BeginGeneration, TimeTokens, ReadTokens>;
+               StartDecoder, ReadLogits, BeginGeneration, TimeTokens, ReadTokens, Evict>;
 
 }  // namespace nndyno::protocol

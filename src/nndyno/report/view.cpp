@@ -51,7 +51,10 @@ bool can_show(const std::string& command) { return all_views().contains(command)
 
 Page page_of(const Document& document) {
   const auto page = view_of(document).page;
-  return shown_by_device(document) ? page_by_device(document, page) : page(document);
+  Page whole = gate_page(document);
+  std::ranges::move(shown_by_device(document) ? page_by_device(document, page) : page(document),
+                    std::back_inserter(whole));
+  return whole;
 }
 
 Table table_of(const Document& document) {
@@ -62,7 +65,8 @@ Table table_of(const Document& document) {
 Page answer_of(const Document& document) {
   const View& view = view_of(document);
   const auto answer = view.answer != nullptr ? view.answer : failure_lines;
-  Page page = shown_by_device(document) ? each_device_in_turn(document, answer) : answer(document);
+  Page page = gate_answer(document);
+  if (page.empty()) page = shown_by_device(document) ? each_device_in_turn(document, answer) : answer(document);
   const std::int64_t count = document.runtimes ? std::ssize(*document.runtimes) : std::ssize(document.results);
   if (page.empty()) page.emplace_back(Line{count_text(count, "result") + ", in the tables below"});
   if (document.partial) page.emplace_back(Line{"The measurement is incomplete.", Tone::warning});

@@ -31,8 +31,11 @@ void check_times(const Result& result) {
   for (const ProcessRecord& process : *result.processes) {
     require(process.load_ns >= Duration::zero() && process.compile_ns >= Duration::zero(),
             "processes: a time is negative");
-    for (const RoundRecord& round : process.rounds)
+    for (const RoundRecord& round : process.rounds) {
       require(round.median_ns >= 0, "processes: a round's median_ns is not a time");
+      require(round.held_ns.value_or(1) > 0 && round.yardstick_ns.value_or(1) > 0,
+              "processes: a round's held_ns or yardstick_ns is not a time");
+    }
   }
 }
 

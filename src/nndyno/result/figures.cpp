@@ -158,6 +158,10 @@ std::vector<Figure> all_figures() {
        .tracking = Tracking{"accuracy", "better", "worse", Quantity::accuracy,
                             "--fail-if-less-accurate", "the task's main figure fell by more points than this, like 0.5%"}},
 
+      {.key = "cold_start_ns", .unit = nanoseconds, .title = "cold start",
+       .description = "Loading, compiling and the first answer, with the model out of the page cache: the median.",
+       .tracking = Tracking{"cold start", "faster", "slower", Quantity::metric, "", "", Quantity::load_time, true}},
+
       {"device_bytes", bytes, lower, device, "GPU memory",
        "All that the worker holds of a GPU's memory after warm-up, where the driver tells.",
        "MemoryUse.device_bytes", memory(&MemoryUse::device_bytes), {},

@@ -5,6 +5,7 @@
 #include "nndyno/core/version.h"
 #include "nndyno/os/device_memory.h"
 #include "nndyno/os/machine.h"
+#include "nndyno/os/page_cache.h"
 #include "nndyno/protocol/frame.h"
 #include "nndyno/worker/crash_report.h"
 #include "nndyno/worker/language/generator.h"
@@ -16,6 +17,7 @@
 #include "nndyno/worker/timing/loop.h"
 #include "nndyno/worker/timing/request_threads.h"
 #include "nndyno/worker/timing/sequential.h"
+#include "nndyno/worker/timing/yardstick.h"
 
 namespace nndyno::worker {
 namespace {
@@ -144,6 +146,8 @@ class Server {
     return energy_->read();
   }
 
+  static double handle(const Evict& evict) { return evict_files(evict.paths); }
+
   Done handle(const Unload& /*unload*/) {
     unbind();
     model_.reset();
@@ -224,6 +228,7 @@ class Server {
       times.foreign_time = machine_busy_time() - process_cpu_time() - others_before;
       times.wall_time = Clock::now() - start;
       times.cpu = current_cpu();
+      if (request.round.yardstick) times.yardstick = time_yardstick();
       return times;
     });
   }

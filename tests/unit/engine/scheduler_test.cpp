@@ -72,7 +72,10 @@ class SimulatedModel final : public RoundSource {
   RoundMedians rounds(Basis /*of*/) const override { return rounds_; }
   Estimate figure() const override { return median_estimate(runs, rounds_); }
 
+  std::optional<double> limit() const override { return gate; }
+
   Distribution runs;
+  std::optional<double> gate;
   double joules = 0;  // of one run
 
  private:
@@ -132,6 +135,22 @@ TEST(Scheduler, FindsASlowdownATenthTheSizeOfTheDrift) {
   EXPECT_GE(trials.verdicts[Verdict::slower], 95);
   EXPECT_GE(trials.covered, 88);
   EXPECT_LT(trials.mean_half_width, 0.01);
+}
+
+TEST(Scheduler, GoesOnOnlyUntilALimitIsDecided) {
+  const auto launches = [](double ratio) {
+    std::int64_t total = 0;
+    for (std::uint64_t seed = 0; seed < 20; ++seed) {
+      Simulation simulation(seed, 2e6, 2e6 * ratio);
+      simulation.first.gate = simulation.second.gate = 0.03;
+      total += simulation.run().launches;
+      const Interval found = *ratio_of(simulation.first, simulation.second)->interval;
+      EXPECT_EQ(found.low > 1.03, ratio > 1.03);
+    }
+    return total;
+  };
+  EXPECT_EQ(launches(1.5), 20 * 5);
+  EXPECT_GT(launches(1.045), launches(1));
 }
 
 TEST(Scheduler, OwesThatToTheTurns) { EXPECT_GT(hundred_trials(1.03, 100).mean_half_width, 0.03); }

@@ -5,7 +5,6 @@
 #include "nndyno/cli/commands/commands.h"
 #include "nndyno/cli/flags.h"
 #include "nndyno/cli/outputs.h"
-#include "nndyno/result/figures.h"
 #include "nndyno/result/json.h"
 
 namespace nndyno::cli {
@@ -14,12 +13,7 @@ Command compare_command() {
   const auto files = std::make_shared<std::vector<std::string>>();
   const auto options = std::make_shared<CompareOptions>();
   const auto outputs = std::make_shared<Outputs>();
-  FlagGroup gate{"Exit with 1 if a result vanished or broke, or on evidence that"};
-  for (const Figure* figure : tracked_figures()) {
-    const Tracking& tracking = *figure->tracking;
-    const auto set = [=](const std::string& text) { options->metric_limits[figure->key] = share_of(text); };
-    if (!tracking.flag.empty()) gate.flags.push_back({tracking.flag, "SHARE", tracking.flag_help, set});
-  }
+  FlagGroup gate{"Exit with 1 if a result vanished or broke, or on evidence that", limit_flags(options->metric_limits)};
   gate.flags.push_back(
       switch_flag("--allow-vanished", "let a result that is only among the old ones pass", options->allow_vanished));
   return {"compare",

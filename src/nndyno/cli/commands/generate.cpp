@@ -45,7 +45,8 @@ Command generate_command() {
         {list_flag("MODEL", "a decoder's file, its exported folder, or hf:OWNER/REPO/FILE", options->models),
          target_flag(options->targets),
          variation_flag("--sweep", "a result for each value of a target's option, depth or prompt-tokens",
-                        options->sweeps)}},
+                        options->sweeps),
+         cold_start_flag(options->cold_start), no_yardstick_flag(options->yardstick)}},
        {"Tokens",
         {{"--prompt", "TEXT", "the prompt, as it is, with no chat template", into(options->prompt)},
          {"--prompt-ids", "FILE", "the prompt, as an .npy of token ids", into(options->prompt_ids)},
@@ -60,6 +61,7 @@ Command generate_command() {
           into(options->tokenizer)},
          {"--seed", "N", "the seed of all that is random (default: 0)", into(options->seed, count_of)}}},
        generation_timing_flags(options->timing),
+       gate_flags(options->gate),
        device_flags(options->device),
        outputs->flags()},
       [=] {

@@ -20,6 +20,7 @@ Schedule::Schedule(const TimingOptions& options, std::int64_t sources, bool comp
     : options_(options),
       sources_(std::max<std::int64_t>(sources, 1)),
       compared_(compared && sources > 1),
+      launches_(each.launches),
       budget_(options.max_time.value_or(std::max(each.usual, kMeteredTurns * least_turn) * sources_)),
       limit_(options.max_time.value_or(options.fixed_work() ? Duration::max()
                                                             : std::max(budget_, each.stretched * sources_))) {}
@@ -58,7 +59,7 @@ LaunchPlan Schedule::plan(std::int64_t launch, Duration setup, std::span<const D
   Duration cycle{};
   for (const Duration pace : paces) cycle += kRound + pace;
   // Time for as long as setting up took, but leave room for enough launches: they, not rounds, narrow the interval.
-  const Duration room = budget_ * std::ssize(paces) / sources_ / kLeastLaunchesToStop - setup;
+  const Duration room = budget_ * std::ssize(paces) / sources_ / launches_ - setup;
   const std::int64_t rounds = std::min(std::max(kUsualRounds, setup / cycle), room / cycle);
   const Duration most_room = limit_ / sources_ / kUsualLaunches * std::ssize(paces) - setup;
   const std::int64_t least =

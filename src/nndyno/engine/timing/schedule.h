@@ -44,9 +44,13 @@ struct Sequence {
 struct Budget {
   Duration usual = std::chrono::seconds(4);
   Duration stretched = std::chrono::seconds(60);  // for a model too slow for an interval in the usual one
+  std::int64_t launches = 8;                      // for which it leaves room
 };
 
 inline constexpr Budget kSequenceBudget{std::chrono::seconds(20), std::chrono::seconds(50)};
+
+// Seldom spent, since timing stops as soon as the limit is decided.
+inline constexpr Budget kGateBudget{std::chrono::seconds(30), std::chrono::seconds(60), 6};
 
 struct Warmup {
   Duration cap{};
@@ -96,6 +100,7 @@ class Schedule {
   TimingOptions options_;
   std::int64_t sources_;
   bool compared_;
+  std::int64_t launches_;
   Duration budget_;
   Duration limit_;  // to which the budget may stretch
 };

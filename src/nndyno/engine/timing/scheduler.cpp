@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <cmath>
 #include <random>
 #include <set>
 
@@ -38,6 +39,13 @@ bool any_compared(std::span<RoundSource* const> sources) {
       sources, [&](const RoundSource* one) { return one->active() && !groups.insert(one->group()).second; });
 }
 
+Budget budget_for(std::span<RoundSource* const> sources) {
+  if (std::ranges::any_of(sources, [](const RoundSource* one) { return one->sequence().has_value(); }))
+    return kSequenceBudget;
+  const bool limited = std::ranges::any_of(sources, [](const RoundSource* one) { return one->limit().has_value(); });
+  return limited && any_compared(sources) ? kGateBudget : Budget();
+}
+
 class Scheduler {
  public:
   Scheduler(std::span<RoundSource* const> sources, const TimingOptions& options, const SchedulerContext& context)
@@ -46,9 +54,7 @@ class Scheduler {
         context_(context),
         random_(context.seed),
         schedule_(options, std::ranges::count_if(sources, &RoundSource::active), any_compared(sources), least_turn(),
-                  std::ranges::any_of(sources, [](const RoundSource* one) { return one->sequence().has_value(); })
-                      ? kSequenceBudget
-                      : Budget()) {}
+                  budget_for(sources)) {}
 
   ScheduleOutcome run() {
     std::optional<StopReason> reason;
@@ -57,6 +63,7 @@ class Scheduler {
       launch();
       state_ = {state_.launches + 1, elapsed(), elapsed() - start, widest_interval()};
       reason = schedule_.stop_reason(state_);
+      if (!reason && limits_are_decided()) reason = StopReason::precision;
       if (std::ranges::none_of(sources_, &RoundSource::active)) reason = StopReason::failed;
       if (context_.meter != nullptr && context_.meter->failed()) reason = StopReason::failed;
       if (context_.observer.interrupted()) reason = StopReason::interrupted;
@@ -276,6 +283,25 @@ class Scheduler {
     }
     if (widths.empty()) return std::nullopt;
     return std::ranges::min(widths) ? std::ranges::max(widths) : std::nullopt;
+  }
+
+  // At a higher confidence than the gate's own, since this looks after every launch.
+  bool limits_are_decided() const {
+    constexpr std::int64_t kLeastLaunches = 5;
+    if (options_.fixed_work() || options_.precision || context_.meter != nullptr || state_.launches < kLeastLaunches)
+      return false;
+    std::vector<const RoundSource*> judged;
+    std::ranges::copy_if(sources_, std::back_inserter(judged), [&](const RoundSource* one) {
+      return one->limit() && one->active() && one->sound() && baseline_of(sources_, one) != one;
+    });
+    const auto freedom = static_cast<double>(state_.launches - 1);
+    return !judged.empty() && std::ranges::all_of(judged, [&](const RoundSource* one) {
+      const auto ratio = ratio_of(*baseline_of(sources_, one), *one);
+      if (!ratio || !ratio->interval) return false;
+      const double wider = t_factor(freedom, 1 - 0.01 / static_cast<double>(judged.size())) / t_factor(freedom);
+      return std::abs(std::log(ratio->value / (1 + *one->limit()))) >
+             wider * std::log(ratio->interval->high / ratio->value);
+    });
   }
 
   void show_progress() const {

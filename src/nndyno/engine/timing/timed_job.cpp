@@ -9,6 +9,7 @@
 #include "nndyno/core/hardware.h"
 #include "nndyno/core/wording.h"
 #include "nndyno/engine/timing/denormals.h"
+#include "nndyno/result/net_times.h"
 
 namespace nndyno {
 namespace {
@@ -174,7 +175,8 @@ Round TimedJob::round_for(const Turn& turn, std::int64_t runs_done, Duration tim
           .lead_in_time = lead_in ? turn.wake : 0ns,
           .rewrite_inputs = job_->result.in_force->run_consumes_inputs,
           .first_step =
-              turn.first_sample && samples().count > 1 ? std::optional(*turn.first_sample + runs_done) : std::nullopt};
+              turn.first_sample && samples().count > 1 ? std::optional(*turn.first_sample + runs_done) : std::nullopt,
+          .yardstick = workload_.extras.yardstick && !turn.metered};
 }
 
 void TimedJob::order(const Turn& turn) {
@@ -187,6 +189,7 @@ void TimedJob::order(const Turn& turn) {
 std::int64_t TimedJob::take(const Turn& turn) {
   RoundRecord record{.at_ns = turn.at, .samples_ns = std::vector<Duration>()};
   turn_time_ = {};
+  notes_ = {};
   guarded([&] {
     const std::uint64_t printed_before = session_->worker().printed_bytes();
     if (long_turns()) {
@@ -198,7 +201,9 @@ std::int64_t TimedJob::take(const Turn& turn) {
   });
   if (ordered_ > 0) --ordered_;
   const std::int64_t count = record.count;
-  if (count > 0) processes_.back().rounds.push_back(std::move(record));
+  if (count == 0) return 0;
+  notes_.write(*job_, record, processes_.back());
+  processes_.back().rounds.push_back(std::move(record));
   return count;
 }
 
@@ -239,6 +244,7 @@ void TimedJob::count(protocol::RoundTimes& times, RoundRecord& record, std::vect
   if (times.samples.empty()) return;
   medians.push_back(median_ns(times.samples));
   distribution_.add(times.samples);
+  notes_.add(times);
   double total = record.mean_ns * static_cast<double>(record.count);
   for (const Duration sample : times.samples) total += static_cast<double>(sample.count());
   record.count += std::ssize(times.samples);
@@ -256,6 +262,7 @@ void TimedJob::count(protocol::RoundTimes& times, RoundRecord& record, std::vect
 
 RoundMedians TimedJob::rounds(Basis of) const {
   if (of == Basis::throughput) return times_per_request(processes_);
+  if (workload_.extras.net_ratios) return net_rounds(processes_);
   return samples().count > 1 ? mode().process_times() : round_medians(processes_);
 }
 

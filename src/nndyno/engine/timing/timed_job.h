@@ -2,6 +2,7 @@
 
 #include "nndyno/engine/timing/job_source.h"
 #include "nndyno/engine/timing/modes/mode.h"
+#include "nndyno/engine/timing/round_notes.h"
 
 namespace nndyno {
 
@@ -15,6 +16,7 @@ struct Workload {
   OutputsHandler check;  // outputs of timed runs that it has not seen from this process
   std::function<std::string()> run_failure_hint;
   std::string group;  // times are compared only within one
+  RoundExtras extras;
 };
 
 // One job being timed, in one worker process after another.
@@ -40,6 +42,8 @@ class TimedJob final : public JobSource {
   std::int64_t memory_needed() const override { return memory_needed_by(*job_, processes_, mode().model_copies()); }
   std::optional<LongTurns> long_turns() const override { return mode().long_turns(latency_); }
   SampleSet samples() const override { return mode().samples(); }
+
+  std::optional<double> limit() const override { return workload_.extras.limit; }
 
   Basis basis() const override { return mode().basis(); }
   RoundMedians rounds(Basis of) const override;
@@ -75,6 +79,7 @@ class TimedJob final : public JobSource {
   Device* device_;
   std::optional<Session> session_;
   std::vector<ProcessRecord> processes_;
+  RoundNotes notes_;  // of this turn
   Distribution distribution_;
   protocol::CopyTimes copies_;
   std::map<std::size_t, double> copies_ns_;  // both together, for each process in which they were timed

@@ -10,9 +10,11 @@
 #include "nndyno/engine/facts.h"
 #include "nndyno/engine/record.h"
 #include "nndyno/engine/same_answer.h"
+#include "nndyno/engine/timing/cold_start.h"
 #include "nndyno/engine/timing/compile_cache.h"
 #include "nndyno/engine/timing/paired.h"
 #include "nndyno/measure/bench/sweep.h"
+#include "nndyno/measure/gate/gate.h"
 #include "nndyno/samples/fit.h"
 #include "nndyno/samples/model_samples.h"
 #include "nndyno/samples/value_file.h"
@@ -36,7 +38,8 @@ using Function = std::pair<const Model*, std::string>;
 
 class Bench {
  public:
-  explicit Bench(const BenchOptions& options) : options_(options), device_(options.device) {}
+  explicit Bench(const BenchOptions& options)
+      : options_(options), device_(options.device), gate_(options.gate, device_) {}
 
   Document run() {
     Document document = begin_document("bench", device_, options_.device);
@@ -44,8 +47,22 @@ class Bench {
     record_inputs(document, options_.inputs);
     warn_of_idle_flags(document, options_.inputs);
     record_variations(document.settings, options_);
-    jobs_ = plan_jobs(find_models(options_.models, device_, {options_.targets, device_}), options_.targets, device_);
+    const std::vector<ModelPtr> models = find_models(options_.models, device_, {options_.targets, device_});
+    jobs_ = plan_jobs(gate_.models_to_time(models, options_.models, options_.targets), options_.targets, device_);
     conditions_ = spread_jobs(jobs_, options_, device_);
+    for (const Job& job : jobs_)
+      conditions_[place_of(job)].group = gate_.group_of(job, conditions_[place_of(job)].group);
+    gate_.check_pairs();
+    if (options_.cold_start) document.settings["cold_start"] = "true";
+    if (!jobs_.empty()) measure(document);
+    gate_.add_untimed(jobs_);
+    finish_document(document, jobs_, device_);
+    gate_.judge(document, jobs_);
+    return document;
+  }
+
+ private:
+  void measure(Document& document) {
     if (options_.tolerance) find_what_to_compare(document);
     for (const Job& job : jobs_) functions_.insert(function_of(job));
     if (jobs_.size() == 1 && options_.timing.margin != TimingOptions().margin)
@@ -62,6 +79,7 @@ class Bench {
     for (Job& job : jobs_) {
       if (options_.compile_cache && job.runnable()) time_cache(job);
     }
+    if (options_.cold_start) time_cold_starts(jobs_, device_, [&](Job& job) { return time_first_answer(job); });
     for (const auto& [job, disagreement] : disagreements_) judge(*job, disagreement);
     if (options_.tolerance) note_unchecked_samples();
     for (auto& [job, warning] : unchecked_) {
@@ -71,11 +89,8 @@ class Bench {
     }
     warn_of_precisions(document.warnings);
     count_single_items();
-    finish_document(document, jobs_, device_);
-    return document;
   }
 
- private:
   struct Disagreement {
     std::size_t step;  // of a cycle
     std::size_t run;   // of its draw
@@ -84,6 +99,7 @@ class Bench {
 
   Function function_of(const Job& job) const {
     const Model* model = across_models_ ? nullptr : job.model.get();
+    if (options_.tolerance) model = gate_.today(model);  // so that two versions' outputs are compared
     for (const char* option : {"signature", "method"}) {
       if (job.target.options.contains(option)) return {model, job.target.options.at(option)};
     }
@@ -107,6 +123,7 @@ class Bench {
   // --tolerance asks for a check. Where no model has two targets, it is of the models against the first.
   void find_what_to_compare(Document& document) {
     document.settings["tolerance"] = fmt::format("{}", *options_.tolerance);
+    if (options_.gate.against) return;  // a model that has no old version is named as such
     if (std::ranges::any_of(jobs_, [](const Job& job) { return job.result.fault.has_value(); })) return;
     across_models_ = std::ssize(uncompared()) == std::ranges::count_if(jobs_, &Job::runnable);
     const std::vector<std::string> alone = uncompared();
@@ -148,7 +165,8 @@ class Bench {
         .mode = mode_for(job),
         .first_outputs = [&](std::vector<Tensor> outputs) { take_answer(job, 0, 0, std::move(outputs)); },
         .run_failure_hint = [&] { return entry_of(job).generated ? fmt::format("; {}", kGeneratedInputsHint) : ""; },
-        .group = conditions_[place_of(job)].group};
+        .group = conditions_[place_of(job)].group,
+        .extras = {.yardstick = options_.yardstick, .net_ratios = gate_.compares(), .limit = gate_.latency_limit()}};
   }
 
   std::vector<protocol::Step> steps_for(Job& job, const std::vector<TensorInfo>& declared) {
@@ -266,6 +284,16 @@ class Bench {
     }
   }
 
+  Duration time_first_answer(Job& job) {
+    const std::vector<Tensor>& inputs = entry_of(job).draw->runs.front();
+    const auto shapes = [&](const std::vector<TensorInfo>& declared) {
+      return common_shapes(steps_for(job, declared));
+    };
+    Session session(device_, job, {.shapes = shapes});
+    const protocol::Infer first{.steps = {{in_order_of(session.inputs(), inputs)}}, .with_outputs = false};
+    return session.load_time() + session.compile_time() + session.worker().call(first).at(0).time;
+  }
+
   // A model that draws random numbers disagrees with itself.
   bool is_random(Entry& entry, std::size_t run) {
     try {
@@ -285,7 +313,8 @@ class Bench {
     Entry& entry = entry_of(job, step);
     const std::string shape = options_.cycles.empty() ? "" : " at " + choices_of(job)[step].label;
     const std::string message =
-        fmt::format("against {}{}, {}", across_models_ ? entry.reference->result.name : entry.reference->result.target,
+        fmt::format("against {}{}, {}",
+                    job.model != entry.reference->model ? entry.reference->result.name : entry.reference->result.target,
                     shape, problem);
     if (is_random(entry, run)) {
       unchecked_[&job] = {"random_outputs",
@@ -326,6 +355,7 @@ class Bench {
 
   const BenchOptions& options_;
   Device device_;
+  Gate gate_;
   std::vector<Job> jobs_;
   std::vector<Conditions> conditions_;  // of each job
   bool across_models_ = false;
@@ -341,6 +371,7 @@ class Bench {
 Document bench(const BenchOptions& options) {
   check_timing(options.timing);
   check_variations(options);
+  check_gate(options.gate, options.timing);
   if (options.save_outputs) claim_folder(*options.save_outputs);
   return on_each_device(options, [&](BenchOptions& own) {
     if (own.save_outputs && several_devices(options.device))

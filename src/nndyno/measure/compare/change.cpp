@@ -5,6 +5,8 @@
 #include <functional>
 #include <set>
 
+#include "nndyno/measure/compare/paired.h"
+#include "nndyno/measure/compare/yardstick.h"
 #include "nndyno/stats/change.h"
 #include "nndyno/stats/proportion.h"
 
@@ -89,10 +91,21 @@ std::optional<FigureChange> ratio_change(const Figure& tracked, const Match& mat
   const std::vector<double> fresh = independent_samples(new_runs);
   FigureChange figure{tracked.tracking->quantity, geometric_mean(old).value, geometric_mean(fresh).value};
   if (figure.of == Quantity::metric) figure.metric = tracked.key;
-  figure.paired = std::min(old_runs.size(), new_runs.size()) >= kFewestSamples && took_turns(match);
-  if (tracked.tracking->drifts) figure.drift = drift ? *drift : figure.paired ? 0 : likely_drift(match);
+  figure.paired = match.in_pairs || (std::min(old_runs.size(), new_runs.size()) >= kFewestSamples && took_turns(match));
+  if (figure.paired && !drift) drift = 0;
 
-  const Estimate ratio = unpaired_ratio(old, fresh, figure.drift.value_or(0), confidence);
+  Estimate ratio;
+  if (match.in_pairs) {
+    ratio = ratio_in_pairs(tracked, match, confidence).value_or(Estimate{figure.new_ / figure.old});
+  } else if (const auto steady =
+                 figure.of == Quantity::latency ? change_by_yardstick(match, drift, confidence) : std::nullopt) {
+    ratio = steady->ratio;
+    figure.machine_change = steady->machine_change;
+    figure.drift = steady->drift;
+  } else {
+    if (tracked.tracking->drifts) figure.drift = drift ? *drift : likely_drift(match);
+    ratio = unpaired_ratio(old, fresh, figure.drift.value_or(0), confidence);
+  }
   figure.change = ratio.value - 1;
   if (tracked.unit == Unit::joules && !has_one_energy_source(match)) return figure;
   if (ratio.interval) figure.interval = {ratio.interval->low - 1, ratio.interval->high - 1};

@@ -16,6 +16,7 @@ namespace comparing {
 namespace {
 
 constexpr double kFalseAlarms = 0.05;
+constexpr double kGross = 2;  // times the limit
 
 bool is_ok(const StoredResult& run) { return run.result->status == Status::ok; }
 
@@ -91,6 +92,8 @@ Result result_of(const Match& match, const CompareOptions& options) {
   Result result{.name = full_name(latest), .target = latest.target, .device = latest.device, .model = latest.model};
   Change& change = result.change.emplace(Change{fate_of(match), std::ssize(match.old), std::ssize(match.fresh)});
   if (!match.old.empty() && !match.fresh.empty()) change.differences = differences_of(match);
+  if (!match.old.empty() && !match.fresh.empty() && match.old.front().name != match.fresh.front().name)
+    change.old_name = match.old.front().name;
   if (change.fate == Fate::vanished && !options.allow_vanished && std::ranges::any_of(match.old, is_ok))
     result.fail_check("it is not among the new results");
   if (change.fate == Fate::broke) {
@@ -111,10 +114,22 @@ Result result_of(const Match& match, const CompareOptions& options) {
 }
 
 std::string excess_text(const FigureChange& figure) {
+  if (figure.undecided) {
+    return fmt::format(
+        "{} is worse by {:.1f}%, and the runs are too noisy to rule out {:.0f}%; the limit is {:g}%; time it for "
+        "longer, or on a quieter machine",
+        figure_of(figure).key, 100 * figure.change, 100 * figure.interval->high, 100 * *figure.limit);
+  }
   const char* unit = figure_of(figure).unit == Unit::share ? " points" : "%";
   return fmt::format("{0} is worse by {1:.1f}{4}, and by at least {2:.1f}{4}; the limit is {3:g}{4}",
                      figure_of(figure).key, 100 * std::abs(figure.change), 100 * *figure.worse_by_at_least,
                      100 * *figure.limit, unit);
+}
+
+// Noise widens an interval without end, so that by evidence alone a noisy enough run would pass anything.
+bool may_be_gross(const FigureChange& figure) {
+  return figure_of(figure).better == Better::lower && figure.change > *figure.limit &&
+         1 + figure.interval->high >= kGross * (1 + *figure.limit);
 }
 
 // Bonferroni's rule: each figure gets an equal part of the chance of a false alarm.
@@ -129,6 +144,7 @@ void apply_limits(std::vector<Result>& results, const std::vector<Match>& matche
       const Bounds wide =
           *figure_change(figure_of(figure), only_ok(matches[i]), drift, 1 - kFalseAlarms / count)->interval;
       figure.worse_by_at_least = figure_of(figure).better == Better::higher ? -wide.high : wide.low;
+      if (!figure.fails() && may_be_gross(figure)) figure.undecided = true;
       if (figure.fails()) results[i].fail_check(excess_text(figure));
     }
   }
@@ -153,15 +169,19 @@ void check_reach(Document& document, const std::vector<Match>& matches, const st
       if (accuracy || command == "bench" || command == "generate" || command == "suite") meant.push_back(&result);
     }
   }
-  const char* needs = accuracy                  ? "results of eval, or of a suite with a dataset"
-                      : key == "joules_per_run" ? "3 processes with --energy on each side, from one source"
-                      : key == "device_bytes"   ? "3 processes on each side, on a GPU whose driver tells"
-                                                : "3 processes of bench or suite, or 3 files, on each side";
-  if (judged == 0 && std::ranges::count(document.results, Status::failed, &Result::status) == 0)
+  const char* needs = accuracy                   ? "results of eval, or of a suite with a dataset"
+                      : key == "joules_per_run"  ? "3 processes with --energy on each side, from one source"
+                      : key == "device_bytes"    ? "3 processes on each side, on a GPU whose driver tells"
+                      : matches.front().in_pairs ? "3 processes, and so a longer --max-time"
+                                                 : "3 processes of bench or suite, or 3 files, on each side";
+  if (judged == 0 && matches.front().in_pairs) {  // to throw would lose what was measured
+    meant.clear();
+    for (Result& result : document.results) meant.push_back(&result);
+  } else if (judged == 0 && std::ranges::count(document.results, Status::failed, &Result::status) == 0)
     throw bad_input(fmt::format("no result can be held to the limit on {}, which needs {}", key, needs));
-  if (unjudged.empty()) return;
   for (Result* result : meant)
     result->fail_check(fmt::format("it cannot be held to the limit on {}, which needs {}", key, needs));
+  if (unjudged.empty()) return;
   document.warnings.push_back({"not_judged",
                                fmt::format("the limit on {} could not judge {} of the results ({}); it needs {}", key,
                                            unjudged.size(), some_of(unjudged), needs),
@@ -185,12 +205,12 @@ std::set<std::string> commands_of(std::span<const Document> documents) {
   return commands;
 }
 
-// Each command times in its own way, so its results match only its own. Returns how many commands there are.
-std::size_t check_commands(std::span<const Document> old, std::span<const Document> fresh) {
+// Each command times in its own way, so its results match only its own.
+void check_commands(std::span<const Document> old, std::span<const Document> fresh) {
   std::set<std::string> all = commands_of(old);
   std::set<std::string> shared = commands_of(fresh);
   all.merge(shared);  // which leaves in it what was there already
-  if (!shared.empty()) return all.size();
+  if (!shared.empty()) return;
   throw bad_input(fmt::format("the old results are from {} and the new from {}; compare those of one command",
                               fmt::join(commands_of(old), " and "), fmt::join(commands_of(fresh), " and ")));
 }
@@ -202,6 +222,8 @@ std::vector<Document> read_side(const std::vector<std::string>& paths) {
     const Document& document = documents.emplace_back(read_document(file));
     if (document.command == "compare" || document.results.empty() || document.settings.contains("list"))
       throw bad_input(fmt::format("{} is a result of {}, with nothing to compare", file.string(), document.command));
+    require(!document.settings.contains("against"),
+            file.string() + " is a result of --against, which holds its own comparison; `nndyno report` shows it");
     if (!seen.insert(std::filesystem::weakly_canonical(file)).second)
       throw bad_input(file.string() + " is named twice, and would count as two runs");
   }
@@ -209,29 +231,38 @@ std::vector<Document> read_side(const std::vector<std::string>& paths) {
 }
 
 }  // namespace
-}  // namespace comparing
 
-Document compare(std::span<const Document> old, std::span<const Document> fresh, const CompareOptions& options) {
-  const std::vector<comparing::Match> matches = comparing::match_results(old, fresh);
-  if (matches.empty()) throw bad_input("there is no result to compare");
-  const bool several_commands = comparing::check_commands(old, fresh) > 1;
+Document judge_matches(const std::vector<Match>& matches, const CompareOptions& options) {
+  std::set<std::string> commands;
+  for (const Match& match : matches) commands.insert(latest_of(match).document->command);
   Document document = begin_document("compare");
-  for (const comparing::Match& match : matches) {
-    Result result = comparing::result_of(match, options);
-    if (several_commands) result.name += " (" + comparing::latest_of(match).document->command + ")";
+  for (const Match& match : matches) {
+    Result result = result_of(match, options);
+    if (commands.size() > 1) result.name += " (" + latest_of(match).document->command + ")";
     const std::vector<FigureChange>& figures = result.change->figures;
-    if (!figures.empty() && comparing::limit_key(comparing::figure_of(figures.front())) == name_of(Quantity::latency))
-      result.comparison = comparing::comparison_of(figures.front(), std::ssize(document.results));
+    if (!figures.empty() && limit_key(figure_of(figures.front())) == name_of(Quantity::latency))
+      result.comparison = comparison_of(figures.front(), std::ssize(document.results));
     document.results.push_back(std::move(result));
   }
-  comparing::apply_limits(document.results, matches, options.drift);
-  for (const auto& [key, limit] : comparing::limits_of(options)) {
-    comparing::check_reach(document, matches, key);
+  apply_limits(document.results, matches, options.drift);
+  for (const auto& [key, limit] : limits_of(options)) {
+    check_reach(document, matches, key);
     document.settings[fmt::format("limit.{}", key)] = fmt::format("{}", limit);
   }
   if (options.drift) document.settings["drift"] = fmt::format("{}", *options.drift);
-  comparing::warn_of_mixed_runs(document, matches);
+  warn_of_mixed_runs(document, matches);
   return document;
+}
+
+}  // namespace comparing
+
+Document compare(std::span<const Document> old, std::span<const Document> fresh, const CompareOptions& options) {
+  std::vector<comparing::Match> matches = comparing::match_results(old, fresh);
+  if (matches.empty()) throw bad_input("there is no result to compare");
+  comparing::check_commands(old, fresh);
+  // Or a slower model under another name would pass, as one that was let go and one that is new.
+  if (options.allow_vanished) comparing::join_replacements(matches);
+  return comparing::judge_matches(matches, options);
 }
 
 Document compare_files(const std::string& old, const std::vector<std::string>& fresh, const CompareOptions& options) {

@@ -143,6 +143,13 @@ std::vector<Match> match_results(std::span<const Document> old, std::span<const 
   return matches;
 }
 
+void join_replacements(std::vector<Match>& matches) {
+  const auto place = [](const StoredResult& run) {
+    return Key{run.document->command, run.result->device, runtime_named(*run.result)};
+  };
+  join_leftovers(matches, place, [](const Result& a, const Result& b) { return a.model_name() != b.model_name(); });
+}
+
 std::vector<Difference> differences_of(const Match& match) {
   Facts old = facts_of(match.old);
   Facts fresh = facts_of(match.fresh);

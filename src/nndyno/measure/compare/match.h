@@ -19,10 +19,14 @@ using Repeats = std::vector<StoredResult>;
 struct Match {
   Repeats old;
   Repeats fresh;
+  bool in_pairs = false;  // one result a side, whose processes and rounds took turns
 };
 
 // In the order in which they first appear. What was skipped is not there.
 std::vector<Match> match_results(std::span<const Document> old, std::span<const Document> fresh);
+
+// Joins a result that vanished with a new one of another name, if they are the only such on their runtime and device.
+void join_replacements(std::vector<Match>& matches);
 
 // With the scenario of a stress test, which tells it from the others.
 std::string full_name(const Result& result);

@@ -9,8 +9,10 @@
 #include "nndyno/engine/each_device.h"
 #include "nndyno/engine/language/wording.h"
 #include "nndyno/engine/record.h"
+#include "nndyno/engine/timing/cold_start.h"
 #include "nndyno/engine/timing/paired.h"
 #include "nndyno/measure/bench/sweep.h"
+#include "nndyno/measure/gate/gate.h"
 #include "nndyno/measure/generate/generating_job.h"
 
 namespace nndyno {
@@ -37,6 +39,7 @@ void take_sweep(std::vector<Variation>& sweeps, const std::string& key, std::vec
 
 GenerateOptions settled_generation(GenerateOptions options) {
   check_timing(options.timing);
+  check_gate(options.gate, options.timing);
   take_sweep(options.sweeps, "depth", options.depths);
   take_sweep(options.sweeps, "prompt-tokens", options.prompt_tokens);
   const std::array prompts{options.prompt.has_value(), options.prompt_ids.has_value(), !options.prompt_tokens.empty()};
@@ -55,13 +58,26 @@ GenerateOptions settled_generation(GenerateOptions options) {
 
 class Generate {
  public:
-  explicit Generate(const GenerateOptions& options) : options_(options), device_(options.device) {}
+  explicit Generate(const GenerateOptions& options)
+      : options_(options), device_(options.device), gate_(options.gate, device_) {}
 
   Document run() {
     Document document = begin_document("generate", device_, options_.device);
     record_options(document);
-    jobs_ = plan_jobs(find_decoders(options_.models, device_, {options_.targets, device_}), options_.targets, device_);
+    const std::vector<ModelPtr> models = find_decoders(options_.models, device_, {options_.targets, device_});
+    jobs_ = plan_jobs(gate_.models_to_time(models, options_.models, options_.targets), options_.targets, device_);
     spread();
+    for (const Job& job : jobs_) settings_[place_of(job)].group = gate_.group_of(job, settings_[place_of(job)].group);
+    gate_.check_pairs();
+    if (!jobs_.empty()) measure(document);
+    gate_.add_untimed(jobs_);
+    finish_document(document, jobs_, device_);
+    gate_.judge(document, jobs_);
+    return document;
+  }
+
+ private:
+  void measure(Document& document) {
     const std::vector<LanguageJob> decoders = language_jobs(jobs_, device_);
     const auto wordings = wordings_of(decoders, options_.tokenizer, device_);
     for (const auto& [job, convention] : decoders)
@@ -72,7 +88,7 @@ class Generate {
 
     std::vector<GeneratingJob> timed;
     timed.reserve(jobs_.size());
-    for (Job& job : jobs_) timed.emplace_back(job, std::move(scripts[place_of(job)]), options_.timing, device_);
+    for (Job& job : jobs_) timed.emplace_back(job, scripts[place_of(job)], options_.timing, device_);
     PairedOutcome outcome =
         time_in_pairs(timed, options_.timing, device_, document.devices.front().before, options_.seed);
     document.stop = outcome.stop;
@@ -83,11 +99,18 @@ class Generate {
       if (result.comparison) compare(timed.at(result.comparison->baseline), job);
     }
     for (std::size_t i = 0; i < decoders.size(); ++i) conclude(decoders[i].job->result, wordings[i].get());
-    finish_document(document, jobs_, device_);
-    return document;
+    if (options_.cold_start)
+      time_cold_starts(jobs_, device_, [&](Job& job) { return time_first_token(job, scripts[place_of(job)]); });
   }
 
- private:
+  // With an empty cache, whatever the depth.
+  Duration time_first_token(Job& job, const Script& script) {
+    DecoderSession session(device_, job, script.decoder);
+    session.worker().call(protocol::BeginGeneration{.prompt = script.prompt});
+    return session.load_time() + session.compile_time() + session.started().time +
+           session.worker().call(protocol::TimeTokens{{.most_runs = 1}}).samples.at(0);
+  }
+
   struct Setting {
     std::int64_t depth = 0;
     std::int64_t prompt_tokens = 0;
@@ -104,6 +127,7 @@ class Generate {
     record_timing(settings, options_.timing);
     record_variations(settings, {.sweeps = options_.sweeps});
     if (options_.prompt) settings["prompt"] = *options_.prompt;
+    if (options_.cold_start) settings["cold_start"] = "true";
     settings["new_tokens"] = std::to_string(options_.new_tokens);
   }
 
@@ -161,7 +185,8 @@ class Generate {
     Script script{.history = seeded_tokens(setting.depth, vocabulary_, ~options_.seed),
                   .prompt = prompt_for(*job, wording),
                   .new_tokens = options_.new_tokens,
-                  .group = setting.group};
+                  .group = setting.group,
+                  .extras = {.yardstick = options_.yardstick, .net_ratios = gate_.compares()}};
     // After a prompt that means nothing, a model repeats one token. A mixture of experts would then use only a few.
     if (!options_.prompt && !options_.prompt_ids)
       script.forced = seeded_tokens(options_.new_tokens - 1, vocabulary_, options_.seed + 1);
@@ -219,6 +244,7 @@ class Generate {
 
   const GenerateOptions& options_;
   Device device_;
+  Gate gate_;
   std::vector<Job> jobs_;
   std::vector<Setting> settings_;        // of each job
   std::int64_t vocabulary_ = INT64_MAX;  // that every model has

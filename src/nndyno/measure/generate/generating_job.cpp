@@ -97,7 +97,9 @@ GeneratingJob::Stretch GeneratingJob::send(std::int64_t most, const Turn& turn, 
   if (next_ == 0)
     worker.send(protocol::BeginGeneration{script_.history, script_.prompt, script_.forced, warming, !turn.metered,
                                           warming ? 0ns : options_->pause});
-  worker.send(protocol::TimeTokens{{.most_runs = stretch.count, .warm_up = warming}, turn.cpu});
+  // Only where the turn ends, since another worker may then have the caches anyway.
+  const bool yardstick = script_.extras.yardstick && !warming && !turn.metered && stretch.count == most;
+  worker.send(protocol::TimeTokens{{.most_runs = stretch.count, .warm_up = warming, .yardstick = yardstick}, turn.cpu});
   next_ = (next_ + stretch.count) % script_.new_tokens;
   if (next_ == 0) worker.send(protocol::ReadTokens{});
   return stretch;
@@ -128,6 +130,7 @@ std::int64_t GeneratingJob::take(const Turn& turn) {
   std::int64_t done = 0;
   std::vector<Duration> round;
   turn_time_ = {};
+  notes_ = {};
   guarded([&] {
     while (done < turn.runs.value()) {
       if (ordered_.empty()) ordered_.push_back(send(*turn.runs - done, turn, false));
@@ -143,6 +146,7 @@ std::int64_t GeneratingJob::take(const Turn& turn) {
   const double total = in_nanoseconds(std::reduce(round.begin(), round.end()));
   processes_.back().rounds.push_back(
       {turn.at, std::ssize(round), median_ns(round), total / static_cast<double>(round.size())});
+  notes_.write(*job_, processes_.back().rounds.back(), processes_.back());
   return done;
 }
 
@@ -165,6 +169,7 @@ void GeneratingJob::count(Stretch stretch, const protocol::RoundTimes& times, st
   foreign_time_ += times.foreign_time;
   if (stretch.first == 0) first_tokens_.back().push_back(in_nanoseconds(times.samples.front()));
   if (stretch.first == 0 && script_.new_tokens > 1) return;
+  notes_.add(times);
   round.insert(round.end(), times.samples.begin(), times.samples.end());
   for (std::int64_t i = 0; i < stretch.count && stretch.first > 0; ++i)
     gaps_at_[stretch.first + i].push_back(in_nanoseconds(times.samples[i]));

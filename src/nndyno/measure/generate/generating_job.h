@@ -4,6 +4,8 @@
 
 #include "nndyno/engine/language/language_job.h"
 #include "nndyno/engine/timing/job_source.h"
+#include "nndyno/engine/timing/round_notes.h"
+#include "nndyno/result/net_times.h"
 
 namespace nndyno {
 
@@ -15,6 +17,7 @@ struct Script {
   TokenIds forced;  // if any, timed generations go on with these, whatever they choose
   std::int64_t new_tokens = 1;
   std::string group;  // times are compared only within one
+  RoundExtras extras;
 };
 
 // A run is the choice of one token, so that targets take turns within a generation. Its latency is the gap between two.
@@ -44,7 +47,9 @@ class GeneratingJob final : public JobSource {
   std::optional<Sequence> sequence() const override { return Sequence{script_.new_tokens, generation_time_}; }
 
   Basis basis() const override { return Basis::latency; }
-  RoundMedians rounds(Basis /*of*/) const override { return round_medians(processes_); }
+  RoundMedians rounds(Basis /*of*/) const override {
+    return script_.extras.net_ratios ? net_rounds(processes_) : round_medians(processes_);
+  }
   Estimate figure() const override { return median(); }
 
   Job& job() const override { return *job_; }
@@ -80,6 +85,7 @@ class GeneratingJob final : public JobSource {
   bool in_place_ = false;
 
   std::vector<ProcessRecord> processes_;
+  RoundNotes notes_;  // of this turn
   RoundMedians first_tokens_;
   std::vector<Distribution> process_gaps_;
   Distribution gaps_;  // with only one new token, the times to that

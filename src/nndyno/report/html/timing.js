@@ -207,7 +207,7 @@ function suiteCharts({ results }) {
 
 function changeChart(results, label, { key, title, unit, better }) {
   const [units, worse] = [unit === "share" ? POINTS : PERCENT, better === "higher" ? -1 : 1];
-  const fails = (figure) => figure.worse_by_at_least > figure.limit;
+  const fails = (figure) => figure.worse_by_at_least > figure.limit || figure.undecided === true;
   const entries = results
     .flatMap((result) => result.change.figures.filter(({ of, metric }) => (metric ?? of) === key).map((figure) => ({ result, figure })))
     .sort((a, b) => fails(b.figure) - fails(a.figure) || worse * (b.figure.change - a.figure.change));

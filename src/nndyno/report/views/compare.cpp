@@ -54,7 +54,9 @@ void add_capped(Page& page, Table table) {
 }
 
 std::string short_subject(const Result& result) {
-  return shortened(result.name) + " on " + shortened(place_of(result));
+  const auto& old_name = result.change->old_name;
+  return shortened(result.name) + (old_name ? " (was " + shortened(*old_name) + ")" : "") + " on " +
+         shortened(place_of(result));
 }
 
 Table change_table(const Document& document, const Figure& tracked) {
@@ -110,6 +112,16 @@ void add_method(Page& page, const Document& document) {
     const auto drift = [](const Entry& entry) { return entry.figure->drift.value_or(0); };
     const std::string least = fmt::format("{:.3g}%", 100 * drift(std::ranges::min(times, {}, drift)));
     const std::string most = fmt::format("{:.3g}%", 100 * drift(std::ranges::max(times, {}, drift)));
+    std::vector<double> moves;
+    for (const Entry& entry : times) {
+      if (entry.figure->machine_change) moves.push_back(*entry.figure->machine_change);
+    }
+    if (!moves.empty()) {
+      page.emplace_back(
+          Line{fmt::format("The yardstick's time changed by {:+.1f}% between the runs. For {} of {}, the change in "
+                           "latency allows for that, and for time spent waiting for a core.",
+                           100 * median(moves), moves.size(), count_text(std::ssize(times), "result"))});
+    }
     page.emplace_back(Line{
         std::ranges::all_of(times, paired)
             ? "The old and new runs took turns, so the intervals come from the spread between runs."
@@ -147,6 +159,23 @@ Line tally_of(const Figure& tracked, const std::vector<Entry>& entries) {
 
 }  // namespace
 
+bool any_in_doubt(const Document& document) {
+  return std::ranges::any_of(
+      document.results, [](const Result& result) { return std::ranges::any_of(result.change->figures, in_doubt); });
+}
+
+void add_change_tallies(Page& page, const Document& document) {
+  for (const Figure* tracked : tracked_figures()) {
+    if (const auto entries = entries_of(document, *tracked); !entries.empty())
+      page.emplace_back(tally_of(*tracked, entries));
+  }
+}
+
+void add_change_tables(Page& page, const Document& document) {
+  for (const Figure* tracked : tracked_figures()) add_capped(page, change_table(document, *tracked));
+  add_capped(page, difference_table(document));
+}
+
 Page compare_answer(const Document& document) {
   constexpr std::int64_t kMostReasons = 10;
   constexpr std::size_t kReasonLength = 300;
@@ -158,8 +187,7 @@ Page compare_answer(const Document& document) {
   if (failures > 0) {
     page.emplace_back(Line{fmt::format("failed: {} of {} regressed", failures, all), Tone::bad});
   } else if (limited) {
-    const bool doubt = std::ranges::any_of(
-        document.results, [](const Result& result) { return std::ranges::any_of(result.change->figures, in_doubt); });
+    const bool doubt = any_in_doubt(document);
     page.emplace_back(Line{fmt::format("passed{}: no regression is shown in {}", doubt ? ", with doubts" : "", all),
                            doubt ? Tone::warning : Tone::good});
   } else {
@@ -171,18 +199,14 @@ Page compare_answer(const Document& document) {
         fmt::format("regressed: {}: {}", short_subject(result), shortened(result.reason.value_or(""), kReasonLength)),
         Tone::bad});
   }
-  for (const Figure* tracked : tracked_figures()) {
-    if (const auto entries = entries_of(document, *tracked); !entries.empty())
-      page.emplace_back(tally_of(*tracked, entries));
-  }
+  add_change_tallies(page, document);
   return page;
 }
 
 Page compare_page(const Document& document) {
   Page page = compare_answer(document);
   add_capped(page, fate_table(document));
-  for (const Figure* tracked : tracked_figures()) add_capped(page, change_table(document, *tracked));
-  add_capped(page, difference_table(document));
+  add_change_tables(page, document);
   add_method(page, document);
   add_warnings(page, document);
   return page;

@@ -166,6 +166,8 @@ Page generate_page(const Document& document) {
             generation_figures(document, {"load_time_ns", "peak_memory_bytes"},
                                {{"cache", true}, {"its share", true}, {"capacity", true}, {"kept"}, {"version"}},
                                cache_cells)};
+    if (!figures_in(Section::metrics, document).empty())
+      page.emplace_back(generation_figures(document, {"cold_start_ns"}));
     add_energy_table(page, document, label_column(document), labeller_of(document));
     if (document.settings.contains("energy"))
       page.emplace_back(Line{"A run is one new token, with its share of the prompt."});
@@ -201,6 +203,7 @@ Table generate_table(const Document& document) {
   add_column(table, document, {"reason"}, [](const Result& result) { return result.reason.value_or(""); });
   add_sweep_columns(table, document);
   add_energy_columns(table, document);
+  add_exact_columns(table, figures_in(Section::metrics, document), document.results);
   return table;
 }
 

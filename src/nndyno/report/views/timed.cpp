@@ -12,6 +12,7 @@ namespace {
 template <class Member>
 bool varies(const Document& document, Member member) {
   return std::ranges::any_of(document.results, [&](const Result& result) {
+    if (result.change && result.target.empty()) return false;  // the gate passed it over, so it is in no table
     return std::invoke(member, result) != std::invoke(member, document.results.front());
   });
 }
@@ -93,7 +94,8 @@ Line stop_line(const Document& document) {
   std::string why =
       stop.reason == StopReason::fixed_work ? "the work asked for is done" : std::string(name_of(stop.reason));
   const std::string asked = fmt::format("--precision {:g}%", 100 * stop.precision.value_or(0));
-  if (stop.reason == StopReason::precision) why = "reached " + asked;
+  if (stop.reason == StopReason::precision)
+    why = stop.reached > stop.precision ? "the limit on latency is decided" : "reached " + asked;
   if (stop.reason == StopReason::max_time) why = "--max-time is spent";
   if (stop.reason == StopReason::max_time && stop.precision && stop.reached > stop.precision) {
     why += fmt::format(", at ±{} for {}", percent_text(*stop.reached), asked);

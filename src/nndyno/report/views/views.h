@@ -9,6 +9,15 @@ Page bench_answer(const Document& document);
 Page bench_page(const Document& document);
 Table bench_table(const Document& document);
 
+// For a document of `bench` or `generate`: what its gate found, and then that with the tables. Empty if it had none.
+Page gate_answer(const Document& document);
+Page gate_page(const Document& document);
+
+// The parts of compare's page that the gate's has too. Every result must have a change.
+void add_change_tallies(Page& page, const Document& document);
+void add_change_tables(Page& page, const Document& document);
+bool any_in_doubt(const Document& document);
+
 Page compare_answer(const Document& document);
 Page compare_page(const Document& document);
 Table compare_table(const Document& document);

@@ -4,6 +4,7 @@
 #include <cmath>
 #include <thread>
 
+#include "nndyno/os/core_wait.h"
 #include "nndyno/os/machine.h"
 #include "nndyno/worker/crash_report.h"
 #include "nndyno/worker/progress.h"
@@ -59,6 +60,7 @@ void Generator::begin(const protocol::BeginGeneration& request) {
 protocol::RoundTimes Generator::time(std::int64_t count) {
   protocol::RoundTimes times;
   const Duration cpu_before = process_cpu_time();
+  const HeldTime held;
   for (std::int64_t i = 0; i < count; ++i) {
     count_run();
     const std::size_t made = tokens_.size();
@@ -72,6 +74,7 @@ protocol::RoundTimes Generator::time(std::int64_t count) {
     tokens_.push_back(token);
     report_progress();
   }
+  times.held_time = held.if_kept_waiting();
   times.cpu_time = process_cpu_time() - cpu_before;
   return times;
 }

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <thread>
 
+#include "nndyno/os/core_wait.h"
 #include "nndyno/os/machine.h"
 #include "nndyno/worker/crash_report.h"
 #include "nndyno/worker/progress.h"
@@ -80,7 +81,9 @@ protocol::RoundTimes SequentialTimer::time(const protocol::TimeSequential& reque
     steps_.write(step);
     model.run();
   };
+  const HeldTime held;
   const std::size_t count = request.with_writes ? time(advance, write_and_run) : time(before, [&] { model.run(); });
+  times.held_time = held.if_kept_waiting();
   times.cpu_time = std::max(process_cpu_time() - cpu_before - chores, Duration::zero());
   times.samples.assign(samples.begin(), samples.begin() + static_cast<std::ptrdiff_t>(count));
   return times;

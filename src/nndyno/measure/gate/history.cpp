@@ -1,0 +1,180 @@
+#include "nndyno/measure/gate/history.h"
+
+#include <fmt/format.h>
+
+#include <set>
+
+#include "nndyno/core/text.h"
+#include "nndyno/formats/format.h"
+#include "nndyno/store/hub.h"
+
+namespace nndyno {
+namespace {
+
+namespace fs = std::filesystem;
+
+// The files that say how a model is fed.
+bool goes_with_models(const Path& file) {
+  const std::string name = file.filename();
+  return name.ends_with("config.json") || name == "tokenizer.json" || name == "vocab.txt";
+}
+
+// Loose, since quantising or converting a model may change its tensors' names, types and sizes.
+bool does_the_same_job(const Model& old, const Model& fresh) {
+  if (old.summary.signatures.empty() || fresh.summary.signatures.empty()) return true;  // there is no telling
+  const Signature& a = old.summary.signatures.front();
+  const Signature& b = fresh.summary.signatures.front();
+  const auto rank = [](const TensorInfo& tensor) { return tensor.shape.size(); };
+  return std::ranges::is_permutation(a.inputs, b.inputs, {}, rank, rank);
+}
+
+class Historian {
+ public:
+  Historian(const Revision& revision, std::string suffix, const Device& device, const Claims& claims)
+      : revision_(revision), suffix_(std::move(suffix)), device_(device), claims_(claims) {
+    for (const Path& name : revision.names()) {
+      std::error_code absent;
+      if (was_model(name) && !fs::exists(fs::symlink_status(revision.top() / name, absent))) gone_.insert(name);
+    }
+  }
+
+  History of(const std::vector<ModelPtr>& models, const std::vector<std::string>& sources) {
+    History history;
+    std::vector<ModelHistory*> added;
+    history.models.reserve(models.size());
+    for (const ModelPtr& model : models) {
+      ModelHistory& own = history.models.emplace_back(ModelHistory{model});
+      if (model->error) continue;
+      const auto name = model->record.source.starts_with(kHubPrefix) ? std::nullopt : revision_.name_of(model->path);
+      if (name && revision_.had(*name)) {
+        own.unchanged = is_same(*model, *name);
+        if (!own.unchanged) own.old = old_version(*name, *model);
+      } else {
+        own.untracked = !name || !revision_.tracks(*name);
+        added.push_back(&own);
+      }
+    }
+    std::erase_if(added, [&](ModelHistory* own) { return find_rename(*own); });
+    find_replacements(added);
+    for (const Path& name : gone_) {
+      const auto holds = [&](const std::string& source) {
+        const auto folder = fs::is_directory(source) ? revision_.name_of(source) : std::nullopt;
+        return folder && (*folder == "." || name.string().starts_with(folder->string() + "/"));
+      };
+      if (std::ranges::any_of(sources, holds)) history.deleted.push_back(name);
+    }
+    return history;
+  }
+
+ private:
+  bool was_model(const Path& name) const {
+    if (!has_model_extension(name) || name.filename().string().starts_with('.')) return claims_.cover(name);
+    return lowercase(name.extension().string()) != ".xml" || revision_.had(Path(name).replace_extension(".bin"));
+  }
+
+  // A .pte does not name its weights, so that it would not miss them.
+  std::optional<Path> unnamed_weights(const Path& name) const {
+    const Path weights = Path(name).replace_extension(".ptd");
+    return name.extension() == ".pte" && revision_.had(weights) ? std::optional(weights) : std::nullopt;
+  }
+
+  bool is_same(const Model& model, const Path& name) const {
+    const bool folder = fs::is_directory(model.path);
+    const auto files =
+        model.record.files.value_or(std::vector<FileRecord>{{model.path.filename(), *model.record.sha256}});
+    if (folder ? revision_.files_below(name).size() != files.size() : unnamed_weights(name) && files.size() == 1)
+      return false;
+    return std::ranges::all_of(files, [&](const FileRecord& file) {
+      const Path old = !folder && &file == files.data() ? name : name.parent_path() / file.name;
+      return revision_.same(old, model.path.parent_path() / file.name, file.sha256);
+    });
+  }
+
+  void extract_model(const Path& name, const Model& fresh) const {
+    const std::vector<Path> inside = revision_.files_below(name);
+    for (const Path& file : inside) revision_.extract(file);
+    if (!inside.empty()) return;
+    const Path copy = revision_.extract(name);
+    if (const auto weights = unnamed_weights(name)) revision_.extract(*weights);
+    for (const std::string& weights : fresh.summary.external_files) {  // each one that is missed costs a reading
+      if (revision_.had_file(name.parent_path() / weights)) revision_.extract(name.parent_path() / weights);
+    }
+    for (std::set<Path> tried; !claims_.cover(copy);) {
+      try {
+        summarize_model(copy);
+        return;
+      } catch (const MissingWeights& missing) {
+        if (!tried.insert(missing.name).second) throw;
+        revision_.extract(name.parent_path() / missing.name);
+      }
+    }
+  }
+
+  // As they were then, or as they are now if git did not hold them.
+  void add_companions(const Path& folder) const {
+    for (const Path& name : revision_.names()) {
+      if (name.parent_path() == folder && goes_with_models(name) && revision_.had_file(name)) revision_.extract(name);
+    }
+    std::error_code absent;
+    for (const Path& file : fs::directory_iterator(revision_.top() / folder, absent)) {
+      if (goes_with_models(file)) fs::create_symlink(file, revision_.copies() / folder / file.filename(), absent);
+    }
+  }
+
+  ModelPtr old_version(const Path& name, const Model& fresh) const {
+    Model old;
+    try {
+      extract_model(name, fresh);
+      add_companions(name.parent_path());
+      if (name.has_parent_path()) add_companions(name.parent_path().parent_path());
+      old = read_model(revision_.copies() / name, device_, claims_);
+    } catch (const Error& error) {
+      if (error.ends_run()) throw;
+      old.error = error;
+    }
+    old.name = fresh.name + suffix_;
+    old.record.source = fmt::format("{:.12}:{}", revision_.commit(), name.string());
+    return std::make_shared<const Model>(std::move(old));
+  }
+
+  bool find_rename(ModelHistory& own) {
+    const auto found = std::ranges::find_if(gone_, [&](const Path& name) { return is_same(*own.model, name); });
+    if (found == gone_.end()) return false;
+    own = {.model = own.model, .unchanged = true, .old_name = *found};
+    gone_.erase(found);
+    return true;
+  }
+
+  // A new model is held against a deleted one that it could stand in for, or a change of name would pass any gate.
+  // The nearest names go together first.
+  void find_replacements(const std::vector<ModelHistory*>& added) {
+    std::multimap<std::size_t, std::pair<ModelHistory*, Path>> pairs;
+    for (ModelHistory* own : added) {
+      const std::string name = revision_.name_of(own->model->path).value_or(own->model->path);
+      for (const Path& old : gone_) pairs.emplace(edit_distance(name, old.string()), std::pair(own, old));
+    }
+    for (const auto& [distance, pair] : pairs) {
+      const auto& [own, name] = pair;
+      if (own->old || !gone_.contains(name)) continue;
+      const ModelPtr old = old_version(name, *own->model);
+      if (!does_the_same_job(*old, *own->model)) continue;
+      *own = {.model = own->model, .old = old, .old_name = name};
+      gone_.erase(name);
+    }
+  }
+
+  const Revision& revision_;
+  std::string suffix_;
+  const Device& device_;
+  const Claims& claims_;
+  std::set<Path> gone_;  // models that the work tree lacks, and that no new one has claimed
+};
+
+}  // namespace
+
+History history_of(const std::vector<ModelPtr>& models, const std::vector<std::string>& sources,
+                   const Revision& revision, const std::string& suffix, const Device& device, const Claims& claims) {
+  return Historian(revision, suffix, device, claims).of(models, sources);
+}
+
+}  // namespace nndyno

@@ -1,0 +1,104 @@
+// What --against and the limits add to the pages of bench and generate.
+#include <fmt/format.h>
+
+#include "nndyno/core/wording.h"
+#include "nndyno/report/views/parts.h"
+#include "nndyno/report/views/views.h"
+#include "nndyno/result/outcome.h"
+
+namespace nndyno {
+namespace {
+
+// The results that were held against another, without their bulk.
+Document compared_part(const Document& document) {
+  Document part;
+  for (const Result& result : document.results) {
+    if (result.change && !result.change->figures.empty())
+      part.results.push_back(
+          {.name = result.name, .target = result.target, .device = result.device, .change = result.change});
+  }
+  return part;
+}
+
+bool has_limits(const Document& document) {
+  return std::ranges::any_of(document.settings, [](const auto& setting) {
+    return setting.first.starts_with("limit.") || setting.first == "max_latency_ns" ||
+           setting.first == "max_memory_bytes";
+  });
+}
+
+Line gate_verdict(const Document& document, const Document& compared) {
+  const Settings& settings = document.settings;
+  const std::string against =
+      settings.contains("against") && settings.contains("against_commit")
+          ? fmt::format(" against {} ({:.12})", settings.at("against"), settings.at("against_commit"))
+          : "";
+  if (!passed(document)) return {"failed" + against, Tone::bad};
+  const auto unchanged = [](const Result& result) {
+    return result.change && result.change->fate == Fate::unchanged && !result.latency;
+  };
+  if (std::ranges::all_of(document.results, unchanged))
+    return {fmt::format("passed{}: no model's bytes have changed, so nothing was timed", against), Tone::good};
+  if (!has_limits(document)) return {fmt::format("compared{}, with no limit set", against)};
+  if (any_in_doubt(compared))
+    return {fmt::format("passed{}, with doubts; a longer --max-time could settle them", against), Tone::warning};
+  const bool ceilings = settings.contains("max_latency_ns") || settings.contains("max_memory_bytes");
+  std::vector<std::string> findings;
+  if (!compared.results.empty())
+    findings.push_back("no regression is shown in " + count_text(std::ssize(compared.results), "comparison"));
+  if (ceilings) findings.emplace_back("every result is within its limits");
+  if (findings.empty()) findings.emplace_back("no model has two versions to compare");
+  return {fmt::format("passed{}: {}", against, join(findings, ", and ")), Tone::good};
+}
+
+// The heading under which a result is named, unless its figures tell all.
+std::optional<std::string> fate_heading(const Result& result) {
+  const Change& change = *result.change;
+  switch (change.fate) {
+    case Fate::unchanged:
+      return std::string(change.old_name ? "renamed, with the same bytes" : "unchanged") +
+             (result.latency ? ", so timed only for the absolute limits" : ", so not timed");
+    case Fate::added:
+      return "new, so not compared";
+    case Fate::vanished:
+      return "deleted";
+    case Fate::fixed:
+      return "not compared, since the runtime failed on the old version";
+    default:
+      return change.old_name ? std::optional("in place of a deleted model, and held against it") : std::nullopt;
+  }
+}
+
+void add_fates(Page& page, const Document& document) {
+  constexpr std::size_t kMostModelsNamed = 30;
+  std::map<std::string, std::vector<std::string>> named;
+  for (const Result& result : document.results) {
+    const auto title = result.change ? fate_heading(result) : std::nullopt;
+    if (!title) continue;
+    const auto& old_name = result.change->old_name;
+    const std::string name = result.model_name() + (old_name ? " (was " + *old_name + ")" : "");
+    if (std::ranges::count(named[*title], name) == 0) named[*title].push_back(name);
+  }
+  for (const auto& [title, names] : named) page.emplace_back(Line{title + ": " + some_of(names, kMostModelsNamed)});
+}
+
+}  // namespace
+
+Page gate_answer(const Document& document) {
+  if (document.command != "bench" && document.command != "generate") return {};
+  if (!has_limits(document) && !document.settings.contains("against")) return {};
+  const Document compared = compared_part(document);
+  Page page{gate_verdict(document, compared)};
+  std::ranges::move(failure_lines(document), std::back_inserter(page));
+  add_change_tallies(page, compared);
+  add_fates(page, document);
+  return page;
+}
+
+Page gate_page(const Document& document) {
+  Page page = gate_answer(document);
+  if (!page.empty()) add_change_tables(page, compared_part(document));
+  return page;
+}
+
+}  // namespace nndyno
