@@ -14,6 +14,7 @@
 #include "nndyno/measure/stress.h"
 #include "nndyno/measure/suite.h"
 #include "nndyno/measure/support.h"
+#include "nndyno/measure/tune.h"
 #include "nndyno/report/google_benchmark.h"
 #include "nndyno/report/html.h"
 #include "nndyno/report/junit.h"

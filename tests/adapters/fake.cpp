@@ -16,6 +16,7 @@
 
 #include "nndyno/adapter/implement.h"
 #include "nndyno/core/file.h"
+#include "nndyno/core/text.h"
 
 namespace {
 
@@ -25,6 +26,9 @@ using namespace nndyno::adapter;
 const std::vector<Choice> kOptions{
     {"spin", "how long a run keeps the CPU busy, by the clock"},
     {"sleep", "how long a run sleeps"},
+    {"shortcut", "how much of `sleep` is left out"},
+    {"careless", "what is added to the output if there is a shortcut"},
+    {"spare", "how many megabytes of `allocate` are left out"},
     {"work", "how many steps of arithmetic a run does"},
     {"denormal", "how long a run sleeps unless the thread takes denormal numbers for zero"},
     {"compile_time", "how long compiling takes"},
@@ -114,7 +118,7 @@ class FakeModel : public Model {
   explicit FakeModel(const LoadRequest& request)
       : request_(request),
         spin_(time("spin")),
-        sleep_(time("sleep")),
+        sleep_(time("sleep") - time("shortcut")),
         denormal_(time("denormal")),
         work_(count("work")),
         cooling_(count("cooling")),
@@ -123,7 +127,7 @@ class FakeModel : public Model {
         fault_(request.path.find(text("only")) == std::string::npos ? "" : text("fault")),
         fault_phase_(text("in", "run")),
         fault_run_(request.integer("at").value_or(1)),
-        offset_(std::stof(text("offset", "0"))),
+        offset_(std::stof(text(request.text("shortcut") ? "careless" : "offset", "0"))),
         leak_(text("leak")),
         race_(request.flag("race") == true),
         lock_(request.flag("lock") == true),
@@ -146,7 +150,7 @@ class FakeModel : public Model {
     if (request.cache_dir) write_file(Path(*request.cache_dir) / "cache", "12345");
     if (fault_phase_ == "compile") misbehave();
     spin_for(time("compile_time"));
-    kept_ = megabytes(count("allocate"));
+    kept_ = megabytes(count("allocate") - count("spare"));
     megabytes(count("scratch"));
     if (count("gpu_memory") > 0) take_gpu_memory(count("gpu_memory"));
   }
@@ -284,6 +288,16 @@ class FakeModel : public Model {
   std::array<float, 4> y_{};
 };
 
+// FAKE_TUNABLES is like "speed:shortcut:1ms memory:spare:30".
+std::vector<Tunable> tunables() {
+  std::vector<Tunable> all{{.accelerator = "cpu", .threaded = true}};
+  for (const std::string& entry : split(text_or_empty(std::getenv("FAKE_TUNABLES")), ' ')) {
+    if (const auto parts = split(entry, ':'); parts.size() == 3)
+      all.push_back({"cpu", parts[1], parts[2], *enum_named<Aim>(parts[0])});
+  }
+  return all;
+}
+
 class FakeRuntime : public Runtime {
  public:
   explicit FakeRuntime(const std::string& /*location*/) {}
@@ -294,7 +308,8 @@ class FakeRuntime : public Runtime {
             .formats = {"onnx", "tflite", "pte"},
             .accelerators = {{"cpu", "no real one"}},
             .options = kOptions,
-            .capabilities = {.cache = true, .profile = true}};
+            .capabilities = {.cache = true, .profile = true},
+            .tunables = tunables()};
   }
   std::unique_ptr<Model> load(const LoadRequest& request) override { return std::make_unique<FakeModel>(request); }
 };

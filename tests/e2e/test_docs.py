@@ -31,6 +31,8 @@ SHORTER = {
     r"(nndyno stress)": r"\1 --duration 100ms",
     r"(nndyno bench)(?!.*--iterations)": r"\1 --iterations 6 --processes 3 --warmup 1",
     r"(nndyno generate)": r"\1 --new-tokens 4 --iterations 1 --warmup 0",
+    r"(nndyno tune)(?!.*--threads)": r"\1 --threads 1",
+    r"(nndyno tune)": r"\1 --max-time 1s",
     r"--depth 0,1024": "--depth 0,16",
     r"(nndyno suite)(?!.*--record)": r"\1 --max-iterations 3",
     r"--preset repeatable": "--preset short",

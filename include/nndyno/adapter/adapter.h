@@ -90,6 +90,25 @@ typedef struct NndynoTensor {
   size_t data_size;
 } NndynoTensor;
 
+typedef int32_t NndynoAim;
+enum {
+  NNDYNO_FOR_SPEED = 0,
+  NNDYNO_FOR_ROUGHER_SPEED, /* it lowers the precision, and may gain several times over */
+  NNDYNO_FOR_MEMORY,
+  NNDYNO_FOR_START /* a shorter load and compile */
+};
+
+/* An accelerator, or one value of an option, that `tune` should try. */
+typedef struct NndynoTunable {
+  size_t struct_size;
+  const char* accelerator;
+  const char* option; /* NULL for the accelerator itself; it may be "fp16" or "mmap" */
+  const char* value;
+  NndynoAim aim;
+  int32_t threaded;  /* nonzero if the accelerator runs on `threads`, or if the option matters only with several */
+  int32_t quantized; /* nonzero if the option matters only to a quantised model */
+} NndynoTunable;
+
 typedef struct NndynoDescription {
   size_t struct_size;
   const char* name;
@@ -100,6 +119,8 @@ typedef struct NndynoDescription {
   const NndynoPair* options; /* name and description; the worker refuses others. "x.*" takes any key under "x." */
   size_t option_count;
   uint64_t capabilities;
+  const NndynoTunable* const* tunables; /* with none, `tune` tries only thread counts, on the default accelerator */
+  size_t tunable_count;
 } NndynoDescription;
 
 typedef struct NndynoLoad {
@@ -137,6 +158,7 @@ typedef struct NndynoInForce {
   size_t left_behind_count;
   const NndynoPair* settings; /* "threads", and the runtime's own settings */
   size_t setting_count;
+  const char* code; /* NULL, or lines that load the file `path` in this way with the runtime's own API */
 } NndynoInForce;
 
 typedef struct NndynoOperatorTime {

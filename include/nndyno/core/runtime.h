@@ -30,6 +30,20 @@ struct Choice {
   NNDYNO_FIELDS(name, description)
 };
 
+// Numbered as NndynoAim.
+NNDYNO_ENUM(Aim, speed, rougher_speed, memory, start)
+
+// adapter/adapter.h describes each member.
+struct Tunable {
+  std::string accelerator;
+  std::string option;  // empty for the accelerator itself
+  std::string value;
+  Aim aim = Aim::speed;
+  bool threaded = false;
+  bool quantized = false;
+  NNDYNO_FIELDS(accelerator, option, value, aim, threaded, quantized)
+};
+
 struct RuntimeInfo {
   std::string name;
   std::string version;
@@ -37,7 +51,8 @@ struct RuntimeInfo {
   std::vector<Choice> accelerators;  // the default comes first
   std::vector<Choice> options;       // a name that ends in ".*" takes any key under that prefix
   Capabilities capabilities;
-  NNDYNO_FIELDS(name, version, formats, accelerators, options, capabilities)
+  std::vector<Tunable> tunables;
+  NNDYNO_FIELDS(name, version, formats, accelerators, options, capabilities, tunables)
 };
 
 // How much of the model the accelerator took. Numbered as NndynoDelegation.
@@ -52,9 +67,10 @@ struct InForce {
   std::optional<std::int64_t> delegated_operators;
   std::vector<std::string> left_behind;  // the type of each operator that the accelerator did not take
   bool run_consumes_inputs = false;
-  Settings settings;  // `threads`, and the runtime's own settings
+  Settings settings;                // `threads`, and the runtime's own settings
+  std::optional<std::string> code;  // lines that load the file `path` in this way with the runtime's own API
   NNDYNO_FIELDS(accelerator, precision, delegation, operators, delegated_operators, left_behind, run_consumes_inputs,
-                settings)
+                settings, code)
 };
 
 // One operator's part in one run, by the runtime's own profiler.

@@ -14,6 +14,7 @@
 #include "nndyno/result/stress.h"
 #include "nndyno/result/suite.h"
 #include "nndyno/result/timing.h"
+#include "nndyno/result/tuning.h"
 
 namespace nndyno {
 
@@ -102,10 +103,11 @@ struct Result {
   std::optional<SampleRecord> samples;
   std::optional<Energy> energy;
   std::optional<Generation> generation;
+  std::optional<CandidateRecord> candidate;
   NNDYNO_FIELDS(name, target, device, status, reason, fault, warnings, model, runtime, in_force, inputs, outputs,
                 latency, comparison, costs, output_checks, metrics, processes, test, stress, cache, support, offers,
                 summary, dump, culprit, diff, profile, evaluation, change, point, throughput, cycle, samples, energy,
-                generation)
+                generation, candidate)
 
   const std::string& model_name() const { return point ? point->model : name; }
 
@@ -160,8 +162,10 @@ struct Document {
   std::vector<Result> results;
   std::optional<std::vector<Speedup>> speedups;
   std::optional<std::vector<RuntimeListing>> runtimes;
+  std::optional<Recommendation> choice;
+  std::optional<SearchRecord> search;
   NNDYNO_FIELDS(schema, command, nndyno_version, started, partial, settings, devices, stop, warnings, results, speedups,
-                runtimes)
+                runtimes, choice, search)
 };
 
 }  // namespace nndyno

@@ -6,6 +6,7 @@ namespace nndyno::adapter {
 namespace {
 
 static_assert(static_cast<int>(DType::complex128) == NNDYNO_COMPLEX128);
+static_assert(static_cast<int>(Aim::start) == NNDYNO_FOR_START);
 static_assert(static_cast<int>(Delegation::full) == NNDYNO_DELEGATED_ALL);
 
 std::vector<const char*> c_strings(const std::vector<std::string>& strings) {
@@ -26,6 +27,27 @@ std::vector<Choice> choices_of(const NndynoPair* pairs, std::size_t count) {
   std::vector<Choice> choices;
   for (const NndynoPair& pair : std::span(pairs, count)) choices.push_back({pair.key, text_or_empty(pair.value)});
   return choices;
+}
+
+std::vector<Tunable> tunables_of(const NndynoDescription& description) {
+  std::vector<Tunable> tunables;
+  for (const NndynoTunable* given : std::span(description.tunables, description.tunable_count)) {
+    const NndynoTunable one = widened(given);
+    if (one.aim < 0 || one.aim > NNDYNO_FOR_START) continue;  // of a later version
+    tunables.push_back({text_or_empty(one.accelerator), text_or_empty(one.option), text_or_empty(one.value),
+                        static_cast<Aim>(one.aim), one.threaded != 0, one.quantized != 0});
+  }
+  return tunables;
+}
+
+NndynoTunable c_view(const Tunable& tunable) {
+  return {.struct_size = sizeof(NndynoTunable),
+          .accelerator = tunable.accelerator.c_str(),
+          .option = tunable.option.empty() ? nullptr : tunable.option.c_str(),
+          .value = tunable.value.c_str(),
+          .aim = static_cast<NndynoAim>(tunable.aim),
+          .threaded = tunable.threaded ? 1 : 0,
+          .quantized = tunable.quantized ? 1 : 0};
 }
 
 std::optional<std::int64_t> if_known(std::int64_t value) { return value < 0 ? std::nullopt : std::optional(value); }
@@ -104,7 +126,8 @@ RuntimeInfo from_c(const NndynoDescription& description) {
                            .cache = can(NNDYNO_CAN_CACHE),
                            .profile = can(NNDYNO_CAN_PROFILE),
                            .intermediates = can(NNDYNO_CAN_OBSERVE),
-                           .share = can(NNDYNO_CAN_SHARE)}};
+                           .share = can(NNDYNO_CAN_SHARE)},
+          .tunables = tunables_of(description)};
 }
 
 InForce from_c(const NndynoInForce& in_force) {
@@ -116,7 +139,8 @@ InForce from_c(const NndynoInForce& in_force) {
           .delegated_operators = if_known(in_force.delegated_operators),
           .left_behind = {in_force.left_behind, in_force.left_behind + in_force.left_behind_count},
           .run_consumes_inputs = in_force.run_consumes_inputs != 0,
-          .settings = settings_of(in_force.settings, in_force.setting_count)};
+          .settings = settings_of(in_force.settings, in_force.setting_count),
+          .code = in_force.code != nullptr ? std::optional<std::string>(in_force.code) : std::nullopt};
 }
 
 OperatorTime from_c(const NndynoOperatorTime& time) {
@@ -136,6 +160,9 @@ void send(const NndynoSink& sink, const RuntimeInfo& info) {
   const int capabilities = (can.fixes_shapes ? NNDYNO_CAN_FIX_SHAPES : 0) | (can.cache ? NNDYNO_CAN_CACHE : 0) |
                            (can.profile ? NNDYNO_CAN_PROFILE : 0) | (can.intermediates ? NNDYNO_CAN_OBSERVE : 0) |
                            (can.share ? NNDYNO_CAN_SHARE : 0);
+  std::vector<NndynoTunable> tunables(info.tunables.size());
+  std::vector<const NndynoTunable*> pointers(tunables.size());
+  for (std::size_t i = 0; i < tunables.size(); ++i) pointers[i] = &(tunables[i] = c_view(info.tunables[i]));
   const NndynoDescription description{.struct_size = sizeof description,
                                       .name = info.name.c_str(),
                                       .version = info.version.c_str(),
@@ -144,7 +171,9 @@ void send(const NndynoSink& sink, const RuntimeInfo& info) {
                                       .accelerator_count = accelerators.size(),
                                       .options = options.data(),
                                       .option_count = options.size(),
-                                      .capabilities = static_cast<std::uint64_t>(capabilities)};
+                                      .capabilities = static_cast<std::uint64_t>(capabilities),
+                                      .tunables = pointers.data(),
+                                      .tunable_count = pointers.size()};
   sink.description(sink.context, &description);
 }
 
@@ -161,7 +190,8 @@ void send(const NndynoSink& sink, const InForce& in_force) {
                            .left_behind = left_behind.data(),
                            .left_behind_count = left_behind.size(),
                            .settings = settings.data(),
-                           .setting_count = settings.size()};
+                           .setting_count = settings.size(),
+                           .code = in_force.code ? in_force.code->c_str() : nullptr};
   sink.in_force(sink.context, &sent);
 }
 

@@ -21,6 +21,7 @@ int run_program(int argc, char** argv) {
         .subcommands = {
             bench_command(),
             generate_command(),
+            tune_command(),
             compare_command(),
             suite_command(),
             merge_command(),

@@ -36,6 +36,7 @@ class Device {
   const DeviceOptions& options() const { return options_; }  // with `cores` turned into `cpus`
   const Observer& observer() const { return options_.observer; }
   bool offline() const { return options_.offline; }
+  void set_timeout(Duration timeout) { options_.timeout = timeout; }  // of the workers that start from now on
   Platform platform() const;
   std::optional<std::int64_t> android_sdk() const;
 

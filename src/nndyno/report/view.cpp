@@ -32,6 +32,7 @@ const std::map<std::string, View>& all_views() {
       {"stress", {stress_page, stress_table, stress_answer}},
       {"suite", {suite_page, suite_table, suite_answer}},
       {"support", {support_page, support_table, support_answer}},
+      {"tune", {tune_page, tune_table, tune_answer}},
   };
   return views;
 }

@@ -44,6 +44,7 @@ void check_result(const Document& document, const Result& result) {
   require(result.stress || document.command != "stress", "it has no key `stress`");
   require(result.test || document.command != "support", "it has no key `test`");
   require(result.change || document.command != "compare", "it has no key `change`");
+  require(result.candidate || document.command != "tune", "it has no key `candidate`");
   require(result.in_force || result.support != Support::partial, "it has no key `in_force`");
   if (const auto& comparison = result.comparison) {
     require(comparison->baseline >= 0 && comparison->baseline < std::ssize(document.results),
@@ -54,10 +55,18 @@ void check_result(const Document& document, const Result& result) {
   if (result.diff) check_diff(*result.diff);
 }
 
+void check_search(const Document& document) {
+  require(document.search.has_value(), "it has no key `search`");
+  for (const std::int64_t place : {document.search->reference, document.search->baseline.value_or(0),
+                                   document.choice ? document.choice->result : 0})
+    require(place >= 0 && place < std::ssize(document.results), "its search names a result that is not there");
+}
+
 }  // namespace
 
 void check_document(const Document& document) {
   require(!document.command.empty(), "it names no command");
+  if (document.command == "tune") check_search(document);
   for (std::size_t i = 0; i < document.results.size(); ++i) {
     try {
       check_result(document, document.results[i]);

@@ -14,6 +14,7 @@ std::string to_json(const Document& document) {
     for (const char* always_there : {"latency", "comparison", "metrics", "culprit"})
       result.emplace(always_there, nullptr);
   }
+  if (document.search) json.emplace("choice", nullptr);
   return json_text(json);
 }
 

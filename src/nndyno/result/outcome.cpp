@@ -5,7 +5,8 @@
 namespace nndyno {
 
 int exit_status(const Result& result) {
-  if (result.support == Support::unsupported) return 0;  // an answer to the question asked
+  if (result.support == Support::unsupported) return 0;         // an answer to the question asked
+  if (result.candidate && !cut_short(result.status)) return 0;  // and so is a setting that does not work
   switch (result.status) {
     case Status::ok:
     case Status::skipped:
@@ -26,6 +27,7 @@ int exit_status(const Document& document) {
   for (const DeviceRecord& device : document.devices) {
     if (device.fault) status = std::max(status, exit_status(device.fault->kind));
   }
+  if (document.search && !document.choice) return std::max(status, 1);
   const auto skipped = std::ranges::count(document.results, Status::skipped, &Result::status);
   if (skipped > 0 && skipped == std::ssize(document.results) && !document.settings.contains("shard"))
     return 2;  // no target reads any model

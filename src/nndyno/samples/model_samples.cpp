@@ -107,6 +107,7 @@ std::vector<Warning> ModelSamples::warnings() const {
 }
 
 std::optional<std::string> preparation_text(const SampleSource& source, const InputMaker& maker) {
+  if (source.kind() == SampleKind::generated) return std::nullopt;
   std::vector<std::string> parts{source.lead().note, maker.description()};
   std::erase(parts, "");
   return parts.empty() ? std::nullopt : std::optional(join(parts, "; "));

@@ -64,10 +64,10 @@ std::optional<std::string> hub_token() {
   return token->empty() || is_switched_on("HF_HUB_DISABLE_IMPLICIT_TOKEN") ? std::nullopt : token;
 }
 
-Download hub_request(const HubFile& file, const std::string& name, Duration timeout) {
+Download hub_request(const std::vector<std::vector<std::string>>& route, const std::string& name, Duration timeout) {
   Download request{.url = environment("HF_ENDPOINT").value_or("https://huggingface.co"), .what = name};
   if (request.url.ends_with('/')) request.url.pop_back();
-  for (const auto& parts : {file.repository, {"resolve", file.revision}, file.path}) {
+  for (const auto& parts : route) {
     for (const std::string& part : parts) request.url += "/" + url_escaped(part);
   }
   if (const auto token = hub_token()) request.headers.push_back("Authorization: Bearer " + *token);
@@ -184,7 +184,7 @@ Path fetch_from_hub(const std::string& name, bool offline, const Observer& obser
   }
 
   const Descriptor lock = lock_exclusively(cached.lock(), "another download of " + name, observer);
-  const Download request = hub_request(file, name, timeout);
+  const Download request = hub_request({file.repository, {"resolve", file.revision}, file.path}, name, timeout);
   if (cached.is_checked() || (cached.exists() && check_cached(cached, request, observer))) return cached.path;
   usual_certificates();  // so that the advice below is not added to its error
   try {
@@ -194,6 +194,27 @@ Path fetch_from_hub(const std::string& name, bool offline, const Observer& obser
     throw bad_input(fmt::format(
         "{}; check the name, and for a private or gated model run `hf auth login` or set HF_TOKEN", error.what()));
   }
+  return cached.path;
+}
+
+bool names_hub_repository(const std::string& name) try {
+  return name.starts_with(kHubPrefix) && parse_hub_name((Path(name) / "file").string()).path.size() == 1;
+} catch (const Error&) {
+  return false;
+}
+
+Path fetch_hub_listing(const std::string& repository, bool offline, const Observer& observer, Duration timeout) {
+  const HubFile file = parse_hub_name((Path(repository) / ".listing").string());
+  const CachedFile cached(file);
+  if (offline || is_switched_on("HF_HUB_OFFLINE")) {
+    if (cached.exists()) return cached.path;
+    throw bad_input("the list of files in " + repository + " is not in the cache, and downloads are forbidden");
+  }
+  const Descriptor lock = lock_exclusively(cached.lock(), "another download of " + repository, observer);
+  download_page(hub_request({{"api", "models"}, file.repository, {"revision", file.revision}}, repository, timeout),
+                cached.partial, observer);
+  fs::create_directories(cached.path.parent_path());
+  fs::rename(cached.partial, cached.path);
   return cached.path;
 }
 

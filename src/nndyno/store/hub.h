@@ -11,4 +11,10 @@ inline constexpr std::string_view kHubPrefix = "hf:";  // which hf:// begins wit
 Path fetch_from_hub(const std::string& name, bool offline, const Observer& observer,
                     Duration timeout = kDownloadTimeout);
 
+// Whether it is hf:OWNER/REPO[@REVISION], with no file.
+bool names_hub_repository(const std::string& name);
+
+// A cached file with the hub's JSON about that repository, which is fetched anew unless that is forbidden.
+Path fetch_hub_listing(const std::string& repository, bool offline, const Observer& observer, Duration timeout);
+
 }  // namespace nndyno

@@ -33,6 +33,7 @@ SampleTask::SampleTask(const EvalOptions& options, const FirstModel& first)
 }
 
 std::string SampleTask::sample_name(std::size_t index) const {
+  if (source_.kind() == SampleKind::generated) return "the generated input";
   std::string name = source_.lead().name(place_of(index));
   if (source_.kind() != SampleKind::text) return name;
   try {

@@ -7,6 +7,7 @@ namespace nndyno::cli {
 
 Command bench_command();
 Command generate_command();
+Command tune_command();
 Command compare_command();
 Command report_command();
 Command suite_command();

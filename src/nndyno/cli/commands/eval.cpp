@@ -3,6 +3,7 @@
 #include <memory>
 
 #include "nndyno/cli/commands/commands.h"
+#include "nndyno/cli/commands/eval_flags.h"
 #include "nndyno/cli/flags.h"
 #include "nndyno/cli/outputs.h"
 #include "nndyno/core/text.h"
@@ -22,9 +23,18 @@ Flag required(Flag flag) {
 }
 
 Flag min_accuracy_flag(std::optional<double>& least) {
-  return {"--min-accuracy", "SHARE", "exit with 1 if top-1, AP, mIoU or the cosine is lower, like 70%",
+  return {"--min-accuracy", "SHARE", "exit with 1 if top-1, AP, mIoU, the cosine or lm's agreement is lower, like 70%",
           into(least, share_of)};
 }
+
+FlagGroup preprocess_flags(EvalOptions& options) {
+  FlagGroup group = preparation_flag_group(options.inputs);
+  group.flags.push_back(switch_flag("--check-preprocess", "see whether other usual settings do clearly better",
+                                    options.check_preprocess));
+  return group;
+}
+
+}  // namespace
 
 FlagGroup dataset_flags(EvalOptions& options) {
   return {
@@ -43,14 +53,17 @@ FlagGroup dataset_flags(EvalOptions& options) {
         into(options.ignore_label, offset_of)}}};
 }
 
-FlagGroup preprocess_flags(EvalOptions& options) {
-  FlagGroup group = preparation_flag_group(options.inputs);
-  group.flags.push_back(switch_flag("--check-preprocess", "see whether other usual settings do clearly better",
-                                    options.check_preprocess));
-  return group;
+FlagGroup reading_flags(EvalOptions& options) {
+  return {"Reading the outputs",
+          {{"--output-name", "NAME", "the output to score (default: by shape)", into(options.output_name)},
+           with_choices<DetectorHead>({"--head", "HEAD",
+                                       "detect: " + join(names_in<DetectorHead>()) + " (default: by shape)",
+                                       into(options.head, choice_of<DetectorHead>)}),
+           with_choices<Pooling>({"--pooling", "HOW", "embed: mean (default), first or last of the positions",
+                                  into(options.pooling, choice_of<Pooling>)}),
+           {"--window", "N", "lm: the tokens in a window (default: 512, or the shortest context)",
+            into(options.window, count_of)}}};
 }
-
-}  // namespace
 
 Command eval_command() {
   const auto options = std::make_shared<EvalOptions>();
@@ -65,16 +78,9 @@ Command eval_command() {
           {{"What to run",
             {list_flag("MODEL", "a model's file, a folder of models, or hf:OWNER/REPO/FILE", options->models),
              target_flag(options->targets),
-             {"--output-name", "NAME", "the output to score (default: by shape)", into(options->output_name)},
-             with_choices<DetectorHead>({"--head", "HEAD",
-                                         "detect: " + join(names_in<DetectorHead>()) + " (default: by shape)",
-                                         into(options->head, choice_of<DetectorHead>)}),
-             with_choices<Pooling>({"--pooling", "HOW", "embed: mean (default), first or last of the positions",
-                                    into(options->pooling, choice_of<Pooling>)}),
-             {"--window", "N", "lm: the tokens in a window (default: 512, or the shortest context)",
-              into(options->window, count_of)},
              {"--predictions", "FILE", "write the detections as COCO results", into(options->predictions)}}},
            dataset_flags(*options),
+           reading_flags(*options),
            input_flags(options->inputs),
            preprocess_flags(*options),
            {"Limits",
@@ -82,7 +88,8 @@ Command eval_command() {
               into(options->budget, parse_duration)},
              switch_flag("--ovic", "follow OVIC's protocol, and check the model against its rules", options->ovic),
              min_accuracy_flag(options->min_accuracy),
-             {"--max-drop", "SHARE", "exit with 1 if it is further below the first result's, like 1%",
+             {"--max-drop", "SHARE",
+              "exit with 1 if it is further below the first result's, or the perplexity above, like 1%",
               into(options->max_drop, share_of)},
              {"--max-error", "SHARE", "agree, embed: exit with 1 if the relative error is higher, like 2%",
               into(options->max_error, share_of)}}},

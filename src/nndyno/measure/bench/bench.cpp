@@ -15,6 +15,7 @@
 #include "nndyno/engine/timing/paired.h"
 #include "nndyno/measure/bench/sweep.h"
 #include "nndyno/measure/gate/gate.h"
+#include "nndyno/measure/planned.h"
 #include "nndyno/samples/fit.h"
 #include "nndyno/samples/model_samples.h"
 #include "nndyno/samples/value_file.h"
@@ -38,17 +39,17 @@ using Function = std::pair<const Model*, std::string>;
 
 class Bench {
  public:
-  explicit Bench(const BenchOptions& options)
-      : options_(options), device_(options.device), gate_(options.gate, device_) {}
+  Bench(const BenchOptions& options, Device& device)
+      : options_(options), device_(device), gate_(options.gate, device_) {}
 
-  Document run() {
+  Document run(std::optional<std::vector<Job>> planned = std::nullopt) {
     Document document = begin_document("bench", device_, options_.device);
     record_timing(document.settings, options_.timing);
     record_inputs(document, options_.inputs);
     warn_of_idle_flags(document, options_.inputs);
     record_variations(document.settings, options_);
-    const std::vector<ModelPtr> models = find_models(options_.models, device_, {options_.targets, device_});
-    jobs_ = plan_jobs(gate_.models_to_time(models, options_.models, options_.targets), options_.targets, device_);
+    planned_ = planned.has_value();
+    jobs_ = planned ? std::move(*planned) : plan();
     conditions_ = spread_jobs(jobs_, options_, device_);
     for (const Job& job : jobs_)
       conditions_[place_of(job)].group = gate_.group_of(job, conditions_[place_of(job)].group);
@@ -62,6 +63,11 @@ class Bench {
   }
 
  private:
+  std::vector<Job> plan() {
+    const std::vector<ModelPtr> models = find_models(options_.models, device_, {options_.targets, device_});
+    return plan_jobs(gate_.models_to_time(models, options_.models, options_.targets), options_.targets, device_);
+  }
+
   void measure(Document& document) {
     if (options_.tolerance) find_what_to_compare(document);
     for (const Job& job : jobs_) functions_.insert(function_of(job));
@@ -80,6 +86,7 @@ class Bench {
       if (options_.compile_cache && job.runnable()) time_cache(job);
     }
     if (options_.cold_start) time_cold_starts(jobs_, device_, [&](Job& job) { return time_first_answer(job); });
+    if (planned_) disagreements_.clear();
     for (const auto& [job, disagreement] : disagreements_) judge(*job, disagreement);
     if (options_.tolerance) note_unchecked_samples();
     for (auto& [job, warning] : unchecked_) {
@@ -354,10 +361,11 @@ class Bench {
   }
 
   const BenchOptions& options_;
-  Device device_;
+  Device& device_;
   Gate gate_;
   std::vector<Job> jobs_;
   std::vector<Conditions> conditions_;  // of each job
+  bool planned_ = false;                // by a caller that judges the outputs itself
   bool across_models_ = false;
   std::set<Function> functions_;
   std::map<std::pair<Function, std::string>, Entry> entries_;
@@ -368,6 +376,10 @@ class Bench {
 
 }  // namespace
 
+Document bench_jobs(const BenchOptions& options, std::vector<Job> jobs, Device& device) {
+  return Bench(options, device).run(std::move(jobs));
+}
+
 Document bench(const BenchOptions& options) {
   check_timing(options.timing);
   check_variations(options);
@@ -376,7 +388,8 @@ Document bench(const BenchOptions& options) {
   return on_each_device(options, [&](BenchOptions& own) {
     if (own.save_outputs && several_devices(options.device))
       *own.save_outputs += "/" + distinct_place_name(own.device.names[0]);
-    return Bench(own).run();
+    Device device(own.device);
+    return Bench(own, device).run();
   });
 }
 

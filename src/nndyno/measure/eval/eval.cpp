@@ -8,12 +8,14 @@
 #include "nndyno/core/wording.h"
 #include "nndyno/engine/each_device.h"
 #include "nndyno/engine/facts.h"
+#include "nndyno/engine/language/language_job.h"
 #include "nndyno/engine/record.h"
 #include "nndyno/measure/eval/check.h"
 #include "nndyno/measure/eval/evaluate.h"
 #include "nndyno/measure/eval/language.h"
 #include "nndyno/measure/eval/options.h"
 #include "nndyno/measure/eval/verdicts.h"
+#include "nndyno/measure/planned.h"
 #include "nndyno/store/sha256.h"
 #include "nndyno/tasks/registry.h"
 
@@ -62,19 +64,20 @@ std::vector<std::int32_t> chosen_samples(const Task& task, const InputOptions& o
 
 class Eval {
  public:
-  explicit Eval(const EvalOptions& options)
-      : options_(options),
-        device_(options.device),
-        models_(find_models(options.models, device_, {options.targets, device_})) {}
+  Eval(const EvalOptions& options, Device& device, std::vector<ModelPtr> models)
+      : options_(options), device_(device), models_(std::move(models)) {}
+  Eval(const EvalOptions& options, Device& device)
+      : Eval(options, device, find_models(options.models, device, {options.targets, device})) {}
 
-  Document run() { return run(*task_kind(options_.task).make_task(options_, first_of(models_))); }
+  std::unique_ptr<Task> make_task() const { return task_kind(options_.task).make_task(options_, first_of(models_)); }
 
-  Document run(const Task& task) {
+  Document run(const Task& task) { return run(task, plan_jobs(models_, options_.targets, device_)); }
+
+  Document run(const Task& task, std::vector<Job> jobs) {
     task_ = &task;
     unread_ = order_ = chosen_samples(task, options_.inputs);
     Document document = begin_document("eval", device_, options_.device);
     record_options(document, options_);
-    std::vector<Job> jobs = plan_jobs(models_, options_.targets, device_);
     const auto meant = [](const Job& job) { return job.result.status != Status::skipped; };
     check_options(options_, *task_, std::ranges::count_if(jobs, meant));
     first_ = std::ranges::find_if(jobs, meant) - jobs.begin();
@@ -208,7 +211,7 @@ class Eval {
 
   const EvalOptions& options_;
   const Task* task_ = nullptr;
-  Device device_;
+  Device& device_;
   std::vector<ModelPtr> models_;
   std::vector<ScoredJob> scored_;
   std::int64_t first_ = 0;  // with which the others are compared
@@ -223,14 +226,28 @@ class Eval {
 
 }  // namespace
 
-Document evaluate(const EvalOptions& options, const Task& task) { return Eval(options).run(task); }
+Document evaluate(const EvalOptions& options, const Task& task) {
+  Device device(options.device);
+  return Eval(options, device).run(task);
+}
+
+Document eval_jobs(const EvalOptions& options, std::vector<Job> jobs, Device& device) {
+  if (options.task == VisionTask::lm) return eval_language(options, std::move(jobs), device);
+  Eval eval(options, device, {jobs.front().model});
+  return eval.run(*eval.make_task(), std::move(jobs));
+}
 
 Document eval(const EvalOptions& options) {
-  if (options.task == VisionTask::lm) return eval_language(options);
-  require(!options.window, "--window needs --task lm");
   const EvalOptions settled = settled_options(options);
   require_one_device(options.device, options.predictions.has_value(), "--predictions");
-  return on_each_device(settled, [](const EvalOptions& own) { return Eval(own).run(); });
+  return on_each_device(settled, [](const EvalOptions& own) {
+    Device device(own.device);
+    if (own.task == VisionTask::lm)
+      return eval_language(
+          own, plan_jobs(find_decoders(own.models, device, {own.targets, device}), own.targets, device), device);
+    Eval eval(own, device);
+    return eval.run(*eval.make_task());
+  });
 }
 
 }  // namespace nndyno

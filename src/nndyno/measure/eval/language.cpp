@@ -4,12 +4,11 @@
 #include <fmt/ranges.h>
 
 #include "nndyno/core/wording.h"
-#include "nndyno/engine/each_device.h"
 #include "nndyno/engine/language/wording.h"
 #include "nndyno/engine/record.h"
 #include "nndyno/measure/eval/options.h"
+#include "nndyno/measure/eval/verdicts.h"
 #include "nndyno/samples/npy.h"
-#include "nndyno/samples/prepare/prepare.h"
 #include "nndyno/samples/text/unicode.h"
 #include "nndyno/store/sha256.h"
 #include "nndyno/store/text_file.h"
@@ -17,39 +16,6 @@
 
 namespace nndyno {
 namespace {
-
-void check_language_flags(const EvalOptions& options) {
-  InputOptions inputs = options.inputs;
-  inputs.text.tokenizer.reset();
-  const auto refuse = [](const std::string& flag, const auto& given) {
-    require(!given, flag + " cannot apply to --task lm");
-  };
-  refuse("--images", !options.images.empty());
-  refuse("--truth", options.truth);
-  refuse("--labels", options.labels);
-  refuse("--label-offset", options.label_offset);
-  refuse("--label-column", options.label_column);
-  refuse("--ignore-label", options.ignore_label);
-  refuse("--check-preprocess", options.check_preprocess);
-  refuse("--budget", options.budget);
-  refuse("--ovic", options.ovic);
-  refuse("--min-accuracy", options.min_accuracy);
-  refuse("--max-drop", options.max_drop);
-  refuse("--max-error", options.max_error);
-  refuse("--predictions", options.predictions);
-  refuse("--output-name", options.output_name);
-  refuse("--head", options.head);
-  refuse("--pooling", options.pooling);
-  refuse("--shape", !inputs.shapes.empty());
-  refuse("--dim", !inputs.dims.empty());
-  refuse("--fill", !inputs.fills.empty());
-  for (const PreparationFlag& flag : preparation_flags(inputs)) refuse("--" + flag.name, true);
-  require(inputs.files.size() == 1 && !std::filesystem::is_directory(inputs.files.front().path),
-          "--task lm takes one --input: a file of text, or an .npy of token ids");
-  require(options.window.value_or(2) >= 2 && options.window.value_or(2) <= 1 << 20,
-          "--window must be from 2 to 1048576");
-  require(inputs.count.value_or(1) >= 1, "--input-count must be at least 1");
-}
 
 // A carriage return would be a token, and one that a model does not expect.
 std::string with_newlines(std::string_view saved) {
@@ -83,17 +49,17 @@ struct TextReader {
 
 class LanguageEval {
  public:
-  explicit LanguageEval(const EvalOptions& options) : options_(options), device_(options.device) {}
+  LanguageEval(const EvalOptions& options, Device& device) : options_(options), device_(device) {}
 
-  Document run() {
+  Document run(std::vector<Job> jobs) {
     Document document = begin_document("eval", device_, options_.device);
     record_options(document, options_);
-    std::vector<Job> jobs =
-        plan_jobs(find_decoders(options_.models, device_, {options_.targets, device_}), options_.targets, device_);
+    const auto meant = [](const Job& job) { return job.result.status != Status::skipped; };
+    require(std::ranges::count_if(jobs, meant) > 1 || (!options_.max_drop && !options_.min_accuracy),
+            "with --task lm, --max-drop and --min-accuracy need a second model or target");
     decoders_ = language_jobs(jobs, device_);
     if (!decoders_.empty()) {
       // If the first cannot run, no other takes its place as the reference.
-      const auto meant = [](const Job& job) { return job.result.status != Status::skipped; };
       has_first_ = decoders_.front().job == &*std::ranges::find_if(jobs, meant);
       read_tokens();
       document.settings["window"] = std::to_string(cut_windows());
@@ -181,6 +147,8 @@ class LanguageEval {
       if (!reader.running()) continue;
       reader.tally.describe(reader.job->result);
       reader.job->result.evaluation->data_hash = hash;
+      if (&reader != readers_.data() || !has_first_)
+        apply_language_gates(reader.job->result, options_.min_accuracy, options_.max_drop);
       const Counts& operators = reader.job->model->summary.operators;
       if (std::ranges::none_of(
               operators, [](const auto& entry) { return entry.first.find("DynamicQuantize") != std::string::npos; }))
@@ -221,7 +189,7 @@ class LanguageEval {
   }
 
   const EvalOptions& options_;
-  Device device_;
+  Device& device_;
   std::vector<LanguageJob> decoders_;
   bool has_first_ = false;
   std::vector<TokenIds> texts_;
@@ -231,9 +199,8 @@ class LanguageEval {
 
 }  // namespace
 
-Document eval_language(const EvalOptions& options) {
-  check_language_flags(options);
-  return on_each_device(options, [](const EvalOptions& own) { return LanguageEval(own).run(); });
+Document eval_language(const EvalOptions& options, std::vector<Job> jobs, Device& device) {
+  return LanguageEval(options, device).run(std::move(jobs));
 }
 
 }  // namespace nndyno

@@ -5,13 +5,14 @@
 #include "nndyno/core/wording.h"
 #include "nndyno/engine/record.h"
 #include "nndyno/samples/coco.h"
+#include "nndyno/samples/prepare/prepare.h"
 #include "nndyno/tasks/image/ovic.h"
 #include "nndyno/tasks/registry.h"
 
 namespace nndyno {
 namespace {
 
-void place_samples(EvalOptions& options, const TaskKind& kind) {
+void place_samples(EvalOptions& options, const TaskKind& kind, bool may_generate) {
   InputOptions& inputs = options.inputs;
   const bool said_images = !options.images.empty();
   if (said_images) inputs.files.insert(inputs.files.begin(), {"", std::exchange(options.images, {})});
@@ -23,7 +24,7 @@ void place_samples(EvalOptions& options, const TaskKind& kind) {
   require(plain || kind.any_samples,
           fmt::format("--task {} takes one folder of images, and no --shape, --dim or --fill; --size sets their size",
                       name_of(options.task)));
-  require(!inputs.files.empty() || !kind.any_samples,
+  require(!inputs.files.empty() || !kind.any_samples || (may_generate && kind.against_first),
           "there are no samples; give them with --input, or a folder of images with --images");
   if (inputs.files.empty() || !plain || kind.against_first) return;
   const std::string& path = inputs.files.front().path;
@@ -49,16 +50,52 @@ void check_flags_apply(const EvalOptions& options, const TaskKind& kind) {
                       name_of(options.task)));
 }
 
+void check_language_flags(const EvalOptions& options) {
+  InputOptions inputs = options.inputs;
+  inputs.text.tokenizer.reset();
+  const auto refuse = [](const std::string& flag, const auto& given) {
+    require(!given, flag + " cannot apply to --task lm");
+  };
+  refuse("--images", !options.images.empty());
+  refuse("--truth", options.truth);
+  refuse("--labels", options.labels);
+  refuse("--label-offset", options.label_offset);
+  refuse("--label-column", options.label_column);
+  refuse("--ignore-label", options.ignore_label);
+  refuse("--check-preprocess", options.check_preprocess);
+  refuse("--budget", options.budget);
+  refuse("--ovic", options.ovic);
+  require(!options.max_error, "--max-error cannot apply to --task lm; gate it with --max-drop or --min-accuracy");
+  refuse("--predictions", options.predictions);
+  refuse("--output-name", options.output_name);
+  refuse("--head", options.head);
+  refuse("--pooling", options.pooling);
+  refuse("--shape", !inputs.shapes.empty());
+  refuse("--dim", !inputs.dims.empty());
+  refuse("--fill", !inputs.fills.empty());
+  for (const PreparationFlag& flag : preparation_flags(inputs)) refuse("--" + flag.name, true);
+  require(inputs.files.size() == 1 && !std::filesystem::is_directory(inputs.files.front().path),
+          "--task lm takes one --input: a file of text, or an .npy of token ids");
+  require(options.window.value_or(2) >= 2 && options.window.value_or(2) <= 1 << 20,
+          "--window must be from 2 to 1048576");
+  require(inputs.count.value_or(1) >= 1, "--input-count must be at least 1");
+}
+
 }  // namespace
 
-EvalOptions settled_options(EvalOptions options) {
+EvalOptions settled_options(EvalOptions options, bool may_generate) {
+  if (options.task == VisionTask::lm) {
+    check_language_flags(options);
+    return options;
+  }
+  require(!options.window, "--window needs --task lm");
   InputOptions& inputs = options.inputs;
   if (options.preprocess == PreprocessOptions()) options.preprocess = image_options(inputs);
   if (!options.size) options.size = inputs.size;
   std::tie(inputs.image, inputs.size) = std::tie(options.preprocess, options.size);
   adjusted({}, options.preprocess);  // refuses bad ones before any work
   const TaskKind& kind = task_kind(options.task);
-  place_samples(options, kind);
+  place_samples(options, kind, may_generate);
   check_flags_apply(options, kind);
   if (options.budget && (*options.budget <= Duration::zero() || *options.budget > std::chrono::minutes(10))) {
     throw bad_input("--budget is the time for one image, above 0 and up to 10m");

@@ -6,8 +6,9 @@
 namespace nndyno {
 
 // With the samples in the one place where their task looks: `images` for a folder of images and nothing else, or else
-// `inputs`. Throws for what makes no sense whatever the models.
-EvalOptions settled_options(EvalOptions options);
+// `inputs`. Throws for what makes no sense whatever the models. With `may_generate`, a task that needs no truth
+// needs no samples either.
+EvalOptions settled_options(EvalOptions options, bool may_generate = false);
 
 // Throws for what makes no sense with this task and this many jobs.
 void check_options(const EvalOptions& options, const Task& task, std::size_t jobs);

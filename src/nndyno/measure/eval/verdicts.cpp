@@ -56,6 +56,21 @@ void apply_gates(Result& result, const LeftOut& left_out, std::optional<double> 
   if (result.reason) result.status = Status::failed;
 }
 
+void apply_language_gates(Result& result, std::optional<double> least_agreement, std::optional<double> most_rise) {
+  if (!least_agreement && !most_rise) return;
+  const auto& metrics = *result.metrics;
+  if (!metrics.contains("agreement")) {
+    result.fail_check("it cannot pass a limit, since the first model did not score the text");
+  } else if (most_rise && !(metrics.at("perplexity_ratio") <= 1 + *most_rise)) {
+    result.fail_check(
+        fmt::format("its perplexity is {:.3g}% above the first result's, more than the {:g}% of --max-drop",
+                    100 * (metrics.at("perplexity_ratio") - 1), 100 * *most_rise));
+  } else if (least_agreement && metrics.at("agreement") < *least_agreement) {
+    result.fail_check(fmt::format("agreement is {:.2f}%, below the {:g}% of --min-accuracy",
+                                  100 * metrics.at("agreement"), 100 * *least_agreement));
+  }
+}
+
 void mark_pareto_front(std::vector<Result>& results) {
   std::vector<Result*> finished;
   for (Result& result : results) {

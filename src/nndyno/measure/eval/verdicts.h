@@ -11,6 +11,9 @@ namespace nndyno {
 void apply_gates(Result& result, const LeftOut& left_out, std::optional<double> least, std::optional<double> most_drop,
                  std::optional<double> most_error = std::nullopt);
 
+// For a language model other than the first, whose perplexity may rise by a share.
+void apply_language_gates(Result& result, std::optional<double> least_agreement, std::optional<double> most_rise);
+
 // Marks each finished result by whether another is both as fast and as accurate, and better in one.
 void mark_pareto_front(std::vector<Result>& results);
 

@@ -14,6 +14,7 @@
 #include "nndyno/measure/bench/sweep.h"
 #include "nndyno/measure/gate/gate.h"
 #include "nndyno/measure/generate/generating_job.h"
+#include "nndyno/measure/planned.h"
 
 namespace nndyno {
 namespace {
@@ -58,14 +59,13 @@ GenerateOptions settled_generation(GenerateOptions options) {
 
 class Generate {
  public:
-  explicit Generate(const GenerateOptions& options)
-      : options_(options), device_(options.device), gate_(options.gate, device_) {}
+  Generate(const GenerateOptions& options, Device& device)
+      : options_(options), device_(device), gate_(options.gate, device_) {}
 
-  Document run() {
+  Document run(std::optional<std::vector<Job>> planned = std::nullopt) {
     Document document = begin_document("generate", device_, options_.device);
     record_options(document);
-    const std::vector<ModelPtr> models = find_decoders(options_.models, device_, {options_.targets, device_});
-    jobs_ = plan_jobs(gate_.models_to_time(models, options_.models, options_.targets), options_.targets, device_);
+    jobs_ = planned ? std::move(*planned) : plan();
     spread();
     for (const Job& job : jobs_) settings_[place_of(job)].group = gate_.group_of(job, settings_[place_of(job)].group);
     gate_.check_pairs();
@@ -77,6 +77,11 @@ class Generate {
   }
 
  private:
+  std::vector<Job> plan() {
+    const std::vector<ModelPtr> models = find_decoders(options_.models, device_, {options_.targets, device_});
+    return plan_jobs(gate_.models_to_time(models, options_.models, options_.targets), options_.targets, device_);
+  }
+
   void measure(Document& document) {
     const std::vector<LanguageJob> decoders = language_jobs(jobs_, device_);
     const auto wordings = wordings_of(decoders, options_.tokenizer, device_);
@@ -243,7 +248,7 @@ class Generate {
   }
 
   const GenerateOptions& options_;
-  Device device_;
+  Device& device_;
   Gate gate_;
   std::vector<Job> jobs_;
   std::vector<Setting> settings_;        // of each job
@@ -253,8 +258,16 @@ class Generate {
 
 }  // namespace
 
+Document generate_jobs(const GenerateOptions& options, std::vector<Job> jobs, Device& device) {
+  const GenerateOptions settled = settled_generation(options);
+  return Generate(settled, device).run(std::move(jobs));
+}
+
 Document generate(const GenerateOptions& options) {
-  return on_each_device(settled_generation(options), [](const GenerateOptions& own) { return Generate(own).run(); });
+  return on_each_device(settled_generation(options), [](const GenerateOptions& own) {
+    Device device(own.device);
+    return Generate(own, device).run();
+  });
 }
 
 }  // namespace nndyno

@@ -6,14 +6,13 @@
 #include <cmath>
 #include <numeric>
 
+#include "nndyno/core/nanoseconds.h"
 #include "nndyno/core/text.h"
 
 namespace nndyno {
 namespace {
 
 using namespace std::chrono_literals;
-
-double in_nanoseconds(Duration time) { return static_cast<double>(time.count()); }
 
 // A rate's interval is that of its time, turned over.
 Estimate rate_of(double tokens, const Estimate& time) {

@@ -55,6 +55,10 @@ Page stress_answer(const Document& document);
 Page stress_page(const Document& document);
 Table stress_table(const Document& document);
 
+Page tune_answer(const Document& document);
+Page tune_page(const Document& document);
+Table tune_table(const Document& document);
+
 Page support_answer(const Document& document);
 Page support_page(const Document& document);
 Table support_table(const Document& document);

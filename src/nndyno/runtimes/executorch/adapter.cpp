@@ -8,6 +8,7 @@
 #include "nndyno/core/hardware.h"
 #include "nndyno/core/text.h"
 #include "nndyno/os/libraries.h"
+#include "nndyno/runtimes/common/code.h"
 #include "nndyno/runtimes/common/complaints.h"
 #include "nndyno/runtimes/common/library.h"
 #include "nndyno/runtimes/common/requests.h"
@@ -68,6 +69,7 @@ class Model : public adapter::Model {
     InForce in_force{.run_consumes_inputs = plans_inputs(),
                      .settings = {{"threads", std::to_string(thread_count())}, {"method", program_.method_name()}}};
     if (!program_.weight_files().empty()) in_force.settings["weights"] = join(program_.weight_files(), ":");
+    in_force.code = python();
     std::vector<std::string> delegates;
     std::int64_t taken = 0;
     for (const auto& chain : program_.plan().chains) {
@@ -140,6 +142,16 @@ class Model : public adapter::Model {
   }
 
  private:
+  std::string python() const {
+    const auto& weights = program_.weight_files();
+    return "from executorch.extension.pybindings.portable_lib import _unsafe_reset_threadpool\n"
+           "from executorch.runtime import Runtime\n"
+           "_unsafe_reset_threadpool(" +
+           std::to_string(thread_count()) + ")\n" + "program = Runtime.get().load_program(path" +
+           (weights.empty() ? "" : ", data_path=" + literal(weights.front())) + ")\n" +
+           "method = program.load_method(" + literal(program_.method_name()) + ")";
+  }
+
   Tracer& tracer() {
     if (!tracer_) throw bad_input("the model was not compiled for profiling or observing");
     return *tracer_;

@@ -64,6 +64,34 @@ std::vector<Choice> accelerator_choices() {
           {"npu", "a vendor's accelerator, given by the option plugin"}};
 }
 
+std::vector<Tunable> tunables() {
+  return {{.accelerator = "xnnpack", .threaded = true},
+          {.accelerator = "builtin", .threaded = true},
+          {.accelerator = "gpu"},
+          {"xnnpack", "fp16", "true", Aim::rougher_speed},
+          {"gpu", "fp16", "true", Aim::rougher_speed}};
+}
+
+std::optional<std::string> python_for(const Accelerator& accelerator) {
+  if (accelerator.name == "npu") return std::nullopt;
+  const bool gpu = accelerator.name == "gpu";
+  std::ostringstream code;
+  code << "from ai_edge_litert.compiled_model import CompiledModel\n"
+       << "from ai_edge_litert.options import CpuKernelMode, HardwareAccelerator, Options\n"
+       << "options = Options(HardwareAccelerator.CPU" << (gpu ? " | HardwareAccelerator.GPU" : "") << ")\n"
+       << "options.cpu_options.num_threads = " << accelerator.threads << '\n'
+       << "options.cpu_options.kernel_mode = CpuKernelMode."
+       << (accelerator.name == "xnnpack"     ? "XNNPACK"
+           : accelerator.name == "reference" ? "REFERENCE"
+                                             : "BUILTIN")
+       << '\n';
+  if (gpu && !accelerator.fp16) code << "options.gpu_options.enforce_f32 = True\n";
+  if (accelerator.name == "xnnpack" && accelerator.fp16)
+    code << "options.cpu_options.xnnpack_flags = " << kXnnpackFloat16 << '\n';
+  code << "compiled = CompiledModel.from_file(path, options=options)";
+  return code.str();
+}
+
 Accelerator requested_accelerator(const adapter::LoadRequest& request) {
   const bool has_plugin = request.options.contains("plugin");
   std::string name = chosen_accelerator(request, names_of(accelerator_choices()), {"nnapi", "coreml"}, "LiteRT");

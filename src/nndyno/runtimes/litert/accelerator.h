@@ -7,6 +7,7 @@
 namespace nndyno::runtimes::litert {
 
 std::vector<Choice> accelerator_choices();
+std::vector<Tunable> tunables();
 
 struct Accelerator {
   std::string name;
@@ -24,5 +25,8 @@ Accelerator requested_accelerator(const adapter::LoadRequest& request);
 Owned<c::Environment> environment_for(const Api& api, const Accelerator& accelerator,
                                       const adapter::LoadRequest& request);
 Owned<c::Options> options_for(const Api& api, const Accelerator& accelerator);
+
+// Absent for an NPU, whose libraries each have options of their own.
+std::optional<std::string> python_for(const Accelerator& accelerator);
 
 }  // namespace nndyno::runtimes::litert

@@ -49,6 +49,7 @@ class Model : public adapter::Model {
     InForce in_force{.accelerator = accelerator_.name, .settings = {{"threads", std::to_string(accelerator_.threads)}}};
     if (!graph_->signature_name().empty()) in_force.settings["signature"] = graph_->signature_name();
     if (!edited_.empty()) in_force.settings["copied_outputs"] = "true";
+    in_force.code = python_for(accelerator_);
     find_delegation(in_force);
     if (in_force.delegation == Delegation::none) in_force.accelerator = "builtin";
     const bool halves = accelerator_.fp16 && (in_force.accelerator == "xnnpack" || in_force.accelerator == "gpu");
@@ -231,7 +232,8 @@ class Runtime : public adapter::Runtime {
         .options = {{"signature", "the signature to run (default serving_default, or else the first)"},
                     {"plugin", "a vendor's dispatch and compiler libraries or their folders, with colons between"},
                     {"vendor.*", "an option of the NPU's libraries, such as vendor.qualcomm.htp_performance_mode=2"}},
-        .capabilities = {.fixes_shapes = true, .cache = true, .profile = true}};
+        .capabilities = {.fixes_shapes = true, .cache = true, .profile = true},
+        .tunables = tunables()};
   }
 
   std::unique_ptr<adapter::Model> load(const adapter::LoadRequest& request) override {

@@ -14,6 +14,7 @@
 #include <memory>
 #include <set>
 #include <span>
+#include <sstream>
 #include <stdexcept>
 #include <string>
 #include <vector>
@@ -167,6 +168,7 @@ struct NndynoModel {
 
   virtual void compile(const NndynoCompile& /*request*/) {}
   virtual void describe(NndynoInForce& /*in_force*/, Settings& /*settings*/) {}
+  virtual std::string code() const { return ""; }
   virtual void list_inputs(const NndynoSink* sink) = 0;
   virtual void list_outputs(const NndynoSink* sink) = 0;
   virtual void write_inputs(Inputs inputs) = 0;
@@ -210,7 +212,7 @@ class Decode final : public NndynoModel {
     llama_model_params loading = llama_model_default_params();
     loading.devices = devices.data();
     loading.n_gpu_layers = on_gpu ? 999 : 0;
-    loading.use_mmap = request.mmap != 0;
+    loading.use_mmap = mapped_ = request.mmap != 0;
     load(request.path, loading);
 
     const std::string attention = options.one_of("flash_attention", {"auto", "on", "off"});
@@ -256,6 +258,29 @@ class Decode final : public NndynoModel {
     if (cache_bytes_ > 0) settings["kv_cache_bytes"] = std::to_string(static_cast<std::int64_t>(cache_bytes_));
     if (const std::string unused = unused_instructions(); !unused.empty() && accelerator_ == "cpu")
       settings["unused_instructions"] = unused;
+  }
+
+  std::string code() const override {
+    const auto uppercase = [](std::string text) {
+      for (char& c : text) c = static_cast<char>(std::toupper(static_cast<unsigned char>(c)));
+      return text;
+    };
+    const bool on_gpu = accelerator_ != "cpu";
+    std::ostringstream code;
+    code << std::boolalpha
+         << "llama_model_params loading = llama_model_default_params();\nggml_backend_dev_t devices[] = {";
+    if (on_gpu) code << "ggml_backend_dev_by_name(\"" << accelerator_ << "\"), ";
+    code << "NULL};\nloading.devices = devices;\n"
+         << "loading.n_gpu_layers = " << (on_gpu ? 999 : 0) << ";\n"
+         << "loading.use_mmap = " << mapped_ << ";\n"
+         << "llama_context_params settings = llama_context_default_params();\n"
+         << "settings.n_threads = settings.n_threads_batch = " << parameters_.n_threads << ";\n"
+         << "settings.n_ubatch = " << parameters_.n_ubatch << ";\n"
+         << "settings.type_k = settings.type_v = GGML_TYPE_" << uppercase(ggml_type_name(parameters_.type_k)) << ";\n"
+         << "settings.flash_attn_type = LLAMA_FLASH_ATTN_TYPE_" << (flash_ ? "ENABLED" : "DISABLED") << ";\n"
+         << "struct llama_context* context = llama_init_from_model(llama_model_load_from_file(path, loading), "
+            "settings);";
+    return code.str();
   }
 
   void list_inputs(const NndynoSink* sink) override {
@@ -315,6 +340,7 @@ class Decode final : public NndynoModel {
   Owned<llama_context> context_{nullptr, llama_free};
   double cache_bytes_ = 0;
   bool flash_ = false;
+  bool mapped_ = true;
   std::vector<llama_token> tokens_;
   std::vector<std::int8_t> wanted_;  // whether each token's logits are
   llama_pos start_ = 0;
@@ -428,9 +454,21 @@ void describe_runtime(const NndynoSink* sink) {
                                                 {"cache_type", "f16 (default), f32, bf16, q8_0 or q4_0"},
                                                 {"batch", "the most tokens that are computed at once (default 512)"},
                                                 {"method", "decode (default), tokenize or detokenize"}}};
-  const NndynoDescription description{sizeof description,   "llama.cpp",         version.c_str(), "gguf",
-                                      accelerators.data(),  accelerators.size(), kOptions.data(), kOptions.size(),
-                                      NNDYNO_CAN_FIX_SHAPES};
+  std::vector<NndynoTunable> tunables;
+  const auto add = [&](const char* accelerator, const char* option, const char* value, NndynoAim aim, bool threaded) {
+    tunables.push_back({sizeof(NndynoTunable), accelerator, option, value, aim, threaded ? 1 : 0, 0});
+  };
+  for (const NndynoPair& accelerator : accelerators) {
+    add(accelerator.key, nullptr, nullptr, NNDYNO_FOR_SPEED, &accelerator == accelerators.data());
+    add(accelerator.key, "flash_attention", "off", NNDYNO_FOR_SPEED, false);
+    add(accelerator.key, "cache_type", "q8_0", NNDYNO_FOR_ROUGHER_SPEED, false);
+    add(accelerator.key, "batch", "64", NNDYNO_FOR_MEMORY, false);
+  }
+  std::vector<const NndynoTunable*> pointers(tunables.size());
+  std::ranges::transform(tunables, pointers.begin(), [](const NndynoTunable& one) { return &one; });
+  const NndynoDescription description{sizeof description,    "llama.cpp",         version.c_str(), "gguf",
+                                      accelerators.data(),   accelerators.size(), kOptions.data(), kOptions.size(),
+                                      NNDYNO_CAN_FIX_SHAPES, pointers.data(),     pointers.size()};
   sink->description(sink->context, &description);
 }
 
@@ -454,6 +492,8 @@ void send_in_force(NndynoModel& model, const NndynoSink* sink) {
   const std::vector<NndynoPair> pairs = pairs_of(settings);
   in_force.settings = pairs.data();
   in_force.setting_count = pairs.size();
+  const std::string code = model.code();
+  if (!code.empty()) in_force.code = code.c_str();
   sink->in_force(sink->context, &in_force);
 }
 

@@ -162,7 +162,8 @@ class Runtime : public adapter::Runtime {
             .formats = {"onnx", "ort"},
             .accelerators = available_providers(api_),
             .options = option_choices(),
-            .capabilities = {.cache = true, .profile = true, .share = true}};
+            .capabilities = {.cache = true, .profile = true, .share = true},
+            .tunables = tunables(api_)};
   }
 
   std::unique_ptr<adapter::Model> load(const adapter::LoadRequest& request) override {

@@ -3,12 +3,14 @@
 #include "nndyno/core/quantized_products.h"
 #include "nndyno/core/text.h"
 #include "nndyno/os/machine.h"
+#include "nndyno/runtimes/common/code.h"
 #include "nndyno/runtimes/common/requests.h"
 
 namespace nndyno::runtimes::ort {
 namespace {
 
 constexpr const char* kFusedAccuracy = "session.qdq_matmulnbits_accuracy_level";
+constexpr const char* kFastMath = "mlas.enable_gemm_fastmath_arm64_bfloat16";
 
 const std::map<std::string, GraphOptimizationLevel> kLevels{
     {"none", ORT_DISABLE_ALL}, {"basic", ORT_ENABLE_BASIC}, {"extended", ORT_ENABLE_EXTENDED}, {"all", ORT_ENABLE_ALL}};
@@ -60,6 +62,27 @@ std::vector<Choice> option_choices() {
           {"ep.*", "a session key of the execution providers"}};
 }
 
+std::vector<Tunable> tunables(const Api& api) {
+  std::vector<Tunable> all{
+      {.accelerator = "cpu", .option = kFusedAccuracy, .value = "4", .aim = Aim::rougher_speed, .quantized = true},
+      {"cpu", "optimization", "extended"},  // which leaves out the change of layout for convolutions
+      {"cpu", "denormals", "false"},
+      {.accelerator = "cpu", .option = "spinning", .value = "false", .threaded = true},
+      {"cpu", "arena", "false", Aim::memory},
+      {"cpu", "session.disable_prepacking", "1", Aim::memory},
+      {"cpu", "optimization", "basic", Aim::memory},
+      {"cpu", "session.disable_prepacking", "1", Aim::start},
+      {"cpu", "optimization", "basic", Aim::start}};
+  if (has_bfloat16_instructions()) all.push_back({"cpu", kFastMath, "1", Aim::rougher_speed});
+  for (const std::string& name : names_of(available_providers(api))) {
+    if (name != "azure") all.push_back({.accelerator = name, .threaded = name == "cpu" || name == "xnnpack"});
+  }
+  for (const char* name : {"cuda", "tensorrt", "nnapi", "qnn"})
+    all.push_back({name, "fp16", "true", Aim::rougher_speed});
+  for (const char* name : {"cuda", "tensorrt"}) all.push_back({name, "graph_capture", "true"});
+  return all;
+}
+
 Options::Options(const Api& api, const adapter::LoadRequest& request)
     : api_(api),
       provider_(requested_provider(api, request)),
@@ -72,7 +95,7 @@ Options::Options(const Api& api, const adapter::LoadRequest& request)
       keys_(session_keys(api, request)) {}
 
 std::string Options::cpu_precision() const {
-  const auto fast = keys_.find("mlas.enable_gemm_fastmath_arm64_bfloat16");
+  const auto fast = keys_.find(kFastMath);
   if (fast != keys_.end() && fast->second == "1" && has_bfloat16_instructions()) return "bfloat16";
   return "float32";
 }
@@ -91,11 +114,38 @@ Settings Options::settings() const {
   return settings;
 }
 
+std::string Options::python() const {
+  const Settings levels{{"none", "DISABLE_ALL"}, {"basic", "ENABLE_BASIC"}, {"extended", "ENABLE_EXTENDED"}};
+  std::vector<std::string> lines{"import onnxruntime as ort", "options = ort.SessionOptions()"};
+  const auto add = [&](const std::string& line) { lines.push_back("options." + line); };
+  add("intra_op_num_threads = " + std::to_string(threads_within_operators()));
+  if (parallel_) {
+    add("inter_op_num_threads = " + std::to_string(threads_));
+    add("execution_mode = ort.ExecutionMode.ORT_PARALLEL");
+  }
+  if (levels.contains(optimization_))
+    add("graph_optimization_level = ort.GraphOptimizationLevel.ORT_" + levels.at(optimization_));
+  if (!arena_) add("enable_cpu_mem_arena = False");
+  if (!memory_pattern_) add("enable_mem_pattern = False");
+  for (const Path& library : custom_ops_) add("register_custom_ops_library(" + literal(library.string()) + ")");
+  for (const auto& [key, value] : keys_) add("add_session_config_entry(" + literal(key) + ", " + literal(value) + ")");
+  std::string providers = literal(provider_.full_name);
+  if (provider_.device != nullptr) {
+    lines.push_back("ort.register_execution_provider_library(" + literal(provider_.name) + ", plugin_library)");
+    lines.push_back("devices = [d for d in ort.get_ep_devices() if d.ep_name.lower().startswith(" +
+                    literal(provider_.name) + ")]");
+    add("add_provider_for_devices(devices[:1], " + dict_literal(provider_.options) + ")");
+    return join(lines, "\n") + "\nsession = ort.InferenceSession(path, options)";
+  }
+  if (!provider_.is_cpu()) providers = "(" + providers + ", " + dict_literal(provider_.options) + ")";
+  if (provider_.name == "tensorrt") providers += ", \"CUDAExecutionProvider\"";
+  return join(lines, "\n") + "\nsession = ort.InferenceSession(path, options, providers=[" + providers + "])";
+}
+
 Owned<OrtSessionOptions> Options::create(Settings extra) const {
   Owned<OrtSessionOptions> owned(api_.get<OrtSessionOptions*>(api_->CreateSessionOptions), api_->ReleaseSessionOptions);
   OrtSessionOptions* const options = owned.get();
-  // Only one pool gets the threads, so that they stay within the bound. XNNPACK has its own.
-  api_.check(api_->SetIntraOpNumThreads(options, parallel_ || provider_.name == "xnnpack" ? 1 : threads_));
+  api_.check(api_->SetIntraOpNumThreads(options, threads_within_operators()));
   api_.check(api_->SetInterOpNumThreads(options, parallel_ ? threads_ : 1));
   api_.check(api_->SetSessionExecutionMode(options, parallel_ ? ORT_PARALLEL : ORT_SEQUENTIAL));
   api_.check(api_->SetSessionGraphOptimizationLevel(options, kLevels.at(optimization_)));

@@ -6,6 +6,7 @@
 namespace nndyno::runtimes::ort {
 
 std::vector<Choice> option_choices();
+std::vector<Tunable> tunables(const Api& api);
 
 class Options {
  public:
@@ -15,11 +16,15 @@ class Options {
   void set_provider_options(Settings options) { provider_.options.merge(options); }
   std::string cpu_precision() const;
   Settings settings() const;
+  std::string python() const;
 
   // `extra` holds session keys of our own, which the user's override.
   Owned<OrtSessionOptions> create(Settings extra) const;
 
  private:
+  // Only one pool gets the threads, so that they stay within the bound. XNNPACK has its own.
+  int threads_within_operators() const { return parallel_ || provider_.name == "xnnpack" ? 1 : threads_; }
+
   const Api& api_;
   Provider provider_;
   int threads_;

@@ -70,7 +70,10 @@ std::vector<PlacedOperator> Session::placement() const {
 
 InForce Session::in_force(bool bound) const {
   const Provider& provider = options_.provider();
-  InForce in_force{.accelerator = provider.name, .precision = provider.precision, .settings = options_.settings()};
+  InForce in_force{.accelerator = provider.name,
+                   .precision = provider.precision,
+                   .settings = options_.settings(),
+                   .code = options_.python()};
   if (cache_use_) in_force.settings["cache"] = *cache_use_;
   if (provider.is_cpu()) {
     in_force.precision = options_.cpu_precision();

@@ -112,13 +112,15 @@ class Runtime : public adapter::Runtime {
   explicit Runtime(const std::string& location) : core_(location) {}
 
   RuntimeInfo describe() override {
+    const std::vector<Choice> devices = core_.devices();
     return {.name = "openvino",
             .version = core_.version(),
             .formats = {"onnx", "tflite", "openvino"},
-            .accelerators = core_.devices(),
+            .accelerators = devices,
             .options = {{"property.*", "a property of the device, such as property.NUM_STREAMS"},
                         {"custom_ops", "extension libraries, with colons between"}},
-            .capabilities = {.fixes_shapes = true, .cache = true, .profile = true, .share = true}};
+            .capabilities = {.fixes_shapes = true, .cache = true, .profile = true, .share = true},
+            .tunables = core_.tunables(devices)};
   }
 
   std::unique_ptr<adapter::Model> load(const adapter::LoadRequest& request) override {

@@ -6,6 +6,7 @@
 #include "nndyno/core/hardware.h"
 #include "nndyno/core/quantized_products.h"
 #include "nndyno/core/text.h"
+#include "nndyno/runtimes/common/code.h"
 #include "nndyno/runtimes/common/requests.h"
 
 namespace nndyno::runtimes::openvino {
@@ -55,6 +56,25 @@ std::vector<Choice> Core::devices() const {
   }
   std::ranges::stable_partition(devices, [](const Choice& device) { return device.name == "cpu"; });
   return devices;
+}
+
+std::vector<Tunable> Core::tunables(const std::vector<Choice>& devices) const {
+  const std::string prefix = "property.";
+  std::vector<Tunable> all{
+      {.accelerator = "cpu", .option = prefix + "ENABLE_CPU_PINNING", .value = "NO", .threaded = true}};
+  for (const std::string& name : names_of(devices)) {
+    all.push_back({.accelerator = name, .threaded = name == "cpu"});
+    if (name.starts_with("npu")) continue;
+    const std::string types = property(name, "OPTIMIZATION_CAPABILITIES").value_or("");
+    if (mentions_any(types, {"bf16"})) all.push_back({name, prefix + kPrecision, "bf16", Aim::rougher_speed});
+    if (mentions_any(types, {"fp16"})) all.push_back({name, "fp16", "true", Aim::rougher_speed});
+    all.push_back({.accelerator = name,
+                   .option = prefix + kQuantizedGroup,
+                   .value = "32",
+                   .aim = Aim::rougher_speed,
+                   .quantized = true});
+  }
+  return all;
 }
 
 // Left alone, a CPU that has bfloat16 and any GPU would lower the precision, and activations beside integer weights
@@ -143,7 +163,9 @@ InForce Core::in_force(const ov_compiled_model_t* compiled, const Device& device
   // A device compiles all of a model or none.
   InForce in_force{.accelerator = device.name,
                    .precision = precision_name(read(kPrecision).value_or("")),
-                   .delegation = Delegation::full};
+                   .delegation = Delegation::full,
+                   .code = "import openvino as ov\ncompiled = ov.Core().compile_model(path, " +
+                           literal(uppercase(device.name)) + ", " + dict_literal(device.properties) + ")"};
   std::vector<std::string> keys{"NUM_STREAMS", "ENABLE_CPU_PINNING", "EXECUTION_DEVICES", "LOADED_FROM_CACHE"};
   for (const auto& [key, value] : device.properties) keys.push_back(key);
   for (const std::string& key : keys) {

@@ -21,6 +21,7 @@ class Core {
   const Api& api() const { return api_; }
   std::string version() const;
   std::vector<Choice> devices() const;  // the CPU first
+  std::vector<Tunable> tunables(const std::vector<Choice>& devices) const;
 
   Device requested_device(const adapter::LoadRequest& request) const;
   Owned<ov_model_t> read(const adapter::LoadRequest& request) const;

@@ -48,6 +48,7 @@ class Model : public adapter::Model {
       in_force.delegated_operators = in_force.operators;
       in_force.left_behind.clear();
     }
+    in_force.code = code_for(accelerator_, load_);
     in_force.settings = load_.options;
     in_force.settings["threads"] = std::to_string(load_.threads);
     if (!ports_->signature.empty()) in_force.settings["signature"] = ports_->signature;
@@ -222,12 +223,14 @@ class Runtime : public adapter::Runtime {
   explicit Runtime(const std::string& location) : api_(location) { overhear_stderr(); }
 
   RuntimeInfo describe() override {
+    const std::vector<Choice> accelerators = accelerator_choices(api_);
     return {.name = "tflite",
             .version = api_.version,
             .formats = {"tflite"},
-            .accelerators = accelerator_choices(api_),
+            .accelerators = accelerators,
             .options = option_choices(),
-            .capabilities = {.fixes_shapes = true, .cache = true}};
+            .capabilities = {.fixes_shapes = true, .cache = true},
+            .tunables = tunables(accelerators)};
   }
 
   std::unique_ptr<adapter::Model> load(const adapter::LoadRequest& request) override {

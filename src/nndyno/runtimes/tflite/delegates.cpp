@@ -4,6 +4,7 @@
 
 #include "nndyno/core/text.h"
 #include "nndyno/runtimes/common/arguments.h"
+#include "nndyno/runtimes/common/code.h"
 #include "nndyno/runtimes/common/requests.h"
 #include "nndyno/runtimes/tflite/nnapi.h"
 
@@ -132,6 +133,50 @@ std::vector<Choice> accelerator_choices(const Api& api) {
   for (const Choice& device : *devices)
     choices.push_back({std::string(kNnapiPrefix) + device.name, device.description});
   return choices;
+}
+
+std::vector<Tunable> tunables(const std::vector<Choice>& accelerators) {
+  std::vector<Tunable> all;
+  for (const std::string& name : names_of(accelerators)) {
+    if (name == "nnapi/nnapi-reference") continue;
+    const bool on_cpu = name == "xnnpack" || name == "cpu";
+    all.push_back({.accelerator = name, .threaded = on_cpu});
+    if (!on_cpu) all.insert(all.end(), {{name, "fp16", "true", Aim::rougher_speed}, {name, "preference", "sustained"}});
+  }
+  return all;
+}
+
+std::optional<std::string> code_for(const std::string& accelerator, const adapter::LoadRequest& request) {
+  // Only what `tune` tries by itself is spelt out.
+  const bool sustained = request.text("preference") == "sustained";
+  if (accelerator == "external" || request.options.size() > (sustained ? 1 : 0)) return std::nullopt;
+  const std::string threads = std::to_string(request.threads);
+  const std::string fp16 = request.fp16 ? "1" : "0";
+  std::vector<std::string> lines{"TfLiteInterpreterOptions* options = TfLiteInterpreterOptionsCreate()",
+                                 "TfLiteInterpreterOptionsSetNumThreads(options, " + threads + ")"};
+  const auto add_delegate = [&](const std::string& name, const std::string& type, Settings members) {
+    lines.push_back(type + " settings = " + type + "Default()");
+    for (const auto& [member, value] : members) lines.push_back("settings." + member + " = " + value);
+    lines.push_back("TfLiteInterpreterOptionsAddDelegate(options, " + name + "Create(&settings))");
+  };
+  if (accelerator == "xnnpack") {
+    add_delegate("TfLiteXNNPackDelegate", "TfLiteXNNPackDelegateOptions", {{"num_threads", threads}});
+  } else if (accelerator == "gpu") {
+    Settings members{{"is_precision_loss_allowed", fp16},
+                     {"inference_priority1", std::string("TFLITE_GPU_INFERENCE_PRIORITY_") +
+                                                 (request.fp16 ? "MIN_LATENCY" : "MAX_PRECISION")}};
+    if (sustained) members["inference_preference"] = "TFLITE_GPU_INFERENCE_PREFERENCE_SUSTAINED_SPEED";
+    add_delegate("TfLiteGpuDelegateV2", "TfLiteGpuDelegateOptionsV2", members);
+  } else if (accelerator != "cpu") {
+    Settings members{{"allow_fp16", fp16}, {"disallow_nnapi_cpu", "1"}};
+    if (accelerator.starts_with(kNnapiPrefix))
+      members["accelerator_name"] = literal(accelerator.substr(kNnapiPrefix.size()));
+    if (sustained) members["execution_preference"] = "TfLiteNnapiDelegateOptions::kSustainedSpeed";
+    add_delegate("TfLiteNnapiDelegate", "TfLiteNnapiDelegateOptions", members);
+  }
+  lines.emplace_back(
+      "TfLiteInterpreter* interpreter = TfLiteInterpreterCreate(TfLiteModelCreateFromFile(path), options)");
+  return join(lines, ";\n") + ";";
 }
 
 std::vector<Choice> option_choices() {

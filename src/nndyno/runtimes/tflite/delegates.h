@@ -8,6 +8,10 @@ namespace nndyno::runtimes::tflite {
 
 std::vector<Choice> accelerator_choices(const Api& api);
 std::vector<Choice> option_choices();
+std::vector<Tunable> tunables(const std::vector<Choice>& accelerators);
+
+// In C. Absent for an external delegate.
+std::optional<std::string> code_for(const std::string& accelerator, const adapter::LoadRequest& request);
 
 // Throws if it is absent, or if an option belongs to another.
 std::string requested_accelerator(const Api& api, const adapter::LoadRequest& request);

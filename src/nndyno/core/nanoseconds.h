@@ -1,0 +1,9 @@
+#pragma once
+
+#include "nndyno/core/duration.h"
+
+namespace nndyno {
+
+inline double in_nanoseconds(Duration time) { return static_cast<double>(time.count()); }
+
+}  // namespace nndyno

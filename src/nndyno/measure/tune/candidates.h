@@ -1,0 +1,61 @@
+// What there is to try. The candidates form trees, so that a search need not grow those that start far behind.
+#pragma once
+
+#include <deque>
+
+#include "nndyno/engine/plan.h"
+#include "nndyno/measure/tune.h"
+
+namespace nndyno {
+
+// A model on a target. A root is a model, an accelerator and a precision; the others differ from their parent in the
+// number of threads or in one setting, which should leave the outputs much as they are.
+struct Candidate {
+  Job job;  // with its last timing
+  std::size_t root = 0;
+  std::optional<std::size_t> parent;
+  bool any_threads = false;
+  int settings = 0;  // that were added to the user's own
+
+  std::optional<Result> quality;         // from eval, of this very target
+  std::optional<std::string> rejection;  // a limit that it breaks, other than on quality
+  bool over_memory = false;
+  std::optional<double> least_latency_ns;
+  bool confirmed = false;
+
+  bool works() const { return job.runnable(); }
+  bool timed() const { return works() && job.result.latency; }
+};
+
+class Candidates {
+ public:
+  // Plans the roots, those of the first model first. Throws for a model that no target can be given.
+  Candidates(const std::vector<ModelPtr>& models, const TuneOptions& options, Device& device, int cores);
+
+  std::size_t size() const { return all_.size(); }
+  Candidate& operator[](std::size_t index) { return all_[index]; }
+  const Candidate& operator[](std::size_t index) const { return all_[index]; }
+
+  // Its own, or else its root's. Null if neither has been checked.
+  const Result* quality_of(std::size_t index) const;
+
+  // Each adds those children that are not there yet.
+  void vary_threads(std::size_t index);
+  void vary_settings(std::size_t index, Aim aim);
+  // The root, or its child with this many threads.
+  std::size_t with_threads(std::size_t root, int threads);
+
+ private:
+  void add_roots(const Job& plain);
+  std::size_t add(Candidate candidate, const Target& target);
+  std::vector<Tunable> settings_for(const Job& job, Aim aim);
+
+  Device& device_;
+  std::vector<int> thread_counts_;  // the one for roots first
+  std::deque<Candidate> all_;
+};
+
+// With nothing measured yet.
+Job fresh_job(const Job& job);
+
+}  // namespace nndyno

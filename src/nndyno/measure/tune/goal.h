@@ -1,0 +1,19 @@
+// What a timed result costs, by each goal.
+#pragma once
+
+#include "nndyno/result/document.h"
+
+namespace nndyno {
+
+// The result's cost over the other's, which must have been timed in turns with it. Less is better.
+Estimate cost_ratio(const Result& result, const Result& other, Goal goal);
+
+// In the goal's own unit.
+Estimate figure_of(const Result& result, Goal goal);
+
+inline bool is_rate(Goal goal) { return goal == Goal::throughput || goal == Goal::decode; }
+
+// The most that any process added.
+std::optional<std::int64_t> highest_peak(const Result& result);
+
+}  // namespace nndyno

@@ -1,0 +1,353 @@
+#include "nndyno/measure/tune/search.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <cmath>
+
+#include "nndyno/core/hardware.h"
+#include "nndyno/core/nanoseconds.h"
+#include "nndyno/core/wording.h"
+#include "nndyno/measure/tune/goal.h"
+
+namespace nndyno {
+namespace {
+
+using Indices = std::vector<std::size_t>;
+
+constexpr std::size_t kLargestHeat = 8;
+constexpr std::int64_t kMostRaces = 6;
+constexpr std::int64_t kFewestConfirmations = 3;
+constexpr std::int64_t kConfirmations = 6;
+
+// How far behind the leader a candidate may be, for this change to be worth trying on it.
+constexpr double kReachOfThreads = 2.5;
+constexpr double kReachOfSettings = 1.25;
+constexpr double kGain = 0.97;             // by which a setting earns another beside it
+constexpr double kPriceOfASetting = 1.01;  // so that none is recommended for a gain that is only luck
+
+Indices at_most(std::size_t most, Indices all) {
+  all.resize(std::min(all.size(), most));
+  return all;
+}
+
+class Search {
+ public:
+  Search(Candidates& all, SearchOutcome& outcome, const TuneOptions& options, Device& device)
+      : all_(all),
+        found_(outcome),
+        race_(outcome.race),
+        options_(options),
+        goal_(*options.goal),
+        device_(device),
+        trials_(options, device) {}
+
+  void run() {
+    start_with_reference();
+    do {
+      while (try_new() || check_promising() || grow() || race_again()) device_.observer().throw_if_interrupted();
+    } while (leader() && !confirm(*leader()));
+  }
+
+ private:
+  // Those that have been timed, the best first.
+  Indices ranked(const std::function<bool(std::size_t)>& wanted) const {
+    Indices indices;
+    for (std::size_t i = 0; i < all_.size(); ++i) {
+      if (all_[i].timed() && wanted(i)) indices.push_back(i);
+    }
+    std::ranges::sort(indices, {}, [&](std::size_t i) { return race_.cost(i) * price(i); });
+    return indices;
+  }
+
+  std::optional<std::size_t> best_of(const std::function<bool(std::size_t)>& wanted) const {
+    const Indices all = ranked(wanted);
+    return all.empty() ? std::nullopt : std::optional(all.front());
+  }
+
+  double price(std::size_t i) const { return std::pow(kPriceOfASetting, all_[i].settings); }
+  bool checked(std::size_t i) const { return all_.quality_of(i) != nullptr; }
+  bool maybe_accurate(std::size_t i) const { return !checked(i) || all_.quality_of(i)->status == Status::ok; }
+  bool qualifies(std::size_t i) const { return checked(i) && maybe_accurate(i) && !all_[i].rejection; }
+  std::optional<std::size_t> leader() const {
+    return best_of([&](std::size_t i) { return qualifies(i); });
+  }
+  // It runs in each heat of new candidates, and so ties them to the others.
+  std::optional<std::size_t> anchor() const {
+    return leader() ? leader() : best_of([](std::size_t) { return true; });
+  }
+  Candidate& reference() { return all_[found_.reference]; }
+
+  bool within(std::size_t i, double reach) const {
+    const auto best = leader();
+    return !best || race_.cost(i) <= reach * race_.cost(*best);
+  }
+
+  // Those that may yet beat the leader by this factor.
+  Indices rivals_of(std::size_t best, double factor) const {
+    const auto hope = [&](std::size_t i) {
+      constexpr double kBadLuck = 1.05;  // a single launch is far off more often than a normal curve has it
+      return race_.ratio(i, best).interval->low * price(i) / price(best) / (race_.heats(i) == 1 ? kBadLuck : 1);
+    };
+    return ranked([&](std::size_t i) { return i != best && qualifies(i) && hope(i) < factor; });
+  }
+
+  Duration time_left() const {
+    return options_.max_time ? *options_.max_time - (device_.clock() - began_) : Duration::max();
+  }
+  Duration check_time(std::size_t i) const { return all_[i].timed() ? trials_.check_time(all_[i].job) : Duration(); }
+
+  Duration least_confirm_time(std::size_t i) const {
+    return trials_.confirm_time(jobs_of({i, all_[found_.reference].timed() ? found_.reference : i}),
+                                kFewestConfirmations);
+  }
+
+  // How many launches fit before the time that checking and confirming need.
+  std::size_t room_in_heat() {
+    if (!options_.max_time) return kLargestHeat;
+    const Duration checks = check_time(found_.reference) + check_time(*anchor());
+    const Duration end = (reference().quality ? 1 : 3) * checks + least_confirm_time(*anchor());
+    const std::size_t room =
+        std::clamp<std::int64_t>((time_left() - end) / std::max(trials_.launch_time(), Duration(1)), 0, kLargestHeat);
+    found_.out_of_time |= room < 2;
+    return room;
+  }
+
+  std::vector<Job> jobs_of(const Indices& indices) const {
+    std::vector<Job> jobs;
+    for (const std::size_t i : indices) jobs.push_back(all_[i].job);
+    return jobs;
+  }
+
+  // The first model, on the first of its plain targets that runs it.
+  void start_with_reference() {
+    for (std::size_t i = 0; i < all_.size() && all_[i].job.model == all_[0].job.model && all_[i].settings == 0; ++i) {
+      found_.reference = i;
+      heat({i});
+      if (all_[i].timed()) return;
+    }
+    throw_for_reference(all_[0].job.result);
+  }
+
+  [[noreturn]] static void throw_for_reference(const Result& result) {
+    throw Error(result.fault ? result.fault->kind : ErrorKind::failed,
+                fmt::format("the reference, {} on {}: {}", result.name, result.target, result.reason.value_or("")));
+  }
+
+  void heat(const Indices& indices) {
+    Document document = trials_.heat(reference().job, jobs_of(indices));
+    for (std::size_t place = 0; place < indices.size(); ++place)
+      take_timing(all_[indices[place]], std::move(document.results[place]), false);
+    Race::Heat costs;
+    const auto first = std::ranges::find_if(indices, [&](std::size_t i) { return all_[i].timed(); });
+    for (const std::size_t i : indices) {
+      if (all_[i].timed()) costs[i] = ratio_of(i, *first).value;
+    }
+    race_.add(costs);
+  }
+
+  Estimate ratio_of(std::size_t i, std::size_t other) const {
+    return cost_ratio(all_[i].job.result, all_[other].job.result, goal_);
+  }
+
+  void take_timing(Candidate& candidate, Result timed, bool confirmed) const {
+    const Result& result = candidate.job.result = std::move(timed);
+    candidate.confirmed = confirmed;
+    if (!candidate.timed()) return;
+    const auto peak = highest_peak(result);
+    require(peak || !options_.max_memory, "--max-memory: " + result.device + " gives no reading of memory");
+    const double latency = figure_of(result, Goal::latency).value;
+    candidate.least_latency_ns = std::min(latency, candidate.least_latency_ns.value_or(latency));
+    for (const Warning& warning : result.warnings) {
+      if (warning.code == "software_device" || warning.code == "energy_not_covered" || warning.code == "fp16_unused")
+        candidate.rejection = warning.message;
+    }
+    constexpr double kDoubt = 1.3;  // a heat is too short to turn down what is near the limit
+    if (options_.max_latency &&
+        (confirmed ? latency : *candidate.least_latency_ns / kDoubt) > in_nanoseconds(*options_.max_latency))
+      candidate.rejection = too_slow(latency);
+    if (options_.max_memory && peak > options_.max_memory) {
+      candidate.over_memory = true;
+      candidate.rejection =
+          fmt::format("its peak memory is {:.4g} MB, more than the {:g} MB of --max-memory",
+                      static_cast<double>(*peak) / 1e6, static_cast<double>(*options_.max_memory) / 1e6);
+    }
+  }
+
+  std::string too_slow(double latency_ns) const {
+    return fmt::format("it takes {:.3g} ms, more than the {:g} ms of --max-latency", latency_ns / 1e6,
+                       in_nanoseconds(*options_.max_latency) / 1e6);
+  }
+
+  // Each of the next four steps says whether it found anything to do.
+  bool try_new() {
+    if (!anchor()) return false;
+    Indices field{*anchor()};
+    for (std::size_t i = 0; i < all_.size(); ++i) {
+      if (all_[i].works() && !all_[i].timed() && maybe_accurate(i)) field.push_back(i);
+    }
+    if (field.size() > 1) field = at_most(room_in_heat(), field);
+    if (field.size() > 1) heat(field);
+    return field.size() > 1;
+  }
+
+  bool check_promising() {
+    Indices roots;
+    const auto add_root_of = [&](std::size_t i) {
+      const std::size_t root = all_[all_[i].root].timed() ? all_[i].root : i;
+      if (std::ranges::count(roots, root) == 0) roots.push_back(root);
+    };
+    const Indices unchecked = ranked([&](std::size_t i) { return !checked(i); });
+    // The first time, each model's best, so that every variant gets its figure.
+    for (const std::size_t i : reference().quality ? Indices() : unchecked) {
+      if (std::ranges::none_of(roots, [&](std::size_t other) { return all_[other].job.model == all_[i].job.model; }))
+        add_root_of(i);
+    }
+    for (const std::size_t i : unchecked) {
+      if (roots.size() < kLargestHeat / 2 && !all_[i].rejection && within(i, kReachOfSettings)) add_root_of(i);
+    }
+    if (options_.max_time && !roots.empty()) {
+      Duration needed = check_time(found_.reference) + least_confirm_time(roots.front());
+      const auto late =
+          std::ranges::find_if(roots, [&](std::size_t i) { return (needed += check_time(i)) > time_left(); });
+      found_.out_of_time |= late != roots.end();
+      roots.erase(late == roots.begin() && !leader() ? late + 1 : late, roots.end());
+    }
+    if (!roots.empty()) check(roots);
+    return !roots.empty();
+  }
+
+  void check(Indices indices) {
+    std::erase(indices, found_.reference);
+    indices.insert(indices.begin(), indices.empty() ? 2 : 1, found_.reference);  // alone, it is held against itself
+    Document document = trials_.check(jobs_of(indices));
+    const Result& theirs = document.results.front();
+    if (theirs.fault || !theirs.evaluation) throw_for_reference(theirs);
+    for (const Result& result : document.results) {
+      if (!result.fault && result.evaluation && result.evaluation->left_out > 0 && result.reason)
+        throw bad_input(*result.reason);
+    }
+    for (std::size_t place = indices.size(); place-- > 0;) {
+      Candidate& candidate = all_[indices[place]];
+      const Result& result = candidate.quality.emplace(std::move(document.results[place]));
+      Result& timed = candidate.job.result;
+      if (result.fault)
+        std::tie(timed.status, timed.reason, timed.fault) = std::tie(result.status, result.reason, result.fault);
+    }
+    std::erase_if(document.warnings, [](const Warning& warning) { return warning.code == "busy_machine"; });
+    std::ranges::move(document.warnings, std::back_inserter(found_.warnings));
+  }
+
+  bool earns_more_settings(std::size_t i, bool in_memory) const {
+    const Candidate& candidate = all_[i];
+    if (!candidate.parent || candidate.settings == all_[*candidate.parent].settings) return true;  // it adds none
+    if (!all_[*candidate.parent].timed()) return false;
+    if (!in_memory) return race_.ratio(i, *candidate.parent).value < kGain && i == leader();
+    return static_cast<double>(*highest_peak(candidate.job.result)) <
+           kGain * static_cast<double>(*highest_peak(all_[*candidate.parent].job.result));
+  }
+
+  // Threads come first, since they change more, and so decide which candidates get settings.
+  bool grow() {
+    constexpr std::size_t kMostParents = 3;
+    const std::size_t before = all_.size();
+    for (std::size_t i = 0; i < before; ++i) {
+      const bool promising = all_[i].timed() && maybe_accurate(i) && within(i, kReachOfThreads);
+      if (promising || all_[i].job.result.status == Status::crashed) all_.vary_threads(i);
+    }
+    if (all_.size() > before) return true;
+    const auto parents = [&](bool too_large) {
+      return at_most(too_large ? 2 * kMostParents : kMostParents, ranked([&](std::size_t i) {
+                       return (too_large ? all_[i].over_memory && maybe_accurate(i) : qualifies(i)) &&
+                              within(i, kReachOfSettings) && earns_more_settings(i, too_large);
+                     }));
+    };
+    const Aim aim = goal_ == Goal::memory ? Aim::memory : goal_ == Goal::first_answer ? Aim::start : Aim::speed;
+    for (const std::size_t i : parents(false)) all_.vary_settings(i, aim);
+    for (const std::size_t i : parents(true)) all_.vary_settings(i, Aim::memory);
+    return all_.size() > before;
+  }
+
+  // The field narrows from one race to the next.
+  bool race_again() {
+    constexpr double kWorthFinding = 0.985;
+    const auto best = leader();
+    if (!best || races_ == kMostRaces) return false;
+    Indices field = rivals_of(*best, kWorthFinding);
+    field.insert(field.begin(), *best);
+    if (field.size() > 1) field = at_most(std::min<std::size_t>(room_in_heat(), kLargestHeat - races_), field);
+    if (field.size() < 2) return false;
+    ++races_;
+    heat(field);
+    return true;
+  }
+
+  bool passes_itself(std::size_t i) {
+    if (all_[i].timed() && !all_[i].rejection && maybe_accurate(i) && !all_[i].quality) check({i});
+    return all_[i].timed() && qualifies(i);
+  }
+
+  // Returns whether it stood, or gave way to a rival that did.
+  bool confirm(std::size_t best) {
+    if (!passes_itself(best)) return false;
+    const std::size_t baseline = all_.with_threads(found_.reference, all_[best].job.target.threads);
+    if (all_[baseline].works() && !all_[baseline].timed()) heat({best, baseline});
+    if (!all_[best].timed()) return false;
+    Indices field = at_most(2, rivals_of(best, 1));
+    std::erase(field, baseline);
+    field.insert(field.begin(), best);
+    if (all_[baseline].timed() && baseline != best) field.insert(field.begin() + 1, baseline);
+    std::int64_t launches = kConfirmations;
+    const auto late = [&] { return trials_.confirm_time(jobs_of(field), launches) > time_left(); };
+    while (late() && launches > kFewestConfirmations + 1) --launches;
+    while (late() && field.size() > 2) field.pop_back();
+    time_again(field, late() ? kFewestConfirmations : launches);
+    if (!all_[best].timed() || all_[best].rejection) return false;
+
+    std::size_t choice = best;
+    for (const std::size_t i : field) {
+      const auto interval = all_[i].timed() ? ratio_of(i, choice).interval : std::nullopt;
+      if (interval && interval->high * price(i) < price(choice) && passes_itself(i)) choice = i;
+    }
+    found_.choice = choice;
+    if (all_[baseline].timed()) found_.baseline = baseline;
+    return true;
+  }
+
+  void time_again(const Indices& field, std::int64_t launches) {
+    const Candidate& best = all_[field.front()];
+    const double searched_ns = *best.least_latency_ns;
+    Document document = trials_.confirm(reference().job, jobs_of(field), launches);
+    for (std::size_t i = 0; i < all_.size(); ++i) all_[i].confirmed = false;
+    for (std::size_t place = 0; place < field.size(); ++place)
+      take_timing(all_[field[place]], std::move(document.results[place]), true);
+    std::erase_if(document.warnings, [](const Warning& warning) { return warning.code.ends_with("_precision"); });
+    std::ranges::move(document.warnings, std::back_inserter(found_.warnings));
+
+    // If it is too slow after all, so are those that were slower.
+    const double latency_ns = best.timed() ? figure_of(best.job.result, Goal::latency).value : 0;
+    if (!options_.max_latency || latency_ns <= in_nanoseconds(*options_.max_latency)) return;
+    for (const std::size_t i : ranked([&](std::size_t any) { return !all_[any].confirmed && !all_[any].rejection; })) {
+      if (all_[i].least_latency_ns >= searched_ns)
+        all_[i].rejection = too_slow(latency_ns * *all_[i].least_latency_ns / searched_ns);
+    }
+  }
+
+  Candidates& all_;
+  SearchOutcome& found_;
+  Race& race_;
+  const TuneOptions& options_;
+  Goal goal_;
+  Device& device_;
+  Trials trials_;
+  Duration began_ = device_.clock();
+  std::int64_t races_ = 0;
+};
+
+}  // namespace
+
+void search(Candidates& candidates, SearchOutcome& outcome, const TuneOptions& options, Device& device) {
+  Search(candidates, outcome, options, device).run();
+}
+
+}  // namespace nndyno

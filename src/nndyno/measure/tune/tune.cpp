@@ -1,0 +1,201 @@
+#include "nndyno/measure/tune.h"
+
+#include <fmt/format.h>
+
+#include "nndyno/core/nanoseconds.h"
+#include "nndyno/core/wording.h"
+#include "nndyno/engine/each_device.h"
+#include "nndyno/engine/language/language_job.h"
+#include "nndyno/engine/record.h"
+#include "nndyno/measure/eval/options.h"
+#include "nndyno/measure/timing/options.h"
+#include "nndyno/measure/tune/standings.h"
+#include "nndyno/measure/tune/variants.h"
+#include "nndyno/tasks/registry.h"
+
+namespace nndyno {
+namespace {
+
+using namespace std::chrono_literals;
+
+bool has_cache(const Model& model) try {
+  return model.summary.format == ModelFormat::gguf ||
+         (!model.error && convention_of(model, model.summary.signatures).decoder.cached);
+} catch (const Error&) {
+  return false;  // it is a model of another kind
+}
+
+// With each file once. A candidate may fail, but a file that cannot be read is the user's slip.
+std::vector<ModelPtr> distinct(std::vector<ModelPtr> found) {
+  std::vector<ModelPtr> models;
+  for (ModelPtr& model : found) {
+    if (model->error) throw Error(*model->error);
+    const auto same = [&](const ModelPtr& other) { return std::filesystem::equivalent(other->path, model->path); };
+    if (std::ranges::none_of(models, same)) models.push_back(std::move(model));
+  }
+  return models;
+}
+
+std::vector<ModelPtr> models_to_tune(TuneOptions& options, Device& device) {
+  const std::vector<std::string> sources = variants_in(options.eval.models, device);
+  const Claims claims(options.eval.targets, device);
+  std::vector<ModelPtr> models = find_models(sources, device, claims);
+  if (options.goal == Goal::decode || options.eval.task == VisionTask::lm || has_cache(*models.front())) {
+    require(options.eval.task == VisionTask::agree || options.eval.task == VisionTask::lm,
+            "a language model's task is lm");
+    options.eval.task = VisionTask::lm;
+    models = find_decoders(sources, device, claims);
+  }
+  return distinct(std::move(models));
+}
+
+void settle(TuneOptions& options, int cores) {
+  constexpr double kUsualLimit = 0.01;
+  EvalOptions& eval = options.eval;
+  const bool language = eval.task == VisionTask::lm;
+  const Goal goal = options.goal.emplace(options.goal.value_or(language ? Goal::decode : Goal::latency));
+  require(!language || (goal != Goal::latency && goal != Goal::throughput),
+          "a language model's --goal is decode, first_answer, memory or energy");
+  require(!language || !eval.inputs.files.empty(),
+          "a language model's quality is measured on text; give some with --input");
+  require(language || (!options.prompt_tokens && !options.new_tokens),
+          "--prompt-tokens and --new-tokens are for a language model");
+  require(options.new_tokens.value_or(2) >= 2, "--new-tokens must be at least 2");
+  require(!options.concurrency || goal == Goal::throughput, "--concurrency needs --goal throughput");
+  require(!options.energy_source || goal == Goal::energy, "--energy-source needs --goal energy");
+  if (goal == Goal::throughput) check_traffic({options.concurrency.emplace(options.concurrency.value_or(cores))}, {});
+
+  if (!eval.max_error && !eval.max_drop && !eval.min_accuracy) {
+    const bool by_error = !language && task_kind(eval.task).against_first;
+    (by_error ? eval.max_error : eval.max_drop) = kUsualLimit;
+  }
+  eval = settled_options(eval, true);
+}
+
+std::vector<std::string> limits_as_flags(const TuneOptions& options) {
+  std::vector<std::string> limits;
+  for (const auto& [flag, share] : {std::pair("--max-error", options.eval.max_error),
+                                    {"--max-drop", options.eval.max_drop},
+                                    {"--min-accuracy", options.eval.min_accuracy}}) {
+    if (share) limits.push_back(fmt::format("{} {:g}%", flag, 100 * *share));
+  }
+  if (options.max_latency)
+    limits.push_back(fmt::format("--max-latency {:g}ms", in_nanoseconds(*options.max_latency) / 1e6));
+  if (options.max_memory)
+    limits.push_back(fmt::format("--max-memory {:g}MB", static_cast<double>(*options.max_memory) / 1e6));
+  return limits;
+}
+
+void record_search(Document& document, const TuneOptions& options) {
+  record_options(document, options.eval);
+  if (options.eval.images.empty()) document.settings.erase("images");
+  for (const auto& [key, count] : {std::pair("concurrency", options.concurrency),
+                                   {"prompt_tokens", options.prompt_tokens},
+                                   {"new_tokens", options.new_tokens}}) {
+    if (count) document.settings[key] = std::to_string(*count);
+  }
+  if (options.max_time) document.settings["max_time"] = duration_text(*options.max_time);
+  document.search = {.goal = *options.goal, .limits = limits_as_flags(options)};
+}
+
+int cores_of(const Machine& machine) {
+  const auto allowed = static_cast<double>(machine.allowed_cpus.size());
+  return std::max(static_cast<int>(std::min(allowed, machine.cpu_quota.value_or(allowed))), 1);
+}
+
+void warn_of_gaps(Document& document, const Candidate& reference, const TuneOptions& options) {
+  const auto& samples = reference.job.result.samples;
+  if (samples && samples->kind == SampleKind::generated)
+    document.warnings.push_back({"generated_inputs",
+                                 "time and quality were measured on one generated input, which says little of what "
+                                 "rounding costs on real ones; give yours with --input"});
+  if (samples && samples->kind == SampleKind::images && reference.quality && reference.quality->inputs &&
+      samples->batch == 1 && reference.quality->inputs->front().shape != reference.job.result.inputs->front().shape)
+    document.warnings.push_back(
+        {"mixed_sizes", "the images were timed at their own size and scored at another; --size sets both"});
+  const Duration elapsed = document.stop->elapsed_ns;
+  if (options.max_time && elapsed > *options.max_time * 11 / 10)
+    document.warnings.push_back({"overran", fmt::format("it took {:.3g} s, since checking and confirming a choice "
+                                                        "cannot be cut short; --input-count makes that quicker",
+                                                        in_nanoseconds(elapsed) / 1e9)});
+}
+
+// Each step of the search would show a progress of its own, from 0 to 100%.
+class SearchProgress {
+ public:
+  explicit SearchProgress(const TuneOptions& options) : options_(options) {}
+
+  DeviceOptions device_options() const {
+    DeviceOptions device = options_.eval.device;
+    device.observer.on_progress = [this](const Progress& step) { show(step); };
+    return device;
+  }
+
+  void begin(const Candidates& candidates) { std::tie(candidates_, began_) = std::pair(&candidates, Clock::now()); }
+
+ private:
+  void show(const Progress& step) const {
+    const Observer& observer = options_.eval.device.observer;
+    if (candidates_ == nullptr) return observer.progress(step.activity, step.fraction);
+    std::size_t tried = 0;
+    for (std::size_t i = 0; i < candidates_->size(); ++i)
+      tried += (*candidates_)[i].timed() || !(*candidates_)[i].works() ? 1 : 0;
+    std::optional<double> share;
+    if (options_.max_time)
+      share = std::min(in_nanoseconds(Clock::now() - began_) / in_nanoseconds(*options_.max_time), 1.0);
+    observer.progress(fmt::format("{} of {} candidates tried; {}", tried, candidates_->size(), step.activity), share);
+  }
+
+  const TuneOptions& options_;
+  const Candidates* candidates_ = nullptr;
+  Clock::time_point began_;
+};
+
+}  // namespace
+
+Document tune(const TuneOptions& asked) {
+  TuneOptions options = asked;
+  require_one_device(options.eval.device, true, "tune");
+  require(!options.eval.predictions && !options.eval.ovic && !options.eval.budget && !options.eval.check_preprocess,
+          "--predictions, --ovic, --budget and --check-preprocess are for eval");
+  require(options.max_time.value_or(1s) > 0ns, "--max-time must be more than 0");
+  for (const std::int64_t threads : options.threads)
+    require(threads >= 1 && threads <= 1024, "--threads takes numbers from 1 to 1024");
+
+  SearchProgress progress(asked);
+  Device device(progress.device_options());
+  const std::vector<ModelPtr> models = models_to_tune(options, device);
+  Document document = begin_document("tune", device, options.eval.device);
+  const int cores = cores_of(document.devices.front().before);
+  settle(options, cores);
+  record_search(document, options);
+  Candidates candidates(models, options, device, cores);
+
+  // Or one setting that hangs would spend it all.
+  if (options.max_time && device.options().timeout == DeviceOptions().timeout)
+    device.set_timeout(std::clamp<Duration>(*options.max_time / 4, 5s, device.options().timeout));
+  SearchOutcome outcome;
+  std::optional<Error> cut;
+  const Duration began = device.clock();
+  progress.begin(candidates);
+  try {
+    search(candidates, outcome, options, device);
+  } catch (const Error& error) {
+    if (!error.ends_run()) throw;
+    cut = error;
+  }
+  document.stop = {.reason = cut                   ? StopReason::interrupted
+                             : outcome.out_of_time ? StopReason::max_time
+                                                   : StopReason::precision,
+                   .elapsed_ns = device.clock() - began};
+
+  for (const ModelPtr& model : models) std::ranges::copy(model->folder_warnings, std::back_inserter(outcome.warnings));
+  for (const Warning& warning : outcome.warnings) warn_once(document, warning);
+  warn_of_gaps(document, candidates[outcome.reference], options);
+  add_standings(document, candidates, outcome);
+  if (cut) document.results[document.search->reference].fail(*cut);
+  document.partial = cut.has_value();
+  return document;
+}
+
+}  // namespace nndyno

@@ -1,0 +1,290 @@
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <set>
+
+#include "nndyno/core/nanoseconds.h"
+#include "nndyno/core/wording.h"
+#include "nndyno/report/views/columns.h"
+#include "nndyno/report/views/views.h"
+
+namespace nndyno {
+namespace {
+
+struct GoalWords {
+  std::string title;
+  std::string gain;  // with a place for a factor
+};
+
+GoalWords words_for(Goal goal) {
+  switch (goal) {
+    case Goal::first_answer:
+      return {"first answer", "answers {} times as soon as"};
+    case Goal::memory:
+      return {"peak memory", "needs {} times less memory than"};
+    case Goal::energy:
+      return {"energy", "needs {} times less energy than"};
+    case Goal::throughput:
+      return {"requests/s", "is {} times as fast as"};
+    case Goal::decode:
+      return {"tokens/s", "is {} times as fast as"};
+    default:
+      return {"latency", "is {} times as fast as"};
+  }
+}
+
+bool more_is_better(Goal goal) { return goal == Goal::throughput || goal == Goal::decode; }
+
+std::string time_with_unit(double ns) {
+  return ns < 1e5   ? figure_text(ns / 1e3) + " µs"
+         : ns < 1e9 ? figure_text(ns / 1e6) + " ms"
+                    : figure_text(ns / 1e9) + " s";
+}
+
+std::string size_text(std::optional<double> bytes) {
+  return bytes ? bytes_text(static_cast<std::int64_t>(*bytes)) : "-";
+}
+
+std::string goal_text(Goal goal, double value) {
+  if (goal == Goal::memory) return size_text(value);
+  if (goal == Goal::energy) return value_text(figure_named("joules_per_run"), value);
+  return more_is_better(goal) ? figure_text(value) : time_with_unit(value);
+}
+
+// Over several samples, the mean.
+std::optional<double> latency_in(const Result& result) {
+  if (!result.latency) return std::nullopt;
+  return result.samples && result.samples->used > result.samples->batch ? result.latency->mean_ns
+                                                                        : result.latency->median_ns;
+}
+
+std::optional<double> peak_in(const Result& result) {
+  return result.costs && result.costs->memory ? std::optional<double>(result.costs->memory->peak_bytes) : std::nullopt;
+}
+
+// The one that the limit is on.
+std::string quality_key(const Document& document) {
+  const auto& evaluation = document.results[document.search->reference].evaluation;
+  return document.settings.contains("max_error") || !evaluation ? "relative_error" : evaluation->headline();
+}
+
+std::string quality_text(const Result& result, const std::string& key) {
+  const auto value = metric(result, key);
+  if (!value) return "-";
+  return key == "perplexity" ? fmt::format("{:.5g}", *value)
+         : key == "cosine"   ? fmt::format("{:.4f}", *value)
+                             : percent_text(*value);
+}
+
+std::vector<const Result*> with_standing(const Document& document, Standing standing) {
+  std::vector<const Result*> all;
+  for (const Result& result : document.results) {
+    if (result.candidate->standing == standing) all.push_back(&result);
+  }
+  return all;
+}
+
+// The best of each model on each accelerator, among those that kept the limits and among those that did not.
+std::vector<const Result*> worth_showing(const Document& document) {
+  std::vector<const Result*> shown;
+  std::set<std::tuple<std::string, std::string, bool>> kinds;
+  for (const Result& result : document.results) {
+    if (!result.candidate->value) continue;
+    const bool fresh = kinds
+                           .emplace(result.name, split(result.target + ",", ',').front(),
+                                    result.candidate->standing == Standing::rejected)
+                           .second;
+    if (fresh || result.candidate->confirmed) shown.push_back(&result);
+  }
+  std::ranges::stable_sort(shown, {}, [&](const Result* one) {
+    return *one->candidate->value * (more_is_better(document.search->goal) ? -1 : 1);
+  });
+  return shown;
+}
+
+// Settings other than the threads are numbered, and spelt out below the table.
+class Footnotes {
+ public:
+  std::string short_target(const std::string& target) {
+    std::vector<std::string> kept;
+    std::string marks;
+    for (const std::string& part : split(target, ',')) {
+      if (kept.empty() || part.starts_with("threads=")) {
+        kept.push_back(part);
+        continue;
+      }
+      if (std::ranges::count(notes_, part) == 0) notes_.push_back(part);
+      marks += fmt::format("[{}]", std::ranges::find(notes_, part) - notes_.begin() + 1);
+    }
+    return join(kept, ",") + (marks.empty() ? "" : " " + marks);
+  }
+
+  void add_to(Page& page) const {
+    for (std::size_t i = 0; i < notes_.size(); ++i) page.emplace_back(Line{fmt::format("[{}] {}", i + 1, notes_[i])});
+  }
+
+ private:
+  std::vector<std::string> notes_;
+};
+
+void add_candidates(Page& page, const Document& document) {
+  const Goal goal = document.search->goal;
+  const std::string key = quality_key(document);
+  const bool with_latency = goal != Goal::latency && goal != Goal::decode;
+  Table table{{{"model"}, {"target"}, {words_for(goal).title, true}}};
+  if (with_latency) table.columns.push_back({"latency", true});
+  table.columns.push_back({key == "relative_error" ? "error" : join(split(key, '_'), "-"), true});
+  if (goal != Goal::memory) table.columns.push_back({"memory", true});
+  table.columns.insert(table.columns.end(), {{"file", true}, {"outcome"}});
+  Footnotes notes;
+  bool estimated = false;
+  for (const Result* result : worth_showing(document)) {
+    const CandidateRecord& record = *result->candidate;
+    const std::string about = record.confirmed ? "" : "~";
+    estimated |= !record.confirmed;
+    auto& row = table.rows.emplace_back(
+        std::vector{result->name, notes.short_target(result->target), about + goal_text(goal, *record.value)});
+    if (with_latency) row.push_back(latency_in(*result) ? about + time_with_unit(*latency_in(*result)) : "-");
+    row.push_back(quality_text(*result, key));
+    if (goal != Goal::memory) row.push_back(size_text(peak_in(*result)));
+    row.insert(row.end(), {size_text(result->model.size_bytes), std::string(name_of(record.standing))});
+  }
+  if (table.rows.empty()) return;
+  page.emplace_back(std::move(table));
+  notes.add_to(page);
+  if (estimated) page.emplace_back(Line{"~ marks an estimate from the search, which was not measured again."});
+}
+
+// Those for one model and one cause are told once.
+void add_reasons(Page& page, const Document& document, Standing standing, const std::string& heading) {
+  std::map<std::pair<std::string, std::string>, std::vector<const Result*>> alike;
+  std::vector<const std::vector<const Result*>*> in_order;
+  for (const Result* result : with_standing(document, standing)) {
+    const CandidateRecord& record = *result->candidate;
+    if (standing == Standing::rejected && document.choice && record.ratio.value_or(2) > 1) continue;
+    std::string cause = record.why.value_or("");
+    if (standing != Standing::rejected) std::erase_if(cause, [](char c) { return c >= '0' && c <= '9'; });
+    auto& group = alike[{result->name, cause}];
+    if (group.empty()) in_order.push_back(&group);
+    group.push_back(result);
+  }
+  if (!in_order.empty()) page.emplace_back(Line{heading, Tone::heading});
+  for (const auto* group : in_order) {
+    const Result& result = *group->front();
+    page.emplace_back(Line{fmt::format("{}{}: {}{}", subject_of(result),
+                                       group->size() > 1 ? fmt::format(", and {} more", group->size() - 1) : "",
+                                       standing == Standing::failed ? std::string(name_of(result.status)) + ": " : "",
+                                       result.candidate->why.value_or(""))});
+  }
+}
+
+std::optional<Line> gain_line(const Document& document) {
+  if (!document.search->baseline) return std::nullopt;
+  const Result& baseline = document.results[*document.search->baseline];
+  const CandidateRecord& record = *baseline.candidate;
+  if (!record.ratio || !record.ratio_interval || record.ratio_interval->low <= 1) return std::nullopt;
+  return Line{fmt::format("It {} {} ({} to {}).",
+                          fmt::format(fmt::runtime(words_for(document.search->goal).gain), figure_text(*record.ratio)),
+                          subject_of(baseline), figure_text(record.ratio_interval->low),
+                          figure_text(record.ratio_interval->high))};
+}
+
+Page recommendation(const Document& document) {
+  const SearchRecord& search = *document.search;
+  if (!document.choice)
+    return {Line{document.partial ? "The search was cut short, so there is no choice."
+                                  : "No candidate keeps " + join(search.limits, " and ") + ".",
+                 Tone::bad}};
+  const Result& chosen = document.results[document.choice->result];
+  const CandidateRecord& record = *chosen.candidate;
+  Page page{Line{"Ship " + subject_of(chosen), Tone::good}};
+  const std::string interval =
+      record.interval ? fmt::format(" (95% interval {} to {})", goal_text(search.goal, record.interval->low),
+                                    goal_text(search.goal, record.interval->high))
+                      : "";
+  page.emplace_back(
+      Line{fmt::format("Its {} is {}{}, and it keeps {}.", words_for(search.goal).title,
+                       goal_text(search.goal, record.value.value_or(0)), interval, join(search.limits, " and "))});
+  if (const auto gain = gain_line(document)) page.emplace_back(*gain);
+  return page;
+}
+
+void add_search_summary(Page& page, const Document& document) {
+  const Result& reference = document.results[document.search->reference];
+  const std::int64_t tried =
+      std::ranges::count_if(document.results, [](const Result& any) { return any.status != Status::skipped; });
+  page.emplace_back(Line{fmt::format("Tried {} in {}{}", count_text(tried, "candidate"),
+                                     time_with_unit(in_nanoseconds(document.stop->elapsed_ns)),
+                                     document.stop->reason == StopReason::max_time ? ", cut short by --max-time" : ""),
+                         Tone::heading});
+  if (reference.evaluation)
+    page.emplace_back(
+        Line{fmt::format("Quality is against {}, on {}.", subject_of(reference),
+                         count_text(reference.evaluation->images, reference.generation ? "window" : "sample"))});
+}
+
+}  // namespace
+
+Page tune_answer(const Document& document) {
+  Page page = recommendation(document);
+  add_candidates(page, document);
+  return page;
+}
+
+Page tune_page(const Document& document) {
+  Page page = tune_answer(document);
+  const std::vector<const Result*> tied = with_standing(document, Standing::tied);
+  if (!tied.empty()) page.emplace_back(Line{"Cannot be told from the choice", Tone::heading});
+  for (const Result* result : tied) page.emplace_back(Line{subject_of(*result)});
+  add_reasons(page, document, Standing::rejected, document.choice ? "Ahead of the choice, but rejected" : "Rejected");
+  add_reasons(page, document, Standing::failed, "Did not run");
+  add_reasons(page, document, Standing::untried, "Not tried to the end");
+
+  Document shown{.warnings = document.warnings};
+  if (document.choice) shown.results = {document.results[document.choice->result]};
+  if (document.choice && shown.results[0].in_force && shown.results[0].in_force->code) {
+    page.emplace_back(Line{"To apply it, where path is " + shown.results[0].model.source, Tone::heading});
+    page.emplace_back(Verbatim{*shown.results[0].in_force->code});
+  }
+  if (document.stop) add_search_summary(page, document);
+  add_warnings(page, shown);
+  return page;
+}
+
+Table tune_table(const Document& document) {
+  const std::string key = quality_key(document);
+  Table table{{{"name"},
+               {"target"},
+               {"device"},
+               {"status"},
+               {"standing"},
+               {"goal"},
+               {"value", true},
+               {"low", true},
+               {"high", true},
+               {"ratio", true},
+               {"ratio_low", true},
+               {"ratio_high", true},
+               {"confirmed"},
+               {"latency_ns", true},
+               {key, true},
+               {"peak_bytes", true},
+               {"size_bytes", true},
+               {"why"}}};
+  const auto end = [](const std::optional<Bounds>& bounds, double Bounds::* which) {
+    return bounds ? exact_text((*bounds).*which) : "";
+  };
+  for (const Result& result : document.results) {
+    const CandidateRecord& record = *result.candidate;
+    table.rows.push_back(
+        {result.name, result.target, result.device, std::string(name_of(result.status)),
+         std::string(name_of(record.standing)), std::string(name_of(document.search->goal)), exact_text(record.value),
+         end(record.interval, &Bounds::low), end(record.interval, &Bounds::high), exact_text(record.ratio),
+         end(record.ratio_interval, &Bounds::low), end(record.ratio_interval, &Bounds::high),
+         record.confirmed ? "true" : "false", exact_text(latency_in(result)), exact_text(metric(result, key)),
+         exact_text(peak_in(result)), exact_text(result.model.size_bytes), record.why.value_or("")});
+  }
+  return table;
+}
+
+}  // namespace nndyno
