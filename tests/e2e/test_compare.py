@@ -153,6 +153,14 @@ def test_the_yardstick_cancels_the_machines_speed_and_the_wait_for_a_core(compar
 
 
 @sanitize
+def test_what_the_yardstick_does_not_explain_widens_the_interval(compare):
+    unsteady = with_yardstick(1)
+    for process, time in zip(unsteady["processes"], (1e6, 1e6, 1e6, 1.44e6, 1.44e6), strict=True):
+        process["rounds"][0] |= {"median_ns": time, "held_ns": time}
+    assert figure(compare([unsteady], [with_yardstick(1)])[0])["drift"] == pytest.approx(0.01 + 0.1)
+
+
+@sanitize
 @pytest.mark.parametrize(
     "old", [timed(), with_yardstick(1, build="2"), with_yardstick(1, threads=2), with_yardstick(1, busy=0.1)]
 )

@@ -38,6 +38,7 @@ bool has_one_yardstick(const Match& match) {
 struct Measures {
   Runs ratios;  // of the model's time to the yardstick's
   Runs yardsticks;
+  std::vector<double> rounds;  // those ratios, round by round where rounds do the same work
 };
 
 Measures measures_of(const Repeats& side) {
@@ -53,7 +54,9 @@ Measures measures_of(const Repeats& side) {
       }
       if (own.empty()) continue;
       yardsticks.push_back(geometric_mean(own).value);
-      ratios.push_back(process.sample_mean_ns ? net_mean(process) / yardsticks.back() : median(own_ratios));
+      if (process.sample_mean_ns) own_ratios = {net_mean(process) / yardsticks.back()};
+      ratios.push_back(median(own_ratios));
+      std::ranges::copy(own_ratios, std::back_inserter(measures.rounds));
     }
     if (ratios.empty()) return {};
     measures.ratios.push_back(std::move(ratios));
@@ -71,7 +74,9 @@ std::optional<YardstickChange> change_by_yardstick(const Match& match, std::opti
   if (old.ratios.empty() || fresh.ratios.empty()) return std::nullopt;
   const double machine = geometric_mean(independent_samples(fresh.yardsticks)).value /
                          geometric_mean(independent_samples(old.yardsticks)).value;
-  if (!drift) drift = kLeastYardstickDrift + kMisfit * std::abs(std::log(machine));
+  // What the yardstick does not feel, such as other programs' use of the memory, shows in how those ratios wander.
+  const double unfelt = std::max(wander_of(old.rounds), wander_of(fresh.rounds)) / 2;
+  if (!drift) drift = kLeastYardstickDrift + kMisfit * std::abs(std::log(machine)) + unfelt;
   return YardstickChange{
       unpaired_ratio(independent_samples(old.ratios), independent_samples(fresh.ratios), *drift, confidence),
       machine - 1, *drift};
