@@ -24,7 +24,7 @@ struct FigureChange {
   std::optional<double> worse_by_at_least;  // allowing for the number of figures that have a limit
   std::optional<std::string> metric;
   std::optional<double> machine_change;  // by the yardstick; `change` is net of it
-  std::optional<bool> undecided;         // measured beyond the limit, and too uncertain to rule out a doubling
+  std::optional<bool> undecided;         // measured so far beyond the limit that it fails, however uncertain
   NNDYNO_FIELDS(of, old, new_, change, interval, verdict, paired, drift, limit, worse_by_at_least, metric,
                 machine_change, undecided)
 

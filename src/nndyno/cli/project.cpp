@@ -73,7 +73,7 @@ std::vector<std::string> words_for(const Flag& flag, const toml::node& node) {
       words.push_back(fmt::format("{}={}", name.str(), join(list_texts(value), ",")));
     return words;
   }
-  const std::vector<std::string> texts = list_texts(node);
+  std::vector<std::string> texts = list_texts(node);
   if (flag.repeats || texts.size() <= 1) return texts;
   require(flag.value.find(',') != std::string::npos || flag.value == "LIST", "this command takes only one");
   return {join(texts, ",")};

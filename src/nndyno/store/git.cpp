@@ -92,7 +92,7 @@ std::vector<Path> Revision::names() const {
 
 std::optional<Path> Revision::name_of(const Path& path) const {
   const Path whole = (std::filesystem::absolute(path) / "").lexically_normal().parent_path();
-  const Path plain = whole.lexically_relative(top_);
+  Path plain = whole.lexically_relative(top_);
   if (!leads_out(plain) && had(plain)) return plain;
   // The way to it may go through a link that git does not hold.
   const Path real = std::filesystem::is_directory(whole)

@@ -16,7 +16,7 @@ namespace comparing {
 namespace {
 
 constexpr double kFalseAlarms = 0.05;
-constexpr double kGross = 2;  // times the limit
+constexpr double kGross = 1.5;  // times what the limit allows
 
 bool is_ok(const StoredResult& run) { return run.result->status == Status::ok; }
 
@@ -116,9 +116,9 @@ Result result_of(const Match& match, const CompareOptions& options) {
 std::string excess_text(const FigureChange& figure) {
   if (figure.undecided) {
     return fmt::format(
-        "{} is worse by {:.1f}%, and the runs are too noisy to rule out {:.0f}%; the limit is {:g}%; time it for "
-        "longer, or on a quieter machine",
-        figure_of(figure).key, 100 * figure.change, 100 * figure.interval->high, 100 * *figure.limit);
+        "{} is worse by {:.1f}%, which is too far beyond the limit of {:g}% to pass, though the runs are too noisy to "
+        "be sure; time it for longer, or on a quieter machine",
+        figure_of(figure).key, 100 * figure.change, 100 * *figure.limit);
   }
   const char* unit = figure_of(figure).unit == Unit::share ? " points" : "%";
   return fmt::format("{0} is worse by {1:.1f}{4}, and by at least {2:.1f}{4}; the limit is {3:g}{4}",
@@ -127,9 +127,8 @@ std::string excess_text(const FigureChange& figure) {
 }
 
 // Noise widens an interval without end, so that by evidence alone a noisy enough run would pass anything.
-bool may_be_gross(const FigureChange& figure) {
-  return figure_of(figure).better == Better::lower && figure.change > *figure.limit &&
-         1 + figure.interval->high >= kGross * (1 + *figure.limit);
+bool is_gross(const FigureChange& figure) {
+  return figure_of(figure).better == Better::lower && 1 + figure.change >= kGross * (1 + *figure.limit);
 }
 
 // Bonferroni's rule: each figure gets an equal part of the chance of a false alarm.
@@ -144,7 +143,7 @@ void apply_limits(std::vector<Result>& results, const std::vector<Match>& matche
       const Bounds wide =
           *figure_change(figure_of(figure), only_ok(matches[i]), drift, 1 - kFalseAlarms / count)->interval;
       figure.worse_by_at_least = figure_of(figure).better == Better::higher ? -wide.high : wide.low;
-      if (!figure.fails() && may_be_gross(figure)) figure.undecided = true;
+      if (!figure.fails() && is_gross(figure)) figure.undecided = true;
       if (figure.fails()) results[i].fail_check(excess_text(figure));
     }
   }
