@@ -2,6 +2,7 @@
 
 import argparse
 import itertools
+import json
 import statistics
 import tempfile
 import time
@@ -48,6 +49,9 @@ class Candidate(NamedTuple):
     model: str
     target: str
 
+    def __str__(self) -> str:
+        return f"{Path(self.model).name} {self.target}"
+
 
 def minilm(folder: Path) -> Case:
     random = np.random.default_rng(0)
@@ -91,7 +95,7 @@ def mean_ratios(document: dict[str, Any]) -> list[float]:
     return [result["comparison"]["ratio"] if result["comparison"] else 1 for result in document["results"]]
 
 
-def exhaustive(case: Case, seconds: int) -> tuple[dict[Candidate, float], int, float]:
+def exhaustive(case: Case, seconds: int) -> dict[str, Any]:
     """The time of each candidate that keeps the limit over the best's, how many there are in all, and how long it took."""
     began = time.monotonic()
     samples = ("--input", case.samples)
@@ -116,32 +120,37 @@ def exhaustive(case: Case, seconds: int) -> tuple[dict[Candidate, float], int, f
         models = dict.fromkeys([best.model, model])
         fine = nndyno("bench", *models, *on(targets), *samples, "--max-time", f"{seconds}s", "--no-yardstick")
         ratios |= zip((Candidate(model, each) for each in targets), mean_ratios(fine)[-len(targets) :], strict=True)
-    ratios = {each: ratios[each] / min(ratios[kept] for kept in times) for each in times}
-    return ratios, count, elapsed
+    least = min(ratios[each] for each in times)
+    return {"ratios": {str(each): ratios[each] / least for each in times}, "count": count, "seconds": elapsed}
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--trials", type=int, default=20)
-    parser.add_argument("--truth-seconds", type=int, default=60)
+    parser.add_argument("--truth-seconds", type=int, default=45)
     parser.add_argument("--case", choices=["minilm", "resnet18"], action="append")
+    parser.add_argument("--max-time", default="20s", help="of each trial")
+    parser.add_argument("--keep", type=Path, help="a folder for the exhaustive searches, so that each is made once")
     args = parser.parse_args()
     for make in (minilm, resnet18):
         if args.case and make.__name__ not in args.case:
             continue
         with tempfile.TemporaryDirectory() as folder:
             case = make(Path(folder))
-            ratios, count, whole = exhaustive(case, args.truth_seconds)
+            kept = (args.keep or Path(folder)) / f"{make.__name__}.json"
+            if not kept.exists():
+                kept.write_text(json.dumps(exhaustive(case, args.truth_seconds)))
+            ratios, count, whole = (json.loads(kept.read_text())[key] for key in ("ratios", "count", "seconds"))
             near = sorted(ratio for ratio in ratios.values() if ratio <= 1.2)
             print(f"{make.__name__}: {count} candidates in {whole:.0f} s; near the best: {np.round(near, 3)}")
             flags = ("--input", case.samples, "--max-error", case.max_error, "--threads", ",".join(map(str, THREADS)))
             found, times = [], []
             for seed in range(args.trials):
                 began = time.monotonic()
-                document = nndyno("tune", *case.models, *flags, "--seed", seed)
+                document = nndyno("tune", *case.models, *flags, "--seed", seed, "--max-time", args.max_time)
                 times.append(time.monotonic() - began)
                 result = document["results"][document["choice"]["result"]]
-                found.append(ratios.get(Candidate(result["model"]["source"], result["target"]), np.inf))
+                found.append(ratios.get(str(Candidate(result["model"]["source"], result["target"])), np.inf))
                 print(f"  {found[-1]:.3f} in {times[-1]:.1f} s: {result['name']} on {result['target']}", flush=True)
             print(
                 f"within 3% in {sum(ratio <= 1.03 for ratio in found)} of {len(found)}; broke the limit in "

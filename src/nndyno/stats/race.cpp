@@ -58,6 +58,10 @@ std::int64_t Race::heats(std::size_t candidate) const {
 
 double Race::cost(std::size_t candidate) const { return std::exp(entrants_.at(candidate).log_cost); }
 
+double Race::noise(std::size_t candidate) const {
+  return deviation_ * std::sqrt(2 / static_cast<double>(heats(candidate)));
+}
+
 Estimate Race::ratio(std::size_t candidate, std::size_t other) const {
   const double value = cost(candidate) / cost(other);
   const double variance = 1 / static_cast<double>(heats(candidate)) + 1 / static_cast<double>(heats(other));

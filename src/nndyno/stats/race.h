@@ -17,9 +17,11 @@ class Race {
   void add(const Heat& costs);
 
   std::int64_t heats(std::size_t candidate) const;
-  // These two are for candidates that have been in a heat. A cost has meaning only beside another.
+  // These are for candidates that have been in a heat. A cost has meaning only beside another.
   double cost(std::size_t candidate) const;
   Estimate ratio(std::size_t candidate, std::size_t other) const;
+  // The standard error of the logarithm of its ratio to one that has been in as many heats.
+  double noise(std::size_t candidate) const;
 
  private:
   struct Entrant {

@@ -56,7 +56,7 @@ class Search {
     for (std::size_t i = 0; i < all_.size(); ++i) {
       if (all_[i].timed() && wanted(i)) indices.push_back(i);
     }
-    std::ranges::sort(indices, {}, [&](std::size_t i) { return race_.cost(i) * price(i); });
+    std::ranges::sort(indices, {}, [&](std::size_t i) { return race_.cost(i) * price(i) * doubt(i); });
     return indices;
   }
 
@@ -66,6 +66,11 @@ class Search {
   }
 
   double price(std::size_t i) const { return std::pow(kPriceOfASetting, all_[i].settings); }
+  // Most settings change nothing, and of several such, one will seem to gain about this much.
+  double doubt(std::size_t i) const {
+    constexpr double kErrors = 1.25;
+    return all_[i].settings > 0 ? std::exp(kErrors * race_.noise(i)) : 1;
+  }
   bool checked(std::size_t i) const { return all_.quality_of(i) != nullptr; }
   bool maybe_accurate(std::size_t i) const { return !checked(i) || all_.quality_of(i)->status == Status::ok; }
   bool qualifies(std::size_t i) const { return checked(i) && maybe_accurate(i) && !all_[i].rejection; }
@@ -89,7 +94,9 @@ class Search {
       constexpr double kBadLuck = 1.05;  // a single launch is far off more often than a normal curve has it
       return race_.ratio(i, best).interval->low * price(i) / price(best) / (race_.heats(i) == 1 ? kBadLuck : 1);
     };
-    return ranked([&](std::size_t i) { return i != best && qualifies(i) && hope(i) < factor; });
+    Indices rivals = ranked([&](std::size_t i) { return i != best && qualifies(i) && hope(i) < factor; });
+    std::ranges::stable_sort(rivals, {}, [&](std::size_t i) { return race_.cost(i) * price(i); });
+    return rivals;
   }
 
   Duration time_left() const {
