@@ -3,7 +3,6 @@
 import argparse
 import itertools
 import json
-import statistics
 import tempfile
 import time
 from pathlib import Path
@@ -96,7 +95,7 @@ def mean_ratios(document: dict[str, Any]) -> list[float]:
 
 
 def exhaustive(case: Case, seconds: int) -> dict[str, Any]:
-    """The time of each candidate that keeps the limit over the best's, how many there are in all, and how long it took."""
+    """Each candidate that keeps the limit, with its time over the best's; how many there are; how long it took."""
     began = time.monotonic()
     samples = ("--input", case.samples)
     times, count = {}, 0
@@ -152,10 +151,9 @@ def main() -> None:
                 result = document["results"][document["choice"]["result"]]
                 found.append(ratios.get(str(Candidate(result["model"]["source"], result["target"])), np.inf))
                 print(f"  {found[-1]:.3f} in {times[-1]:.1f} s: {result['name']} on {result['target']}", flush=True)
-            print(
-                f"within 3% in {sum(ratio <= 1.03 for ratio in found)} of {len(found)}; broke the limit in "
-                f"{found.count(np.inf)}; {statistics.median(times) / whole:.1%} of the time, at most {max(times) / whole:.1%}"
-            )
+            hits, shares = sum(ratio <= 1.03 for ratio in found), np.array(times) / whole
+            print(f"within 3% in {hits} of {len(found)}; broke the limit in {found.count(np.inf)}")
+            print(f"{np.median(shares):.1%} of the exhaustive search's time, and at most {shares.max():.1%}")
 
 
 if __name__ == "__main__":

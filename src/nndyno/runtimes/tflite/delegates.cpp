@@ -154,7 +154,7 @@ std::optional<std::string> code_for(const std::string& accelerator, const adapte
   const std::string fp16 = request.fp16 ? "1" : "0";
   std::vector<std::string> lines{"TfLiteInterpreterOptions* options = TfLiteInterpreterOptionsCreate()",
                                  "TfLiteInterpreterOptionsSetNumThreads(options, " + threads + ")"};
-  const auto add_delegate = [&](const std::string& name, const std::string& type, Settings members) {
+  const auto add_delegate = [&](const std::string& name, const std::string& type, const Settings& members) {
     lines.push_back(type + " settings = " + type + "Default()");
     for (const auto& [member, value] : members) lines.push_back("settings." + member + " = " + value);
     lines.push_back("TfLiteInterpreterOptionsAddDelegate(options, " + name + "Create(&settings))");
