@@ -45,7 +45,8 @@ class Search {
   void run() {
     start_with_reference();
     do {
-      while (try_new() || check_promising() || grow() || race_again()) device_.observer().throw_if_interrupted();
+      while (try_new(kReachOfThreads) || check_promising() || grow() || try_new(INFINITY) || race_again())
+        device_.observer().throw_if_interrupted();
     } while (leader() && !confirm(*leader()));
   }
 
@@ -109,15 +110,30 @@ class Search {
                                 kFewestConfirmations);
   }
 
-  // How many launches fit before the time that checking and confirming need.
-  std::size_t room_in_heat() {
-    if (!options_.max_time) return kLargestHeat;
-    const Duration checks = check_time(found_.reference) + check_time(*anchor());
-    const Duration end = (reference().quality ? 1 : 3) * checks + least_confirm_time(*anchor());
-    const std::size_t room =
-        std::clamp<std::int64_t>((time_left() - end) / std::max(trials_.launch_time(), Duration(1)), 0, kLargestHeat);
-    found_.out_of_time |= room < 2;
-    return room;
+  // A timed one that should cost about as much. Absent for a model or a runtime that is new.
+  std::optional<std::size_t> like(std::size_t i) const {
+    if (all_[i].timed()) return i;
+    if (all_[i].parent && all_[*all_[i].parent].timed()) return all_[i].parent;
+    return best_of([&](std::size_t other) {
+      return all_[other].job.model == all_[i].job.model && all_[other].job.target.runtime == all_[i].job.target.runtime;
+    });
+  }
+
+  // The first few that fit before the time that checking and confirming need.
+  Indices fitting(const Indices& field, std::size_t most) {
+    const Duration checks = check_time(found_.reference) + check_time(field.front());
+    Duration left = time_left() - (reference().quality ? 1 : 3) * checks - least_confirm_time(field.front());
+    Indices taken;
+    for (const std::size_t i : field) {
+      if (taken.size() == most) break;
+      const Duration time = trials_.launch_time(all_[like(i).value_or(field.front())].job);
+      const bool fits = taken.empty() || time <= left;
+      found_.out_of_time |= !fits;
+      if (!fits) continue;
+      taken.push_back(i);
+      left -= time;
+    }
+    return taken;
   }
 
   std::vector<Job> jobs_of(const Indices& indices) const {
@@ -186,14 +202,22 @@ class Search {
                        in_nanoseconds(*options_.max_latency) / 1e6);
   }
 
-  // Each of the next four steps says whether it found anything to do.
-  bool try_new() {
+  // Each of the next four steps says whether it found anything to do. With little time, this one keeps to those that
+  // are like one within reach.
+  bool try_new(double reach) {
     if (!anchor()) return false;
-    Indices field{*anchor()};
+    Indices field;
     for (std::size_t i = 0; i < all_.size(); ++i) {
-      if (all_[i].works() && !all_[i].timed() && maybe_accurate(i)) field.push_back(i);
+      if (!all_[i].works() || all_[i].timed() || !maybe_accurate(i)) continue;
+      if (!options_.max_time || !like(i) || race_.cost(*like(i)) <= reach * race_.cost(*anchor())) field.push_back(i);
     }
-    if (field.size() > 1) field = at_most(room_in_heat(), field);
+    // The most promising first, should time run out. What is like nothing else may be anything.
+    std::ranges::stable_sort(field, {}, [&](std::size_t i) { return like(i) ? race_.cost(*like(i)) : 0; });
+    // With little time, those are tried alone, to learn which of the others are worth it.
+    if (options_.max_time && !field.empty() && !like(field.front()))
+      std::erase_if(field, [&](std::size_t i) { return all_[i].settings > 0; });
+    field.insert(field.begin(), *anchor());
+    field = fitting(field, kLargestHeat);
     if (field.size() > 1) heat(field);
     return field.size() > 1;
   }
@@ -282,7 +306,7 @@ class Search {
     if (!best || races_ == kMostRaces) return false;
     Indices field = rivals_of(*best, kWorthFinding);
     field.insert(field.begin(), *best);
-    if (field.size() > 1) field = at_most(std::min<std::size_t>(room_in_heat(), kLargestHeat - races_), field);
+    field = fitting(field, kLargestHeat - races_);
     if (field.size() < 2) return false;
     ++races_;
     heat(field);

@@ -94,7 +94,7 @@ Document Trials::heat(const Job& reference, std::vector<Job> jobs) {
   const Duration start = device_.clock();
   const std::int64_t count = std::ssize(jobs);
   Document document = time(reference, std::move(jobs), work);
-  launch_time_ = (device_.clock() - start) / count;
+  last_launch_ = (device_.clock() - start) / count;
   return document;
 }
 
@@ -129,22 +129,28 @@ Document Trials::check(std::vector<Job> jobs) {
   return unless_cut_short(eval_jobs(options, std::move(jobs), device_));
 }
 
+Duration Trials::start_time(const Job& job) const {
+  if (generates()) return last_launch_;
+  const Costs& costs = *job.result.costs;
+  // Starting the worker and warming it up come on top.
+  return Duration(std::llround(1.2 * (costs.load_ns + costs.compile_ns) + costs.first_run_ns.value_or(0))) +
+         kLaunchWork + kFewRuns * pace_of(job.result);
+}
+
+Duration Trials::launch_time(const Job& job) const {
+  return generates() ? last_launch_ : start_time(job) + longest_launch(job.result) / 2;
+}
+
 Duration Trials::confirm_time(const std::vector<Job>& jobs, std::int64_t launches) const {
   const std::int64_t runs = confirm_runs(jobs, launches);
   Duration launch{};
-  for (const Job& job : jobs) {
-    // A heat's launch holds some runs too.
-    const Duration work = generates() ? launch_time_ : std::max(runs * pace_of(job.result) - kLaunchWork, 0ns);
-    launch += launch_time_ + work;
-  }
+  for (const Job& job : jobs)
+    launch += generates() ? 2 * last_launch_ : std::max(launch_time(job), start_time(job) + runs * pace_of(job.result));
   return launches * launch;
 }
 
 Duration Trials::check_time(const Job& job) const {
-  const Costs& costs = *job.result.costs;
-  const Duration start =
-      generates() ? launch_time_ : Duration(std::llround(costs.load_ns + costs.compile_ns)) + kLaunchWork;
-  return start + samples_of(job.result, options_.eval.inputs) * pace_of(job.result);
+  return start_time(job) + samples_of(job.result, options_.eval.inputs) * pace_of(job.result);
 }
 
 }  // namespace nndyno

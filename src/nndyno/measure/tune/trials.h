@@ -20,9 +20,8 @@ class Trials {
   // The first job is the reference.
   Document check(std::vector<Job> jobs);
 
-  // What one launch of one job has lately taken.
-  Duration launch_time() const { return launch_time_; }
   // Guesses, for jobs that have been timed.
+  Duration launch_time(const Job& job) const;
   Duration confirm_time(const std::vector<Job>& jobs, std::int64_t launches) const;
   Duration check_time(const Job& job) const;
 
@@ -36,6 +35,7 @@ class Trials {
   };
 
   bool generates() const { return options_.eval.task == VisionTask::lm; }
+  Duration start_time(const Job& job) const;
   std::int64_t confirm_runs(const std::vector<Job>& jobs, std::int64_t launches) const;
   Document time(const Job& reference, std::vector<Job> jobs, const Work& work);
   Document time_generations(std::vector<Job> jobs, const Work& work, TimingOptions timing);
@@ -43,7 +43,7 @@ class Trials {
   const TuneOptions& options_;
   Device& device_;
   std::uint64_t heats_ = 0;
-  Duration launch_time_{};
+  Duration last_launch_{};  // for each job of the last heat
 };
 
 }  // namespace nndyno
