@@ -8,6 +8,7 @@ import numpy as np
 import onnx as onnx_package
 import onnxruntime
 import pytest
+from onnxruntime import quantization
 from onnxruntime.quantization import QuantType
 
 from tests.e2e.harness import warning_codes
@@ -210,3 +211,14 @@ def test_pytorchs_module_names(nndyno, tmp_path):
     model = onnx.build(tmp_path / "net.onnx", nodes, *ends)
     layers = nndyno.results("diff", model, model)[1]["diff"]["layers"]
     assert {layer["node"]: layer.get("module") for layer in layers} == expected
+
+
+def test_a_relu_that_the_quantiser_folded_away_is_no_fault(nndyno, tmp_path):
+    image = resnet.picture(0, 32)
+    np.save(tmp_path / "image.npy", image)
+    original = resnet.to_onnx(tmp_path / "float.onnx", resnet.small(), 32)
+    options = {"quant_format": quantization.QuantFormat.QOperator, "activation_type": quantization.QuantType.QUInt8}
+    quantised = resnet.quantize_onnx(tmp_path / "int8.onnx", original, [image], **options, reduce_range=True)
+    result = nndyno.results("diff", original, quantised, "--input", "image.npy")[1]
+    assert result["culprit"] is None
+    assert len(result["diff"]["layers"]) > 5

@@ -298,3 +298,17 @@ def test_the_action_fetches_the_base_and_writes_the_summary(nndyno, repository, 
         status, summary, _ = run_action(nndyno, runner, **inputs | wrong)
         assert (status, summary.startswith("The gate did not run")) == (2, True)
     assert repository.git("status", "--porcelain") == ""
+
+
+def test_a_model_that_newly_gives_nan_fails_and_other_answers_are_said_to_be_unchecked(nndyno, repository, tmp_path):
+    def write(operator):
+        x, y = (onnx.value(name, np.float32, [1, 4]) for name in "xy")
+        onnx.build(tmp_path / "net.onnx", [onnx.node(operator, ["x"], ["y"])], [x], [y])
+
+    write("Abs")
+    repository.commit()
+    flags = ("bench", "net.onnx", *AGAINST, *LAX, *BRIEF, "--fill", "x=-1")
+    write("Identity")
+    assert "outputs were not compared" in nndyno(*flags).stdout
+    write("Sqrt")
+    assert "NaN" in nndyno.results(*flags, status=1)[1]["reason"]

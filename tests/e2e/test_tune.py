@@ -265,3 +265,36 @@ def test_each_setting_that_an_adapter_declares_is_one_that_it_takes(nndyno, any_
     }
     targets = [word for each in sorted(settings - {"="}) for word in ("--on", f"{runtime},{each}")]
     assert len(nndyno.results("bench", any_model, *targets, "--iterations", 1)) >= 2
+
+
+@pytest.mark.parametrize(
+    ("command", "flags"),
+    [
+        (
+            "tune",
+            (
+                "--on",
+                "onnxruntime,optimization=all,arena=true,session.disable_prepacking=0",
+                *ONE_THREAD,
+                "--max-time",
+                "2s",
+            ),
+        ),
+        ("bench", ("--iterations", 1, "--warmup", 0)),
+    ],
+)
+def test_a_limit_on_memory_holds_for_the_one_large_sample(nndyno, tmp_path, command, flags):
+    """x times its transpose takes 64 MB for that sample, which few draws of the others would include."""
+    nodes = [
+        onnx.node("Transpose", ["x"], ["t"]),
+        onnx.node("MatMul", ["t", "x"], ["p"]),
+        onnx.node("ReduceMax", ["p"], ["y"]),
+    ]
+    model = onnx.build(
+        tmp_path / "net.onnx", nodes, [onnx.value("x", np.float32, [1, "n"])], [onnx.value("y", np.float32, [1, 1])]
+    )
+    (tmp_path / "samples").mkdir()
+    for index in range(3000):
+        np.save(tmp_path / f"samples/{index}.npy", np.full((1, 4000 if index == 5 else 4), index, np.float32))
+    results = nndyno.results(command, model, "--input", "samples", "--max-memory", "40MB", *flags, status=1)
+    assert results[0]["costs"]["memory"]["peak_bytes"] > 64e6

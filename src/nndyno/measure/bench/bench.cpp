@@ -8,6 +8,7 @@
 #include "nndyno/core/wording.h"
 #include "nndyno/engine/each_device.h"
 #include "nndyno/engine/facts.h"
+#include "nndyno/engine/peak_memory.h"
 #include "nndyno/engine/record.h"
 #include "nndyno/engine/same_answer.h"
 #include "nndyno/engine/timing/cold_start.h"
@@ -26,6 +27,7 @@ namespace {
 
 // What the targets of one model share at one shape: the inputs, made for the first to ask, and the first's answers.
 struct Entry {
+  std::vector<TensorInfo> declared;
   std::optional<Draw> draw;
   SampleRecord record;
   bool generated = false;
@@ -84,6 +86,7 @@ class Bench {
 
     for (Job& job : jobs_) {
       if (options_.compile_cache && job.runnable()) time_cache(job);
+      if (options_.gate.max_memory_bytes && job.runnable()) raise_peak(job);
     }
     if (options_.cold_start) time_cold_starts(jobs_, device_, [&](Job& job) { return time_first_answer(job); });
     if (planned_) disagreements_.clear();
@@ -199,6 +202,7 @@ class Bench {
     require(options_.cycles.empty() || samples.size() == 1,
             "--cycle sets the shapes of one sample, and --input has several");
     const Draw*& first = first_draws_[{choice.label, samples.record().count}];
+    entry.declared = declared;
     entry.draw = samples.draw(first);
     if (first == nullptr) first = &*entry.draw;
     entry.record = samples.record();
@@ -280,6 +284,20 @@ class Bench {
 
   double tolerance(const Job& reference, const Job& job) const {
     return options_.tolerance.value_or(default_tolerance(reference, job));
+  }
+
+  void raise_peak(Job& job) try {
+    const Entry& entry = entry_of(job);
+    const auto fixed = [](const TensorInfo& input) {
+      return is_static(input.shape) && !input.unknown_rank && !input.bounded;
+    };
+    auto& memory = job.result.costs.value().memory;
+    if (!memory || entry.record.count < 2 || std::ranges::all_of(entry.declared, fixed)) return;
+    ModelSamples samples(entry.declared, choices_of(job).front().options,
+                         facts_of(*job.model, jobs_.front().model.get()), true);
+    memory->peak_bytes = std::max(memory->peak_bytes, peak_over_shapes(device_, job, samples).value_or(0));
+  } catch (const Error& error) {
+    job.result.fail({error.kind(), fmt::format("--max-memory needs every sample to run: {}", error.what())});
   }
 
   void time_cache(Job& job) {

@@ -73,6 +73,11 @@ Settings facts_of(const StoredResult& run) {
     for (const TensorInfo& input : *result->inputs) types.push_back(type_text(input));
     facts["inputs"] = join(types);
   }
+  if (result->outputs) {
+    std::vector<std::string> types;
+    for (const TensorInfo& output : *result->outputs) types.push_back(type_text(output));
+    facts["outputs"] = join(types);
+  }
   if (result->throughput && result->throughput->kept) facts["rate kept"] = *result->throughput->kept ? "yes" : "no";
   if (result->energy) facts["energy source"] = result->energy->source + ": " + result->energy->covers;
   if (const auto& generation = result->generation) {

@@ -154,6 +154,11 @@ void Gate::hold_to_each_other(Document& document, const std::vector<Pair>& pairs
     Result& result = document.results[pairs[i].fresh];
     result.change = std::move(judged.results[i].change);
     if (judged.results[i].reason) result.fail_check(*judged.results[i].reason);
+    const auto has_nan = [](const Result& one) {
+      return std::ranges::count(one.warnings, "non_finite_output", &Warning::code) > 0;
+    };
+    if (has_nan(result) && !has_nan(document.results[pairs[i].old]))
+      result.fail_check("its outputs hold NaN or infinity, and its baseline's do not");
     const auto cold = [&](std::size_t at) {
       return figure_named("cold_start_ns").of(document.results[at]).has_value();
     };

@@ -12,6 +12,8 @@ namespace {
 
 using Index = std::size_t;
 
+constexpr const char* kSuffix = "_quantized";  // what ONNX Runtime's quantiser adds to a name
+
 std::optional<double> step_of(const TensorInfo& info) {
   if (!info.quantization || info.quantization->scales.empty()) return std::nullopt;
   return std::ranges::max(info.quantization->scales);
@@ -39,6 +41,15 @@ class Names {
     return reader.type == "QuantizeLinear" && !other.find(reader.tensor) ? readers_[index].front() : index;
   }
 
+  // In the QOperator form, the tensor before a ReLU or a Clip keeps its name, though its clipping has done their work.
+  Index clipped(Index index, const Names& other) const {
+    if (readers_[index].size() != 1 || layers_[index].output) return index;
+    const Layer& reader = layers_[readers_[index].front()];
+    if ((reader.type != "Relu" && reader.type != "Clip") || other.find(reader.tensor + kSuffix)) return index;
+    const auto namesake = other.find(reader.tensor);
+    return namesake && other.layers_[*namesake].type == reader.type ? index : readers_[index].front();
+  }
+
  private:
   const std::vector<Layer>& layers_;
   std::map<std::string, Index> indices_;
@@ -47,7 +58,6 @@ class Names {
 
 // From the candidate's layers to the reference's.
 std::map<Index, Index> match(const Side& reference, const Side& candidate, const Filter& wanted) {
-  static const std::string kSuffix = "_quantized";  // what ONNX Runtime's quantiser adds to a name
   const Names theirs(reference.layers);
   const Names ours(candidate.layers);
   std::map<Index, Index> matches;
@@ -69,8 +79,9 @@ std::map<Index, Index> match(const Side& reference, const Side& candidate, const
       const auto same_place = std::ranges::find(candidate.layers, layer.output, &Layer::output);
       if (same_place != candidate.layers.end()) add(same_place - candidate.layers.begin(), i);
     } else if (wanted(name) && !ours.find(name)) {
-      const std::string other = name.ends_with(kSuffix) ? name.substr(0, name.size() - kSuffix.size()) : name + kSuffix;
-      if (const auto namesake = ours.find(other); namesake && !theirs.find(other)) add(*namesake, i);
+      const std::string other = name.ends_with(kSuffix) ? name.substr(0, name.rfind(kSuffix)) : name + kSuffix;
+      if (const auto namesake = ours.find(other); namesake && !theirs.find(other))
+        add(ours.clipped(*namesake, theirs), theirs.clipped(i, ours));
     }
   }
   return matches;

@@ -89,6 +89,7 @@ Estimate figure_of(const Result& result, Goal goal) {
 
 std::optional<std::int64_t> highest_peak(const Result& result) {
   std::optional<std::int64_t> most;
+  if (result.costs->memory) most = result.costs->memory->peak_bytes;
   for (const ProcessRecord& process : *result.processes) {
     if (process.memory) most = std::max(most.value_or(0), process.memory->peak_bytes);
   }

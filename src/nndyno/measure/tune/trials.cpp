@@ -70,9 +70,12 @@ Document Trials::time(const Job& reference, std::vector<Job> jobs, const Work& w
   Result& passed_over = jobs.insert(jobs.begin(), fresh_job(reference))->result;
   std::tie(passed_over.inputs, passed_over.warnings) = std::tie(reference.result.inputs, reference.result.warnings);
   passed_over.status = Status::skipped;
-  Document document =
-      bench_jobs({.inputs = work.inputs, .timing = timing, .traffic = {options_.concurrency}, .yardstick = false},
-                 std::move(jobs), device_);
+  GateOptions gate;
+  if (options_.max_memory && !work.brief)
+    gate.max_memory_bytes = INT64_MAX;  // so that the peak is over all the samples
+  Document document = bench_jobs(
+      {.inputs = work.inputs, .timing = timing, .traffic = {options_.concurrency}, .gate = gate, .yardstick = false},
+      std::move(jobs), device_);
   document.results.erase(document.results.begin());
   return unless_cut_short(std::move(document));
 }

@@ -115,7 +115,7 @@ void warn_of_gaps(Document& document, const Candidate& reference, const TuneOpti
         {"mixed_sizes", "the images were timed at their own size and scored at another; --size sets both"});
   const Duration elapsed = document.stop->elapsed_ns;
   if (options.max_time && elapsed > *options.max_time * 11 / 10)
-    document.warnings.push_back({"overran", fmt::format("it took {:.3g} s, since checking and confirming a choice "
+    document.warnings.push_back({"overran", fmt::format("it took {:.3g} s, since checks against the limits "
                                                         "cannot be cut short; --input-count makes that quicker",
                                                         in_nanoseconds(elapsed) / 1e9)});
 }

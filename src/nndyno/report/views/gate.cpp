@@ -92,6 +92,9 @@ Page gate_answer(const Document& document) {
   std::ranges::move(failure_lines(document), std::back_inserter(page));
   add_change_tallies(page, compared);
   add_fates(page, document);
+  if (document.command == "bench" && document.settings.contains("against") &&
+      !document.settings.contains("tolerance") && !compared.results.empty())
+    page.emplace_back(Line{"The outputs were not compared with the old version's; --tolerance does that."});
   return page;
 }
 
