@@ -33,6 +33,7 @@ SHORTER = {
     r"(nndyno generate)": r"\1 --new-tokens 4 --iterations 1 --warmup 0",
     r"(nndyno tune)(?!.*--threads)": r"\1 --threads 1",
     r"(nndyno tune)": r"\1 --max-time 1s",
+    r"(nndyno tune.*article.txt)": r"\1 --new-tokens 4",
     r"--depth 0,1024": "--depth 0,16",
     r"(nndyno suite)(?!.*--record)": r"\1 --max-iterations 3",
     r"--preset repeatable": "--preset short",
