@@ -49,7 +49,7 @@ Settings facts_of(const StoredResult& run) {
   for (const auto& [key, value] : document->settings) {
     if (key == "inputs_sha256") {
       facts["input files' hash"] = value.substr(0, kHashDigits);
-    } else if (key != "shard" && key != "targets" && key != "filter") {
+    } else if (key != "shard" && key != "targets" && key != "filter" && !key.starts_with("input.")) {
       facts["setting " + key] = value;
     }
   }

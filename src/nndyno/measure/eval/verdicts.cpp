@@ -29,14 +29,14 @@ void apply_gates(Result& result, const LeftOut& left_out, std::optional<double> 
   const auto& comparison = evaluation.comparison;
   if (left_out.count() > 0 && (least || ((most_drop || most_error) && comparison))) {
     result.reason = fmt::format(
-        "{} cannot pass on a part of the dataset; mend these, or remove them from both the folder and the truth: {}",
+        "{} cannot pass on a part of the dataset; mend these, or remove them from the samples and from any truth: {}",
         least       ? "--min-accuracy"
         : most_drop ? "--max-drop"
                     : "--max-error",
         left_out.text());
   } else if (std::ssize(evaluation.broken) > evaluation.images) {
     result.reason =
-        "most of the dataset was left out; mend these, or remove them from both the folder and the truth: " +
+        "most of the dataset was left out; mend these, or remove them from the samples and from any truth: " +
         left_out.text();
   } else if ((least || most_drop) && !most_error && cosine_is_blind(result)) {
     result.reason = fmt::format("{} cannot pass on the cosine of a single number; gate with --max-error",

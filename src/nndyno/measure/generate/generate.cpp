@@ -198,10 +198,11 @@ class Generate {
     require_tokens(*job, convention, script.prompt);
     if (options_.prompt) warn_of_misfit(decoder, *wording);
     const std::int64_t needed = setting.depth + std::ssize(script.prompt) + options_.new_tokens;
-    require_room(*job, convention, needed,
-                 fmt::format("a depth of {}, a prompt of {} and {} new tokens need", setting.depth,
-                             script.prompt.size(), options_.new_tokens),
-                 "lower --depth, --prompt-tokens or --new-tokens");
+    require_room(
+        *job, convention, needed,
+        fmt::format("a depth of {}, a prompt of {} and {} new tokens need", setting.depth, script.prompt.size(),
+                    options_.new_tokens),
+        setting.depth > 0 ? "lower --depth, --prompt-tokens or --new-tokens" : "lower --prompt-tokens or --new-tokens");
     const std::int64_t capacity = options_.capacity.value_or(needed);
     require(capacity >= needed,
             fmt::format("--capacity is {}, and the depth, the prompt and the new tokens need {}", capacity, needed));

@@ -89,11 +89,18 @@ class Search {
     return !best || race_.cost(i) <= reach * race_.cost(*best);
   }
 
+  // A single launch is far off more often than a normal curve has it, above all if one of its threads lacked a core.
+  double bad_luck(std::size_t i, std::size_t best) const {
+    constexpr double kOfAny = 1.05;
+    constexpr double kOfMoreThreads = 1.5;
+    if (race_.heats(i) > 1) return 1;
+    return all_[i].job.target.threads > all_[best].job.target.threads ? kOfMoreThreads : kOfAny;
+  }
+
   // Those that may yet beat the leader by this factor.
   Indices rivals_of(std::size_t best, double factor) const {
     const auto hope = [&](std::size_t i) {
-      constexpr double kBadLuck = 1.05;  // a single launch is far off more often than a normal curve has it
-      return race_.ratio(i, best).interval->low * price(i) / price(best) / (race_.heats(i) == 1 ? kBadLuck : 1);
+      return race_.ratio(i, best).interval->low * price(i) / price(best) / bad_luck(i, best);
     };
     Indices rivals = ranked([&](std::size_t i) { return i != best && qualifies(i) && hope(i) < factor; });
     std::ranges::stable_sort(rivals, {}, [&](std::size_t i) { return race_.cost(i) * price(i); });
