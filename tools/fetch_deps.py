@@ -70,6 +70,7 @@ STEPS: dict[str, dict[str, Callable[[Path, Path], None]]] = {
         "git.conda.txt": lambda file, home: conda(file, home, "git", dependencies=False),
     },
     "system": {"vulkan.conda.txt": lambda file, home: conda(file, home, "vulkan")},
+    "exporters": {"exporters.conda.txt": lambda file, home: conda(file, home, "exporters")},
     "lint": {"lint.conda.txt": lambda file, home: conda(file, home, "lint"), "lint.pip.txt": pip},
 }
 

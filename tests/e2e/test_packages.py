@@ -77,6 +77,20 @@ def test_runs_every_runtime_with_nothing_from_the_build(installed, nndyno, tmp_p
         assert (arm / name).read_bytes()[18] == 183  # ELF's number for AArch64
 
 
+@pytest.mark.parametrize("way", ["wheel", "git"])
+def test_python_finds_the_program_that_it_came_with(installed, tmp_path, way):
+    prefix = getattr(installed, way)
+    code = """if True:
+        import importlib.resources, nndyno, numpy
+        ones = numpy.ones((1, 4))
+        print(nndyno.program.find_program(), (importlib.resources.files(nndyno) / "py.typed").is_file())
+        print(nndyno.check("add.onnx", numpy.add, [(ones, ones)]).passed, nndyno.inspect("add.onnx").results[0].name)
+    """
+    model("onnxruntime", "add", tmp_path)
+    said = run(prefix / "bin/python", "-I", "-c", code, cwd=tmp_path, env={**os.environ, "PATH": os.devnull})
+    assert said == f"{prefix / 'bin/nndyno'} True\nTrue add\n"
+
+
 def test_release_packages_carry_licences_and_certificates(installed):
     assert "curl" in (installed.tarball / "share/nndyno/licences/libcurl/ABOUT").read_text()
     assert "BEGIN CERTIFICATE" in (installed.wheel / "lib/nndyno/host/cacert.pem").read_text()

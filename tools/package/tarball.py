@@ -1,4 +1,4 @@
-"""Repack the newest wheel in a folder as a tarball, so that the two hold the same files.
+"""Repack the newest wheel in a folder as a tarball, with all its files but the Python package.
 
 Usage: tarball.py FOLDER
 """

@@ -11,34 +11,25 @@
 
 namespace nndyno::cli {
 
+Command all_commands() {
+  Command program{
+      .name = "nndyno",
+      .summary = "Benchmark, check, stress and debug neural networks on real runtimes",
+      .examples = {"nndyno bench hf:Xenova/all-MiniLM-L6-v2/onnx/model_quantized.onnx", "nndyno bench --help"},
+      .subcommands = {
+          bench_command(), generate_command(), tune_command(),         compare_command(), suite_command(),
+          merge_command(), support_command(),  accelerators_command(), stress_command(),  inspect_command(),
+          eval_command(),  score_command(),    dump_command(),         diff_command(),    profile_command(),
+          show_command(),  report_command(),   runtimes_command(),     devices_command(),
+      }};
+  add_project_flags(program);
+  return program;
+}
+
 int run_program(int argc, char** argv) {
   survive_failed_writes();
   try {
-    Command program{
-        .name = "nndyno",
-        .summary = "Benchmark, check, stress and debug neural networks on real runtimes",
-        .examples = {"nndyno bench hf:Xenova/all-MiniLM-L6-v2/onnx/model_quantized.onnx", "nndyno bench --help"},
-        .subcommands = {
-            bench_command(),
-            generate_command(),
-            tune_command(),
-            compare_command(),
-            suite_command(),
-            merge_command(),
-            support_command(),
-            accelerators_command(),
-            stress_command(),
-            inspect_command(),
-            eval_command(),
-            score_command(),
-            dump_command(),
-            diff_command(),
-            profile_command(),
-            report_command(),
-            runtimes_command(),
-            devices_command(),
-        }};
-    add_project_flags(program);
+    Command program = all_commands();
     program.subcommands.push_back(completion_command(program));
     return parse_and_run(program, argc, argv);
   } catch (const Error& error) {

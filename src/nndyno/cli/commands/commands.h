@@ -10,6 +10,7 @@ Command generate_command();
 Command tune_command();
 Command compare_command();
 Command report_command();
+Command show_command();
 Command suite_command();
 Command merge_command();
 Command support_command();

@@ -1,0 +1,24 @@
+#include <memory>
+
+#include "nndyno/cli/commands/commands.h"
+#include "nndyno/cli/flags.h"
+#include "nndyno/cli/outputs.h"
+#include "nndyno/result/json.h"
+
+namespace nndyno::cli {
+
+Command show_command() {
+  const auto files = std::make_shared<std::vector<std::string>>();
+  const auto outputs = std::make_shared<Outputs>();
+  return {"show",
+          "Print a stored result as its command did, and exit as it did",
+          {"nndyno show results.json"},
+          {{"What to show", {list_flag("RESULT", "a file that --json wrote", *files)}}, outputs->flags()},
+          [=] {
+            require(files->size() == 1, "show takes one result; `nndyno report` joins several");
+            outputs->keep_clear_of(files->front());
+            return outputs->publish([&] { return read_document(files->front()); });
+          }};
+}
+
+}  // namespace nndyno::cli
