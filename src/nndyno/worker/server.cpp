@@ -24,9 +24,11 @@ namespace {
 
 using namespace protocol;
 
+Error out_of_order() { return {ErrorKind::failed, "the worker was sent a request out of order"}; }
+
 template <class T>
 T& ready(std::optional<T>& held) {
-  if (!held) throw Error(ErrorKind::failed, "the worker was sent a request out of order");
+  if (!held) throw out_of_order();
   return *held;
 }
 
@@ -43,7 +45,11 @@ class Server {
 
   static Machine handle(const Probe& /*probe*/) { return probe_machine(); }
 
-  RuntimeInfo handle(const Open& open) { return runtime_.emplace(open.adapter, open.location).info(); }
+  RuntimeInfo handle(const Open& open) {
+    stress_threads_.reset();
+    if (model_) handle(Unload{});
+    return runtime_.emplace(open.adapter, open.location).info();
+  }
 
   Loaded handle(const Load& load) {
     handle(Unload{});
@@ -92,6 +98,7 @@ class Server {
   }
 
   RoundTimes handle(const TimeSequential& request) {
+    if (request.check_every.value_or(1) < 1) throw bad_input("check_every must be 1 or more");
     return on_this_thread(request, [&] { return ready(sequential_).time(request); });
   }
 
@@ -114,12 +121,17 @@ class Server {
   }
 
   RoundTimes handle(const TimeAtRate& request) {
+    if (!(request.rate >= 1e-6 && request.rate <= 1e9)) throw bad_input("the rate is beyond what can be timed");
     return on_threads(request.round, std::make_unique<FixedRate>(request));
   }
 
   RoundTimes handle(const NextPart& /*request*/) { return ready(request_threads_).next_part(); }
 
-  CopyTimes handle(const TimeCopies& copies) { return ready(steps_).time_copies(copies.runs); }
+  CopyTimes handle(const TimeCopies& copies) {
+    if (copies.runs == 0 && !ready(steps_).current()) throw out_of_order();
+    return ready(steps_).time_copies(copies.runs);
+  }
+
   std::optional<DenormalTimes> handle(const TimeDenormals& request) {
     return ready(steps_).time_denormals(request.runs);
   }
@@ -182,11 +194,13 @@ class Server {
   const std::vector<std::int64_t>& handle(const ReadTokens& /*read*/) { return ready(generator_).tokens(); }
 
   StressJob handle(QuietRun request) {
+    check_cases(request.workload);
     run_quietly(ready(runtime_), request.workload);
     return std::move(request.workload);
   }
 
   Done handle(Stress stress) {
+    check_cases(stress.workload);
     stress_threads_.emplace(ready(runtime_), std::move(stress));
     return {};
   }
@@ -282,15 +296,22 @@ Bytes answer(Server& server, std::uint32_t type, ByteView payload) {
 
 }  // namespace
 
+Answerer new_server() {
+  return [server = std::make_shared<Server>()](std::uint32_t type, ByteView payload) {
+    return answer(*server, type, payload);
+  };
+}
+
 void serve(int in, int out) {
-  static auto* const server = new Server;  // never destroyed: a driver that hangs on its way out would keep us alive
+  // Never destroyed: a driver that hangs on its way out would keep us alive.
+  static const auto* const server = new Answerer(new_server());
   for (FrameHeader header; read_exactly(in, std::as_writable_bytes(std::span(&header, 1))) && header.valid();) {
     Bytes payload;
     while (payload.size() < header.size) {
       if (!read_exactly(in, more_room(header, payload))) return;
     }
     begin_request(out);
-    if (!write_all(out, answer(*server, header.type, payload))) return;
+    if (!write_all(out, (*server)(header.type, payload))) return;
   }
 }
 

@@ -1,5 +1,7 @@
-// What is typed on the command line.
+// What is typed on the command line, or kept in nndyno.toml.
 #include "fuzz/fuzz.h"
+#include "nndyno/cli/program.h"
+#include "nndyno/cli/project.h"
 #include "nndyno/device/options.h"
 #include "nndyno/device/remote/address.h"
 #include "nndyno/device/target.h"
@@ -42,6 +44,40 @@ void read_filter(const std::string& input) { filter_of(input)("mobilenet_v1_aaaa
 
 Seeds filter_seeds() { return {"mobile.*", "^(?!.*int8)", "(a|b+){2,3}[[:digit:]x-z]\\b$"}; }
 
+// Each value also goes to its flag, so this reaches every flag's parser.
+void read_project_file(const std::string& input) {
+  const Path file = saved("nndyno.toml", input);
+  const cli::Command program = cli::all_commands();
+  for (const cli::Command& command : program.subcommands) {
+    if (command.name != "bench" && command.name != "tune") continue;
+    cli::ProjectValues values = cli::read_project(file, program, command);
+    for (const cli::FlagGroup& group : command.groups) {
+      for (const cli::Flag& flag : group.flags) std::ranges::for_each(values[cli::project_key(flag)], flag.set);
+    }
+  }
+}
+
+Seeds project_seeds() {
+  return {R"(models = ["a.onnx", "hf:a/b"]
+on = ["litert@./lib,threads=2"]
+input = { x = "in" }
+dim = { batch = 8 }
+max_memory = "1.5GiB"
+size = "64x48"
+cpus = [0, 1]
+[bench]
+sweep = { threads = [1, 2], batch = [1, 8] }
+together = "batch,threads"
+fail-if-slower = "3%"
+warmup = "1s"
+cold-start = true
+[tune]
+goal = "first-answer"
+max-error = 0.01
+threads = [1, 4])"};
+}
+
+const Register kProject("project", {read_project_file, project_seeds});
 const Register kTarget("target", {read_target, target_seeds});
 const Register kValue("value", {read_value, value_seeds});
 const Register kFilter("filter", {read_filter, filter_seeds});

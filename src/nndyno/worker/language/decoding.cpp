@@ -90,6 +90,11 @@ void Decoding::keep_cache() {
 }
 
 Decoding::Method Decoding::arranged(const protocol::DecoderMethod& method, bool gives_logits) {
+  if (method.most_tokens < 1) throw bad_input("the decoder takes no tokens");
+  for (const auto& [info, feed] : method.inputs) {
+    if (feed == Feed::causal_mask && (info.shape.empty() || info.shape.back() == 0))
+      throw bad_input("the mask '" + info.name + "' has no columns");
+  }
   if (!method.name.empty()) model().choose_method(chosen_ = method.name);
   std::vector<TensorInfo> known(method.inputs.size());
   std::ranges::transform(method.inputs, known.begin(), &protocol::DecoderInput::info);

@@ -58,6 +58,7 @@ void Generator::begin(const protocol::BeginGeneration& request) {
 }
 
 protocol::RoundTimes Generator::time(std::int64_t count) {
+  if (prompt_.empty()) throw bad_input("there is no prompt");
   protocol::RoundTimes times;
   const Duration cpu_before = process_cpu_time();
   const HeldTime held;

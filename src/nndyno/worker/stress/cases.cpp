@@ -105,6 +105,18 @@ std::optional<std::string> difference(const std::vector<Tensor>& outputs, const 
   return std::nullopt;
 }
 
+void check_cases(const protocol::StressJob& workload) {
+  if (workload.cases.empty()) throw bad_input("there are no inputs to run");
+  for (const Case& each : workload.cases) {
+    if (each.steps.empty() || (!each.expected.empty() && each.expected.size() != each.steps.size()))
+      throw bad_input("a case has no steps, or not as many as it has outputs");
+    for (const Step& step : each.steps) {
+      if (workload.decoder && step.inputs.size() != 1) throw bad_input("a decoder's one input is its tokens");
+      check_inputs(step);
+    }
+  }
+}
+
 void run_quietly(const LoadedRuntime& runtime, protocol::StressJob& workload) {
   auto loaded = std::make_unique<LoadedModel>(runtime, workload.load);
   std::vector<TensorInfo>& shapes = workload.compile.inputs;
@@ -117,6 +129,7 @@ void run_quietly(const LoadedRuntime& runtime, protocol::StressJob& workload) {
   loaded->outputs();  // so that each run is held to them
   Subject model(std::move(loaded), workload);
   for (Case& each : workload.cases) {
+    each.expected.clear();
     for (Step& step : each.steps) {
       check_inputs(step);
       put_in_order(step.inputs, model.inputs());

@@ -7,6 +7,9 @@
 
 namespace nndyno::worker {
 
+// Throws unless each case is whole.
+void check_cases(const protocol::StressJob& workload);
+
 // See protocol::QuietRun.
 void run_quietly(const LoadedRuntime& runtime, protocol::StressJob& workload);
 

@@ -85,7 +85,10 @@ StressThreads::StressThreads(const LoadedRuntime& runtime, protocol::Stress job)
 }
 
 StressThreads::~StressThreads() {
-  for (Thread& one : threads_) one.handle.join();
+  stopping_ = true;
+  for (Thread& one : threads_) {
+    if (one.handle.joinable()) one.handle.join();
+  }
 }
 
 void StressThreads::work(Thread& one) {
