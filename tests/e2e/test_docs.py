@@ -1,6 +1,7 @@
 """Runs the commands that the manual shows, page by page and in order, on small files with the names that it uses."""
 
 import json
+import os
 import re
 import shlex
 import shutil
@@ -12,21 +13,31 @@ from PIL import Image
 
 from tests.devices.ssh import Sshd
 from tests.e2e.harness import PROGRAM, ROOT
+from tests.e2e.manual import missing_from, steps_on
 from tests.e2e.repository import Repository
 from tests.models import coco, llama, onnx, quantized, text, tflite, vision
-from tests.models.cases import PTE
 
-PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").rglob("*.md"))]
 
-# A verdict against a model is an answer too, and some of these rest on times.
+# Keeps each step's output and status apart. Any other program that fails ends the script.
 PRELUDE = f"""set -e
-nndyno() {{ {shlex.quote(str(PROGRAM))} "$@" || [[ $? == 1 && $1 =~ ^(compare|diff|stress)$ ]]; }}
+nndyno() {{ {shlex.quote(str(PROGRAM))} "$@" >"$KEPT/$step" && echo 0 >>"$KEPT/$step.status" || echo $? >>"$KEPT/$step.status"; }}
 """
-SHORTER = {
-    r"^\$ |^gdb --args ": "",
+STAND_INS = {
+    r"^gdb --args ": "",
     r"^\./dev run": "nndyno",
     r" +# .*": "",
-    r" --(duration|max-time) \S+": "",
+    r"^(pip install|python3 -m onnxruntime_genai).*": ":",
+    r"(hf:|https://huggingface.co/)Xenova/all-MiniLM-L6-v2(/resolve/main)?": "$STAND_INS/hub",
+    r"^curl -L -o (\S+) (\S+)": r"cp \2 \1",
+    r"batch_size=": "batch=",
+    r"sequence_length=": "length=",
+    r"--max-error 15%": "--max-error 3%",
+    r"--window 256": "--window 128",
+    r"git fetch origin": "git fetch .",
+}
+SHORTER = {
+    r" --(duration|max-time|precision|processes(?= 1)|new-tokens) \S+": "",
     r"--graphs \d+": "--graphs 3",
     r"(nndyno stress)": r"\1 --duration 100ms",
     r"(nndyno bench)(?!.*--iterations)": r"\1 --iterations 6 --processes 3 --warmup 1",
@@ -34,7 +45,7 @@ SHORTER = {
     r"(nndyno tune)(?!.*--threads)": r"\1 --threads 1",
     r"(nndyno tune)": r"\1 --max-time 1s",
     r"(nndyno tune.*article.txt)": r"\1 --new-tokens 4",
-    r"--depth 0,1024": "--depth 0,16",
+    r"--depth 0,\d+": "--depth 0,16",
     r"(nndyno suite)(?!.*--record)": r"\1 --max-iterations 3",
     r"--preset repeatable": "--preset short",
     r"^for i in 1 2 3 .*;": "for i in 1 2 3;",
@@ -42,14 +53,7 @@ SHORTER = {
 
 
 def commands_on(page):
-    """From the blocks, and from the table cells that hold a command and nothing else."""
-    in_block = False
-    for line in page.read_text().splitlines():
-        in_block ^= line.startswith("```")
-        if in_block and re.match(r" *(\$ |gdb --args )?(nndyno [a-z]|\./dev run |for .*; do$|done$|mkdir )", line):
-            yield line
-        elif page.name != "switching.md":
-            yield from re.findall(r"\| `(nndyno [^`]+)`(?:, and later `[^`]+`)? \|", line)
+    return [step.command for step in steps_on(page)]
 
 
 def needs_a_phone(command):
@@ -60,8 +64,6 @@ def lay_out(folder):
     weights = np.tile(np.eye(3), (16, 1))
     net = vision.linear_tflite(folder / "net.tflite", weights, (1, 4, 4, 3))
     net.write_bytes(net.read_bytes().replace(b"scores", b"conv_1"))
-    shutil.copy(net, folder / "resnet8_cifar_int8.tflite")
-    shutil.copy(PTE / "dense.pte", folder / "smallconv.pte")
     for name in ("models", "main", "branch", "models_list"):
         (folder / name).mkdir()
     for name in ("net", "models/net", "main/net", "branch/net"):
@@ -78,6 +80,10 @@ def lay_out(folder):
     text.encoder(folder / "minilm.onnx")
     text.encoder(folder / "minilm_int8.onnx", noise=0.01)
     quantized.quantize("dynamic", quantized.transformer(folder / "bert.onnx"), folder / "bert_int8.onnx", [])
+    (folder / "hub/onnx").mkdir(parents=True)
+    text.tokenizer(folder / "hub")
+    for name, stand_in in {"model": "bert", "model_quantized": "bert_int8"}.items():
+        shutil.copy(folder / f"{stand_in}.onnx", folder / f"hub/onnx/{name}.onnx")
     text.classifier(folder / "sentiment.onnx")
     (folder / "sentences.txt").write_text("\n".join(text.sentences(6)))
     (folder / "reviews.csv").write_text("review,label\ngood film,1\nbad film,0\n")
@@ -127,43 +133,71 @@ def lay_out_language_models(nndyno):
     (folder / "article.txt").write_text("the moon makes the tides")
 
 
-def run(commands, nndyno):
-    script = "\n".join(commands)
-    for pattern, shorter in SHORTER.items():
-        script = re.sub(pattern, shorter, script, flags=re.MULTILINE)
+def script_of(steps):
+    script = "\n".join(step.command for step in steps)
+    numbers = iter(i for i, step in enumerate(steps) if runs_nndyno(step))
+    for pattern, replacement in (STAND_INS | SHORTER).items():
+        script = re.sub(pattern, replacement, script, flags=re.MULTILINE)
+    return PRELUDE + re.sub(r"^nndyno", lambda _: f"step={next(numbers)} nndyno", script, flags=re.MULTILINE)
+
+
+def runs_nndyno(step):
+    return re.match(r"(gdb --args )?nndyno |\./dev run ", step.command)
+
+
+def allowed_statuses(step, name):
+    """A verdict against a stand-in is an answer too, and some verdicts rest on times."""
+    if step.status is None:
+        return {0, 1} if name in ("compare", "diff", "stress") and not step.shown else {0}
+    return {0, 1} if name == "bench" else {step.status}
+
+
+def run(steps, nndyno, kept):
     lay_out(nndyno.folder)
-    if "--against" in script:
+    if any("--against main" in step.command for step in steps):
         Repository(nndyno).commit()
     lay_out_language_models(nndyno)
-    done = subprocess.run(
-        ["bash", "-xc", PRELUDE + script], cwd=nndyno.folder, env=nndyno.env, capture_output=True, text=True
-    )
-    assert done.returncode == 0, done.stdout[-1500:] + done.stderr[-1500:]
+    env = nndyno.env | {"KEPT": str(kept), "STAND_INS": str(nndyno.folder), "GIT_CONFIG_GLOBAL": os.devnull}
+    env |= {f"GIT_{who}_{part}": "tester" for who in ("AUTHOR", "COMMITTER") for part in ("NAME", "EMAIL")}
+    done = subprocess.run(["bash", "-xc", script_of(steps)], cwd=nndyno.folder, env=env, capture_output=True, text=True)
+    assert done.returncode == 0, done.stderr[-1500:]
+
+    for i, step in enumerate(steps):
+        if start := runs_nndyno(step):
+            name, printed = step.command[start.end() :].split()[0], (kept / str(i)).read_text()
+            story = f"{step.command}\n{printed}\n{done.stderr[-1500:]}"
+            assert set(map(int, (kept / f"{i}.status").read_text().split())) <= allowed_statuses(step, name), story
+            assert missing_from(printed, step.shown) is None, story
 
 
-def local_commands(page):
+def local_steps(page):
     """test_energy.py has those that need a source of energy readings."""
-    return [each for each in commands_on(page) if not re.search("ssh:|--energy", each) and not needs_a_phone(each)]
+    elsewhere = "ssh:|--energy"
+    return [
+        step for step in steps_on(page) if not re.search(elsewhere, step.command) and not needs_a_phone(step.command)
+    ]
 
 
-@pytest.mark.parametrize("page", [page for page in PAGES if local_commands(page)], ids=lambda page: page.name)
-def test_the_commands_on_a_page_work(page, nndyno, tmp_path):
-    commands = local_commands(page)
-    if any("runtimes remove" in command for command in commands):
-        nndyno.env["NNDYNO_HOME"] = str(tmp_path / "cache")
-    run(commands, nndyno)
+@pytest.mark.parametrize("page", [page for page in PAGES if local_steps(page)], ids=lambda page: page.name)
+def test_the_commands_on_a_page_work(page, nndyno, tmp_path_factory):
+    steps = local_steps(page)
+    if any("runtimes remove" in step.command for step in steps):
+        nndyno.env["NNDYNO_HOME"] = str(nndyno.folder / "cache")
+    run(steps, nndyno, tmp_path_factory.mktemp("printed"))
 
 
 @pytest.mark.system
-def test_the_commands_for_boards_work(nndyno, tmp_path):
-    commands = "\n".join(command for page in PAGES for command in commands_on(page) if "ssh:" in command)
-    assert "ssh:pi4" in commands
+def test_the_commands_for_boards_work(nndyno, tmp_path, tmp_path_factory):
+    steps = [step for page in PAGES for step in steps_on(page) if "ssh:" in step.command]
+    hosts = {host for step in steps for host in re.findall(r"ssh:\S+", step.command)}
+    assert "ssh:pi4" in hosts
     (tmp_path / "sshd").mkdir()
     with Sshd(tmp_path / "sshd") as sshd:
         nndyno.env["PATH"] = f"{sshd.bin}:{nndyno.env['PATH']}"
-        for host in set(re.findall(r"ssh:\S+", commands)):
-            commands = commands.replace(host, sshd.board(tmp_path / host.removeprefix("ssh:")))
-        run([commands], nndyno)
+        boards = {host: sshd.board(tmp_path / host.removeprefix("ssh:")) for host in hosts}
+        for step in steps:
+            step.command = re.sub(r"ssh:\S+", lambda host: boards[host[0]], step.command)
+        run(steps, nndyno, tmp_path_factory.mktemp("printed"))
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
