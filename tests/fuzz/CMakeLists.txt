@@ -8,7 +8,6 @@ target_compile_definitions(fuzzers PUBLIC NNDYNO_FAKE_ADAPTER="$<TARGET_FILE:ada
 target_link_libraries(fuzzers PUBLIC nndyno::cli PRIVATE nlohmann_json::nlohmann_json)
 # By their files: the library has all that they need, and their targets would bring a second copy.
 target_link_libraries(fuzzers PUBLIC $<TARGET_FILE:nndyno_worker> $<TARGET_FILE:nndyno_adapter>)
-add_dependencies(fuzzers adapter_fake nndyno_worker)
 
 nndyno_host_program(test_fuzz seeded_test.cpp findings_test.cpp)
 nndyno_not_hot(test_fuzz)
@@ -22,4 +21,6 @@ nndyno_host_program(libfuzzer libfuzzer.cpp)
 target_link_libraries(libfuzzer PRIVATE fuzzers)
 target_link_options(libfuzzer PRIVATE -fsanitize=fuzzer)
 
+add_dependencies(test_fuzz adapter_fake nndyno_worker)
+add_dependencies(libfuzzer adapter_fake nndyno_worker)
 set_target_properties(test_fuzz libfuzzer PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})

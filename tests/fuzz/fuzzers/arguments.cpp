@@ -1,6 +1,6 @@
 // What is typed on the command line, or kept in nndyno.toml.
 #include "fuzz/fuzz.h"
-#include "nndyno/cli/program.h"
+#include "nndyno/cli/commands/commands.h"
 #include "nndyno/cli/project.h"
 #include "nndyno/device/options.h"
 #include "nndyno/device/remote/address.h"
@@ -47,9 +47,9 @@ Seeds filter_seeds() { return {"mobile.*", "^(?!.*int8)", "(a|b+){2,3}[[:digit:]
 // Each value also goes to its flag, so this reaches every flag's parser.
 void read_project_file(const std::string& input) {
   const Path file = saved("nndyno.toml", input);
-  const cli::Command program = cli::all_commands();
+  cli::Command program{.subcommands = {cli::tune_command(), cli::bench_command()}};
+  cli::add_project_flags(program);
   for (const cli::Command& command : program.subcommands) {
-    if (command.name != "bench" && command.name != "tune") continue;
     cli::ProjectValues values = cli::read_project(file, program, command);
     for (const cli::FlagGroup& group : command.groups) {
       for (const cli::Flag& flag : group.flags) std::ranges::for_each(values[cli::project_key(flag)], flag.set);
