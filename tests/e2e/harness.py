@@ -4,6 +4,7 @@ import contextlib
 import functools
 import json
 import os
+import re
 import subprocess
 import time
 from pathlib import Path
@@ -78,7 +79,10 @@ class Nndyno:
         )
 
     def __call__(self, *args, status=0):
-        """Returns the finished process, whose exit status must be `status` unless that is None."""
+        """Returns the finished process, whose exit status must be `status` unless that is None.
+
+        In its `stdout` a wrapped sentence is one line again, and its `screen` is the text as it was printed.
+        """
         with self.start(*args) as process:
             try:
                 stdout, stderr = process.communicate(timeout=600)
@@ -87,7 +91,11 @@ class Nndyno:
         assert status in (None, process.returncode), (
             f"exit status {process.returncode}\n{stderr[-2000:] or stdout[-2000:]}"
         )
-        return subprocess.CompletedProcess(args, process.returncode, stdout, stderr)
+        is_page = not {"-", "--help", "completion"} & set(map(str, args))
+        sentences = re.sub(r"\n  (?=\S)", " ", stdout) if is_page else stdout
+        done = subprocess.CompletedProcess(args, process.returncode, sentences, stderr)
+        done.screen = stdout
+        return done
 
     def document(self, *args, status=0):
         """Returns the result document, checked against the schema."""

@@ -63,7 +63,7 @@ def test_a_planted_difference_comes_through_a_counter_that_wraps(nndyno, any_mod
     text = nndyno("bench", any_model, *spending(10_000), *spending(12_000), "--energy", *THREE_TURNS, *files).stdout
     assert_planted_difference(*json.loads((tmp_path / "out.json").read_text())["results"])
     for shown in (text, (tmp_path / "out.html").read_text()):
-        for words in ("20.0 mJ", "24.0 mJ", "takes 20.0% more for each run", "zones package-0, dram"):
+        for words in ("20.0 mJ", "24.0 mJ", "takes 1.20 times the energy of", "zones package-0, dram"):
             assert words in shown
     row = list(csv.DictReader((tmp_path / "out.csv").open()))[1]
     assert (float(row["joules_per_run"]), row["energy_verdict"]) == (pytest.approx(0.024), "more")

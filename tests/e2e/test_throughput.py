@@ -43,7 +43,7 @@ def test_the_verdict_under_concurrency_is_on_throughput(nndyno, any_model):
     targets = ("--on", fake("sleep=2ms", "serial"), "--on", fake("sleep=3ms"))
     files = ("--json", "r.json", "--csv", "r.csv", "--google-benchmark", "g.json")
     table = nndyno("bench", any_model, *targets, "--concurrency", 8, "--iterations", 203, *COLD, *files).stdout
-    assert "faster on throughput" in table and "more requests a second" in table and "a copy each" in table
+    assert "faster on throughput" in table and "times as fast as" in table and "a copy each" in table
     serial, parallel = json.loads((nndyno.folder / "r.json").read_text())["results"]
     assert (parallel["comparison"]["verdict"], parallel["comparison"]["of"]) == ("faster", "throughput")
     assert serial["throughput"]["per_second"] <= 500, "no more than one run in 2 ms can end"

@@ -5,8 +5,10 @@
 #include <cstdio>
 
 #include "nndyno/core/duration.h"
+#include "nndyno/core/text.h"
 #include "nndyno/os/self.h"
 #include "nndyno/os/streams.h"
+#include "nndyno/report/wrap.h"
 #include "nndyno/store/home.h"
 
 namespace nndyno::cli {
@@ -62,7 +64,9 @@ void print(std::string_view text) {
 
 void print_notice(const std::string& text) {
   clear_bar();
-  std::fputs(("nndyno: " + printable(text) + "\n").c_str(), stderr);
+  // In a log or a pipe, a message stays one line.
+  const std::string line = "nndyno: " + printable(text);
+  std::fputs(((is_terminal(kStderr) ? join(wrapped(line, kPageWidth), "\n") : line) + "\n").c_str(), stderr);
 }
 
 }  // namespace nndyno::cli

@@ -5,17 +5,13 @@
 #include <algorithm>
 
 #include "nndyno/report/page.h"
+#include "nndyno/report/panels.h"
+#include "nndyno/report/wrap.h"
 #include "nndyno/result/escape.h"
 #include "nndyno/result/json.h"
 
 namespace nndyno {
 namespace {
-
-// In a terminal's columns, as fmt reckons them when it pads.
-std::size_t width_of(std::string_view utf8) {
-  const std::size_t wider = utf8.size() + 1;
-  return wider - (fmt::formatted_size("{:{}}", utf8, wider) - utf8.size());
-}
 
 std::string painted(const std::string& text, Tone tone, bool colour) {
   if (!colour || tone == Tone::plain) return text;
@@ -23,25 +19,38 @@ std::string painted(const std::string& text, Tone tone, bool colour) {
   return fmt::format("\x1b[{}m{}\x1b[0m", code, text);
 }
 
-std::string table_text(const Table& table, bool colour) {
-  std::vector<std::vector<std::string>> rows(1);
-  for (const Column& column : table.columns) rows.front().push_back(column.title);
-  rows.insert(rows.end(), table.rows.begin(), table.rows.end());
-  std::vector<std::size_t> widths(table.columns.size());
-  for (auto& row : rows) {
-    row.resize(widths.size());
-    for (std::size_t i = 0; i < row.size(); ++i) widths[i] = std::max(widths[i], width_of(row[i] = printable(row[i])));
+// One line, or more if a cell wraps.
+std::string row_text(const Table& table, const Panel& panel, const std::vector<std::string>& row, Tone tone,
+                     bool colour) {
+  std::vector<std::string> lines;
+  std::size_t left = 0;
+  for (const auto& [index, width] : panel) {
+    const std::vector<std::string> parts = wrapped(row[index], width);
+    lines.resize(std::max(lines.size(), parts.size()));
+    for (std::size_t i = 0; i < parts.size(); ++i) {
+      const std::size_t start = left + (table.columns[index].numeric ? width - std::min(width, width_of(parts[i])) : 0);
+      lines[i] += std::string(start - std::min(start, width_of(lines[i])), ' ') + parts[i];
+    }
+    left += width + kColumnGap;
   }
   std::string text;
-  for (auto& row : rows) {
-    for (std::size_t i = 0; i < row.size(); ++i) {
-      row[i].insert(table.columns[i].numeric ? 0 : row[i].size(), widths[i] - width_of(row[i]), ' ');
-    }
-    std::string line = join(row, "  ");
-    line.erase(line.find_last_not_of(' ') + 1);
-    text += painted(line, text.empty() ? Tone::heading : Tone::plain, colour) + "\n";
-  }
+  for (std::string& line : lines) text += painted(line.erase(line.find_last_not_of(' ') + 1), tone, colour) + "\n";
   return text;
+}
+
+std::string table_text(Table table, bool colour) {
+  std::vector<std::string> titles;
+  for (Column& column : table.columns) titles.push_back(column.title = printable(column.title));
+  for (auto& row : table.rows) {
+    row.resize(titles.size());
+    std::ranges::transform(row, row.begin(), printable);
+  }
+  std::vector<std::string> panels;
+  for (const Panel& panel : panels_of(table)) {
+    std::string& text = panels.emplace_back(row_text(table, panel, titles, Tone::heading, colour));
+    for (const auto& row : table.rows) text += row_text(table, panel, row, Tone::plain, colour);
+  }
+  return join(panels, "\n");
 }
 
 }  // namespace
@@ -67,8 +76,10 @@ std::string to_text(const Page& page, bool colour) {
     if (const auto* table = std::get_if<Table>(&block)) {
       text += gap() + table_text(*table, colour) + "\n";
     } else if (const auto* line = std::get_if<Line>(&block)) {
-      text += (line->tone == Tone::heading ? gap() : "") + painted(printable(line->text), line->tone, colour) + "\n";
-    } else {
+      if (line->tone == Tone::heading) text += gap();
+      for (const std::string& part : wrapped(printable(line->text), kPageWidth))
+        text += painted(part, line->tone, colour) + "\n";
+    } else {  // it may be a command or code, which could not be pasted if it were wrapped
       for (const std::string& kept : split(std::get<Verbatim>(block).text, '\n'))
         text += "    " + printable(kept) + "\n";
     }

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "nndyno/report/outline.h"
 #include "nndyno/report/views/parts.h"
 #include "nndyno/report/views/views.h"
 #include "nndyno/result/devices.h"
@@ -9,30 +10,33 @@
 namespace nndyno {
 namespace {
 
+Page nothing(const Document&) { return {}; }
+
 struct View {
-  Page (*page)(const Document&);
   Table (*table)(const Document&);
-  Page (*answer)(const Document&) = nullptr;
+  Page (*details)(const Document&);
+  Page (*answer)(const Document&) = failure_lines;
+  Page (*summary)(const Document&) = nothing;
 };
 
 const std::map<std::string, View>& all_views() {
   static const std::map<std::string, View> views{
-      {"accelerators", {accelerators_page, accelerators_table}},
-      {"bench", {bench_page, bench_table, bench_answer}},
-      {"compare", {compare_page, compare_table, compare_answer}},
-      {"devices", {devices_page, devices_table, devices_answer}},
-      {"diff", {diff_page, diff_table, diff_answer}},
-      {"dump", {dump_page, dump_table}},
-      {"eval", {eval_page, eval_table, eval_answer}},
-      {"generate", {generate_page, generate_table, generate_answer}},
-      {"inspect", {inspect_page, inspect_table}},
-      {"profile", {profile_page, profile_table, profile_answer}},
-      {"runtimes", {runtimes_page, runtimes_table}},
-      {"score", {eval_page, eval_table, eval_answer}},
-      {"stress", {stress_page, stress_table, stress_answer}},
-      {"suite", {suite_page, suite_table, suite_answer}},
-      {"support", {support_page, support_table, support_answer}},
-      {"tune", {tune_page, tune_table, tune_answer}},
+      {"accelerators", {accelerators_table, accelerators_details}},
+      {"bench", {bench_table, bench_details, bench_answer, bench_summary}},
+      {"compare", {compare_table, compare_details, compare_answer, compare_summary}},
+      {"devices", {devices_table, devices_details, devices_answer}},
+      {"diff", {diff_table, diff_details, diff_answer, diff_summary}},
+      {"dump", {dump_table, dump_details, dump_answer}},
+      {"eval", {eval_table, eval_details, eval_answer, eval_summary}},
+      {"generate", {generate_table, generate_details, generate_answer, generate_summary}},
+      {"inspect", {inspect_table, inspect_details, inspect_answer}},
+      {"profile", {profile_table, profile_details, profile_answer}},
+      {"runtimes", {runtimes_table, runtimes_details}},
+      {"score", {eval_table, eval_details, eval_answer, eval_summary}},
+      {"stress", {stress_table, stress_details, stress_answer, stress_summary}},
+      {"suite", {suite_table, suite_details, suite_answer, suite_summary}},
+      {"support", {support_table, support_details, support_answer, support_summary}},
+      {"tune", {tune_table, tune_details, tune_answer, tune_summary}},
   };
   return views;
 }
@@ -46,16 +50,49 @@ bool shown_by_device(const Document& document) {
   return document.command != "compare" && !document.results.empty() && device_names(document).size() > 1;
 }
 
+// A suite's summary is a matrix, to which its details add only columns. One of the two is enough on paper.
+Page printed_summary(const Document& document, const Page& summary) {
+  return document.command == "suite" ? Page() : summary;
+}
+
+Outline told_once(Outline outline) {
+  std::erase_if(outline.details, [&](const Block& block) {
+    const auto* line = std::get_if<Line>(&block);
+    return line != nullptr && line->tone != Tone::heading && std::ranges::count(outline.answer, block) > 0;
+  });
+  return outline;
+}
+
+Outline outline_from(const View& view, const Document& document) {
+  return told_once({view.answer(document), view.summary(document), view.details(document)});
+}
+
+Outline outline_by_device(const Document& document, const View& view) {
+  Outline outline{each_device_in_turn(document, view.answer), medians_by_device(document)};
+  outline.details = each_device_in_turn(document, [&](const Document& part) {
+    const Outline own = outline_from(view, part);
+    return joined({printed_summary(part, own.summary), own.details});
+  });
+  add_warnings(outline.details, {.warnings = document.warnings});
+  return outline;
+}
+
 }  // namespace
 
 bool can_show(const std::string& command) { return all_views().contains(command); }
 
+Outline outline_of(const Document& document) {
+  const View& view = view_of(document);
+  Outline outline = shown_by_device(document) ? outline_by_device(document, view) : outline_from(view, document);
+  if (Page verdict = gate_answer(document); !verdict.empty())
+    return told_once(
+        {std::move(verdict), gate_summary(document), joined({outline.answer, outline.summary, outline.details})});
+  return outline;
+}
+
 Page page_of(const Document& document) {
-  const auto page = view_of(document).page;
-  Page whole = gate_page(document);
-  std::ranges::move(shown_by_device(document) ? page_by_device(document, page) : page(document),
-                    std::back_inserter(whole));
-  return whole;
+  const auto [answer, summary, details] = outline_of(document);
+  return joined({answer, shown_by_device(document) ? summary : printed_summary(document, summary), details});
 }
 
 Table table_of(const Document& document) {
@@ -64,17 +101,14 @@ Table table_of(const Document& document) {
 }
 
 Page answer_of(const Document& document) {
-  const View& view = view_of(document);
-  const auto answer = view.answer != nullptr ? view.answer : failure_lines;
-  Page page = gate_answer(document);
-  if (page.empty()) page = shown_by_device(document) ? each_device_in_turn(document, answer) : answer(document);
+  auto [page, summary, details] = outline_of(document);
   const std::int64_t count = document.runtimes ? std::ssize(*document.runtimes) : std::ssize(document.results);
   if (page.empty()) page.emplace_back(Line{count_text(count, "result") + ", in the tables below"});
   if (document.partial) page.emplace_back(Line{"The measurement is incomplete.", Tone::warning});
   std::int64_t warnings = std::ssize(document.warnings);
   for (const Result& result : document.results) warnings += std::ssize(result.warnings);
   if (warnings > 0) page.emplace_back(Line{"See " + count_text(warnings, "warning") + " below.", Tone::warning});
-  return page;
+  return joined({page, summary});
 }
 
 }  // namespace nndyno

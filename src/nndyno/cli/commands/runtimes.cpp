@@ -32,7 +32,7 @@ Command for_each_runtime(std::string name, std::string summary, std::string exam
 
 void install(const std::string& name, const InstallOptions& options) {
   const RuntimeListing runtime = install_runtime(name, options);
-  print(Page{Line{runtime.name + " " + runtime.version + " is in " + *runtime.folder}});
+  print(printable(runtime.name + " " + runtime.version + " is in " + *runtime.folder) + "\n");  // one line, for scripts
 }
 
 void remove(const std::string& name, const InstallOptions& options) {

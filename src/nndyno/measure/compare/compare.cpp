@@ -89,7 +89,13 @@ void note_left_out(Result& result, const Match& match, bool gated) {
 
 Result result_of(const Match& match, const CompareOptions& options) {
   const Result& latest = *latest_of(match).result;
-  Result result{.name = full_name(latest), .target = latest.target, .device = latest.device, .model = latest.model};
+  Result result{.name = full_name(latest),
+                .target = latest.target,
+                .device = latest.device,
+                .model = latest.model,
+                .runtime = latest.runtime,
+                .inputs = latest.inputs,
+                .outputs = latest.outputs};
   Change& change = result.change.emplace(Change{fate_of(match), std::ssize(match.old), std::ssize(match.fresh)});
   if (!match.old.empty() && !match.fresh.empty()) change.differences = differences_of(match);
   if (!match.old.empty() && !match.fresh.empty() && match.old.front().name != match.fresh.front().name)
@@ -114,16 +120,22 @@ Result result_of(const Match& match, const CompareOptions& options) {
 }
 
 std::string excess_text(const FigureChange& figure) {
+  const std::string& key = figure_of(figure).key;
+  const bool points = figure_of(figure).unit == Unit::share;
+  const char* unit = points ? " points" : "%";
+  const bool doubled = !points && figure.change >= 1;  // from there on, a factor is easier to read
+  const auto amount = [&](double share) {
+    return doubled ? fmt::format("a factor of {:.{}f}", 1 + share, share < 9 ? 2 : 0)
+                   : fmt::format("{:.1f}{}", 100 * share, unit);
+  };
   if (figure.undecided) {
     return fmt::format(
-        "{} is worse by {:.1f}%, which is too far beyond the limit of {:g}% to pass, though the runs are too noisy to "
+        "{} is worse by {}, which is too far beyond the limit of {:g}% to pass, though the runs are too noisy to "
         "be sure; time it for longer, or on a quieter machine",
-        figure_of(figure).key, 100 * figure.change, 100 * *figure.limit);
+        key, amount(figure.change), 100 * *figure.limit);
   }
-  const char* unit = figure_of(figure).unit == Unit::share ? " points" : "%";
-  return fmt::format("{0} is worse by {1:.1f}{4}, and by at least {2:.1f}{4}; the limit is {3:g}{4}",
-                     figure_of(figure).key, 100 * std::abs(figure.change), 100 * *figure.worse_by_at_least,
-                     100 * *figure.limit, unit);
+  return fmt::format("{} is worse by {}, and by at least {}; the limit is {:g}{}", key, amount(std::abs(figure.change)),
+                     amount(*figure.worse_by_at_least), 100 * *figure.limit, unit);
 }
 
 // Noise widens an interval without end, so that by evidence alone a noisy enough run would pass anything.

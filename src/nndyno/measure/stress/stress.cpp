@@ -142,6 +142,7 @@ protocol::StressJob prepare(const Test& test, Job& job, Device& device, const St
   if (workload.cases.empty()) add_cases(workload, session.inputs(), test, job);
   if (job.result.samples) job.result.samples->fixed_shapes = session.fixed_shapes();
   job.result.inputs = infos_of(workload.cases.front().steps.front().inputs);
+  job.result.outputs = session.outputs();
 
   record.shared = options.shared && record.scenario != Scenario::compile && session.runtime().capabilities.share;
   if (options.shared && !session.runtime().capabilities.share) {

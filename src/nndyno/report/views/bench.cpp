@@ -7,16 +7,13 @@
 #include "nndyno/report/views/columns.h"
 #include "nndyno/report/views/energy.h"
 #include "nndyno/report/views/parts.h"
+#include "nndyno/report/views/ratio.h"
 #include "nndyno/report/views/samples.h"
 #include "nndyno/report/views/timed.h"
 #include "nndyno/report/views/views.h"
 
 namespace nndyno {
 namespace {
-
-std::string ratio_text(double ratio) {
-  return ratio >= 0.1 && ratio < 10 ? fmt::format("{:.3f}", ratio) : figure_text(ratio);
-}
 
 std::set<const Result*> baselines_on(Basis basis, const Document& document) {
   std::set<const Result*> baselines;
@@ -30,9 +27,9 @@ std::set<const Result*> baselines_on(Basis basis, const Document& document) {
 std::vector<std::string> comparison_cells(const Result& result, Basis basis, const std::set<const Result*>& baselines) {
   if (!result.comparison || result.comparison->of != basis)
     return {"", "", baselines.contains(&result) ? "baseline" : ""};
-  const Comparison comparison = as_shown(*result.comparison);
-  return {ratio_text(comparison.ratio), span_text(comparison.low, comparison.high, ratio_text),
-          std::string(name_of(comparison.verdict))};
+  std::vector<std::string> cells = speed_cells(Ratio::of(*result.comparison));
+  cells.emplace_back(name_of(result.comparison->verdict));
+  return cells;
 }
 
 bool at_rate(const Result& result) { return result.throughput && result.throughput->rate; }
@@ -47,7 +44,7 @@ Table throughput_table(const Document& document, const TimeUnit& unit) {
   table.columns.push_back({"model"});
   if (rates) table.columns.insert(table.columns.end(), {{"rate", true}, {"kept"}, {"mean run", true}});
   if (!baselines.empty())
-    table.columns.insert(table.columns.end(), {{"speed-up", true}, {"95% interval", true}, {"verdict"}});
+    table.columns.insert(table.columns.end(), {{"speed", true}, {"95% interval", true}, {"verdict"}});
   for (const Result& result : document.results) {
     if (!result.throughput) continue;
     const Throughput& served = *result.throughput;
@@ -84,9 +81,9 @@ Table latency_table(const Document& document, const TimeUnit& unit) {
   const bool troubled =
       std::ranges::any_of(results, [](const Result& result) { return result.latency && result.status != Status::ok; });
   Table table{{label_column(document)}};
-  const Figures figures = figures_in(Section::latency, document);
+  const Figures figures{&figure_named("median_ns")};
   add_titles(table, figures);
-  if (compared) table.columns.insert(table.columns.end(), {{"ratio", true}, {"95% interval", true}, {"verdict"}});
+  if (compared) table.columns.insert(table.columns.end(), {{"speed", true}, {"95% interval", true}, {"verdict"}});
   if (troubled) table.columns.push_back(outcome_column("status"));
   for (const Result& result : results) {
     if (!result.latency) continue;
@@ -98,22 +95,33 @@ Table latency_table(const Document& document, const TimeUnit& unit) {
   return table;
 }
 
-Table cost_table(const Document& document, const TimeUnit& unit) {
+Table table_with(const Figures& figures, const Document& document, const TimeUnit& unit) {
   Table table{{label_column(document)}};
-  Figures figures = figures_in(Section::costs, document);
-  const Figures total = figures_in(Section::total, document);
-  figures.insert(std::ranges::find(figures, "read_outputs_ns", &Figure::key) + 1, total.begin(), total.end());
-  for (const Section more : {Section::device, Section::samples, Section::metrics})
-    std::ranges::copy(figures_in(more, document), std::back_inserter(figures));
   add_titles(table, figures);
-  table.columns.push_back({"version"});
   for (const Result& result : document.results) {
-    if (!result.latency || !result.costs) continue;
-    auto& row = table.rows.emplace_back(1, label_of(document, result));
-    add_values(row, figures, result, unit);
-    row.push_back(result.runtime ? result.runtime->version : "");
+    if (result.latency) add_values(table.rows.emplace_back(1, label_of(document, result)), figures, result, unit);
   }
   return table;
+}
+
+// One table of how the runs went, and one of what else the model costs.
+void add_cost_tables(Page& page, const Document& document, const TimeUnit& unit) {
+  Figures runs;
+  Figures costs;
+  for (const Section section :
+       {Section::latency, Section::costs, Section::samples, Section::device, Section::metrics}) {
+    for (const Figure* figure : figures_in(section, document)) {
+      const bool of_runs = section == Section::latency || figure->unit == Unit::per_second || figure->key == "cpu_ns";
+      if (figure->key != "median_ns") (of_runs ? runs : costs).push_back(figure);
+      if (figure->key == "read_outputs_ns")
+        std::ranges::copy(figures_in(Section::total, document), std::back_inserter(costs));
+    }
+  }
+  page.insert(page.end(), {table_with(runs, document, unit), table_with(costs, document, unit)});
+}
+
+bool any_timed(const Document& document) {
+  return std::ranges::any_of(document.results, [](const Result& result) { return result.latency.has_value(); });
 }
 
 Line lowest_time_line(const std::vector<const Result*>& timed) {
@@ -176,11 +184,14 @@ void add_throughput_columns(Table& table, const Document& document) {
   });
 }
 
-void add_shape_rows(Table& table, const Document& document) {
+// Returns what each new row was measured on.
+std::vector<Result> add_shape_rows(Table& table, const Document& document) {
+  std::vector<Result> origins;
   const std::size_t width = table.columns.size();
   for (const Result& result : document.results) {
     if (!result.cycle) continue;
     for (const ShapeRecord& shape : *result.cycle) {
+      origins.push_back({.runtime = result.runtime, .inputs = shape.inputs});
       auto& row = table.rows.emplace_back(identity_cells(result));
       for (const Figure* figure : figures_in(Section::latency, document))
         row.push_back(exact_text(figure->of(Result{.latency = shape.latency})));
@@ -190,61 +201,62 @@ void add_shape_rows(Table& table, const Document& document) {
         row.push_back(exact_text(time));
     }
   }
-  if (table.rows.size() == document.results.size()) return;
+  if (origins.empty()) return origins;
   table.columns.push_back({"shape"});
   for (const char* title : {"write_ns", "run_ns", "repeat_ns", "change_ns"}) table.columns.push_back({title, true});
+  return origins;
 }
 
 }  // namespace
 
 Page bench_answer(const Document& document) {
   Page page = failure_lines(document);
-  const bool few = document.results.size() <= kMostVerdictLines;
-  if (!few) page.insert(page.begin(), tally_line(document));
   add_missed_rates(page, document);
-  const std::ptrdiff_t first_verdict = std::ssize(page);
+  add_verdicts(page, document, [&](const Result& result) { page.emplace_back(verdict_line(document, result)); });
   std::vector<const Result*> timed;
   for (const Result& result : document.results) {
-    if (result.comparison && few) page.emplace_back(verdict_line(document, result));
     if (result.latency && result.status == Status::ok && !missed_rate(result)) timed.push_back(&result);
   }
-  if (few) add_energy_verdicts(page, document, labeller_of(document));
+  if (timed.size() <= kMostVerdictLines) add_energy_verdicts(page, document, labeller_of(document));
   if (timed.empty()) return page;
   // Of one rate, the question is the latency.
   const auto open_ended = [&](const Result* result) {
     return result->throughput && (!at_rate(*result) || document.settings.contains("sweep.rate"));
   };
-  const Line best = std::ranges::all_of(timed, open_ended) ? highest_throughput_line(timed) : lowest_time_line(timed);
-  page.insert(timed.size() > 2 ? page.begin() + first_verdict : page.end(), best);  // of two, the verdict leads
+  page.emplace_back(std::ranges::all_of(timed, open_ended) ? highest_throughput_line(timed) : lowest_time_line(timed));
   return page;
 }
 
-Page bench_page(const Document& document) {
-  Page page;
+Page bench_summary(const Document& document) {
+  if (!any_timed(document)) return {};
   const TimeUnit unit = TimeUnit::of(document);
-  if (const Table latencies = latency_table(document, unit); !latencies.rows.empty()) {
-    page = {heading(document, unit)};
-    for (const Table& table :
-         {throughput_table(document, unit), latencies, cycle_table(document, unit), cost_table(document, unit)}) {
-      if (!table.rows.empty()) page.emplace_back(table);
-    }
+  Page page{heading(document, unit)};
+  for (const Table& table :
+       {throughput_table(document, unit), latency_table(document, unit), cycle_table(document, unit)}) {
+    if (!table.rows.empty()) page.emplace_back(table);
+  }
+  add_meaning(page, document);
+  return page;
+}
+
+Page bench_details(const Document& document) {
+  Page page;
+  if (any_timed(document)) {
+    const TimeUnit unit = TimeUnit::of(document);
+    page.emplace_back(Line{"the runs' spread and the other costs, times in " + unit.name, Tone::heading});
+    add_cost_tables(page, document, unit);
     add_cache_table(page, document);
     add_sample_tables(page, document, unit, labeller_of(document));
     add_energy_table(page, document, label_column(document), labeller_of(document));
     add_sample_lines(page, document);
-    add_meaning(page, document);
-    for (const Result& result : document.results) {
-      if (result.comparison && latencies.rows.size() <= kMostVerdictLines)
-        page.emplace_back(verdict_line(document, result));
-    }
-    if (latencies.rows.size() <= kMostVerdictLines) add_energy_verdicts(page, document, labeller_of(document));
+    add_versions(page, document);
     if (document.stop) page.emplace_back(stop_line(document));
   }
   add_problems(page, document);
   return page;
 }
 
-Table bench_table(const Document& document) {
+Table bench_columns(const Document& document) {
   Table table{{{"name"}, {"target"}, {"device"}, {"status"}}};
   for (const Result& result : document.results) table.rows.push_back(identity_cells(result));
   const auto add_section = [&](Section section) {
@@ -262,7 +274,17 @@ Table bench_table(const Document& document) {
   add_section(Section::device);
   add_energy_columns(table, document);
   add_section(Section::total);
-  add_shape_rows(table, document);
+  return table;
+}
+
+Table bench_table(const Document& document) {
+  Table table = bench_columns(document);
+  const std::vector<Result> shapes = add_shape_rows(table, document);
+  std::vector<const Result*> origins;
+  for (const auto* results : {&document.results, &shapes}) {
+    for (const Result& result : *results) origins.push_back(&result);
+  }
+  add_origin_columns(table, origins);
   return table;
 }
 

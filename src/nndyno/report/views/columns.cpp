@@ -5,6 +5,8 @@
 #include <algorithm>
 #include <cmath>
 
+#include "nndyno/core/text.h"
+
 namespace nndyno {
 namespace {
 
@@ -13,6 +15,14 @@ std::string with_prefix(double value, const char* unit) {
   if (value == 0 || std::abs(value) >= kRoundsToOne) return fmt::format("{} {}", figure_text(value), unit);
   const bool milli = std::abs(value) >= kRoundsToOne / 1e3;
   return fmt::format("{} {}{}", figure_text(value * (milli ? 1e3 : 1e6)), milli ? "m" : "µ", unit);
+}
+
+std::string shapes_cell(const std::optional<std::vector<TensorInfo>>& tensors) {
+  std::vector<std::string> parts;
+  if (tensors) {
+    for (const TensorInfo& info : *tensors) parts.push_back(info.name + " " + type_text(info));
+  }
+  return join(parts);
 }
 
 }  // namespace
@@ -73,6 +83,22 @@ void add_exact_columns(Table& table, const Figures& figures, const std::vector<R
     for (const Figure* figure : figures) table.rows[i].push_back(exact_text(figure->of(results[i])));
   }
   for (const Figure* figure : figures) table.columns.push_back({figure->key, true});
+}
+
+void add_origin_columns(Table& table, const std::vector<const Result*>& results) {
+  for (std::size_t i = 0; i < results.size(); ++i) {
+    const Result& result = *results[i];
+    table.rows[i].resize(table.columns.size());
+    table.rows[i].insert(table.rows[i].end(), {result.runtime ? result.runtime->version : "",
+                                               shapes_cell(result.inputs), shapes_cell(result.outputs)});
+  }
+  table.columns.insert(table.columns.end(), {{"runtime_version"}, {"input_shapes"}, {"output_shapes"}});
+}
+
+void add_origin_columns(Table& table, const std::vector<Result>& results) {
+  std::vector<const Result*> all(results.size());
+  std::ranges::transform(results, all.begin(), [](const Result& result) { return &result; });
+  add_origin_columns(table, all);
 }
 
 }  // namespace nndyno

@@ -19,4 +19,9 @@ void add_values(std::vector<std::string>& row, const Figures& figures, const Res
 // For CSV. The table must have a row for each of the results, and no other.
 void add_exact_columns(Table& table, const Figures& figures, const std::vector<Result>& results);
 
+// What ends a row of CSV: the runtime's version, and the shapes of the first sample's inputs and outputs. It takes the
+// result of each row, or the results of a table that has a row for each.
+void add_origin_columns(Table& table, const std::vector<const Result*>& results);
+void add_origin_columns(Table& table, const std::vector<Result>& results);
+
 }  // namespace nndyno

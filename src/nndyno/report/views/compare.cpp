@@ -6,6 +6,7 @@
 #include "nndyno/core/text.h"
 #include "nndyno/report/views/columns.h"
 #include "nndyno/report/views/parts.h"
+#include "nndyno/report/views/ratio.h"
 #include "nndyno/report/views/views.h"
 
 namespace nndyno {
@@ -35,6 +36,20 @@ std::vector<Entry> entries_of(const Document& document, const Figure& tracked) {
 
 std::string change_text(const Figure& tracked, double change) {
   return fmt::format("{:+.1f}{}", 100 * change, tracked.unit == Unit::share ? "" : "%");
+}
+
+Ratio ratio_in(const FigureChange& figure) {
+  const auto& bounds = figure.interval;
+  return bounds ? Ratio{1 + figure.change, 1 + bounds->low, 1 + bounds->high} : Ratio{1 + figure.change};
+}
+
+// Limits are in per cent, and so are changes, until a factor says it better.
+std::vector<std::string> change_cells(const Figure& tracked, const FigureChange& figure) {
+  const auto& bounds = figure.interval;
+  if (tracked.unit != Unit::share && (figure.change >= 1 || figure.change <= -0.5 || (bounds && bounds->high >= 1)))
+    return tracked.unit == Unit::nanoseconds ? speed_cells(ratio_in(figure)) : times_cells(ratio_in(figure));
+  return {change_text(tracked, figure.change),
+          bounds ? change_text(tracked, bounds->low) + " to " + change_text(tracked, bounds->high) : "-"};
 }
 
 std::string verdict_text(const Figure& tracked, const FigureChange& figure) {
@@ -67,12 +82,9 @@ Table change_table(const Document& document, const Figure& tracked) {
                {"95% interval", true},
                outcome_column("verdict")}};
   for (const auto& [result, figure] : entries_of(document, tracked)) {
-    const auto& bounds = figure->interval;
-    table.rows.push_back(
-        {short_subject(*result), value_text(tracked, figure->old), value_text(tracked, figure->new_),
-         change_text(tracked, figure->change),
-         bounds ? change_text(tracked, bounds->low) + " to " + change_text(tracked, bounds->high) : "-",
-         verdict_text(tracked, *figure)});
+    const std::vector<std::string> change = change_cells(tracked, *figure);
+    table.rows.push_back({short_subject(*result), value_text(tracked, figure->old), value_text(tracked, figure->new_),
+                          change[0], change[1], verdict_text(tracked, *figure)});
   }
   return table;
 }
@@ -157,6 +169,24 @@ Line tally_of(const Figure& tracked, const std::vector<Entry>& entries) {
   return {text, counts.contains(ChangeVerdict::worse) || open > 0 ? Tone::warning : Tone::plain};
 }
 
+// The largest changes in latency that are shown, but for those that fail, whose reasons say it.
+void add_speed_changes(Page& page, const Document& document) {
+  constexpr std::size_t kMostLines = 3;
+  const Figure& latency = figure_named("latency");
+  std::vector<Entry> entries = entries_of(document, latency);
+  std::erase_if(entries, [](const Entry& entry) {
+    return entry.figure->fails() || entry.figure->verdict <= ChangeVerdict::same || !(entry.figure->change > -1);
+  });
+  std::ranges::stable_sort(entries, std::greater(),
+                           [](const Entry& entry) { return std::abs(std::log1p(entry.figure->change)); });
+  entries.resize(std::min(entries.size(), kMostLines));
+  for (const auto& [result, figure] : entries) {
+    page.emplace_back(Line{fmt::format("{}: {} is {}", verdict_text(latency, *figure), short_subject(*result),
+                                       speed_text(ratio_in(*figure), "before")),
+                           figure->verdict == ChangeVerdict::better ? Tone::good : Tone::warning});
+  }
+}
+
 }  // namespace
 
 bool any_in_doubt(const Document& document) {
@@ -165,6 +195,7 @@ bool any_in_doubt(const Document& document) {
 }
 
 void add_change_tallies(Page& page, const Document& document) {
+  add_speed_changes(page, document);
   for (const Figure* tracked : tracked_figures()) {
     if (const auto entries = entries_of(document, *tracked); !entries.empty())
       page.emplace_back(tally_of(*tracked, entries));
@@ -203,10 +234,15 @@ Page compare_answer(const Document& document) {
   return page;
 }
 
-Page compare_page(const Document& document) {
-  Page page = compare_answer(document);
+Page compare_summary(const Document& document) {
+  Page page;
   add_capped(page, fate_table(document));
   add_change_tables(page, document);
+  return page;
+}
+
+Page compare_details(const Document& document) {
+  Page page;
   add_method(page, document);
   add_warnings(page, document);
   return page;
@@ -216,6 +252,7 @@ Table compare_table(const Document& document) {
   Table table{{{"name"}, {"target"}, {"device"}, {"status"}, {"fate"}, {"figure"}, {"verdict"}}};
   for (const char* title : {"old", "new", "change", "low", "high", "drift", "limit", "worse_by_at_least"})
     table.columns.push_back({title, true});
+  std::vector<const Result*> origins;
   for (const Result& result : document.results) {
     const std::vector<std::string> start{result.name, result.target, result.device, std::string(name_of(result.status)),
                                          std::string(name_of(result.change->fate))};
@@ -228,7 +265,9 @@ Table compare_table(const Document& document) {
                   figure.interval ? exact_text(figure.interval->high) : "", exact_text(figure.drift),
                   exact_text(figure.limit), exact_text(figure.worse_by_at_least)});
     }
+    origins.resize(table.rows.size(), &result);
   }
+  add_origin_columns(table, origins);
   return table;
 }
 

@@ -69,7 +69,7 @@ Table medians_table(const Document& document, const std::vector<std::string>& de
 
 }  // namespace
 
-Page devices_page(const Document& document) {
+Page devices_details(const Document& document) {
   Page page;
   for (const DeviceRecord& device : document.devices) {
     if (device.fault) {
@@ -99,29 +99,35 @@ Table devices_table(const Document& document) {
   return table;
 }
 
-Page devices_answer(const Document& document) { return {Line{join(device_names(document))}}; }
+Page devices_answer(const Document& document) {
+  std::vector<std::string> names;
+  for (const DeviceRecord& device : document.devices) {
+    if (!device.fault) names.push_back(device.name);
+  }
+  const std::string count =
+      fmt::format("{} of {} answered", names.size(), count_text(std::ssize(document.devices), "device"));
+  return {Line{count + (names.empty() ? "" : ": " + join(names)),
+               names.size() < document.devices.size() ? Tone::bad : Tone::plain}};
+}
 
-Page each_device_in_turn(const Document& document, Page (*page_of_one)(const Document&)) {
+Page each_device_in_turn(const Document& document, const std::function<Page(const Document&)>& page_of_one) {
   Page page;
   for (const std::string& device : device_names(document)) {
     const Document part = part_on(document, device);
-    page.emplace_back(Line{device, Tone::heading});
-    if (part.devices.front().fault) page.emplace_back(fault_line(part.devices.front()));
-    if (!part.results.empty()) std::ranges::move(page_of_one(part), std::back_inserter(page));
+    Page own = part.results.empty() ? Page() : page_of_one(part);
+    if (part.devices.front().fault) own.insert(own.begin(), fault_line(part.devices.front()));
+    if (!own.empty()) page.emplace_back(Line{device, Tone::heading});
+    std::ranges::move(own, std::back_inserter(page));
   }
   return page;
 }
 
-Page page_by_device(const Document& document, Page (*page_of_one)(const Document&)) {
-  Page page = each_device_in_turn(document, page_of_one);
+Page medians_by_device(const Document& document) {
   const TimeUnit unit = TimeUnit::of(document);
-  if (Table medians = medians_table(document, device_names(document), unit); !medians.rows.empty()) {
-    page.emplace_back(
-        Line{fmt::format("medians in {}; devices are timed apart, so they get no verdict", unit.name), Tone::heading});
-    page.emplace_back(std::move(medians));
-  }
-  add_warnings(page, {.warnings = document.warnings});
-  return page;
+  Table medians = medians_table(document, device_names(document), unit);
+  if (medians.rows.empty()) return {};
+  return {Line{fmt::format("medians in {}; devices are timed apart, so they get no verdict", unit.name), Tone::heading},
+          std::move(medians)};
 }
 
 Table table_by_device(const Document& document, Table (*table_of_one)(const Document&)) {

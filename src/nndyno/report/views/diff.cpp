@@ -2,6 +2,7 @@
 
 #include "nndyno/core/file.h"
 #include "nndyno/core/wording.h"
+#include "nndyno/report/views/columns.h"
 #include "nndyno/report/views/effects.h"
 #include "nndyno/report/views/parts.h"
 #include "nndyno/report/views/samples.h"
@@ -149,14 +150,15 @@ Table outputs_table(const LayerDiff& diff) {
   return table;
 }
 
-void add_diff(Page& page, const Result& reference, const Result& result) {
+void add_worst_layers(Page& page, const Result& reference, const Result& result) {
   const LayerDiff& diff = *result.diff;
-  add_verdict(page, result);
-  if (diff.effects) add_effects_table(page, diff);
   std::string heading = fmt::format("{} against the reference, {}", subject_of(result), subject_of(reference));
   if (diff.runs > 1)
     heading += fmt::format("; the worst of {} runs, input {} at step {}", diff.runs, diff.input, diff.step);
   page.insert(page.end(), {Line{heading, Tone::heading}, worst_layers(diff)});
+}
+
+void add_outputs(Page& page, const LayerDiff& diff) {
   if (!diff.outputs.empty()) page.emplace_back(outputs_table(diff));
   if (!diff.only_in_reference.empty())
     page.emplace_back(Line{"Only in the reference: " + some_names(diff.only_in_reference)});
@@ -200,12 +202,25 @@ Page diff_answer(const Document& document) {
   return page;
 }
 
-Page diff_page(const Document& document) {
+Page diff_summary(const Document& document) {
+  Page page;
+  if (document.results.empty() || !document.results.back().diff) return page;
+  if (const LayerDiff& diff = *document.results.back().diff; diff.effects) {
+    add_effects_table(page, diff);
+  } else {
+    add_worst_layers(page, document.results.front(), document.results.back());
+  }
+  return page;
+}
+
+Page diff_details(const Document& document) {
   Page page;
   Document rest = document;
   if (!rest.results.empty() && rest.results.back().diff) {
-    add_diff(page, rest.results.front(), rest.results.back());
-    if (!rest.results.back().fault) rest.results.back().status = Status::ok;  // the verdict has said it
+    Result& result = rest.results.back();
+    if (result.diff->effects) add_worst_layers(page, rest.results.front(), result);
+    add_outputs(page, *result.diff);
+    if (!result.fault) result.status = Status::ok;  // the verdict has said it
   }
   add_sample_lines(page, document);
   add_problems(page, rest);
@@ -219,6 +234,7 @@ Table diff_table(const Document& document) {
     table.columns.push_back({title, true});
   }
   table.columns.insert(table.columns.end(), {{"mismatch"}, {"module"}});
+  std::vector<const Result*> origins;
   for (const Result& result : document.results) {
     if (!result.diff) continue;
     const std::size_t first_row = table.rows.size();
@@ -232,7 +248,9 @@ Table diff_table(const Document& document) {
            exact_text(error.candidate.saturated), layer.mismatch.value_or(""), layer.module_.value_or("")});
     }
     if (result.diff->effects) add_effect_columns(table, first_row, *result.diff->effects);
+    origins.resize(table.rows.size(), &result);
   }
+  add_origin_columns(table, origins);
   return table;
 }
 

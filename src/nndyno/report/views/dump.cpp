@@ -1,3 +1,4 @@
+#include "nndyno/report/views/columns.h"
 #include "nndyno/report/views/parts.h"
 #include "nndyno/report/views/samples.h"
 #include "nndyno/report/views/views.h"
@@ -18,7 +19,16 @@ Table dumps(const Document& document, const char* size_title, std::string (*size
 
 }  // namespace
 
-Page dump_page(const Document& document) {
+Page dump_answer(const Document& document) {
+  Page page = failure_lines(document);
+  for (const Result& result : document.results) {
+    if (result.dump)
+      page.emplace_back(Line{"Saved " + count_text(result.dump->layers, "layer") + " of " + subject_of(result)});
+  }
+  return page;
+}
+
+Page dump_details(const Document& document) {
   Page page;
   if (Table table = dumps(document, "size", bytes_text); !table.rows.empty()) page.emplace_back(std::move(table));
   add_sample_lines(page, document);
@@ -27,7 +37,13 @@ Page dump_page(const Document& document) {
 }
 
 Table dump_table(const Document& document) {
-  return dumps(document, "bytes", [](std::int64_t bytes) { return std::to_string(bytes); });
+  Table table = dumps(document, "bytes", [](std::int64_t bytes) { return std::to_string(bytes); });
+  std::vector<const Result*> origins;
+  for (const Result& result : document.results) {
+    if (result.dump) origins.push_back(&result);
+  }
+  add_origin_columns(table, origins);
+  return table;
 }
 
 }  // namespace nndyno

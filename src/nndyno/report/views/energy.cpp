@@ -2,9 +2,8 @@
 
 #include <fmt/format.h>
 
-#include <cmath>
-
 #include "nndyno/report/views/columns.h"
+#include "nndyno/report/views/ratio.h"
 
 namespace nndyno {
 namespace {
@@ -13,28 +12,16 @@ bool has_energy_verdict(const Result& result) {
   return result.comparison && result.energy && result.energy->ratio && result.energy->verdict;
 }
 
-std::string signed_percent(double ratio) { return (ratio >= 1 ? "+" : "") + percent_text(ratio - 1); }
-
-std::optional<std::string> energy_interval(const Energy& energy) {
-  if (!energy.ratio_low || !energy.ratio_high) return std::nullopt;
-  return signed_percent(*energy.ratio_low) + " to " + signed_percent(*energy.ratio_high);
-}
+Ratio energy_ratio(const Energy& energy) { return {*energy.ratio, energy.ratio_low, energy.ratio_high}; }
 
 Line energy_verdict_line(const Result& result, const std::string& ours, const std::string& theirs) {
-  const Energy& energy = *result.energy;
-  const auto bounds = energy_interval(energy);
-  const std::string interval = bounds ? "95% interval " + *bounds : "too few processes for an interval";
-  if (energy.verdict == EnergyVerdict::same) {
-    return {fmt::format("same energy: {} is within {:g}% of {} ({})", ours, 100 * result.comparison->margin, theirs,
-                        interval)};
-  }
-  if (energy.verdict == EnergyVerdict::inconclusive) {
-    return {fmt::format("inconclusive on energy: {} against {} is {} ({})", ours, theirs, signed_percent(*energy.ratio),
-                        interval)};
-  }
-  return {fmt::format("{0} energy: {1} takes {2} {0} for each run than {3} ({4})", name_of(*energy.verdict), ours,
-                      percent_text(std::abs(*energy.ratio - 1)), theirs, interval),
-          energy.verdict == EnergyVerdict::less && result.status == Status::ok ? Tone::good : Tone::warning};
+  const EnergyVerdict verdict = *result.energy->verdict;
+  const std::string amount = times_text(energy_ratio(*result.energy), "the energy of " + theirs);
+  if (verdict == EnergyVerdict::same)
+    return {fmt::format("same energy within {:g}%: {} took {}", 100 * result.comparison->margin, ours, amount)};
+  if (verdict == EnergyVerdict::inconclusive) return {fmt::format("inconclusive on energy: {} took {}", ours, amount)};
+  return {fmt::format("{} energy: {} takes {}", name_of(verdict), ours, amount),
+          verdict == EnergyVerdict::less && result.status == Status::ok ? Tone::good : Tone::warning};
 }
 
 }  // namespace
@@ -44,7 +31,7 @@ void add_energy_table(Page& page, const Document& document, Column label_column,
   const bool compared = std::ranges::any_of(document.results, has_energy_verdict);
   Table table{{std::move(label_column)}};
   add_titles(table, figures);
-  if (compared) table.columns.insert(table.columns.end(), {{"change", true}, {"95% interval", true}, {"verdict"}});
+  if (compared) table.columns.insert(table.columns.end(), {{"ratio", true}, {"95% interval", true}, {"verdict"}});
   std::string source;
   for (const Result& result : document.results) {
     if (!result.energy) continue;
@@ -53,8 +40,8 @@ void add_energy_table(Page& page, const Document& document, Column label_column,
     auto& row = table.rows.emplace_back(1, label_of(result));
     add_values(row, figures, result, {});
     if (has_energy_verdict(result)) {
-      row.insert(row.end(), {signed_percent(*energy.ratio), energy_interval(energy).value_or("-"),
-                             std::string(name_of(*energy.verdict))});
+      std::ranges::move(times_cells(energy_ratio(energy)), std::back_inserter(row));
+      row.emplace_back(name_of(*energy.verdict));
     }
     row.resize(table.columns.size());
   }

@@ -1,11 +1,13 @@
 // The views of eval and of score.
 #include <fmt/format.h>
 
-#include <cmath>
-
 #include "nndyno/core/text.h"
+#include "nndyno/report/views/accuracy.h"
+#include "nndyno/report/views/columns.h"
 #include "nndyno/report/views/parts.h"
+#include "nndyno/report/views/ratio.h"
 #include "nndyno/report/views/samples.h"
+#include "nndyno/report/views/timed.h"
 #include "nndyno/report/views/views.h"
 #include "nndyno/tasks/registry.h"
 
@@ -17,24 +19,6 @@ constexpr std::size_t kListed = 5;
 template <class Item>
 std::span<const Item> first_few(const std::vector<Item>& items, std::size_t count = kListed) {
   return std::span(items).first(std::min(items.size(), count));
-}
-
-std::string share_text(std::optional<double> share) { return share ? fmt::format("{:.1f}%", 100 * *share) : "-"; }
-
-// A cosine's news lies in its last digits, and an error or a divergence may be of any size.
-std::string metric_text(const std::string& key, std::optional<double> value) {
-  if (!value) return "-";
-  if (key == "cosine") return fmt::format("{:.6f}", *value);
-  if (key == "relative_error") return fmt::format("{:.3g}%", 100 * *value);
-  return key == "kl" || key == "share for the truth" ? fmt::format("{:.3g}", *value) : share_text(value);
-}
-
-std::string metric_text(const Result& result, const std::string& key) { return metric_text(key, metric(result, key)); }
-
-std::string interval_text(const EvalRecord& evaluation, const std::string& key) {
-  if (!evaluation.intervals.contains(key)) return "-";
-  return metric_text(key, evaluation.intervals.at(key).low) + " to " +
-         metric_text(key, evaluation.intervals.at(key).high);
 }
 
 // "images"
@@ -87,7 +71,7 @@ void add_figures(Page& page, const Result& result) {
                {kind.counted.empty() ? samples_word(result) : kind.counted, true},
                {evaluation.headline(), true}}};
   for (const ClassAccuracy& each : first_few(evaluation.classes)) {
-    worst.rows.push_back({shortened(each.name), std::to_string(each.count), share_text(each.value)});
+    worst.rows.push_back({shortened(each.name), std::to_string(each.count), accuracy_text(each.value)});
   }
   if (!worst.rows.empty()) page.emplace_back(std::move(worst));
   Table confusions{
@@ -106,7 +90,7 @@ void add_worst_samples(Page& page, const Result& result) {
   if (truths) table.columns.push_back({"truth"});
   if (answers) table.columns.push_back({"answer"});
   for (const WorstSample& each : first_few(samples)) {
-    auto& row = table.rows.emplace_back(std::vector{shortened(each.sample, 50), metric_text(figure, each.value)});
+    auto& row = table.rows.emplace_back(std::vector{shortened(each.sample, 50), score_text(figure, each.value)});
     if (truths) row.push_back(shortened(each.truth.value_or(""), 30));
     if (answers) row.push_back(shortened(each.answer.value_or(""), 30));
   }
@@ -120,30 +104,34 @@ Line budget_line(const Result& result) {
                                  samples_word(result), duration_text(evaluation.spent_ns.value_or(Duration{})),
                                  duration_text(*evaluation.budget_ns));
   if (metric(result, key)) {
-    text += fmt::format("; {} is {} over those, and {} over all", key, share_text(metric(result, key + "_reached")),
-                        result.fault ? "unknown" : share_text(metric(result, key)));
+    text += fmt::format("; {} is {} over those, and {} over all", key, accuracy_text(metric(result, key + "_reached")),
+                        result.fault ? "unknown" : accuracy_text(metric(result, key)));
   }
   return {text, evaluation.reached < evaluation.images ? Tone::warning : Tone::plain};
 }
 
-void add_comparison(Page& page, const Result& result) {
+Line difference_line(const Document& document, const Result& result) {
   const EvalRecord& evaluation = *result.evaluation;
-  const bool against_first = task_kind(evaluation.task).against_first;
-  const int decimals = against_first ? 4 : 2;
-  const AccuracyComparison& comparison = *evaluation.comparison;
-  if (comparison.difference && comparison.verdict) {
-    const bool clear = comparison.verdict != AccuracyVerdict::inconclusive;
-    std::string text = fmt::format("against the first: {}; {} {:+.{}f} points",
-                                   clear ? name_of(*comparison.verdict) : "no difference shown", evaluation.headline(),
-                                   100 * *comparison.difference, decimals);
-    if (const auto& bounds = comparison.interval) {
-      text += fmt::format(" (95%: {:+.{}f} to {:+.{}f})", 100 * bounds->low, decimals, 100 * bounds->high, decimals);
-    }
-    if (comparison.p_value && comparison.gained && comparison.lost) {
-      text +=
-          fmt::format("; {} gained, {} lost, p = {:.2g}", *comparison.gained, *comparison.lost, *comparison.p_value);
-    }
-    page.emplace_back(Line{text, !clear ? Tone::plain : *comparison.difference > 0 ? Tone::good : Tone::bad});
+  const auto first =
+      std::ranges::find_if(document.results, [](const Result& any) { return any.evaluation.has_value(); });
+  const bool one_target = first->target == result.target;
+  const auto name = [&](const Result& any) { return one_target ? any.name : subject_of(any); };
+  const AccuracyVerdict verdict = *evaluation.comparison->verdict;
+  return {fmt::format("{}: against {}, the {} of {} {} {}{}", accuracy_verdict(result), name(*first),
+                      evaluation.headline(), name(result), verdict == AccuracyVerdict::inconclusive ? "measured" : "is",
+                      difference_text(result), left_out_text(evaluation)),
+          verdict == AccuracyVerdict::inconclusive ? Tone::plain
+          : verdict == AccuracyVerdict::better     ? Tone::good
+                                                   : Tone::warning};
+}
+
+void add_comparison(Page& page, const Document& document, const Result& result) {
+  const bool against_first = task_kind(result.evaluation->task).against_first;
+  const AccuracyComparison& comparison = *result.evaluation->comparison;
+  if (has_accuracy_verdict(result)) page.emplace_back(difference_line(document, result));
+  if (comparison.p_value && comparison.gained && comparison.lost) {
+    page.emplace_back(Line{fmt::format("against the first: {} gained, {} lost, p = {:.2g}", *comparison.gained,
+                                       *comparison.lost, *comparison.p_value)});
   }
   if (against_first && comparison.flips.empty()) return;
   page.emplace_back(Line{fmt::format("its answer differs from the first's on {} of {}", comparison.flip_count,
@@ -162,15 +150,15 @@ Line check_line(const EvalRecord& evaluation) {
   const PreprocessCheck& check = *evaluation.check;
   const std::string start =
       fmt::format("preprocessing check on {}, where {} is {}: ", count_text(check.images, "image"),
-                  evaluation.headline(), share_text(check.current));
+                  evaluation.headline(), accuracy_text(check.current));
   if (!check.clearly_better || check.trials.empty()) {
     return {start + fmt::format("none of {} other settings does clearly better", check.trials.size()), Tone::good};
   }
   const PreprocessTrial& best = check.trials.front();
-  return {start + fmt::format("{} does clearly better, with {}", best.flags, share_text(best.value)), Tone::warning};
+  return {start + fmt::format("{} does clearly better, with {}", best.flags, accuracy_text(best.value)), Tone::warning};
 }
 
-void add_result(Page& page, const Result& result) {
+void add_result(Page& page, const Document& document, const Result& result) {
   const EvalRecord& evaluation = *result.evaluation;
   std::string heading = subject_of(result) + ": ";
   if (evaluation.reached < evaluation.images) heading += fmt::format("{} of ", evaluation.reached);
@@ -187,7 +175,7 @@ void add_result(Page& page, const Result& result) {
   if (evaluation.check) page.emplace_back(check_line(evaluation));
   add_figures(page, result);
   if (evaluation.worst) add_worst_samples(page, result);
-  if (evaluation.comparison) add_comparison(page, result);
+  if (evaluation.comparison) add_comparison(page, document, result);
 }
 
 const EvalRecord* any_evaluation(const Document& document) {
@@ -200,81 +188,78 @@ bool is_of_language(const Document& document) {
   return any_evaluation(document) != nullptr && any_evaluation(document)->task == VisionTask::lm;
 }
 
-void add_summary(Page& page, const Document& document, const std::string& key) {
+Table side_by_side(const Document& document, const std::string& key) {
   const TimeUnit unit = TimeUnit::of(document);
   const std::string second = any_evaluation(document)->task == VisionTask::embed ? "neighbour_overlap" : "agreement";
-  Table table{{{"model"},
-               {"target"},
+  Table table{{label_column(document),
                {key, true},
                {"95% interval", true},
                {second, true},
                {"median " + unit.name, true},
-               {"time ratio", true},
+               {"speed", true},
                {"Pareto front"}}};
   for (const Result& result : document.results) {
     if (!result.evaluation) continue;
-    table.rows.push_back({result.name, result.target, metric_text(result, key), interval_text(*result.evaluation, key),
+    table.rows.push_back({label_of(document, result), metric_text(result, key), interval_text(*result.evaluation, key),
                           metric_text(result, second), result.latency ? unit(result.latency->median_ns) : "-",
-                          result.comparison ? figure_text(result.comparison->ratio) : "-",
+                          result.comparison ? speed_cells(Ratio::of(*result.comparison)).front() : "-",
                           !result.evaluation->pareto   ? "-"
                           : *result.evaluation->pareto ? "yes"
                                                        : "no"});
   }
-  page.emplace_back(Line{"side by side", Tone::heading});
-  page.emplace_back(std::move(table));
-  page.emplace_back(
-      Line{"Each time is from one process, so it has no interval; `nndyno bench` gives a verdict on speed."});
+  return table;
 }
 
-Line accuracy_line(const Result& result, const std::string& key) {
+Line accuracy_line(const Result& result) {
   const EvalRecord& evaluation = *result.evaluation;
-  Line line{fmt::format("{}: {} {}", subject_of(result), key, metric_text(result, key))};
-  if (evaluation.intervals.contains(key)) line.text += " (95% interval " + interval_text(evaluation, key) + ")";
-  if (result.latency) line.text += " at " + duration_text(result.latency->median_ns);
-  line.text += left_out_text(evaluation);
-  const auto verdict = evaluation.comparison ? evaluation.comparison->verdict : std::nullopt;
-  if (verdict == AccuracyVerdict::better || verdict == AccuracyVerdict::worse) {
-    line.text += fmt::format(", {} than the baseline", name_of(*verdict));
-    line.tone = verdict == AccuracyVerdict::better ? Tone::good : Tone::warning;
-  }
-  return line;
+  const std::string key = main_key(result);
+  std::string text = fmt::format("{}: {} {}", subject_of(result), key, metric_text(result, key));
+  if (evaluation.intervals.contains(key)) text += " (95% interval " + interval_text(evaluation, key) + ")";
+  text += " on " + (evaluation.reached < evaluation.images ? fmt::format("{} of ", evaluation.reached) : "");
+  return {text + sample_count_text(result, evaluation.images) + left_out_text(evaluation)};
 }
 
 }  // namespace
 
+// A test for a difference leads, since two figures side by side would suggest one that it may not show.
 Page eval_answer(const Document& document) {
   if (is_of_language(document)) return lm_answer(document);
   constexpr std::size_t kMostLines = 8;
-  std::multimap<double, Line, std::greater<>> lines;  // the most accurate first
+  Page differences;
+  Page figures;
   for (const Result& result : document.results) {
     if (!result.evaluation) continue;
+    if (has_accuracy_verdict(result)) differences.emplace_back(difference_line(document, result));
     const bool against_first = task_kind(result.evaluation->task).against_first;
-    if (against_first && !result.evaluation->comparison) continue;
-    const std::string key =
-        result.evaluation->classes.empty() && !against_first ? "agreement" : result.evaluation->headline();
-    if (const auto value = metric(result, key)) lines.emplace(*value, accuracy_line(result, key));
+    if ((against_first ? result.evaluation->comparison.has_value() : !has_accuracy_verdict(result)) &&
+        metric(result, main_key(result)))
+      figures.emplace_back(accuracy_line(result));
   }
-  Page page = failure_lines(document);
-  for (const auto& [value, line] : lines) {
-    if (page.size() < kMostLines) page.emplace_back(line);
-  }
+  Page page = joined({failure_lines(document), differences, figures});
+  page.resize(std::min(page.size(), kMostLines));
   return page;
 }
 
-Page eval_page(const Document& document) {
-  if (is_of_language(document)) return lm_page(document);
+Page eval_summary(const Document& document) {
+  if (is_of_language(document)) return lm_summary(document);
+  const EvalRecord* evaluation = any_evaluation(document);
+  if (evaluation == nullptr || document.command != "eval" || document.results.size() < 2) return {};
+  return {side_by_side(document, evaluation->headline()),
+          Line{"Each time is from one process, so it has no interval; `nndyno bench` gives a verdict on speed."},
+          Line{"The Pareto front goes by the figures as measured, whether or not a difference is shown."}};
+}
+
+Page eval_details(const Document& document) {
   Page page;
+  const EvalRecord* evaluation = is_of_language(document) ? nullptr : any_evaluation(document);
   for (const Result& result : document.results) {
-    if (result.evaluation) add_result(page, result);
+    if (evaluation != nullptr && result.evaluation) add_result(page, document, result);
   }
-  if (const EvalRecord* evaluation = any_evaluation(document)) {
-    if (document.command == "eval" && document.results.size() > 1) add_summary(page, document, evaluation->headline());
-    if (!evaluation->broken.empty()) {
-      page.emplace_back(Line{"passed over " + count_text(std::ssize(evaluation->broken),
-                                                         evaluation->preprocess ? "broken image" : "broken sample"),
-                             Tone::warning});
-      for (const std::string& each : first_few(evaluation->broken, 20)) page.emplace_back(Line{"  " + each});
-    }
+  if (evaluation != nullptr && !evaluation->broken.empty()) {
+    page.emplace_back(Line{"passed over " + count_text(std::ssize(evaluation->broken),
+                                                       evaluation->preprocess ? "broken image" : "broken sample"),
+                           Tone::warning});
+    for (const std::string& each : first_few(evaluation->broken, 20)) page.emplace_back(Line{"  " + each});
   }
   add_problems(page, document);
   return page;
@@ -295,6 +280,7 @@ Table eval_table(const Document& document) {
                            result.latency ? exact_text(result.latency->median_ns) : ""});
     for (const std::string& key : keys) row.push_back(exact_text(metric(result, key)));
   }
+  add_origin_columns(table, document.results);
   return table;
 }
 

@@ -98,9 +98,9 @@ Page gate_answer(const Document& document) {
   return page;
 }
 
-Page gate_page(const Document& document) {
-  Page page = gate_answer(document);
-  if (!page.empty()) add_change_tables(page, compared_part(document));
+Page gate_summary(const Document& document) {
+  Page page;
+  add_change_tables(page, compared_part(document));
   return page;
 }
 

@@ -3,6 +3,7 @@
 #include "nndyno/core/text.h"
 #include "nndyno/formats/format.h"
 #include "nndyno/report/views/parts.h"
+#include "nndyno/report/views/samples.h"
 #include "nndyno/report/views/views.h"
 
 namespace nndyno {
@@ -39,6 +40,19 @@ std::string counts_text(const Counts& counts) {
   return parts.empty() ? "none" : join(parts);
 }
 
+Line gist_line(const Result& result) {
+  const ModelSummary& summary = *result.summary;
+  std::string text = fmt::format("{}: {}{}, {}", result.name, summary.quantized ? "quantised " : "",
+                                 name_of(summary.format), bytes_text(result.model.size_bytes.value_or(0)));
+  if (summary.signatures.size() > 1) {
+    text += ", " + count_text(std::ssize(summary.signatures), format_of(summary.format).entry_point);
+  } else if (!summary.signatures.empty()) {
+    const Signature& only = summary.signatures.front();
+    text += fmt::format("; in: {}; out: {}", tensors_text(only.inputs), tensors_text(only.outputs));
+  }
+  return {text};
+}
+
 void add_model(Page& page, const Result& result) {
   const ModelSummary& summary = *result.summary;
   page.emplace_back(Line{fmt::format("{}: {} ({}), {}", result.model.source, name_of(summary.format), summary.version,
@@ -65,7 +79,16 @@ void add_model(Page& page, const Result& result) {
 
 }  // namespace
 
-Page inspect_page(const Document& document) {
+Page inspect_answer(const Document& document) {
+  constexpr std::size_t kMostLines = 8;
+  Page page = failure_lines(document);
+  for (const Result& result : document.results) {
+    if (result.summary && page.size() < kMostLines) page.emplace_back(gist_line(result));
+  }
+  return page;
+}
+
+Page inspect_details(const Document& document) {
   Page page;
   for (const Result& result : document.results) {
     if (result.summary) add_model(page, result);

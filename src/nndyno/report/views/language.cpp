@@ -52,7 +52,7 @@ std::vector<std::string> cache_cells(const Result& result) {
   const double share = static_cast<double>(bytes.value_or(0)) / generation.peak_memory_bytes;
   return {bytes ? bytes_text(*bytes) : "-", bytes && share <= 1 ? percent_text(share) : "-",
           generation.capacity ? std::to_string(*generation.capacity) : "-",
-          join(split(name_of(generation.cache), '_'), " "), result.runtime ? result.runtime->version : ""};
+          join(split(name_of(generation.cache), '_'), " ")};
 }
 
 void add_token_verdicts(Page& page, const Document& document) {
@@ -61,17 +61,16 @@ void add_token_verdicts(Page& page, const Document& document) {
     line.text.insert(line.text.find(':'), of);
     page.emplace_back(std::move(line));
   };
-  for (const Result* result : generated_in(document)) {
-    const Generation& generation = *result->generation;
-    if (!result->comparison) continue;
-    if (generation.decode_tokens_per_s) add(" for each token", *result);
-    if (!generation.first_token_comparison) continue;
-    Result first = *result;
-    first.comparison = generation.first_token_comparison;
-    first.comparison->baseline = result->comparison->baseline;
+  add_verdicts(page, document, [&](const Result& result) {
+    if (!result.generation) return;
+    if (result.generation->decode_tokens_per_s) add(" for each token", result);
+    if (!result.generation->first_token_comparison) return;
+    Result first = result;
+    first.comparison = result.generation->first_token_comparison;
+    first.comparison->baseline = result.comparison->baseline;
     add(" to the first token", first);
-  }
-  add_energy_verdicts(page, document, labeller_of(document));
+  });
+  if (generated_in(document).size() <= kMostVerdictLines) add_energy_verdicts(page, document, labeller_of(document));
 }
 
 void add_tokens(Page& page, const Document& document) {
@@ -139,33 +138,36 @@ void add_lm_verdicts(Page& page, const Document& document) {
 
 Page generate_answer(const Document& document) {
   Page page = failure_lines(document);
-  if (document.results.size() > kMostVerdictLines) {
-    page.insert(page.begin(), tally_line(document));
-    return page;
-  }
-  for (const Result* result : generated_in(document)) {
-    const Generation& generation = *result->generation;
-    std::string text =
-        fmt::format("{} takes {} to its first token", subject_of(*result), duration_text(generation.first_token_ns));
-    if (generation.decode_tokens_per_s)
-      text += fmt::format(", and then makes {} a second", figure_text(*generation.decode_tokens_per_s));
-    page.emplace_back(Line{text});
-  }
   add_token_verdicts(page, document);
+  const std::vector<const Result*> generated = generated_in(document);
+  if (generated.empty()) return page;
+  const Result& best = *std::ranges::max(generated, {}, [](const Result* result) {
+    return std::tuple(result->status == Status::ok, result->generation->decode_tokens_per_s,
+                      -result->generation->first_token_ns);
+  });
+  const auto& rate = best.generation->decode_tokens_per_s;
+  std::string text =
+      fmt::format("{} takes {} to its first token", subject_of(best), duration_text(best.generation->first_token_ns));
+  if (rate) text += fmt::format(", and then makes {} a second", figure_text(*rate));
+  page.emplace_back(Line{(generated.size() == 1 ? "" : rate ? "highest rate: " : "soonest: ") + text});
   return page;
 }
 
-Page generate_page(const Document& document) {
+Page generate_summary(const Document& document) {
+  if (generated_in(document).empty()) return {};
+  return {heading(document, kMilliseconds),
+          generation_figures(document, {"first_token_ns", "prefill_tokens_per_s", "decode_tokens_per_s"})};
+}
+
+Page generate_details(const Document& document) {
   Page page;
   if (!generated_in(document).empty()) {
-    page = {heading(document, kMilliseconds),
-            generation_figures(document, {"first_token_ns", "prefill_tokens_per_s", "decode_tokens_per_s"}),
+    page = {Line{"the gaps between tokens and the other costs, times in ms", Tone::heading},
             generation_figures(
                 document, {"gap_p90_ns"},
                 {{"median gap", true}, {"worst gap", true}, {"at position", true}, {"generations", true}}, gap_cells),
             generation_figures(document, {"load_time_ns", "peak_memory_bytes"},
-                               {{"cache", true}, {"its share", true}, {"capacity", true}, {"kept"}, {"version"}},
-                               cache_cells)};
+                               {{"cache", true}, {"its share", true}, {"capacity", true}, {"kept"}}, cache_cells)};
     if (!figures_in(Section::metrics, document).empty())
       page.emplace_back(generation_figures(document, {"cold_start_ns"}));
     add_energy_table(page, document, label_column(document), labeller_of(document));
@@ -173,7 +175,7 @@ Page generate_page(const Document& document) {
       page.emplace_back(Line{"A run is one new token, with its share of the prompt."});
     page.emplace_back(script_line(document));
     add_tokens(page, document);
-    add_token_verdicts(page, document);
+    add_versions(page, document);
     if (document.stop) page.emplace_back(stop_line(document));
   }
   add_problems(page, document);
@@ -204,20 +206,21 @@ Table generate_table(const Document& document) {
   add_sweep_columns(table, document);
   add_energy_columns(table, document);
   add_exact_columns(table, figures_in(Section::metrics, document), document.results);
+  add_origin_columns(table, document.results);
   return table;
 }
 
 Page lm_answer(const Document& document) {
   Page page = failure_lines(document);
+  add_lm_verdicts(page, document);
   for (const Result& result : document.results) {
-    if (const auto perplexity = metric(result, "perplexity"))
+    if (const auto perplexity = metric(result, "perplexity"); perplexity && !metric(result, "perplexity_ratio"))
       page.emplace_back(Line{fmt::format("{}: perplexity {}", subject_of(result), lm_text("perplexity", *perplexity))});
   }
-  add_lm_verdicts(page, document);
   return page;
 }
 
-Page lm_page(const Document& document) {
+Page lm_summary(const Document& document) {
   std::vector<std::string> keys{"perplexity"};
   if (document.results.size() > 1) keys.insert(keys.end(), {"kl", "agreement"});
   Table table{{{"model"}, {"target"}}};
@@ -237,8 +240,6 @@ Page lm_page(const Document& document) {
     }
   }
   page.emplace_back(std::move(table));
-  add_lm_verdicts(page, document);
-  add_problems(page, document);
   return page;
 }
 

@@ -3,9 +3,7 @@
 #include <fmt/format.h>
 
 #include <cmath>
-#include <set>
 
-#include "nndyno/core/hardware.h"
 #include "nndyno/core/text.h"
 
 namespace nndyno {
@@ -37,7 +35,20 @@ std::vector<std::vector<const Result*>> problems_of(const Document& document) {
   return problems;
 }
 
+Line problem_line(const std::vector<const Result*>& alike) {
+  const Result& result = *alike.front();
+  const std::string others = alike.size() > 1 ? fmt::format(", and {} more", alike.size() - 1) : "";
+  return {fmt::format("{}: {}{}: {}", name_of(result.status), subject_of(result), others, result.reason.value_or("")),
+          result.status == Status::skipped ? Tone::plain : Tone::bad};
+}
+
 }  // namespace
+
+Page joined(std::initializer_list<Page> pages) {
+  Page whole;
+  for (const Page& page : pages) whole.insert(whole.end(), page.begin(), page.end());
+  return whole;
+}
 
 TimeUnit TimeUnit::of(const Document& document) {
   double shortest = 1e9;
@@ -91,9 +102,10 @@ std::string subject_of(const Result& result) {
   return result.target.empty() ? result.name : result.name + " on " + place_of(result);
 }
 
-void add_remains(Page& page, const Fault& fault) {
+void add_remains(Page& page, const std::string& subject, const Fault& fault) {
   constexpr std::size_t kFrames = 12;
   if (fault.kind != ErrorKind::crashed && fault.kind != ErrorKind::hung) return;
+  if (fault.stack || fault.stderr_tail) page.emplace_back(Line{"What " + subject + " left behind:"});
   if (auto stack = fault.stack) {
     stack->resize(std::min(stack->size(), kFrames));
     page.emplace_back(Verbatim{"at " + join(*stack, "\nat ")});
@@ -103,14 +115,21 @@ void add_remains(Page& page, const Fault& fault) {
 
 Page failure_lines(const Document& document) {
   constexpr std::size_t kMost = 3;
+  constexpr std::size_t kLength = 600;  // the details then have the whole
   Page page;
-  for (const Result& result : document.results) {
-    if (result.status == Status::ok || result.status == Status::skipped || page.size() == kMost) continue;
-    page.emplace_back(Line{
-        shortened(fmt::format("{}: {}: {}", name_of(result.status), subject_of(result), result.reason.value_or("")),
-                  200),
-        Tone::bad});
+  std::int64_t others = 0;
+  for (const std::vector<const Result*>& alike : problems_of(document)) {
+    if (alike.front()->status == Status::skipped) continue;
+    if (page.size() == kMost) {
+      others += std::ssize(alike);
+    } else {
+      page.emplace_back(Line{shortened(problem_line(alike).text, kLength), Tone::bad});
+    }
   }
+  if (others > 0) page.emplace_back(Line{fmt::format("and {} more, named below", others), Tone::bad});
+  if (const auto stopped = std::ranges::count(document.results, Status::interrupted, &Result::status); stopped > 0)
+    page.emplace_back(
+        Line{"interrupted: " + count_text(stopped, "result is", "results are") + " incomplete", Tone::bad});
   return page;
 }
 
@@ -148,30 +167,10 @@ Table matrix_of(const Document& document, const std::function<std::string(const 
 
 void add_problems(Page& page, const Document& document) {
   for (const std::vector<const Result*>& alike : problems_of(document)) {
-    const Result& result = *alike.front();
-    const std::string others = alike.size() > 1 ? fmt::format(", and {} more", alike.size() - 1) : "";
-    page.emplace_back(Line{
-        fmt::format("{}: {}{}: {}", name_of(result.status), subject_of(result), others, result.reason.value_or("")),
-        result.status == Status::skipped ? Tone::plain : Tone::bad});
-    if (result.fault) add_remains(page, *result.fault);
+    page.emplace_back(problem_line(alike));
+    if (const Result& result = *alike.front(); result.fault) add_remains(page, subject_of(result), *result.fault);
   }
   add_warnings(page, document);
-}
-
-void add_warnings(Page& page, const Document& document) {
-  std::set<std::string> hardware;
-  for (const Result& result : document.results) {
-    if (result.status == Status::unsupported) continue;
-    if (const auto text = hardware_text(result.in_force)) hardware.insert(place_of(result) + " ran on " + *text + ".");
-  }
-  for (const std::string& line : hardware) page.emplace_back(Line{line});
-  for (const Result& result : document.results) {
-    const std::string subject = document.results.size() > 1 ? subject_of(result) + ": " : "";
-    for (const Warning& warning : result.warnings)
-      page.emplace_back(Line{"warning: " + subject + warning.message, Tone::warning});
-  }
-  for (const Warning& warning : document.warnings)
-    page.emplace_back(Line{"warning: " + warning.message, Tone::warning});
 }
 
 }  // namespace nndyno

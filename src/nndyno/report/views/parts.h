@@ -7,6 +7,10 @@
 
 namespace nndyno {
 
+inline constexpr std::string_view kWarningPrefix = "warning: ";
+
+Page joined(std::initializer_list<Page> pages);
+
 // One unit for all the times in a table.
 struct TimeUnit {
   std::string name;
@@ -45,7 +49,7 @@ std::string subject_of(const Result& result);
 void add_cache_table(Page& page, const Document& document);
 
 // The stack and the last output of a worker that crashed or hung.
-void add_remains(Page& page, const Fault& fault);
+void add_remains(Page& page, const std::string& subject, const Fault& fault);
 
 // The first few of the results that failed, and why.
 Page failure_lines(const Document& document);
@@ -58,7 +62,7 @@ Table matrix_of(const Document& document, const std::function<std::string(const 
 
 // Why each result that is not ok is not, and then every warning.
 void add_problems(Page& page, const Document& document);
-// With the accelerators' hardware before them.
+// Those that repeat are grouped, and the accelerators' hardware comes before them.
 void add_warnings(Page& page, const Document& document);
 
 }  // namespace nndyno

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "nndyno/report/views/columns.h"
 #include "nndyno/report/views/parts.h"
 #include "nndyno/report/views/samples.h"
 #include "nndyno/report/views/views.h"
@@ -68,13 +69,19 @@ Page profile_answer(const Document& document) {
   for (const Result& result : document.results) {
     if (!result.profile || result.profile->types.empty() || page.size() == kMostLines) continue;
     const OperatorCost type = slowest_first(result.profile->types).front();
-    page.emplace_back(Line{fmt::format("{} takes {} of the {} of {}", type.type, percent_text(cost_share(type)),
-                                       duration_text(whole_ns(*result.profile)), subject_of(result))});
+    std::string text =
+        fmt::format("{} takes {} of the time of {}", type.type, percent_text(cost_share(type)), subject_of(result));
+    if (const auto& operators = result.profile->operators; operators.size() > 1) {
+      const OperatorCost& slowest = *std::ranges::max_element(operators, {}, cost_ns);
+      text += fmt::format("; the slowest operator is {}, at {}", shortened(slowest.name.value_or(slowest.type)),
+                          percent_text(cost_share(slowest)));
+    }
+    page.emplace_back(Line{text});
   }
   return page;
 }
 
-Page profile_page(const Document& document) {
+Page profile_details(const Document& document) {
   Page page;
   for (const Result& result : document.results) {
     if (result.profile) add_profile(page, result);
@@ -95,6 +102,7 @@ Table profile_table(const Document& document) {
                {"share", true},
                {"median_ns", true},
                {"median_share", true}}};
+  std::vector<const Result*> origins;
   for (const Result& result : document.results) {
     if (!result.profile) continue;
     for (const OperatorCost& cost : result.profile->operators) {
@@ -102,7 +110,9 @@ Table profile_table(const Document& document) {
                             exact_text(cost.calls), exact_text(cost.mean_ns), exact_text(cost.share),
                             exact_text(cost.median_ns), exact_text(cost.median_share)});
     }
+    origins.resize(table.rows.size(), &result);
   }
+  add_origin_columns(table, origins);
   return table;
 }
 

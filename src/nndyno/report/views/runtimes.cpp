@@ -12,6 +12,6 @@ Table runtimes_table(const Document& document) {
   return table;
 }
 
-Page runtimes_page(const Document& document) { return {runtimes_table(document)}; }
+Page runtimes_details(const Document& document) { return {runtimes_table(document)}; }
 
 }  // namespace nndyno

@@ -10,13 +10,6 @@
 namespace nndyno {
 namespace {
 
-std::string tensors_text(const std::optional<std::vector<TensorInfo>>& tensors) {
-  std::vector<std::string> parts;
-  for (const TensorInfo& info : tensors.value_or(std::vector<TensorInfo>()))
-    parts.push_back(shortened(info.name, 30) + " " + type_text(info));
-  return parts.empty() ? "nothing" : some_of(parts, 4);
-}
-
 std::string samples_text(const Result& result) {
   const SampleRecord& samples = *result.samples;
   const std::string shapes = fmt::format("in: {}; out: {}", tensors_text(result.inputs), tensors_text(result.outputs));
@@ -56,6 +49,13 @@ Table size_table(std::span<const Result* const> results, const TimeUnit& unit,
 }
 
 }  // namespace
+
+std::string tensors_text(const std::optional<std::vector<TensorInfo>>& tensors) {
+  std::vector<std::string> parts;
+  for (const TensorInfo& info : tensors.value_or(std::vector<TensorInfo>()))
+    parts.push_back(shortened(info.name, 30) + " " + type_text(info));
+  return parts.empty() ? "nothing" : some_of(parts, 4);
+}
 
 std::string preprocess_text(const Preprocess& preprocess) {
   return fmt::format("preprocessing: {} ({}, crop {}, {}, {}, {})", preprocess.preset, name_of(preprocess.framing),

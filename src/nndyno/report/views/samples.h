@@ -5,6 +5,9 @@
 
 namespace nndyno {
 
+// "ids int64 1x64, mask int64 1x64", and no more than a few.
+std::string tensors_text(const std::optional<std::vector<TensorInfo>>& tensors);
+
 // "preprocessing: inception (square, crop 0.875, ...)"
 std::string preprocess_text(const Preprocess& preprocess);
 

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "nndyno/report/views/columns.h"
 #include "nndyno/report/views/parts.h"
 #include "nndyno/report/views/samples.h"
 #include "nndyno/report/views/views.h"
@@ -76,9 +77,9 @@ void add_findings(Page& page, const Result& result) {
   for (const StressFinding& finding : result.stress->findings) {
     const std::string times = finding.count > 1 ? fmt::format(" {} times", finding.count) : "";
     page.emplace_back(Line{fmt::format("{}{}: {}: {}", finding.status, times, subject, finding.reason), Tone::bad});
-    if (finding.fault) add_remains(page, *finding.fault);
-    if (finding.saved) page.emplace_back(Line{"saved in " + *finding.saved});
-    page.emplace_back(Line{"to repeat it:"});
+    if (finding.fault) add_remains(page, subject, *finding.fault);
+    const std::string saved = finding.saved ? ", which is saved in " + *finding.saved : "";
+    page.emplace_back(Line{fmt::format("to repeat the finding '{}' of {}{}:", finding.status, subject, saved)});
     page.emplace_back(Verbatim{finding.repeat});
   }
 }
@@ -89,18 +90,21 @@ Page stress_answer(const Document& document) {
   constexpr std::size_t kMostLines = 4;
   Page findings;
   for (const Result& result : document.results) add_findings(findings, result);
-  Page page{tally_line(document)};
+  Line tally = tally_line(document);
+  if (tally.tone == Tone::good) tally.text = "no fault found: " + tally.text;
+  Page page{tally};
   for (const Block& block : findings) {
     const auto* line = std::get_if<Line>(&block);
     if (line != nullptr && line->tone == Tone::bad && page.size() < kMostLines)
-      page.emplace_back(Line{shortened(line->text, 200), Tone::bad});
+      page.emplace_back(Line{shortened(line->text, 600), Tone::bad});
   }
-  page.emplace_back(outcomes_of(document));
   return page;
 }
 
-Page stress_page(const Document& document) {
-  Page page{outcomes_of(document)};
+Page stress_summary(const Document& document) { return {outcomes_of(document)}; }
+
+Page stress_details(const Document& document) {
+  Page page;
   if (document.results.size() == 1 && document.results.front().stress->timeline.size() > 1)
     page.emplace_back(course_of(document.results.front().stress->timeline));
   add_sample_lines(page, document);
@@ -130,6 +134,7 @@ Table stress_table(const Document& document) {
                           exact_text(record.slowdown), result.reason.value_or(""),
                           record.findings.empty() ? "" : record.findings.front().repeat});
   }
+  add_origin_columns(table, document.results);
   return table;
 }
 

@@ -4,7 +4,9 @@
 #include <set>
 
 #include "nndyno/core/text.h"
+#include "nndyno/report/views/columns.h"
 #include "nndyno/report/views/parts.h"
+#include "nndyno/report/views/ratio.h"
 #include "nndyno/report/views/samples.h"
 #include "nndyno/report/views/views.h"
 #include "nndyno/tasks/registry.h"
@@ -63,16 +65,12 @@ Table test_table(const Document& document, const TimeUnit& unit) {
 
 Line speedup_line(const Speedup& speedup) {
   constexpr std::size_t kMostNamed = 8;
-  const std::string interval =
-      speedup.low && speedup.high
-          ? fmt::format("95% interval {} to {}", figure_text(*speedup.low), figure_text(*speedup.high))
-          : "no interval";
+  const Ratio time = Ratio{speedup.geometric_mean, speedup.low, speedup.high}.inverse();
   const std::string tests = speedup.tests.size() <= kMostNamed ? ": " + join(speedup.tests)
                                                                : " that have a baseline and passed on every target";
-  return {fmt::format("{}: speed-up {}x ({}), the geometric mean of {}{}",
-                      place_of({.target = speedup.target, .device = speedup.device}),
-                      figure_text(speedup.geometric_mean), interval, count_text(std::ssize(speedup.tests), "test"),
-                      tests)};
+  return {fmt::format("{} is {}, by the geometric mean of {}{}",
+                      place_of({.target = speedup.target, .device = speedup.device}), speed_text(time, "the baselines"),
+                      count_text(std::ssize(speedup.tests), "test"), tests)};
 }
 
 Table listing(const Document& document) {
@@ -85,17 +83,21 @@ Table listing(const Document& document) {
 
 Page suite_answer(const Document& document) {
   if (document.settings.contains("list")) return {};
-  Page page{tally_line(document)};
+  Page page = joined({{tally_line(document)}, failure_lines(document)});
   for (const Speedup& speedup : document.speedups.value_or(std::vector<Speedup>()))
     page.emplace_back(speedup_line(speedup));
-  page.emplace_back(matrix_of(document, [](const Result& result) {
-    if (result.status == Status::skipped) return std::string("-");
-    return std::string(name_of(result.status)) + (result.latency ? " " + duration_text(result.latency->median_ns) : "");
-  }));
   return page;
 }
 
-Page suite_page(const Document& document) {
+Page suite_summary(const Document& document) {
+  if (document.settings.contains("list")) return {};
+  return {matrix_of(document, [](const Result& result) {
+    if (result.status == Status::skipped) return std::string("-");
+    return std::string(name_of(result.status)) + (result.latency ? " " + duration_text(result.latency->median_ns) : "");
+  })};
+}
+
+Page suite_details(const Document& document) {
   if (document.settings.contains("list")) {
     Page page{listing(document)};
     add_warnings(page, document);
@@ -107,15 +109,12 @@ Page suite_page(const Document& document) {
   if (document.results.size() <= kMostDetailed) add_sample_tables(page, document, unit, subject_of);
   add_sample_lines(page, document);
   add_problems(page, document);
-  for (const Speedup& speedup : document.speedups.value_or(std::vector<Speedup>()))
-    page.emplace_back(speedup_line(speedup));
-  page.emplace_back(tally_line(document));
   return page;
 }
 
 Table suite_table(const Document& document) {
   if (document.settings.contains("list")) return listing(document);
-  Table table = bench_table(document);
+  Table table = bench_columns(document);
   std::set<std::string> keys;
   for (const Result& result : document.results) {
     for (const auto& entry : result.metrics.value_or(std::map<std::string, double>())) keys.insert(entry.first);
@@ -130,6 +129,7 @@ Table suite_table(const Document& document) {
       table.rows[i].push_back(exact_text(worst(result, figure)));
     for (const std::string& key : keys) table.rows[i].push_back(exact_text(metric(result, key)));
   }
+  add_origin_columns(table, document.results);
   return table;
 }
 

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "nndyno/core/text.h"
+#include "nndyno/report/views/columns.h"
 #include "nndyno/report/views/parts.h"
 #include "nndyno/report/views/views.h"
 
@@ -38,11 +39,13 @@ Page support_answer(const Document& document) {
   for (const auto& [outcome, count] : counts) {
     if (outcome != "full") parts.push_back(fmt::format("{} {}", count, outcome));
   }
-  return {Line{join(parts), tone}, matrix_of(document, cell_of)};
+  return {Line{join(parts), tone}};
 }
 
-Page support_page(const Document& document) {
-  Page page{matrix_of(document, cell_of)};
+Page support_summary(const Document& document) { return {matrix_of(document, cell_of)}; }
+
+Page support_details(const Document& document) {
+  Page page;
   add_problems(page, document);
   return page;
 }
@@ -64,6 +67,7 @@ Table support_table(const Document& document) {
                           exact_text(in_force.delegated_operators), join(in_force.left_behind, " "),
                           result.reason.value_or("")});
   }
+  add_origin_columns(table, document.results);
   return table;
 }
 
@@ -80,7 +84,7 @@ Table accelerators_table(const Document& document) {
   return table;
 }
 
-Page accelerators_page(const Document& document) {
+Page accelerators_details(const Document& document) {
   Table options{{{"runtime"}, {"option"}, {"description"}}};
   for (const Result& result : document.results) {
     for (const Choice& option : result.offers.value_or(RuntimeInfo()).options)

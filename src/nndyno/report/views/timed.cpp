@@ -6,6 +6,9 @@
 #include <cmath>
 #include <set>
 
+#include "nndyno/core/text.h"
+#include "nndyno/report/views/ratio.h"
+
 namespace nndyno {
 namespace {
 
@@ -49,41 +52,58 @@ Line heading(const Document& document, const TimeUnit& unit) {
   return {text + ", times in " + unit.name, Tone::heading};
 }
 
-Comparison as_shown(Comparison comparison) {
-  if (comparison.of == Basis::latency) return comparison;
-  comparison.ratio = 1 / comparison.ratio;
-  if (comparison.low && comparison.high) comparison.low = 1 / *std::exchange(comparison.high, 1 / *comparison.low);
-  return comparison;
-}
-
 std::string span_text(std::optional<double> low, std::optional<double> high,
                       const std::function<std::string(double)>& text) {
   return low && high ? text(*low) + " to " + text(*high) : "-";
 }
 
 Line verdict_line(const Document& document, const Result& result) {
-  const auto& [ratio, low, high, verdict, margin, baseline, of] = as_shown(*result.comparison);
-  const std::string ours = label_of(document, result);
-  const std::string theirs = label_of(document, document.results.at(baseline));
-  const auto change = [](double value) { return (value >= 1 ? "+" : "") + percent_text(value - 1); };
-  const std::string interval =
-      low && high ? "95% interval " + span_text(low, high, change) : "too few processes for an interval";
-  const std::string word =
-      result.throughput ? fmt::format("{} on {}", name_of(verdict), name_of(of)) : std::string(name_of(verdict));
-  if (verdict == Verdict::same) {
-    return {fmt::format("{}: {} is within {:g}% of {} ({})", word, ours, 100 * margin, theirs, interval)};
-  }
-  if (verdict == Verdict::inconclusive) {
-    return {fmt::format("{}: {} against {} is {} ({})", word, ours, theirs, change(ratio), interval)};
-  }
-  const bool faster = verdict == Verdict::faster;
-  const std::string share = percent_text(std::abs(ratio - 1));
-  const std::string claim = of == Basis::latency
-                                ? fmt::format("takes {} {} time", share, faster ? "less" : "more")
-                                : fmt::format("serves {} {} requests a second", share, faster ? "more" : "fewer");
-  return {fmt::format("{}: {} {} than {} ({}){}", word, ours, claim, theirs, interval,
+  const Comparison& comparison = *result.comparison;
+  const Verdict verdict = comparison.verdict;
+  std::string word(name_of(verdict));
+  if (verdict == Verdict::same) word += fmt::format(" within {:g}%", 100 * comparison.margin);
+  if (result.throughput) word += fmt::format(" on {}", name_of(comparison.of));
+  const bool differs = verdict == Verdict::faster || verdict == Verdict::slower;
+  const std::string speed =
+      speed_text(Ratio::of(comparison), label_of(document, document.results.at(comparison.baseline)));
+  return {fmt::format("{}: {} {} {}{}", word, label_of(document, result), differs ? "is" : "measured", speed,
                       result.status == Status::wrong_output ? ", but its outputs differ" : ""),
-          faster && result.status == Status::ok ? Tone::good : Tone::warning};
+          !differs                                                    ? Tone::plain
+          : verdict == Verdict::faster && result.status == Status::ok ? Tone::good
+                                                                      : Tone::warning};
+}
+
+void add_verdicts(Page& page, const Document& document, const std::function<void(const Result&)>& add_verdict) {
+  constexpr std::size_t kEnds = 2;
+  std::vector<const Result*> compared;
+  std::map<Verdict, int> counts;
+  for (const Result& result : document.results) {
+    if (!result.comparison) continue;
+    compared.push_back(&result);
+    ++counts[result.comparison->verdict];
+  }
+  // What is shown to be faster leads, the fastest first.
+  std::ranges::stable_sort(compared, {}, [](const Result* result) {
+    const Comparison& comparison = *result->comparison;
+    const bool differs = comparison.verdict == Verdict::faster || comparison.verdict == Verdict::slower;
+    return differs && !std::isnan(comparison.ratio) ? comparison.ratio : 1;
+  });
+  const std::int64_t count = std::ssize(compared);
+  if (compared.size() > kMostVerdictLines) compared.erase(compared.begin() + kEnds, compared.end() - kEnds);
+  for (const Result* result : compared) add_verdict(*result);
+  if (count == std::ssize(compared)) return;
+  std::vector<std::string> parts;
+  parts.reserve(counts.size());
+  for (const auto& [verdict, each] : counts) parts.push_back(fmt::format("{} {}", each, name_of(verdict)));
+  page.emplace_back(Line{fmt::format("Those are the ends of {} comparisons: {}.", count, join(parts))});
+}
+
+void add_versions(Page& page, const Document& document) {
+  std::set<std::string> versions;
+  for (const Result& result : document.results) {
+    if (result.runtime) versions.insert(result.runtime->name + " " + result.runtime->version);
+  }
+  if (!versions.empty()) page.emplace_back(Line{"Run with " + join({versions.begin(), versions.end()}) + "."});
 }
 
 Line stop_line(const Document& document) {

@@ -12,11 +12,13 @@ std::string label_of(const Document& document, const Result& result);
 Labeller labeller_of(const Document& document);
 Column label_column(const Document& document);
 Line heading(const Document& document, const TimeUnit& unit);
-// A ratio of throughputs is one over that of the times.
-Comparison as_shown(Comparison comparison);
 std::string span_text(std::optional<double> low, std::optional<double> high,
                       const std::function<std::string(double)>& text);
 Line verdict_line(const Document& document, const Result& result);
+// A line for each comparison. Of many, it counts the verdicts and gives the largest gains and losses.
+void add_verdicts(Page& page, const Document& document, const std::function<void(const Result&)>& add_verdict);
+// "Runtimes: onnxruntime 1.23.0, openvino 2026.1."
+void add_versions(Page& page, const Document& document);
 Line stop_line(const Document& document);
 std::vector<std::string> identity_cells(const Result& result);
 // The table must have a row for each result.

@@ -6,30 +6,24 @@
 #include "nndyno/core/nanoseconds.h"
 #include "nndyno/core/wording.h"
 #include "nndyno/report/views/columns.h"
+#include "nndyno/report/views/ratio.h"
 #include "nndyno/report/views/views.h"
 
 namespace nndyno {
 namespace {
 
-struct GoalWords {
-  std::string title;
-  std::string gain;  // with a place for a factor
-};
-
-GoalWords words_for(Goal goal) {
+std::string goal_title(Goal goal) {
   switch (goal) {
     case Goal::first_answer:
-      return {"first answer", "answers {} times as soon as"};
+      return "first answer";
     case Goal::memory:
-      return {"peak memory", "needs {} times less memory than"};
-    case Goal::energy:
-      return {"energy", "needs {} times less energy than"};
+      return "peak memory";
     case Goal::throughput:
-      return {"requests/s", "is {} times as fast as"};
+      return "requests/s";
     case Goal::decode:
-      return {"tokens/s", "is {} times as fast as"};
+      return "tokens/s";
     default:
-      return {"latency", "is {} times as fast as"};
+      return std::string(name_of(goal));
   }
 }
 
@@ -131,7 +125,7 @@ void add_candidates(Page& page, const Document& document) {
   const Goal goal = document.search->goal;
   const std::string key = quality_key(document);
   const bool with_latency = goal != Goal::latency && goal != Goal::decode;
-  Table table{{{"model"}, {"target"}, {words_for(goal).title, true}}};
+  Table table{{{"model"}, {"target"}, {goal_title(goal), true}}};
   if (with_latency) table.columns.push_back({"latency", true});
   table.columns.push_back({key == "relative_error" ? "error" : join(split(key, '_'), "-"), true});
   if (goal != Goal::memory) table.columns.push_back({"memory", true});
@@ -183,10 +177,12 @@ std::optional<Line> gain_line(const Document& document) {
   const Result& baseline = document.results[*document.search->baseline];
   const CandidateRecord& record = *baseline.candidate;
   if (!record.ratio || !record.ratio_interval || record.ratio_interval->low <= 1) return std::nullopt;
-  return Line{fmt::format("It {} {} ({} to {}).",
-                          fmt::format(fmt::runtime(words_for(document.search->goal).gain), figure_text(*record.ratio)),
-                          subject_of(baseline), figure_text(record.ratio_interval->low),
-                          figure_text(record.ratio_interval->high))};
+  const Ratio cost = Ratio::of(*record.ratio, record.ratio_interval).inverse();
+  const Goal goal = document.search->goal;
+  if (goal == Goal::memory || goal == Goal::energy)
+    return Line{"It needs " + times_text(cost, fmt::format("the {} of {}", name_of(goal), subject_of(baseline))) + "."};
+  return Line{(goal == Goal::first_answer ? "To its first answer it is " : "It is ") +
+              speed_text(cost, subject_of(baseline)) + "."};
 }
 
 Page recommendation(const Document& document) {
@@ -203,7 +199,7 @@ Page recommendation(const Document& document) {
                                     goal_text(search.goal, record.interval->high))
                       : "";
   page.emplace_back(
-      Line{fmt::format("Its {} is {}{}, and it keeps {}.", words_for(search.goal).title,
+      Line{fmt::format("Its {} is {}{}, and it keeps {}.", goal_title(search.goal),
                        goal_text(search.goal, record.value.value_or(0)), interval, join(search.limits, " and "))});
   if (const auto gain = gain_line(document)) page.emplace_back(*gain);
   return page;
@@ -225,14 +221,16 @@ void add_search_summary(Page& page, const Document& document) {
 
 }  // namespace
 
-Page tune_answer(const Document& document) {
-  Page page = recommendation(document);
+Page tune_answer(const Document& document) { return recommendation(document); }
+
+Page tune_summary(const Document& document) {
+  Page page;
   add_candidates(page, document);
   return page;
 }
 
-Page tune_page(const Document& document) {
-  Page page = tune_answer(document);
+Page tune_details(const Document& document) {
+  Page page;
   const std::vector<const Result*> tied = with_standing(document, Standing::tied);
   if (!tied.empty()) page.emplace_back(Line{"Cannot be told from the choice", Tone::heading});
   for (const Result* result : tied) page.emplace_back(Line{subject_of(*result)});
@@ -284,6 +282,7 @@ Table tune_table(const Document& document) {
          record.confirmed ? "true" : "false", exact_text(latency_in(result)), exact_text(metric(result, key)),
          exact_text(peak_in(result)), exact_text(result.model.size_bytes), record.why.value_or("")});
   }
+  add_origin_columns(table, document.results);
   return table;
 }
 

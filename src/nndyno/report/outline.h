@@ -1,0 +1,16 @@
+// A document's page in the order in which it is read. The terminal prints all of it, and the HTML folds the details.
+#pragma once
+
+#include "nndyno/report/view.h"
+
+namespace nndyno {
+
+struct Outline {
+  Page answer;   // what was found, in a few lines
+  Page summary;  // the table behind it, if there is one
+  Page details;  // all else, less what the answer has said
+};
+
+Outline outline_of(const Document& document);
+
+}  // namespace nndyno
