@@ -87,7 +87,7 @@ def test_the_printed_command_repeats_a_crash(nndyno, any_model):
     path = any_model.rename(any_model.with_name("it's a net.onnx"))
     run = ("stress", path, "--on", fake("fault=abort", "at=100"), "--fill", "x=1..2", "--no-mmap")
     text = nndyno(*run, "--junit", "j.xml", status=3).stdout
-    (again,) = nndyno.results(*shlex.split(text.split("to repeat it:")[1])[1:], status=3)
+    (again,) = nndyno.results(*shlex.split(text.split("to repeat the finding")[1].splitlines()[1])[1:], status=3)
     assert (again["fault"]["iteration"], again["runtime"]["mmap"]) == (100, False)
     case = ElementTree.parse(nndyno.folder / "j.xml").find(".//testcase")
     assert case.get("name") == "it's a net (infer)"

@@ -13,7 +13,7 @@ namespace {
 constexpr std::size_t kMostKeys = 3;
 constexpr std::size_t kKeysWidth = 54;
 constexpr std::size_t kFigureWidth = 40;
-constexpr std::size_t kTextWidth = 27;
+constexpr std::size_t kTextWidth = 36;
 constexpr std::size_t kTitleWidth = 20;
 
 struct Extent {

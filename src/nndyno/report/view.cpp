@@ -84,10 +84,13 @@ bool can_show(const std::string& command) { return all_views().contains(command)
 Outline outline_of(const Document& document) {
   const View& view = view_of(document);
   Outline outline = shown_by_device(document) ? outline_by_device(document, view) : outline_from(view, document);
-  if (Page verdict = gate_answer(document); !verdict.empty())
-    return told_once(
-        {std::move(verdict), gate_summary(document), joined({outline.answer, outline.summary, outline.details})});
-  return outline;
+  Page verdict = gate_answer(document);
+  if (verdict.empty()) return outline;
+  Page changes = gate_summary(document);
+  if (!changes.empty() && !shown_by_device(document))
+    outline.answer.clear();  // the gate has told how the speeds compare
+  return told_once(
+      {std::move(verdict), std::move(changes), joined({outline.answer, outline.summary, outline.details})});
 }
 
 Page page_of(const Document& document) {

@@ -46,7 +46,7 @@ Ratio ratio_in(const FigureChange& figure) {
 // Limits are in per cent, and so are changes, until a factor says it better.
 std::vector<std::string> change_cells(const Figure& tracked, const FigureChange& figure) {
   const auto& bounds = figure.interval;
-  if (tracked.unit != Unit::share && (figure.change >= 1 || figure.change <= -0.5 || (bounds && bounds->high >= 1)))
+  if (tracked.unit != Unit::share && (figure.change >= 1 || figure.change <= -0.5 || (bounds && bounds->high >= 9)))
     return tracked.unit == Unit::nanoseconds ? speed_cells(ratio_in(figure)) : times_cells(ratio_in(figure));
   return {change_text(tracked, figure.change),
           bounds ? change_text(tracked, bounds->low) + " to " + change_text(tracked, bounds->high) : "-"};

@@ -67,6 +67,7 @@ void add_verdict(Page& page, const Result& result) {
   const std::string layers = count_text(std::ssize(diff.layers), "layer");
   const bool has_limit = diff.effects && diff.effects->keep_float;
   if (has_limit) add_float_set(page, result);
+  if (diff.effects && !has_limit) add_most_harmful(page, *diff.effects);
   if (const auto& culprit = result.culprit) {
     page.emplace_back(Line{
         fmt::format("culprit: {} ({}), which computes {}", culprit->node, culprit->type, shortened(culprit->tensor)),

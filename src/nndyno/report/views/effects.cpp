@@ -56,6 +56,15 @@ void add_float_set(Page& page, const Result& result) {
   page.emplace_back(Line{"Quantise again with these, and with any that you excluded before."});
 }
 
+void add_most_harmful(Page& page, const Effects& effects) {
+  if (effects.layers.empty() || !(effects.layers.front().effect > 0)) return;
+  const LayerEffect& layer = effects.layers.front();
+  page.emplace_back(
+      Line{fmt::format("most harmful: with {} ({}) in float, the outputs' error over {} falls from {} to {}",
+                       shortened(layer.exclude.empty() ? layer.node : layer.exclude.front()), layer.type,
+                       count_text(effects.samples, "sample"), share_text(effects.error), share_text(layer.error))});
+}
+
 void add_effects_table(Page& page, const LayerDiff& diff) {
   const Effects& effects = *diff.effects;
   const bool modules =

@@ -5,8 +5,9 @@
 
 namespace nndyno {
 
-// Both take a result whose diff has effects. The first needs a limit too.
+// Each takes a diff that has effects. The first needs a limit too.
 void add_float_set(Page& page, const Result& result);
+void add_most_harmful(Page& page, const Effects& effects);
 void add_effects_table(Page& page, const LayerDiff& diff);
 
 // As Python and JSON write a list of strings.

@@ -117,9 +117,15 @@ Line difference_line(const Document& document, const Result& result) {
   const bool one_target = first->target == result.target;
   const auto name = [&](const Result& any) { return one_target ? any.name : subject_of(any); };
   const AccuracyVerdict verdict = *evaluation.comparison->verdict;
-  return {fmt::format("{}: against {}, the {} of {} {} {}{}", accuracy_verdict(result), name(*first),
+  // On few samples the interval, which is approximate, can miss zero while the exact test is not convinced.
+  const AccuracyComparison& comparison = *evaluation.comparison;
+  const bool borderline = verdict == AccuracyVerdict::inconclusive && comparison.p_value && comparison.interval &&
+                          comparison.interval->low * comparison.interval->high > 0;
+  return {fmt::format("{}: against {}, the {} of {} {} {}{}{}", accuracy_verdict(result), name(*first),
                       evaluation.headline(), name(result), verdict == AccuracyVerdict::inconclusive ? "measured" : "is",
-                      difference_text(result), left_out_text(evaluation)),
+                      difference_text(result),
+                      borderline ? fmt::format(", but the exact test gives p = {:.2g}", *comparison.p_value) : "",
+                      left_out_text(evaluation)),
           verdict == AccuracyVerdict::inconclusive ? Tone::plain
           : verdict == AccuracyVerdict::better     ? Tone::good
                                                    : Tone::warning};
@@ -259,7 +265,7 @@ Page eval_details(const Document& document) {
     page.emplace_back(Line{"passed over " + count_text(std::ssize(evaluation->broken),
                                                        evaluation->preprocess ? "broken image" : "broken sample"),
                            Tone::warning});
-    for (const std::string& each : first_few(evaluation->broken, 20)) page.emplace_back(Line{"  " + each});
+    for (const std::string& each : first_few(evaluation->broken, 20)) page.emplace_back(Line{each});
   }
   add_problems(page, document);
   return page;

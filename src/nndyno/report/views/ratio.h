@@ -16,6 +16,10 @@ struct Ratio {
   Ratio inverse() const;
 };
 
+inline bool shows_difference(const Comparison& comparison) {
+  return comparison.verdict == Verdict::faster || comparison.verdict == Verdict::slower;
+}
+
 // "3.10 times as fast as b (95% interval 2.95 to 3.26)", or as slow.
 std::string speed_text(const Ratio& time, const std::string& other);
 

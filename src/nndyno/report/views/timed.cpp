@@ -63,7 +63,7 @@ Line verdict_line(const Document& document, const Result& result) {
   std::string word(name_of(verdict));
   if (verdict == Verdict::same) word += fmt::format(" within {:g}%", 100 * comparison.margin);
   if (result.throughput) word += fmt::format(" on {}", name_of(comparison.of));
-  const bool differs = verdict == Verdict::faster || verdict == Verdict::slower;
+  const bool differs = shows_difference(comparison);
   const std::string speed =
       speed_text(Ratio::of(comparison), label_of(document, document.results.at(comparison.baseline)));
   return {fmt::format("{}: {} {} {}{}", word, label_of(document, result), differs ? "is" : "measured", speed,
@@ -74,28 +74,29 @@ Line verdict_line(const Document& document, const Result& result) {
 }
 
 void add_verdicts(Page& page, const Document& document, const std::function<void(const Result&)>& add_verdict) {
-  constexpr std::size_t kEnds = 2;
-  std::vector<const Result*> compared;
+  constexpr std::size_t kMostSaid = 3;
+  std::vector<const Result*> said;
   std::map<Verdict, int> counts;
   for (const Result& result : document.results) {
     if (!result.comparison) continue;
-    compared.push_back(&result);
+    said.push_back(&result);
     ++counts[result.comparison->verdict];
   }
   // What is shown to be faster leads, the fastest first.
-  std::ranges::stable_sort(compared, {}, [](const Result* result) {
-    const Comparison& comparison = *result->comparison;
-    const bool differs = comparison.verdict == Verdict::faster || comparison.verdict == Verdict::slower;
-    return differs && !std::isnan(comparison.ratio) ? comparison.ratio : 1;
-  });
-  const std::int64_t count = std::ssize(compared);
-  if (compared.size() > kMostVerdictLines) compared.erase(compared.begin() + kEnds, compared.end() - kEnds);
-  for (const Result* result : compared) add_verdict(*result);
-  if (count == std::ssize(compared)) return;
+  const auto rank = [](const Result* result) {
+    return shows_difference(*result->comparison) && result->comparison->ratio > 0 ? result->comparison->ratio : 1;
+  };
+  std::ranges::stable_sort(said, {}, rank);
+  const std::size_t count = said.size();
+  if (count > kMostSaid)
+    std::erase_if(said, [](const Result* result) { return !shows_difference(*result->comparison); });
+  if (said.size() > kMostSaid) said.erase(said.begin() + kMostSaid - 1, said.end() - 1);
+  for (const Result* result : said) add_verdict(*result);
+  if (said.size() == count) return;
   std::vector<std::string> parts;
   parts.reserve(counts.size());
   for (const auto& [verdict, each] : counts) parts.push_back(fmt::format("{} {}", each, name_of(verdict)));
-  page.emplace_back(Line{fmt::format("Those are the ends of {} comparisons: {}.", count, join(parts))});
+  page.emplace_back(Line{fmt::format("{} comparisons in all: {}", count, join(parts))});
 }
 
 void add_versions(Page& page, const Document& document) {
