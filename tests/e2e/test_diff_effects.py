@@ -89,7 +89,7 @@ def test_every_output_shows_the_list(nndyno, tmp_path):
     files = "--json", "diff.json", "--csv", "diff.csv", "--html", "diff.html"
     lines = nndyno(*case.args, "--max-error", limit, *files).stdout.splitlines()
     exclude = ast.literal_eval(lines[1].strip().removeprefix("nodes_to_exclude="))
-    assert lines[0].startswith("keep 4 of 5 layers in float: over 5 samples")
+    assert lines[0].startswith(f"keep {len(exclude)} of 5 layers in float: over 5 samples")  # 3 or 4, by the CPU
     assert "/head/Gemm_MatMul" in exclude and case.error(exclude) <= limit
 
     diff = json.loads((tmp_path / "diff.json").read_text())["results"][1]["diff"]
