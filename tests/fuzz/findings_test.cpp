@@ -1,4 +1,4 @@
-// Requests that once crashed or hung a worker. Each must be refused, or at least survived.
+// Inputs of the kinds that crash or hang a careless reader. Each must be refused, or at least survived.
 #include <gmock/gmock.h>
 
 #include "fuzz/conversation.h"
@@ -9,6 +9,13 @@ namespace {
 using namespace protocol;
 using testing::HasSubstr;
 using testing::Optional;
+
+TEST(Filter, RefusesACountThatWouldOverflow) {
+  const Fuzzer& filter = fuzzers().at("filter");
+  for (const char* pattern : {"a{4294967298}", "a{2,366666666666666666666}", "(a)\\4294967297"})
+    EXPECT_FALSE(accepts(filter, pattern)) << pattern;
+  EXPECT_TRUE(accepts(filter, "a{2,30}_20240101"));
+}
 
 TEST(Worker, RefusesRoundsThatCannotBeTimed) {
   Conversation worker;

@@ -9,13 +9,16 @@ namespace nndyno {
 
 Filter filter_of(const std::optional<std::string>& pattern) {
   constexpr std::size_t kLongestPattern = 4096;
-  if (pattern.value_or("").size() > kLongestPattern)
-    throw bad_input("a regular expression has at most 4096 characters");
+  const std::string text = pattern.value_or("");
+  if (text.size() > kLongestPattern) throw bad_input("a regular expression has at most 4096 characters");
+  // The library lets a count overflow, and would then match something else.
+  if (std::regex_search(text, std::regex(R"((\{[0-9,]*|\\)[0-9]{7})", kLinearRegex)))
+    throw bad_input("a count in a regular expression has at most 6 digits");
   try {
-    const std::regex regex(pattern.value_or(""), kLinearRegex);
+    const std::regex regex(text, kLinearRegex);
     return [regex](const std::string& name) { return std::regex_search(name, regex); };
   } catch (const std::regex_error& error) {
-    throw bad_input("'" + pattern.value_or("") + "' is not a regular expression: " + error.what());
+    throw bad_input("'" + text + "' is not a regular expression: " + error.what());
   }
 }
 
