@@ -3,6 +3,7 @@
 import ast
 import csv
 import json
+import re
 
 import numpy as np
 import onnx as onnx_package
@@ -89,7 +90,7 @@ def test_every_output_shows_the_list(nndyno, tmp_path):
     files = "--json", "diff.json", "--csv", "diff.csv", "--html", "diff.html"
     lines = nndyno(*case.args, "--max-error", limit, *files).stdout.splitlines()
     exclude = ast.literal_eval(lines[1].strip().removeprefix("nodes_to_exclude="))
-    assert lines[0].startswith(f"keep {len(exclude)} of 5 layers in float: over 5 samples")  # 3 or 4, by the CPU
+    assert re.match("keep [34] of 5 layers in float: over 5 samples", lines[0]), "the third is at the limit"
     assert "/head/Gemm_MatMul" in exclude and case.error(exclude) <= limit
 
     diff = json.loads((tmp_path / "diff.json").read_text())["results"][1]["diff"]
