@@ -7,7 +7,7 @@
 #include "nndyno/cli/terminal.h"
 #include "nndyno/formats/format.h"
 #include "nndyno/report/google_benchmark.h"
-#include "nndyno/report/html.h"
+#include "nndyno/report/html/titled.h"
 #include "nndyno/report/views/parts.h"
 #include "nndyno/result/json.h"
 
@@ -52,8 +52,24 @@ void save(const Path& path, const auto& exporter, std::span<const Document> docu
   write_file(path, exporter(documents));
 }
 
-std::string markdown_of(std::span<const Document> documents) {
-  std::string text;
+std::vector<Document> without_images(std::span<const Document> documents) {
+  std::vector<Document> copies(documents.begin(), documents.end());
+  for (Document& document : copies) {
+    for (Result& result : document.results) {
+      if (!result.evaluation) continue;
+      if (auto& comparison = result.evaluation->comparison) {
+        for (Flip& flip : comparison->flips) flip.thumbnail.reset();
+      }
+      if (auto& worst = result.evaluation->worst) {
+        for (WorstSample& sample : worst->samples) sample.thumbnail.reset();
+      }
+    }
+  }
+  return copies;
+}
+
+std::string markdown_of(std::span<const Document> documents, const std::string& title) {
+  std::string text = title.empty() ? "" : to_markdown({Line{title, Tone::heading}});
   for (const Document& document : documents) text += (text.empty() ? "" : "\n") + to_markdown(page_of(document));
   return text;
 }
@@ -84,8 +100,10 @@ Outputs Outputs::of_stored_results() {
 
 void Outputs::add_pages(std::string html_flag) {
   formats_.push_back({"--csv", "the table, with figures in full", csv_of});
-  formats_.push_back({"--markdown", "the table as Markdown", markdown_of});
-  formats_.push_back({std::move(html_flag), "a page with charts, which opens offline", to_html});
+  formats_.push_back({"--markdown", "the table as Markdown",
+                      [title = title_](auto documents) { return markdown_of(documents, *title); }});
+  formats_.push_back({std::move(html_flag), "a page with charts, which opens offline",
+                      [title = title_](auto documents) { return to_titled_html(documents, *title); }});
 }
 
 void Outputs::add_google_benchmark() {
@@ -110,6 +128,10 @@ FlagGroup Outputs::flags() {
   FlagGroup group{"Output (- is stdout)", {}};
   for (Format& format : formats_)
     group.flags.push_back({format.flag, "FILE", "write " + format.help, into(format.path)});
+  group.flags.push_back({"--title", "TEXT", "the title of the page and of the Markdown (default: the models' names)",
+                         [title = title_](const std::string& text) { *title = text; }});
+  group.flags.push_back(
+      switch_flag("--no-images", "leave the copies of your images out of all that is written", no_images_));
   return group;
 }
 
@@ -133,6 +155,11 @@ void Outputs::keep_clear_of(const std::string& file) const {
 }
 
 void Outputs::check_destinations() const {
+  const auto has_title = [](const Format& format) {
+    return format.path && (format.flag.ends_with("--html") || format.flag == "--markdown");
+  };
+  if (!title_->empty() && std::ranges::none_of(formats_, has_title))
+    print_notice("--title had no effect: it is for --html and --markdown");
   std::set<Path> taken;
   for (const Format& format : formats_) {
     if (!format.path) continue;
@@ -151,6 +178,8 @@ void Outputs::checkpoint(const Document& so_far) const {
 }
 
 int Outputs::write(std::span<const Document> documents) const {
+  const std::vector<Document> stripped = no_images_ ? without_images(documents) : std::vector<Document>();
+  if (no_images_) documents = stripped;
   int status = 0;
   const Format* to_stdout = nullptr;
   for (const Format& format : formats_) {

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <deque>
+#include <memory>
 #include <span>
 
 #include "nndyno/cli/command.h"
@@ -59,6 +60,8 @@ class Outputs {
   void add_pages(std::string html_flag);
 
   std::deque<Format> formats_;
+  std::shared_ptr<std::string> title_ = std::make_shared<std::string>();  // the pages' exporters hold it too
+  bool no_images_ = false;
 };
 
 }  // namespace nndyno::cli

@@ -13,4 +13,7 @@ struct Outline {
 
 Outline outline_of(const Document& document);
 
+// An outline's answer, for where it stands alone: never empty, and with a word if the measurement was cut short.
+Page completed_answer(const Document& document, Page answer);
+
 }  // namespace nndyno

@@ -103,15 +103,20 @@ Table table_of(const Document& document) {
   return shown_by_device(document) ? table_by_device(document, table) : table(document);
 }
 
-Page answer_of(const Document& document) {
-  auto [page, summary, details] = outline_of(document);
+Page completed_answer(const Document& document, Page answer) {
   const std::int64_t count = document.runtimes ? std::ssize(*document.runtimes) : std::ssize(document.results);
-  if (page.empty()) page.emplace_back(Line{count_text(count, "result") + ", in the tables below"});
-  if (document.partial) page.emplace_back(Line{"The measurement is incomplete.", Tone::warning});
+  if (answer.empty()) answer.emplace_back(Line{count_text(count, "result") + ", in the tables below"});
+  if (document.partial) answer.emplace_back(Line{"The measurement is incomplete.", Tone::bad});
+  return answer;
+}
+
+Page answer_of(const Document& document) {
+  const Outline outline = outline_of(document);
+  Page page = completed_answer(document, outline.answer);
   std::int64_t warnings = std::ssize(document.warnings);
   for (const Result& result : document.results) warnings += std::ssize(result.warnings);
   if (warnings > 0) page.emplace_back(Line{"See " + count_text(warnings, "warning") + " below.", Tone::warning});
-  return joined({page, summary});
+  return joined({page, outline.summary});
 }
 
 }  // namespace nndyno

@@ -29,7 +29,8 @@ Command report_command() {
   const auto outputs = std::make_shared<Outputs>(Outputs::of_stored_results());
   return {"report",
           "Turn stored results into one page that opens offline, or into another format",
-          {"nndyno report results.json -o report.html", "nndyno report bench.json eval.json --markdown summary.md"},
+          {"nndyno report results.json -o report.html", "nndyno report bench.json eval.json --markdown summary.md",
+           "nndyno report bench.json eval.json --title 'Is int8 good enough?' --no-images -o report.html"},
           {{"What to show", {list_flag("RESULT", "a file that --json wrote, or a folder of them", *paths)}},
            outputs->flags()},
           [=] { return write_report(*paths, *outputs); }};

@@ -9,7 +9,7 @@ function paretoChart(scored, label) {
   const key = headlineOf(timed[0]);
   const chart = {
     title: "Accuracy against latency",
-    note: "With 95% intervals. Nothing is both faster and more accurate than a result on the front.",
+    note: "With 95% intervals. The front goes by the figures as measured, whether or not a difference is shown.",
     x: { label: "median latency", units: TIME, log: spansDecades(timed.map((result) => result.latency.median_ns)) },
     y: { label: key, units: PERCENT },
   };
@@ -98,7 +98,6 @@ function evalCharts({ results }) {
     recallChart("Precision and recall at an overlap of 0.5", overall("precision_50")),
     recallChart("Precision and recall at an overlap of 0.75", overall("precision_75")),
     evaluated.map((result) => recallChart(`By class, at 0.5: ${label(result)}`, byClass(result))),
-    evaluated.map((result) => flipGallery(result, label)),
-    evaluated.map((result) => worstGallery(result, label)),
+    folded("The samples that flipped, and the worst", [flipGallery, worstGallery].map((gallery) => evaluated.map((result) => gallery(result, label)))),
   ];
 }

@@ -115,5 +115,5 @@ function profileCharts({ results }) {
   const label = labeller(results);
   const profiled = results.filter((result) => result.profile);
   const chartsOf = (i) => operatorCharts(profiled[i], label(profiled[i]));
-  return profiled.length > 2 ? [chooser("Each profile", profiled.map(label), 0, chartsOf).card] : profiled.map((_, i) => chartsOf(i));
+  return profiled.length > 1 ? [chooser("Each profile", profiled.map(label), 0, chartsOf).card] : profiled.map((_, i) => chartsOf(i));
 }

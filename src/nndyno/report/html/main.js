@@ -28,3 +28,13 @@ for (const section of document.querySelectorAll("section")) {
     reportError(error);
   }
 }
+
+// A link opens its section. It is not followed, since in a notebook's frame it would lead to the notebook's address.
+for (const link of document.querySelectorAll("a[href^='#']")) {
+  link.addEventListener("click", (event) => {
+    event.preventDefault();
+    const section = document.querySelector(link.getAttribute("href"));
+    section.querySelector("details").open = true;
+    section.scrollIntoView();
+  });
+}

@@ -227,3 +227,9 @@ function chooser(title, names, first, chartsOf) {
   choose(first);
   return { card: html("figure", { class: "wide" }, html("figcaption", {}, title), html("p", {}, list), charts), choose };
 }
+
+// Cards that are drawn once the reader asks for them.
+function folded(title, cards) {
+  const drawn = cards.flat().filter(Boolean);
+  return drawn.length > 0 && html("details", { class: "wide" }, html("summary", {}, title), html("div", { class: "charts" }, drawn));
+}

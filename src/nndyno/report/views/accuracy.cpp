@@ -20,6 +20,7 @@ std::string accuracy_text(std::optional<double> share) { return share ? fmt::for
 // A cosine's news lies in its last digits, and an error or a divergence may be of any size.
 std::string score_text(const std::string& key, std::optional<double> value) {
   if (!value) return "-";
+  if (key == "perplexity") return fmt::format("{:.2f}", *value);
   if (key == "cosine") return fmt::format("{:.6f}", *value);
   if (key == "relative_error") return fmt::format("{:.3g}%", 100 * *value);
   return key == "kl" || key == "share for the truth" ? fmt::format("{:.3g}", *value) : accuracy_text(value);
@@ -35,6 +36,7 @@ std::string interval_text(const EvalRecord& evaluation, const std::string& key) 
 
 std::string main_key(const Result& result) {
   const EvalRecord& evaluation = *result.evaluation;
+  if (evaluation.task == VisionTask::lm) return "perplexity";
   return evaluation.classes.empty() && !task_kind(evaluation.task).against_first ? "agreement" : evaluation.headline();
 }
 

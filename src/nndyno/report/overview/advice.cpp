@@ -1,0 +1,129 @@
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "nndyno/report/overview/candidates.h"
+#include "nndyno/report/views/accuracy.h"
+#include "nndyno/report/views/ratio.h"
+
+namespace nndyno {
+namespace {
+
+using Rivals = std::vector<const Contender*>;
+
+const Comparison& race_of(const Contender* rival) { return *rival->speed->result->comparison; }
+
+bool is_sound(const std::optional<Measurement>& part) {
+  return part && part->result->status == Status::ok && !part->document->partial;
+}
+
+// Those that were timed against it, the fastest first.
+Rivals rivals_of(const Contender& baseline, const std::vector<Contender>& contenders) {
+  const auto& [document, result, number] = *baseline.speed;
+  Rivals rivals;
+  for (const Contender& each : contenders) {
+    if (is_sound(each.speed) && each.speed->document == document && each.speed->result->comparison &&
+        race_of(&each).baseline == result - document->results.data() && race_of(&each).ratio > 0)
+      rivals.push_back(&each);
+  }
+  std::ranges::stable_sort(rivals, {}, [](const Contender* rival) { return race_of(rival).ratio; });
+  return rivals;
+}
+
+bool scored_against(const Contender& baseline, const Contender& rival) {
+  return is_sound(rival.accuracy) && rival.accuracy->document == baseline.accuracy->document &&
+         rival.accuracy->result->evaluation->comparison;
+}
+
+std::optional<AccuracyVerdict> accuracy_found(const Contender* rival) {
+  return rival->accuracy->result->evaluation->comparison->verdict;
+}
+
+// The end of the sentence about its speed, and the sentence that says what to do.
+std::pair<std::string, std::string> accuracy_words(const Measurement& accuracy) {
+  const Result& result = *accuracy.result;
+  const std::string key = main_key(result);
+  const std::string samples = inputs_text(accuracy);
+  if (!has_accuracy_verdict(result)) {
+    return {fmt::format("its {} with that is {}", key, metric_text(result, key)),
+            fmt::format("Choose it if that is close enough. The {} were held against the baseline's outputs, and not "
+                        "against a truth.",
+                        samples)};
+  }
+  const AccuracyComparison& comparison = *result.evaluation->comparison;
+  if (comparison.verdict != AccuracyVerdict::inconclusive) {
+    return {fmt::format("its {} is {}", key, difference_text(result)),
+            comparison.verdict == AccuracyVerdict::better
+                ? fmt::format("Choose it: on these {} it is also the more accurate.", samples)
+                : fmt::format("Choose it only if the speed is worth that loss, which {} show.", samples)};
+  }
+  const std::string found = fmt::format("no difference in {} is shown", key);
+  if (!comparison.interval || comparison.interval->low >= 0)
+    return {found, fmt::format("Choose it if {} are evidence enough; they set no bound on a loss.", samples)};
+  return {found, fmt::format("Choose it if you can afford to lose up to {} of {}, which {} do not rule out.",
+                             points_text(result, comparison.interval->low), key, samples)};
+}
+
+Page choice_lines(const Contender& baseline, const Contender& choice, const Rivals& rivals) {
+  const auto [finding, advice] = accuracy_words(*choice.accuracy);
+  const bool worse = accuracy_found(&choice) == AccuracyVerdict::worse;
+  const bool better = accuracy_found(&choice) == AccuracyVerdict::better;
+  const Comparison& race = race_of(&choice);
+  Page page{Line{fmt::format("{} is {}, {} {}.", subject_of(*choice.speed->result),
+                             speed_text(Ratio::of(race), subject_of(*baseline.speed->result)), worse ? "but" : "and",
+                             finding),
+                 worse    ? Tone::warning
+                 : better ? Tone::good
+                          : Tone::plain},
+            Line{advice + " Its speed was measured on " + inputs_text(*choice.speed) + "."}};
+  const auto next = std::ranges::find_if(rivals, [&](const Contender* rival) { return rival != &choice; });
+  if (next == rivals.end() || race_of(*next).verdict != Verdict::faster) return page;
+  const Comparison& other = race_of(*next);
+  const std::string name = subject_of(*(*next)->speed->result);
+  if (other.ratio < race.ratio) {
+    page.emplace_back(
+        Line{fmt::format("{} is {}, but {}.", name, speed_text(Ratio::of(other), "the baseline"),
+                         scored_against(baseline, **next) ? "it is less accurate"
+                                                          : "no eval here holds it against the baseline and passes")});
+  } else if (other.low <= race.high) {
+    page.emplace_back(Line{"Its interval on speed overlaps that of " + name + "."});
+  }
+  return page;
+}
+
+Page advice_against(const Contender& baseline, const std::vector<Contender>& contenders) {
+  const Rivals rivals = rivals_of(baseline, contenders);
+  Rivals scored = rivals;
+  std::erase_if(scored, [&](const Contender* rival) { return !scored_against(baseline, *rival); });
+  const auto faster = [](const Contender* rival) { return race_of(rival).verdict == Verdict::faster; };
+  auto choice = std::ranges::find_if(
+      scored, [&](const Contender* rival) { return faster(rival) && accuracy_found(rival) != AccuracyVerdict::worse; });
+  if (choice == scored.end()) choice = std::ranges::find_if(scored, faster);
+  if (choice != scored.end()) return choice_lines(baseline, **choice, rivals);
+  const auto better = [](const Contender* rival) { return accuracy_found(rival) == AccuracyVerdict::better; };
+  if (scored.empty() || std::ranges::any_of(rivals, faster) || std::ranges::any_of(scored, better)) return {};
+  return {Line{fmt::format("Keep {}: nothing that was held against it is shown to be faster or more accurate.",
+                           subject_of(*baseline.speed->result))}};
+}
+
+}  // namespace
+
+Advice advice_on(const std::vector<Contender>& contenders) {
+  Advice advice;
+  const bool elsewhere = std::ranges::any_of(
+      contenders, [&](const Contender& each) { return machine_text(each.any()) != machine_text(contenders[0].any()); });
+  for (const Contender& baseline : contenders) {
+    if (!is_sound(baseline.speed) || !is_sound(baseline.accuracy)) continue;
+    const Result& timed = *baseline.speed->result;
+    if (timed.generation || timed.change || timed.comparison || baseline.accuracy->result->evaluation->comparison)
+      continue;
+    Page lines = advice_against(baseline, contenders);
+    if (lines.empty()) continue;
+    if (elsewhere) lines.insert(lines.begin() + 1, Line{"That was on " + machine_text(*baseline.speed) + "."});
+    advice.lines = joined({advice.lines, lines});
+    advice.sources.insert(advice.sources.end(), {baseline.speed->document, baseline.accuracy->document});
+  }
+  return advice;
+}
+
+}  // namespace nndyno
