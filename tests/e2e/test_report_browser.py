@@ -109,6 +109,11 @@ def column(table, number=1):
     return table.locator(f"tbody tr:visible td:nth-child({number})").all_text_contents()
 
 
+def unfold(page):
+    page.evaluate("document.querySelectorAll('details').forEach(each => { each.open = true })")
+    page.evaluate(SETTLED)
+
+
 def middle(locator):
     box = locator.bounding_box()
     return box["x"] + box["width"] / 2
@@ -216,7 +221,9 @@ def test_the_last_rows_of_a_long_table_can_be_reached(page, nndyno, tmp_path, ho
 
 
 def test_the_images_that_flipped_are_in_the_page(page, pages):
-    images = show(page, pages / "eval.html").locator(".gallery img")
+    show(page, pages / "eval.html").get_by_text("The samples that flipped").click()
+    page.evaluate(SETTLED)
+    images = page.locator(".gallery img")
     sizes = images.evaluate_all("all => all.map(each => [each.naturalWidth, each.naturalHeight])")
     assert sizes == [[160, 80]] * 6, "three flipped, and the same three are the worst"
     pixel = """image => {
@@ -284,7 +291,29 @@ def test_hostile_names_stay_text_in_every_chart(page, pages, nndyno, tmp_path):
     for command in CHARTS:
         coco.write(tmp_path / f"{command}.json", json.loads((pages / f"{command}.json").read_text(), object_hook=spoil))
     nndyno("report", tmp_path, "-o", "all.html")
-    show(page, tmp_path / "all.html")
+    unfold(show(page, tmp_path / "all.html"))
     assert page.locator("svg[role=img]").count() == sum(map(len, CHARTS.values()))
     assert (page.locator("script").count(), page.locator("img").count()) == (len(CHARTS) + 1, 6)
-    assert page.locator("nav a").first.text_content().startswith("bench: </script><img")
+    assert page.locator("h1").text_content().startswith("</script><img")
+
+
+def test_a_report_of_several_runs_is_one_screen_and_a_link_opens_a_run_inside_a_frame(page, pages, nndyno):
+    runs = [pages / f"{command}.json" for command in ("eval", "bench", "profile", "diff")]
+    page.set_content("<iframe width=1180 height=780></iframe>")
+    page.locator("iframe").evaluate(
+        "(frame, text) => { frame.srcdoc = text }", nndyno("report", *runs, "-o", "-").stdout
+    )
+    frame = page.frame_locator("iframe")
+    assert frame.locator("table").first.bounding_box()["y"] < 600
+    assert frame.locator("html").evaluate("all => all.scrollHeight") < 1600
+    assert not frame.get_by_role("img", name="Time by type").is_visible()
+    frame.get_by_role("link", name="3. profile").click()
+    frame.get_by_role("img", name="Time by type").wait_for(state="visible")
+
+
+def test_each_layers_effect_is_drawn_in_proportion(page, nndyno, tmp_path):
+    layers = [{"node": name, "exclude": [name], "effect": effect} for name, effect in [("a", 0.08), ("b", 0.02)]]
+    diff = {"layers": [{"node": "a"}], "ranking": [0], "effects": {"samples": 2, "error": 0.1, "layers": layers}}
+    nndyno("report", write(tmp_path / "r.json", timed(), timed("int8", diff=diff), command="diff"), "-o", "r.html")
+    bars = chart(show(page, tmp_path / "r.html"), "Effect on the outputs").locator("rect").all()
+    assert bars[0].bounding_box()["width"] == pytest.approx(4 * bars[1].bounding_box()["width"], abs=1)

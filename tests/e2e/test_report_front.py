@@ -44,6 +44,7 @@ def front(nndyno, tmp_path):
     def of(speeds=(FLOAT, INT8), scores=SCORES, **of_bench):
         files = write(tmp_path / "b.json", *speeds, **of_bench), write(tmp_path / "e.json", *scores, command="eval")
         top = nndyno("report", *files, "-o", "-").stdout.split("<main>")[1].split("<section")[0]
+        top = re.sub("</?small>", "", top)
         titles, *rows = (re.findall(r"<t[hd][^>]*>(.*?)</t", row) for row in re.findall(r"<tr>(.*?)</tr>", top))
         return html.unescape(re.sub("<[^>]+>", "", top)), [dict(zip(titles, row, strict=True)) for row in rows]
 
@@ -72,8 +73,21 @@ def test_a_loss_that_is_shown_is_weighed_and_one_without_it_is_preferred(front):
 
 
 def test_what_is_not_shown_to_be_faster_is_not_advised(front):
-    words, _ = front((FLOAT, raced("int8", 0.9, "inconclusive")))
+    words, rows = front((FLOAT, raced("int8", 1, "inconclusive")))
     assert "Keep float on litert:xnnpack" in words and "Choose" not in words
+    assert rows[1]["speed"] == "inconclusive (0.800 to 1.25x as fast)"
+
+
+def test_accuracy_on_one_target_says_nothing_of_another(front):
+    words, _ = front((FLOAT, raced("int8", 0.25, target="openvino:cpu")))
+    assert "but its accuracy was not held against" in words and "Keep the baseline" in words and "Choose" not in words
+
+
+def test_a_warning_of_several_runs_is_given_once(nndyno, tmp_path):
+    for i in (1, 2):
+        write(tmp_path / f"r/{i}.json", FLOAT, warnings=[{"code": "busy_machine", "message": f"{i} cores were busy"}])
+    top = nndyno("report", "r", "-o", "-").stdout.split("<section")[0]
+    assert re.findall(">warning: (.*?)<", top) == ["1 cores were busy (1. bench; likewise 2. bench)"]
 
 
 @pytest.mark.parametrize(

@@ -15,7 +15,7 @@ Tone tone_of_outcome(const std::string& cell) {
   static const std::map<std::string, Tone> tones = [] {
     std::map<std::string, Tone> all;
     for (const auto& [tone, words] :
-         {std::pair(Tone::good, "ok passed full faster smaller better works"),
+         {std::pair(Tone::good, "ok passed full faster smaller better works chosen"),
           std::pair(Tone::warning, "partial interrupted slower larger worse still"),
           std::pair(Tone::bad,
                     "failed unsupported disconnected wrong_output leaked hung crashed driver bad vanished broke")}) {
@@ -25,6 +25,13 @@ Tone tone_of_outcome(const std::string& cell) {
   }();
   const auto found = tones.find(cell.substr(0, cell.find_first_of(" :")));
   return found == tones.end() ? Tone::plain : found->second;
+}
+
+// An interval goes under its figure, which keeps a table narrow.
+std::string cell_html(const Column& column, const std::string& cell) {
+  const std::size_t aside = (column.numeric || column.outcome) && cell.ends_with(')') ? cell.find(" (") : cell.npos;
+  if (aside == cell.npos) return html_text(cell);
+  return html_text(cell.substr(0, aside)) + " <small>" + html_text(cell.substr(aside + 1)) + "</small>";
 }
 
 std::string table_html(const Table& table, RowOrder order) {
@@ -43,7 +50,7 @@ std::string table_html(const Table& table, RowOrder order) {
       const Tone tone = column.outcome ? tone_of_outcome(cells[i]) : Tone::plain;
       worst = std::max(worst, tone);
       const char* kind = column.numeric ? "number" : class_of(tone);
-      row += fmt::format("<td class=\"{}\">{}</td>", kind, html_text(cells[i]));
+      row += fmt::format("<td class=\"{}\">{}</td>", kind, cell_html(column, cells[i]));
     }
     rows.emplace(order == RowOrder::failures_first ? worst : Tone::plain, std::move(row));
   }

@@ -55,7 +55,7 @@ function labeller(results) {
 // A cell's number, with its unit taken into account; NaN if it has none.
 function cellValue(text) {
   const [, number, unit] = text.match(/([-+]?\d+(?:\.\d+)?(?:e[-+]?\d+)?) ?([a-zA-Zµ]*)/) ?? [];
-  if (/x as slow|^slower: /.test(text)) return 1 / number; // so that speeds sort as one scale
+  if (/^[\d.]+x as slow|^slower: /.test(text)) return 1 / number; // so that speeds sort as one scale
   return Number(number) * ([...TIME, ...BYTES, ["us", 1e3]].find(([name]) => name === unit)?.[1] ?? 1);
 }
 

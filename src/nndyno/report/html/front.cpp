@@ -41,29 +41,50 @@ std::string findings_html(std::span<const Chapter> chapters, const Advice& advic
         std::ranges::any_of(findings, [](const Block& each) { return std::get<Line>(each).tone == Tone::bad; });
     ++number;
     if (findings.empty()) continue;
-    items.emplace(failed, fmt::format("<dt><a href=\"#result-{0}\">{0}. {1}</a></dt><dd>{2}{3}</dd>\n", number,
-                                      html_text(chapter.document->command), blocks_html(findings),
-                                      several ? "<p class=\"note\">" + html_text(machines(chapter)) + "</p>" : ""));
+    std::vector<std::string> notes;
+    if (chapter.document->command == "diff")
+      notes.push_back(models_text({chapter.document, 1}));  // its lines name none
+    if (several) notes.push_back(machines(chapter));
+    items.emplace(
+        failed,
+        fmt::format("<dt><a href=\"#result-{0}\">{0}. {1}</a></dt><dd>{2}<p class=\"note\">{3}</p></dd>\n", number,
+                    html_text(chapter.document->command), blocks_html(findings), html_text(join(notes, " · "))));
   }
   std::string html;
   for (const auto& [failed, item] : items) html += item;
   return html.empty() ? "" : "<dl>\n" + html + "</dl>\n";
 }
 
-// Each once, with the documents that have it.
+// Each once, with the documents that have it. A warning about a whole run is the same one whatever its figures.
 Page merged_warnings(std::span<const Chapter> chapters) {
-  std::vector<std::string> texts;
-  std::map<std::string, std::vector<std::string>> owners;
+  struct Merged {
+    std::string text;
+    std::size_t first;
+    std::vector<std::string> others;
+  };
+  const auto label = [&](std::size_t i) { return fmt::format("{}. {}", i + 1, chapters[i].document->command); };
+  std::vector<Merged> merged;
+  std::map<std::string, std::size_t> places;
   for (std::size_t i = 0; i < chapters.size(); ++i) {
+    const std::vector<Warning>& own = chapters[i].document->warnings;
     for (const Block& block : chapters[i].warnings) {
       const std::string& text = std::get<Line>(block).text;
-      if (!owners.contains(text)) texts.push_back(text);
-      owners[text].push_back(fmt::format("{}. {}", i + 1, chapters[i].document->command));
+      const auto whole = std::ranges::find(own, text.substr(kWarningPrefix.size()), &Warning::message);
+      const bool by_kind = whole != own.end() && std::ranges::count(own, whole->code, &Warning::code) == 1;
+      const auto [place, fresh] = places.try_emplace(by_kind ? whole->code : text, merged.size());
+      if (fresh) {
+        merged.push_back({text, i});
+      } else {
+        merged[place->second].others.push_back(label(i));
+      }
     }
   }
   Page page;
-  for (const std::string& text : texts)
-    page.emplace_back(Line{fmt::format("{} ({})", text, some_of(owners[text])), Tone::warning});
+  for (const auto& [text, first, others] : merged) {
+    page.emplace_back(
+        Line{fmt::format("{} ({}{})", text, label(first), others.empty() ? "" : "; likewise " + some_of(others)),
+             Tone::warning});
+  }
   return page;
 }
 

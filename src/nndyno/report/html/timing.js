@@ -66,7 +66,8 @@ function ratioChart(results, label) {
   const baselines = new Set(compared.map(({ comparison }) => comparison.baseline));
   const row = (result) => {
     const { ratio, low, high, verdict, of } = result.comparison;
-    return intervalRow(label(result), `${numberText(ratio)}×, ${verdict}${result.throughput ? ` on ${of}` : ""}`, ratio, low, high, verdictColour(verdict));
+    const speed = ratio <= 1 ? `${numberText(1 / ratio)}× as fast` : `${numberText(ratio)}× as slow`;
+    return intervalRow(label(result), `${verdict}${result.throughput ? ` on ${of}` : ""}: ${speed}`, ratio, low, high, verdictColour(verdict));
   };
   return rowChart({
     title: "Time against the baseline",

@@ -64,6 +64,13 @@ std::pair<std::string, std::string> accuracy_words(const Measurement& accuracy) 
                              points_text(result, comparison.interval->low), key, samples)};
 }
 
+// Why a faster one is not the choice.
+std::string doubt_about(const Contender& baseline, const Contender& rival) {
+  if (scored_against(baseline, rival)) return "it is less accurate";
+  return rival.accuracy && !is_sound(rival.accuracy) ? "it did not pass its eval"
+                                                     : "its accuracy was not held against that one's";
+}
+
 Page choice_lines(const Contender& baseline, const Contender& choice, const Rivals& rivals) {
   const auto [finding, advice] = accuracy_words(*choice.accuracy);
   const bool worse = accuracy_found(&choice) == AccuracyVerdict::worse;
@@ -81,17 +88,15 @@ Page choice_lines(const Contender& baseline, const Contender& choice, const Riva
   const Comparison& other = race_of(*next);
   const std::string name = subject_of(*(*next)->speed->result);
   if (other.ratio < race.ratio) {
-    page.emplace_back(
-        Line{fmt::format("{} is {}, but {}.", name, speed_text(Ratio::of(other), "the baseline"),
-                         scored_against(baseline, **next) ? "it is less accurate"
-                                                          : "no eval here holds it against the baseline and passes")});
+    page.emplace_back(Line{fmt::format("{} is {}, but {}.", name, speed_text(Ratio::of(other), "the baseline"),
+                                       doubt_about(baseline, **next))});
   } else if (other.low <= race.high) {
     page.emplace_back(Line{"Its interval on speed overlaps that of " + name + "."});
   }
   return page;
 }
 
-Page advice_against(const Contender& baseline, const std::vector<Contender>& contenders) {
+Advice advice_against(const Contender& baseline, const std::vector<Contender>& contenders) {
   const Rivals rivals = rivals_of(baseline, contenders);
   Rivals scored = rivals;
   std::erase_if(scored, [&](const Contender* rival) { return !scored_against(baseline, *rival); });
@@ -99,11 +104,18 @@ Page advice_against(const Contender& baseline, const std::vector<Contender>& con
   auto choice = std::ranges::find_if(
       scored, [&](const Contender* rival) { return faster(rival) && accuracy_found(rival) != AccuracyVerdict::worse; });
   if (choice == scored.end()) choice = std::ranges::find_if(scored, faster);
-  if (choice != scored.end()) return choice_lines(baseline, **choice, rivals);
+  const std::vector<const Document*> both{baseline.speed->document, baseline.accuracy->document};
+  if (choice != scored.end()) return {choice_lines(baseline, **choice, rivals), both};
+  const std::string name = subject_of(*baseline.speed->result);
+  if (const auto unscored = std::ranges::find_if(rivals, faster); unscored != rivals.end()) {
+    return {{Line{fmt::format("{} is {}, but {}.", subject_of(*(*unscored)->speed->result),
+                              speed_text(Ratio::of(race_of(*unscored)), name), doubt_about(baseline, **unscored))},
+             Line{"Keep the baseline until the faster one has passed an eval beside it, on its own target."}},
+            {baseline.speed->document}};
+  }
   const auto better = [](const Contender* rival) { return accuracy_found(rival) == AccuracyVerdict::better; };
-  if (scored.empty() || std::ranges::any_of(rivals, faster) || std::ranges::any_of(scored, better)) return {};
-  return {Line{fmt::format("Keep {}: nothing that was held against it is shown to be faster or more accurate.",
-                           subject_of(*baseline.speed->result))}};
+  if (scored.empty() || std::ranges::any_of(scored, better)) return {};
+  return {{Line{"Keep " + name + ": nothing that was held against it is shown to be faster or more accurate."}}, both};
 }
 
 }  // namespace
@@ -117,11 +129,11 @@ Advice advice_on(const std::vector<Contender>& contenders) {
     const Result& timed = *baseline.speed->result;
     if (timed.generation || timed.change || timed.comparison || baseline.accuracy->result->evaluation->comparison)
       continue;
-    Page lines = advice_against(baseline, contenders);
+    auto [lines, sources] = advice_against(baseline, contenders);
     if (lines.empty()) continue;
     if (elsewhere) lines.insert(lines.begin() + 1, Line{"That was on " + machine_text(*baseline.speed) + "."});
     advice.lines = joined({advice.lines, lines});
-    advice.sources.insert(advice.sources.end(), {baseline.speed->document, baseline.accuracy->document});
+    advice.sources.insert(advice.sources.end(), sources.begin(), sources.end());
   }
   return advice;
 }

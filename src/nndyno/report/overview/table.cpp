@@ -59,9 +59,10 @@ std::string speed_cell(const Contender& each) {
   }
   const Verdict verdict = result->comparison->verdict;
   const Ratio ratio = Ratio::of(*result->comparison);
-  const bool differs = shows_difference(*result->comparison);
-  const auto cells = differs ? times_cells(verdict == Verdict::faster ? ratio.inverse() : ratio) : speed_cells(ratio);
-  return with_interval(fmt::format("{}: {}", name_of(verdict), cells[0]), cells[1]);
+  const std::string word(name_of(verdict));
+  const auto cells = times_cells(verdict == Verdict::slower ? ratio : ratio.inverse());
+  if (shows_difference(*result->comparison)) return with_interval(word + ": " + cells[0], cells[1]);
+  return word + " (" + (ratio.low && ratio.high ? cells[1] + "x" : cells[0]) + " as fast)";
 }
 
 std::string accuracy_cell(const Result& result) {

@@ -114,8 +114,7 @@ Line difference_line(const Document& document, const Result& result) {
   const EvalRecord& evaluation = *result.evaluation;
   const auto first =
       std::ranges::find_if(document.results, [](const Result& any) { return any.evaluation.has_value(); });
-  const bool one_target = first->target == result.target;
-  const auto name = [&](const Result& any) { return one_target ? any.name : subject_of(any); };
+  const Labeller name = labeller_of(document);
   const AccuracyVerdict verdict = *evaluation.comparison->verdict;
   // On few samples the interval, which is approximate, can miss zero while the exact test is not convinced.
   const AccuracyComparison& comparison = *evaluation.comparison;
@@ -232,16 +231,20 @@ Page eval_answer(const Document& document) {
   if (is_of_language(document)) return lm_answer(document);
   constexpr std::size_t kMostLines = 8;
   Page differences;
+  Page doubts;
   Page figures;
   for (const Result& result : document.results) {
     if (!result.evaluation) continue;
-    if (has_accuracy_verdict(result)) differences.emplace_back(difference_line(document, result));
+    if (has_accuracy_verdict(result)) {
+      const bool shown = result.evaluation->comparison->verdict != AccuracyVerdict::inconclusive;
+      (shown ? differences : doubts).emplace_back(difference_line(document, result));
+    }
     const bool against_first = task_kind(result.evaluation->task).against_first;
     if ((against_first ? result.evaluation->comparison.has_value() : !has_accuracy_verdict(result)) &&
         metric(result, main_key(result)))
       figures.emplace_back(accuracy_line(result));
   }
-  Page page = joined({failure_lines(document), differences, figures});
+  Page page = joined({failure_lines(document), differences, doubts, figures});
   page.resize(std::min(page.size(), kMostLines));
   return page;
 }

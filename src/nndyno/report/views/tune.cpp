@@ -129,7 +129,7 @@ void add_candidates(Page& page, const Document& document) {
   if (with_latency) table.columns.push_back({"latency", true});
   table.columns.push_back({key == "relative_error" ? "error" : join(split(key, '_'), "-"), true});
   if (goal != Goal::memory) table.columns.push_back({"memory", true});
-  table.columns.insert(table.columns.end(), {{"file", true}, {"outcome"}});
+  table.columns.insert(table.columns.end(), {{"file", true}, outcome_column("outcome")});
   Footnotes notes;
   bool estimated = false;
   for (const Result* result : worth_showing(document)) {
