@@ -38,7 +38,9 @@ def main() -> None:
         page = show(browser.new_page(viewport={"width": WIDTH, "height": 800}), folder / "report.html")
         picture = Image.open(io.BytesIO(page.screenshot(full_page=True)))
     print(f"the page is {picture.height} pixels long, at a width of {WIDTH}")
-    picture.convert("RGB").quantize(256).save(Path(__file__).parents[1] / "docs/report.png", optimize=True)
+    picture.convert("RGB").quantize(256, Image.Quantize.FASTOCTREE).save(
+        Path(__file__).parents[1] / "docs/report.png", optimize=True
+    )
 
 
 if __name__ == "__main__":

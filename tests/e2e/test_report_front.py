@@ -69,7 +69,17 @@ def test_a_loss_that_is_shown_is_weighed_and_one_without_it_is_preferred(front):
     words, _ = front((FLOAT, raced("int4", 0.1)), (SCORES[0], int4))
     assert "but its top_1 is 10.00 points lower (95% interval 7.00 to 13.00).\nChoose it only if" in words
     words, _ = front((FLOAT, raced("int4", 0.1), INT8), (*SCORES, int4))
-    assert re.search(r"int8 on \S+ is 4.00 times.*int4 on \S+ is 10.0 times[^\n]*but it is less accurate", words, re.S)
+    assert re.search(r"int8 on \S+ is 4.00 times.*int4 on \S+ is 10.0 times[^\n]*but its top_1 is 10.00", words, re.S)
+
+
+def test_likeness_to_the_first_is_not_called_accuracy(front):
+    scores = scored("float", 0), scored("int8", 0.8, "worse", (-0.005, -0.003))
+    for each, cosine in zip(scores, (1, 0.996), strict=True):
+        each["evaluation"] |= {"task": "agree", "ranked_by": "cosine"}
+        each["metrics"] = {"cosine": cosine}
+    words, rows = front(scores=scores)
+    assert "and their cosine is 0.996000.\nChoose it if that is close enough" in words and "worse" not in words
+    assert [row["cosine"] for row in rows] == ["reference", "0.996000"]
 
 
 def test_what_is_not_shown_to_be_faster_is_not_advised(front):
@@ -80,7 +90,9 @@ def test_what_is_not_shown_to_be_faster_is_not_advised(front):
 
 def test_accuracy_on_one_target_says_nothing_of_another(front):
     words, _ = front((FLOAT, raced("int8", 0.25, target="openvino:cpu")))
-    assert "but its accuracy was not held against" in words and "Keep the baseline" in words and "Choose" not in words
+    assert (
+        "but no eval here compares their accuracy" in words and "Keep the baseline" in words and "Choose" not in words
+    )
 
 
 def test_a_warning_of_several_runs_is_given_once(nndyno, tmp_path):

@@ -29,6 +29,14 @@ Page findings_of(const Chapter& chapter, bool drawn_on) {
   return findings;
 }
 
+bool names_a_model(const Page& findings, const Document& document) {
+  return std::ranges::any_of(findings, [&](const Block& block) {
+    return std::ranges::any_of(document.results, [&](const Result& result) {
+      return std::get<Line>(block).text.find(result.model_name()) != std::string::npos;
+    });
+  });
+}
+
 std::string findings_html(std::span<const Chapter> chapters, const Advice& advice) {
   const auto machines = [](const Chapter& chapter) { return machines_text({chapter.document, 1}); };
   const bool several = std::ranges::any_of(chapters, [&](const Chapter& each) {
@@ -42,8 +50,7 @@ std::string findings_html(std::span<const Chapter> chapters, const Advice& advic
     ++number;
     if (findings.empty()) continue;
     std::vector<std::string> notes;
-    if (chapter.document->command == "diff")
-      notes.push_back(models_text({chapter.document, 1}));  // its lines name none
+    if (!names_a_model(findings, *chapter.document)) notes.push_back(models_text({chapter.document, 1}));
     if (several) notes.push_back(machines(chapter));
     items.emplace(
         failed,

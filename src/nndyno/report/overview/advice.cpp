@@ -36,7 +36,8 @@ bool scored_against(const Contender& baseline, const Contender& rival) {
 }
 
 std::optional<AccuracyVerdict> accuracy_found(const Contender* rival) {
-  return rival->accuracy->result->evaluation->comparison->verdict;
+  const Result& result = *rival->accuracy->result;
+  return has_accuracy_verdict(result) && !lacks_truth(result) ? result.evaluation->comparison->verdict : std::nullopt;
 }
 
 // The end of the sentence about its speed, and the sentence that says what to do.
@@ -44,10 +45,9 @@ std::pair<std::string, std::string> accuracy_words(const Measurement& accuracy) 
   const Result& result = *accuracy.result;
   const std::string key = main_key(result);
   const std::string samples = inputs_text(accuracy);
-  if (!has_accuracy_verdict(result)) {
-    return {fmt::format("its {} with that is {}", key, metric_text(result, key)),
-            fmt::format("Choose it if that is close enough. The {} were held against the baseline's outputs, and not "
-                        "against a truth.",
+  if (!has_accuracy_verdict(result) || lacks_truth(result)) {
+    return {fmt::format("their {} is {}", key, metric_text(result, key)),
+            fmt::format("Choose it if that is close enough: no labels of the {} were used, so its accuracy is unknown.",
                         samples)};
   }
   const AccuracyComparison& comparison = *result.evaluation->comparison;
@@ -66,9 +66,9 @@ std::pair<std::string, std::string> accuracy_words(const Measurement& accuracy) 
 
 // Why a faster one is not the choice.
 std::string doubt_about(const Contender& baseline, const Contender& rival) {
-  if (scored_against(baseline, rival)) return "it is less accurate";
+  if (scored_against(baseline, rival)) return accuracy_words(*rival.accuracy).first;
   return rival.accuracy && !is_sound(rival.accuracy) ? "it did not pass its eval"
-                                                     : "its accuracy was not held against that one's";
+                                                     : "no eval here compares their accuracy";
 }
 
 Page choice_lines(const Contender& baseline, const Contender& choice, const Rivals& rivals) {
@@ -110,12 +110,12 @@ Advice advice_against(const Contender& baseline, const std::vector<Contender>& c
   if (const auto unscored = std::ranges::find_if(rivals, faster); unscored != rivals.end()) {
     return {{Line{fmt::format("{} is {}, but {}.", subject_of(*(*unscored)->speed->result),
                               speed_text(Ratio::of(race_of(*unscored)), name), doubt_about(baseline, **unscored))},
-             Line{"Keep the baseline until the faster one has passed an eval beside it, on its own target."}},
+             Line{"Keep the baseline until the faster one has passed an eval of both, each on its own target."}},
             {baseline.speed->document}};
   }
   const auto better = [](const Contender* rival) { return accuracy_found(rival) == AccuracyVerdict::better; };
   if (scored.empty() || std::ranges::any_of(scored, better)) return {};
-  return {{Line{"Keep " + name + ": nothing that was held against it is shown to be faster or more accurate."}}, both};
+  return {{Line{"Keep " + name + ": no other candidate is shown to be faster or more accurate."}}, both};
 }
 
 }  // namespace

@@ -67,11 +67,12 @@ std::string speed_cell(const Contender& each) {
 
 std::string accuracy_cell(const Result& result) {
   const std::string key = main_key(result);
+  if (lacks_truth(result) && !result.evaluation->comparison) return "reference";
   return metric(result, key) ? with_interval(metric_text(result, key), interval_text(*result.evaluation, key)) : "";
 }
 
 std::string difference_cell(const Contender& each) {
-  if (!each.accuracy) return "";
+  if (!each.accuracy || lacks_truth(*each.accuracy->result)) return "";
   const auto& [document, result, number] = *each.accuracy;
   const auto& comparison = result->evaluation->comparison;
   if (!comparison) {
@@ -80,10 +81,11 @@ std::string difference_cell(const Contender& each) {
   }
   if (!comparison->verdict) return "";
   const auto& bounds = comparison->interval;
-  return with_interval(accuracy_verdict(*result),
-                       bounds && has_accuracy_verdict(*result) && result->evaluation->task != VisionTask::lm
-                           ? fmt::format("{:+.2f} to {:+.2f} points", 100 * bounds->low, 100 * bounds->high)
-                           : "-");
+  if (!bounds || !comparison->difference || result->evaluation->task == VisionTask::lm)
+    return accuracy_verdict(*result);
+  const auto borderline = borderline_text(*result);
+  return fmt::format("{} ({:+.2f} to {:+.2f} points{})", accuracy_verdict(*result), 100 * bounds->low,
+                     100 * bounds->high, borderline ? ", " + *borderline : "");
 }
 
 std::string status_cell(const Contender& each) {
@@ -103,6 +105,7 @@ std::string sources_cell(const Contender& each) {
   for (const auto& part : {each.speed, each.accuracy}) {
     if (part) numbers.push_back(std::to_string(part->number));
   }
+  if (each.speed && each.accuracy && each.accuracy->number < each.speed->number) std::ranges::reverse(numbers);
   return join(numbers);
 }
 

@@ -45,6 +45,16 @@ bool has_accuracy_verdict(const Result& result) {
   return compared && result.evaluation->comparison->difference && result.evaluation->comparison->verdict;
 }
 
+bool lacks_truth(const Result& result) { return task_kind(result.evaluation->task).against_first; }
+
+std::optional<std::string> borderline_text(const Result& result) {
+  const AccuracyComparison& comparison = *result.evaluation->comparison;
+  if (comparison.verdict != AccuracyVerdict::inconclusive || !comparison.p_value || !comparison.interval ||
+      comparison.interval->low * comparison.interval->high <= 0)
+    return std::nullopt;
+  return fmt::format("p = {:.2g}", *comparison.p_value);
+}
+
 std::string accuracy_verdict(const Result& result) {
   const AccuracyVerdict verdict = *result.evaluation->comparison->verdict;
   return verdict == AccuracyVerdict::inconclusive ? "no difference shown" : std::string(name_of(verdict));

@@ -14,8 +14,15 @@ std::string interval_text(const EvalRecord& evaluation, const std::string& key);
 // The figure that tells most. With no truth, it is how far the result agrees with the first.
 std::string main_key(const Result& result);
 
-// Whether the result was tested against the first for a difference in accuracy. The rest need that.
+// Whether the result was tested against the first for a difference in accuracy. Those after the next need that.
 bool has_accuracy_verdict(const Result& result);
+
+// Whether it was scored by its likeness to the first result. Any change at all is then "worse", which is no news.
+bool lacks_truth(const Result& result);
+
+// "p = 0.064", where the interval misses zero but the test shows no difference. On few samples the two can disagree,
+// since the interval is approximate and the test is exact.
+std::optional<std::string> borderline_text(const Result& result);
 
 // "worse", or "no difference shown"
 std::string accuracy_verdict(const Result& result);

@@ -116,14 +116,10 @@ Line difference_line(const Document& document, const Result& result) {
       std::ranges::find_if(document.results, [](const Result& any) { return any.evaluation.has_value(); });
   const Labeller name = labeller_of(document);
   const AccuracyVerdict verdict = *evaluation.comparison->verdict;
-  // On few samples the interval, which is approximate, can miss zero while the exact test is not convinced.
-  const AccuracyComparison& comparison = *evaluation.comparison;
-  const bool borderline = verdict == AccuracyVerdict::inconclusive && comparison.p_value && comparison.interval &&
-                          comparison.interval->low * comparison.interval->high > 0;
+  const auto borderline = borderline_text(result);
   return {fmt::format("{}: against {}, the {} of {} {} {}{}{}", accuracy_verdict(result), name(*first),
                       evaluation.headline(), name(result), verdict == AccuracyVerdict::inconclusive ? "measured" : "is",
-                      difference_text(result),
-                      borderline ? fmt::format(", but the exact test gives p = {:.2g}", *comparison.p_value) : "",
+                      difference_text(result), borderline ? ", but the exact test gives " + *borderline : "",
                       left_out_text(evaluation)),
           verdict == AccuracyVerdict::inconclusive ? Tone::plain
           : verdict == AccuracyVerdict::better     ? Tone::good
@@ -235,12 +231,11 @@ Page eval_answer(const Document& document) {
   Page figures;
   for (const Result& result : document.results) {
     if (!result.evaluation) continue;
-    if (has_accuracy_verdict(result)) {
+    if (has_accuracy_verdict(result) && !lacks_truth(result)) {
       const bool shown = result.evaluation->comparison->verdict != AccuracyVerdict::inconclusive;
       (shown ? differences : doubts).emplace_back(difference_line(document, result));
     }
-    const bool against_first = task_kind(result.evaluation->task).against_first;
-    if ((against_first ? result.evaluation->comparison.has_value() : !has_accuracy_verdict(result)) &&
+    if ((lacks_truth(result) ? result.evaluation->comparison.has_value() : !has_accuracy_verdict(result)) &&
         metric(result, main_key(result)))
       figures.emplace_back(accuracy_line(result));
   }
