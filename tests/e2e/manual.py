@@ -10,9 +10,21 @@ SCRIPTS = {"python": "python3 - <<'END'\n{}END", "toml": "cat >nndyno.toml <<'EN
 # What differs between two runs, or between a real model and its stand-in.
 VARYING = {
     r"on local \(.*\),": "on local,",
+    r"times in \S+": "times in UNIT",
     r"\b[0-9a-f]{12}\b": "COMMIT",
+    r"^(faster|slower|same within \S+?|inconclusive|worse|no difference shown)(?=[: ])": "VERDICT",
+    r"(is|measured) (\S+ times as) (fast|slow)": r"is \2 fast",
+    r"^(passed|failed)(, with doubts,?)? (against \S+ \(COMMIT\))(?!: no model).*": r"VERDICT \3",
+    r"^\S+ (wrote|parts from) .*": "MODEL wrote",
+    r"^(Ship|lowest \w+:|highest rate:) .*? on \S+": r"\1 WINNER",
+    r"^(To apply it, where path is|Stopped after .*?:|Tried) .*": r"\1",
     r"[-+±~]?(?<![\w.])\d+([.,]\d+)*(%|x\b| (ns|µs|ms|s|B|kB|MB|GB)\b)?": "N",
+    r"\b(N \w+)s\b": r"\1",
 }
+# These come and go with the times that were measured.
+OCCASIONAL = (
+    r"warning:|failed: .* is worse by|It is \S+ times|\[\d+\] |~ marks|Cannot be told|Not tried|.*: the search ended"
+)
 
 
 @dataclass
@@ -47,24 +59,24 @@ def steps_on(page):
 
 
 def form_of(output):
-    """Its sentences and its tables' headings, less what varies. Rows and indented code depend on the model."""
-    form, in_table = [], False
+    """Its sentences and its columns' titles, less what varies. Rows and indented code depend on the model."""
+    form, in_table, first_title = [], False, None
     for line in re.sub(r"\n  (?! )(?!.*  )", " ", output).splitlines():
-        is_row = "  " in line.strip()
-        if line and not line.startswith("    ") and not (is_row and in_table):
+        cells = re.split(r"  +", line.strip())
+        if line.startswith("    ") and not in_table or re.match(OCCASIONAL, line):
+            continue
+        if len(cells) > 1 and not in_table:
+            form += cells[cells[0] == first_title :]  # a wide table is split, and each part repeats the first column
+            first_title = cells[0]
+        elif len(cells) == 1 and line:
             for pattern, mask in VARYING.items():
                 line = re.sub(pattern, mask, line)
-            form.append(re.sub(r"  +", "  ", line.strip()))
-        in_table = is_row
+            form.append(line)
+        in_table = len(cells) > 1
     return form
 
 
 def missing_from(printed, shown):
-    """The first line of the shown form that the printed one lacks. A page may leave lines out, but not reorder them."""
+    """The first part of the shown form that the printed one lacks. A page may cut lines out, but not reorder them."""
     left = iter(form_of(printed))
-    for line in form_of(shown):
-        if line != "..." and not any(
-            each.startswith(line[:-3]) if line.endswith("...") else each == line for each in left
-        ):
-            return line
-    return None
+    return next((part for part in form_of(shown) if part != "..." and part not in left), None)

@@ -34,6 +34,7 @@ STAND_INS = {
     r"sequence_length=": "length=",
     r"--max-error 15%": "--max-error 3%",
     r"--window 256": "--window 128",
+    r"--new-tokens 16": "--iterations 3",  # as the guide shows intervals
     r"git fetch origin": "git fetch .",
 }
 SHORTER = {
@@ -41,7 +42,8 @@ SHORTER = {
     r"--graphs \d+": "--graphs 3",
     r"(nndyno stress)": r"\1 --duration 100ms",
     r"(nndyno bench)(?!.*--iterations)": r"\1 --iterations 6 --processes 3 --warmup 1",
-    r"(nndyno generate)": r"\1 --new-tokens 4 --iterations 1 --warmup 0",
+    r"(nndyno generate)(?!.*--iterations)": r"\1 --iterations 1",
+    r"(nndyno generate)": r"\1 --new-tokens 4 --warmup 0",
     r"(nndyno tune)(?!.*--threads)": r"\1 --threads 1",
     r"(nndyno tune)": r"\1 --max-time 1s",
     r"(nndyno tune.*article.txt)": r"\1 --new-tokens 4",
@@ -49,6 +51,30 @@ SHORTER = {
     r"(nndyno suite)(?!.*--record)": r"\1 --max-iterations 3",
     r"--preset repeatable": "--preset short",
     r"^for i in 1 2 3 .*;": "for i in 1 2 3;",
+}
+
+# How each command's answer reads, also where a page shows none.
+VERDICT = r"(faster|slower|same|inconclusive)\b.* times as (fast|slow)"
+GATE = r"(passed|failed)\b.*: "
+ANSWERS = {
+    "bench": rf"{VERDICT}|{GATE}|.* (takes|serves) \d",
+    "generate": rf"{VERDICT}|.* to its first token",
+    "tune": r"Ship \S+ on ",
+    "compare": GATE,
+    "eval": r"(worse|better|no difference shown|inconclusive): |.*: (top_1|AP|mIoU|cosine) \d|failed: .* relative error",
+    "score": r".*: AP \d",
+    "suite": r"\d+ passed",
+    "merge": r"\d+ passed",
+    "support": r"\d+ fully supported",
+    "stress": r"no fault found|passed; \d+ iterations|\d+ passed|.*\d+ failed",
+    "diff": r"(same|within tolerance|culprit|differ|most harmful): |keep \w+ .*in float",
+    "dump": r"Saved \d+ layer",
+    "profile": r".* takes \S+% of the time",
+    "inspect": r".*; in: ",
+    "devices": r"\d+ of \d+ devices? answered|removed ",
+    "accelerators": r"target +version",
+    "runtimes": r"runtime +version|\S+ \S+ is in |removed ",
+    "report": r"\Z",
 }
 
 
@@ -167,6 +193,7 @@ def run(steps, nndyno, kept):
             name, printed = step.command[start.end() :].split()[0], (kept / str(i)).read_text()
             story = f"{step.command}\n{printed}\n{done.stderr[-1500:]}"
             assert set(map(int, (kept / f"{i}.status").read_text().split())) <= allowed_statuses(step, name), story
+            assert re.match(ANSWERS[name], " ".join(printed.split())), story
             assert missing_from(printed, step.shown) is None, story
 
 
@@ -198,6 +225,14 @@ def test_the_commands_for_boards_work(nndyno, tmp_path, tmp_path_factory):
         for step in steps:
             step.command = re.sub(r"ssh:\S+", lambda host: boards[host[0]], step.command)
         run(steps, nndyno, tmp_path_factory.mktemp("printed"))
+
+
+def test_output_that_has_changed_its_form_is_noticed():
+    [shown] = [step.shown for step in steps_on(ROOT / "README.md") if step.shown]
+    assert missing_from(shown.replace("1", "7").replace("faster", "slower"), shown) is None
+    assert missing_from(shown.replace("median  ", "middle  "), shown) == "median"
+    assert missing_from(shown.replace("times as fast as", "times the speed of"), shown).startswith("VERDICT")
+    assert missing_from("", shown).startswith("VERDICT")
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
