@@ -15,7 +15,10 @@ VARYING = {
     r"^(faster|slower|same within \S+?|inconclusive|worse|no difference shown)(?=[: ])": "VERDICT",
     r"(is|measured) (\S+ times as) (fast|slow)": r"is \2 fast",
     r"^(passed|failed)(, with doubts,?)? (against \S+ \(COMMIT\))(?!: no model).*": r"VERDICT \3",
-    r"^\S+ (wrote|parts from) .*": "MODEL wrote",
+    r"^\S+ (wrote|parts from|chose) .*": "MODEL wrote",
+    r"^\S+/(\S+: )": r"\1",
+    r"^(producer|weights): .*": r"\1",
+    r",threads=\d+": "",
     r"^(Ship|lowest \w+:|highest rate:) .*? on \S+": r"\1 WINNER",
     r"^(To apply it, where path is|Stopped after .*?:|Tried) .*": r"\1",
     r"[-+±~]?(?<![\w.])\d+([.,]\d+)*(%|x\b| (ns|µs|ms|s|B|kB|MB|GB)\b)?": "N",
@@ -60,14 +63,14 @@ def steps_on(page):
 
 def form_of(output):
     """Its sentences and its columns' titles, less what varies. Rows and indented code depend on the model."""
-    form, in_table, first_title = [], False, None
+    form, in_table = [], False
     for line in re.sub(r"\n  (?! )(?!.*  )", " ", output).splitlines():
-        cells = re.split(r"  +", line.strip())
+        cells = re.split(r"  +", re.sub(r'".*"', "TEXT", line).strip())
         if line.startswith("    ") and not in_table or re.match(OCCASIONAL, line):
             continue
         if len(cells) > 1 and not in_table:
-            form += cells[cells[0] == first_title :]  # a wide table is split, and each part repeats the first column
-            first_title = cells[0]
+            # One by one, since a table with long names is split into several.
+            form += [f"{cells[0]} | {title}" for title in cells[1:]]
         elif len(cells) == 1 and line:
             for pattern, mask in VARYING.items():
                 line = re.sub(pattern, mask, line)
