@@ -63,7 +63,7 @@ ANSWERS = {
     "compare": GATE,
     "eval": r"(worse|better|no difference shown|inconclusive): |.*: (top_1|AP|mIoU|cosine) \d|failed: .* relative error",
     "score": r".*: AP \d",
-    "suite": r"\d+ passed",
+    "suite": r"(ssh:\S+ )?\d+ passed",
     "merge": r"\d+ passed",
     "support": r"\d+ fully supported",
     "stress": r"no fault found|passed; \d+ iterations|\d+ passed|.*\d+ failed",
@@ -173,9 +173,10 @@ def runs_nndyno(step):
 
 def allowed_statuses(step, name):
     """A verdict against a stand-in is an answer too, and some verdicts rest on times."""
-    if step.status is None:
-        return {0, 1} if name in ("compare", "diff", "stress") and not step.shown else {0}
-    return {0, 1} if name == "bench" else {step.status}
+    gates_a_changed_model = name == "bench" and (step.status == 1 or "FETCH_HEAD" in step.command)
+    if gates_a_changed_model or (name in ("compare", "diff", "stress") and not step.shown):
+        return {0, 1}
+    return {step.status or 0}
 
 
 def run(steps, nndyno, kept):
