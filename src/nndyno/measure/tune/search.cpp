@@ -325,6 +325,23 @@ class Search {
     return all_[i].timed() && qualifies(i);
   }
 
+  // The same model, accelerator and threads, if that qualifies too.
+  std::optional<std::size_t> without_settings(std::size_t i) const {
+    const auto place = [&](std::size_t any) {
+      const Job& job = all_[any].job;
+      return std::tie(job.model, job.target.runtime, job.target.accelerator, job.target.threads);
+    };
+    return best_of([&](std::size_t other) {
+      return all_[i].settings > 0 && all_[other].settings == 0 && place(other) == place(i) && qualifies(other);
+    });
+  }
+
+  // By the final launches. The search's own figures favour whichever setting was luckiest.
+  bool gains_on(std::size_t i, std::size_t plain) const {
+    const Estimate ratio = ratio_of(i, plain);
+    return ratio.value < kGain || (ratio.interval && ratio.interval->high < 1);
+  }
+
   // Returns whether it stood, or gave way to a rival that did.
   bool confirm(std::size_t best) {
     if (!passes_itself(best)) return false;
@@ -332,6 +349,8 @@ class Search {
     if (all_[baseline].works() && !all_[baseline].timed()) heat({best, baseline});
     if (!all_[best].timed()) return false;
     Indices field = at_most(2, rivals_of(best, 1));
+    const auto plain = without_settings(best);
+    if (plain && std::ranges::count(field, *plain) == 0) field.insert(field.begin(), *plain);
     std::erase(field, baseline);
     field.insert(field.begin(), best);
     if (all_[baseline].timed() && baseline != best) field.insert(field.begin() + 1, baseline);
@@ -347,6 +366,9 @@ class Search {
       const auto interval = all_[i].timed() ? ratio_of(i, choice).interval : std::nullopt;
       if (interval && interval->high * price(i) < price(choice) && passes_itself(i)) choice = i;
     }
+    if (choice == best && plain && all_[*plain].confirmed && all_[*plain].timed() && !gains_on(best, *plain) &&
+        passes_itself(*plain))
+      choice = *plain;
     found_.choice = choice;
     if (all_[baseline].timed()) found_.baseline = baseline;
     return true;
