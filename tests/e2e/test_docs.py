@@ -21,7 +21,11 @@ PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").rglob("*.md"))]
 
 # Keeps each step's output and status apart. Any other program that fails ends the script.
 PRELUDE = f"""set -e
-nndyno() {{ {shlex.quote(str(PROGRAM))} "$@" >"$KEPT/$step" && echo 0 >>"$KEPT/$step.status" || echo $? >>"$KEPT/$step.status"; }}
+nndyno() {{
+  local status=0
+  {shlex.quote(str(PROGRAM))} "$@" >"$KEPT/$step" || status=$?
+  echo $status >>"$KEPT/$step.status"
+}}
 """
 STAND_INS = {
     r"^gdb --args ": "",
@@ -61,12 +65,12 @@ ANSWERS = {
     "generate": rf"{VERDICT}|.* to its first token",
     "tune": r"Ship \S+ on ",
     "compare": GATE,
-    "eval": r"(worse|better|no difference shown|inconclusive): |.*: (top_1|AP|mIoU|cosine) \d|failed: .* relative error",
+    "eval": r"(worse|better|no difference shown|inconclusive): |.*: (top_1|AP|mIoU|cosine) \d",
     "score": r".*: AP \d",
     "suite": r"(ssh:\S+ )?\d+ passed",
     "merge": r"\d+ passed",
     "support": r"\d+ fully supported",
-    "stress": r"no fault found|passed; \d+ iterations|\d+ passed|.*\d+ failed",
+    "stress": r"no fault found|passed; \d+ iterations|.*\b\d+ (failed|leaked)",
     "diff": r"(same|within tolerance|culprit|differ|most harmful): |keep \w+ .*in float",
     "dump": r"Saved \d+ layer",
     "profile": r".* takes \S+% of the time",
