@@ -100,6 +100,8 @@ def bench(
     html: options.Path = None,
     google_benchmark: options.Path = None,
     minibench_json: options.Path = None,
+    title: options.Text = None,
+    no_images: options.Switch = False,
     config: options.Path = None,
     no_config: options.Switch = False,
     progress: bool = True,
@@ -170,6 +172,8 @@ def bench(
         html: write a page with charts, which opens offline
         google_benchmark: write the latencies as Google Benchmark's JSON
         minibench_json: write minibench's benchmark_results.json
+        title: the title of the page and of the Markdown (default: the models' names)
+        no_images: leave the copies of your images out of all that is written
         config: take the flags that are not given from this file (default: nndyno.toml)
         no_config: do not read nndyno.toml
         progress: show the program's progress on stderr
@@ -221,6 +225,8 @@ def generate(
     markdown: options.Path = None,
     html: options.Path = None,
     minibench_json: options.Path = None,
+    title: options.Text = None,
+    no_images: options.Switch = False,
     config: options.Path = None,
     no_config: options.Switch = False,
     progress: bool = True,
@@ -271,6 +277,8 @@ def generate(
         markdown: write the table as Markdown
         html: write a page with charts, which opens offline
         minibench_json: write minibench's benchmark_results.json
+        title: the title of the page and of the Markdown (default: the models' names)
+        no_images: leave the copies of your images out of all that is written
         config: take the flags that are not given from this file (default: nndyno.toml)
         no_config: do not read nndyno.toml
         progress: show the program's progress on stderr
@@ -335,6 +343,8 @@ def tune(
     csv: options.Path = None,
     markdown: options.Path = None,
     html: options.Path = None,
+    title: options.Text = None,
+    no_images: options.Switch = False,
     config: options.Path = None,
     no_config: options.Switch = False,
     progress: bool = True,
@@ -400,6 +410,8 @@ def tune(
         csv: write the table, with figures in full
         markdown: write the table as Markdown
         html: write a page with charts, which opens offline
+        title: the title of the page and of the Markdown (default: the models' names)
+        no_images: leave the copies of your images out of all that is written
         config: take the flags that are not given from this file (default: nndyno.toml)
         no_config: do not read nndyno.toml
         progress: show the program's progress on stderr
@@ -421,6 +433,8 @@ def compare(
     csv: options.Path = None,
     markdown: options.Path = None,
     html: options.Path = None,
+    title: options.Text = None,
+    no_images: options.Switch = False,
     config: options.Path = None,
     no_config: options.Switch = False,
     progress: bool = True,
@@ -441,6 +455,8 @@ def compare(
         csv: write the table, with figures in full
         markdown: write the table as Markdown
         html: write a page with charts, which opens offline
+        title: the title of the page and of the Markdown (default: the models' names)
+        no_images: leave the copies of your images out of all that is written
         config: take the flags that are not given from this file (default: nndyno.toml)
         no_config: do not read nndyno.toml
         progress: show the program's progress on stderr
@@ -496,6 +512,8 @@ def suite(
     google_benchmark: options.Path = None,
     junit: options.Path = None,
     mlts_csv: options.Path = None,
+    title: options.Text = None,
+    no_images: options.Switch = False,
     config: options.Path = None,
     no_config: options.Switch = False,
     progress: bool = True,
@@ -550,6 +568,8 @@ def suite(
         google_benchmark: write the latencies as Google Benchmark's JSON
         junit: write JUnit XML
         mlts_csv: write the CSV of Android's NNAPI benchmark
+        title: the title of the page and of the Markdown (default: the models' names)
+        no_images: leave the copies of your images out of all that is written
         config: take the flags that are not given from this file (default: nndyno.toml)
         no_config: do not read nndyno.toml
         progress: show the program's progress on stderr
@@ -566,6 +586,8 @@ def merge(
     google_benchmark: options.Path = None,
     junit: options.Path = None,
     mlts_csv: options.Path = None,
+    title: options.Text = None,
+    no_images: options.Switch = False,
     config: options.Path = None,
     no_config: options.Switch = False,
     progress: bool = True,
@@ -581,6 +603,8 @@ def merge(
         google_benchmark: write the latencies as Google Benchmark's JSON
         junit: write JUnit XML
         mlts_csv: write the CSV of Android's NNAPI benchmark
+        title: the title of the page and of the Markdown (default: the models' names)
+        no_images: leave the copies of your images out of all that is written
         config: take the flags that are not given from this file (default: nndyno.toml)
         no_config: do not read nndyno.toml
         progress: show the program's progress on stderr
@@ -605,6 +629,8 @@ def support(
     csv: options.Path = None,
     markdown: options.Path = None,
     html: options.Path = None,
+    title: options.Text = None,
+    no_images: options.Switch = False,
     config: options.Path = None,
     no_config: options.Switch = False,
     progress: bool = True,
@@ -628,6 +654,8 @@ def support(
         csv: write the table, with figures in full
         markdown: write the table as Markdown
         html: write a page with charts, which opens offline
+        title: the title of the page and of the Markdown (default: the models' names)
+        no_images: leave the copies of your images out of all that is written
         config: take the flags that are not given from this file (default: nndyno.toml)
         no_config: do not read nndyno.toml
         progress: show the program's progress on stderr
@@ -649,6 +677,8 @@ def accelerators(
     csv: options.Path = None,
     markdown: options.Path = None,
     html: options.Path = None,
+    title: options.Text = None,
+    no_images: options.Switch = False,
     config: options.Path = None,
     no_config: options.Switch = False,
     progress: bool = True,
@@ -668,6 +698,8 @@ def accelerators(
         csv: write the table, with figures in full
         markdown: write the table as Markdown
         html: write a page with charts, which opens offline
+        title: the title of the page and of the Markdown (default: the models' names)
+        no_images: leave the copies of your images out of all that is written
         config: take the flags that are not given from this file (default: nndyno.toml)
         no_config: do not read nndyno.toml
         progress: show the program's progress on stderr
@@ -726,6 +758,8 @@ def stress(
     markdown: options.Path = None,
     html: options.Path = None,
     junit: options.Path = None,
+    title: options.Text = None,
+    no_images: options.Switch = False,
     config: options.Path = None,
     no_config: options.Switch = False,
     progress: bool = True,
@@ -783,6 +817,8 @@ def stress(
         markdown: write the table as Markdown
         html: write a page with charts, which opens offline
         junit: write JUnit XML
+        title: the title of the page and of the Markdown (default: the models' names)
+        no_images: leave the copies of your images out of all that is written
         config: take the flags that are not given from this file (default: nndyno.toml)
         no_config: do not read nndyno.toml
         progress: show the program's progress on stderr
@@ -799,6 +835,8 @@ def inspect(
     csv: options.Path = None,
     markdown: options.Path = None,
     html: options.Path = None,
+    title: options.Text = None,
+    no_images: options.Switch = False,
     config: options.Path = None,
     no_config: options.Switch = False,
     progress: bool = True,
@@ -814,6 +852,8 @@ def inspect(
         csv: write the table, with figures in full
         markdown: write the table as Markdown
         html: write a page with charts, which opens offline
+        title: the title of the page and of the Markdown (default: the models' names)
+        no_images: leave the copies of your images out of all that is written
         config: take the flags that are not given from this file (default: nndyno.toml)
         no_config: do not read nndyno.toml
         progress: show the program's progress on stderr
@@ -873,6 +913,8 @@ def eval(
     csv: options.Path = None,
     markdown: options.Path = None,
     html: options.Path = None,
+    title: options.Text = None,
+    no_images: options.Switch = False,
     config: options.Path = None,
     no_config: options.Switch = False,
     progress: bool = True,
@@ -931,6 +973,8 @@ def eval(
         csv: write the table, with figures in full
         markdown: write the table as Markdown
         html: write a page with charts, which opens offline
+        title: the title of the page and of the Markdown (default: the models' names)
+        no_images: leave the copies of your images out of all that is written
         config: take the flags that are not given from this file (default: nndyno.toml)
         no_config: do not read nndyno.toml
         progress: show the program's progress on stderr
@@ -946,6 +990,8 @@ def score(
     csv: options.Path = None,
     markdown: options.Path = None,
     html: options.Path = None,
+    title: options.Text = None,
+    no_images: options.Switch = False,
     config: options.Path = None,
     no_config: options.Switch = False,
     progress: bool = True,
@@ -960,6 +1006,8 @@ def score(
         csv: write the table, with figures in full
         markdown: write the table as Markdown
         html: write a page with charts, which opens offline
+        title: the title of the page and of the Markdown (default: the models' names)
+        no_images: leave the copies of your images out of all that is written
         config: take the flags that are not given from this file (default: nndyno.toml)
         no_config: do not read nndyno.toml
         progress: show the program's progress on stderr
@@ -1005,6 +1053,8 @@ def dump(
     csv: options.Path = None,
     markdown: options.Path = None,
     html: options.Path = None,
+    title: options.Text = None,
+    no_images: options.Switch = False,
     config: options.Path = None,
     no_config: options.Switch = False,
     progress: bool = True,
@@ -1049,6 +1099,8 @@ def dump(
         csv: write the table, with figures in full
         markdown: write the table as Markdown
         html: write a page with charts, which opens offline
+        title: the title of the page and of the Markdown (default: the models' names)
+        no_images: leave the copies of your images out of all that is written
         config: take the flags that are not given from this file (default: nndyno.toml)
         no_config: do not read nndyno.toml
         progress: show the program's progress on stderr
@@ -1098,6 +1150,8 @@ def diff(
     csv: options.Path = None,
     markdown: options.Path = None,
     html: options.Path = None,
+    title: options.Text = None,
+    no_images: options.Switch = False,
     config: options.Path = None,
     no_config: options.Switch = False,
     progress: bool = True,
@@ -1146,6 +1200,8 @@ def diff(
         csv: write the table, with figures in full
         markdown: write the table as Markdown
         html: write a page with charts, which opens offline
+        title: the title of the page and of the Markdown (default: the models' names)
+        no_images: leave the copies of your images out of all that is written
         config: take the flags that are not given from this file (default: nndyno.toml)
         no_config: do not read nndyno.toml
         progress: show the program's progress on stderr
@@ -1189,6 +1245,8 @@ def profile(
     markdown: options.Path = None,
     html: options.Path = None,
     trace: options.Path = None,
+    title: options.Text = None,
+    no_images: options.Switch = False,
     config: options.Path = None,
     no_config: options.Switch = False,
     progress: bool = True,
@@ -1231,6 +1289,8 @@ def profile(
         markdown: write the table as Markdown
         html: write a page with charts, which opens offline
         trace: write a typical run as Chrome trace JSON, for Perfetto
+        title: the title of the page and of the Markdown (default: the models' names)
+        no_images: leave the copies of your images out of all that is written
         config: take the flags that are not given from this file (default: nndyno.toml)
         no_config: do not read nndyno.toml
         progress: show the program's progress on stderr
@@ -1244,6 +1304,8 @@ def show(
     csv: options.Path = None,
     markdown: options.Path = None,
     html: options.Path = None,
+    title: options.Text = None,
+    no_images: options.Switch = False,
     config: options.Path = None,
     no_config: options.Switch = False,
     progress: bool = True,
@@ -1256,6 +1318,8 @@ def show(
         csv: write the table, with figures in full
         markdown: write the table as Markdown
         html: write a page with charts, which opens offline
+        title: the title of the page and of the Markdown (default: the models' names)
+        no_images: leave the copies of your images out of all that is written
         config: take the flags that are not given from this file (default: nndyno.toml)
         no_config: do not read nndyno.toml
         progress: show the program's progress on stderr
@@ -1269,6 +1333,8 @@ def report(
     markdown: options.Path = None,
     html: options.Path = None,
     google_benchmark: options.Path = None,
+    title: options.Text = None,
+    no_images: options.Switch = False,
     config: options.Path = None,
     no_config: options.Switch = False,
     progress: bool = True,
@@ -1281,6 +1347,8 @@ def report(
         markdown: write the table as Markdown
         html: write a page with charts, which opens offline
         google_benchmark: write the latencies as Google Benchmark's JSON
+        title: the title of the page and of the Markdown (default: the models' names)
+        no_images: leave the copies of your images out of all that is written
         config: take the flags that are not given from this file (default: nndyno.toml)
         no_config: do not read nndyno.toml
         progress: show the program's progress on stderr
@@ -1306,6 +1374,8 @@ def runtimes_list(
     csv: options.Path = None,
     markdown: options.Path = None,
     html: options.Path = None,
+    title: options.Text = None,
+    no_images: options.Switch = False,
     progress: bool = True,
 ) -> Run:
     """Show the runtimes, and which versions are installed.
@@ -1315,6 +1385,8 @@ def runtimes_list(
         csv: write the table, with figures in full
         markdown: write the table as Markdown
         html: write a page with charts, which opens offline
+        title: the title of the page and of the Markdown (default: the models' names)
+        no_images: leave the copies of your images out of all that is written
         progress: show the program's progress on stderr
     """
     return measure(runtimes_list, locals())
@@ -1359,6 +1431,8 @@ def devices(
     csv: options.Path = None,
     markdown: options.Path = None,
     html: options.Path = None,
+    title: options.Text = None,
+    no_images: options.Switch = False,
     progress: bool = True,
 ) -> Run:
     """Probe this machine and the devices attached to adb, or those that are named.
@@ -1369,6 +1443,8 @@ def devices(
         csv: write the table, with figures in full
         markdown: write the table as Markdown
         html: write a page with charts, which opens offline
+        title: the title of the page and of the Markdown (default: the models' names)
+        no_images: leave the copies of your images out of all that is written
         progress: show the program's progress on stderr
     """
     return measure(devices, locals())
@@ -1381,6 +1457,8 @@ def devices_clean(
     csv: options.Path = None,
     markdown: options.Path = None,
     html: options.Path = None,
+    title: options.Text = None,
+    no_images: options.Switch = False,
     progress: bool = True,
 ) -> Run:
     """Remove all that nndyno put on a device.
@@ -1391,6 +1469,8 @@ def devices_clean(
         csv: write the table, with figures in full
         markdown: write the table as Markdown
         html: write a page with charts, which opens offline
+        title: the title of the page and of the Markdown (default: the models' names)
+        no_images: leave the copies of your images out of all that is written
         progress: show the program's progress on stderr
     """
     return measure(devices_clean, locals())
