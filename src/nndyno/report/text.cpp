@@ -40,6 +40,7 @@ std::string row_text(const Table& table, const Panel& panel, const std::vector<s
 
 std::string table_text(Table table, bool colour) {
   std::vector<std::string> titles;
+  titles.reserve(table.columns.size());
   for (Column& column : table.columns) titles.push_back(column.title = printable(column.title));
   for (auto& row : table.rows) {
     row.resize(titles.size());
