@@ -1,4 +1,4 @@
-"""The figures of docs/stress.md: false findings, overhead, random graphs and soaks."""
+"""`stress`'s figures: false findings, overhead, random graphs and soaks."""
 
 import argparse
 import json

@@ -66,7 +66,7 @@ def test_every_command_has_examples_of_its_own_flags(nndyno):
 @pytest.mark.parametrize(
     ("words", "expected"),
     [
-        (["s"], ["suite", "support", "stress", "score"]),
+        (["s"], ["suite", "support", "stress", "score", "show"]),
         (["runtimes", "install", "o"], ["onnxruntime", "openvino"]),
         (["bench", "net.onnx", "--it"], ["--iterations"]),
         (["bench", "--on", "l"], ["litert", "llama.cpp"]),
