@@ -32,7 +32,8 @@ STAND_INS = {
     r"^\./dev run": "nndyno",
     r" +# .*": "",
     r"^(pip install|python3 -m onnxruntime_genai).*": ":",
-    r"(hf:|https://huggingface.co/)Xenova/all-MiniLM-L6-v2(/resolve/main)?": "$STAND_INS/hub",
+    r"hf:Xenova/all-MiniLM-L6-v2": "./hub",  # short, so that no line breaks within it
+    r"https://huggingface.co/Xenova/all-MiniLM-L6-v2/resolve/main": "$STAND_INS/hub",
     r"^curl -L -o (\S+) (\S+)": r"cp \2 \1",
     r"batch_size=": "batch=",
     r"sequence_length=": "length=",
