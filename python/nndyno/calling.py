@@ -42,7 +42,8 @@ def _words(function: Callable[..., Any], arguments: Mapping[str, Any], folder: P
         if arguments["input"] is not None:
             raise BadInput("give only one of input and inputs")
         arguments = {**arguments, "input": write_samples(arguments["inputs"], folder)}
-    flags, plain = [], []
+    flags: list[str] = []
+    plain: list[str] = []
     for name, parameter in inspect.signature(function, eval_str=True).parameters.items():
         value = arguments[name]
         if parameter.kind is parameter.VAR_POSITIONAL:

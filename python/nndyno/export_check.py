@@ -6,6 +6,7 @@ import os
 import re
 import tempfile
 import textwrap
+from collections import defaultdict
 from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 from typing import Any
@@ -60,7 +61,7 @@ def check(
         raise TypeError(f"check() got an unexpected keyword argument {min(unknown)!r}")
     if not callable(reference):
         raise BadInput(f"the reference is a {type(reference).__name__}, which cannot be called")
-    shared = {"no_config": True, "progress": progress}
+    shared: dict[str, Any] = {"no_config": True, "progress": progress}
     described = _describe(model, offline=device.get("offline", False), **shared)
     caller = Reference(reference, _signature_of(described), outputs)
     source = os.fspath(model) if os.fspath(model).startswith("hf:") else os.path.abspath(model)
@@ -68,14 +69,25 @@ def check(
     with tempfile.TemporaryDirectory(prefix="nndyno-") as name:
         folder = Path(name)
         samples, pairs = [], []
+        largest: dict[str, float] = defaultdict(float)
         for index, sample in enumerate(each_sample(inputs)):
             samples.append(caller.named(sample, f"inputs[{index}]"))
             given = _save(caller.for_model(samples[-1]), folder, f"inputs[{index}]")
-            pairs.append({"inputs": given, "outputs": _save(caller(samples[-1]), folder, f"outputs[{index}]")})
+            expected = caller(samples[-1])
+            _note_sizes(expected, largest, f"inputs[{index}]")
+            pairs.append({"inputs": given, "outputs": _save(expected, folder, f"outputs[{index}]")})
+
+        def judge(limits: Mapping[str, float]) -> Run:
+            test = {"name": described.name, "modelFile": source, "inputOutputs": pairs, **limits}
+            (folder / "suite.json").write_text(json.dumps({"models": [test]}), encoding="utf-8")
+            return commands.suite(folder / "suite.json", on=on, complete_input_set=True, **shared, **device)
+
         limits = {key: float(limit) for key, limit in {"atol": atol, "rtol": rtol}.items() if limit is not None}
-        test = {"name": described.name, "modelFile": source, "inputOutputs": pairs, **limits}
-        (folder / "suite.json").write_text(json.dumps({"models": [test]}), encoding="utf-8")
-        run = commands.suite(folder / "suite.json", on=on, complete_input_set=True, **shared, **device)
+        run = judge(limits)
+        if skipped := next((result for result in run.results if result.status == "skipped"), None):
+            raise BadInput(f"{skipped.name} cannot be checked on {skipped.target}: {skipped.reason}", run)
+        if run.passed and not limits and (limits := _limits_for_small_outputs(run, described, largest)):
+            run = judge(limits)
 
         wrong = next((result for result in run.results if result.status == "wrong_output"), None)
         departure = Departure()
@@ -106,6 +118,28 @@ def _save(arrays: Mapping[str, Any], folder: Path, stem: str) -> dict[str, str]:
     for name, file in files.items():
         np.save(folder / file, arrays[name])
     return files
+
+
+def _note_sizes(expected: Mapping[str, Any], largest: dict[str, float], what: str) -> None:
+    for name, array in expected.items():
+        if array.dtype.kind not in "fc" or array.size == 0:
+            continue
+        if not np.isfinite(array).any():
+            raise BadInput(f"{what}: the reference's '{name}' is all NaN or infinity, so nothing can be held to it")
+        largest[name] = max(largest[name], float(np.abs(array[np.isfinite(array)]).max()))
+
+
+def _limits_for_small_outputs(run: Run, described: Result, largest: Mapping[str, float]) -> dict[str, float]:
+    """A suite's own atol suits values near 1. If an output passed only by being far smaller, these fit its size."""
+    quantized = described.summary is not None and described.summary.quantized
+    for result in run.results:
+        exact = not quantized and result.in_force is not None and result.in_force.precision == "float32"
+        share = 1e-3 if exact else 3e-2
+        for output in result.output_checks:
+            size = largest.get(output.output) or min(filter(None, largest.values()), default=0)
+            if 0 < size < 1 and (output.error.relative or 0) > 10 * share:
+                return {"atol": share * size, "rtol": share}
+    return {}
 
 
 def _reason_of(result: Result) -> str:
@@ -139,6 +173,6 @@ def _account(run: Run, count: int, departure: Departure) -> str:
             verdict = "differ" if result.status == "wrong_output" else result.status
             lines.append(f"{verdict}: {subject}: {_reason_of(result)}")
     lines.append(departure.account)
-    warnings = [*run.warnings, *(warning for result in run.results for warning in result.warnings)]
+    warnings = run.warnings + [warning for result in run.results for warning in result.warnings]
     lines += dict.fromkeys(f"warning: {warning.message}" for warning in warnings if warning.code in SHOWN_WARNINGS)
     return "\n".join(textwrap.fill(line, 100, subsequent_indent="  ") for line in lines if line)

@@ -44,6 +44,8 @@ class Reference:
 
     def named(self, sample: Any, what: str) -> dict[str, Any]:
         """The sample by names: first the model's inputs, in their order, and then any that only the reference takes."""
+        if isinstance(sample, str) and [info.dtype for info in self._inputs] != ["string"]:
+            raise BadInput(f"{what} is text, and check takes the arrays that the model does; tokenise it first")
         values = values_of(sample)
         names = [info.name for info in self._inputs]
         if not isinstance(values, Mapping):

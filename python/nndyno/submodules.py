@@ -78,7 +78,7 @@ class Export:
     def harmless(self) -> set[int]:
         """The layers that agree, or from which only such layers follow."""
         cleared = set(self.agreeing)
-        readers = defaultdict(list)
+        readers: dict[int, list[int]] = defaultdict(list)
         for at, layer in reversed(list(enumerate(self.layers))):
             if "output" not in layer and readers[at] and cleared.issuperset(readers[at]):
                 cleared.add(at)
@@ -119,7 +119,9 @@ def _blame(first: Mismatch, earlier: list[Mismatch | None], later: list[Mismatch
     before = without_operators(reversed(earlier))[::-1]
     if first.caller is not None and not before:
         whose = first.caller or "the model"
-        return Departure(first.caller, f"The two part in the forward() of {whose}, before it calls {first.module}.")
+        return Departure(
+            first.caller, f"The difference begins in {whose}'s own code, before it calls '{first.module}'."
+        )
     suspects = before if first.caller is not None else [*before, first.module, *without_operators(later)]
     account = f"The first submodule that disagrees is {' or '.join(suspects)}, by {100 * first.error:.3g}%."
     if unnamed := [name for name in suspects if name != first.module]:

@@ -201,4 +201,5 @@ def test_the_cosine_of_a_single_score_decides_nothing(nndyno, tmp_path):
     evaluation = second["evaluation"]
     assert [each["value"] for each in evaluation["worst"]["samples"]] == [15, 0.75]
     assert "verdict" not in evaluation["comparison"] and "pareto" not in evaluation
+    assert "relative_error 525%" in nndyno(*run, "agree").stdout.splitlines()[0]  # the mean of 0, 0.75 and 15
     assert "no embedding" in nndyno(*run, "embed", status=2).stdout

@@ -206,9 +206,27 @@ def test_check_calls_by_name_and_leaves_the_samples_alone(adder):
     assert sample["a"].tolist() == A.tolist()
 
 
-@pytest.mark.parametrize("wrong", [lambda a, b: (a + b).T, lambda a, b: (a + b) * np.nan, lambda a, b: a + b + 0.1])
+@pytest.mark.parametrize(
+    "wrong", [lambda a, b: (a + b).T, lambda a, b: (a + b) * [1, 1, 1, np.nan], lambda a, b: a + b + 0.1]
+)
 def test_check_fails_another_shape_or_value(adder, wrong):
     assert nndyno.check(adder, wrong, [(A, B)]).exit_status == 1
+
+
+def test_check_sees_errors_in_outputs_far_below_the_usual_tolerance(adder):
+    small = [(A * 1e-8, B * 1e-8)]
+    assert nndyno.check(adder, np.add, small).passed
+    for wrong in (lambda a, b: 0 * a, lambda a, b: 1.05 * (a + b)):
+        assert nndyno.check(adder, wrong, small).exit_status == 1
+
+
+def test_check_refuses_to_pass_on_nothing(adder):
+    with pytest.raises(nndyno.BadInput, match="all NaN"):
+        nndyno.check(adder, np.add, [(A * np.nan, B)])
+    with pytest.raises(nndyno.BadInput, match="litert"):
+        nndyno.check(adder, np.add, [(A, B)], on=["onnxruntime", "litert"])
+    with pytest.raises(nndyno.BadInput, match="tokenise it first"):
+        nndyno.check(adder, np.add, ["a text"])
 
 
 def test_check_takes_tolerances(adder):

@@ -1,5 +1,6 @@
 #include "nndyno/worker/server.h"
 
+#include <cmath>
 #include <functional>
 
 #include "nndyno/core/version.h"
@@ -121,7 +122,8 @@ class Server {
   }
 
   RoundTimes handle(const TimeAtRate& request) {
-    if (!(request.rate >= 1e-6 && request.rate <= 1e9)) throw bad_input("the rate is beyond what can be timed");
+    if (std::isnan(request.rate) || request.rate < 1e-6 || request.rate > 1e9)
+      throw bad_input("the rate is beyond what can be timed");
     return on_threads(request.round, std::make_unique<FixedRate>(request));
   }
 

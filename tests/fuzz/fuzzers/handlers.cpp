@@ -104,7 +104,7 @@ void store_files(const std::string& input) {
   };
   worker::FileStore store(folder / "nndyno-agent");
   using Orders = std::tuple<agent::Lock, agent::List, agent::Write, agent::Keep, agent::Remove, agent::Clean>;
-  for_each_message<Orders>(input, [&](auto order) {
+  for_each_message<Orders>(input, [&](auto&& order) {
     if constexpr (requires { order.folder; }) confine(order.folder);
     if constexpr (requires { order.path; }) confine(order.path);
     if constexpr (requires { order.copy_of; }) {

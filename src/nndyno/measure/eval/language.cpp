@@ -155,9 +155,10 @@ class LanguageEval {
         continue;
       reader.job->result.warnings.push_back(
           {"dynamic_scales",
-           fmt::format("it quantises each run's activations by their own range, so these figures hold for runs of {} "
+           fmt::format("it quantises each run's activations by their own range, so these figures hold for runs of "
+                       "up to {} "
                        "tokens; whole windows usually score worse, and single tokens better",
-                       piece)});
+                       std::min(piece, windows_.front().size()))});
     }
   }
 

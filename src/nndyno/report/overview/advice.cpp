@@ -46,7 +46,10 @@ std::pair<std::string, std::string> accuracy_words(const Measurement& accuracy) 
   const std::string key = main_key(result);
   const std::string samples = inputs_text(accuracy);
   if (!has_accuracy_verdict(result) || lacks_truth(result)) {
-    return {fmt::format("their {} is {}", key, metric_text(result, key)),
+    // A cosine does not see a change of scale.
+    const bool with_error = key == "cosine" && metric(result, "relative_error");
+    return {fmt::format("their {} is {}{}", key, metric_text(result, key),
+                        with_error ? ", at a relative error of " + metric_text(result, "relative_error") : ""),
             fmt::format("Choose it if that is close enough: no labels of the {} were used, so its accuracy is unknown.",
                         samples)};
   }

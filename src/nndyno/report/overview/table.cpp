@@ -97,7 +97,11 @@ std::string status_cell(const Contender& each) {
 
 std::string work_cell(const Contender& each) {
   const auto& inputs = each.any().result->inputs;
-  return inputs_text(each.any()) + (inputs && !inputs->empty() ? ", " + type_text(inputs->front()) : "");
+  const auto& samples = each.any().result->samples;
+  const bool may_vary =
+      samples && samples->count > 1 && samples->kind != SampleKind::generated && samples->kind != SampleKind::images;
+  return inputs_text(each.any()) +
+         (inputs && !inputs->empty() ? (may_vary ? ", such as " : ", ") + type_text(inputs->front()) : "");
 }
 
 std::string sources_cell(const Contender& each) {

@@ -248,8 +248,10 @@ Page eval_summary(const Document& document) {
   if (is_of_language(document)) return lm_summary(document);
   const EvalRecord* evaluation = any_evaluation(document);
   if (evaluation == nullptr || document.command != "eval" || document.results.size() < 2) return {};
-  return {side_by_side(document, evaluation->headline()),
+  const bool blind = std::ranges::any_of(document.results, cosine_is_blind);
+  return {side_by_side(document, blind ? "relative_error" : evaluation->headline()),
           Line{"Each time is from one process, so it has no interval; `nndyno bench` gives a verdict on speed."},
+          Line{"The speed is a rough ratio from the turns that the models took, and not that of the medians."},
           Line{"The Pareto front goes by the figures as measured, whether or not a difference is shown."}};
 }
 
