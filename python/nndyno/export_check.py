@@ -137,7 +137,7 @@ def _limits_for_small_outputs(run: Run, described: Result, largest: Mapping[str,
         share = 1e-3 if exact else 3e-2
         for output in result.output_checks:
             size = largest.get(output.output) or min(filter(None, largest.values()), default=0)
-            if 0 < size < 1 and (output.error.relative or 0) > 10 * share:
+            if size < 1 and (output.error.max_abs or 0) > 10 * share * size:
                 return {"atol": share * size, "rtol": share}
     return {}
 

@@ -18,7 +18,7 @@ class Document:
     settings: dict[str, str]
     devices: list[Device]
     stop: Stop | None
-    warnings: list[Warning]
+    warnings: list[WarningRecord]
     # In the order given; from tune, the best first.
     results: list[Result]
     speedups: list[Speedup]
@@ -127,7 +127,7 @@ class Stop:
 
 
 @dataclass(frozen=True)
-class Warning:
+class WarningRecord:
     code: str
     message: str
     figures: dict[str, float]
@@ -144,7 +144,7 @@ class Result:
     # Why the status is not ok.
     reason: str | None
     fault: Fault | None
-    warnings: list[Warning]
+    warnings: list[WarningRecord]
     model: Model | None
     runtime: Runtime | None
     in_force: InForce | None

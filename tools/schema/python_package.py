@@ -3,6 +3,7 @@
 Usage: python_package.py LIST_FLAGS FOLDER   LIST_FLAGS is the program that list_flags.cpp builds.
 """
 
+import builtins
 import json
 import subprocess
 import sys
@@ -120,7 +121,8 @@ def commands_module(commands: list[Command]) -> str:
 
 
 def class_name(name: str) -> str:
-    return name.title().replace("_", "")
+    plain = name.title().replace("_", "")
+    return f"{plain}Record" if hasattr(builtins, plain) else plain
 
 
 def type_of(schema: dict[str, Any], required: bool = True) -> str:

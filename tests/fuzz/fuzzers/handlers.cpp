@@ -131,3 +131,7 @@ const Register kFileStore("file-store", {store_files, store_seeds});
 
 }  // namespace
 }  // namespace nndyno::fuzz
+
+// A runtime stays open for as long as its worker lives, and here many workers share a process.
+// NOLINTNEXTLINE(bugprone-reserved-identifier, readability-identifier-naming)
+extern "C" const char* __lsan_default_suppressions() { return "leak:LoadedRuntime::LoadedRuntime"; }
