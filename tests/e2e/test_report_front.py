@@ -11,8 +11,6 @@ from tests.e2e.harness import ONCE, fake
 from tests.models import vision
 from tests.models.vision import BLUE, GREEN, RED
 
-pytestmark = pytest.mark.sanitize
-
 IMAGE = [{"name": "image", "dtype": "float32", "shape": [1, 3, 224, 224]}]
 
 
@@ -51,6 +49,7 @@ def front(nndyno, tmp_path):
     return of
 
 
+@pytest.mark.sanitize
 def test_it_gives_the_gain_and_the_loss_that_is_not_ruled_out(front):
     words, (first, second) = front()
     assert words.lstrip().startswith("float and int8")
@@ -64,6 +63,7 @@ def test_it_gives_the_gain_and_the_loss_that_is_not_ruled_out(front):
     assert "33 ms" not in words and "Go by bench for latency" in words
 
 
+@pytest.mark.sanitize
 def test_a_loss_that_is_shown_is_weighed_and_one_without_it_is_preferred(front):
     int4 = scored("int4", 0.704, "worse", (-0.13, -0.07))
     words, _ = front((FLOAT, raced("int4", 0.1)), (SCORES[0], int4))
@@ -95,6 +95,7 @@ def test_accuracy_on_one_target_says_nothing_of_another(front):
     )
 
 
+@pytest.mark.sanitize
 def test_a_warning_of_several_runs_is_given_once(nndyno, tmp_path):
     for i in (1, 2):
         write(tmp_path / f"r/{i}.json", FLOAT, warnings=[{"code": "busy_machine", "message": f"{i} cores were busy"}])
@@ -122,6 +123,7 @@ def test_results_of_other_circumstances_are_not_merged(front, other):
     assert ("Other CPU" in rows[0].get("machine", "")) == ("cpu" in other)
 
 
+@pytest.mark.sanitize
 def test_a_failure_stays_on_the_first_screen_and_is_never_advised(front):
     assert "crashed: int4 on litert: it went wrong" in front((FLOAT, INT8, failed("int4")))[0]
     words, rows = front(scores=(SCORES[0], {**SCORES[1], "status": "failed", "reason": "beyond --max-drop"}))
