@@ -13,7 +13,8 @@ class Conversation {
 
   template <class Request>
   std::optional<std::string> failure_of(const Request& request) {
-    const protocol::Frame answer{answer_(protocol::request_type<Request>(), protocol::Frame{frame(request)}.payload())};
+    const protocol::Frame sent{protocol::frame(protocol::request_type<Request>(), request)};
+    const protocol::Frame answer{answer_(sent.header().type, sent.payload())};
     if (answer.header().type == static_cast<std::uint32_t>(protocol::Answer::failure))
       return protocol::decode_whole<protocol::Failure>(answer.payload()).message;
     protocol::decode_whole<typename Request::Reply>(answer.payload());
@@ -32,8 +33,6 @@ class Conversation {
   }
 
  private:
-  static Bytes frame(const auto& request) { return protocol::frame(0, request); }
-
   worker::Answerer answer_ = worker::new_server();
 };
 

@@ -196,7 +196,6 @@ class Server {
   const std::vector<std::int64_t>& handle(const ReadTokens& /*read*/) { return ready(generator_).tokens(); }
 
   StressJob handle(QuietRun request) {
-    check_cases(request.workload);
     run_quietly(ready(runtime_), request.workload);
     return std::move(request.workload);
   }

@@ -90,6 +90,8 @@ Seeds conversations() {
          ReadStatus{true}, ReadStatus{.stop = true})};
 }
 
+using FileOrders = std::tuple<agent::Lock, agent::List, agent::Write, agent::Keep, agent::Remove, agent::Clean>;
+
 void store_files(const std::string& input) {
   const Path folder = saved("device", "").parent_path() / "agent";
   std::filesystem::remove_all(folder);
@@ -103,8 +105,7 @@ void store_files(const std::string& input) {
     path = inside;
   };
   worker::FileStore store(folder / "nndyno-agent");
-  using Orders = std::tuple<agent::Lock, agent::List, agent::Write, agent::Keep, agent::Remove, agent::Clean>;
-  for_each_message<Orders>(input, [&](auto&& order) {
+  for_each_message<FileOrders>(input, [&](auto&& order) {
     if constexpr (requires { order.folder; }) confine(order.folder);
     if constexpr (requires { order.path; }) confine(order.path);
     if constexpr (requires { order.copy_of; }) {
@@ -121,9 +122,8 @@ void store_files(const std::string& input) {
 
 Seeds store_seeds() {
   using namespace agent;
-  using Kept = std::tuple<Lock, List, Write, Keep, Remove, Clean>;
-  return {messages<Kept>(Lock{}, List{"a"}, Write{0, Bytes(3)}, Write{3, Bytes(1)}, Keep{"ab"}, Keep{"b", "ab"},
-                         Remove{"a"}, Clean{})};
+  return {messages<FileOrders>(Lock{}, List{"a"}, Write{0, Bytes(3)}, Write{3, Bytes(1)}, Keep{"ab"}, Keep{"b", "ab"},
+                               Remove{"a"}, Clean{})};
 }
 
 const Register kHandlers("handlers", {serve_requests, conversations});

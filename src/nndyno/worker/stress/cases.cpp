@@ -118,6 +118,7 @@ void check_cases(const protocol::StressJob& workload) {
 }
 
 void run_quietly(const LoadedRuntime& runtime, protocol::StressJob& workload) {
+  check_cases(workload);
   auto loaded = std::make_unique<LoadedModel>(runtime, workload.load);
   std::vector<TensorInfo>& shapes = workload.compile.inputs;
   if (!shapes.empty() && runtime.info().capabilities.fixes_shapes && !workload.decoder) {
@@ -131,7 +132,6 @@ void run_quietly(const LoadedRuntime& runtime, protocol::StressJob& workload) {
   for (Case& each : workload.cases) {
     each.expected.clear();
     for (Step& step : each.steps) {
-      check_inputs(step);
       put_in_order(step.inputs, model.inputs());
       each.expected.push_back(run_step(model, step, true));
     }
