@@ -70,12 +70,13 @@ def prepare(name: str, folder: Path) -> None:
     source = real_model(name, folder)
     old = with_branch(source, 1, folder / "old.onnx")
     with_branch(source, 1, folder / "same.onnx")
-    doubling = 200  # products; a far longer branch than is needed, so that noise hardly sways what one costs
-    for seconds in (2, 6):
-        trial = with_branch(source, 1 + doubling, folder / "10.onnx")
-        flags = ("--duration", f"{seconds / 4}s", "--processes", seconds, *FLAGS[name])
+    doubling = 200  # products
+    # A long branch gives the cost of one roughly. A shorter one then corrects it, since they cost less in a few.
+    for share, processes in ((1, 2), (0.2, 10)):
+        trial = with_branch(source, 1 + round(share * doubling), folder / "10.onnx")
+        flags = ("--duration", f"{processes / 2}s", "--processes", processes, *FLAGS[name])
         ratio = nndyno("bench", old, trial, *flags)["results"][1]["comparison"]["ratio"]
-        doubling = round(doubling / max(ratio - 1, 0.1))
+        doubling = round(doubling * share / max(ratio - 1, share / 10))
     for percent in (5, 10):
         with_branch(source, 1 + round(doubling * percent / 100), folder / f"{percent}.onnx")
     place(folder, "old")
@@ -122,15 +123,14 @@ def bench(folder: Path, version: str, output: str, *flags: str) -> None:
 
 
 def take_trial(folders: list[Path], number: int, arguments: argparse.Namespace) -> None:
-    paired, stored = ([], []) if arguments.default_times else (["--max-time", "5.5s"], ["--duration", "0.8s"])
     for folder in folders:
-        bench(folder, "old", f"{number}.old.json", *stored)
+        bench(folder, "old", f"{number}.old.json")
     for folder in folders if arguments.only != "compare" else []:
         for version in ("same", "5"):
-            bench(folder, version, f"{number}.against.{version}.json", "--against", "HEAD", *GATE, *paired)
+            bench(folder, version, f"{number}.against.{version}.json", "--against", "HEAD", *GATE)
     for version in ("same", "10"):
         for folder in folders:
-            bench(folder, version, f"{number}.{version}.json", *stored)
+            bench(folder, version, f"{number}.{version}.json")
 
 
 def compared(old: Path, new: Path) -> dict[str, Any]:
@@ -181,7 +181,6 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--trials", type=int, default=20, help="of each model; 0 judges those that were kept")
     parser.add_argument("--keep", type=Path, help="a folder for the models and the runs, to which trials are added")
-    parser.add_argument("--default-times", action="store_true", help="do not shorten the runs; an hour or so")
     parser.add_argument("--only", choices=["compare"], help="leave --against out, and the half minute with it")
     arguments = parser.parse_args()
     with tempfile.TemporaryDirectory() as scratch:

@@ -62,8 +62,9 @@ LaunchPlan Schedule::plan(std::int64_t launch, Duration setup, std::span<const D
   const Duration room = budget_ * std::ssize(paces) / sources_ / launches_ - setup;
   const std::int64_t rounds = std::min(std::max(kUsualRounds, setup / cycle), room / cycle);
   const Duration most_room = limit_ / sources_ / kUsualLaunches * std::ssize(paces) - setup;
-  const std::int64_t least =
-      most_room > 0ns ? std::clamp<std::int64_t>(most_room / cycle, 1, kLeastRounds) : kLeastRounds;
+  // A long set-up leaves no room, yet a few more rounds add little to it.
+  const std::int64_t cheap = std::clamp<std::int64_t>(setup / 2 / cycle, kLeastRounds, kUsualRounds);
+  const std::int64_t least = most_room > 0ns ? std::clamp<std::int64_t>(most_room / cycle, 1, cheap) : kLeastRounds;
   return {.rounds = std::clamp(rounds, least, kMostRounds), .turn_time = kRound};
 }
 
