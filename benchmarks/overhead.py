@@ -1,6 +1,6 @@
 """What nndyno adds to a runtime's call: its median on a one-operator model against that of a bare C++ loop.
 
-The two take turns on one core, in fresh processes. The bar is 5% or 100 ns, whichever is more.
+The two take turns on one core, in fresh processes. It exits with 1 if they differ by more than 5% and 100 ns.
 """
 
 import argparse
@@ -43,7 +43,7 @@ def main() -> int:
     parser.add_argument("--iterations", type=int, default=30_000)
     arguments = parser.parse_args()
     os.sched_setaffinity(0, {max(os.sched_getaffinity(0))})
-    print("| Runtime | Bare loop | nndyno | Difference | Within the bar |\n| --- | --- | --- | --- | --- |")
+    print("| Runtime | Bare loop | nndyno | Difference |\n| --- | --- | --- | --- |")
     verdicts = []
     with tempfile.TemporaryDirectory() as folder:
         for runtime in LIBRARIES:
@@ -53,7 +53,7 @@ def main() -> int:
             added = statistics.median(second - first for first, second in pairs)
             verdicts.append(abs(added) <= max(100, bare / 20))
             cells = f"{bare:.0f} ns | {ours:.0f} ns | {added:+.0f} ns ({added / bare:+.1%})"
-            print(f"| {runtime} | {cells} | {'yes' if verdicts[-1] else 'no'} |", flush=True)
+            print(f"| {runtime} | {cells} |", flush=True)
     return 0 if all(verdicts) else 1
 
 

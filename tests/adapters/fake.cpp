@@ -27,6 +27,7 @@ const std::vector<Choice> kOptions{
     {"spin", "how long a run keeps the CPU busy, by the clock"},
     {"sleep", "how long a run sleeps"},
     {"shortcut", "how much of `sleep` is left out"},
+    {"first_sleep", "takes the place of `sleep` in the first process that has it, which leaves a file `slept`"},
     {"careless", "what is added to the output if there is a shortcut"},
     {"spare", "how many megabytes of `allocate` are left out"},
     {"work", "how many steps of arithmetic a run does"},
@@ -133,6 +134,10 @@ class FakeModel : public Model {
         lock_(request.flag("lock") == true),
         serial_(request.flag("serial") == true),
         dynamic_(request.text("replan") || request.text("rigid")) {
+    if (request.text("first_sleep") && !std::filesystem::exists("slept")) {
+      write_file("slept", "");
+      sleep_ = time("first_sleep");
+    }
     if (const auto folder = request.text("marker")) mark_presence(*folder);
     if (const auto log = request.text("log"))
       log_ = Descriptor(::open(log->c_str(), O_WRONLY | O_CREAT | O_APPEND, 0644));

@@ -160,6 +160,61 @@ def test_what_the_yardstick_does_not_explain_widens_the_interval(compare):
     assert figure(compare([unsteady], [with_yardstick(1)])[0])["drift"] == pytest.approx(0.01 + 0.1)
 
 
+def on_a_shared_core(ms, crowded, seed, slowed=0):
+    """Of its five processes, `crowded` have a neighbour, which doubles the yardstick's time but adds 30% to the model's.
+
+    The last `slowed` of each process's ten rounds take half as long again.
+    """
+    random = np.random.default_rng(seed)
+    result = with_yardstick(ms)
+    for place, process in enumerate(result["processes"]):
+        yardstick, time = (10_000, 1.3e6 * ms) if place < crowded else (5000, 1e6 * ms)
+        times = time * (1 + random.exponential(0.03, 10)) * np.where(np.arange(10) < 10 - slowed, 1, 1.5)
+        process["rounds"] = [{"count": 1, "median_ns": t, "mean_ns": t, "yardstick_ns": yardstick} for t in times]
+    return result
+
+
+def fastest_tenth(result, yardstick):
+    rounds = [each for process in result["processes"] for each in process["rounds"]]
+    return np.exp(np.quantile([np.log(each["median_ns"]) for each in rounds if each["yardstick_ns"] == yardstick], 0.1))
+
+
+@sanitize
+@pytest.mark.parametrize(
+    ("ms", "crowded", "shared", "status"), [(1, (4, 0), 5000, 0), (1.1, (0, 4), 5000, 1), (1.1, (3, 4), 10_000, 1)]
+)
+def test_rounds_are_compared_with_those_that_found_the_core_as_fast(compare, ms, crowded, shared, status):
+    old, new = on_a_shared_core(1, crowded[0], 0), on_a_shared_core(ms, crowded[1], 1)
+    latency = figure(compare([old], [new], *GATE, status=status)[0])
+    assert latency["change"] == pytest.approx(fastest_tenth(new, shared) / fastest_tenth(old, shared) - 1)
+    assert 1.03 < (1 + latency["change"]) / (1 + latency["interval"]["low"]) < 1.05 and latency["drift"] == 0.03
+
+
+@sanitize
+def test_such_rounds_of_several_runs_give_scipys_interval(nndyno, tmp_path):
+    figures = {"old": [], "new": []}
+    for minute in range(6):
+        side, ms = ("new", 1.05) if minute % 2 else ("old", 1)
+        run = on_a_shared_core(ms, minute // 2, minute)
+        figures[side].append(fastest_tenth(run, 5000))
+        write(tmp_path / side / f"{minute}.json", run, minute=minute)
+    [result] = nndyno.results("compare", "old", "new", *GATE, status=1)
+    low, high = welch(figures["old"], figures["new"], 0.95)
+    assert figure(result)["interval"] == pytest.approx({"low": low - 1, "high": high - 1})
+
+
+@sanitize
+def test_a_few_fast_rounds_do_not_hide_many_slow_ones(compare):
+    [result] = compare([on_a_shared_core(1, 1, 0)], [on_a_shared_core(1, 1, 1, slowed=7)], status=0)
+    assert figure(result)["change"] == pytest.approx(0.5, abs=0.05)
+
+
+@sanitize
+def test_a_model_that_follows_little_of_the_yardsticks_change_is_not_called_worse(compare):
+    [result] = compare([on_a_shared_core(1, 5, 0)], [on_a_shared_core(1, 0, 1)])
+    assert figure(result)["interval"]["low"] < 0 < figure(result)["interval"]["high"]
+
+
 @sanitize
 @pytest.mark.parametrize(
     "old", [timed(), with_yardstick(1, build="2"), with_yardstick(1, threads=2), with_yardstick(1, busy=0.1)]

@@ -91,6 +91,7 @@ def test_every_output_shows_the_list(nndyno, tmp_path):
     lines = nndyno(*case.args, "--max-error", limit, *files).stdout.splitlines()
     exclude = ast.literal_eval(lines[1].strip().removeprefix("nodes_to_exclude="))
     assert re.match("keep [34] of 5 layers in float: over 5 samples", lines[0]), "the third is at the limit"
+    assert not re.search("agrees|differs", "\n".join(lines)), "the limit alone gives the verdict"
     assert "/head/Gemm_MatMul" in exclude and case.error(exclude) <= limit
 
     diff = json.loads((tmp_path / "diff.json").read_text())["results"][1]["diff"]

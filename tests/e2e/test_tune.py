@@ -67,6 +67,18 @@ def test_a_setting_that_changes_the_answer_is_never_chosen(tune):
     assert "generated_inputs" in warning_codes(document)
 
 
+def test_a_setting_that_was_only_lucky_in_the_search_is_dropped(tune, tmp_path):
+    document = tune("speed:first_sleep:10ms", "sleep=20ms")
+    assert "first_sleep" not in chosen(document)["target"]
+    (lucky,) = candidates_with(document, "first_sleep")
+    assert lucky["confirmed"] and (tmp_path / "slept").exists()
+
+
+def test_more_threads_get_a_second_launch_after_an_unlucky_one(nndyno, any_model):
+    targets = ("--on", fake("sleep=20ms", "threads=1"), "--on", fake("sleep=8ms", "first_sleep=28ms", "threads=2"))
+    assert chosen(nndyno.document("tune", any_model, *targets))["runtime"]["threads"] == 2
+
+
 def test_a_setting_that_saves_memory_brings_the_fastest_within_the_limit(nndyno, any_model):
     nndyno.env["FAKE_TUNABLES"] = "memory:spare:50"
     targets = ("--on", fake("sleep=20ms", "spare=0"), "--on", fake("sleep=4ms", "allocate=60"))

@@ -17,11 +17,14 @@ std::vector<double> independent_samples(const Runs& runs) {
   return samples;
 }
 
-Estimate unpaired_ratio(std::span<const double> before, std::span<const double> after, double drift,
-                        double confidence) {
-  Estimate ratio = ratio_of_geometric_means(after, before, confidence);
+Estimate widened(Estimate ratio, double drift) {
   if (ratio.interval) ratio.interval = {ratio.interval->low / (1 + drift), ratio.interval->high * (1 + drift)};
   return ratio;
+}
+
+Estimate unpaired_ratio(std::span<const double> before, std::span<const double> after, double drift,
+                        double confidence) {
+  return widened(ratio_of_geometric_means(after, before, confidence), drift);
 }
 
 double wander_of(std::vector<double> times) {

@@ -70,7 +70,7 @@ Command eval_command() {
   const auto outputs = std::make_shared<Outputs>();
   return {"eval",
           "Measure a model's quality on your samples, beside its latency",
-          {"nndyno eval net.tflite --task classify --images val/ --labels labels.txt --truth truth.txt --budget 30ms",
+          {"nndyno eval net.tflite --task classify --images val/ --truth truth.txt --budget 30ms",
            "nndyno eval float.onnx int8.onnx --task classify --images val/ --max-drop 1%",
            "nndyno eval encoder.onnx encoder_int8.onnx --task embed --input sentences.txt",
            "nndyno eval fp32/ int4/ --task lm --input article.txt",

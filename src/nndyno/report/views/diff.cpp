@@ -144,9 +144,11 @@ Table worst_layers(const LayerDiff& diff) {
 
 Table outputs_table(const LayerDiff& diff) {
   Table table = with_measures({{"output"}});
+  // With --max-error, a verdict by the tolerance could contradict the one by the user's limit.
+  const bool judged = !diff.effects || !diff.effects->keep_float;
   for (const LayerRecord& output : diff.outputs) {
-    add_measures(table.rows.emplace_back(1, shortened(output.reference.name)), output,
-                 output.total.passes ? "agrees" : "differs");
+    const char* verdict = output.total.passes ? "agrees" : "differs";
+    add_measures(table.rows.emplace_back(1, shortened(output.reference.name)), output, judged ? verdict : "");
   }
   return table;
 }
