@@ -1,7 +1,7 @@
 """How often `--fail-if-slower 3%` fails a change that is none, and catches one that is real, beside a changing load.
 
 The models are real. Each gets a side branch of small matrix products, whose length is set on the quiet machine so that
-the whole is 5% or 10% slower. No run serves two trials, and a trial's old and new stored runs are half a minute apart.
+the whole is 5% or 10% slower. No run serves two trials, and a trial's old and new stored runs are minutes apart.
 """
 
 import argparse
@@ -181,7 +181,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--trials", type=int, default=20, help="of each model; 0 judges those that were kept")
     parser.add_argument("--keep", type=Path, help="a folder for the models and the runs, to which trials are added")
-    parser.add_argument("--only", choices=["compare"], help="leave --against out, and the half minute with it")
+    parser.add_argument("--only", choices=["compare"], help="leave --against out, which takes most of the hour")
     arguments = parser.parse_args()
     with tempfile.TemporaryDirectory() as scratch:
         folders = [(arguments.keep or Path(scratch)).resolve() / name for name in FLAGS]

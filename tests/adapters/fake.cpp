@@ -27,7 +27,7 @@ const std::vector<Choice> kOptions{
     {"spin", "how long a run keeps the CPU busy, by the clock"},
     {"sleep", "how long a run sleeps"},
     {"shortcut", "how much of `sleep` is left out"},
-    {"first_sleep", "takes the place of `sleep` in the first process that has it, which leaves a file `slept`"},
+    {"sleeps", "`sleep` for each process, as 1ms/2ms/3ms; all but the first repeat, and the file `loads` counts them"},
     {"careless", "what is added to the output if there is a shortcut"},
     {"spare", "how many megabytes of `allocate` are left out"},
     {"work", "how many steps of arithmetic a run does"},
@@ -88,6 +88,12 @@ void exhaust_memory() {
   for (std::vector<std::vector<char>> kept;;) kept.push_back(megabytes(50));
 }
 
+Duration next_sleep(const std::vector<std::string>& sleeps) {
+  std::ofstream("loads", std::ios::app) << '.';
+  const std::size_t earlier = std::filesystem::file_size("loads") - 1;
+  return parse_duration(sleeps[earlier == 0 ? 0 : 1 + (earlier - 1) % (sleeps.size() - 1)]);
+}
+
 Path made_up_sysfs() { return std::getenv("NNDYNO_SYSFS"); }
 
 // In one step, as a reader of /sys sees it.
@@ -134,10 +140,7 @@ class FakeModel : public Model {
         lock_(request.flag("lock") == true),
         serial_(request.flag("serial") == true),
         dynamic_(request.text("replan") || request.text("rigid")) {
-    if (request.text("first_sleep") && !std::filesystem::exists("slept")) {
-      write_file("slept", "");
-      sleep_ = time("first_sleep");
-    }
+    if (const auto sleeps = request.text("sleeps")) sleep_ = next_sleep(split(*sleeps, '/'));
     if (const auto folder = request.text("marker")) mark_presence(*folder);
     if (const auto log = request.text("log"))
       log_ = Descriptor(::open(log->c_str(), O_WRONLY | O_CREAT | O_APPEND, 0644));

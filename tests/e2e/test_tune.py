@@ -67,15 +67,15 @@ def test_a_setting_that_changes_the_answer_is_never_chosen(tune):
     assert "generated_inputs" in warning_codes(document)
 
 
-def test_a_setting_that_was_only_lucky_in_the_search_is_dropped(tune, tmp_path):
-    document = tune("speed:first_sleep:10ms", "sleep=20ms")
-    assert "first_sleep" not in chosen(document)["target"]
-    (lucky,) = candidates_with(document, "first_sleep")
-    assert lucky["confirmed"] and (tmp_path / "slept").exists()
+def test_a_setting_that_was_only_lucky_in_the_search_is_dropped(tune):
+    """Its later launches vary so much that they show neither a gain nor a loss."""
+    document = tune("speed:sleeps:10ms/16ms/28ms", "sleep=20ms")
+    assert "sleeps" not in chosen(document)["target"]
+    assert [each["confirmed"] for each in candidates_with(document, "sleeps")] == [True]
 
 
 def test_more_threads_get_a_second_launch_after_an_unlucky_one(nndyno, any_model):
-    targets = ("--on", fake("sleep=20ms", "threads=1"), "--on", fake("sleep=8ms", "first_sleep=28ms", "threads=2"))
+    targets = ("--on", fake("sleep=20ms", "threads=1"), "--on", fake("sleeps=28ms/8ms", "threads=2"))
     assert chosen(nndyno.document("tune", any_model, *targets))["runtime"]["threads"] == 2
 
 
