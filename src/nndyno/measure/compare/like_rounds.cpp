@@ -78,7 +78,8 @@ std::optional<LikeRounds> compare_like_rounds(const RoundsByRun& old, const Roun
   const std::vector<double> after = within(low, fresh);
   if (std::min(before.size(), after.size()) < kFewestRounds) return std::nullopt;
   const double change = quantile(after, kFastest) - quantile(before, kFastest);
-  if (std::abs(quantile(after, 0.5) - quantile(before, 0.5) - change) > std::log(kMostDisagreement)) return std::nullopt;
+  if (std::abs(quantile(after, 0.5) - quantile(before, 0.5) - change) > std::log(kMostDisagreement))
+    return std::nullopt;
 
   const std::vector<double> old_runs = fastest_of_each_run(low, old);
   const std::vector<double> new_runs = fastest_of_each_run(low, fresh);

@@ -14,7 +14,7 @@ struct YardstickRound {
 using RoundsByRun = std::vector<std::vector<YardstickRound>>;
 
 struct LikeRounds {
-  Estimate ratio;       // of the new to the old
+  Estimate ratio;        // of the new to the old
   bool of_runs = false;  // its interval comes from the spread between runs, and not from that between rounds
 };
 
