@@ -161,7 +161,7 @@ def test_what_the_yardstick_does_not_explain_widens_the_interval(compare):
 
 
 def on_a_shared_core(ms, crowded, seed, slowed=0):
-    """Of its five processes, `crowded` have a neighbour, which doubles the yardstick's time but adds 30% to the model's.
+    """Of its five processes, `crowded` have a neighbour, which doubles the yardstick but adds 30% to the model.
 
     The last `slowed` of each process's ten rounds take half as long again.
     """
