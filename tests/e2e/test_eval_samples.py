@@ -202,4 +202,8 @@ def test_the_cosine_of_a_single_score_decides_nothing(nndyno, tmp_path):
     assert [each["value"] for each in evaluation["worst"]["samples"]] == [15, 0.75]
     assert "verdict" not in evaluation["comparison"] and "pareto" not in evaluation
     assert "relative_error 525%" in nndyno(*run, "agree").stdout.splitlines()[0]  # the mean of 0, 0.75 and 15
-    assert "no embedding" in nndyno(*run, "embed", status=2).stdout
+    printed = nndyno(*run, "embed", status=2).stdout
+    assert "no embedding" in printed and "read as:" not in map(str.strip, printed.splitlines())
+    assert "gate with --max-error" in nndyno.refusal("tune", *models, "--input", "x.npy", "--min-accuracy", "99%")
+    assert nndyno(*run, "agree", "--max-error", "600%").stdout.startswith("passed: no result breaks --max-error 600%")
+    assert "passed" not in nndyno(*run, "agree", "--max-error", "500%", status=1).stdout

@@ -9,6 +9,7 @@
 #include "nndyno/core/nanoseconds.h"
 #include "nndyno/core/wording.h"
 #include "nndyno/measure/tune/goal.h"
+#include "nndyno/tasks/registry.h"
 
 namespace nndyno {
 namespace {
@@ -255,6 +256,12 @@ class Search {
     return !roots.empty();
   }
 
+  // It failed for its samples or its kind of limit, which all the candidates share.
+  bool no_candidate_could_pass(const Result& result) const {
+    if (result.fault || !result.evaluation || !result.reason) return false;
+    return result.evaluation->left_out > 0 || (cosine_is_blind(result) && !options_.eval.max_error);
+  }
+
   void check(Indices indices) {
     std::erase(indices, found_.reference);
     indices.insert(indices.begin(), indices.empty() ? 2 : 1, found_.reference);  // alone, it is held against itself
@@ -262,8 +269,7 @@ class Search {
     const Result& theirs = document.results.front();
     if (theirs.fault || !theirs.evaluation) throw_for_reference(theirs);
     for (const Result& result : document.results) {
-      if (!result.fault && result.evaluation && result.evaluation->left_out > 0 && result.reason)
-        throw bad_input(*result.reason);
+      if (no_candidate_could_pass(result)) throw bad_input(*result.reason);
     }
     for (std::size_t place = indices.size(); place-- > 0;) {
       Candidate& candidate = all_[indices[place]];

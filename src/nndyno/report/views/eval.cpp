@@ -9,6 +9,7 @@
 #include "nndyno/report/views/samples.h"
 #include "nndyno/report/views/timed.h"
 #include "nndyno/report/views/views.h"
+#include "nndyno/result/outcome.h"
 #include "nndyno/tasks/registry.h"
 
 namespace nndyno {
@@ -220,11 +221,23 @@ Line accuracy_line(const Result& result) {
   return {text + sample_count_text(result, evaluation.images) + left_out_text(evaluation)};
 }
 
+// Without this, a limit that was kept would look like one that was never applied.
+Page limits_kept(const Document& document) {
+  std::vector<std::string> limits;
+  for (const auto& [key, flag] :
+       {std::pair("max_error", "--max-error"), {"max_drop", "--max-drop"}, {"min_accuracy", "--min-accuracy"}}) {
+    const auto share = document.settings.contains(key) ? parse_number(document.settings.at(key)) : std::nullopt;
+    if (share) limits.push_back(fmt::format("{} {:g}%", flag, 100 * *share));
+  }
+  if (limits.empty() || !passed(document)) return {};
+  return {Line{"passed: no result breaks " + join(limits, " and "), Tone::good}};
+}
+
 }  // namespace
 
 // A test for a difference leads, since two figures side by side would suggest one that it may not show.
 Page eval_answer(const Document& document) {
-  if (is_of_language(document)) return lm_answer(document);
+  if (is_of_language(document)) return joined({limits_kept(document), lm_answer(document)});
   constexpr std::size_t kMostLines = 8;
   Page differences;
   Page doubts;
@@ -239,7 +252,7 @@ Page eval_answer(const Document& document) {
         metric(result, main_key(result)))
       figures.emplace_back(accuracy_line(result));
   }
-  Page page = joined({failure_lines(document), differences, doubts, figures});
+  Page page = joined({limits_kept(document), failure_lines(document), differences, doubts, figures});
   page.resize(std::min(page.size(), kMostLines));
   return page;
 }

@@ -75,7 +75,7 @@ class Agreement final : public LikenessTally {
       evaluation.comparison->flip_count = flip_count_;
       evaluation.comparison->flips = flips_;
     }
-    evaluation.reading = reading_;
+    if (!reading_.empty()) evaluation.reading = reading_;
     if (!single_numbers_.empty()) {
       if (evaluation.comparison->verdict == AccuracyVerdict::inconclusive) evaluation.comparison->verdict.reset();
       result.warnings.push_back(

@@ -83,7 +83,7 @@ class Embeddings final : public LikenessTally {
 
   void describe(Result& result) const override {
     LikenessTally::describe(result);
-    result.evaluation->reading = reading_;
+    if (!reading_.empty()) result.evaluation->reading = reading_;
     if (ours_.size() < 3) return;
     const std::size_t count = std::min(kNeighbours, (ours_.size() - 1) / 2);
     const auto theirs = nearest_neighbours(theirs_, count);
