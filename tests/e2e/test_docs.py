@@ -66,7 +66,7 @@ ANSWERS = {
     "generate": rf"{VERDICT}|.* to its first token",
     "tune": r"Ship \S+ on ",
     "compare": GATE,
-    "eval": r"(worse|better|no difference shown|inconclusive): |.*: (top_1|AP|mIoU|cosine) \d",
+    "eval": rf"(worse|better|no difference shown|inconclusive): |{GATE}|.*: (top_1|AP|mIoU|cosine) \d",
     "score": r".*: AP \d",
     "suite": r"(ssh:\S+ )?\d+ passed",
     "merge": r"\d+ passed",
