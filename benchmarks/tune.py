@@ -94,6 +94,11 @@ def mean_ratios(document: dict[str, Any]) -> list[float]:
     return [result["comparison"]["ratio"] if result["comparison"] else 1 for result in document["results"]]
 
 
+def half_widths(document: dict[str, Any]) -> list[float]:
+    comparisons = [result["comparison"] for result in document["results"] if result["comparison"]]
+    return [(each["high"] - each["low"]) / 2 for each in comparisons]
+
+
 def exhaustive(case: Case, seconds: int) -> dict[str, Any]:
     """Each candidate that keeps the limit, with its time over the best's; how many there are; how long it took."""
     began = time.monotonic()
@@ -111,6 +116,7 @@ def exhaustive(case: Case, seconds: int) -> dict[str, Any]:
     elapsed = time.monotonic() - began
 
     # That is too rough a truth for a margin of 3%, so those near the best are timed again, off the clock.
+    # The best of several equals is the luckiest, so noise here counts against tune.
     best = min(times, key=times.__getitem__)
     near = [each for each in times if times[each] < 1.25 * times[best]]
     ratios = {each: value / times[best] for each, value in times.items()}
@@ -119,6 +125,7 @@ def exhaustive(case: Case, seconds: int) -> dict[str, Any]:
         models = dict.fromkeys([best.model, model])
         fine = nndyno("bench", *models, *on(targets), *samples, "--max-time", f"{seconds}s", "--no-yardstick")
         ratios |= zip((Candidate(model, each) for each in targets), mean_ratios(fine)[-len(targets) :], strict=True)
+        print(f"{Path(model).name}: the truth is known to ±{np.median(half_widths(fine)):.1%}", flush=True)
     least = min(ratios[each] for each in times)
     return {"ratios": {str(each): ratios[each] / least for each in times}, "count": count, "seconds": elapsed}
 
@@ -126,7 +133,7 @@ def exhaustive(case: Case, seconds: int) -> dict[str, Any]:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--trials", type=int, default=20)
-    parser.add_argument("--truth-seconds", type=int, default=45)
+    parser.add_argument("--truth-seconds", type=int, default=300)
     parser.add_argument("--case", choices=["minilm", "resnet18"], action="append")
     parser.add_argument("--max-time", default="20s", help="of each trial")
     parser.add_argument("--keep", type=Path, help="a folder for the exhaustive searches, so that each is made once")
