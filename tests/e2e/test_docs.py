@@ -61,12 +61,13 @@ SHORTER = {
 # How each command's answer reads, also where a page shows none.
 VERDICT = r"(faster|slower|same|inconclusive)\b.* times as (fast|slow)"
 GATE = r"(passed|failed)\b.*: "
+LIMITS_KEPT = r"passed: no result breaks --\S+ \S+% (and --\S+ \S+% )*"
 ANSWERS = {
     "bench": rf"{VERDICT}|{GATE}|.* (takes|serves) \d",
     "generate": rf"{VERDICT}|.* to its first token",
     "tune": r"Ship \S+ on ",
     "compare": GATE,
-    "eval": rf"(worse|better|no difference shown|inconclusive): |{GATE}|.*: (top_1|AP|mIoU|cosine) \d",
+    "eval": rf"({LIMITS_KEPT})?(worse|better|no difference shown|inconclusive): |.*: (top_1|AP|mIoU|cosine) \d",
     "score": r".*: AP \d",
     "suite": r"(ssh:\S+ )?\d+ passed",
     "merge": r"\d+ passed",
