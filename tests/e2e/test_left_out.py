@@ -188,8 +188,8 @@ def test_a_flag_before_a_subcommand_counts(nndyno):
 
 def test_a_leak_is_found_however_short_the_duration(nndyno, any_model):
     run = ("stress", any_model, "--scenario", "leak", "--duration", "1ms", "--threads", 1)
-    (result,) = nndyno.results(*run, "--on", fake("leak=memory", "sleep=10us"), status=None)
-    assert len(result["stress"]["timeline"]) >= 30
+    (result,) = nndyno.results(*run, "--on", fake("leak=descriptor", "sleep=20ms"), status=1)
+    assert result["stress"]["leak"] == {"of": "descriptors", "per_iteration": pytest.approx(1, rel=0.2)}
 
 
 @sanitize

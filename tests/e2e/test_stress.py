@@ -133,6 +133,11 @@ def test_what_levels_off_is_no_leak(stress, options, scenario):
     assert len(record["timeline"]) >= 30, "there was enough to judge"
 
 
+def test_a_model_too_slow_to_show_a_leak_gets_a_warning(stress):
+    result = stress("leak=descriptor sleep=500ms", "--threads", 1, "--duration", "10s")
+    assert warning_codes(result) == ["leaks_unchecked"]
+
+
 def test_a_driver_that_a_killed_client_spoils(stress, tmp_path):
     (tmp_path / "markers").mkdir()
     assert stress("sleep=100us", "--scenario", "kill", *BRIEF)["stress"]["kills"] > 0

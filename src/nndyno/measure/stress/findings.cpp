@@ -3,13 +3,11 @@
 
 #include <algorithm>
 #include <cctype>
-#include <functional>
 
 #include "nndyno/core/text.h"
 #include "nndyno/core/wording.h"
 #include "nndyno/measure/stress/parts.h"
 #include "nndyno/samples/prepare/prepare.h"
-#include "nndyno/stats/distribution.h"
 
 namespace nndyno::stressing {
 namespace {
@@ -34,36 +32,6 @@ std::string time_flag(Duration time) { return fmt::format("{}s", std::chrono::du
 
 std::string named(const std::string& name, const std::string& value) {
   return name.empty() ? value : name + "=" + value;
-}
-
-using Gauge = std::function<std::optional<std::int64_t>(const Reading&)>;
-
-// Growth per iteration, if each of five stretches lies above the one before, and the last has not levelled off.
-std::optional<double> steady_growth(std::span<const Reading> all, const Gauge& what, double least) {
-  constexpr std::size_t kStretches = 5;
-  std::vector<Reading> readings;
-  std::ranges::copy_if(all, std::back_inserter(readings), [&](const Reading& one) { return what(one).has_value(); });
-  const std::size_t length = readings.size() / kStretches;
-  if (length < 3) return std::nullopt;
-  std::vector<double> levels;
-  std::vector<double> iterations;
-  for (std::size_t i = 0; i < kStretches; ++i) {
-    std::vector<double> values;
-    std::vector<double> counts;
-    for (const Reading& reading : std::span(readings).last((kStretches - i) * length).first(length)) {
-      values.push_back(static_cast<double>(*what(reading)));
-      counts.push_back(static_cast<double>(reading.iterations));
-    }
-    if (i > 0 && (std::ranges::min(values) <= levels.back() || median(counts) <= iterations.back()))
-      return std::nullopt;
-    levels.push_back(median(values));
-    iterations.push_back(median(counts));
-  }
-  const auto slope_from = [&](std::size_t i) {
-    return (levels.back() - levels[i]) / (iterations.back() - iterations[i]);
-  };
-  if (levels.back() - levels.front() < least || slope_from(kStretches - 2) < slope_from(0) / 2) return std::nullopt;
-  return slope_from(0);
 }
 
 }  // namespace
@@ -119,24 +87,6 @@ std::string repeat_command(const std::vector<std::string>& subject, const Target
   if (!device.cpus.empty()) add({"--cpus", fmt::format("{}", fmt::join(device.cpus, ","))});
   for (const auto& [name, value] : device.environment) add({"--env", named(name, value)});
   return line;
-}
-
-std::optional<Leak> find_leak(const std::vector<Reading>& timeline) {
-  struct Watched {
-    const char* name;
-    Gauge member;
-    double least;
-  };
-  // The heap's count is exact. Resident memory also sees what is mapped, but creeps as the heap fragments.
-  // A GPU's buffer has a handle on the heap too, so the GPU comes first.
-  for (const auto& [name, member, least] :
-       {Watched{"descriptors", &Reading::descriptors, 8}, Watched{"threads", &Reading::threads, 8},
-        Watched{"device_bytes", &Reading::device_bytes, 4e6}, Watched{"heap_bytes", &Reading::heap_bytes, 256e3},
-        Watched{"resident_bytes", &Reading::resident_bytes, 32e6}}) {
-    if (const auto growth = steady_growth(std::span(timeline).last(timeline.size() / 2), member, least))
-      return Leak{name, *growth};
-  }
-  return std::nullopt;
 }
 
 }  // namespace nndyno::stressing

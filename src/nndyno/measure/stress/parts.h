@@ -21,6 +21,11 @@ void add_finding(Result& result, StressFinding finding);
 std::string repeat_command(const std::vector<std::string>& subject, const Target& target, Scenario scenario,
                            const StressOptions& options);
 
+// leaks.cpp
+
+// While this is false, find_leak() would pass whatever leaked.
+bool could_show_leak(const std::vector<Reading>& timeline);
+
 // What still grows steadily at the end of the timeline.
 std::optional<Leak> find_leak(const std::vector<Reading>& timeline);
 

@@ -166,7 +166,7 @@ class ScenarioRunner {
       show_progress();
       over = status.warm && last_.at >= duration_;
       if (record_.scenario == Scenario::degrade && status.warm) over &= advance_degrade();
-      if (record_.scenario == Scenario::leak) over &= could_show_leak();
+      if (record_.scenario == Scenario::leak) over = over && could_show_leak(timeline_.readings());
       if (record_.scenario != Scenario::kill || !status.warm) continue;
       const StressStatus victim = victims_status();
       if (victim.wrong_output) return victim.wrong_output;
@@ -177,13 +177,6 @@ class ScenarioRunner {
       const StressStatus status = read_statuses({.stop = true});
       if (status.stopped) return status.wrong_output;
     }
-  }
-
-  // With fewer, find_leak() would pass whatever leaked.
-  bool could_show_leak() const {
-    constexpr std::int64_t kLeast = 40;
-    const std::vector<Moment>& moments = timeline_.moments();
-    return std::ssize(moments) >= kLeast && last_.status.iterations - moments.front().status.iterations >= kLeast;
   }
 
   StressStatus read_statuses(const protocol::ReadStatus& request) {
@@ -250,8 +243,16 @@ class ScenarioRunner {
     }
     record_.leak = find_leak(record_.timeline);
     if (record_.leak) found({"leaked", leak_text(*record_.leak)});
+    warn_of_too_few_runs();
     warn_of_missing_readings();
     warn_of_slowing();
+  }
+
+  // Nobody expects a verdict on leaks of a brief run.
+  void warn_of_too_few_runs() {
+    if (duration_ < 10s || could_show_leak(record_.timeline)) return;
+    job_.result.warnings.push_back(
+        {"leaks_unchecked", "too few iterations finished to look for leaks; --scenario leak runs until it has enough"});
   }
 
   void warn_of_missing_readings() {
