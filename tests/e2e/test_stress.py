@@ -133,8 +133,10 @@ def test_what_levels_off_is_no_leak(stress, options, scenario):
     assert len(record["timeline"]) >= 30, "there was enough to judge"
 
 
-def test_a_model_too_slow_to_show_a_leak_gets_a_warning(stress):
-    result = stress("leak=descriptor sleep=500ms", "--threads", 1, "--duration", "10s")
+def test_a_model_too_slow_to_show_a_leak_gets_a_warning(stress, tmp_path):
+    np.save(tmp_path / "x.npy", np.ones((1, 4), np.float32))
+    one_input = ("--input", "x.npy", "--input-count", 1)  # which keeps the quiet run short
+    result = stress("leak=descriptor sleep=500ms", *one_input, "--threads", 1, "--duration", "10s")
     assert warning_codes(result) == ["leaks_unchecked"]
 
 

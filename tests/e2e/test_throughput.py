@@ -40,13 +40,13 @@ def dynamic_model(runtime, folder):
 
 @sanitize
 def test_the_verdict_under_concurrency_is_on_throughput(nndyno, any_model):
-    targets = ("--on", fake("sleep=2ms", "serial"), "--on", fake("sleep=3ms"))
+    targets = ("--on", fake("sleep=10ms", "serial"), "--on", fake("sleep=12ms"))
     files = ("--json", "r.json", "--csv", "r.csv", "--google-benchmark", "g.json")
     table = nndyno("bench", any_model, *targets, "--concurrency", 8, "--iterations", 203, *COLD, *files).stdout
     assert "faster on throughput" in table and "times as fast as" in table and "a copy each" in table
     serial, parallel = json.loads((nndyno.folder / "r.json").read_text())["results"]
     assert (parallel["comparison"]["verdict"], parallel["comparison"]["of"]) == ("faster", "throughput")
-    assert serial["throughput"]["per_second"] <= 500, "no more than one run in 2 ms can end"
+    assert serial["throughput"]["per_second"] <= 100, "no more than one run in 10 ms can end"
     assert parallel["name"] == "net [concurrency=8]"
     assert parallel["latency"]["count"] == 203
 
