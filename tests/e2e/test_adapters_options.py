@@ -195,6 +195,17 @@ def test_openvino_reads_tflite_by_any_name_and_checks_properties(tmp_path):
 
 
 @isolated
+def test_openvino_keeps_an_operator_whose_mean_falls_below_a_microsecond(tmp_path):
+    """OpenVINO then calls it "not run". Only the first run, with its cold caches, takes longer."""
+    x, y = (onnx.value(name, np.float32, [1]) for name in "xy")
+    path = onnx.build(tmp_path / "net.onnx", [onnx.node("Abs", ["x"], ["y"])], [x], [y])
+    compiled = Runtime("openvino").compile(path, profile=True)
+    compiled.infer(np.float32([1]))
+    compiled.infer(np.float32([1]), runs=2000)
+    assert [time.run for time in compiled.call("take_profile")] == list(range(2001))
+
+
+@isolated
 def test_executorch_gives_what_its_python_api_gave():
     runtime = Runtime("executorch")
     for case, (inputs, expected) in exported_cases().items():

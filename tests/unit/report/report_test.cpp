@@ -91,6 +91,17 @@ TEST(Page, SplitsAWideTableAndRepeatsItsNames) {
                                   right("95% interval", 32) + "\nnet   " + b + "  " + b + "\n");
 }
 
+TEST(ProfilePage, NamesNoSlowestOperatorWhereNoneHasATime) {
+  const auto answer = [](const std::vector<OperatorCost>& costs) {
+    Result result{.name = "net", .target = "a", .device = "local"};
+    result.profile = Profile{.runs = 10, .mean_ns = 8000, .operators = costs, .types = costs};
+    return std::get<Line>(page_of({.command = "profile", .results = {result}}).front()).text;
+  };
+  EXPECT_EQ(answer({{"first", "Abs", "cpu", 1, 2000, 0.25}}), "Abs takes 25.0% of the time of net on a");
+  EXPECT_EQ(answer({{"first", "Abs", "cpu", 1, 0, 0}}), "The profiler could time no operator of net on a");
+  EXPECT_EQ(answer({}), "The profiler could time no operator of net on a");
+}
+
 TEST(Page, KeepsUsersTextAsText) {
   const Table table{{{"name"}, {"change", true}}, {{"=1+1", "-2"}, {"<b>|a,\"b\"\x1b"}}};
   EXPECT_EQ(to_csv(table), "name,change\n'=1+1,-2\n\"<b>|a,\"\"b\"\"\\x1b\",\n");

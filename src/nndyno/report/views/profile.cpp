@@ -67,7 +67,11 @@ Page profile_answer(const Document& document) {
   constexpr std::size_t kMostLines = 6;
   Page page = failure_lines(document);
   for (const Result& result : document.results) {
-    if (!result.profile || result.profile->types.empty() || page.size() == kMostLines) continue;
+    if (!result.profile || page.size() == kMostLines) continue;
+    if (std::ranges::none_of(result.profile->types, [](const OperatorCost& cost) { return cost_ns(cost) > 0; })) {
+      page.emplace_back(Line{fmt::format("The profiler could time no operator of {}", subject_of(result))});
+      continue;
+    }
     const OperatorCost type = slowest_first(result.profile->types).front();
     std::string text =
         fmt::format("{} takes {} of the time of {}", type.type, percent_text(cost_share(type)), subject_of(result));

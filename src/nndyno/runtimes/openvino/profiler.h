@@ -17,15 +17,15 @@ class Profiler {
     if (runs == runs_) return;
     auto list = api_->get<ov_profiling_info_list_t>(api_->infer_request_get_profiling_info, request);
     const Owned<ov_profiling_info_list_t> owned(&list, api_->profiling_info_list_free);
-    std::vector<OperatorTime> means;
+    std::vector<Mean> means;
     std::map<std::string, int> seen;  // names can repeat
     for (const ov_profiling_info_t& info : std::span(list.profiling_infos, list.size)) {
-      if (info.status != ov_profiling_info_t::EXECUTED) continue;
+      Node& node = nodes_.try_emplace({info.node_name, seen[info.node_name]++}, Node{info.node_name, info.node_type})
+                       .first->second;
+      node.executed |= info.status == ov_profiling_info_t::EXECUTED;
       const Duration total = std::chrono::microseconds(info.real_time) * runs;
-      const Duration added = total - std::exchange(totals_[{info.node_name, seen[info.node_name]++}], total);
-      means.push_back({.name = info.node_name,
-                       .type = info.node_type,
-                       .duration_ns = std::max(added / (runs - runs_), Duration{})});
+      const Duration added = total - std::exchange(node.total, total);
+      means.push_back({&node, std::max(added / (runs - runs_), Duration{})});
     }
     stretches_.emplace_back(runs_ = runs, std::move(means));
   }
@@ -36,8 +36,8 @@ class Profiler {
     std::int64_t run = 0;
     for (const auto& [end, means] : stretches_) {
       for (; run < end; ++run) {
-        for (const OperatorTime& mean : means) {
-          times.push_back({mean.name, mean.type, device, run, std::nullopt, mean.duration_ns});
+        for (const auto& [node, time] : means) {
+          if (node->executed) times.push_back({node->name, node->type, device, run, std::nullopt, time});
         }
       }
     }
@@ -45,10 +45,21 @@ class Profiler {
   }
 
  private:
+  struct Node {
+    std::string name;
+    std::string type;
+    bool executed = false;  // in any reading: a mean below 1 µs is called "not run", as a fused node is
+    Duration total{};
+  };
+  struct Mean {
+    const Node* node;
+    Duration time;
+  };
+
   const Api* api_;
   std::int64_t runs_ = 0;
-  std::map<std::pair<std::string, int>, Duration> totals_;
-  std::vector<std::pair<std::int64_t, std::vector<OperatorTime>>> stretches_;  // each with the run at which it ends
+  std::map<std::pair<std::string, int>, Node> nodes_;
+  std::vector<std::pair<std::int64_t, std::vector<Mean>>> stretches_;  // each with the run at which it ends
 };
 
 }  // namespace nndyno::runtimes::openvino
