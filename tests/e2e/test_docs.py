@@ -41,6 +41,7 @@ STAND_INS = {
     r"--window 256": "--window 128",
     r"--new-tokens 16": "--iterations 3",  # as the guide shows intervals
     r"git fetch origin": "git fetch .",
+    r"profile net.tflite": "profile wide.tflite",  # a profiler cannot time less than a microsecond
 }
 SHORTER = {
     r" --(duration|max-time|precision|processes(?= 1)|new-tokens) \S+": "",
@@ -101,6 +102,7 @@ def lay_out(folder):
     for name in ("net", "models/net", "main/net", "branch/net"):
         onnx.dense(folder / f"{name}.onnx")
     tflite.dense(folder / "models/other.tflite")
+    tflite.dense(folder / "wide.tflite", width=256, batch=16)
     for name in ("main", "branch", "bench"):
         shutil.copy(ROOT / "tests/fixtures/schema-1/results/bench.json", folder / f"{name}.json")
     onnx.dense(folder / "encoder.onnx", batch="batch")
