@@ -34,7 +34,7 @@ COMMANDS = {
     "stress": (("stress", FIRST, "--on", fake(), "--duration", "200ms"), "no fault found"),
     "diff": (("diff", FIRST, SECOND), "culprit"),
     "dump": (("dump", FIRST, "-o", "dumps"), "Saved 2 layers"),
-    "profile": (("profile", FIRST, "--iterations", 3), ("Mul takes", "Neg takes", "The profiler could time no")),
+    "profile": (("profile", FIRST, "--iterations", 3), ("Mul takes", "Neg takes")),
     "inspect": (("inspect", FIRST), MODEL),
     "devices": (("devices",), "1 of 1"),
     "accelerators": (("accelerators", "--on", "onnxruntime"), "target"),
