@@ -23,6 +23,7 @@ struct GateOptions {
   std::map<std::string, double> limits;
   std::optional<Duration> max_latency;
   std::optional<std::int64_t> max_memory_bytes;
+  std::vector<std::string> bounds;  // on any figure, as --limit takes them: "p99_ns<=30ms"
 };
 
 struct BenchOptions {

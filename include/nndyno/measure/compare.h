@@ -14,6 +14,7 @@ struct CompareOptions {
 
   bool allow_vanished = false;
   std::map<std::string, double> metric_limits;  // as `limits`, for any figure, by its key
+  std::vector<std::string> bounds;  // on any figure of the new results, as --limit takes them
 };
 
 // What changed between two sets of documents. Those of one side are repeated runs, or parts of one run. A result that

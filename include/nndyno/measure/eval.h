@@ -38,6 +38,9 @@ struct EvalOptions {
   std::optional<Pooling> pooling;
   std::optional<double> max_error;
   std::optional<std::int64_t> window;  // in tokens; absent: 512, or the shortest context
+  std::vector<std::string> bounds;  // on any figure, as --limit takes them: "top_5>=90%"
+  // A revision of the working folder's git repository. Each model is then held against its version there.
+  std::optional<std::string> against;
 };
 
 // Measures each model on each target. What goes wrong with one of them is in its result; bad options and a bad
@@ -48,6 +51,7 @@ struct ScoreOptions {
   std::string truth;
   std::vector<std::string> results;
   std::optional<double> min_accuracy;
+  std::vector<std::string> bounds;  // as in EvalOptions
 };
 
 // Scores COCO result files.

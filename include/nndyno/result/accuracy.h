@@ -68,7 +68,9 @@ struct AccuracyComparison {
   std::optional<std::int64_t> lost;
   std::int64_t flip_count = 0;
   std::vector<Flip> flips;
-  NNDYNO_FIELDS(images, difference, interval, p_value, verdict, gained, lost, flip_count, flips)
+  std::optional<std::int64_t> baseline;    // its place in `results`
+  std::optional<std::string> cannot_tell;  // why there is no verdict
+  NNDYNO_FIELDS(images, difference, interval, p_value, verdict, gained, lost, flip_count, flips, baseline, cannot_tell)
 };
 
 struct PreprocessTrial {

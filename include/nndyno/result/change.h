@@ -25,8 +25,9 @@ struct FigureChange {
   std::optional<std::string> metric;
   std::optional<double> machine_change;  // by the yardstick; `change` is net of it
   std::optional<bool> undecided;         // measured so far beyond the limit that it fails, however uncertain
+  std::optional<std::string> cannot_tell;  // why there is no verdict
   NNDYNO_FIELDS(of, old, new_, change, interval, verdict, paired, drift, limit, worse_by_at_least, metric,
-                machine_change, undecided)
+                machine_change, undecided, cannot_tell)
 
   bool fails() const { return limit && (worse_by_at_least > limit || undecided == true); }
 };

@@ -10,6 +10,7 @@
 #include "nndyno/result/energy.h"
 #include "nndyno/result/generation.h"
 #include "nndyno/result/layers.h"
+#include "nndyno/result/limits.h"
 #include "nndyno/result/samples.h"
 #include "nndyno/result/stress.h"
 #include "nndyno/result/suite.h"
@@ -23,7 +24,13 @@ NNDYNO_ENUM(Status, ok, failed, unsupported, wrong_output, leaked, hung, crashed
 // The run ended before this result did, through no fault of the model or the runtime.
 inline bool cut_short(Status status) { return status == Status::interrupted || status == Status::disconnected; }
 
+enum class Doubt;
+
 struct Warning {
+  Warning() = default;
+  Warning(Doubt kind, std::string text, std::map<std::string, double> numbers = {});
+  bool is(Doubt kind) const;
+
   std::string code;
   std::string message;
   std::map<std::string, double> figures;
@@ -104,10 +111,11 @@ struct Result {
   std::optional<Energy> energy;
   std::optional<Generation> generation;
   std::optional<CandidateRecord> candidate;
+  std::optional<std::vector<LimitCheck>> limits;
   NNDYNO_FIELDS(name, target, device, status, reason, fault, warnings, model, runtime, in_force, inputs, outputs,
                 latency, comparison, costs, output_checks, metrics, processes, test, stress, cache, support, offers,
                 summary, dump, culprit, diff, profile, evaluation, change, point, throughput, cycle, samples, energy,
-                generation, candidate)
+                generation, candidate, limits)
 
   const std::string& model_name() const { return point ? point->model : name; }
 
@@ -115,6 +123,8 @@ struct Result {
   void fail(const Error& error);
   // The same with no fault, for a check that failed or could not be made. An earlier reason is kept.
   void fail_check(const std::string& why);
+  // It failed, but only because a limit could not be judged.
+  bool cannot_tell() const;
 };
 
 // The connection to another device.

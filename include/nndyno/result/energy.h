@@ -27,8 +27,9 @@ struct Energy {
   std::optional<double> ratio_low;
   std::optional<double> ratio_high;
   std::optional<EnergyVerdict> verdict;
+  std::optional<std::string> cannot_tell;  // why there is no verdict
   NNDYNO_FIELDS(source, covers, idle_watts, joules_per_run, joules_low, joules_high, watts, watts_low, watts_high,
-                ratio, ratio_low, ratio_high, verdict)
+                ratio, ratio_low, ratio_high, verdict, cannot_tell)
 };
 
 }  // namespace nndyno

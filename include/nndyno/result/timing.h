@@ -74,7 +74,8 @@ struct Comparison {
   double margin = 0;
   std::int64_t baseline = 0;  // its place in `results`
   Basis of = Basis::latency;
-  NNDYNO_FIELDS(ratio, low, high, verdict, margin, baseline, of)
+  std::optional<std::string> cannot_tell;  // why there is no verdict
+  NNDYNO_FIELDS(ratio, low, high, verdict, margin, baseline, of, cannot_tell)
 };
 
 struct RoundRecord {

@@ -35,7 +35,8 @@ struct SearchRecord {
   std::int64_t reference = 0;            // for quality, as a place in `results`
   std::optional<std::int64_t> baseline;  // the same, with the choice's threads
   std::vector<std::string> limits;       // as flags
-  NNDYNO_FIELDS(goal, reference, baseline, limits)
+  std::optional<std::string> cannot_tell;  // why there is no choice, although a candidate may keep the limits
+  NNDYNO_FIELDS(goal, reference, baseline, limits, cannot_tell)
 };
 
 }  // namespace nndyno

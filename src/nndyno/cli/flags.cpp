@@ -86,24 +86,6 @@ double number_of(const std::string& text) {
   return *number;
 }
 
-double share_of(const std::string& text) {
-  if (text.ends_with('%')) return number_of(text.substr(0, text.size() - 1)) / 100;
-  const double share = number_of(text);
-  if (share >= 1) throw bad_input("'" + text + "' is unclear; write a percentage, like " + text + "%");
-  return share;
-}
-
-std::int64_t parse_bytes(const std::string& text) {
-  static const std::map<std::string, double> kUnits{{"b", 1},        {"kb", 1e3},     {"mb", 1e6},    {"gb", 1e9},
-                                                    {"kib", 0x1p10}, {"mib", 0x1p20}, {"gib", 0x1p30}};
-  const std::size_t digits = std::min(text.find_first_not_of("0123456789."), text.size());
-  const auto number = parse_number(text.substr(0, digits));
-  const auto unit = kUnits.find(lowercase(trim(text.substr(digits))));
-  const double bytes = number && unit != kUnits.end() ? *number * unit->second : 0;
-  require(bytes >= 1 && bytes < 1e18, "'" + text + "' is not a size; write it like 200MB or 1.5GiB");
-  return std::llround(bytes);
-}
-
 Flag with_choices(Flag flag, const std::vector<std::string>& names) {
   for (const std::string& name : names) flag.choices.push_back({name});
   return flag;
@@ -280,6 +262,19 @@ Flags limit_flags(std::map<std::string, double>& limits) {
   return flags;
 }
 
+Flag bound_flag(std::vector<std::string>& bounds, const std::string& example) {
+  const auto set = [&bounds](const std::string& text) {
+    parse_limit(text);  // so that a bad one is refused by its flag
+    bounds.push_back(text);
+  };
+  return {"--limit", "BOUND", "any figure breaks this bound, like '" + example + "'; may be repeated", set, true};
+}
+
+Flag against_flag(std::optional<std::string>& revision) {
+  return {"--against", "REVISION", "hold each model against its version in git, and not against the first result",
+          into(revision)};
+}
+
 FlagGroup gate_flags(GateOptions& options) {
   FlagGroup group{"The gate (exit with 1 on evidence that)", limit_flags(options.limits)};
   std::erase_if(group.flags, [](const Flag& flag) { return flag.name == figure_named("accuracy").tracking->flag; });
@@ -289,8 +284,8 @@ FlagGroup gate_flags(GateOptions& options) {
         into(options.max_latency, timeout_of)},
        {"--max-memory", "SIZE", "the peak that the model added is above this, like 200MB",
         into(options.max_memory_bytes, parse_bytes)},
-       {"--against", "REVISION", "hold each model against its version in git, and not against the first result",
-        into(options.against)}});
+       bound_flag(options.bounds, "p99_ns<=30ms"),
+       against_flag(options.against)});
   return group;
 }
 

@@ -10,14 +10,13 @@
 #include "nndyno/measure/setup/input_options.h"
 #include "nndyno/measure/timing/options.h"
 #include "nndyno/samples/image/presets.h"
+#include "nndyno/limits/limit.h"
 
 namespace nndyno::cli {
 
 // Each throws bad_input.
 std::int64_t count_of(const std::string& text);     // 0 or more
 double number_of(const std::string& text);          // 0 or more
-double share_of(const std::string& text);           // "3%" or "0.03"
-std::int64_t parse_bytes(const std::string& text);  // "200MB" or "1.5GiB"; more than 0
 
 template <NamedEnum Enum>
 Enum choice_of(const std::string& text) {
@@ -62,6 +61,8 @@ FlagGroup preparation_flag_group(InputOptions& options);
 FlagGroup sample_flags(WatchOptions& options);  // the input flags, and which inputs to run
 FlagGroup timing_flags(TimingOptions& options);
 Flags limit_flags(std::map<std::string, double>& limits);  // --fail-if-slower and its kin
+Flag bound_flag(std::vector<std::string>& bounds, const std::string& example);  // --limit
+Flag against_flag(std::optional<std::string>& revision);
 FlagGroup gate_flags(GateOptions& options);
 Flag cold_start_flag(bool& cold_start);
 Flag no_yardstick_flag(bool& yardstick);

@@ -5,6 +5,7 @@
 #include "nndyno/core/text.h"
 #include "nndyno/formats/graph.h"
 #include "nndyno/store/hub.h"
+#include "nndyno/engine/signatures.h"
 
 namespace nndyno {
 namespace {
@@ -75,13 +76,25 @@ std::optional<Preprocess> detector_preprocess(const ModelSummary& summary) {
 
 }  // namespace
 
-ModelFacts facts_of(const Model& model, const Model* first) {
-  ModelFacts facts{.places = places_of(model), .fetch = model.fetch, .preprocess = detector_preprocess(model.summary)};
-  for (const std::string& place : first != nullptr ? places_of(*first) : std::vector<std::string>()) {
-    if (std::ranges::count(facts.places, place) == 0) facts.places.push_back(place);
-  }
+ModelFacts facts_of(const Model& model) {
+  ModelFacts facts{.places = places_of(model),
+                   .tokenizer = model.tokenizer,
+                   .fetch = model.fetch,
+                   .preprocess = detector_preprocess(model.summary)};
   if (std::ranges::any_of(model.summary.operators, [](const auto& entry) { return is_division(entry.first); }))
     facts.divisors = [file = ModelFile{model.path, model.summary.format}] { return divisors_in(file); };
+  return facts;
+}
+
+ModelFacts facts_of(const Job& job, std::span<const Job* const> peers) {
+  ModelFacts facts = facts_of(*job.model);
+  std::set<const Model*> seen{job.model.get()};
+  for (const Job* peer : peers) {
+    if (!peer->model || peer->model->error || !seen.insert(peer->model.get()).second) continue;
+    if (auto places = places_of(*peer->model); places != facts.places && std::ranges::count(facts.peer_places, places) == 0)
+      facts.peer_places.push_back(std::move(places));
+    if (const Signature* signature = signature_of(*peer)) facts.peer_inputs.push_back(signature->inputs);
+  }
   return facts;
 }
 

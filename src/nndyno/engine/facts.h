@@ -1,11 +1,13 @@
 #pragma once
 
-#include "nndyno/engine/models.h"
+#include "nndyno/engine/plan.h"
 #include "nndyno/samples/prepare/model_facts.h"
 
 namespace nndyno {
 
-// A variant with no tokeniser or the like beside it takes that of `first`.
-ModelFacts facts_of(const Model& model, const Model* first = nullptr);
+ModelFacts facts_of(const Model& model);
+
+// With what it needs of the jobs that it is compared with, among which it may be itself.
+ModelFacts facts_of(const Job& job, std::span<const Job* const> peers);
 
 }  // namespace nndyno

@@ -7,6 +7,7 @@
 #include "nndyno/core/wording.h"
 #include "nndyno/formats/format.h"
 #include "nndyno/store/folder.h"
+#include "nndyno/result/doubts.h"
 
 namespace nndyno {
 namespace {
@@ -37,7 +38,7 @@ bool may_be_meant(const Path& file) {
 }  // namespace
 
 Warning passed_over(const Path& folder, std::string_view what, const std::vector<std::string>& names) {
-  return {"passed_over",
+  return {Doubt::passed_over,
           fmt::format("{}: passed over {} ({}): {}", folder.string(), what, names.size(), some_of(names)),
           {{"count", names.size()}}};
 }

@@ -10,6 +10,7 @@ struct Job {
   ModelPtr model;
   Target target;
   Result result;
+  bool each_signature = false;  // it is one of several that between them run all the model's signatures
 
   bool runnable() const { return result.status == Status::ok; }
 };

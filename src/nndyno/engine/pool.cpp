@@ -1,4 +1,5 @@
 #include "nndyno/engine/pool.h"
+#include "nndyno/result/doubts.h"
 
 namespace nndyno {
 
@@ -23,7 +24,7 @@ void WorkerPool::use(Job& job, const SessionOptions& options, const std::functio
   use_worker(device_.start(job.target));
   if (crash)
     job.result.warnings.push_back(
-        {"crashed_after_others", "it ran in a fresh worker, but one that had run other models " + *crash});
+        {Doubt::crashed_after_others, "it ran in a fresh worker, but one that had run other models " + *crash});
 }
 
 }  // namespace nndyno

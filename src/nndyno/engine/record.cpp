@@ -16,6 +16,7 @@
 #include "nndyno/samples/prepare/prepare.h"
 #include "nndyno/store/folder.h"
 #include "nndyno/store/sha256.h"
+#include "nndyno/result/doubts.h"
 
 namespace nndyno {
 namespace {
@@ -32,9 +33,9 @@ void warn_of_threads(Result& result, const Machine& machine) {
   if (!result.runtime) return;
   const auto cores = static_cast<double>(machine.allowed_cpus.size());
   const double limit = std::min(cores, machine.cpu_quota.value_or(cores));
-  if (result.runtime->threads <= limit) return;
+  if (result.runtime->threads <= limit || has_doubt(result.warnings, Doubt::too_many_threads)) return;
   result.warnings.push_back(
-      {"too_many_threads",
+      {Doubt::too_many_threads,
        fmt::format("threads={}, but the {} allows {:g} {}, so the threads wait for each other", result.runtime->threads,
                    limit < cores ? "container's quota" : "CPU affinity", limit, limit == 1 ? "core" : "cores"),
        {{"threads", result.runtime->threads}, {"cores", limit}}});
@@ -48,7 +49,7 @@ void drop_unread_memory(Result& result) {
     for (ProcessRecord& process : *result.processes) process.memory.reset();
   }
   result.warnings.push_back(
-      {"no_reading", result.device + " gives no reading of resident memory, so none is reported"});
+      {Doubt::no_reading, result.device + " gives no reading of resident memory, so none is reported"});
 }
 
 void warn_of_state(std::vector<Warning>& warnings, const DeviceRecord& device) {
@@ -56,13 +57,13 @@ void warn_of_state(std::vector<Warning>& warnings, const DeviceRecord& device) {
   const Machine& last = device.after ? *device.after : device.before;
   if (last.temperature_c >= kHot) {
     warnings.push_back(
-        {"hot",
+        {Doubt::hot,
          fmt::format("{} reached {:.0f} °C, and may have slowed itself down", device.name, *last.temperature_c),
          {{"temperature_c", *last.temperature_c}}});
   }
   if (last.governor == "powersave" || last.governor == "conservative") {
     warnings.push_back(
-        {"governor", fmt::format("the CPU governor is {}; `performance` gives steadier times", *last.governor)});
+        {Doubt::governor, fmt::format("the CPU governor is {}; `performance` gives steadier times", *last.governor)});
   }
 }
 
@@ -79,7 +80,7 @@ void fail_unused_inputs(std::vector<Result>& results) {
     const Function function{result.model_name(), names_of(*result.inputs)};
     all.insert(function);
     for (const Warning& warning : result.warnings) {
-      if (warning.code == "unused_option") unused_by[split(warning.message, ';').front()].insert(function);
+      if (warning.is(Doubt::unused_option)) unused_by[split(warning.message, ';').front()].insert(function);
     }
   }
   for (const auto& [problem, functions] : unused_by) {
@@ -111,9 +112,9 @@ void cool_down(Device& device, std::vector<Warning>& warnings) try {
     device.observer().progress(fmt::format("cooling from {:.1f} to {:g} °C", *now, *wanted));
     std::this_thread::sleep_for(std::min<Duration>(deadline - Clock::now(), std::chrono::seconds(1)));
   }
-  if (!now) warnings.push_back({"no_temperature", device.name() + " shows no temperature, so --cool-to did not wait"});
+  if (!now) warnings.push_back({Doubt::no_temperature, device.name() + " shows no temperature, so --cool-to did not wait"});
   if (now <= wanted) return;
-  warnings.push_back({"not_cooled",
+  warnings.push_back({Doubt::not_cooled,
                       fmt::format("{} was still at {:.1f} °C after {}, and --cool-to is {:g}; raise --cool-limit",
                                   device.name(), *now, duration_text(device.options().cool_limit), *wanted),
                       {{"temperature_c", *now}}});
@@ -158,6 +159,8 @@ void record_inputs(Document& document, const InputOptions& options) {
     std::ranges::replace(key, '-', '_');
     settings[key] += (settings[key].empty() ? "" : ",") + value;
   }
+  for (const auto& [name, size] : options.dims) settings["dim." + name] = std::to_string(size);
+  for (const auto& [name, shape] : options.shapes) settings["shape." + name] = shape_text(shape);
   for (const auto& [name, fill] : options.fills) settings["fill." + name] = fill;
 }
 
@@ -173,7 +176,7 @@ void warn_once(Document& document, const Warning& warning) {
 }
 
 void warn_of_unused(Document& document, std::string_view flag, std::string_view cause) {
-  document.warnings.push_back({"unused_option", fmt::format("{} had no effect: {}", flag, cause)});
+  document.warnings.push_back({Doubt::unused_option, fmt::format("{} had no effect: {}", flag, cause)});
 }
 
 void add_result(Document& document, Job& job) {
@@ -191,12 +194,13 @@ void finish_document(Document& document, std::vector<Job>& jobs, Device& device)
   try {
     record.after = device.probe();
   } catch (const Error& error) {
-    if (!error.ends_run()) document.warnings.push_back({"no_last_reading", error.what()});
+    if (!error.ends_run()) document.warnings.push_back({Doubt::no_last_reading, error.what()});
   }
   record.link = link_of(device);
   warn_of_state(document.warnings, record);
   for (Job& job : jobs) add_result(document, job);
   fail_unused_inputs(document.results);
+  void_verdicts(document);
 }
 
 }  // namespace nndyno

@@ -8,6 +8,7 @@
 #include "nndyno/core/quantized_products.h"
 #include "nndyno/core/text.h"
 #include "nndyno/formats/format.h"
+#include "nndyno/result/doubts.h"
 
 namespace nndyno {
 namespace {
@@ -59,13 +60,13 @@ std::string tally_text(const std::vector<std::string>& types) {
 
 std::optional<Warning> delegation_warning(const Job& job, const InForce& in_force) {
   const std::string& by_the_file = format_of(job.model->summary.format).no_delegate;
-  if (in_force.delegation == Delegation::none && !by_the_file.empty()) return Warning{"no_delegate", by_the_file};
+  if (in_force.delegation == Delegation::none && !by_the_file.empty()) return Warning{Doubt::no_delegate, by_the_file};
   if (in_force.delegation == Delegation::none) {
-    return Warning{"no_delegate", fmt::format("the default accelerator took no part of the model, which ran on {}",
+    return Warning{Doubt::no_delegate, fmt::format("the default accelerator took no part of the model, which ran on {}",
                                               in_force.accelerator)};
   }
   if (in_force.delegation != Delegation::partial) return std::nullopt;
-  Warning warning{"partial_delegation", fmt::format("{} took only part of the model", in_force.accelerator)};
+  Warning warning{Doubt::partial_delegation, fmt::format("{} took only part of the model", in_force.accelerator)};
   if (in_force.operators && in_force.delegated_operators) {
     warning.message += fmt::format(", {} of {} operators", *in_force.delegated_operators, *in_force.operators);
     warning.figures = {{"operators", *in_force.operators}, {"delegated_operators", *in_force.delegated_operators}};
@@ -144,18 +145,18 @@ const InForce& Session::explain() {
   if (auto warning = delegation_warning(*job_, in_force)) result.warnings.push_back(std::move(*warning));
   if (says(result.in_force, kSoftware)) {
     result.warnings.push_back(
-        {"software_device",
+        {Doubt::software_device,
          fmt::format("{} is software that runs on the CPU, so its times say nothing of real hardware",
                      says(result.in_force, kHardware) ? in_force.settings.at(kHardware) : in_force.accelerator)});
   }
   if (const auto unused = in_force.settings.find("unused_instructions"); unused != in_force.settings.end()) {
-    result.warnings.push_back({"unused_instructions",
+    result.warnings.push_back({Doubt::unused_instructions,
                                fmt::format("this build of {} does not use {}, which this CPU has, so it may be several "
                                            "times slower than one built for it",
                                            named.runtime, unused->second)});
   }
   if (named.fp16 && in_force.precision == "float32") {
-    result.warnings.push_back({"fp16_unused", "fp16 was allowed, but this accelerator computed in float32"});
+    result.warnings.push_back({Doubt::fp16_unused, "fp16 was allowed, but this accelerator computed in float32"});
   }
   return in_force;
 }

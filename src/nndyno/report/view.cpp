@@ -6,6 +6,7 @@
 #include "nndyno/report/views/parts.h"
 #include "nndyno/report/views/views.h"
 #include "nndyno/result/devices.h"
+#include "nndyno/report/views/limits.h"
 
 namespace nndyno {
 namespace {
@@ -87,7 +88,7 @@ Outline outline_of(const Document& document) {
   Page verdict = gate_answer(document);
   if (verdict.empty()) return outline;
   Page changes = gate_summary(document);
-  if (!changes.empty() && !shown_by_device(document))
+  if ((!changes.empty() || why_no_verdict(document)) && !shown_by_device(document))
     outline.answer.clear();  // the gate has told how the speeds compare
   return told_once(
       {std::move(verdict), std::move(changes), joined({outline.answer, outline.summary, outline.details})});

@@ -50,6 +50,10 @@ void check_result(const Document& document, const Result& result) {
     require(comparison->baseline >= 0 && comparison->baseline < std::ssize(document.results),
             "comparison: its baseline is not there");
   }
+  if (result.evaluation && result.evaluation->comparison) {
+    const std::int64_t baseline = result.evaluation->comparison->baseline.value_or(0);
+    require(baseline >= 0 && baseline < std::ssize(document.results), "evaluation: its baseline is not there");
+  }
   require(!result.point || result.name.starts_with(result.point->model), "point: its model does not begin the name");
   check_times(result);
   if (result.diff) check_diff(*result.diff);

@@ -1,5 +1,7 @@
 #include "nndyno/result/document.h"
 
+#include <algorithm>
+
 namespace nndyno {
 
 void Result::fail(const Error& error) {
@@ -12,6 +14,11 @@ void Result::fail(const Error& error) {
 void Result::fail_check(const std::string& why) {
   status = Status::failed;
   reason = reason ? *reason + "; " + why : why;
+}
+
+bool Result::cannot_tell() const {
+  const auto any = [&](Ruling ruling) { return std::ranges::count(*limits, ruling, &LimitCheck::ruling) > 0; };
+  return status == Status::failed && !fault && limits && any(Ruling::cannot_tell) && !any(Ruling::broken);
 }
 
 Latency latency_of(const Distribution& runs, const Estimate& median) {

@@ -3,6 +3,9 @@
 #include <algorithm>
 #include <cmath>
 
+#include "nndyno/core/hardware.h"
+#include "nndyno/metrics/box_ap.h"
+
 namespace nndyno {
 namespace {
 
@@ -35,6 +38,13 @@ std::optional<double> median_round(const ProcessRecord& process) {
   std::ranges::transform(process.rounds, times.begin(),
                          [](const RoundRecord& round) { return std::max(round.median_ns, 1.0); });
   return times.empty() ? std::nullopt : std::optional(median(times));
+}
+
+// Samples differ in cost, so their mean stands for them. An application can hand a CPU its own tensors, but must copy
+// them to an accelerator and back.
+std::optional<double> run_time(const Result& result) {
+  if (!result.latency) return std::nullopt;
+  return (over_several_samples(result) ? result.latency->mean_ns : result.latency->median_ns) + copy_time(result);
 }
 
 std::optional<double> load_and_compile(const ProcessRecord& process) {
@@ -99,7 +109,7 @@ std::vector<Figure> all_figures() {
        "Costs.runs_per_second", of_costs(&Costs::runs_per_second)},
       {"added_bytes", bytes, lower, costs, "memory", "Resident memory that load, compile and warm-up added.",
        "MemoryUse.added_bytes", memory(&MemoryUse::added_bytes)},
-      {"peak_bytes", bytes, lower, costs, "peak", "The most that they added at any moment.",
+      {"peak_bytes", bytes, lower, costs, "peak", "The most that they added at any moment, in any process.",
        "MemoryUse.peak_bytes", memory(&MemoryUse::peak_bytes)},
 
       {"total_ns", nanoseconds, lower, total, "total",
@@ -141,6 +151,10 @@ std::vector<Figure> all_figures() {
       {"mean_high_ns", nanoseconds, lower, samples, "", "Its other end.",
        "Latency.mean_high_ns", of_latency(&Latency::mean_high_ns)},
 
+      {.key = "latency_ns", .unit = nanoseconds, .section = none, .read = run_time},
+      {.key = "size_bytes", .unit = bytes, .section = none,
+       .read = [](const Result& result) { return std::optional<double>(result.model.size_bytes); }},
+
       // To serve fewer requests is to be slower too.
       {.key = "time_per_request", .unit = nanoseconds, .section = none,
        .tracking = Tracking{"time per request", "faster", "slower", Quantity::time_per_request,
@@ -154,7 +168,7 @@ std::vector<Figure> all_figures() {
       {.key = "memory", .unit = bytes, .section = none,
        .tracking = Tracking{"peak memory", "smaller", "larger", Quantity::memory,
                             "--fail-if-more-memory", "peak memory did", {}, false, process_memory<&MemoryUse::peak_bytes>}},
-      {.key = "accuracy", .unit = share, .better = higher, .section = none,
+      {.key = "accuracy", .unit = share, .better = higher, .section = quality,
        .tracking = Tracking{"accuracy", "better", "worse", Quantity::accuracy,
                             "--fail-if-less-accurate", "the task's main figure fell by more points than this, like 0.5%"}},
 
@@ -242,7 +256,24 @@ std::vector<Figure> with_language_figures(std::vector<Figure> table) {
                     &Generation::peak_memory_bytes));
   table.push_back(figure("kv_cache_bytes", bytes, "", "The cache at its fullest, where the file or the runtime tells.",
                          &Generation::kv_cache_bytes));
-  table.push_back({.key = "perplexity", .section = Section::none, .tracking = Tracking{"perplexity"}});
+  return table;
+}
+
+// The tasks put these in `metrics`, and their intervals in the evaluation's.
+std::vector<Figure> with_quality_figures(std::vector<Figure> table) {
+  using enum Unit;
+  using enum Better;
+  const auto add = [&](const char* key, Unit unit, Better better, bool relative = false) -> Figure& {
+    return table.emplace_back(
+        Figure{.key = key, .unit = unit, .better = better, .section = Section::quality, .relative = relative});
+  };
+  for (const char* key : {"top_1", "top_2", "top_3", "top_4", "top_5", "macro_f1", "mIoU", "pixel_accuracy"})
+    add(key, share, higher);
+  for (const char* key : kBoxFigures) add(key, share, higher);
+  for (const char* key : {"agreement", "cosine", "neighbour_overlap"}) add(key, share, higher, true);
+  add("relative_error", share, lower, true);
+  for (const char* key : {"kl", "perplexity_ratio"}) add(key, number, lower, true);
+  add("perplexity", number, lower).tracking = Tracking{"perplexity"};
   return table;
 }
 
@@ -256,12 +287,18 @@ std::optional<double> Figure::of(const ProcessRecord& process) const {
   return tracking && tracking->of_process ? tracking->of_process(process) : in_metrics(process.metrics, key);
 }
 
+Aspect Figure::aspect() const {
+  if (section == Section::quality) return Aspect::quality;
+  if (section == Section::energy) return Aspect::energy;
+  return key == "size_bytes" ? Aspect::file : unit == Unit::bytes ? Aspect::memory : Aspect::time;
+}
+
 std::string key_of(const FigureChange& change) { return change.metric.value_or(std::string(name_of(change.of))); }
 
 bool Figure::describes(const FigureChange& change) const { return key_of(change) == key; }
 
 std::vector<Figure>& figure_table() {
-  static std::vector<Figure> table = with_language_figures(all_figures());
+  static std::vector<Figure> table = with_quality_figures(with_language_figures(all_figures()));
   return table;
 }
 
@@ -277,6 +314,26 @@ std::vector<const Figure*> tracked_figures() {
     if (figure.tracking) tracked.push_back(&figure);
   }
   return tracked;
+}
+
+bool over_several_samples(const Result& result) {
+  if (!result.processes) return result.samples && result.samples->used > result.samples->batch;
+  return std::ranges::any_of(*result.processes, [](const ProcessRecord& one) { return one.sample_mean_ns.has_value(); });
+}
+
+double copy_time(const Result& result) {
+  if (!says(result.in_force, kHardware) || !result.costs || !result.costs->total_ns) return 0;
+  return result.costs->write_inputs_ns.value_or(0) + result.costs->read_outputs_ns.value_or(0);
+}
+
+// A first axis is a batch if the outputs have it too.
+std::int64_t batch_of(const Result& result) {
+  if (result.samples && result.samples->batch > 1) return result.samples->batch;
+  if (!result.inputs || !result.outputs || result.outputs->empty() || result.cycle) return 1;
+  if (result.samples && result.samples->by_size) return 1;  // it may vary
+  const auto input = std::ranges::find_if(*result.inputs, [](const TensorInfo& any) { return any.shape.size() > 1; });
+  const Shape& output = result.outputs->front().shape;
+  return input != result.inputs->end() && !output.empty() && output[0] == input->shape[0] ? output[0] : 1;
 }
 
 }  // namespace nndyno

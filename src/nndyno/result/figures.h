@@ -11,7 +11,10 @@ NNDYNO_ENUM(Unit, number, count, nanoseconds, bytes, per_second, share, joules, 
 NNDYNO_ENUM(Better, lower, higher, neither)
 
 // The table in which a figure stands. Those of the first two are always shown, and any other where a result has it.
-enum class Section { latency, costs, cache, throughput, samples, device, energy, total, generation, metrics, none };
+enum class Section { latency, costs, cache, throughput, samples, device, energy, total, generation, metrics, quality, none };
+
+// What a figure is about, which decides the doubts that bear on it.
+enum class Aspect { time, memory, energy, quality, file };
 
 // How `compare` follows a figure.
 struct Tracking {
@@ -41,7 +44,9 @@ struct Figure {
   // The keys of the figures that are the ends of its interval.
   std::optional<std::pair<std::string, std::string>> interval;
   std::optional<Tracking> tracking;
+  bool relative = false;  // it says how near a result is to its baseline
 
+  Aspect aspect() const;
   std::optional<double> of(const Result& result) const;
   std::optional<double> of(const ProcessRecord& process) const;
   bool describes(const FigureChange& change) const;
@@ -56,5 +61,14 @@ std::string key_of(const FigureChange& change);
 const Figure& figure_named(std::string_view key);
 
 std::vector<const Figure*> tracked_figures();
+
+// Whether its runs were of more than one sample.
+bool over_several_samples(const Result& result);
+
+// What copying the tensors to an accelerator and back adds to a run. On a CPU it is 0.
+double copy_time(const Result& result);
+
+// How many items one run takes.
+std::int64_t batch_of(const Result& result);
 
 }  // namespace nndyno

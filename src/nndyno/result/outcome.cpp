@@ -19,6 +19,15 @@ int exit_status(const Result& result) {
   }
 }
 
+bool never_worked(const Result& result) {
+  if (result.status == Status::wrong_output || result.status == Status::leaked) return true;
+  const auto& fault = result.fault;
+  if (!fault || fault->kind == ErrorKind::bad_input || cut_short(result.status)) return false;
+  const bool killed = fault->signal == "SIGKILL" || fault->signal == "SIGTERM";
+  const bool ran = result.latency || result.evaluation || fault->iteration > 1;
+  return !killed && !ran;
+}
+
 int exit_status(ErrorKind kind) { return kind == ErrorKind::interrupted ? 130 : kind == ErrorKind::bad_input ? 2 : 3; }
 
 int exit_status(const Document& document) {

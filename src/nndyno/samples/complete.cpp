@@ -4,16 +4,27 @@
 #include <fmt/ranges.h>
 
 #include <algorithm>
+#include <array>
 
 #include "nndyno/core/wording.h"
 #include "nndyno/samples/generate.h"
 #include "nndyno/samples/prepare/roles.h"
+#include "nndyno/result/doubts.h"
 
 namespace nndyno {
 namespace {
 
 constexpr std::int64_t kDefaultSize = 1;
 constexpr std::int64_t kUsualSampleRate = 16000;
+
+// A batch of 1 is what most applications run. A first axis is taken for one unless its name says that it is a length.
+bool is_batch_axis(const TensorInfo& input, std::size_t axis, const std::string& name) {
+  const std::string word = lowercase(name);
+  const auto says = [&](std::string_view part) { return word.find(part) != std::string::npos; };
+  if (says("batch")) return true;
+  return axis == 0 && input.shape.size() > 1 && word != "t" &&
+         std::ranges::none_of(std::array{"seq", "len", "time", "frame", "token", "step", "num_", "node"}, says);
+}
 
 class Completion {
  public:
@@ -103,9 +114,9 @@ class Completion {
     bool unnamed = info.unknown_rank;
     for (std::size_t i = 0; i < info.shape.size(); ++i) {
       const std::string name = i < info.dim_names.size() ? info.dim_names[i] : "";
-      unnamed |= info.shape[i] < 0 && name.empty();
-      if (info.shape[i] < 0 && !name.empty() && std::ranges::count(default_dims_, name) == 0)
-        default_dims_.push_back(name);
+      if (info.shape[i] >= 0 || is_batch_axis(info, i, name)) continue;
+      unnamed |= name.empty();
+      if (!name.empty() && std::ranges::count(default_dims_, name) == 0) default_dims_.push_back(name);
     }
     if (unnamed) default_shapes_.push_back(fmt::format("'{}' ({})", info.name, type_text(info)));
     if (std::exchange(info.unknown_rank, false)) info.shape = {kDefaultSize};
@@ -119,7 +130,7 @@ class Completion {
       advice.push_back(fmt::format("set {} with --shape NAME=SHAPE", some_of(default_shapes_, 3)));
     if (advice.empty()) return;
     inputs_.warnings.push_back(
-        {"default_shape", fmt::format("dynamic dimensions were left at {}; {}", kDefaultSize, join(advice, ", and "))});
+        {Doubt::default_shape, fmt::format("dynamic dimensions were left at {}; {}", kDefaultSize, join(advice, ", and "))});
   }
 
   // The values along its last axis, where other inputs decide them.
@@ -175,7 +186,7 @@ class Completion {
     }
     if (guesses.empty()) return;
     inputs_.warnings.push_back(
-        {"guessed_inputs",
+        {Doubt::guessed_inputs,
          fmt::format("a guess may decide how much work the model does, and what it gives: "
                      "nndyno generated {}; set such an input with --fill NAME=VALUES or --input NAME=FILE",
                      some_of(guesses))});

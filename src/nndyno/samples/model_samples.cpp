@@ -6,6 +6,7 @@
 #include <numeric>
 
 #include "nndyno/core/wording.h"
+#include "nndyno/result/doubts.h"
 
 namespace nndyno {
 
@@ -101,7 +102,7 @@ std::vector<Warning> ModelSamples::warnings() const {
   if (truncated_ > 0) warnings.push_back(truncation_warning(source_.kind(), truncated_, first_truncated_));
   const ImageFolder passed_over = source_.passed_over();
   if (!passed_over.closed.empty())
-    warnings.push_back(counted_warning("unread_folders", "folders that could not be read", passed_over.closed));
+    warnings.push_back(counted_warning(Doubt::unread_folders, "folders that could not be read", passed_over.closed));
   warn_of_others(warnings, passed_over);
   return warnings;
 }
@@ -113,9 +114,9 @@ std::optional<std::string> preparation_text(const SampleSource& source, const In
   return parts.empty() ? std::nullopt : std::optional(join(parts, "; "));
 }
 
-Warning counted_warning(std::string code, std::string_view what, std::span<const std::string> names) {
+Warning counted_warning(Doubt kind, std::string_view what, std::span<const std::string> names) {
   constexpr std::size_t kNamed = 3;
-  return {std::move(code),
+  return {kind,
           fmt::format("{} ({}): {}", what, names.size(), some_of(names, kNamed)),
           {{"count", static_cast<double>(names.size())}}};
 }
@@ -123,11 +124,11 @@ Warning counted_warning(std::string code, std::string_view what, std::span<const
 void warn_of_others(std::vector<Warning>& warnings, const ImageFolder& folder) {
   if (folder.others.empty()) return;
   warnings.push_back(counted_warning(
-      "other_files", "passed over notes, hidden files and links to what was read already", folder.others));
+      Doubt::other_files, "passed over notes, hidden files and links to what was read already", folder.others));
 }
 
 Warning truncation_warning(SampleKind kind, std::int64_t count, const std::string& first) {
-  return {"truncated_samples",
+  return {Doubt::truncated_samples,
           fmt::format("samples that were too long and were cut ({}), such as {}; the limit is {}", count, first,
                       kind == SampleKind::text ? "the input's length, --max-tokens, or else the tokeniser's"
                                                : "the input's length"),

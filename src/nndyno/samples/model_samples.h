@@ -53,7 +53,7 @@ class ModelSamples {
 std::optional<std::string> preparation_text(const SampleSource& source, const InputMaker& maker);
 
 // "WHAT (count): a, b and 7 more"
-Warning counted_warning(std::string code, std::string_view what, std::span<const std::string> names);
+Warning counted_warning(Doubt kind, std::string_view what, std::span<const std::string> names);
 
 // Names the notes and the like in a folder, on which no figure depends.
 void warn_of_others(std::vector<Warning>& warnings, const ImageFolder& folder);

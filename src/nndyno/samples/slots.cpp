@@ -6,6 +6,7 @@
 
 #include "nndyno/core/wording.h"
 #include "nndyno/samples/fit.h"
+#include "nndyno/result/doubts.h"
 
 namespace nndyno {
 
@@ -72,7 +73,7 @@ std::vector<TensorInfo> Slots::infos() const {
 void Slots::refuse(std::string_view flag, const std::string& problem) {
   const std::string message = fmt::format("{}: {}", flag, problem);
   if (!other_models_) throw bad_input(message);
-  warnings.push_back({"unused_option", message});
+  warnings.push_back({Doubt::unused_option, message});
 }
 
 void Slots::settle(Slot& slot, const Shape& shape) {

@@ -48,6 +48,7 @@ Revision::Revision(const std::string& revision, GitOptions options)
     const std::size_t tab = entry.find('\t');
     const std::vector<std::string> fields = split(entry.substr(0, tab), ' ');  // mode, type and id
     if (fields.size() == 3 && fields[1] == "blob") blobs_[entry.substr(tab + 1)] = {fields[2], fields[0] == "120000"};
+    if (fields.size() == 3 && fields[1] == "commit") submodules_[entry.substr(tab + 1)] = fields[2];
   }
 }
 
@@ -103,6 +104,17 @@ std::optional<Path> Revision::name_of(const Path& path) const {
 }
 
 bool Revision::tracks(const Path& name) const { return !ask({"ls-files", "-z", "--", name}).empty(); }
+
+std::map<Path, bool> Revision::absent_submodules() const {
+  std::map<Path, bool> absent;
+  for (const std::string& entry : split(ask({"ls-files", "-z", "--stage"}), '\0')) {
+    if (!entry.starts_with("160000 ")) continue;
+    const Path name = entry.substr(entry.find('\t') + 1);
+    if (!std::filesystem::exists(top_ / name / ".git"))
+      absent[name] = submodules_.contains(name) && submodules_.at(name) == split(entry, ' ')[1];
+  }
+  return absent;
+}
 
 Path Revision::followed(const Path& name) const {
   constexpr int kMostLinks = 40;

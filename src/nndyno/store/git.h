@@ -30,6 +30,9 @@ class Revision {
   // Whether the index has it, or a file below it.
   bool tracks(const Path& name) const;
 
+  // Today's submodules that are not checked out, and whether each is at the commit that it was.
+  std::map<Path, bool> absent_submodules() const;
+
   // Whether there was anything of that name, if only a link that leads out of the repository.
   bool had(const Path& name) const;
   // These three follow the links that git holds.
@@ -61,6 +64,7 @@ class Revision {
   Path top_ = ".";
   std::string commit_;
   std::map<Path, Blob> blobs_;
+  std::map<Path, std::string> submodules_;  // the commit of each
 };
 
 }  // namespace nndyno

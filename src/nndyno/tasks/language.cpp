@@ -10,6 +10,8 @@ namespace {
 
 // It has no Task, since its samples are not runs: measure/eval/language.cpp drives it.
 const Registration<TaskKind> kLanguage({.metrics = {"perplexity", "perplexity_ratio", "kl", "agreement", "tokens"},
+                                        .accuracy = "agreement",
+                                        .drop_ratio = "perplexity_ratio",
                                         .id = VisionTask::lm,
                                         .metrics_have_intervals = true,
                                         .any_samples = true});

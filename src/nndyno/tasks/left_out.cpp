@@ -5,20 +5,21 @@
 #include <set>
 
 #include "nndyno/core/wording.h"
+#include "nndyno/result/doubts.h"
 
 namespace nndyno {
-void LeftOut::add(std::string code, std::string_view what, std::span<const std::string> names) {
+void LeftOut::add(Doubt kind, std::string_view what, std::span<const std::string> names) {
   if (names.empty()) return;
   count_ += std::ssize(names);
-  warnings_.push_back(counted_warning(std::move(code), what, names));
+  warnings_.push_back(counted_warning(kind, what, names));
 }
 
 void LeftOut::add_unread(const ImageFolder& folder) {
-  add("unread_folders", "folders that could not be read", folder.closed);
+  add(Doubt::unread_folders, "folders that could not be read", folder.closed);
 }
 
 void LeftOut::add_strays(const BoxTruth& truth) {
-  add("unlisted_images", "image ids that have annotations, but are not in the truth's 'images'",
+  add(Doubt::unlisted_images, "image ids that have annotations, but are not in the truth's 'images'",
       id_names(truth.unlisted_images));
   std::set<std::int64_t> listed;
   for (const auto& category : truth.categories) listed.insert(category.id);
@@ -26,13 +27,13 @@ void LeftOut::add_strays(const BoxTruth& truth) {
   for (const Annotation& each : truth.annotations) {
     if (!listed.contains(each.category)) unlisted.push_back(each.category);
   }
-  add("unlisted_categories", "category ids that have annotations, but are not in the truth's 'categories'",
+  add(Doubt::unlisted_categories, "category ids that have annotations, but are not in the truth's 'categories'",
       id_names(std::move(unlisted)));
 }
 
 void LeftOut::add_broken(std::span<const std::string> broken, SampleKind kind) {
-  if (kind == SampleKind::images) return add("broken_images", "images that could not be read", broken);
-  add("broken_samples", "samples that could not be used", broken);
+  if (kind == SampleKind::images) return add(Doubt::broken_images, "images that could not be read", broken);
+  add(Doubt::broken_samples, "samples that could not be used", broken);
 }
 
 std::string LeftOut::text() const {

@@ -11,7 +11,7 @@ namespace nndyno {
 class LeftOut {
  public:
   // Gives a warning of "WHAT (count): a, b and 7 more", unless there is no name.
-  void add(std::string code, std::string_view what, std::span<const std::string> names);
+  void add(Doubt kind, std::string_view what, std::span<const std::string> names);
 
   void add_unread(const ImageFolder& folder);
   void add_strays(const BoxTruth& truth);

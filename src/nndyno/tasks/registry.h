@@ -6,14 +6,12 @@
 
 #include "nndyno/core/registry.h"
 #include "nndyno/tasks/task.h"
+#include "nndyno/result/doubts.h"
 
 namespace nndyno {
 
 // Whether an output that `agree` compared is one number. Its cosine is then only its sign, and can decide nothing.
-inline constexpr const char* kSingleNumber = "single_number";
-inline bool cosine_is_blind(const Result& result) {
-  return std::ranges::count(result.warnings, kSingleNumber, &Warning::code) > 0;
-}
+inline bool cosine_is_blind(const Result& result) { return has_doubt(result.warnings, Doubt::single_number); }
 
 // A suite's `evaluator`.
 struct EvaluatorOptions {
@@ -38,6 +36,8 @@ struct FirstModel {
 
 struct TaskKind {
   std::vector<std::string> metrics;  // the first ranks and gates results
+  std::optional<std::string> accuracy;    // what --min-accuracy bounds, if another
+  std::optional<std::string> drop_ratio;  // what --max-drop bounds, where lower is better: a ratio to the first's
 
   // For `eval`.
   std::optional<VisionTask> id;

@@ -14,6 +14,7 @@ Command compare_command() {
   const auto options = std::make_shared<CompareOptions>();
   const auto outputs = std::make_shared<Outputs>();
   FlagGroup gate{"Exit with 1 if a result vanished or broke, or on evidence that", limit_flags(options->metric_limits)};
+  gate.flags.push_back(bound_flag(options->bounds, "latency_ns<=20ms"));
   gate.flags.push_back(
       switch_flag("--allow-vanished", "let a result that is only among the old ones pass", options->allow_vanished));
   return {"compare",

@@ -92,7 +92,9 @@ Command eval_command() {
               "exit with 1 if it is further below the first result's, or the perplexity above, like 1%",
               into(options->max_drop, share_of)},
              {"--max-error", "SHARE", "agree, embed: exit with 1 if the relative error is higher, like 2%",
-              into(options->max_error, share_of)}}},
+              into(options->max_error, share_of)},
+             bound_flag(options->bounds, "neighbour_overlap>=90%"),
+             against_flag(options->against)}},
            device_flags(options->device),
            outputs->flags()},
           [=] {
@@ -112,7 +114,7 @@ Command score_command() {
           {{"What to score",
             {list_flag("RESULTS", "a file of COCO results", options->results),
              required({"--truth", "FILE", "COCO annotations", into(options->truth)}),
-             min_accuracy_flag(options->min_accuracy)}},
+             min_accuracy_flag(options->min_accuracy), bound_flag(options->bounds, "AP50>=60%")}},
            outputs->flags()},
           [=] {
             outputs->keep_clear_of(options->truth);

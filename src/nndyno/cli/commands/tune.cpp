@@ -58,7 +58,8 @@ FlagGroup search_limit_flags(TuneOptions& options) {
             into(options.eval.min_accuracy, share_of)},
            {"--max-latency", "TIME", "the longest latency, like 20ms", into(options.max_latency, parse_duration)},
            {"--max-memory", "SIZE", "the most memory that the model may add at its peak, like 200MB",
-            into(options.max_memory, parse_bytes)}}};
+            into(options.max_memory, parse_bytes)},
+           bound_flag(options.eval.bounds, "size_bytes<=25MB")}};
 }
 
 }  // namespace

@@ -5,6 +5,7 @@
 #include "nndyno/engine/facts.h"
 #include "nndyno/samples/prepare/prepare.h"
 #include "nndyno/samples/text/spelling.h"
+#include "nndyno/result/doubts.h"
 
 namespace nndyno {
 namespace {
@@ -93,7 +94,7 @@ void warn_of_misfit(const LanguageJob& decoder, const Wording& wording) {
   const bool near = 20 * std::abs(logits - tokens) <= logits;
   if (near && (logits <= tokens || logits % 8 == 0)) return;
   decoder.job->result.warnings.push_back(
-      {"foreign_tokenizer", fmt::format("the tokeniser has {} tokens and the model {}, so it seems to be another "
+      {Doubt::foreign_tokenizer, fmt::format("the tokeniser has {} tokens and the model {}, so it seems to be another "
                                         "model's, and the text then means nothing to this one",
                                         tokens, logits)});
 }

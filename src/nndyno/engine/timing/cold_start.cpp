@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include "nndyno/engine/session.h"
+#include "nndyno/result/doubts.h"
 
 namespace nndyno {
 namespace {
@@ -20,7 +21,7 @@ double evict_model(const Job& job, Device& device) {
 
 Warning not_cold(double share) {
   return {
-      "not_cold",
+      Doubt::not_cold,
       fmt::format("there is no cold start, since the system still shows {:.0f}% of the model in its page cache; the "
                   "files must lie on a disk, be yours to write, and be in no other program's use",
                   100 * share),

@@ -4,6 +4,7 @@
 
 #include "nndyno/core/text.h"
 #include "nndyno/engine/processor.h"
+#include "nndyno/result/doubts.h"
 
 namespace nndyno {
 namespace {
@@ -120,7 +121,7 @@ void EnergyMeter::finish(const RoundSource& source, Result& result, const Timing
   if (spent_by(source).empty() || !result.processes || (failure_ && !failure_->ends_run())) return;
   if (const Covered covered = coverage(source_, result); covered != Covered::yes) {
     result.warnings.push_back(
-        {"energy_not_covered",
+        {Doubt::energy_not_covered,
          fmt::format("{} covers {}, so it {} what '{}' spends; --energy-source chooses another", source_.name,
                      source_.covers, covered == Covered::no ? "leaves out" : "may leave out",
                      result.in_force ? result.in_force->accelerator : "cpu")});

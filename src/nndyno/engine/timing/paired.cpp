@@ -6,6 +6,8 @@
 
 #include "nndyno/engine/timing/busy.h"
 #include "nndyno/engine/timing/energy.h"
+#include "nndyno/result/doubts.h"
+#include "nndyno/result/figures.h"
 
 namespace nndyno {
 namespace {
@@ -14,7 +16,7 @@ Warning no_interval_warning(const ScheduleOutcome& outcome, const TimingOptions&
   const char* advice = outcome.stop.reason == StopReason::max_time ? "raise --max-time"
                        : options.processes                         ? "raise --processes"
                                                                    : "raise --iterations";
-  return {"no_interval", fmt::format("an interval needs 3 processes, and there {}; {}",
+  return {Doubt::no_interval, fmt::format("an interval needs 3 processes, and there {}; {}",
                                      outcome.launches == 1 ? "was 1" : "were 2", advice)};
 }
 
@@ -23,8 +25,8 @@ std::optional<Warning> copies_warning(const JobSource& baseline, const JobSource
   if (!totals && baseline.copies_in_run() == other.copies_in_run()) return std::nullopt;
   const std::string cause = (other.copies_in_run() ? other : baseline).job().result.target +
                             " copies its tensors to and from the accelerator inside each run, ";
-  if (totals) return Warning{"ratio_of_totals", cause + "so the ratio is of the totals, and not of the medians"};
-  return Warning{"unequal_copies", cause +
+  if (totals) return Warning{Doubt::ratio_of_totals, cause + "so the ratio is of the totals, and not of the medians"};
+  return Warning{Doubt::unequal_copies, cause +
                                        "and the other side's time leaves its copies out, or some; to compare totals, "
                                        "time one shape, one request at a time"};
 }
@@ -50,6 +52,13 @@ void add_energy(const EnergyMeter& meter, std::span<JobSource* const> jobs, cons
 }
 
 }  // namespace
+
+std::optional<Warning> batch_warning(const Result& baseline, const Result& other) {
+  if (batch_of(baseline) == batch_of(other)) return std::nullopt;
+  return Warning{Doubt::unlike_work,
+                 fmt::format("a run takes a batch of {} here, and of {} in the baseline; give both the same batch",
+                             batch_of(other), batch_of(baseline))};
+}
 
 Comparison comparison_of(const Estimate& ratio, double margin, std::size_t baseline) {
   Comparison comparison{.ratio = ratio.value,
@@ -85,6 +94,8 @@ PairedOutcome time_in_pairs(std::span<JobSource* const> jobs, const TimingOption
       result.comparison->of = basis_of(*baseline, *job);
       if (auto warning = copies_warning(*jobs[place_of(baseline)], *job))
         result.warnings.push_back(std::move(*warning));
+      if (auto warning = batch_warning(jobs[place_of(baseline)]->job().result, result))
+        result.warnings.push_back(std::move(*warning));
     }
   }
 
@@ -95,7 +106,7 @@ PairedOutcome time_in_pairs(std::span<JobSource* const> jobs, const TimingOption
   warn_if_busy(warnings, load, machine, "ratios suffer less than times do");
   if (!outcome.interleaved) {
     warnings.push_back(
-        {"not_interleaved",
+        {Doubt::not_interleaved,
          "the workers did not all fit at once, so some ran one after another, and drift widens their ratios"});
   }
   const RoundSource* first = baseline_of(sources);

@@ -10,6 +10,9 @@
 #include "nndyno/core/wording.h"
 #include "nndyno/engine/timing/denormals.h"
 #include "nndyno/result/net_times.h"
+#include "nndyno/result/doubts.h"
+#include "nndyno/result/figures.h"
+#include "nndyno/engine/timing/processes.h"
 
 namespace nndyno {
 namespace {
@@ -28,16 +31,6 @@ void add_medians(std::vector<double>& medians, const std::vector<Duration>& samp
     const auto last = first + std::min(each, samples.end() - first);
     medians.push_back(median_ns(std::vector(std::exchange(first, last), last)));
   }
-}
-
-// A first axis is a batch if the outputs have it too.
-std::int64_t batch_of(const Result& result) {
-  if (result.samples && result.samples->batch > 1) return result.samples->batch;
-  if (!result.inputs || !result.outputs || result.outputs->empty() || result.cycle) return 1;
-  if (result.samples && result.samples->by_size) return 1;  // it may vary
-  const auto input = std::ranges::find_if(*result.inputs, [](const TensorInfo& any) { return any.shape.size() > 1; });
-  const Shape& output = result.outputs->front().shape;
-  return input != result.inputs->end() && !output.empty() && output[0] == input->shape[0] ? output[0] : 1;
 }
 
 template <class Value>
@@ -298,10 +291,7 @@ Costs TimedJob::costs() const {
     costs.cpu_ns = static_cast<double>(cpu_time_.count()) / static_cast<double>(distribution_.count());
     costs.runs_per_second = 1e9 / distribution_.mean();
   }
-  // The last process, since the first was also asked to explain itself.
-  for (const ProcessRecord& process : processes_) {
-    if (process.memory) costs.memory = process.memory;
-  }
+  costs.memory = memory_over(processes_);
   return costs;
 }
 
@@ -325,13 +315,10 @@ void TimedJob::finish() {
       if (distribution_.count() > kMostStoredSamples) round.samples_ns.reset();
     }
   }
-  if (2 * unsettled_ > std::ssize(processes_)) {
-    result.warnings.push_back(
-        {"unsettled", "it was still getting faster when warm-up reached its cap; give it longer with --warmup"});
-  }
+  if (2 * unsettled_ > std::ssize(processes_)) warn_if_unsettled(result);
   if (printed_bytes_ > 0) {
     result.warnings.push_back(
-        {"noisy_runtime",
+        {Doubt::noisy_runtime,
          fmt::format("the runtime printed {} bytes during timed runs, and the time to print is in the figures",
                      printed_bytes_),
          {{"bytes", printed_bytes_}}});

@@ -21,6 +21,10 @@
 #include "nndyno/samples/model_samples.h"
 #include "nndyno/samples/value_file.h"
 #include "nndyno/store/folder.h"
+#include "nndyno/result/doubts.h"
+#include "nndyno/engine/signatures.h"
+#include "nndyno/limits/judge.h"
+#include "nndyno/samples/peer_sizes.h"
 
 namespace nndyno {
 namespace {
@@ -30,6 +34,7 @@ struct Entry {
   std::vector<TensorInfo> declared;
   std::optional<Draw> draw;
   SampleRecord record;
+  std::vector<Warning> warnings;  // of the inputs, and so of every job that gets them
   bool generated = false;
   Job* reference = nullptr;
   std::vector<std::vector<Tensor>> answers;  // to the first runs of the draw
@@ -53,21 +58,25 @@ class Bench {
     planned_ = planned.has_value();
     jobs_ = planned ? std::move(*planned) : plan();
     conditions_ = spread_jobs(jobs_, options_, device_);
-    for (const Job& job : jobs_)
+    for (Job& job : jobs_)
       conditions_[place_of(job)].group = gate_.group_of(job, conditions_[place_of(job)].group);
     gate_.check_pairs();
     if (options_.cold_start) document.settings["cold_start"] = "true";
     if (!jobs_.empty()) measure(document);
-    gate_.add_untimed(jobs_);
+    gate_.add_left_out(jobs_);
     finish_document(document, jobs_, device_);
-    gate_.judge(document, jobs_);
+    if (!planned_) gate_.judge(document, jobs_);
     return document;
   }
 
  private:
   std::vector<Job> plan() {
     const std::vector<ModelPtr> models = find_models(options_.models, device_, {options_.targets, device_});
-    return plan_jobs(gate_.models_to_time(models, options_.models, options_.targets), options_.targets, device_);
+    const Sources sources{options_.models, options_.targets, options_.inputs.text.tokenizer};
+    std::vector<Job> jobs = plan_jobs(gate_.models_to_run(models, sources), options_.targets, device_);
+    if (gate_.compares() || gate_.has_limits() || options_.tolerance) return gate_.with_each_signature(jobs);
+    std::ranges::for_each(jobs, warn_of_other_signatures);
+    return jobs;
   }
 
   void measure(Document& document) {
@@ -86,7 +95,7 @@ class Bench {
 
     for (Job& job : jobs_) {
       if (options_.compile_cache && job.runnable()) time_cache(job);
-      if (options_.gate.max_memory_bytes && job.runnable()) raise_peak(job);
+      if (gate_.limits_figure("peak_bytes") && job.runnable()) raise_peak(job);
     }
     if (options_.cold_start) time_cold_starts(jobs_, device_, [&](Job& job) { return time_first_answer(job); });
     if (planned_) disagreements_.clear();
@@ -94,7 +103,7 @@ class Bench {
     if (options_.tolerance) note_unchecked_samples();
     for (auto& [job, warning] : unchecked_) {
       if (options_.tolerance && job->runnable())
-        job->result.fail_check("--tolerance cannot be held: " + warning.message);
+        rule(job->result, {unjudged(fmt::format("--tolerance {:g}%", 100 * *options_.tolerance), "outputs", {warning.message, warning.code})});
       job->result.warnings.push_back(std::move(warning));
     }
     warn_of_precisions(document.warnings);
@@ -110,10 +119,7 @@ class Bench {
   Function function_of(const Job& job) const {
     const Model* model = across_models_ ? nullptr : job.model.get();
     if (options_.tolerance) model = gate_.today(model);  // so that two versions' outputs are compared
-    for (const char* option : {"signature", "method"}) {
-      if (job.target.options.contains(option)) return {model, job.target.options.at(option)};
-    }
-    return {model, ""};
+    return {model, signature_named_by(job.target)};
   }
 
   // The jobs whose outputs no other's can be held against.
@@ -184,6 +190,7 @@ class Bench {
     for (std::size_t step = 0; step < choices_of(job).size(); ++step) {
       Entry& entry = entry_of(job, step);
       if (!entry.draw) draw_samples(job, choices_of(job)[step], declared, entry);
+      if (!job.result.samples) std::ranges::copy(entry.warnings, std::back_inserter(job.result.warnings));
       try {
         for (const std::vector<Tensor>& run : entry.draw->runs) steps.push_back({in_order_of(declared, run)});
       } catch (const Error& error) {
@@ -197,21 +204,21 @@ class Bench {
 
   // Every model gets the samples that the first one could read.
   void draw_samples(Job& job, const InputChoice& choice, const std::vector<TensorInfo>& declared, Entry& entry) try {
-    ModelSamples samples(declared, choice.options, facts_of(*job.model, jobs_.front().model.get()),
-                         functions_.size() > 1);
+    const ModelFacts facts = facts_of(job, gate_.peers_of(job, jobs_));
+    entry.declared = with_peer_sizes(declared, facts, choice.options);
+    ModelSamples samples(entry.declared, choice.options, facts, functions_.size() > 1);
     require(options_.cycles.empty() || samples.size() == 1,
             "--cycle sets the shapes of one sample, and --input has several");
     const Draw*& first = first_draws_[{choice.label, samples.record().count}];
-    entry.declared = declared;
     entry.draw = samples.draw(first);
     if (first == nullptr) first = &*entry.draw;
     entry.record = samples.record();
     entry.record.broken = std::ssize(entry.draw->broken);
     entry.generated = samples.generated();
-    std::ranges::copy(samples.warnings(), std::back_inserter(job.result.warnings));
+    entry.warnings = samples.warnings();
     if (entry.record.broken > 0)
-      job.result.warnings.push_back(
-          counted_warning("broken_samples", "samples that could not be used", entry.draw->broken));
+      entry.warnings.push_back(
+          counted_warning(Doubt::broken_samples, "samples that could not be used", entry.draw->broken));
   } catch (const Error& error) {
     if (choice.label.empty()) throw;
     throw Error(error.kind(), fmt::format("it cannot run at {}: {}", choice.label, error.what()));
@@ -225,7 +232,7 @@ class Bench {
     if (options_.save_outputs && first) save(outputs, Path(*options_.save_outputs) / std::to_string(place_of(job)));
     if (run == 0 && std::ranges::any_of(outputs, has_non_finite)) {
       job.result.warnings.push_back(
-          {"non_finite_output", "the outputs hold NaN or infinity, which can run at another speed than real values"});
+          {Doubt::non_finite_output, "the outputs hold NaN or infinity, which can run at another speed than real values"});
     }
     if (entry.reference == nullptr) entry.reference = &job;
     if (entry.reference == &job) {
@@ -249,7 +256,7 @@ class Bench {
       const std::int64_t asked = std::min(entry.record.count, options_.inputs.count.value_or(INT64_MAX));
       if (checked >= asked) continue;
       unchecked_[&job] = {
-          "unchecked_samples",
+          Doubt::unchecked_samples,
           fmt::format("only {} of the {} samples were compared; {}", checked, asked,
                       entry.record.broken > 0 ? "mend or remove the broken ones"
                                               : "use `nndyno eval --task agree`, or fewer with --input-count")};
@@ -271,7 +278,7 @@ class Bench {
       if (!is_readable(output)) names.push_back(output.info.name);
     }
     if (!names.empty())
-      unchecked_[&job] = {"unchecked_outputs",
+      unchecked_[&job] = {Doubt::unchecked_outputs,
                           "nndyno cannot read these outputs, so they cannot be compared: " + some_of(names)};
   }
 
@@ -294,7 +301,7 @@ class Bench {
     auto& memory = job.result.costs.value().memory;
     if (!memory || entry.record.count < 2 || std::ranges::all_of(entry.declared, fixed)) return;
     ModelSamples samples(entry.declared, choices_of(job).front().options,
-                         facts_of(*job.model, jobs_.front().model.get()), true);
+                         facts_of(job, gate_.peers_of(job, jobs_)), true);
     memory->peak_bytes = std::max(memory->peak_bytes, peak_over_shapes(device_, job, samples).value_or(0));
   } catch (const Error& error) {
     job.result.fail({error.kind(), fmt::format("--max-memory needs every sample to run: {}", error.what())});
@@ -342,19 +349,19 @@ class Bench {
                     job.model != entry.reference->model ? entry.reference->result.name : entry.reference->result.target,
                     shape, problem);
     if (is_random(entry, run)) {
-      unchecked_[&job] = {"random_outputs",
+      unchecked_[&job] = {Doubt::random_outputs,
                           "the model's outputs differ from one process to the next, so they cannot be compared"};
       job.result.output_checks.reset();
     } else if (!options_.tolerance && rounding_can_reorder(*entry.reference, job)) {
       job.result.warnings.push_back(
-          {"ranked_outputs",
+          {Doubt::ranked_outputs,
            message +
                "; the model ranks its results, so rounding may only have reordered them: check with `nndyno eval`"});
     } else if (job.runnable()) {
       job.result.status = Status::wrong_output;
       job.result.reason = message;
     } else {
-      job.result.warnings.push_back({"wrong_output", message});
+      job.result.warnings.push_back({Doubt::wrong_output, message});
     }
   }
 
@@ -367,13 +374,13 @@ class Bench {
       if (ours.empty() || theirs.empty()) {
         const auto [silent, other] = ours.empty() ? std::pair(&job, reference) : std::pair(reference, &job);
         warnings.push_back(
-            {"unknown_precision",
+            {Doubt::unknown_precision,
              fmt::format("{}: {} does not say its precision, so it may not have done the same work as {} in {}",
                          job.result.name, silent->result.target, other->result.target, ours + theirs)});
         continue;
       }
       warnings.push_back(
-          {"mixed_precision", fmt::format("{}: {} computed in {}, and {} in {}, so they did not do the same work",
+          {Doubt::mixed_precision, fmt::format("{}: {} computed in {}, and {} in {}",
                                           job.result.name, job.result.target, ours, reference->result.target, theirs)});
     }
   }
@@ -401,7 +408,7 @@ Document bench_jobs(const BenchOptions& options, std::vector<Job> jobs, Device& 
 Document bench(const BenchOptions& options) {
   check_timing(options.timing);
   check_variations(options);
-  check_gate(options.gate, options.timing);
+  check_gate(options.gate, options.timing, "bench");
   if (options.save_outputs) claim_folder(*options.save_outputs);
   return on_each_device(options, [&](BenchOptions& own) {
     if (own.save_outputs && several_devices(options.device))

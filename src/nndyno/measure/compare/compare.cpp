@@ -10,13 +10,16 @@
 #include "nndyno/engine/record.h"
 #include "nndyno/measure/compare/change.h"
 #include "nndyno/result/json.h"
+#include "nndyno/result/doubts.h"
+#include "nndyno/limits/judge.h"
+#include "nndyno/measure/compare/fairness.h"
+#include "nndyno/result/outcome.h"
 
 namespace nndyno {
 namespace comparing {
 namespace {
 
 constexpr double kFalseAlarms = 0.05;
-constexpr double kGross = 1.5;  // times what the limit allows
 
 bool is_ok(const StoredResult& run) { return run.result->status == Status::ok; }
 
@@ -56,7 +59,7 @@ std::string limit_key(const Figure& figure) {
   return other ? std::string(name_of(*other)) : figure.key;
 }
 
-std::map<std::string, double> limits_of(const CompareOptions& options) {
+std::map<std::string, double> margins_of(const CompareOptions& options) {
   std::map<std::string, double> limits = options.metric_limits;
   for (const auto& [quantity, limit] : options.limits) limits[std::string(name_of(quantity))] = limit;
   return limits;
@@ -76,15 +79,27 @@ Comparison comparison_of(const FigureChange& time, std::int64_t place) {
   return comparison;
 }
 
-void note_left_out(Result& result, const Match& match, bool gated) {
+void note_left_out(Result& result, const Match& match) {
   for (const auto& [side, run] : {std::pair("old", match.old.front()), std::pair("new", match.fresh.front())}) {
     const auto& evaluation = run.result->evaluation;
     const std::int64_t count = evaluation ? std::max(evaluation->left_out, std::ssize(evaluation->broken)) : 0;
     if (count == 0) continue;
     const std::string what = fmt::format("the {} result leaves out {} of the dataset's items", side, count);
-    result.warnings.push_back({"left_out", what + ", which its warnings name", {{"count", count}}});
-    if (gated) result.fail_check("it cannot be held to the limit on accuracy, since " + what);
+    result.warnings.push_back({Doubt::left_out, what + ", which its warnings name", {{"count", count}}});
   }
+}
+
+// An old run that was killed or cut short is no sign that the model is mended.
+void hold_to_unfinished(Result& result, const Match& match, const std::map<std::string, double>& margins) {
+  const auto open = [](const StoredResult& run) {
+    const bool bad_input = run.result->fault && run.result->fault->kind == ErrorKind::bad_input;
+    return !never_worked(*run.result) && !bad_input;
+  };
+  const auto old = std::ranges::find_if(match.old, open);
+  if (old == match.old.end()) return;
+  const Cause cause{fmt::format("the old result has the status {}: {}", name_of(old->result->status),
+                                old->result->reason.value_or(""))};
+  for (const auto& [key, margin] : margins) rule(result, {unjudged(margin_text(figure_named(key), margin), key, cause)});
 }
 
 Result result_of(const Match& match, const CompareOptions& options) {
@@ -106,41 +121,20 @@ Result result_of(const Match& match, const CompareOptions& options) {
     const Result& failure = *first_failure(match.fresh);
     result.fail_check(fmt::format("its status is now {}: {}", name_of(failure.status), failure.reason.value_or("")));
   }
+  const auto limits = margins_of(options);
+  if (change.fate == Fate::fixed) hold_to_unfinished(result, match, limits);
   if (change.fate != Fate::kept) return result;
-  const auto limits = limits_of(options);
   const Match sound = only_ok(match);
   for (const Figure* tracked : tracked_figures()) {
     if (auto figure = figure_change(*tracked, sound, options.drift, 1 - kFalseAlarms)) {
       if (limits.contains(limit_key(*tracked))) figure->limit = limits.at(limit_key(*tracked));
+      if (const auto doubt = doubt_on(*tracked, sound, Stake::verdict))
+        std::tie(figure->verdict, figure->cannot_tell) = std::pair(ChangeVerdict::inconclusive, doubt->text);
       change.figures.push_back(*figure);
     }
   }
-  note_left_out(result, sound, limits.contains(std::string(name_of(Quantity::accuracy))));
+  note_left_out(result, sound);
   return result;
-}
-
-std::string excess_text(const FigureChange& figure) {
-  const std::string& key = figure_of(figure).key;
-  const bool points = figure_of(figure).unit == Unit::share;
-  const char* unit = points ? " points" : "%";
-  const bool doubled = !points && figure.change >= 1;  // from there on, a factor is easier to read
-  const auto amount = [&](double share) {
-    return doubled ? fmt::format("a factor of {:.{}f}", 1 + share, share < 9 ? 2 : 0)
-                   : fmt::format("{:.1f}{}", 100 * share, unit);
-  };
-  if (figure.undecided) {
-    return fmt::format(
-        "{} is worse by {}, which is too far beyond the limit of {:g}% to pass, though the runs are too noisy to "
-        "be sure; time it for longer, or on a quieter machine",
-        key, amount(figure.change), 100 * *figure.limit);
-  }
-  return fmt::format("{} is worse by {}, and by at least {}; the limit is {:g}{}", key, amount(std::abs(figure.change)),
-                     amount(*figure.worse_by_at_least), 100 * *figure.limit, unit);
-}
-
-// Noise widens an interval without end, so that by evidence alone a noisy enough run would pass anything.
-bool is_gross(const FigureChange& figure) {
-  return figure_of(figure).better == Better::lower && 1 + figure.change >= kGross * (1 + *figure.limit);
 }
 
 // Bonferroni's rule: each figure gets an equal part of the chance of a false alarm.
@@ -152,20 +146,29 @@ void apply_limits(std::vector<Result>& results, const std::vector<Match>& matche
   for (std::size_t i = 0; i < results.size(); ++i) {
     for (FigureChange& figure : results[i].change->figures) {
       if (!judged(figure)) continue;
-      const Bounds wide =
-          *figure_change(figure_of(figure), only_ok(matches[i]), drift, 1 - kFalseAlarms / count)->interval;
-      figure.worse_by_at_least = figure_of(figure).better == Better::higher ? -wide.high : wide.low;
-      if (!figure.fails() && is_gross(figure)) figure.undecided = true;
-      if (figure.fails()) results[i].fail_check(excess_text(figure));
+      const Figure& tracked = figure_of(figure);
+      const Match sound = only_ok(matches[i]);
+      if (const auto doubt = doubt_on(tracked, sound, Stake::limit)) {
+        rule(results[i], {unjudged(margin_text(tracked, *figure.limit), tracked.key, *doubt)});
+      } else {
+        const Bounds wide = *figure_change(tracked, sound, drift, 1 - kFalseAlarms / count)->interval;
+        rule(results[i], {check_margin(tracked, figure, wide)});
+      }
     }
   }
 }
 
+std::optional<Measured> baseline_of(Measured run) {
+  const auto& evaluation = run.result->evaluation;
+  if (!evaluation || !evaluation->comparison) return std::nullopt;
+  return Measured{run.document, &run.document->results.at(evaluation->comparison->baseline.value_or(0))};
+}
+
 // A gate that cannot fail must not pass for one that held.
-void check_reach(Document& document, const std::vector<Match>& matches, const std::string& key) {
+void check_reach(Document& document, const std::vector<Match>& matches, const std::string& key, double margin) {
   const bool accuracy = key == name_of(Quantity::accuracy);
   std::int64_t judged = 0;
-  std::vector<std::string> unjudged;
+  std::vector<std::string> passed_over;
   std::vector<Result*> meant;  // of a command that gives this figure with its interval, if it is given the time
   for (std::size_t i = 0; i < matches.size(); ++i) {
     Result& result = document.results[i];
@@ -176,7 +179,7 @@ void check_reach(Document& document, const std::vector<Match>& matches, const st
         ++judged;
         continue;
       }
-      unjudged.push_back(result.name);
+      passed_over.push_back(result.name);
       if (accuracy || command == "bench" || command == "generate" || command == "suite") meant.push_back(&result);
     }
   }
@@ -191,12 +194,33 @@ void check_reach(Document& document, const std::vector<Match>& matches, const st
   } else if (judged == 0 && std::ranges::count(document.results, Status::failed, &Result::status) == 0)
     throw bad_input(fmt::format("no result can be held to the limit on {}, which needs {}", key, needs));
   for (Result* result : meant)
-    result->fail_check(fmt::format("it cannot be held to the limit on {}, which needs {}", key, needs));
-  if (unjudged.empty()) return;
-  document.warnings.push_back({"not_judged",
+    rule(*result, {unjudged(margin_text(figure_named(key), margin), key, {fmt::format("it needs {}", needs)})});
+  if (passed_over.empty()) return;
+  document.warnings.push_back({Doubt::not_judged,
                                fmt::format("the limit on {} could not judge {} of the results ({}); it needs {}", key,
-                                           unjudged.size(), some_of(unjudged), needs),
-                               {{"results", unjudged.size()}}});
+                                           passed_over.size(), some_of(passed_over), needs),
+                               {{"results", passed_over.size()}}});
+}
+
+// Each bound applies to the new results of the commands that measure its figure.
+void hold_to_bounds(Document& document, const std::vector<Match>& matches, const std::vector<std::string>& bounds) {
+  record_limits(document.settings, {.bounds = bounds});
+  for (const Limit& limit : limits_of({.bounds = bounds})) {
+    std::set<std::string> commands;
+    for (const Match& match : matches) {
+      for (const StoredResult& run : match.fresh) {
+        if (limit.figure->of(*run.result)) commands.insert(run.document->command);
+      }
+    }
+    require(!commands.empty(), fmt::format("{}: no new result has {}", limit.text, limit.figure->key));
+    for (std::size_t i = 0; i < matches.size(); ++i) {
+      const Match sound = only_ok(matches[i]);
+      for (const auto& [stored, result, name] : sound.fresh) {
+        if (commands.contains(stored->command))
+          rule(document.results[i], check_limits({limit}, {stored, result}, baseline_of({stored, result})));
+      }
+    }
+  }
 }
 
 void warn_of_mixed_runs(Document& document, const std::vector<Match>& matches) {
@@ -205,7 +229,7 @@ void warn_of_mixed_runs(Document& document, const std::vector<Match>& matches) {
     for (const Match& match : matches)
       std::ranges::copy(inconsistencies_of(match.*side), std::inserter(mixed, mixed.end()));
     if (mixed.empty()) continue;
-    document.warnings.push_back({"mixed_runs", fmt::format("the {} files are taken for repeats, but they differ in: {}",
+    document.warnings.push_back({Doubt::mixed_runs, fmt::format("the {} files are taken for repeats, but they differ in: {}",
                                                            name, fmt::join(mixed, ", "))});
   }
 }
@@ -256,10 +280,11 @@ Document judge_matches(const std::vector<Match>& matches, const CompareOptions& 
     document.results.push_back(std::move(result));
   }
   apply_limits(document.results, matches, options.drift);
-  for (const auto& [key, limit] : limits_of(options)) {
-    check_reach(document, matches, key);
+  for (const auto& [key, limit] : margins_of(options)) {
+    check_reach(document, matches, key, limit);
     document.settings[fmt::format("limit.{}", key)] = fmt::format("{}", limit);
   }
+  hold_to_bounds(document, matches, options.bounds);
   if (options.drift) document.settings["drift"] = fmt::format("{}", *options.drift);
   warn_of_mixed_runs(document, matches);
   return document;

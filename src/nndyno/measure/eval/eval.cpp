@@ -18,6 +18,8 @@
 #include "nndyno/measure/planned.h"
 #include "nndyno/store/sha256.h"
 #include "nndyno/tasks/registry.h"
+#include "nndyno/engine/signatures.h"
+#include "nndyno/measure/eval/against.h"
 
 namespace nndyno {
 namespace {
@@ -46,11 +48,17 @@ void add_thumbnails(EvalRecord& evaluation, const Task& task) {
   }
 }
 
-FirstModel first_of(const std::vector<ModelPtr>& models) {
-  const auto first = std::ranges::find_if(models, [](const ModelPtr& model) { return !model->error; });
-  if (first == models.end()) return {};
-  const std::vector<Signature>& signatures = (*first)->summary.signatures;
-  return {signatures.empty() ? std::vector<TensorInfo>() : signatures.front().inputs, facts_of(**first)};
+std::vector<const Job*> addresses_of(const std::vector<Job>& jobs) {
+  std::vector<const Job*> all(jobs.size());
+  std::ranges::transform(jobs, all.begin(), [](const Job& job) { return &job; });
+  return all;
+}
+
+FirstModel first_of(const std::vector<Job>& jobs) {
+  const auto first = std::ranges::find_if(jobs, [](const Job& job) { return !job.model->error; });
+  if (first == jobs.end()) return {};
+  const Signature* signature = signature_of(*first);
+  return {signature != nullptr ? signature->inputs : std::vector<TensorInfo>(), facts_of(*first, addresses_of(jobs))};
 }
 
 // In the order of their files.
@@ -64,14 +72,7 @@ std::vector<std::int32_t> chosen_samples(const Task& task, const InputOptions& o
 
 class Eval {
  public:
-  Eval(const EvalOptions& options, Device& device, std::vector<ModelPtr> models)
-      : options_(options), device_(device), models_(std::move(models)) {}
-  Eval(const EvalOptions& options, Device& device)
-      : Eval(options, device, find_models(options.models, device, {options.targets, device})) {}
-
-  std::unique_ptr<Task> make_task() const { return task_kind(options_.task).make_task(options_, first_of(models_)); }
-
-  Document run(const Task& task) { return run(task, plan_jobs(models_, options_.targets, device_)); }
+  Eval(const EvalOptions& options, Device& device) : options_(options), device_(device) {}
 
   Document run(const Task& task, std::vector<Job> jobs) {
     task_ = &task;
@@ -83,8 +84,8 @@ class Eval {
     first_ = std::ranges::find_if(jobs, meant) - jobs.begin();
     scored_.reserve(jobs.size());
     for (Job& job : jobs) {
-      scored_.emplace_back(job, task, options_, order_.size())
-          .start(device_, facts_of(*job.model, models_.front().get()));
+      if (task_kind(options_.task).against_first) warn_of_other_signatures(job);
+      scored_.emplace_back(job, task, options_, order_.size()).start(device_, facts_of(job, addresses_of(jobs)));
     }
     refuse_idle_flags(*task_, scored_);
 
@@ -170,6 +171,7 @@ class Eval {
     const ScoredJob& first = scored_[first_];
     if (&scored == &first) result.evaluation->comparison.reset();
     if (&scored != &first && !first.reached().empty()) compare(first, scored);
+    if (result.evaluation->comparison) result.evaluation->comparison->baseline = first_;
     // One process each gives a ratio, but no interval and so no verdict.
     if (const auto ratio = paired_ratio(first.batch_medians(), scored.batch_medians()); ratio && &scored != &first)
       result.comparison = Comparison{.ratio = ratio->value, .baseline = first_};
@@ -182,7 +184,11 @@ class Eval {
     } catch (const Error& error) {
       result.fail(error);
     }
-    apply_gates(result, left_out, options_.min_accuracy, options_.max_drop, options_.max_error);
+    result.evaluation->left_out = left_out.count();
+    if (result.status == Status::ok && std::ssize(broken_) > result.evaluation->images) {
+      result.fail_check("most of the dataset was left out; mend these, or remove them from the samples and from any truth: " +
+                        left_out.text());
+    }
   }
 
   void compare(const ScoredJob& first, const ScoredJob& scored) const {
@@ -212,7 +218,6 @@ class Eval {
   const EvalOptions& options_;
   const Task* task_ = nullptr;
   Device& device_;
-  std::vector<ModelPtr> models_;
   std::vector<ScoredJob> scored_;
   std::int64_t first_ = 0;  // with which the others are compared
   std::vector<std::int32_t> order_;
@@ -228,25 +233,34 @@ class Eval {
 
 Document evaluate(const EvalOptions& options, const Task& task) {
   Device device(options.device);
-  return Eval(options, device).run(task);
+  const std::vector<ModelPtr> models = find_models(options.models, device, {options.targets, device});
+  Document document = Eval(options, device).run(task, plan_jobs(models, options.targets, device));
+  hold_to_first(document, limits_of(limit_flags_of(options)));
+  return document;
 }
 
 Document eval_jobs(const EvalOptions& options, std::vector<Job> jobs, Device& device) {
   if (options.task == VisionTask::lm) return eval_language(options, std::move(jobs), device);
-  Eval eval(options, device, {jobs.front().model});
-  return eval.run(*eval.make_task(), std::move(jobs));
+  const std::unique_ptr<Task> task = task_kind(options.task).make_task(options, first_of(jobs));
+  return Eval(options, device).run(*task, std::move(jobs));
 }
 
 Document eval(const EvalOptions& options) {
   const EvalOptions settled = settled_options(options);
   require_one_device(options.device, options.predictions.has_value(), "--predictions");
-  return on_each_device(settled, [](const EvalOptions& own) {
+  require(!options.against || !options.predictions, "--predictions cannot go with --against");
+  const Limits limits = limits_of(limit_flags_of(settled));
+  check_measured(limits, fmt::format("--task {}", name_of(options.task)),
+                 [&](const Figure& figure) { return task_measures(options.task, figure); });
+  return on_each_device(settled, [&](const EvalOptions& own) {
     Device device(own.device);
-    if (own.task == VisionTask::lm)
-      return eval_language(
-          own, plan_jobs(find_decoders(own.models, device, {own.targets, device}), own.targets, device), device);
-    Eval eval(own, device);
-    return eval.run(*eval.make_task());
+    const Claims claims(own.targets, device);
+    const std::vector<ModelPtr> models =
+        own.task == VisionTask::lm ? find_decoders(own.models, device, claims) : find_models(own.models, device, claims);
+    if (own.against) return eval_against(own, models, device);
+    Document document = eval_jobs(own, plan_jobs(models, own.targets, device), device);
+    hold_to_first(document, limits);
+    return document;
   });
 }
 

@@ -7,12 +7,12 @@
 #include "nndyno/engine/language/wording.h"
 #include "nndyno/engine/record.h"
 #include "nndyno/measure/eval/options.h"
-#include "nndyno/measure/eval/verdicts.h"
 #include "nndyno/samples/npy.h"
 #include "nndyno/samples/text/unicode.h"
 #include "nndyno/store/sha256.h"
 #include "nndyno/store/text_file.h"
 #include "nndyno/tasks/language.h"
+#include "nndyno/result/doubts.h"
 
 namespace nndyno {
 namespace {
@@ -55,12 +55,12 @@ class LanguageEval {
     Document document = begin_document("eval", device_, options_.device);
     record_options(document, options_);
     const auto meant = [](const Job& job) { return job.result.status != Status::skipped; };
-    require(std::ranges::count_if(jobs, meant) > 1 || (!options_.max_drop && !options_.min_accuracy),
-            "with --task lm, --max-drop and --min-accuracy need a second model or target");
+    check_baseline(options_, std::ranges::count_if(jobs, meant));
     decoders_ = language_jobs(jobs, device_);
     if (!decoders_.empty()) {
       // If the first cannot run, no other takes its place as the reference.
-      has_first_ = decoders_.front().job == &*std::ranges::find_if(jobs, meant);
+      first_ = std::ranges::find_if(jobs, meant) - jobs.begin();
+      has_first_ = decoders_.front().job == &jobs[first_];
       read_tokens();
       document.settings["window"] = std::to_string(cut_windows());
       score();
@@ -147,14 +147,13 @@ class LanguageEval {
       if (!reader.running()) continue;
       reader.tally.describe(reader.job->result);
       reader.job->result.evaluation->data_hash = hash;
-      if (&reader != readers_.data() || !has_first_)
-        apply_language_gates(reader.job->result, options_.min_accuracy, options_.max_drop);
+      if (auto& comparison = reader.job->result.evaluation->comparison) comparison->baseline = first_;
       const Counts& operators = reader.job->model->summary.operators;
       if (std::ranges::none_of(
               operators, [](const auto& entry) { return entry.first.find("DynamicQuantize") != std::string::npos; }))
         continue;
       reader.job->result.warnings.push_back(
-          {"dynamic_scales",
+          {Doubt::dynamic_scales,
            fmt::format("it quantises each run's activations by their own range, so these figures hold for runs of "
                        "up to {} "
                        "tokens; whole windows usually score worse, and single tokens better",
@@ -192,6 +191,7 @@ class LanguageEval {
   const EvalOptions& options_;
   Device& device_;
   std::vector<LanguageJob> decoders_;
+  std::int64_t first_ = 0;  // the place of the job with which the others are compared
   bool has_first_ = false;
   std::vector<TokenIds> texts_;
   std::vector<std::span<const std::int64_t>> windows_;

@@ -8,6 +8,7 @@
 #include "nndyno/samples/prepare/prepare.h"
 #include "nndyno/tasks/image/ovic.h"
 #include "nndyno/tasks/registry.h"
+#include "nndyno/measure/eval/verdicts.h"
 
 namespace nndyno {
 namespace {
@@ -104,6 +105,11 @@ EvalOptions settled_options(EvalOptions options, bool may_generate) {
   return options.ovic ? with_ovic_protocol(options) : options;
 }
 
+void check_baseline(const EvalOptions& options, std::size_t jobs) {
+  for (const Limit& limit : limits_of(limit_flags_of(options)))
+    require(jobs > 1 || options.against || !limit.needs_baseline(), limit.flag + " needs a second model or target");
+}
+
 void check_options(const EvalOptions& options, const Task& task, std::size_t jobs) {
   const TaskKind& kind = task_kind(options.task);
   require(jobs > 1 || !kind.against_first,
@@ -115,10 +121,15 @@ void check_options(const EvalOptions& options, const Task& task, std::size_t job
       (options.min_accuracy || options.max_drop || options.check_preprocess)) {
     throw bad_input(fmt::format("--min-accuracy, --max-drop and --check-preprocess need a truth; {}", hint));
   }
+  for (const Limit& limit : limits_of(limit_flags_of(options))) {
+    require(task.has_truth() || !limit.on_quality() || limit.needs_baseline(),
+            fmt::format("{} needs a truth; {}", limit.text, hint));
+  }
+  if (options.against) return;  // a model that has no old version is named as such
   if (!task.has_truth() && jobs == 1 && !options.predictions && !options.ovic) {
     throw bad_input(fmt::format("there is nothing to compare with; {}, or a second model or target", hint));
   }
-  if (options.max_drop && jobs == 1) throw bad_input("--max-drop needs a second model or target");
+  check_baseline(options, jobs);
   if (options.predictions && (!kind.writes_predictions || jobs > 1)) {
     throw bad_input("--predictions needs --task detect, and one model on one target");
   }
@@ -138,9 +149,7 @@ void record_options(Document& document, const EvalOptions& options) {
   if (options.pooling) settings["pooling"] = name_of(*options.pooling);
   if (options.budget) settings["budget"] = duration_text(*options.budget);
   if (options.ovic) settings["ovic"] = "true";
-  if (options.min_accuracy) settings["min_accuracy"] = fmt::format("{}", *options.min_accuracy);
-  if (options.max_drop) settings["max_drop"] = fmt::format("{}", *options.max_drop);
-  if (options.max_error) settings["max_error"] = fmt::format("{}", *options.max_error);
+  record_limits(settings, limit_flags_of(options));
 }
 
 }  // namespace nndyno

@@ -15,4 +15,7 @@ void check_options(const EvalOptions& options, const Task& task, std::size_t job
 
 void record_options(Document& document, const EvalOptions& options);
 
+// Throws if a limit needs a baseline, and so many jobs give none.
+void check_baseline(const EvalOptions& options, std::size_t jobs);
+
 }  // namespace nndyno

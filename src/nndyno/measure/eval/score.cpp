@@ -5,9 +5,10 @@
 #include "nndyno/core/wording.h"
 #include "nndyno/engine/record.h"
 #include "nndyno/measure/eval.h"
-#include "nndyno/measure/eval/verdicts.h"
+#include "nndyno/limits/judge.h"
 #include "nndyno/samples/coco.h"
 #include "nndyno/tasks/detect/scores.h"
+#include "nndyno/result/doubts.h"
 
 namespace nndyno {
 namespace {
@@ -21,7 +22,7 @@ void warn_of_strange_categories(std::span<const Detection> detections, const Box
   }
   if (strange.empty()) return;
   result.warnings.push_back(
-      {"unknown_categories",
+      {Doubt::unknown_categories,
        fmt::format("{} of {} detections have a category_id that the truth lacks, and do not count: {}", strange.size(),
                    detections.size(), some_of(id_names(strange)))});
 }
@@ -38,7 +39,10 @@ Document score(const ScoreOptions& options) {
   Document document = begin_document("score");
   document.settings["truth"] = options.truth;
   const BoxTruth truth = read_coco_truth(options.truth);
-  if (options.min_accuracy) document.settings["min_accuracy"] = fmt::format("{}", *options.min_accuracy);
+  const LimitFlags flags{.task = VisionTask::detect, .min_accuracy = options.min_accuracy, .bounds = options.bounds};
+  const Limits limits = limits_of(flags);
+  check_measured(limits, "score", [](const Figure& figure) { return std::ranges::count(kBoxFigures, figure.key) > 0; });
+  record_limits(document.settings, flags);
   LeftOut left_out;
   left_out.add_strays(truth);
   document.warnings = left_out.warnings();
@@ -50,7 +54,8 @@ Document score(const ScoreOptions& options) {
       result.evaluation = EvalRecord{VisionTask::detect, std::ssize(truth.images), std::ssize(truth.images)};
       record_box_scores(score_boxes(truth, detections), truth, result);
       warn_of_strange_categories(detections, truth, result);
-      apply_gates(result, left_out, options.min_accuracy, std::nullopt);
+      result.evaluation->left_out = left_out.count();
+      hold_to_limits(document, document.results.size() - 1, limits);
     } catch (const Error& error) {
       result.fail(error);
     }

@@ -7,6 +7,8 @@
 #include "nndyno/core/wording.h"
 #include "nndyno/samples/fit.h"
 #include "nndyno/tasks/registry.h"
+#include "nndyno/result/doubts.h"
+#include "nndyno/samples/peer_sizes.h"
 
 namespace nndyno {
 namespace {
@@ -23,7 +25,8 @@ std::size_t output_named(const std::string& name, const std::vector<TensorInfo>&
 
 void ScoredJob::start(Device& device, const ModelFacts& model) {
   if (!job_->runnable()) return;
-  const auto shapes = [&](const std::vector<TensorInfo>& declared) { return task_->shapes(declared); };
+  const auto sized = [&](const std::vector<TensorInfo>& inputs) { return with_peer_sizes(inputs, model, options_->inputs); };
+  const auto shapes = [&](const std::vector<TensorInfo>& declared) { return task_->shapes(sized(declared)); };
   try {
     device.observer().progress("loading " + result().name);
     session_.emplace(device, *job_, SessionOptions{.shapes = shapes});
@@ -35,7 +38,7 @@ void ScoredJob::start(Device& device, const ModelFacts& model) {
       named_output_ = output_named(*options_->output_name, outputs);
       outputs = {TensorInfo(outputs[*named_output_])};
     }
-    recipe_ = task_->recipe_for(session_->inputs(), outputs, model, result().warnings);
+    recipe_ = task_->recipe_for(sized(session_->inputs()), outputs, model, result().warnings);
     result().inputs = recipe_.inputs;
     result().samples = task_->record(recipe_);
     result().samples->count = static_cast<std::int64_t>(task_->sample_count());
@@ -126,7 +129,7 @@ void ScoredJob::note_output(EvalRecord& evaluation) const {
   evaluation.output = outputs[*at].name;
   if (named_output_) return;
   result().warnings.push_back(
-      {"chosen_output",
+      {Doubt::chosen_output,
        fmt::format("of the outputs {}, '{}' ({}) was scored, for its shape; --output-name names another",
                    some_of(names_of(outputs)), outputs[*at].name, type_text(outputs[*at]))});
 }

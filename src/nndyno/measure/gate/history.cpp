@@ -7,6 +7,8 @@
 #include "nndyno/core/text.h"
 #include "nndyno/formats/format.h"
 #include "nndyno/store/hub.h"
+#include "nndyno/engine/facts.h"
+#include "nndyno/store/sha256.h"
 
 namespace nndyno {
 namespace {
@@ -35,11 +37,14 @@ class Historian {
     for (const Path& name : revision.names()) {
       std::error_code absent;
       if (was_model(name) && !fs::exists(fs::symlink_status(revision.top() / name, absent))) gone_.insert(name);
+      if (goes_with_models(name)) companions_.emplace(name.parent_path(), name);
     }
   }
 
-  History of(const std::vector<ModelPtr>& models, const std::vector<std::string>& sources) {
-    History history;
+  History of(const std::vector<ModelPtr>& models, const Sources& sources) {
+    History history{.old_weights = old_weights(sources.targets)};
+    if (sources.tokenizer) old_tokenizer_ = old_tokenizer(*sources.tokenizer);
+    named_files_changed_ = old_tokenizer_ || !history.old_weights.empty();
     std::vector<ModelHistory*> added;
     history.models.reserve(models.size());
     for (const ModelPtr& model : models) {
@@ -47,7 +52,7 @@ class Historian {
       if (model->error) continue;
       const auto name = model->record.source.starts_with(kHubPrefix) ? std::nullopt : revision_.name_of(model->path);
       if (name && revision_.had(*name)) {
-        own.unchanged = is_same(*model, *name);
+        own.unchanged = is_same(*model, *name) && is_fed_the_same(*model, *name);
         if (!own.unchanged) own.old = old_version(*name, *model);
       } else {
         own.untracked = !name || !revision_.tracks(*name);
@@ -57,16 +62,55 @@ class Historian {
     std::erase_if(added, [&](ModelHistory* own) { return find_rename(*own); });
     find_replacements(added);
     for (const Path& name : gone_) {
-      const auto holds = [&](const std::string& source) {
-        const auto folder = fs::is_directory(source) ? revision_.name_of(source) : std::nullopt;
-        return folder && (*folder == "." || name.string().starts_with(folder->string() + "/"));
-      };
-      if (std::ranges::any_of(sources, holds)) history.deleted.push_back(name);
+      if (lies_among(name, sources.models)) history.deleted.push_back(name);
+    }
+    for (const auto& [name, unchanged] : revision_.absent_submodules()) {
+      if (lies_among(name, sources.models)) history.absent_submodules[name] = unchanged;
     }
     return history;
   }
 
  private:
+  bool lies_among(const Path& name, const std::vector<std::string>& sources) const {
+    return std::ranges::any_of(sources, [&](const std::string& source) {
+      const auto folder = fs::is_directory(source) ? revision_.name_of(source) : std::nullopt;
+      return folder && (*folder == "." || name.string().starts_with(folder->string() + "/"));
+    });
+  }
+
+  bool has_changed(const Path& name, const Path& file) const {
+    return revision_.had_file(name) && (!fs::is_regular_file(file) || !revision_.same(name, file, sha256_of(file)));
+  }
+
+  // One that git did not hold is the same for both versions.
+  bool companions_changed(const Path& old_folder, const Path& folder) const {
+    const auto [first, last] = companions_.equal_range(old_folder == "." ? Path() : old_folder);
+    return std::any_of(first, last, [&](const auto& old) { return has_changed(old.second, folder / old.second.filename()); });
+  }
+
+  std::optional<std::string> old_tokenizer(const std::string& named) const {
+    const auto name = named.starts_with(kHubPrefix) ? std::nullopt : revision_.name_of(named);
+    if (!name) return std::nullopt;
+    const bool folder = fs::is_directory(named);
+    const Path old_folder = !folder ? name->parent_path() : *name == "." ? Path() : *name;
+    const bool file_changed = !folder && has_changed(*name, named);
+    if (!file_changed && !companions_changed(old_folder, revision_.top() / old_folder)) return std::nullopt;
+    if (!folder && revision_.had_file(*name)) revision_.extract(*name);
+    add_companions(old_folder);
+    return revision_.copies() / *name;
+  }
+
+  std::map<std::string, std::string> old_weights(const std::vector<Target>& targets) const {
+    std::map<std::string, std::string> copies;
+    for (const Target& target : targets) {
+      for (const auto& [key, value] : target.options) {
+        const auto name = value.ends_with(".ptd") ? revision_.name_of(value) : std::nullopt;
+        if (name && has_changed(*name, value)) copies[value] = revision_.extract(*name);
+      }
+    }
+    return copies;
+  }
+
   bool was_model(const Path& name) const {
     if (!has_model_extension(name) || name.filename().string().starts_with('.')) return claims_.cover(name);
     return lowercase(name.extension().string()) != ".xml" || revision_.had(Path(name).replace_extension(".bin"));
@@ -88,6 +132,13 @@ class Historian {
       const Path old = !folder && &file == files.data() ? name : name.parent_path() / file.name;
       return revision_.same(old, model.path.parent_path() / file.name, file.sha256);
     });
+  }
+
+  bool is_fed_the_same(const Model& model, const Path& name) const {
+    const Path folder = fs::absolute(model.path).lexically_normal().parent_path();
+    if (named_files_changed_ || companions_changed(name.parent_path(), folder)) return false;
+    return !name.has_parent_path() || facts_of(model).places.size() < 2 ||
+           !companions_changed(name.parent_path().parent_path(), folder.parent_path());
   }
 
   void extract_model(const Path& name, const Model& fresh) const {
@@ -112,8 +163,8 @@ class Historian {
 
   // As they were then, or as they are now if git did not hold them.
   void add_companions(const Path& folder) const {
-    for (const Path& name : revision_.names()) {
-      if (name.parent_path() == folder && goes_with_models(name) && revision_.had_file(name)) revision_.extract(name);
+    for (auto [at, last] = companions_.equal_range(folder); at != last; ++at) {
+      if (revision_.had_file(at->second)) revision_.extract(at->second);
     }
     std::error_code absent;
     for (const Path& file : fs::directory_iterator(revision_.top() / folder, absent)) {
@@ -133,6 +184,7 @@ class Historian {
       old.error = error;
     }
     old.name = fresh.name + suffix_;
+    old.tokenizer = old_tokenizer_;
     old.record.source = fmt::format("{:.12}:{}", revision_.commit(), name.string());
     return std::make_shared<const Model>(std::move(old));
   }
@@ -140,7 +192,8 @@ class Historian {
   bool find_rename(ModelHistory& own) {
     const auto found = std::ranges::find_if(gone_, [&](const Path& name) { return is_same(*own.model, name); });
     if (found == gone_.end()) return false;
-    own = {.model = own.model, .unchanged = true, .old_name = *found};
+    own = {.model = own.model, .unchanged = is_fed_the_same(*own.model, *found), .old_name = *found};
+    if (!own.unchanged) own.old = old_version(*found, *own.model);
     gone_.erase(found);
     return true;
   }
@@ -168,12 +221,16 @@ class Historian {
   const Device& device_;
   const Claims& claims_;
   std::set<Path> gone_;  // models that the work tree lacks, and that no new one has claimed
+  std::multimap<Path, Path> companions_;  // that git held, by their folders
+  std::optional<std::string> old_tokenizer_;
+  bool named_files_changed_ = false;
 };
 
 }  // namespace
 
-History history_of(const std::vector<ModelPtr>& models, const std::vector<std::string>& sources,
-                   const Revision& revision, const std::string& suffix, const Device& device, const Claims& claims) {
+History history_of(const std::vector<ModelPtr>& models, const Sources& sources, const Revision& revision,
+                   const std::string& suffix, Device& device) {
+  const Claims claims(sources.targets, device);
   return Historian(revision, suffix, device, claims).of(models, sources);
 }
 

@@ -15,6 +15,7 @@
 #include "nndyno/measure/gate/gate.h"
 #include "nndyno/measure/generate/generating_job.h"
 #include "nndyno/measure/planned.h"
+#include "nndyno/result/doubts.h"
 
 namespace nndyno {
 namespace {
@@ -40,7 +41,7 @@ void take_sweep(std::vector<Variation>& sweeps, const std::string& key, std::vec
 
 GenerateOptions settled_generation(GenerateOptions options) {
   check_timing(options.timing);
-  check_gate(options.gate, options.timing);
+  check_gate(options.gate, options.timing, "generate");
   take_sweep(options.sweeps, "depth", options.depths);
   take_sweep(options.sweeps, "prompt-tokens", options.prompt_tokens);
   const std::array prompts{options.prompt.has_value(), options.prompt_ids.has_value(), !options.prompt_tokens.empty()};
@@ -67,10 +68,10 @@ class Generate {
     record_options(document);
     jobs_ = planned ? std::move(*planned) : plan();
     spread();
-    for (const Job& job : jobs_) settings_[place_of(job)].group = gate_.group_of(job, settings_[place_of(job)].group);
+    for (Job& job : jobs_) settings_[place_of(job)].group = gate_.group_of(job, settings_[place_of(job)].group);
     gate_.check_pairs();
     if (!jobs_.empty()) measure(document);
-    gate_.add_untimed(jobs_);
+    gate_.add_left_out(jobs_);
     finish_document(document, jobs_, device_);
     gate_.judge(document, jobs_);
     return document;
@@ -79,7 +80,7 @@ class Generate {
  private:
   std::vector<Job> plan() {
     const std::vector<ModelPtr> models = find_decoders(options_.models, device_, {options_.targets, device_});
-    return plan_jobs(gate_.models_to_time(models, options_.models, options_.targets), options_.targets, device_);
+    return plan_jobs(gate_.models_to_run(models, {options_.models, options_.targets, options_.tokenizer}), options_.targets, device_);
   }
 
   void measure(Document& document) {
@@ -89,7 +90,7 @@ class Generate {
       vocabulary_ = std::min(vocabulary_, convention.vocabulary.value_or(256));
     std::vector<Script> scripts(jobs_.size());
     for (std::size_t i = 0; i < decoders.size(); ++i)
-      scripts[place_of(*decoders[i].job)] = script_for(decoders[i], wordings[i].get());
+      scripts[place_of(*decoders[i].job)] = script_for(decoders[i], decoders, wordings[i].get());
 
     std::vector<GeneratingJob> timed;
     timed.reserve(jobs_.size());
@@ -184,7 +185,17 @@ class Generate {
     return place->second;
   }
 
-  Script script_for(const LanguageJob& decoder, const Wording* wording) {
+  // A cache whose size is open gets that of a peer whose size is fixed, so that both do the same work.
+  std::int64_t peer_capacity(const LanguageJob& decoder, const std::vector<LanguageJob>& decoders) const {
+    const auto peer = std::ranges::find_if(decoders, [&](const LanguageJob& other) {
+      return other.convention.fixed_capacity &&
+             settings_[place_of(*other.job)].group == settings_[place_of(*decoder.job)].group;
+    });
+    if (peer == decoders.end()) return 0;
+    return std::min(peer->convention.context.value_or(0), decoder.convention.context.value_or(INT64_MAX));
+  }
+
+  Script script_for(const LanguageJob& decoder, const std::vector<LanguageJob>& decoders, const Wording* wording) {
     const auto& [job, convention] = decoder;
     const Setting& setting = settings_[place_of(*job)];
     Script script{.history = seeded_tokens(setting.depth, vocabulary_, ~options_.seed),
@@ -203,7 +214,7 @@ class Generate {
         fmt::format("a depth of {}, a prompt of {} and {} new tokens need", setting.depth, script.prompt.size(),
                     options_.new_tokens),
         setting.depth > 0 ? "lower --depth, --prompt-tokens or --new-tokens" : "lower --prompt-tokens or --new-tokens");
-    const std::int64_t capacity = options_.capacity.value_or(needed);
+    const std::int64_t capacity = options_.capacity.value_or(std::max(needed, peer_capacity(decoder, decoders)));
     require(capacity >= needed,
             fmt::format("--capacity is {}, and the depth, the prompt and the new tokens need {}", capacity, needed));
     require_room(*job, convention, capacity, "--capacity is", "lower it");
@@ -217,14 +228,14 @@ class Generate {
     Generation& ours = *result.generation;
     if (ours.capacity && theirs.capacity && ours.capacity != theirs.capacity) {
       result.warnings.push_back(
-          {"mixed_capacity",
+          {Doubt::mixed_capacity,
            fmt::format("its cache holds {} tokens and the baseline's {}, and a larger one can be slower at any depth",
                        *ours.capacity, *theirs.capacity),
            {{"capacity", *ours.capacity}, {"baseline", *theirs.capacity}}});
     }
     if (ours.prompt != theirs.prompt) {
       result.warnings.push_back(
-          {"mixed_prompts", fmt::format("its tokeniser cuts the prompt into {} tokens, which are not the baseline's {}",
+          {Doubt::mixed_prompts, fmt::format("its tokeniser cuts the prompt into {} tokens, which are not the baseline's {}",
                                         ours.prompt_tokens, theirs.prompt_tokens)});
     } else if (!ours.tokens.empty() && !theirs.tokens.empty()) {
       ours.shared_tokens = std::ranges::mismatch(ours.tokens, theirs.tokens).in1 - ours.tokens.begin();
@@ -237,14 +248,14 @@ class Generate {
     if (!result.generation) return;
     if (const auto& capacity = result.generation->capacity; options_.capacity && capacity != options_.capacity) {
       result.warnings.push_back(
-          {"capacity_unused", capacity ? fmt::format("despite --capacity, its cache holds {} tokens", *capacity)
+          {Doubt::capacity_unused, capacity ? fmt::format("despite --capacity, its cache holds {} tokens", *capacity)
                                        : "--capacity cannot apply, since it has no cache of a fixed size"});
     }
     try {
       if (wording != nullptr && !device_.observer().interrupted())
         result.generation->text = wording->text_of(result.generation->tokens);
     } catch (const Error& error) {
-      result.warnings.push_back({"no_text", fmt::format("its tokens cannot be shown as text: {}", error.what())});
+      result.warnings.push_back({Doubt::no_text, fmt::format("its tokens cannot be shown as text: {}", error.what())});
     }
   }
 

@@ -8,6 +8,8 @@
 
 #include "nndyno/core/nanoseconds.h"
 #include "nndyno/core/text.h"
+#include "nndyno/result/doubts.h"
+#include "nndyno/engine/timing/processes.h"
 
 namespace nndyno {
 namespace {
@@ -257,18 +259,16 @@ void GeneratingJob::finish() {
   result.costs =
       Costs{.load_ns = middle([](const ProcessRecord& process) { return in_nanoseconds(process.load_ns); }),
             .compile_ns = middle([](const ProcessRecord& process) { return in_nanoseconds(process.compile_ns); }),
-            .memory = processes_.front().memory};
+            .memory = memory_over(processes_)};
   result.latency = latency_of(gaps_, median());
   result.processes = processes_;
   if (!decoder.cached)
     result.warnings.push_back(
-        {"no_cache", "it has no cache, so each token costs a run on all before it; export it with its past"});
+        {Doubt::no_cache, "it has no cache, so each token costs a run on all before it; export it with its past"});
   if (wavered_)
     result.warnings.push_back(
-        {"unsteady_tokens", "it did not choose the same tokens each time; those of the first are shown"});
-  if (2 * unsettled_ > std::ssize(processes_))
-    result.warnings.push_back(
-        {"unsettled", "it was still getting faster when warm-up reached its cap; give it longer with --warmup"});
+        {Doubt::unsteady_tokens, "it did not choose the same tokens each time; those of the first are shown"});
+  if (2 * unsettled_ > std::ssize(processes_)) warn_if_unsettled(result);
 }
 
 }  // namespace nndyno

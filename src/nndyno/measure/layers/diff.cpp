@@ -10,6 +10,7 @@
 #include "nndyno/measure/layers/diff_dumps.h"
 #include "nndyno/measure/layers/effects.h"
 #include "nndyno/measure/layers/experiments.h"
+#include "nndyno/result/doubts.h"
 
 namespace nndyno {
 namespace {
@@ -71,7 +72,7 @@ class Diff {
       culprit = estimate();
     }
     if (options_.extract && !diff_.extract)
-      warn("nothing_extracted", "no layer was shown to be at fault, so --extract wrote nothing");
+      warn(Doubt::nothing_extracted, "no layer was shown to be at fault, so --extract wrote nothing");
     conclude(candidate_.job().result, std::move(diff_), std::move(culprit), comparer_);
     if (mixer == nullptr) return;
     reference_.rest();
@@ -79,8 +80,8 @@ class Diff {
   }
 
  private:
-  void warn(std::string code, std::string message) {
-    candidate_.job().result.warnings.push_back({std::move(code), std::move(message)});
+  void warn(Doubt kind, std::string message) {
+    candidate_.job().result.warnings.push_back({kind, std::move(message)});
   }
 
   static std::vector<Tensors> outputs_of(WatchedModel& subject) {
@@ -201,7 +202,7 @@ class Diff {
         culprit = bisect(experiments);
     } catch (const Error& error) {
       if (error.ends_run()) throw;
-      warn("not_isolated", fmt::format("a part of the model could not run alone: {}", error.what()));
+      warn(Doubt::not_isolated, fmt::format("a part of the model could not run alone: {}", error.what()));
       return estimate();
     }
     if (culprit && options_.extract) extract(experiments);
@@ -225,7 +226,7 @@ class Diff {
   void extract(Experiments& experiments) {
     diff_.extract = experiments.extract(span_, *options_.extract);
     if (!diff_.extract->reproduces)
-      warn("not_reproduced", "the extracted model does not show the fault in one run by itself");
+      warn(Doubt::not_reproduced, "the extracted model does not show the fault in one run by itself");
   }
 
   const DiffOptions& options_;
@@ -288,7 +289,7 @@ void compare_jobs(const DiffOptions& options, const Sources& sources, Device& de
   }
   if (samples.generated() && reference.side().quantized != candidate.side().quantized &&
       (mixer || candidate_job.result.status == Status::wrong_output)) {
-    candidate_job.result.warnings.push_back({"generated_inputs",
+    candidate_job.result.warnings.push_back({Doubt::generated_inputs,
                                              "the inputs were generated, and a quantised model clips what its "
                                              "calibration never saw; give real ones with --input"});
   }

@@ -10,6 +10,7 @@
 #include "nndyno/samples/npy.h"
 #include "nndyno/store/folder.h"
 #include "nndyno/store/text_file.h"
+#include "nndyno/result/doubts.h"
 
 namespace nndyno {
 namespace {
@@ -153,7 +154,7 @@ class Dump {
       Tensors tensors = subject.run({sample.tensors}, sample.step);
       if (changed_by_watching(std::exchange(unwatched, {}), tensors, subject.side())) {
         subject.job().result.warnings.push_back(
-            {"changed_by_watching",
+            {Doubt::changed_by_watching,
              "exposing the tensors changed the model's outputs, so the dump is not quite "
              "the usual run; `nndyno diff` allows for that"});
       }

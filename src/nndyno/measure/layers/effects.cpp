@@ -9,6 +9,7 @@
 #include "nndyno/measure/layers/float_search.h"
 #include "nndyno/metrics/likeness.h"
 #include "nndyno/tasks/likeness/tally.h"
+#include "nndyno/result/doubts.h"
 
 namespace nndyno::layers {
 namespace {
@@ -125,27 +126,27 @@ std::optional<std::string> choose_float_set(const Mixer& mixer, Trials& trials, 
 }
 
 void warn_of_limits(const Mixer& mixer, const Trials& trials, const Effects& effects, Result& result) {
-  const auto warn = [&](const char* code, std::string message) {
-    result.warnings.push_back({code, std::move(message)});
+  const auto warn = [&](Doubt kind, std::string message) {
+    result.warnings.push_back({kind, std::move(message)});
   };
   const auto unnamed = layers_where(mixer, [](const QuantizedLayer& layer) { return layer.exclude.empty(); });
   if (!unnamed.empty()) {
-    warn("unnamed_layers", fmt::format("{} of the {} quantised layers have no name that the quantiser could exclude",
+    warn(Doubt::unnamed_layers, fmt::format("{} of the {} quantised layers have no name that the quantiser could exclude",
                                        unnamed.size(), mixer.layers.size()));
   }
   if (const auto renamed = layers_where(mixer, &QuantizedLayer::renamed); !renamed.empty()) {
-    warn("renamed_layers",
+    warn(Doubt::renamed_layers,
          fmt::format("the reference lacks the names of {} of the quantised layers, as when it was optimised first; the "
                      "names here are for the model that the quantiser read",
                      renamed.size()));
   }
   if (effects.all_float_error > kFloatRounding) {
-    warn("not_only_quantized",
+    warn(Doubt::not_only_quantized,
          fmt::format("with every layer in float the error is still {}, so the sides differ in more than quantisation",
                      percent_of(effects.all_float_error)));
   }
   if (!trials.left_out.empty())
-    warn("unchecked_outputs", "these outputs are indices or text, and count in no effect: " + some_of(trials.left_out));
+    warn(Doubt::unchecked_outputs, "these outputs are indices or text, and count in no effect: " + some_of(trials.left_out));
 }
 
 }  // namespace

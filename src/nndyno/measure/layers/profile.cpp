@@ -11,6 +11,7 @@
 #include "nndyno/engine/timing/denormals.h"
 #include "nndyno/measure/layers/samples.h"
 #include "nndyno/samples/inputs.h"
+#include "nndyno/result/doubts.h"
 
 namespace nndyno {
 namespace {
@@ -243,17 +244,17 @@ void profile_job(Device& device, Job& job, layers::Samples& samples, ForeignLoad
   warn_of_denormals(plain.session().worker(), Duration(std::llround(job.result.profile->unprofiled_median_ns)),
                     job.result);
   if (says(job.result.in_force, kProfilesLaunches)) {
-    job.result.warnings.push_back({"launches_only",
+    job.result.warnings.push_back({Doubt::launches_only,
                                    "this profiler times how long each operator takes to launch, and not "
                                    "the GPU's work on it, so the shares do not show which is slow"});
   } else if (is_mostly_overhead(*job.result.profile)) {
     leave_overhead_out(*job.result.profile);
-    job.result.warnings.push_back({"profiler_overhead",
+    job.result.warnings.push_back({Doubt::profiler_overhead,
                                    "most of a profiled run is the profiler's own work between the "
                                    "operators, so the shares are of a run without it"});
   }
   if (job.result.profile->operators.empty()) {
-    job.result.warnings.push_back({"empty_profile", "the runtime's profiler reported no operator"});
+    job.result.warnings.push_back({Doubt::empty_profile, "the runtime's profiler reported no operator"});
   }
 }
 

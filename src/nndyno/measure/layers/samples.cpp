@@ -13,6 +13,7 @@
 #include "nndyno/metrics/layout.h"
 #include "nndyno/samples/fit.h"
 #include "nndyno/samples/model_samples.h"
+#include "nndyno/result/doubts.h"
 
 namespace nndyno::layers {
 namespace {
@@ -62,7 +63,7 @@ std::vector<std::int64_t> Samples::chosen(std::int64_t size, const std::function
     std::copy_n(order().begin(), places.size(), places.begin());
   } else if (first + count > size) {
     job.result.warnings.push_back(
-        {"fewer_inputs",
+        {Doubt::fewer_inputs,
          fmt::format("--input-count is {}, but there are only {} from input {} on", count, size - first, first)});
   }
   return places;
@@ -118,7 +119,7 @@ std::vector<SampleStep> Samples::fitted_to(const std::vector<TensorInfo>& declar
     samples_ = test_ != nullptr && !overridden ? from_suite(declared, job) : from_options(declared, job);
     if (test_ != nullptr && overridden) {
       job.result.warnings.push_back(
-          {"suite_inputs_unused", "--input, --shape, --dim and --fill replace all the suite's inputs"});
+          {Doubt::suite_inputs_unused, "--input, --shape, --dim and --fill replace all the suite's inputs"});
     }
     made_for_ = job.model->summary.format;
   }

@@ -8,6 +8,7 @@
 
 #include "nndyno/formats/format.h"
 #include "nndyno/samples/fit.h"
+#include "nndyno/result/doubts.h"
 
 namespace nndyno::layers {
 namespace {
@@ -78,7 +79,7 @@ void WatchedModel::open(Samples& samples, const std::function<void()>& wait_for_
   }
   if (!file_ && !model.summary.backends.empty()) {
     job_.result.warnings.push_back(
-        {"hidden_by_delegate",
+        {Doubt::hidden_by_delegate,
          "a delegate shows only its results, not the tensors inside it; export without a partitioner to see those"});
   }
   busy_ = false;

@@ -9,6 +9,7 @@
 #include "nndyno/formats/random_graph.h"
 #include "nndyno/measure/stress/parts.h"
 #include "nndyno/store/catalogue.h"
+#include "nndyno/result/doubts.h"
 
 namespace nndyno::stressing {
 namespace {
@@ -149,7 +150,7 @@ class RandomGraphTest {
       outputs = session.infer(std::move(inputs));
     });
     for (Warning& warning : job.result.warnings) {
-      if (warning.code == "crashed_after_others") throw WorkerError({ErrorKind::crashed, std::move(warning.message)});
+      if (warning.is(Doubt::crashed_after_others)) throw WorkerError({ErrorKind::crashed, std::move(warning.message)});
     }
     if (tested) job_.result.runtime = job.result.runtime;
     return outputs;
@@ -210,7 +211,7 @@ std::vector<Job> stress_with_graphs(Device& device, const StressOptions& options
     } catch (const Error& error) {
       if (job.runnable()) job.result.fail(error);
     } catch (const std::filesystem::filesystem_error& error) {
-      job.result.warnings.push_back({"not_saved", error.path1().string() + ": " + error.code().message()});
+      job.result.warnings.push_back({Doubt::not_saved, error.path1().string() + ": " + error.code().message()});
       if (job.runnable()) throw;
     }
   }

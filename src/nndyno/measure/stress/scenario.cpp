@@ -8,6 +8,7 @@
 #include "nndyno/core/text.h"
 #include "nndyno/engine/processor.h"
 #include "nndyno/measure/stress/parts.h"
+#include "nndyno/result/doubts.h"
 
 namespace nndyno::stressing {
 namespace {
@@ -252,13 +253,13 @@ class ScenarioRunner {
   void warn_of_too_few_runs() {
     if (duration_ < 10s || could_show_leak(record_.timeline)) return;
     job_.result.warnings.push_back(
-        {"leaks_unchecked", "too few iterations finished to look for leaks; --scenario leak runs until it has enough"});
+        {Doubt::leaks_unchecked, "too few iterations finished to look for leaks; --scenario leak runs until it has enough"});
   }
 
   void warn_of_missing_readings() {
     const auto warn = [&](const char* what) {
       job_.result.warnings.push_back(
-          {"no_reading",
+          {Doubt::no_reading,
            fmt::format("{} gives no reading of {}, so a leak there could pass unseen", device_.name(), what)});
     };
     // No process has none of these, so 0 means that the system did not say.
@@ -286,7 +287,7 @@ class ScenarioRunner {
     const double last = rate_between(moments[moments.size() - 1 - quarter], moments.back());
     if (last >= 0.8 * first) return;
     job_.result.warnings.push_back(
-        {"slowed_down",
+        {Doubt::slowed_down,
          fmt::format("throughput fell by {:.0f}% from the first quarter to the last; the device may be throttling",
                      100 * (1 - last / first)),
          {{"first_per_second", first}, {"last_per_second", last}}});

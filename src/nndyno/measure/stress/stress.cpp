@@ -13,6 +13,7 @@
 #include "nndyno/measure/suite/data.h"
 #include "nndyno/measure/suite/jobs.h"
 #include "nndyno/samples/inputs.h"
+#include "nndyno/result/doubts.h"
 
 namespace nndyno {
 namespace {
@@ -147,7 +148,7 @@ protocol::StressJob prepare(const Test& test, Job& job, Device& device, const St
   record.shared = options.shared && record.scenario != Scenario::compile && session.runtime().capabilities.share;
   if (options.shared && !session.runtime().capabilities.share) {
     job.result.warnings.push_back(
-        {"not_shared", session.runtime().name + " does not let threads share a model, so each had its own"});
+        {Doubt::not_shared, session.runtime().name + " does not let threads share a model, so each had its own"});
   }
   session.worker().call(protocol::Unload{});
   if (options.compile_only && record.scenario == Scenario::compile) return workload;
@@ -155,7 +156,7 @@ protocol::StressJob prepare(const Test& test, Job& job, Device& device, const St
   workload = session.worker().receive<protocol::QuietRun>();
   if (workload.cases.front().expected.empty()) {
     job.result.warnings.push_back(
-        {"unchecked", "its outputs differ from one quiet run to the next, so those under load were not checked"});
+        {Doubt::unchecked, "its outputs differ from one quiet run to the next, so those under load were not checked"});
   }
   return workload;
 }

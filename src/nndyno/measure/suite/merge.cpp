@@ -8,6 +8,7 @@
 #include "nndyno/measure/suite.h"
 #include "nndyno/measure/suite/summary.h"
 #include "nndyno/result/json.h"
+#include "nndyno/result/doubts.h"
 
 namespace nndyno {
 namespace {
@@ -33,7 +34,7 @@ void note_missing_shards(Document& merged, const std::vector<Document>& parts) {
     if (std::ssize(numbers) >= run.second) continue;
     merged.partial = true;
     merged.warnings.push_back(
-        {"missing_shards", fmt::format("of {} shards, only these are here: {}", run.second, fmt::join(numbers, ", "))});
+        {Doubt::missing_shards, fmt::format("of {} shards, only these are here: {}", run.second, fmt::join(numbers, ", "))});
   }
 }
 
@@ -75,11 +76,11 @@ Document merge(const std::vector<std::string>& files) {
     std::ranges::copy(part.warnings, std::back_inserter(merged.warnings));
     if (method_of(part) != merged.settings)
       merged.warnings.push_back(
-          {"mixed_settings", fmt::format("{} was run with other settings than {}", files[i], files[0])});
+          {Doubt::mixed_settings, fmt::format("{} was run with other settings than {}", files[i], files[0])});
     if (!part.devices.empty() && part.devices[0].name == merged.devices[0].name &&
         part.devices[0].before.cpu != merged.devices[0].before.cpu) {
       merged.warnings.push_back(
-          {"mixed_machines", fmt::format("{} ran on {}, and another part on {}", files[i], part.devices[0].before.cpu,
+          {Doubt::mixed_machines, fmt::format("{} ran on {}, and another part on {}", files[i], part.devices[0].before.cpu,
                                          merged.devices[0].before.cpu)});
     }
     for (const auto test : suites::by_test(part.results))

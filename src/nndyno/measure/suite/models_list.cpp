@@ -10,6 +10,7 @@
 #include "nndyno/measure/suite/dataset.h"
 #include "nndyno/result/fields_json.h"
 #include "nndyno/store/hub.h"
+#include "nndyno/result/doubts.h"
 
 namespace nndyno::suites {
 namespace {
@@ -66,7 +67,7 @@ class Entry {
       if (std::ranges::count(known_, item.key()) > 0) continue;
       if (const auto guess = nearest(item.key(), known_))
         throw mistake(item.key(), "unknown key; did you mean '" + *guess + "'?");
-      warnings.push_back({"unknown_key", place(item.key()) + ": unknown key, passed over"});
+      warnings.push_back({Doubt::unknown_key, place(item.key()) + ": unknown key, passed over"});
     }
   }
 

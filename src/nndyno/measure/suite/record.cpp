@@ -9,6 +9,7 @@
 #include "nndyno/measure/suite/models_list.h"
 #include "nndyno/samples/value_file.h"
 #include "nndyno/store/folder.h"
+#include "nndyno/result/doubts.h"
 
 namespace nndyno::suites {
 namespace {
@@ -108,14 +109,14 @@ void Recorder::add(const Test& test, TestRun& test_run) {
     const Test& earlier = tests_[place->second];
     std::tie(recorded.limits, recorded.targets) = std::tie(earlier.limits, earlier.targets);
     if (!test.brings_inputs() && test.inputs.files.empty() && !has_same_inputs(earlier, test_run.recorded().front())) {
-      warnings.push_back({"replaced_inputs",
+      warnings.push_back({Doubt::replaced_inputs,
                           "generated inputs replace the other ones that were recorded; to record those again, give "
                           "the input flags that you gave then"});
     }
   }
   if (const auto names = tiny_outputs(recorded, test_run); !names.empty()) {
     warnings.push_back(
-        {"tiny_outputs", fmt::format("zeros would pass for these outputs, which lie within the tolerance: "
+        {Doubt::tiny_outputs, fmt::format("zeros would pass for these outputs, which lie within the tolerance: "
                                      "{}; give the test a smaller atol, or real inputs",
                                      some_of(names))});
   }

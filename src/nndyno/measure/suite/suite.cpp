@@ -18,6 +18,7 @@
 #include "nndyno/measure/suite/summary.h"
 #include "nndyno/result/devices.h"
 #include "nndyno/samples/inputs.h"
+#include "nndyno/result/doubts.h"
 
 namespace nndyno {
 namespace {
@@ -261,7 +262,7 @@ class SuiteRun {
     }
     if (names.empty()) return;
     document_.warnings.push_back(
-        {"no_golden_outputs",
+        {Doubt::no_golden_outputs,
          fmt::format(
              "{} of {} tests ran, but have no golden outputs to be checked against: {}; make some with --record",
              names.size(), tests_.size(), some_of(names)),
@@ -276,7 +277,7 @@ class SuiteRun {
       if (recorder_) recorder_->save();
       if (options_.checkpoint) options_.checkpoint(results_so_far());
     } catch (const Error& error) {  // the tests can go on, and the last write may yet succeed
-      warn_once(document_, {"no_checkpoint", fmt::format("the work so far could not be saved: {}", error.what())});
+      warn_once(document_, {Doubt::no_checkpoint, fmt::format("the work so far could not be saved: {}", error.what())});
     }
     next_checkpoint_ = Clock::now() + 20 * (Clock::now() - start);
   }

@@ -9,6 +9,7 @@
 #include "nndyno/engine/filter.h"
 #include "nndyno/metrics/tensor_error.h"
 #include "nndyno/samples/inputs.h"
+#include "nndyno/result/doubts.h"
 
 namespace nndyno::suites {
 namespace {
@@ -74,9 +75,9 @@ class TestRun::Pass {
     std::ranges::copy(data_.warnings(), std::back_inserter(result.warnings));
     if (const auto names = golden_.unchecked_outputs(); !names.empty() && !scorer_)
       result.warnings.push_back(
-          {"unchecked_outputs", "these outputs have no golden file, and were not checked: " + some_of(names)});
+          {Doubt::unchecked_outputs, "these outputs have no golden file, and were not checked: " + some_of(names)});
     if (!non_finite_.empty())
-      result.warnings.push_back({"non_finite_output", fmt::format("output '{}' holds NaN or infinity", non_finite_)});
+      result.warnings.push_back({Doubt::non_finite_output, fmt::format("output '{}' holds NaN or infinity", non_finite_)});
     if (auto checks = golden_.checks(); !checks.empty()) result.output_checks = std::move(checks);
     // An evaluator is there because the values may stray further than rounding takes them.
     run_.problems_ = golden_.problems(!scorer_ || run_.test_.limits.any());
@@ -258,7 +259,7 @@ void TestRun::finish() {
   result.test->problems = problems_;
   if (!repeatable_)
     result.warnings.push_back(
-        {"random_outputs", "the model's outputs differ from run to run, so the timed ones were not checked"});
+        {Doubt::random_outputs, "the model's outputs differ from run to run, so the timed ones were not checked"});
   if (result.latency && result.test->baseline_ns) {
     if (!result.metrics) result.metrics.emplace();
     (*result.metrics)["speedup"] = *result.test->baseline_ns / result.latency->mean_ns;

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <deque>
+#include <set>
 
 #include "nndyno/engine/plan.h"
 #include "nndyno/measure/tune.h"
@@ -19,11 +20,15 @@ struct Candidate {
 
   std::optional<Result> quality;         // from eval, of this very target
   std::optional<std::string> rejection;  // a limit that it breaks, other than on quality
+  bool unjudged = false;                 // that is for a doubt, and not for a figure
+  std::vector<LimitCheck> cost_checks;   // of its last timing
+  std::set<std::string> limits_in_reach;  // on time, which one of its heats came near
   bool over_memory = false;
   std::optional<double> least_latency_ns;
   bool confirmed = false;
 
   bool works() const { return job.runnable(); }
+  bool plain() const { return !parent && settings == 0; }  // a model on a target, as the user could name it
   bool timed() const { return works() && job.result.latency; }
 };
 

@@ -2,17 +2,10 @@
 
 #include <algorithm>
 
-#include "nndyno/core/hardware.h"
 #include "nndyno/core/nanoseconds.h"
 
 namespace nndyno {
 namespace {
-
-// An application can hand a CPU its own tensors, but must copy them to an accelerator and back.
-double copies_of(const Result& result) {
-  if (!says(result.in_force, kHardware) || !result.costs->total_ns) return 0;
-  return *result.costs->write_inputs_ns + *result.costs->read_outputs_ns;
-}
 
 std::optional<double> process_cost(const ProcessRecord& process, Goal goal) {
   constexpr double kLeastMemory = 1e6;  // below which a reading is noise
@@ -32,15 +25,10 @@ Estimate with_bounds(double value, std::optional<double> low, std::optional<doub
   return {value + added, low && high ? std::optional(Interval{*low + added, *high + added}) : std::nullopt};
 }
 
-bool over_samples(const Result& result) {
-  return std::ranges::any_of(*result.processes,
-                             [](const ProcessRecord& one) { return one.sample_mean_ns.has_value(); });
-}
-
 RoundMedians round_costs(const Result& result, Goal goal) {
   if (goal == Goal::throughput) return times_per_request(*result.processes);
   RoundMedians costs;
-  if (goal == Goal::decode || (goal == Goal::latency && !over_samples(result))) {
+  if (goal == Goal::decode || (goal == Goal::latency && !over_several_samples(result))) {
     costs = round_medians(*result.processes);
   } else {
     for (const ProcessRecord& process : *result.processes) {
@@ -49,7 +37,7 @@ RoundMedians round_costs(const Result& result, Goal goal) {
     }
   }
   for (std::vector<double>& process : costs) {
-    for (double& cost : process) cost += goal == Goal::latency ? copies_of(result) : 0;
+    for (double& cost : process) cost += goal == Goal::latency ? copy_time(result) : 0;
   }
   return costs;
 }
@@ -66,9 +54,9 @@ Estimate figure_of(const Result& result, Goal goal) {
   const Latency& latency = *result.latency;
   switch (goal) {
     case Goal::latency:
-      return over_samples(result)
-                 ? with_bounds(latency.mean_ns, latency.mean_low_ns, latency.mean_high_ns, copies_of(result))
-                 : with_bounds(latency.median_ns, latency.low_ns, latency.high_ns, copies_of(result));
+      return over_several_samples(result)
+                 ? with_bounds(latency.mean_ns, latency.mean_low_ns, latency.mean_high_ns, copy_time(result))
+                 : with_bounds(latency.median_ns, latency.low_ns, latency.high_ns, copy_time(result));
     case Goal::throughput:
       return with_bounds(result.throughput->per_second, result.throughput->low, result.throughput->high);
     case Goal::energy:
@@ -87,13 +75,8 @@ Estimate figure_of(const Result& result, Goal goal) {
   }
 }
 
-std::optional<std::int64_t> highest_peak(const Result& result) {
-  std::optional<std::int64_t> most;
-  if (result.costs->memory) most = result.costs->memory->peak_bytes;
-  for (const ProcessRecord& process : *result.processes) {
-    if (process.memory) most = std::max(most.value_or(0), process.memory->peak_bytes);
-  }
-  return most;
+const Figure& figure_for(Goal goal) {
+  return figure_named(goal == Goal::memory ? "peak_bytes" : goal == Goal::energy ? "joules_per_run" : "latency_ns");
 }
 
 }  // namespace nndyno

@@ -1,7 +1,7 @@
 // What a timed result costs, by each goal.
 #pragma once
 
-#include "nndyno/result/document.h"
+#include "nndyno/result/figures.h"
 
 namespace nndyno {
 
@@ -13,7 +13,7 @@ Estimate figure_of(const Result& result, Goal goal);
 
 inline bool is_rate(Goal goal) { return goal == Goal::throughput || goal == Goal::decode; }
 
-// The most that any process added.
-std::optional<std::int64_t> highest_peak(const Result& result);
+// One whose doubts are those of the goal.
+const Figure& figure_for(Goal goal);
 
 }  // namespace nndyno

@@ -5,11 +5,11 @@
 #include <algorithm>
 #include <cmath>
 
-#include "nndyno/core/hardware.h"
 #include "nndyno/core/nanoseconds.h"
 #include "nndyno/core/wording.h"
 #include "nndyno/measure/tune/goal.h"
 #include "nndyno/tasks/registry.h"
+#include "nndyno/limits/judge.h"
 
 namespace nndyno {
 namespace {
@@ -41,7 +41,10 @@ class Search {
         options_(options),
         goal_(*options.goal),
         device_(device),
-        trials_(options, device) {}
+        trials_(options, device) {
+    for (Limit& limit : limits_of(limit_flags_of(options)))
+      (limit.on_quality() ? quality_limits_ : cost_limits_).push_back(std::move(limit));
+  }
 
   void run() {
     start_with_reference();
@@ -49,6 +52,8 @@ class Search {
       while (try_new(kReachOfThreads) || check_promising() || grow() || try_new(INFINITY) || race_again())
         device_.observer().throw_if_interrupted();
     } while (leader() && !confirm(*leader()));
+    found_.cannot_tell = open_question();
+    if (found_.cannot_tell) found_.choice.reset();
   }
 
  private:
@@ -135,7 +140,8 @@ class Search {
     for (const std::size_t i : field) {
       if (taken.size() == most) break;
       const Duration time = trials_.launch_time(all_[like(i).value_or(field.front())].job);
-      const bool fits = taken.empty() || time <= left;
+      // No choice stands without those that the user named, so they may take the time that was set aside.
+      const bool fits = taken.empty() || time <= left || (all_[i].plain() && !all_[i].timed() && time <= time_left());
       found_.out_of_time |= !fits;
       if (!fits) continue;
       taken.push_back(i);
@@ -167,8 +173,7 @@ class Search {
 
   void heat(const Indices& indices) {
     Document document = trials_.heat(reference().job, jobs_of(indices));
-    for (std::size_t place = 0; place < indices.size(); ++place)
-      take_timing(all_[indices[place]], std::move(document.results[place]), false);
+    take_timings(indices, document, false);
     Race::Heat costs;
     const auto first = std::ranges::find_if(indices, [&](std::size_t i) { return all_[i].timed(); });
     for (const std::size_t i : indices) {
@@ -181,32 +186,50 @@ class Search {
     return cost_ratio(all_[i].job.result, all_[other].job.result, goal_);
   }
 
-  void take_timing(Candidate& candidate, Result timed, bool confirmed) const {
-    const Result& result = candidate.job.result = std::move(timed);
-    candidate.confirmed = confirmed;
-    if (!candidate.timed()) return;
-    const auto peak = highest_peak(result);
-    require(peak || !options_.max_memory, "--max-memory: " + result.device + " gives no reading of memory");
-    const double latency = figure_of(result, Goal::latency).value;
-    candidate.least_latency_ns = std::min(latency, candidate.least_latency_ns.value_or(latency));
-    for (const Warning& warning : result.warnings) {
-      if (warning.code == "software_device" || warning.code == "energy_not_covered" || warning.code == "fp16_unused")
-        candidate.rejection = warning.message;
+  void take_timings(const Indices& indices, Document& document, bool confirmed) {
+    for (Result& result : document.results) {
+      if (confirmed) break;
+      std::erase_if(result.warnings, [](const Warning& warning) {  // a heat is brief by design
+        return warning.is(Doubt::untimed_samples) || warning.is(Doubt::unsettled) || warning.is(Doubt::few_requests);
+      });
     }
-    constexpr double kDoubt = 1.3;  // a heat is too short to turn down what is near the limit
-    if (options_.max_latency &&
-        (confirmed ? latency : *candidate.least_latency_ns / kDoubt) > in_nanoseconds(*options_.max_latency))
-      candidate.rejection = too_slow(latency);
-    if (options_.max_memory && peak > options_.max_memory) {
-      candidate.over_memory = true;
-      candidate.rejection =
-          fmt::format("its peak memory is {:.4g} MB, more than the {:g} MB of --max-memory",
-                      static_cast<double>(*peak) / 1e6, static_cast<double>(*options_.max_memory) / 1e6);
+    const auto anchor = std::ranges::find_if(document.results, [](const Result& any) { return any.status == Status::ok && any.latency; });
+    for (std::size_t place = 0; place < indices.size(); ++place) {
+      Candidate& candidate = all_[indices[place]];
+      candidate.job.result = document.results[place];
+      candidate.confirmed = confirmed;
+      if (candidate.timed()) judge_costs(candidate, {&document, &document.results[place]}, {&document, &*anchor});
+    }
+  }
+
+  void judge_costs(Candidate& candidate, Measured ours, Measured anchor) const {
+    constexpr double kNear = 1.3;  // a heat is too short to turn down what is this near a limit on time
+    const double latency = figure_of(*ours.result, Goal::latency).value;
+    candidate.least_latency_ns = std::min(latency, candidate.least_latency_ns.value_or(latency));
+    if (const auto doubt = doubt_on_comparison(figure_for(goal_), ours, anchor, Stake::limit))
+      std::tie(candidate.rejection, candidate.unjudged) = std::pair("it cannot be ranked: " + doubt->text, true);
+    for (const Warning& warning : ours.result->warnings) {
+      if (warning.is(Doubt::fp16_unused) || warning.is(Doubt::software_device)) candidate.rejection = warning.message;
+    }
+    candidate.cost_checks = check_limits(cost_limits_, ours);
+    for (std::size_t i = 0; i < cost_limits_.size(); ++i) {
+      const Limit& limit = cost_limits_[i];
+      const LimitCheck& check = candidate.cost_checks[i];
+      const Aspect aspect = limit.figure->aspect();
+      const bool noisy = aspect == Aspect::time || aspect == Aspect::energy;
+      if (noisy && !check.doubt && (!check.value || limit.allows(*check.value / kNear) || limit.allows(*check.value * kNear)))
+        candidate.limits_in_reach.insert(limit.text);
+      if (check.ruling == Ruling::kept) continue;
+      if (!candidate.confirmed && !check.doubt && candidate.limits_in_reach.contains(limit.text)) continue;
+      candidate.rejection = check.why;
+      candidate.unjudged = check.ruling == Ruling::cannot_tell;
+      candidate.over_memory |= aspect == Aspect::memory && check.ruling == Ruling::broken;
+      if (!candidate.unjudged) break;
     }
   }
 
   std::string too_slow(double latency_ns) const {
-    return fmt::format("it takes {:.3g} ms, more than the {:g} ms of --max-latency", latency_ns / 1e6,
+    return fmt::format("it would take about {:.3g} ms, more than the {:g} ms of --max-latency", latency_ns / 1e6,
                        in_nanoseconds(*options_.max_latency) / 1e6);
   }
 
@@ -250,7 +273,8 @@ class Search {
       const auto late =
           std::ranges::find_if(roots, [&](std::size_t i) { return (needed += check_time(i)) > time_left(); });
       found_.out_of_time |= late != roots.end();
-      roots.erase(late == roots.begin() && !leader() ? late + 1 : late, roots.end());
+      const bool decisive = !leader() || (all_[roots.front()].plain() && within(roots.front(), 1) && time_left() > Duration());
+      roots.erase(late == roots.begin() && decisive ? late + 1 : late, roots.end());
     }
     if (!roots.empty()) check(roots);
     return !roots.empty();
@@ -262,12 +286,38 @@ class Search {
     return result.evaluation->left_out > 0 || (cosine_is_blind(result) && !options_.eval.max_error);
   }
 
+  // On a generated input, only outputs that agree to float32's own rounding say anything of real ones.
+  bool rounds_on_made_up_input(const Job& job, const Result& result, const Result& reference) const {
+    constexpr double kRounding = 1e-4;
+    if (!result.samples || result.samples->kind != SampleKind::generated) return false;
+    const bool coarser = (job.model->summary.quantized && job.model != all_[found_.reference].job.model) ||
+                         (result.in_force && result.in_force->precision != reference.in_force->precision);
+    return coarser && figure_named("relative_error").of(result) > kRounding;
+  }
+
+  void hold_to_reference(Document& document, const Indices& indices) const {
+    const Measured first{&document, &document.results.front()};
+    for (std::size_t place = 1; place < indices.size(); ++place) {
+      Result& result = document.results[place];
+      if (rounds_on_made_up_input(all_[indices[place]].job, result, *first.result))
+        result.warnings.push_back({Doubt::generated_inputs, "a generated input says little of what rounding costs on real ones; give yours with --input"});
+      hold_to_limits(document, place, quality_limits_, 0);
+    }
+    // The reference keeps any limit against itself, unless a doubt voids that limit for every candidate.
+    std::vector<LimitCheck> checks = check_limits(quality_limits_, first);
+    for (LimitCheck& check : check_limits(quality_limits_, first, first)) {
+      if (check.doubt && std::ranges::count(checks, check.limit, &LimitCheck::limit) == 0) checks.push_back(std::move(check));
+    }
+    rule(document.results.front(), std::move(checks));
+  }
+
   void check(Indices indices) {
     std::erase(indices, found_.reference);
     indices.insert(indices.begin(), indices.empty() ? 2 : 1, found_.reference);  // alone, it is held against itself
     Document document = trials_.check(jobs_of(indices));
     const Result& theirs = document.results.front();
     if (theirs.fault || !theirs.evaluation) throw_for_reference(theirs);
+    hold_to_reference(document, indices);
     for (const Result& result : document.results) {
       if (no_candidate_could_pass(result)) throw bad_input(*result.reason);
     }
@@ -278,7 +328,7 @@ class Search {
       if (result.fault)
         std::tie(timed.status, timed.reason, timed.fault) = std::tie(result.status, result.reason, result.fault);
     }
-    std::erase_if(document.warnings, [](const Warning& warning) { return warning.code == "busy_machine"; });
+    std::erase_if(document.warnings, [](const Warning& warning) { return warning.is(Doubt::busy_machine); });
     std::ranges::move(document.warnings, std::back_inserter(found_.warnings));
   }
 
@@ -287,8 +337,8 @@ class Search {
     if (!candidate.parent || candidate.settings == all_[*candidate.parent].settings) return true;  // it adds none
     if (!all_[*candidate.parent].timed()) return false;
     if (!in_memory) return race_.ratio(i, *candidate.parent).value < kGain && i == leader();
-    return static_cast<double>(*highest_peak(candidate.job.result)) <
-           kGain * static_cast<double>(*highest_peak(all_[*candidate.parent].job.result));
+    const Figure& peak = figure_for(Goal::memory);
+    return peak.of(candidate.job.result) < kGain * peak.of(all_[*candidate.parent].job.result).value_or(0);
   }
 
   // Threads come first, since they change more, and so decide which candidates get settings.
@@ -385,9 +435,10 @@ class Search {
     const double searched_ns = *best.least_latency_ns;
     Document document = trials_.confirm(reference().job, jobs_of(field), launches);
     for (std::size_t i = 0; i < all_.size(); ++i) all_[i].confirmed = false;
-    for (std::size_t place = 0; place < field.size(); ++place)
-      take_timing(all_[field[place]], std::move(document.results[place]), true);
-    std::erase_if(document.warnings, [](const Warning& warning) { return warning.code.ends_with("_precision"); });
+    take_timings(field, document, true);
+    std::erase_if(document.warnings, [](const Warning& warning) {
+      return warning.is(Doubt::mixed_precision) || warning.is(Doubt::unknown_precision);
+    });
     std::ranges::move(document.warnings, std::back_inserter(found_.warnings));
 
     // If it is too slow after all, so are those that were slower.
@@ -399,6 +450,33 @@ class Search {
     }
   }
 
+  // Why this candidate could yet be the right choice, for all that is known.
+  std::optional<std::string> unknown_of(std::size_t i) const {
+    const Candidate& candidate = all_[i];
+    const Result* quality = all_.quality_of(i);
+    if (!candidate.works() || (quality != nullptr && quality->status != Status::ok && !quality->cannot_tell()))
+      return std::nullopt;
+    if (!candidate.timed()) return "--max-time ended before it was tried; raise that, or narrow the search with --on";
+    if (candidate.unjudged) return candidate.rejection;
+    const bool behind = found_.choice && race_.cost(i) * kPriceOfASetting >= race_.cost(*found_.choice);
+    if (candidate.rejection || behind) return std::nullopt;
+    if (quality == nullptr) return "--max-time ended before its quality was checked; raise that, or lower --input-count";
+    return quality->reason;
+  }
+
+  // A choice stands only if it beat every model and target that the user named. A runtime or an accelerator that the
+  // search added by itself may be void, so long as it was tried.
+  std::optional<std::string> open_question() const {
+    for (std::size_t i = 0; i < all_.size(); ++i) {
+      const auto why = all_[i].plain() || !found_.choice ? unknown_of(i) : std::nullopt;
+      if (!why) continue;
+      const bool voided = all_[i].timed() && (all_[i].unjudged || checked(i));
+      if (voided && found_.choice && all_[i].job.model == all_[*found_.choice].job.model) continue;
+      return fmt::format("{} on {}: {}", all_[i].job.result.name, all_[i].job.result.target, *why);
+    }
+    return std::nullopt;
+  }
+
   Candidates& all_;
   SearchOutcome& found_;
   Race& race_;
@@ -406,6 +484,8 @@ class Search {
   Goal goal_;
   Device& device_;
   Trials trials_;
+  Limits quality_limits_;
+  Limits cost_limits_;
   Duration began_ = device_.clock();
   std::int64_t races_ = 0;
 };

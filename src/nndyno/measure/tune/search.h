@@ -13,6 +13,7 @@ struct SearchOutcome {
   std::optional<std::size_t> baseline;  // the reference, with as many threads as the choice
   std::vector<Warning> warnings;
   bool out_of_time = false;
+  std::optional<std::string> cannot_tell;  // why there is no choice, although a candidate may keep the limits
 };
 
 // Fills in the candidates and the outcome as it goes, so that they hold what was learnt if it throws.

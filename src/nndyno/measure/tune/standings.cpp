@@ -40,7 +40,7 @@ std::pair<Standing, std::optional<std::string>> judged(const CandidateRecord& re
     return {Standing::behind, std::nullopt};
   if (quality == nullptr && record.ratio > 1) return {Standing::behind, std::nullopt};
   if (quality == nullptr) return {Standing::untried, "the search ended before its quality was checked"};
-  if (!outcome.choice) return {Standing::untried, "the search ended before it was confirmed"};
+  if (!outcome.choice) return {Standing::untried, outcome.cannot_tell ? "there is no choice" : "the search ended before it was confirmed"};
   return {Standing::tied, std::nullopt};
 }
 
@@ -61,6 +61,7 @@ void drop_comparisons(Result& result) {
 void add_quality(Result& result, const Result& quality) {
   const EvalRecord& whole = *quality.evaluation;
   result.metrics = quality.metrics;
+  result.limits = quality.limits;
   result.evaluation = result.candidate->standing == Standing::chosen ? whole
                                                                      : EvalRecord{.task = whole.task,
                                                                                   .images = whole.images,
@@ -68,6 +69,7 @@ void add_quality(Result& result, const Result& quality) {
                                                                                   .intervals = whole.intervals,
                                                                                   .ranked_by = whole.ranked_by};
   result.evaluation->pareto.reset();
+  if (result.evaluation->comparison) result.evaluation->comparison->baseline.reset();
   if (quality.target != result.target) result.candidate->quality_of = quality.target;
   for (const Warning& warning : quality.warnings) {
     if (std::ranges::count(result.warnings, warning.code, &Warning::code) == 0) result.warnings.push_back(warning);
@@ -87,6 +89,7 @@ Result result_for(const Candidates& all, std::size_t i, const SearchOutcome& out
   if (!candidate.confirmed) result.processes.reset();
   if (const Result* quality = all.quality_of(i); quality != nullptr && quality->evaluation)
     add_quality(result, *quality);
+  for (const LimitCheck& check : candidate.cost_checks) (result.limits ? *result.limits : result.limits.emplace()).push_back(check);
   return result;
 }
 
@@ -94,6 +97,7 @@ Result result_for(const Candidates& all, std::size_t i, const SearchOutcome& out
 
 void add_standings(Document& document, const Candidates& candidates, const SearchOutcome& outcome) {
   SearchRecord& search = *document.search;
+  search.cannot_tell = outcome.cannot_tell;
   std::vector<Result> results(candidates.size());
   for (std::size_t i = 0; i < results.size(); ++i) results[i] = result_for(candidates, i, outcome, search.goal);
   std::vector<std::size_t> order(results.size());

@@ -4,6 +4,7 @@
 #include <cmath>
 
 #include "nndyno/measure/planned.h"
+#include "nndyno/measure/eval/verdicts.h"
 
 namespace nndyno {
 namespace {
@@ -41,6 +42,17 @@ Document unless_cut_short(Document document) {
 
 }  // namespace
 
+LimitFlags limit_flags_of(const TuneOptions& options) {
+  LimitFlags flags = limit_flags_of(options.eval);
+  std::tie(flags.max_latency, flags.max_memory_bytes) = std::tie(options.max_latency, options.max_memory);
+  return flags;
+}
+
+bool Trials::limits(Aspect aspect) const {
+  return std::ranges::any_of(limits_of(limit_flags_of(options_)),
+                             [&](const Limit& limit) { return limit.figure->aspect() == aspect; });
+}
+
 Document Trials::time_generations(std::vector<Job> jobs, const Work& work, TimingOptions timing) {
   constexpr std::int64_t kFewTokens = 24;
   if (timing.energy) {
@@ -71,7 +83,7 @@ Document Trials::time(const Job& reference, std::vector<Job> jobs, const Work& w
   std::tie(passed_over.inputs, passed_over.warnings) = std::tie(reference.result.inputs, reference.result.warnings);
   passed_over.status = Status::skipped;
   GateOptions gate;
-  if (options_.max_memory && !work.brief)
+  if (limits(Aspect::memory) && !work.brief)
     gate.max_memory_bytes = INT64_MAX;  // so that the peak is over all the samples
   Document document = bench_jobs(
       {.inputs = work.inputs, .timing = timing, .traffic = {options_.concurrency}, .gate = gate, .yardstick = false},
@@ -101,8 +113,8 @@ Document Trials::heat(const Job& reference, std::vector<Job> jobs) {
   return document;
 }
 
-// Whole passes through the samples if one is short, or else a share of them, as far as two seconds allow. All the jobs
-// make as many, so a slow one means fewer.
+// Whole passes through the samples if one is short, or else a share of them, as far as two seconds allow unless a
+// limit on time needs them all. All the jobs make as many, so a slow one means fewer.
 std::int64_t Trials::confirm_runs(const std::vector<Job>& jobs, std::int64_t launches) const {
   const Result& first = jobs.front().result;
   Duration pace = pace_of(first);
@@ -110,7 +122,8 @@ std::int64_t Trials::confirm_runs(const std::vector<Job>& jobs, std::int64_t lau
   const std::int64_t count = std::max<std::int64_t>(samples_of(first, options_.eval.inputs) / batch_in(first), 1);
   const std::int64_t usual = runs_in(3 * kLaunchWork / 2, pace);
   if (count * pace <= 5 * kLaunchWork) return std::max(usual - usual % count, count);
-  return std::max(usual, std::min((count + launches - 1) / launches, 2s / pace));
+  const std::int64_t share = (count + launches - 1) / launches;
+  return std::max(usual, limits(Aspect::time) ? share : std::min(share, 2s / pace));
 }
 
 Document Trials::confirm(const Job& reference, std::vector<Job> jobs, std::int64_t launches) {

@@ -3,8 +3,11 @@
 
 #include "nndyno/measure/timing/options.h"
 #include "nndyno/measure/tune/candidates.h"
+#include "nndyno/limits/limit.h"
 
 namespace nndyno {
+
+LimitFlags limit_flags_of(const TuneOptions& options);
 
 // The jobs come with their last timings, from which the work is sized. The documents have a result for each job, in
 // order. These throw what ends the whole run, such as Ctrl-C.
@@ -35,6 +38,7 @@ class Trials {
   };
 
   bool generates() const { return options_.eval.task == VisionTask::lm; }
+  bool limits(Aspect aspect) const;
   Duration start_time(const Job& job) const;
   std::int64_t confirm_runs(const std::vector<Job>& jobs, std::int64_t launches) const;
   Document time(const Job& reference, std::vector<Job> jobs, const Work& work);

@@ -12,6 +12,8 @@
 #include "nndyno/measure/tune/standings.h"
 #include "nndyno/measure/tune/variants.h"
 #include "nndyno/tasks/registry.h"
+#include "nndyno/result/doubts.h"
+#include "nndyno/measure/eval/verdicts.h"
 
 namespace nndyno {
 namespace {
@@ -65,25 +67,16 @@ void settle(TuneOptions& options, int cores) {
   require(!options.energy_source || goal == Goal::energy, "--energy-source needs --goal energy");
   if (goal == Goal::throughput) check_traffic({options.concurrency.emplace(options.concurrency.value_or(cores))}, {});
 
-  if (!eval.max_error && !eval.max_drop && !eval.min_accuracy) {
+  const Limits limits = limits_of(limit_flags_of(options));
+  check_measured(limits, "this search", [&](const Figure& figure) {
+    const Aspect aspect = figure.aspect();
+    return aspect == Aspect::quality ? task_measures(eval.task, figure) : aspect != Aspect::energy || goal == Goal::energy;
+  });
+  if (std::ranges::none_of(limits, &Limit::on_quality)) {
     const bool by_error = !language && task_kind(eval.task).against_first;
     (by_error ? eval.max_error : eval.max_drop) = kUsualLimit;
   }
   eval = settled_options(eval, true);
-}
-
-std::vector<std::string> limits_as_flags(const TuneOptions& options) {
-  std::vector<std::string> limits;
-  for (const auto& [flag, share] : {std::pair("--max-error", options.eval.max_error),
-                                    {"--max-drop", options.eval.max_drop},
-                                    {"--min-accuracy", options.eval.min_accuracy}}) {
-    if (share) limits.push_back(fmt::format("{} {:g}%", flag, 100 * *share));
-  }
-  if (options.max_latency)
-    limits.push_back(fmt::format("--max-latency {:g}ms", in_nanoseconds(*options.max_latency) / 1e6));
-  if (options.max_memory)
-    limits.push_back(fmt::format("--max-memory {:g}MB", static_cast<double>(*options.max_memory) / 1e6));
-  return limits;
 }
 
 void record_search(Document& document, const TuneOptions& options) {
@@ -95,7 +88,8 @@ void record_search(Document& document, const TuneOptions& options) {
     if (count) document.settings[key] = std::to_string(*count);
   }
   if (options.max_time) document.settings["max_time"] = duration_text(*options.max_time);
-  document.search = {.goal = *options.goal, .limits = limits_as_flags(options)};
+  document.search = {.goal = *options.goal};
+  for (const Limit& limit : limits_of(limit_flags_of(options))) document.search->limits.push_back(limit.text);
 }
 
 int cores_of(const Machine& machine) {
@@ -106,16 +100,16 @@ int cores_of(const Machine& machine) {
 void warn_of_gaps(Document& document, const Candidate& reference, const TuneOptions& options) {
   const auto& samples = reference.job.result.samples;
   if (samples && samples->kind == SampleKind::generated)
-    document.warnings.push_back({"generated_inputs",
+    document.warnings.push_back({Doubt::generated_inputs,
                                  "time and quality were measured on one generated input, which says little of what "
                                  "rounding costs on real ones; give yours with --input"});
   if (samples && samples->kind == SampleKind::images && reference.quality && reference.quality->inputs &&
       samples->batch == 1 && reference.quality->inputs->front().shape != reference.job.result.inputs->front().shape)
     document.warnings.push_back(
-        {"mixed_sizes", "the images were timed at their own size and scored at another; --size sets both"});
+        {Doubt::mixed_sizes, "the images were timed at their own size and scored at another; --size sets both"});
   const Duration elapsed = document.stop->elapsed_ns;
   if (options.max_time && elapsed > *options.max_time * 11 / 10)
-    document.warnings.push_back({"overran", fmt::format("it took {:.3g} s, since checks against the limits "
+    document.warnings.push_back({Doubt::overran, fmt::format("it took {:.3g} s, since checks against the limits "
                                                         "cannot be cut short; --input-count makes that quicker",
                                                         in_nanoseconds(elapsed) / 1e9)});
 }
@@ -156,8 +150,8 @@ class SearchProgress {
 Document tune(const TuneOptions& asked) {
   TuneOptions options = asked;
   require_one_device(options.eval.device, true, "tune");
-  require(!options.eval.predictions && !options.eval.ovic && !options.eval.budget && !options.eval.check_preprocess,
-          "--predictions, --ovic, --budget and --check-preprocess are for eval");
+  require(!options.eval.predictions && !options.eval.ovic && !options.eval.budget && !options.eval.check_preprocess && !options.eval.against,
+          "--predictions, --ovic, --budget, --against and --check-preprocess are for eval");
   require(options.max_time.value_or(1s) > 0ns, "--max-time must be more than 0");
   for (const std::int64_t threads : options.threads)
     require(threads >= 1 && threads <= 1024, "--threads takes numbers from 1 to 1024");

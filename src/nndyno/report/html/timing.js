@@ -65,7 +65,8 @@ function ratioChart(results, label) {
   const compared = results.filter((result) => result.comparison);
   const baselines = new Set(compared.map(({ comparison }) => comparison.baseline));
   const row = (result) => {
-    const { ratio, low, high, verdict, of } = result.comparison;
+    const { ratio, low, high, of, cannot_tell: cause } = result.comparison;
+    const verdict = cause ? "cannot tell" : result.comparison.verdict;
     const speed = ratio <= 1 ? `${numberText(1 / ratio)}× as fast` : `${numberText(ratio)}× as slow`;
     return intervalRow(label(result), `${verdict}${result.throughput ? ` on ${of}` : ""}: ${speed}`, ratio, low, high, verdictColour(verdict));
   };
@@ -213,7 +214,7 @@ function changeChart(results, label, { key, title, unit, better }) {
     .flatMap((result) => result.change.figures.filter(({ of, metric }) => (metric ?? of) === key).map((figure) => ({ result, figure })))
     .sort((a, b) => fails(b.figure) - fails(a.figure) || worse * (b.figure.change - a.figure.change));
   const row = ({ result, figure }) => intervalRow(
-    label(result), `${signed(units, Math.round(1000 * figure.change) / 1000)}, ${fails(figure) ? "✕ failed" : figure.verdict}`,
+    label(result), `${signed(units, Math.round(1000 * figure.change) / 1000)}, ${fails(figure) ? "✕ failed" : figure.cannot_tell ? "cannot tell" : figure.verdict}`,
     figure.change, figure.interval?.low, figure.interval?.high, verdictColour(figure.verdict));
   const limit = entries[0]?.figure.limit;
   const limits = limit === undefined ? [] : [{ at: worse * limit, kind: "limit", text: `the limit, ${signed(units, worse * limit)}` }];

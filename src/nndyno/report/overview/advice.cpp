@@ -14,7 +14,9 @@ using Rivals = std::vector<const Contender*>;
 const Comparison& race_of(const Contender* rival) { return *rival->speed->result->comparison; }
 
 bool is_sound(const std::optional<Measurement>& part) {
-  return part && part->result->status == Status::ok && !part->document->partial;
+  if (!part || part->result->status != Status::ok || part->document->partial) return false;
+  const auto& evaluation = part->result->evaluation;
+  return !evaluation || !evaluation->comparison || !evaluation->comparison->cannot_tell;
 }
 
 // Those that were timed against it, the fastest first.
@@ -117,7 +119,8 @@ Advice advice_against(const Contender& baseline, const std::vector<Contender>& c
             {baseline.speed->document}};
   }
   const auto better = [](const Contender* rival) { return accuracy_found(rival) == AccuracyVerdict::better; };
-  if (scored.empty() || std::ranges::any_of(scored, better)) return {};
+  const auto is_void = [](const Contender* rival) { return race_of(rival).cannot_tell.has_value(); };
+  if (scored.empty() || std::ranges::any_of(scored, better) || std::ranges::any_of(rivals, is_void)) return {};
   return {{Line{"Keep " + name + ": no other candidate is shown to be faster or more accurate."}}, both};
 }
 

@@ -10,6 +10,7 @@
 #include "nndyno/report/views/columns.h"
 #include "nndyno/report/views/ratio.h"
 #include "nndyno/report/views/samples.h"
+#include "nndyno/report/views/limits.h"
 
 namespace nndyno {
 namespace {
@@ -59,6 +60,7 @@ std::string speed_cell(const Contender& each) {
   }
   const Verdict verdict = result->comparison->verdict;
   const Ratio ratio = Ratio::of(*result->comparison);
+  if (result->comparison->cannot_tell) return kCannotTell;
   const std::string word(name_of(verdict));
   const auto cells = times_cells(verdict == Verdict::slower ? ratio : ratio.inverse());
   if (shows_difference(*result->comparison)) return with_interval(word + ": " + cells[0], cells[1]);
@@ -81,7 +83,7 @@ std::string difference_cell(const Contender& each) {
   }
   if (!comparison->verdict) return "";
   const auto& bounds = comparison->interval;
-  if (!bounds || !comparison->difference || result->evaluation->task == VisionTask::lm)
+  if (!bounds || !comparison->difference || comparison->cannot_tell || result->evaluation->task == VisionTask::lm)
     return accuracy_verdict(*result);
   const auto borderline = borderline_text(*result);
   return fmt::format("{} ({:+.2f} to {:+.2f} points{})", accuracy_verdict(*result), 100 * bounds->low,

@@ -5,6 +5,7 @@
 #include <cmath>
 
 #include "nndyno/tasks/registry.h"
+#include "nndyno/report/views/limits.h"
 
 namespace nndyno {
 namespace {
@@ -57,6 +58,7 @@ std::optional<std::string> borderline_text(const Result& result) {
 }
 
 std::string accuracy_verdict(const Result& result) {
+  if (result.evaluation->comparison->cannot_tell) return kCannotTell;
   const AccuracyVerdict verdict = *result.evaluation->comparison->verdict;
   return verdict == AccuracyVerdict::inconclusive ? "no difference shown" : std::string(name_of(verdict));
 }

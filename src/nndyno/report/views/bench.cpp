@@ -11,6 +11,7 @@
 #include "nndyno/report/views/samples.h"
 #include "nndyno/report/views/timed.h"
 #include "nndyno/report/views/views.h"
+#include "nndyno/report/views/limits.h"
 
 namespace nndyno {
 namespace {
@@ -28,7 +29,7 @@ std::vector<std::string> comparison_cells(const Result& result, Basis basis, con
   if (!result.comparison || result.comparison->of != basis)
     return {"", "", baselines.contains(&result) ? "baseline" : ""};
   std::vector<std::string> cells = speed_cells(Ratio::of(*result.comparison));
-  cells.emplace_back(name_of(result.comparison->verdict));
+  cells.push_back(verdict_word(*result.comparison, result.comparison->verdict));
   return cells;
 }
 
@@ -218,7 +219,7 @@ Page bench_answer(const Document& document) {
     if (result.latency && result.status == Status::ok && !missed_rate(result)) timed.push_back(&result);
   }
   if (timed.size() <= kMostVerdictLines) add_energy_verdicts(page, document, labeller_of(document));
-  if (timed.empty()) return page;
+  if (timed.empty() || any_void(document)) return page;
   // Of one rate, the question is the latency.
   const auto open_ended = [&](const Result* result) {
     return result->throughput && (!at_rate(*result) || document.settings.contains("sweep.rate"));

@@ -8,6 +8,7 @@
 #include "nndyno/report/views/parts.h"
 #include "nndyno/report/views/ratio.h"
 #include "nndyno/report/views/views.h"
+#include "nndyno/report/views/limits.h"
 
 namespace nndyno {
 namespace {
@@ -53,6 +54,7 @@ std::vector<std::string> change_cells(const Figure& tracked, const FigureChange&
 }
 
 std::string verdict_text(const Figure& tracked, const FigureChange& figure) {
+  if (figure.cannot_tell) return kCannotTell;
   const std::string word = figure.verdict == ChangeVerdict::better  ? tracked.tracking->better
                            : figure.verdict == ChangeVerdict::worse ? tracked.tracking->worse
                                                                     : std::string(name_of(figure.verdict));
@@ -147,24 +149,28 @@ void add_method(Page& page, const Document& document) {
 }
 
 // Measured beyond its limit, but not surely so.
-bool in_doubt(const FigureChange& figure) {
+bool is_unsettled(const FigureChange& figure) {
   const auto beyond = [&](const Figure* tracked) {
     return tracked->describes(figure) &&
            (tracked->better == Better::higher ? -figure.change : figure.change) > *figure.limit;
   };
-  return figure.limit && !figure.fails() && std::ranges::any_of(tracked_figures(), beyond);
+  return figure.limit && !figure.fails() && !figure.cannot_tell && std::ranges::any_of(tracked_figures(), beyond);
 }
 
 // "latency: 1 slower, 2 inconclusive"
 Line tally_of(const Figure& tracked, const std::vector<Entry>& entries) {
   std::map<ChangeVerdict, int, std::greater<>> counts;
-  for (const Entry& entry : entries) ++counts[entry.figure->verdict];
+  const auto is_void = [](const Entry& entry) { return entry.figure->cannot_tell.has_value(); };
+  for (const Entry& entry : entries) {
+    if (!is_void(entry)) ++counts[entry.figure->verdict];
+  }
   std::vector<std::string> parts;
   parts.reserve(counts.size());
   for (const auto& [verdict, count] : counts)
     parts.push_back(fmt::format("{} {}", count, verdict_text(tracked, {.verdict = verdict})));
+  if (const auto count = std::ranges::count_if(entries, is_void); count > 0) parts.push_back(fmt::format("{} {}", count, kCannotTell));
   std::string text = fmt::format("{}: {}", tracked.tracking->title, join(parts));
-  const auto open = std::ranges::count_if(entries, [](const Entry& entry) { return in_doubt(*entry.figure); });
+  const auto open = std::ranges::count_if(entries, [](const Entry& entry) { return is_unsettled(*entry.figure); });
   if (open > 0) text += fmt::format("; {} measured beyond the limit, but within the uncertainty", open);
   return {text, counts.contains(ChangeVerdict::worse) || open > 0 ? Tone::warning : Tone::plain};
 }
@@ -189,9 +195,19 @@ void add_speed_changes(Page& page, const Document& document) {
 
 }  // namespace
 
-bool any_in_doubt(const Document& document) {
+Page first_void_change(const Document& document) {
+  for (const Figure* tracked : tracked_figures()) {
+    for (const auto& [result, figure] : entries_of(document, *tracked)) {
+      if (figure->cannot_tell)
+        return {void_line(tracked->tracking->title, short_subject(*result), "its old result", *figure->cannot_tell)};
+    }
+  }
+  return {};
+}
+
+bool any_unsettled(const Document& document) {
   return std::ranges::any_of(
-      document.results, [](const Result& result) { return std::ranges::any_of(result.change->figures, in_doubt); });
+      document.results, [](const Result& result) { return std::ranges::any_of(result.change->figures, is_unsettled); });
 }
 
 void add_change_tallies(Page& page, const Document& document) {
@@ -212,22 +228,27 @@ Page compare_answer(const Document& document) {
   constexpr std::size_t kReasonLength = 300;
   const auto failures = std::ranges::count(document.results, Status::failed, &Result::status);
   const std::string all = count_text(std::ssize(document.results), "result");
-  const bool limited =
+  const bool limited = !bounds_in(document).empty() ||
       std::ranges::any_of(document.settings, [](const auto& setting) { return setting.first.starts_with("limit."); });
   Page page;
-  if (failures > 0) {
+  const auto no_verdict = why_no_verdict(document);
+  if (no_verdict) {
+    page.emplace_back(Line{fmt::format("{}: {}", kCannotTell, *no_verdict), Tone::bad});
+  } else if (failures > 0) {
     page.emplace_back(Line{fmt::format("failed: {} of {} regressed", failures, all), Tone::bad});
   } else if (limited) {
-    const bool doubt = any_in_doubt(document);
-    page.emplace_back(Line{fmt::format("passed{}: no regression is shown in {}", doubt ? ", with doubts" : "", all),
-                           doubt ? Tone::warning : Tone::good});
+    const bool open = any_unsettled(document);
+    page.emplace_back(Line{fmt::format("passed{}: no regression is shown in {}", open ? " provisionally" : "", all),
+                           open ? Tone::warning : Tone::good});
   } else {
+    page = first_void_change(document);
     page.emplace_back(Line{fmt::format("compared {}, with no limit set", all)});
   }
   for (const Result& result : document.results) {
     if (result.status != Status::failed || std::ssize(page) > kMostReasons) continue;
+    if (no_verdict && failures == 1) break;
     page.emplace_back(Line{
-        fmt::format("regressed: {}: {}", short_subject(result), shortened(result.reason.value_or(""), kReasonLength)),
+        fmt::format("{}: {}: {}", result.cannot_tell() ? kCannotTell : "regressed", short_subject(result), shortened(result.reason.value_or(""), kReasonLength)),
         Tone::bad});
   }
   add_change_tallies(page, document);

@@ -4,6 +4,7 @@
 
 #include "nndyno/report/views/columns.h"
 #include "nndyno/report/views/ratio.h"
+#include "nndyno/report/views/limits.h"
 
 namespace nndyno {
 namespace {
@@ -15,6 +16,7 @@ bool has_energy_verdict(const Result& result) {
 Ratio energy_ratio(const Energy& energy) { return {*energy.ratio, energy.ratio_low, energy.ratio_high}; }
 
 Line energy_verdict_line(const Result& result, const std::string& ours, const std::string& theirs) {
+  if (result.energy->cannot_tell) return void_line("energy", ours, theirs, *result.energy->cannot_tell);
   const EnergyVerdict verdict = *result.energy->verdict;
   const std::string amount = times_text(energy_ratio(*result.energy), "the energy of " + theirs);
   if (verdict == EnergyVerdict::same)
@@ -41,7 +43,7 @@ void add_energy_table(Page& page, const Document& document, Column label_column,
     add_values(row, figures, result, {});
     if (has_energy_verdict(result)) {
       std::ranges::move(times_cells(energy_ratio(energy)), std::back_inserter(row));
-      row.emplace_back(name_of(*energy.verdict));
+      row.push_back(verdict_word(energy, *energy.verdict));
     }
     row.resize(table.columns.size());
   }

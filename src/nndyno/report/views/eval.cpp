@@ -11,6 +11,7 @@
 #include "nndyno/report/views/views.h"
 #include "nndyno/result/outcome.h"
 #include "nndyno/tasks/registry.h"
+#include "nndyno/report/views/limits.h"
 
 namespace nndyno {
 namespace {
@@ -113,9 +114,12 @@ Line budget_line(const Result& result) {
 
 Line difference_line(const Document& document, const Result& result) {
   const EvalRecord& evaluation = *result.evaluation;
-  const auto first =
-      std::ranges::find_if(document.results, [](const Result& any) { return any.evaluation.has_value(); });
+  // Stored results may not name it.
+  const auto first = evaluation.comparison->baseline
+                         ? document.results.begin() + *evaluation.comparison->baseline
+                         : std::ranges::find_if(document.results, [](const Result& any) { return any.evaluation.has_value(); });
   const Labeller name = labeller_of(document);
+  if (const auto& cause = evaluation.comparison->cannot_tell) return void_line("quality", name(result), name(*first), *cause);
   const AccuracyVerdict verdict = *evaluation.comparison->verdict;
   const auto borderline = borderline_text(result);
   return {fmt::format("{}: against {}, the {} of {} {} {}{}{}", accuracy_verdict(result), name(*first),
@@ -223,14 +227,12 @@ Line accuracy_line(const Result& result) {
 
 // Without this, a limit that was kept would look like one that was never applied.
 Page limits_kept(const Document& document) {
-  std::vector<std::string> limits;
-  for (const auto& [key, flag] :
-       {std::pair("max_error", "--max-error"), {"max_drop", "--max-drop"}, {"min_accuracy", "--min-accuracy"}}) {
-    const auto share = document.settings.contains(key) ? parse_number(document.settings.at(key)) : std::nullopt;
-    if (share) limits.push_back(fmt::format("{} {:g}%", flag, 100 * *share));
-  }
+  const std::vector<std::string> limits = bounds_in(document);
   if (limits.empty() || !passed(document)) return {};
-  return {Line{"passed: no result breaks " + join(limits, " and "), Tone::good}};
+  std::vector<const Result*> results;
+  for (const Result& result : document.results) results.push_back(&result);
+  if (document.settings.contains("against")) return kept_lines(results);
+  return joined({{Line{"passed: no result breaks " + join(limits, " and "), Tone::good}}, kept_lines(results)});
 }
 
 }  // namespace
@@ -240,19 +242,25 @@ Page eval_answer(const Document& document) {
   if (is_of_language(document)) return joined({limits_kept(document), lm_answer(document)});
   constexpr std::size_t kMostLines = 8;
   Page differences;
-  Page doubts;
+  Page unshown;
   Page figures;
   for (const Result& result : document.results) {
     if (!result.evaluation) continue;
+    if (has_accuracy_verdict(result) && result.evaluation->comparison->cannot_tell) {
+      if (!result.cannot_tell()) differences.insert(differences.begin(), difference_line(document, result));
+      continue;
+    }
     if (has_accuracy_verdict(result) && !lacks_truth(result)) {
       const bool shown = result.evaluation->comparison->verdict != AccuracyVerdict::inconclusive;
-      (shown ? differences : doubts).emplace_back(difference_line(document, result));
+      // A broken limit has given the interval, and how far the samples settle it.
+      if (shown || !result.limits || result.status == Status::ok)
+        (shown ? differences : unshown).emplace_back(difference_line(document, result));
     }
     if ((lacks_truth(result) ? result.evaluation->comparison.has_value() : !has_accuracy_verdict(result)) &&
         metric(result, main_key(result)))
       figures.emplace_back(accuracy_line(result));
   }
-  Page page = joined({limits_kept(document), failure_lines(document), differences, doubts, figures});
+  Page page = joined({limits_kept(document), failure_lines(document), differences, unshown, figures});
   page.resize(std::min(page.size(), kMostLines));
   return page;
 }

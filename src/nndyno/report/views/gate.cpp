@@ -5,6 +5,7 @@
 #include "nndyno/report/views/parts.h"
 #include "nndyno/report/views/views.h"
 #include "nndyno/result/outcome.h"
+#include "nndyno/report/views/limits.h"
 
 namespace nndyno {
 namespace {
@@ -21,11 +22,11 @@ Document compared_part(const Document& document) {
 }
 
 bool has_limits(const Document& document) {
-  return std::ranges::any_of(document.settings, [](const auto& setting) {
-    return setting.first.starts_with("limit.") || setting.first == "max_latency_ns" ||
-           setting.first == "max_memory_bytes";
-  });
+  return !bounds_in(document).empty() ||
+         std::ranges::any_of(document.settings, [](const auto& setting) { return setting.first.starts_with("limit."); });
 }
+
+const char* work_word(const Document& document) { return document.command == "eval" ? "scored" : "timed"; }
 
 Line gate_verdict(const Document& document, const Document& compared) {
   const Settings& settings = document.settings;
@@ -33,16 +34,19 @@ Line gate_verdict(const Document& document, const Document& compared) {
       settings.contains("against") && settings.contains("against_commit")
           ? fmt::format(" against {} ({:.12})", settings.at("against"), settings.at("against_commit"))
           : "";
+  if (const auto why = why_no_verdict(document)) return {fmt::format("{}{}: {}", kCannotTell, against, *why), Tone::bad};
   if (!passed(document)) return {"failed" + against, Tone::bad};
   const auto unchanged = [](const Result& result) {
-    return result.change && result.change->fate == Fate::unchanged && !result.latency;
+    return result.change && result.change->fate == Fate::unchanged && !result.latency && !result.evaluation;
   };
   if (std::ranges::all_of(document.results, unchanged))
-    return {fmt::format("passed{}: no model's bytes have changed, so nothing was timed", against), Tone::good};
+    return {fmt::format("passed{}: no model's bytes have changed, so nothing was {}", against, work_word(document)), Tone::good};
   if (!has_limits(document)) return {fmt::format("compared{}, with no limit set", against)};
-  if (any_in_doubt(compared))
-    return {fmt::format("passed{}, with doubts; a longer --max-time could settle them", against), Tone::warning};
-  const bool ceilings = settings.contains("max_latency_ns") || settings.contains("max_memory_bytes");
+  if (any_unsettled(compared)) {
+    return {fmt::format("passed provisionally{}: a figure measured beyond its limit, but not surely so; a longer --max-time could settle it", against),
+            Tone::warning};
+  }
+  const bool ceilings = !bounds_in(document).empty() && std::ranges::any_of(document.results, [](const Result& any) { return any.limits.has_value(); });
   std::vector<std::string> findings;
   if (!compared.results.empty())
     findings.push_back("no regression is shown in " + count_text(std::ssize(compared.results), "comparison"));
@@ -52,12 +56,12 @@ Line gate_verdict(const Document& document, const Document& compared) {
 }
 
 // The heading under which a result is named, unless its figures tell all.
-std::optional<std::string> fate_heading(const Result& result) {
+std::optional<std::string> fate_heading(const Result& result, const char* work) {
   const Change& change = *result.change;
   switch (change.fate) {
     case Fate::unchanged:
       return std::string(change.old_name ? "renamed, with the same bytes" : "unchanged") +
-             (result.latency ? ", so timed only for the absolute limits" : ", so not timed");
+             (result.latency || result.evaluation ? fmt::format(", so {} only for the absolute limits", work) : fmt::format(", so not {}", work));
     case Fate::added:
       return "new, so not compared";
     case Fate::vanished:
@@ -73,7 +77,7 @@ void add_fates(Page& page, const Document& document) {
   constexpr std::size_t kMostModelsNamed = 30;
   std::map<std::string, std::vector<std::string>> named;
   for (const Result& result : document.results) {
-    const auto title = result.change ? fate_heading(result) : std::nullopt;
+    const auto title = result.change ? fate_heading(result, work_word(document)) : std::nullopt;
     if (!title) continue;
     const auto& old_name = result.change->old_name;
     const std::string name = result.model_name() + (old_name ? " (was " + *old_name + ")" : "");
@@ -85,13 +89,18 @@ void add_fates(Page& page, const Document& document) {
 }  // namespace
 
 Page gate_answer(const Document& document) {
-  if (document.command != "bench" && document.command != "generate") return {};
-  if (!has_limits(document) && !document.settings.contains("against")) return {};
+  const bool timed = document.command == "bench" || document.command == "generate";
+  if (!(timed && has_limits(document)) && !document.settings.contains("against")) return {};
   const Document compared = compared_part(document);
-  Page page{gate_verdict(document, compared)};
-  std::ranges::move(failure_lines(document), std::back_inserter(page));
+  Page page = has_limits(document) ? Page() : first_void_change(compared);
+  page.emplace_back(gate_verdict(document, compared));
+  const Page failures = failure_lines(document);
+  page.insert(page.end(), failures.begin() + (why_no_verdict(document) ? 1 : 0), failures.end());  // that has the first
   add_change_tallies(page, compared);
   add_fates(page, document);
+  for (const Block& block : timed ? Page() : eval_answer(document)) {
+    if (std::ranges::count(failures, block) == 0) page.push_back(block);
+  }
   if (document.command == "bench" && document.settings.contains("against") &&
       !document.settings.contains("tolerance") && !compared.results.empty())
     page.emplace_back(Line{"The outputs were not compared with the old version's; --tolerance does that."});

@@ -8,6 +8,7 @@
 #include "nndyno/report/views/columns.h"
 #include "nndyno/report/views/timed.h"
 #include "nndyno/report/views/views.h"
+#include "nndyno/report/views/limits.h"
 
 namespace nndyno {
 namespace {
@@ -63,6 +64,7 @@ void add_token_verdicts(Page& page, const Document& document) {
   };
   add_verdicts(page, document, [&](const Result& result) {
     if (!result.generation) return;
+    if (result.comparison->cannot_tell) return add("", result);
     if (result.generation->decode_tokens_per_s) add(" for each token", result);
     if (!result.generation->first_token_comparison) return;
     Result first = result;
@@ -119,6 +121,10 @@ void add_lm_verdicts(Page& page, const Document& document) {
   for (const Result& result : document.results) {
     const auto ratio = metric(result, "perplexity_ratio");
     if (!result.evaluation || !result.evaluation->comparison || !ratio) continue;
+    if (const auto& cause = result.evaluation->comparison->cannot_tell) {
+      page.emplace_back(void_line("quality", subject_of(result), "the first", *cause));
+      continue;
+    }
     const auto verdict = result.evaluation->comparison->verdict.value_or(AccuracyVerdict::inconclusive);
     const std::string interval = lm_interval(result, "perplexity_ratio");
     page.emplace_back(
@@ -140,7 +146,7 @@ Page generate_answer(const Document& document) {
   Page page = failure_lines(document);
   add_token_verdicts(page, document);
   const std::vector<const Result*> generated = generated_in(document);
-  if (generated.empty()) return page;
+  if (generated.empty() || any_void(document)) return page;
   const Result& best = *std::ranges::max(generated, {}, [](const Result* result) {
     return std::tuple(result->status == Status::ok, result->generation->decode_tokens_per_s,
                       -result->generation->first_token_ns);

@@ -5,6 +5,7 @@
 #include <cmath>
 
 #include "nndyno/core/text.h"
+#include "nndyno/report/views/limits.h"
 
 namespace nndyno {
 namespace {
@@ -38,7 +39,7 @@ std::vector<std::vector<const Result*>> problems_of(const Document& document) {
 Line problem_line(const std::vector<const Result*>& alike) {
   const Result& result = *alike.front();
   const std::string others = alike.size() > 1 ? fmt::format(", and {} more", alike.size() - 1) : "";
-  return {fmt::format("{}: {}{}: {}", name_of(result.status), subject_of(result), others, result.reason.value_or("")),
+  return {fmt::format("{}: {}{}: {}", result.cannot_tell() ? kCannotTell : name_of(result.status), subject_of(result), others, result.reason.value_or("")),
           result.status == Status::skipped ? Tone::plain : Tone::bad};
 }
 

@@ -8,6 +8,7 @@
 
 #include "nndyno/core/text.h"
 #include "nndyno/report/views/ratio.h"
+#include "nndyno/report/views/limits.h"
 
 namespace nndyno {
 namespace {
@@ -59,13 +60,15 @@ std::string span_text(std::optional<double> low, std::optional<double> high,
 
 Line verdict_line(const Document& document, const Result& result) {
   const Comparison& comparison = *result.comparison;
+  const std::string baseline = label_of(document, document.results.at(comparison.baseline));
+  if (comparison.cannot_tell) return void_line("time", label_of(document, result), baseline, *comparison.cannot_tell);
   const Verdict verdict = comparison.verdict;
   std::string word(name_of(verdict));
   if (verdict == Verdict::same) word += fmt::format(" within {:g}%", 100 * comparison.margin);
   if (result.throughput) word += fmt::format(" on {}", name_of(comparison.of));
   const bool differs = shows_difference(comparison);
   const std::string speed =
-      speed_text(Ratio::of(comparison), label_of(document, document.results.at(comparison.baseline)));
+      speed_text(Ratio::of(comparison), baseline);
   return {fmt::format("{}: {} {} {}{}", word, label_of(document, result), differs ? "is" : "measured", speed,
                       result.status == Status::wrong_output ? ", but its outputs differ" : ""),
           !differs                                                    ? Tone::plain
@@ -76,27 +79,33 @@ Line verdict_line(const Document& document, const Result& result) {
 void add_verdicts(Page& page, const Document& document, const std::function<void(const Result&)>& add_verdict) {
   constexpr std::size_t kMostSaid = 3;
   std::vector<const Result*> said;
-  std::map<Verdict, int> counts;
+  std::map<std::pair<Verdict, std::string>, int> counts;
   for (const Result& result : document.results) {
     if (!result.comparison) continue;
     said.push_back(&result);
-    ++counts[result.comparison->verdict];
+    ++counts[{result.comparison->verdict, verdict_word(*result.comparison, result.comparison->verdict)}];
   }
-  // What is shown to be faster leads, the fastest first.
+  // What cannot be told leads, and then what is shown to be faster, the fastest first.
   const auto rank = [](const Result* result) {
+    if (result->comparison->cannot_tell) return 0.0;
     return shows_difference(*result->comparison) && result->comparison->ratio > 0 ? result->comparison->ratio : 1;
   };
   std::ranges::stable_sort(said, {}, rank);
   const std::size_t count = said.size();
   if (count > kMostSaid)
-    std::erase_if(said, [](const Result* result) { return !shows_difference(*result->comparison); });
+    std::erase_if(said, [](const Result* result) { return !shows_difference(*result->comparison) && !result->comparison->cannot_tell; });
   if (said.size() > kMostSaid) said.erase(said.begin() + kMostSaid - 1, said.end() - 1);
   for (const Result* result : said) add_verdict(*result);
   if (said.size() == count) return;
   std::vector<std::string> parts;
   parts.reserve(counts.size());
-  for (const auto& [verdict, each] : counts) parts.push_back(fmt::format("{} {}", each, name_of(verdict)));
+  for (const auto& [verdict, each] : counts) parts.push_back(fmt::format("{} {}", each, verdict.second));
   page.emplace_back(Line{fmt::format("{} comparisons in all: {}", count, join(parts))});
+}
+
+bool any_void(const Document& document) {
+  return std::ranges::any_of(document.results,
+                             [](const Result& result) { return result.comparison && result.comparison->cannot_tell; });
 }
 
 void add_versions(Page& page, const Document& document) {

@@ -17,6 +17,8 @@ std::string span_text(std::optional<double> low, std::optional<double> high,
 Line verdict_line(const Document& document, const Result& result);
 // A line for each comparison. Of many, it counts the verdicts and gives the largest gains and losses.
 void add_verdicts(Page& page, const Document& document, const std::function<void(const Result&)>& add_verdict);
+// Whether a doubt voids a comparison on time, so that no result can be called the fastest.
+bool any_void(const Document& document);
 // "Runtimes: onnxruntime 1.23.0, openvino 2026.1."
 void add_versions(Page& page, const Document& document);
 Line stop_line(const Document& document);

@@ -8,6 +8,7 @@
 #include "nndyno/report/views/columns.h"
 #include "nndyno/report/views/ratio.h"
 #include "nndyno/report/views/views.h"
+#include "nndyno/report/views/limits.h"
 
 namespace nndyno {
 namespace {
@@ -45,16 +46,8 @@ std::string goal_text(Goal goal, double value) {
   return more_is_better(goal) ? figure_text(value) : time_with_unit(value);
 }
 
-// Over several samples, the mean.
-std::optional<double> latency_in(const Result& result) {
-  if (!result.latency) return std::nullopt;
-  return result.samples && result.samples->used > result.samples->batch ? result.latency->mean_ns
-                                                                        : result.latency->median_ns;
-}
-
-std::optional<double> peak_in(const Result& result) {
-  return result.costs && result.costs->memory ? std::optional<double>(result.costs->memory->peak_bytes) : std::nullopt;
-}
+std::optional<double> latency_in(const Result& result) { return figure_named("latency_ns").of(result); }
+std::optional<double> peak_in(const Result& result) { return figure_named("peak_bytes").of(result); }
 
 // The one that the limit is on.
 std::string quality_key(const Document& document) {
@@ -185,8 +178,28 @@ std::optional<Line> gain_line(const Document& document) {
               speed_text(cost, subject_of(baseline)) + "."};
 }
 
+// The settings that might have done better.
+Page gap_lines(const Document& document) {
+  Page page;
+  std::vector<const LimitCheck*> unjudged;
+  for (const Result* result : with_standing(document, Standing::rejected)) {
+    if (!result->limits || result->candidate->ratio.value_or(2) > 1) continue;
+    const auto check = std::ranges::find(*result->limits, Ruling::cannot_tell, &LimitCheck::ruling);
+    if (check != result->limits->end()) unjudged.push_back(&*check);
+  }
+  if (!unjudged.empty()) {
+    page.emplace_back(Line{fmt::format("{} of {} ahead of it: {}", kCannotTell, count_text(std::ssize(unjudged), "setting"),
+                                       unjudged.front()->why), Tone::warning});
+  }
+  if (const auto untried = std::ssize(with_standing(document, Standing::untried));
+      untried > 0 && document.stop && document.stop->reason == StopReason::max_time)
+    page.emplace_back(Line{fmt::format("--max-time left {} untried.", count_text(untried, "setting")), Tone::warning});
+  return page;
+}
+
 Page recommendation(const Document& document) {
   const SearchRecord& search = *document.search;
+  if (search.cannot_tell) return {Line{fmt::format("{} what to ship: {}", kCannotTell, *search.cannot_tell), Tone::bad}};
   if (!document.choice)
     return {Line{document.partial ? "The search was cut short, so there is no choice."
                                   : "No candidate keeps " + join(search.limits, " and ") + ".",
@@ -202,7 +215,7 @@ Page recommendation(const Document& document) {
       Line{fmt::format("Its {} is {}{}, and it keeps {}.", goal_title(search.goal),
                        goal_text(search.goal, record.value.value_or(0)), interval, join(search.limits, " and "))});
   if (const auto gain = gain_line(document)) page.emplace_back(*gain);
-  return page;
+  return joined({page, kept_lines({&chosen}), gap_lines(document)});
 }
 
 void add_search_summary(Page& page, const Document& document) {

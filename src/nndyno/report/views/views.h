@@ -14,14 +14,16 @@ Table bench_table(const Document& document);
 // With a row for each result, for a table that goes on from there.
 Table bench_columns(const Document& document);
 
-// For a document of `bench` or `generate`: what its gate found, which is empty if it had none.
+// For a document of `bench`, `generate` or `eval`: what its gate found, which is empty if it had none.
 Page gate_answer(const Document& document);
 Page gate_summary(const Document& document);
 
 // The parts of compare's page that the gate's has too. Every result must have a change.
 void add_change_tallies(Page& page, const Document& document);
 void add_change_tables(Page& page, const Document& document);
-bool any_in_doubt(const Document& document);
+Page first_void_change(const Document& document);  // a line, or none
+// Whether a figure was measured beyond its limit, but is too uncertain to fail.
+bool any_unsettled(const Document& document);
 
 Page compare_answer(const Document& document);
 Page compare_summary(const Document& document);

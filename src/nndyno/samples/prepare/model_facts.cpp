@@ -29,9 +29,17 @@ std::optional<Path> ModelFacts::find_in(const std::string& place, const std::str
   }
 }
 
+std::vector<std::vector<std::string>> ModelFacts::all_places() const {
+  std::vector<std::vector<std::string>> all = peer_places;
+  all.insert(all.begin(), places);
+  return all;
+}
+
 std::optional<Path> ModelFacts::find(const std::string& name) const {
-  for (const std::string& place : places) {
-    if (auto file = find_in(place, name)) return file;
+  for (const std::vector<std::string>& of_one : all_places()) {
+    for (const std::string& place : of_one) {
+      if (auto file = find_in(place, name)) return file;
+    }
   }
   return std::nullopt;
 }

@@ -17,10 +17,16 @@ struct AudioConfig {
 struct ModelFacts {
   // The folders that may hold its tokeniser and the like, here or on the hub. The nearest comes first.
   std::vector<std::string> places;
+  // The same for the models that it is compared with, whose files it takes if it has none of its own.
+  std::vector<std::vector<std::string>> peer_places;
+  std::vector<std::vector<TensorInfo>> peer_inputs;
+  std::optional<std::string> tokenizer;  // in place of the one that the options name
   std::function<Path(const std::string&)> fetch;    // from the hub
   std::function<std::set<std::string>()> divisors;  // the inputs by which it divides; slow
   std::optional<Preprocess> preprocess;             // absent: a classifier's
 
+  // Its own places, and then each peer's.
+  std::vector<std::vector<std::string>> all_places() const;
   std::optional<Path> find(const std::string& name) const;
   std::optional<Path> find_in(const std::string& place, const std::string& name) const;
 

@@ -17,12 +17,15 @@ bool names_tokenizer_file(const std::string& name) {
 
 }  // namespace
 
-std::pair<std::string, Path> find_tokenizer(const std::optional<std::string>& given, const ModelFacts& model) {
+std::pair<std::string, Path> find_tokenizer(const std::optional<std::string>& named, const ModelFacts& model) {
+  const std::optional<std::string>& given = model.tokenizer ? model.tokenizer : named;
   if (given && names_tokenizer_file(*given))
     return {Path(*given).parent_path(), given->starts_with(kHubPrefix) ? model.fetch(*given) : Path(*given)};
-  for (const char* name : {"tokenizer.json", "vocab.txt"}) {
-    for (const std::string& place : given ? std::vector{*given} : model.places) {
-      if (auto file = model.find_in(place, name)) return {place, std::move(*file)};
+  for (const auto& places : given ? std::vector<std::vector<std::string>>{{*given}} : model.all_places()) {
+    for (const char* name : {"tokenizer.json", "vocab.txt"}) {
+      for (const std::string& place : places) {
+        if (auto file = model.find_in(place, name)) return {place, std::move(*file)};
+      }
     }
   }
   if (given) throw bad_input(fmt::format("--tokenizer: no tokenizer.json or vocab.txt was found in {}", *given));

@@ -5,6 +5,7 @@
 #include <set>
 
 #include "nndyno/core/text.h"
+#include "nndyno/result/doubts.h"
 
 namespace nndyno {
 namespace {
@@ -130,17 +131,17 @@ ClassTruth::Fit ClassTruth::fit(int class_count) const {
 
 std::optional<Warning> ClassTruth::doubt(int class_count) const {
   if (sorted_ && lists_others(class_count) && fit(class_count) != Fit::exact) {
-    return Warning{"guessed_classes", unnumbered_text(class_count)};
+    return Warning{Doubt::guessed_classes, unnumbered_text(class_count)};
   }
   if (!within(class_count, offset(class_count))) {
-    return Warning{"unknown_classes",
+    return Warning{Doubt::unknown_classes,
                    fmt::format("with --label-offset {} the truth's classes go from {} to {}, but the model's from 0 to "
                                "{}; samples of the others count as wrong",
                                offset(class_count), lowest_ + offset(class_count), highest_ + offset(class_count),
                                class_count - 1)};
   }
   if (given_offset_ || !from_one(class_count)) return std::nullopt;
-  return Warning{"labels_from_one", "the truth's classes were taken to count from 1; --label-offset overrides that"};
+  return Warning{Doubt::labels_from_one, "the truth's classes were taken to count from 1; --label-offset overrides that"};
 }
 
 std::string ClassTruth::name(int number, int class_count) const {

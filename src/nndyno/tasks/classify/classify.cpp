@@ -11,6 +11,7 @@
 #include "nndyno/metrics/top_k.h"
 #include "nndyno/stats/proportion.h"
 #include "nndyno/tasks/classify/labelled.h"
+#include "nndyno/result/doubts.h"
 
 namespace nndyno {
 namespace {
@@ -153,11 +154,11 @@ class Classification final : public Labelled {
     evaluation.confusions.resize(std::min(evaluation.confusions.size(), kConfusionsKept));
     const auto hint = chance_hint(predictions.first(evaluation.reached));
     const auto doubt = truth().doubt(class_count);
-    if (hint && doubt && doubt->code == "guessed_classes" && result.status == Status::ok) {
+    if (hint && doubt && doubt->is(Doubt::guessed_classes) && result.status == Status::ok) {
       result.fail(bad_input("accuracy is near that of guessing: " + doubt->message));
       return;
     }
-    if (hint) result.warnings.push_back({"chance_level", *hint});
+    if (hint) result.warnings.push_back({Doubt::chance_level, *hint});
     if (doubt) result.warnings.push_back(*doubt);
   }
 

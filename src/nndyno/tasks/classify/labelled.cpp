@@ -8,6 +8,7 @@
 #include "nndyno/samples/dataset.h"
 #include "nndyno/samples/npy.h"
 #include "nndyno/tasks/image/ovic.h"
+#include "nndyno/result/doubts.h"
 
 namespace nndyno {
 namespace {
@@ -24,7 +25,7 @@ SpeltLabels spelt_labels(const std::vector<std::string>& labels) {
 
 void note_guessed_column(const LabelledImages& set, std::vector<Warning>& warnings) {
   if (!set.guessed_column) return;
-  warnings.push_back({"guessed_column", fmt::format("the truth's labels were taken from column {}; if that is wrong, "
+  warnings.push_back({Doubt::guessed_column, fmt::format("the truth's labels were taken from column {}; if that is wrong, "
                                                     "call the right one 'label' in a header row",
                                                     *set.guessed_column)});
 }
@@ -57,8 +58,8 @@ LabelledImageTask::LabelledImageTask(const EvalOptions& options) : ImageTask(opt
   truth_.emplace(spelt, options.truth.value_or(options.images), !options.truth, std::move(classes),
                  options.label_offset);
   samples_ = std::move(set.images);
-  left_out_.add("unlabelled_images", "images with no label", set.unlabelled);
-  left_out_.add("missing_images", "rows of the truth that name no image, or lack a label", set.missing);
+  left_out_.add(Doubt::unlabelled_images, "images with no label", set.unlabelled);
+  left_out_.add(Doubt::missing_images, "rows of the truth that name no image, or lack a label", set.missing);
   left_out_.add_unread(folder);
   warn_of_others(warnings_, folder);
   note_guessed_column(set, warnings_);
@@ -105,7 +106,7 @@ SpeltLabels LabelledSampleTask::labels_from_samples() {
     }
   }
   if (places_.empty()) return spelt;
-  left_out_.add("unlabelled_samples", "samples with no label", unlabelled);
+  left_out_.add(Doubt::unlabelled_samples, "samples with no label", unlabelled);
   left_out_.add_broken(broken, source().kind());
   return spelt;
 }
@@ -136,8 +137,8 @@ SpeltLabels LabelledSampleTask::labels_from_file(const Path& truth, const Labels
   for (std::size_t i = 0; places_.size() < set.images.size(); ++i) {
     if (names[i] == set.images[places_.size()]) places_.push_back(i);
   }
-  left_out_.add("unlabelled_samples", "samples with no label", set.unlabelled);
-  left_out_.add("missing_samples", "rows of the truth that name no sample, or lack a label", set.missing);
+  left_out_.add(Doubt::unlabelled_samples, "samples with no label", set.unlabelled);
+  left_out_.add(Doubt::missing_samples, "rows of the truth that name no sample, or lack a label", set.missing);
   note_guessed_column(set, warnings_);
   return spelt_labels(set.labels);
 }

@@ -9,6 +9,7 @@
 #include "nndyno/tasks/image/jackknife.h"
 #include "nndyno/tasks/image/ovic.h"
 #include "nndyno/tasks/registry.h"
+#include "nndyno/result/doubts.h"
 
 namespace nndyno {
 namespace {
@@ -142,13 +143,13 @@ class Detecting : public ImageTask {
     }
     if (doubted) {
       result.warnings.push_back(
-          {"ambiguous_head",
+          {Doubt::ambiguous_head,
            fmt::format("the output was read as that of {0}, but it suits {1} too; if that is what the "
                        "model is, give --head {1}",
                        name_of(head.kind), name_of(*head.rival))});
     }
     if (class_count == 0 && head.kind != DetectorHead::tflite && categories_.assumes_coco()) {
-      result.warnings.push_back({"assumed_classes",
+      result.warnings.push_back({Doubt::assumed_classes,
                                  "the truth's categories are some of COCO's, so the model was taken to have COCO's 80 "
                                  "classes; if it has others, name them with --labels"});
     }
@@ -189,7 +190,7 @@ class Detecting : public ImageTask {
     result.evaluation->worst = worst_images(predictions.first(result.evaluation->reached));
     constexpr double kChance = 0.02;
     if (figure(predictions.first(result.evaluation->reached)) < kChance) {
-      result.warnings.push_back({"chance_level",
+      result.warnings.push_back({Doubt::chance_level,
                                  "AP is near that of guessing; the model's classes may not be the truth's ids (see "
                                  "--labels and --label-offset), or the input may be wrong: try --check-preprocess"});
     }

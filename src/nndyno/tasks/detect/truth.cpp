@@ -6,6 +6,7 @@
 
 #include "nndyno/core/wording.h"
 #include "nndyno/samples/coco.h"
+#include "nndyno/result/doubts.h"
 
 namespace nndyno {
 namespace {
@@ -30,13 +31,13 @@ DetectionSet read_coco_set(const EvalOptions& options) {
     throw bad_input(fmt::format("{} holds none of the images of {}, such as '{}'", options.images, *options.truth,
                                 set.truth.images.front().name));
   }
-  set.left_out.add("missing_images", "images of the truth that the folder lacks", missing);
+  set.left_out.add(Doubt::missing_images, "images of the truth that the folder lacks", missing);
   ImageFolder folder = list_images(set.folder);
   std::erase_if(folder.images, [&](const std::string& name) {
     std::error_code absent;
     return known.contains(std::filesystem::canonical(set.folder / name, absent));
   });
-  set.left_out.add("unlabelled_images", "images that the truth lacks", folder.images);
+  set.left_out.add(Doubt::unlabelled_images, "images that the truth lacks", folder.images);
   set.left_out.add_unread(folder);
   warn_of_others(set.warnings, folder);
   set.left_out.add_strays(set.truth);

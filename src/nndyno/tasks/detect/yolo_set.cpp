@@ -10,6 +10,7 @@
 #include "nndyno/samples/yolo.h"
 #include "nndyno/store/folder.h"
 #include "nndyno/tasks/detect/truth.h"
+#include "nndyno/result/doubts.h"
 
 namespace nndyno {
 namespace {
@@ -106,8 +107,8 @@ class YoloFiles {
     if (!broken.empty() && set.truth.annotations.empty()) throw bad_input(broken.front());
     listing_.images = std::move(kept);
     set.take(std::move(listing_));
-    set.left_out.add("missing_images", "labels or listed names whose image is not there", missing_);
-    set.left_out.add("broken_labels", "images whose labels could not be read", broken);
+    set.left_out.add(Doubt::missing_images, "labels or listed names whose image is not there", missing_);
+    set.left_out.add(Doubt::broken_labels, "images whose labels could not be read", broken);
     number_images(set);
     return set;
   }

@@ -10,6 +10,7 @@
 #include "nndyno/samples/image/partial.h"
 #include "nndyno/samples/image/thumbnail.h"
 #include "nndyno/tasks/image/ovic.h"
+#include "nndyno/result/doubts.h"
 
 namespace nndyno {
 namespace {
@@ -81,7 +82,7 @@ Recipe ImageTask::recipe_for(const std::vector<TensorInfo>& inputs, const std::v
   Preprocess& preprocess = recipe.preprocess.emplace(adjusted(usual_preprocess(input, outputs), options_.preprocess));
   preprocess.raw_bytes = takes_raw_pixels(preprocess, input);
   if (preprocess.raw_bytes && (options_.preprocess.mean || options_.preprocess.deviation))
-    warnings.push_back({"raw_pixels", "--mean and --deviation do not apply to an input of plain integers"});
+    warnings.push_back({Doubt::raw_pixels, "--mean and --deviation do not apply to an input of plain integers"});
   return recipe;
 }
 

@@ -11,6 +11,7 @@
 #include "nndyno/stats/proportion.h"
 #include "nndyno/tasks/likeness/tally.h"
 #include "nndyno/tasks/registry.h"
+#include "nndyno/result/doubts.h"
 
 namespace nndyno {
 namespace {
@@ -79,14 +80,14 @@ class Agreement final : public LikenessTally {
     if (!single_numbers_.empty()) {
       if (evaluation.comparison->verdict == AccuracyVerdict::inconclusive) evaluation.comparison->verdict.reset();
       result.warnings.push_back(
-          {kSingleNumber,
+          {Doubt::single_number,
            fmt::format(
                "{} is one number, whose cosine shows only its sign; go by relative_error, and gate with --max-error",
                some_of(single_numbers_))});
     }
     if (!others_.empty())
       result.warnings.push_back(
-          {"unchecked_outputs", "these outputs are indices or text, and were not compared: " + some_of(others_)});
+          {Doubt::unchecked_outputs, "these outputs are indices or text, and were not compared: " + some_of(others_)});
   }
 
  private:

@@ -5,6 +5,7 @@
 #include <set>
 
 #include "nndyno/core/wording.h"
+#include "nndyno/result/doubts.h"
 
 namespace nndyno {
 namespace {
@@ -55,8 +56,8 @@ MaskSet find_masks(const EvalOptions& options) {
   }
   const std::set<std::string> used(set.masks.begin(), set.masks.end());
   std::erase_if(masks.images, [&](const std::string& mask) { return used.contains(mask); });
-  set.left_out.add("unlabelled_images", "images without a mask", unlabelled);
-  set.left_out.add("missing_images", "masks without an image", masks.images);
+  set.left_out.add(Doubt::unlabelled_images, "images without a mask", unlabelled);
+  set.left_out.add(Doubt::missing_images, "masks without an image", masks.images);
   images.images = std::move(paired);
   std::ranges::copy(masks.closed, std::back_inserter(images.closed));
   set.take(std::move(images));

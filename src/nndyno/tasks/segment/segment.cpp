@@ -11,6 +11,7 @@
 #include "nndyno/tasks/registry.h"
 #include "nndyno/tasks/segment/class_map.h"
 #include "nndyno/tasks/segment/masks.h"
+#include "nndyno/result/doubts.h"
 
 namespace nndyno {
 namespace {
@@ -129,7 +130,7 @@ class Segmenting : public ImageTask {
         std::ranges::count_if(predictions, [](const Prediction& each) { return each.as<Segmented>().gaps; });
     if (gaps == 0) return;
     result.warnings.push_back(
-        {"unanswered_pixels", fmt::format("in {} of the images, some pixels got no class and count as wrong: --framing "
+        {Doubt::unanswered_pixels, fmt::format("in {} of the images, some pixels got no class and count as wrong: --framing "
                                           "or --crop cut them off, or the output is NaN",
                                           gaps)});
   }
@@ -268,14 +269,14 @@ class Segmenting : public ImageTask {
       if (class_count > 0 && (index < 0 || index >= class_count)) unknown.push_back(present.back());
     }
     if (!unknown.empty()) {
-      warnings.push_back({"unknown_classes",
+      warnings.push_back({Doubt::unknown_classes,
                           fmt::format("the masks have values that none of the model's {} classes can match ({}); see "
                                       "--ignore-label and --label-offset",
                                       class_count, some_of(unknown))});
     }
     if (present.size() == 1) {
       warnings.push_back(
-          {"one_class", fmt::format("the masks have no class but {0}, and {1} is not counted; if {1} marks "
+          {Doubt::one_class, fmt::format("the masks have no class but {0}, and {1} is not counted; if {1} marks "
                                     "the foreground, save it as 1",
                                     present.front(), ignored_)});
     }

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "nndyno/engine/timing/modes/concurrent.h"
+#include "nndyno/result/doubts.h"
 
 namespace nndyno {
 namespace {
@@ -14,7 +15,7 @@ Warning missed_rate_warning(const Throughput& throughput) {
       *throughput.rate, throughput.per_second);
   if (throughput.unserved > 0)
     message += fmt::format(", which leaves out {} that were never begun", *throughput.unserved);
-  return {"rate_not_kept", message, {{"rate", *throughput.rate}, {"per_second", throughput.per_second}}};
+  return {Doubt::rate_not_kept, message, {{"rate", *throughput.rate}, {"per_second", throughput.per_second}}};
 }
 
 // Requests fall due at a fixed rate, and their latency counts from then.

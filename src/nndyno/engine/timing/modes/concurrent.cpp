@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include "nndyno/core/text.h"
+#include "nndyno/result/doubts.h"
 
 namespace nndyno {
 namespace {
@@ -14,7 +15,7 @@ std::optional<Warning> streams_warning(const Result& result, std::int64_t thread
   const auto streams = settings.contains(kStreams) ? parse_integer(settings.at(kStreams)) : std::nullopt;
   if (!streams || *streams < 1 || *streams >= threads) return std::nullopt;
   return Warning{
-      "few_streams",
+      Doubt::few_streams,
       fmt::format("it works on {0} of the {1} requests at a time, while the others wait; for all at once, give "
                   "the target {2}={1} and threads={1} or more",
                   *streams, threads, kStreams),
@@ -51,7 +52,7 @@ void ConcurrentTiming::finish(Result& result) const {
   const bool few = result.latency->count < kLeastRequestsEach * threads_ * std::ssize(*result.processes);
   if (threads_ == 1 || result.status != Status::ok || !few) return;
   result.warnings.push_back(
-      {"few_requests", fmt::format("each process served too few requests to keep {} in flight, so the throughput may "
+      {Doubt::few_requests, fmt::format("each process served too few requests to keep {} in flight, so the throughput may "
                                    "read low; raise --iterations or --duration",
                                    threads_)});
 }

@@ -6,6 +6,7 @@
 #include <set>
 
 #include "nndyno/engine/timing/modes/mode.h"
+#include "nndyno/result/doubts.h"
 
 namespace nndyno {
 namespace {
@@ -137,7 +138,7 @@ class SampleTiming final : public TimingMode {
     add_sizes(result);
     if (!shapes_vary() || each.size() == tallies_.size()) return;
     result.warnings.push_back(
-        {"untimed_samples", fmt::format("only {} of {} samples of unlike sizes were timed, and the mean and its "
+        {Doubt::untimed_samples, fmt::format("only {} of {} samples of unlike sizes were timed, and the mean and its "
                                         "interval know nothing of the rest; give more time or iterations",
                                         each.size(), tallies_.size())});
   }

@@ -1,0 +1,23 @@
+// A model may have several signatures, or methods, and a job runs one of them.
+#pragma once
+
+#include "nndyno/engine/plan.h"
+
+namespace nndyno {
+
+// The one that the target names. Empty if it leaves that to the runtime.
+std::string signature_named_by(const Target& target);
+
+// As the model's file declares it. Null if the file does not.
+const Signature* signature_of(const Job& job);
+
+// The names of those that compute something from an input.
+std::vector<std::string> working_signatures(const Model& model);
+
+// The same job, with its target naming this one.
+Job with_signature(Job job, const std::string& name);
+
+// For a job that runs one of several, where the user did not choose.
+void warn_of_other_signatures(Job& job);
+
+}  // namespace nndyno

@@ -1,0 +1,66 @@
+#include "nndyno/measure/compare/fairness.h"
+
+#include <fmt/format.h>
+
+#include "nndyno/core/text.h"
+#include "nndyno/result/figures.h"
+
+namespace nndyno::comparing {
+namespace {
+
+std::string shapes_text(const Result& result) {
+  std::vector<std::string> shapes;
+  for (const TensorInfo& input : *result.inputs) shapes.push_back(shape_text(input.shape));
+  return join(shapes);
+}
+
+// The settings by which the user chose the inputs' sizes.
+Settings size_settings(const Document& document) {
+  Settings chosen = document.settings;
+  std::erase_if(chosen, [](const auto& setting) {
+    const std::string& key = setting.first;
+    return !key.starts_with("dim.") && !key.starts_with("shape.") && key != "size" && key != "max_tokens" &&
+           key != "inputs_sha256" && key != "prompt";
+  });
+  return chosen;
+}
+
+// A model that has come to take another size does other work by its own right. One that was given another does not.
+std::optional<std::string> unlike_inputs(const StoredResult& old_run, const StoredResult& new_run) {
+  const Result& old = *old_run.result;
+  const Result& fresh = *new_run.result;
+  const bool same_flags = size_settings(*old_run.document) == size_settings(*new_run.document);
+  if (old.generation && fresh.generation) {
+    const std::int64_t before = old.generation->prompt_tokens;
+    const std::int64_t after = fresh.generation->prompt_tokens;
+    if (before == after || (same_flags && new_run.document->settings.contains("prompt"))) return std::nullopt;
+    return fmt::format("the old run had a prompt of {} tokens, and the new one of {}", before, after);
+  }
+  if (!old.inputs || !fresh.inputs) return std::nullopt;
+  const auto sizes_vary = [](const Result& result) { return result.samples && result.samples->by_size; };
+  if (!same_flags && (sizes_vary(old) || sizes_vary(fresh))) return "the runs had other samples, of unlike sizes";
+  if (shapes_text(old) == shapes_text(fresh) || sizes_vary(old) || sizes_vary(fresh)) return std::nullopt;
+  if (same_flags && old.model.sha256 != fresh.model.sha256 && batch_of(old) == batch_of(fresh)) return std::nullopt;
+  return fmt::format("the old run had inputs of {}, and the new one of {}", shapes_text(old), shapes_text(fresh));
+}
+
+}  // namespace
+
+std::optional<Cause> doubt_on(const Figure& figure, const Match& match, Stake stake) {
+  const auto between = [&](const StoredResult& old, const StoredResult& fresh) -> std::optional<Cause> {
+    if (auto doubt = doubt_on_comparison(figure, {fresh.document, fresh.result}, {old.document, old.result}, stake))
+      return doubt;
+    const auto unlike = match.in_pairs || figure.aspect() == Aspect::quality ? std::nullopt : unlike_inputs(old, fresh);
+    if (!unlike) return std::nullopt;
+    return Cause{*unlike + "; run both on the same inputs", std::string(name_of(Doubt::unlike_work))};
+  };
+  for (const StoredResult& fresh : match.fresh) {
+    if (auto doubt = between(match.old.front(), fresh)) return doubt;
+  }
+  for (const StoredResult& old : match.old) {
+    if (auto doubt = between(old, match.fresh.front())) return doubt;
+  }
+  return std::nullopt;
+}
+
+}  // namespace nndyno::comparing
