@@ -1,4 +1,5 @@
 import os
+import signal
 
 import pytest
 
@@ -6,6 +7,10 @@ from tests.e2e.harness import Nndyno
 from tests.models import onnx
 
 os.environ["ORT_DISABLE_TELEMETRY"] = "1"  # for the tests' own use of ONNX Runtime
+
+# Under `nohup ... &` SIGINT is ignored, and every child would inherit that. No child inherits a handler.
+if signal.getsignal(signal.SIGINT) == signal.SIG_IGN:
+    signal.signal(signal.SIGINT, lambda *_: None)
 
 
 @pytest.fixture

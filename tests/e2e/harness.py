@@ -37,12 +37,21 @@ def warning_codes(holder):
     return [warning["code"] for warning in holder["warnings"]]
 
 
-def wait_until(condition, seconds=30):
+def wait_until(condition, seconds=120):
     deadline = time.monotonic() + seconds
     while not (value := condition()):
         assert time.monotonic() < deadline, "waited in vain"
         time.sleep(0.01)
     return value
+
+
+def wait_for_runs(log, count):
+    """Until the fake adapter has begun that many, by the file of its option `log`."""
+    wait_until(lambda: log.exists() and log.read_text().count("\n") >= count)
+
+
+def children_of(pid):
+    return [int(child) for file in Path(f"/proc/{pid}/task").glob("*/children") for child in file.read_text().split()]
 
 
 @contextlib.contextmanager

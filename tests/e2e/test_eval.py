@@ -1,7 +1,6 @@
 import json
 import os
 import signal
-from pathlib import Path
 
 import numpy as np
 import onnxruntime
@@ -9,7 +8,7 @@ import pytest
 from PIL import Image, ImageOps
 from scipy.stats import binomtest
 
-from tests.e2e.harness import ROOT, warning_codes
+from tests.e2e.harness import ROOT, fake, wait_for_runs, warning_codes
 from tests.models import coco, vision
 from tests.models.vision import BLUE, GREEN, RED
 
@@ -230,11 +229,13 @@ def test_ovic_validates_each_model(nndyno, tmp_path, colours, model):
 
 
 @pytest.mark.parametrize(("ending", "status"), [("interrupted", 130), ("crashed", 3)])
-def test_an_early_end_keeps_what_was_measured(nndyno, tmp_path, colours, ending, status):
-    slow = vision.by_colour(tmp_path / "slow.onnx", count=1000, delay=60)
-    with nndyno.start("eval", slow, *colours, "--json", "-") as process:
-        next(line for line in process.stderr if "top_1 100.0%" in line)
-        worker = int(Path(f"/proc/{process.pid}/task/{process.pid}/children").read_text())
+def test_an_early_end_keeps_what_was_measured(nndyno, tmp_path, any_model, ending, status):
+    classes = np.arange(COUNT) % 4
+    np.savez(tmp_path / "rows.npz", x=np.eye(4, dtype="f4")[classes], label=classes)
+    run = ("eval", any_model, "--task", "classify", "--input", "rows.npz", "--json", "-")
+    with nndyno.start(*run, "--on", fake("log=runs", "fault=hang", "at=10")) as process:
+        wait_for_runs(tmp_path / "runs", 10)
+        worker = int((tmp_path / "runs").read_text().split()[0])
         os.kill(*((worker, signal.SIGKILL) if ending == "crashed" else (process.pid, signal.SIGINT)))
         document = json.loads(process.stdout.read())
     [result] = document["results"]

@@ -10,7 +10,7 @@ import xml.etree.ElementTree as xml
 import numpy as np
 import pytest
 
-from tests.e2e.harness import ONCE, PROGRAM, fake, wait_until
+from tests.e2e.harness import ONCE, PROGRAM, children_of, fake, wait_until
 from tests.e2e.test_suite import PASS, X, entry, write_suite
 from tests.models import onnx
 
@@ -32,10 +32,12 @@ def test_a_closed_pipe_loses_neither_the_result_nor_the_verdict(any_model, tmp_p
 def test_a_checkpoint_that_fails_stops_no_test(nndyno, any_model, tmp_path):
     (tmp_path / "out").mkdir()
     suite = write_suite(tmp_path, *map(entry, "abc"), x=X)
-    with nndyno.start("suite", suite, "--on", fake(), PASS, "--json", "out/r.json", "--pause", "1s") as host:
-        wait_until((tmp_path / "out/r.json").exists)
+    os.mkfifo(tmp_path / "held")  # the worker waits there for a reader
+    with nndyno.start("suite", suite, "--on", fake("log=held"), PASS, "--json", "out/r.json") as host:
+        wait_until(lambda: children_of(host.pid))
         (tmp_path / "out").rename(tmp_path / "gone")
-        table, errors = host.communicate()
+        with open(tmp_path / "held", "r+b", buffering=0):
+            table, errors = host.communicate()
     assert host.returncode == 2 and "3 passed" in table and "out/r.json: cannot write" in errors
 
 

@@ -16,7 +16,7 @@ import pytest
 from onnx import load, numpy_helper
 
 import nndyno
-from tests.e2e.harness import BUILD, PROGRAM, ROOT, fake, wait_until
+from tests.e2e.harness import BUILD, PROGRAM, ROOT, fake, wait_for_runs, wait_until
 from tests.models import onnx, text, tflite
 from tests.models.cases import RUNTIMES, model
 
@@ -141,12 +141,13 @@ def test_a_crash_is_a_result(any_model):
 
 @pytest.mark.parametrize("send", [os.kill, os.killpg], ids=["to the interpreter", "from a terminal"])
 def test_ctrl_c_keeps_the_result(any_model, tmp_path, send):
-    code = "import nndyno, sys; run = nndyno.bench(sys.argv[1], on=sys.argv[2], iterations=10**6)\n"
+    code = "import nndyno, sys; run = nndyno.bench(sys.argv[1], on=sys.argv[2], iterations=10**6, warmup=0)\n"
     code += "print(run.interrupted, run.passed, run.results[0].latency.count > 0)"
-    command = [sys.executable, "-c", code, any_model, fake("sleep=1ms")]
+    command = [sys.executable, "-c", code, any_model, fake("sleep=1ms", "log=runs")]
     pipe = subprocess.PIPE
     with subprocess.Popen(command, stdout=pipe, stderr=pipe, text=True, start_new_session=True) as python:
         wait_until(lambda: "%" in python.stderr.readline())  # progress shows while the run goes on
+        wait_for_runs(tmp_path / "runs", 1000)
         send(python.pid, signal.SIGINT)
         assert python.communicate(timeout=60)[0] == "True False True\n"
 

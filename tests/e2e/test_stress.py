@@ -9,7 +9,7 @@ from xml.etree import ElementTree
 import numpy as np
 import pytest
 
-from tests.e2e.harness import fake, wait_until, warning_codes
+from tests.e2e.harness import fake, wait_for_runs, warning_codes
 from tests.models import onnx
 from tests.models.cases import RUNTIMES, model, python_outputs
 
@@ -173,8 +173,8 @@ def test_supported_only_skips_refusals_and_not_failures(nndyno, any_model):
 def test_an_interrupt_keeps_the_result(nndyno, any_model, mark):
     log = nndyno.folder / "log"
     target = fake("sleep=1ms", f"log={log}")
-    with nndyno.start("stress", any_model, "--on", target, "--duration", "20s", "--csv", "-") as process:
-        wait_until(lambda: log.exists() and log.read_text().count("\n") > 2000)
+    with nndyno.start("stress", any_model, "--on", target, "--duration", "1h", "--csv", "-") as process:
+        wait_for_runs(log, 2000)
         process.send_signal(signal.SIGINT)
         row = process.communicate()[0].splitlines()[1].split("infer,")[1].split(",")
     assert (process.returncode, row[0]) == (130, "interrupted")

@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 from scipy import stats
 
-from tests.e2e.harness import ONCE, fake, process_state, wait_until, warning_codes
+from tests.e2e.harness import ONCE, fake, process_state, wait_for_runs, warning_codes
 from tests.models import cases, onnx, tflite
 
 sanitize = pytest.mark.sanitize
@@ -133,7 +133,7 @@ def test_ctrl_c_keeps_the_part_of_a_long_stretch_that_was_made(nndyno, any_model
     log = nndyno.folder / "runs"
     load = ("--rate", 200, "--duration", "100s", "--processes", 1)
     with nndyno.start("bench", any_model, "--on", fake("log=runs"), *load, *COLD, "--json", "r.json") as host:
-        wait_until(lambda: log.exists() and len(log.read_text().splitlines()) > 150)
+        wait_for_runs(log, 150)
         host.send_signal(signal.SIGINT)
         assert "requests/s" in host.communicate()[0]
     assert host.returncode == 130
