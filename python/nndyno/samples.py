@@ -38,6 +38,11 @@ def each_sample(samples: Any) -> Iterator[Any]:
     """A lone array, mapping or tuple of arrays is one sample, and is not taken apart."""
     if isinstance(samples, str | bytes) or not isinstance(samples, Iterable):
         raise BadInput("inputs takes a list of arrays or texts; name files with input=")
+    if hasattr(samples, "columns"):  # a table of pandas, Polars or Arrow, which would give its columns or their names
+        raise BadInput(
+            f"inputs is a {type(samples).__name__}, and it is unclear what its samples are; give a column of text as "
+            "inputs=list(table[NAME]), or its rows of numbers as inputs=list(table.to_numpy())"
+        )
     one = isinstance(samples, Mapping) or _is_array(samples) or (isinstance(samples, tuple) and _all_arrays(samples))
     rest = iter([samples] if one else samples)
     for first in rest:

@@ -7,6 +7,7 @@
 
 #include "nndyno/core/composite.h"
 #include "nndyno/core/text.h"
+#include "nndyno/samples/text/text_table.h"
 
 namespace nndyno {
 namespace {
@@ -39,6 +40,23 @@ std::optional<Bytes> converted(const Tensor& array, DType to) {
     data.insert(data.end(), block.begin(), block.end());
   }
   return data;
+}
+
+// Any file's size may divide by an element's, so its name or the input's fixed size must show that it is raw.
+void refuse_unless_raw(ByteView bytes, const TensorInfo& input, const std::string& source) {
+  const std::string extension = lowercase(std::filesystem::path(source).extension().string());
+  if (extension == ".bin" || extension == ".raw") return;
+  const std::string_view text(reinterpret_cast<const char*>(bytes.data()), bytes.size());
+  const bool numbers = text.find_first_not_of("0123456789+-.eE,;[] \t\r\n") == std::string_view::npos;
+  const bool takes_bytes = input.dtype == DType::uint8 && !input.quantization;
+  if (extension == ".txt" && takes_bytes && !numbers) return;
+  const auto is_control = [](unsigned char c) { return c < ' ' && std::isspace(c) == 0; };
+  const bool is_text = (looks_like_text(source) || extension == ".json") && std::ranges::none_of(text, is_control);
+  if (!is_text && !input.unknown_rank && is_static(input.shape)) return;
+  throw bad_input(
+      fmt::format("{}: {}, and input '{}' takes {}; save the numbers as .npy, or if its bytes are the tensor's own, {}",
+                  source, is_text ? "it is text" : "nndyno does not know this kind of file", input.name,
+                  type_text(input), is_text ? "name it .bin" : "name it .bin or give --shape"));
 }
 
 }  // namespace
@@ -90,6 +108,7 @@ Tensor fit_raw(ByteView bytes, TensorInfo input, const std::string& source) {
                     "if it is meant as text, save it as UTF-8 with no NUL in it",
                     source, input.name, type_text(input)));
   }
+  refuse_unless_raw(bytes, input, source);
   const std::string declared = type_text(input);
   const auto dynamic = std::ranges::find(input.shape, kDynamic);
   if (dynamic != input.shape.end()) {

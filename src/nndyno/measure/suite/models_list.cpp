@@ -319,6 +319,15 @@ std::vector<Test> read_models_list(const Path& file) {
   return tests;
 }
 
+void check_listable(const Path& file, const Test& test) try {
+  std::ignore = entry_of(test, assets_of(file)).dump();
+} catch (const Json::type_error&) {
+  throw bad_input(
+      fmt::format("--record: {} cannot be recorded, since a suite's file is JSON, and a name in its path or "
+                  "among its tensors is not UTF-8; rename it",
+                  test.model));
+}
+
 void write_models_list(const Path& file, const std::vector<Test>& tests) {
   Json models = Json::array();
   const Path assets = assets_of(file);

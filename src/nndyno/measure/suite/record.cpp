@@ -86,6 +86,7 @@ Recorder::Recorder(Path folder, const std::vector<Test>& tests, const std::optio
     : folder_(std::move(folder)) {
   const Path inside = fs::weakly_canonical(fs::absolute(folder_));
   for (const Test& test : tests) {
+    check_listable(file(), {.name = test.name, .model = test.model});
     if (std::error_code absent; !fs::is_directory(test.model, absent)) continue;
     if (const Path model = fs::canonical(test.model); std::ranges::mismatch(model, inside).in1 == model.end())
       throw bad_input(fmt::format("--record: {} lies within the model {}; name another", folder_.string(), test.model));
@@ -132,6 +133,7 @@ void Recorder::add(const Test& test, TestRun& test_run) {
         save_sequence({rest.begin(), end}, folder / std::to_string(recorded.sequences.size())));
     rest = {end, rest.end()};
   }
+  check_listable(file(), recorded);
   const std::size_t place = places_.try_emplace(test.name, tests_.size()).first->second;
   tests_.resize(std::max(tests_.size(), place + 1));
   tests_[place] = std::move(recorded);

@@ -96,7 +96,8 @@ Audio read_audio(const Path& file) {
 
 bool looks_like_audio(const Path& file) {
   // The formats that are not read count too, so that they are refused by name and not taken for raw bytes.
-  static const std::vector<std::string> kExtensions = split(".wav .wave .flac .mp3 .ogg .opus .m4a .aac .aiff", ' ');
+  static const std::vector<std::string> kExtensions =
+      split(".wav .wave .flac .mp3 .ogg .opus .m4a .aac .aiff .aif .aifc .caf .au .amr .wma", ' ');
   return std::ranges::count(kExtensions, lowercase(file.extension().string())) > 0;
 }
 

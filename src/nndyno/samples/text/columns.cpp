@@ -21,6 +21,9 @@ constexpr std::string_view kPairNames =
 constexpr std::string_view kFirstLabelNames = " label labels goldlabel ";
 constexpr std::string_view kOtherLabelNames =
     " class target category sentiment intent topic truth labelname labeltext ";
+// These tell about a text. If one is all that is left, the text is more likely missing or unread.
+constexpr std::string_view kNoteNames =
+    " id idx uid uuid guid source url lang language split date author user role file filename path ";
 
 std::string plain_name(std::string_view name) {
   std::string plain = lowercase(name);
@@ -30,6 +33,11 @@ std::string plain_name(std::string_view name) {
 
 bool is_among(std::string_view name, std::string_view list) {
   return name.size() < 64 && list.find(" " + plain_name(name) + " ") != std::string_view::npos;
+}
+
+// A language that is written without spaces shows by its letters, and a chat in JSON by its quotes.
+bool may_be_prose(const std::string& cell) {
+  return std::ranges::any_of(cell, [](unsigned char c) { return c == ' ' || c == '"' || c >= 0x80; });
 }
 
 class Chooser {
@@ -75,7 +83,7 @@ class Chooser {
     std::vector<std::string> all;
     all.reserve(chosen_.count);
     for (std::size_t i = 0; i < chosen_.count; ++i) {
-      all.push_back(chosen_.names.empty() ? fmt::format("{} ({:.20})", i + 1, rows_[0][i]) : chosen_.name(i));
+      all.push_back(chosen_.name(i));
     }
     return bad_input(
         fmt::format("{}. Its columns are {}; choose with --text-column and --label-column", cause, some_of(all, 12)));
@@ -91,6 +99,30 @@ class Chooser {
     throw refusal(fmt::format("it has no column '{}' for {}", name, flag));
   }
 
+  // As a label does, or the name of a source.
+  bool mostly_repeats(std::size_t column) const {
+    std::set<std::string_view> seen;
+    for (const auto& row : rows_) seen.insert(row[column]);
+    return 3 * seen.size() <= 2 * rows_.size();
+  }
+
+  std::size_t bytes_in(std::size_t column) const {
+    std::size_t bytes = 0;
+    for (const auto& row : rows_) bytes += row[column].size();
+    return bytes;
+  }
+
+  // The only column of words, or the only one of prose if each other looks like labels or is shorter, as ids are.
+  Columns by_contents() const {
+    Columns words = with_a_cell([](const std::string& cell) { return !cell.empty() && !parse_number(cell); });
+    Columns prose = with_a_cell(may_be_prose);
+    if (prose.size() != 1) return words;
+    const bool plain = !mostly_repeats(prose[0]) && std::ranges::all_of(words, [&](std::size_t other) {
+      return other == prose[0] || mostly_repeats(other) || bytes_in(other) < bytes_in(prose[0]);
+    });
+    return plain ? prose : words;
+  }
+
   Columns find_texts() const {
     const std::vector<std::string> pairs = split(trim(kPairNames), ' ');
     Columns found;
@@ -103,10 +135,9 @@ class Chooser {
     }
     if (found.size() == 2) return found;
     if (found.empty()) found = named(kTextNames);
-    if (found.empty()) found = with_a_cell([](const std::string& cell) { return cell.find(' ') != std::string::npos; });
-    if (found.empty())
-      found = with_a_cell([](const std::string& cell) { return !cell.empty() && !parse_number(cell); });
-    if (found.size() != 1) throw refusal("it is unclear which column is the text");
+    if (found.empty()) found = by_contents();
+    if (found.size() != 1 || std::ranges::count(named(kNoteNames), found[0]) > 0)
+      throw refusal("it is unclear which column is the text");
     return found;
   }
 

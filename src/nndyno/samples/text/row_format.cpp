@@ -33,10 +33,13 @@ class DelimitedRows final : public RowFormat {
     top_ = read_top(text, names);
     require(top_.header || !top_.rows.empty(), "it has no rows");
     if (top_.unclear) {
-      throw bad_input(
-          fmt::format("it is unclear whether '{:.80}' is a header. If so, give its names to --text-column and "
-                      "--label-column. If not, put a header above it, such as '{}'",
-                      join(top_.rows[0]), top_.rows[0].size() == 1 ? "text" : "text,label"));
+      // A message may reach a pull request, so it quotes only what could not be a sentence.
+      const std::string row = join(top_.rows[0], ",");
+      const bool words = std::ranges::all_of(row, [](char c) { return c > ' ' && c <= '~'; });
+      throw bad_input(fmt::format(
+          "it is unclear whether {} is a header. If so, give its names to --text-column and "
+          "--label-column. If not, put a header above it, such as '{}'",
+          words ? fmt::format("'{:.80}'", row) : "its first row", top_.rows[0].size() == 1 ? "text" : "text,label"));
     }
     columns_ = choose_columns(top_.header.value_or(Cells()), top_.rows, asked);
     top_.rows.clear();
@@ -101,6 +104,13 @@ class JsonRows final : public RowFormat {
     rows.reserve(lines.size());
     for (const std::string& line : lines) rows.push_back(cells_in(parsed(parser, line), names));
     columns_ = choose_columns(names, rows, asked);
+    for (const std::size_t column : columns_->texts) {
+      const auto value = parsed(parser, lines.front())[names[column]];
+      require(!value.is_array() && !value.is_object(),
+              fmt::format("{} holds a list or an object, as in a chat, and nndyno applies no chat template; write "
+                          "each text as one string, and name its key with --text-column",
+                          columns_->name(column)));
+    }
   }
 
   TextRow parse(std::string_view line) const override {
@@ -136,7 +146,7 @@ class JsonRows final : public RowFormat {
     return parser.parse(line.data(), line.size());
   }
 
-  // Empty for what is missing, null, a list or an object.
+  // Empty for what is missing or null, and for a list that holds no text.
   static Cells cells_in(simdjson::dom::element object, const Cells& names) {
     Cells cells(names.size());
     for (std::size_t i = 0; i < names.size(); ++i) {
@@ -144,6 +154,9 @@ class JsonRows final : public RowFormat {
       if (value.is_string()) cells[i] = std::string_view(value);
       if (value.is_bool()) cells[i] = bool(value) ? "true" : "false";
       if (value.is_number()) cells[i] = fmt::to_string(double(value));
+      if (!value.is_array() && !value.is_object()) continue;
+      if (std::string json = simdjson::minify(value.value_unsafe()); json.find('"') != std::string::npos)
+        cells[i] = std::move(json);
     }
     return cells;
   }
