@@ -3,25 +3,24 @@
 import inspect
 import os
 import re
-import tempfile
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
 from nndyno.errors import BadInput
-from nndyno.program import BAD_INPUT, output_of, run_program
+from nndyno.program import BAD_INPUT, output_of, run_program, scratch_folder
 from nndyno.run import Run, file_identity, run_of
 from nndyno.samples import write_samples
 
 
 def measure(function: Callable[..., Run], arguments: Mapping[str, Any]) -> Run:
     """For a command that gives a result. A failed check or a runtime's crash is a result, and bad input is raised."""
-    with tempfile.TemporaryDirectory(prefix="nndyno-") as folder:
-        document = Path(folder, "result.json") if arguments["json"] in (None, "-") else Path(arguments["json"])
+    with scratch_folder() as folder:
+        document = folder / "result.json" if arguments["json"] in (None, "-") else Path(arguments["json"])
         before = file_identity(document)
-        words = _words(function, {**arguments, "json": document}, Path(folder))
+        words = _words(function, {**arguments, "json": document}, folder)
         finished = run_program(words, progress=arguments["progress"])
-        if file_identity(document) == before or finished.status < 0:
+        if file_identity(document) in (None, before) or finished.status < 0:
             raise finished.failure()
         run = run_of(document, finished)
     if finished.status == BAD_INPUT:
@@ -33,8 +32,8 @@ def measure(function: Callable[..., Run], arguments: Mapping[str, Any]) -> Run:
 
 def perform(function: Callable[..., str], arguments: Mapping[str, Any]) -> str:
     """For any other command. Returns what it prints."""
-    with tempfile.TemporaryDirectory(prefix="nndyno-") as folder:
-        return output_of(_words(function, arguments, Path(folder)), progress=arguments["progress"])
+    with scratch_folder() as folder:
+        return output_of(_words(function, arguments, folder), progress=arguments["progress"])
 
 
 def _words(function: Callable[..., Any], arguments: Mapping[str, Any], folder: Path) -> list[str]:

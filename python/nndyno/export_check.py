@@ -4,7 +4,6 @@ import dataclasses
 import json
 import os
 import re
-import tempfile
 import textwrap
 from collections import defaultdict
 from collections.abc import Callable, Mapping, Sequence
@@ -15,6 +14,7 @@ import numpy as np
 
 from nndyno import commands, options
 from nndyno.errors import BadInput, Error
+from nndyno.program import scratch_folder
 from nndyno.reference import Reference, is_module
 from nndyno.results import Result, Signature
 from nndyno.run import Run
@@ -66,8 +66,7 @@ def check(
     caller = Reference(reference, _signature_of(described), outputs)
     source = os.fspath(model) if os.fspath(model).startswith("hf:") else os.path.abspath(model)
 
-    with tempfile.TemporaryDirectory(prefix="nndyno-") as name:
-        folder = Path(name)
+    with scratch_folder() as folder:
         samples, pairs = [], []
         largest: dict[str, float] = defaultdict(float)
         for index, sample in enumerate(each_sample(inputs)):

@@ -5,7 +5,8 @@ import signal
 import subprocess
 import sys
 import tempfile
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -14,6 +15,7 @@ from nndyno.errors import BadInput, Error
 BAD_INPUT = 2
 INTERRUPTED = 130
 NOTICE = "nndyno: "
+SECONDS_TO_TIDY_UP = 5
 
 
 @dataclass(frozen=True)
@@ -41,6 +43,34 @@ def find_program() -> Path:
     raise Error("the nndyno program is not beside this package; install the wheel, or set NNDYNO_PROGRAM")
 
 
+@contextmanager
+def _if_we_are_killed(*command: str) -> Iterator[None]:
+    """A shell runs the command if the interpreter ends within the block, as by SIGTERM, which runs no `finally`.
+
+    A signal handler would serve neither other threads nor SIGKILL, and would displace the application's own.
+    """
+    script = 'trap "" HUP INT TERM; read -r _ || "$@"'
+    with subprocess.Popen(
+        ["/bin/sh", "-c", script, "sh", *command],
+        stdin=subprocess.PIPE,
+        stdout=subprocess.DEVNULL,
+        stderr=subprocess.DEVNULL,
+        start_new_session=True,
+    ) as shell:
+        try:
+            yield
+        finally:
+            shell.communicate(b"\n")
+
+
+@contextmanager
+def scratch_folder() -> Iterator[Path]:
+    """It holds the user's samples, so it goes however the interpreter ends."""
+    folder = tempfile.TemporaryDirectory(prefix="nndyno-")
+    with _if_we_are_killed("rm", "-rf", "--", folder.name), folder:
+        yield Path(folder.name)
+
+
 def run_program(words: Sequence[str], *, progress: bool = False) -> Finished:
     """The first Ctrl-C asks the program to stop and keep what it has. A second one ends it, and is raised."""
     notices = []
@@ -50,6 +80,7 @@ def run_program(words: Sequence[str], *, progress: bool = False) -> Finished:
         subprocess.Popen(
             [find_program(), *words], stdout=output, stderr=subprocess.PIPE, encoding="utf-8", errors="replace"
         ) as process,
+        _if_we_are_killed("kill", "-INT", str(process.pid)),  # not SIGTERM: it may have had that, and a second is final
     ):
         try:
             while process.returncode is None:
@@ -65,7 +96,13 @@ def run_program(words: Sequence[str], *, progress: bool = False) -> Finished:
                     interrupted = True
                     process.terminate()  # not SIGINT: a terminal has sent that already, and a second one is final
         finally:
-            process.kill()
+            try:
+                if not interrupted:  # as when the application's handler raises SystemExit
+                    process.send_signal(signal.SIGINT)
+                    with suppress(subprocess.TimeoutExpired):
+                        process.wait(SECONDS_TO_TIDY_UP)
+            finally:
+                process.kill()
         output.seek(0)
         last_notice = ("\n" + "".join(notices)).rpartition("\n" + NOTICE)[2].strip()
         return Finished(INTERRUPTED if interrupted else process.returncode, output.read(), last_notice)

@@ -13,7 +13,7 @@ import typing
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from nndyno.program import INTERRUPTED, Finished, output_of, run_program
+from nndyno.program import INTERRUPTED, Finished, output_of, run_program, scratch_folder
 from nndyno.results import Document
 
 if TYPE_CHECKING:
@@ -41,11 +41,11 @@ class Run(Document):
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Writes what `--json` does, for `load`, `compare` and `report`. It never overwrites a model."""
-        with tempfile.TemporaryDirectory(prefix="nndyno-") as folder:
-            stored = self.store_in(Path(folder))
+        with scratch_folder() as folder:
+            stored = self.store_in(folder)
             before = file_identity(Path(path))
             finished = run_program(["show", "--no-config", f"--json={os.path.abspath(path)}", "--", stored])
-            if file_identity(Path(path)) == before:
+            if file_identity(Path(path)) in (None, before):
                 raise finished.failure()
 
     def to_pandas(self) -> "pandas.DataFrame":
@@ -79,14 +79,14 @@ class Run(Document):
         return f'<iframe sandbox="allow-scripts" style="width:100%;height:40em;border:0" srcdoc="{page}"></iframe>'
 
     def _report(self, flag: str) -> str:
-        with tempfile.TemporaryDirectory(prefix="nndyno-") as folder:
-            return output_of(["report", "--no-config", f"{flag}=-", "--", self.store_in(Path(folder))])
+        with scratch_folder() as folder:
+            return output_of(["report", "--no-config", f"{flag}=-", "--", self.store_in(folder)])
 
 
 def load(path: str | os.PathLike[str]) -> Run:
     """Opens a result that `--json` or `Run.save` wrote, in this release or an earlier one."""
-    with tempfile.TemporaryDirectory(prefix="nndyno-") as folder:
-        document = Path(folder, "result.json")
+    with scratch_folder() as folder:
+        document = folder / "result.json"
         finished = run_program(["show", "--no-config", f"--json={document}", "--", os.fspath(path)])
         if not document.exists():
             raise finished.failure()
