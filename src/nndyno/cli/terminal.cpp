@@ -45,6 +45,17 @@ void show(const Progress& progress) {
   print_notice(progress.activity + (progress.fraction ? fmt::format(" ({:.0f}%)", 100 * *progress.fraction) : ""));
 }
 
+// GitHub's runner obeys a line of the log that begins with "::", and "##[" anywhere. A name could hold either.
+std::string without_commands(const std::string& text) {
+  std::vector<std::string> lines = split(text, '\n');
+  for (std::string& line : lines) {
+    const std::size_t first = std::ranges::find_if(line, [](char c) { return c > ' ' && c <= '~'; }) - line.begin();
+    if (line.compare(first, 2, "::") == 0) line.replace(first, 1, "\\x3a");
+    for (std::size_t at = 0; (at = line.find("##[", at)) != std::string::npos;) line.replace(at + 2, 1, "\\x5b");
+  }
+  return join(lines, "\n");
+}
+
 }  // namespace
 
 Observer terminal_observer() {
@@ -54,7 +65,9 @@ Observer terminal_observer() {
 
 bool shares_screen() { return lead_to_one_file(kStdout, kStderr); }
 
-void print(const Page& page) { print(to_text(page, takes_escapes(kStdout) && !environment("NO_COLOR"))); }
+void print(const Page& page) {
+  print(without_commands(to_text(page, takes_escapes(kStdout) && !environment("NO_COLOR"))));
+}
 
 void print(std::string_view text) {
   clear_bar();
@@ -65,7 +78,7 @@ void print(std::string_view text) {
 void print_notice(const std::string& text) {
   clear_bar();
   // In a log or a pipe, a message stays one line.
-  const std::string line = "nndyno: " + printable(text);
+  const std::string line = without_commands("nndyno: " + printable(text));
   std::fputs(((is_terminal(kStderr) ? join(wrapped(line, kPageWidth), "\n") : line) + "\n").c_str(), stderr);
 }
 
