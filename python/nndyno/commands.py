@@ -101,6 +101,7 @@ def bench(
     google_benchmark: options.Path = None,
     minibench_json: options.Path = None,
     title: options.Text = None,
+    private: options.Switch = False,
     no_images: options.Switch = False,
     config: options.Path = None,
     no_config: options.Switch = False,
@@ -173,6 +174,7 @@ def bench(
         google_benchmark: write the latencies as Google Benchmark's JSON
         minibench_json: write minibench's benchmark_results.json
         title: the title of the page and of the Markdown (default: the models' names)
+        private: leave your texts, prompts and images, and what a model wrote, out of every output
         no_images: leave the copies of your images out of all that is written
         config: take the flags that are not given from this file (default: nndyno.toml)
         no_config: do not read nndyno.toml
@@ -226,6 +228,7 @@ def generate(
     html: options.Path = None,
     minibench_json: options.Path = None,
     title: options.Text = None,
+    private: options.Switch = False,
     no_images: options.Switch = False,
     config: options.Path = None,
     no_config: options.Switch = False,
@@ -278,6 +281,7 @@ def generate(
         html: write a page with charts, which opens offline
         minibench_json: write minibench's benchmark_results.json
         title: the title of the page and of the Markdown (default: the models' names)
+        private: leave your texts, prompts and images, and what a model wrote, out of every output
         no_images: leave the copies of your images out of all that is written
         config: take the flags that are not given from this file (default: nndyno.toml)
         no_config: do not read nndyno.toml
@@ -344,6 +348,7 @@ def tune(
     markdown: options.Path = None,
     html: options.Path = None,
     title: options.Text = None,
+    private: options.Switch = False,
     no_images: options.Switch = False,
     config: options.Path = None,
     no_config: options.Switch = False,
@@ -411,6 +416,7 @@ def tune(
         markdown: write the table as Markdown
         html: write a page with charts, which opens offline
         title: the title of the page and of the Markdown (default: the models' names)
+        private: leave your texts, prompts and images, and what a model wrote, out of every output
         no_images: leave the copies of your images out of all that is written
         config: take the flags that are not given from this file (default: nndyno.toml)
         no_config: do not read nndyno.toml
@@ -434,6 +440,7 @@ def compare(
     markdown: options.Path = None,
     html: options.Path = None,
     title: options.Text = None,
+    private: options.Switch = False,
     no_images: options.Switch = False,
     config: options.Path = None,
     no_config: options.Switch = False,
@@ -456,6 +463,7 @@ def compare(
         markdown: write the table as Markdown
         html: write a page with charts, which opens offline
         title: the title of the page and of the Markdown (default: the models' names)
+        private: leave your texts, prompts and images, and what a model wrote, out of every output
         no_images: leave the copies of your images out of all that is written
         config: take the flags that are not given from this file (default: nndyno.toml)
         no_config: do not read nndyno.toml
@@ -513,6 +521,7 @@ def suite(
     junit: options.Path = None,
     mlts_csv: options.Path = None,
     title: options.Text = None,
+    private: options.Switch = False,
     no_images: options.Switch = False,
     config: options.Path = None,
     no_config: options.Switch = False,
@@ -569,6 +578,7 @@ def suite(
         junit: write JUnit XML
         mlts_csv: write the CSV of Android's NNAPI benchmark
         title: the title of the page and of the Markdown (default: the models' names)
+        private: leave your texts, prompts and images, and what a model wrote, out of every output
         no_images: leave the copies of your images out of all that is written
         config: take the flags that are not given from this file (default: nndyno.toml)
         no_config: do not read nndyno.toml
@@ -587,6 +597,7 @@ def merge(
     junit: options.Path = None,
     mlts_csv: options.Path = None,
     title: options.Text = None,
+    private: options.Switch = False,
     no_images: options.Switch = False,
     config: options.Path = None,
     no_config: options.Switch = False,
@@ -604,6 +615,7 @@ def merge(
         junit: write JUnit XML
         mlts_csv: write the CSV of Android's NNAPI benchmark
         title: the title of the page and of the Markdown (default: the models' names)
+        private: leave your texts, prompts and images, and what a model wrote, out of every output
         no_images: leave the copies of your images out of all that is written
         config: take the flags that are not given from this file (default: nndyno.toml)
         no_config: do not read nndyno.toml
@@ -630,6 +642,7 @@ def support(
     markdown: options.Path = None,
     html: options.Path = None,
     title: options.Text = None,
+    private: options.Switch = False,
     no_images: options.Switch = False,
     config: options.Path = None,
     no_config: options.Switch = False,
@@ -655,6 +668,7 @@ def support(
         markdown: write the table as Markdown
         html: write a page with charts, which opens offline
         title: the title of the page and of the Markdown (default: the models' names)
+        private: leave your texts, prompts and images, and what a model wrote, out of every output
         no_images: leave the copies of your images out of all that is written
         config: take the flags that are not given from this file (default: nndyno.toml)
         no_config: do not read nndyno.toml
@@ -678,6 +692,7 @@ def accelerators(
     markdown: options.Path = None,
     html: options.Path = None,
     title: options.Text = None,
+    private: options.Switch = False,
     no_images: options.Switch = False,
     config: options.Path = None,
     no_config: options.Switch = False,
@@ -699,6 +714,7 @@ def accelerators(
         markdown: write the table as Markdown
         html: write a page with charts, which opens offline
         title: the title of the page and of the Markdown (default: the models' names)
+        private: leave your texts, prompts and images, and what a model wrote, out of every output
         no_images: leave the copies of your images out of all that is written
         config: take the flags that are not given from this file (default: nndyno.toml)
         no_config: do not read nndyno.toml
@@ -759,6 +775,7 @@ def stress(
     html: options.Path = None,
     junit: options.Path = None,
     title: options.Text = None,
+    private: options.Switch = False,
     no_images: options.Switch = False,
     config: options.Path = None,
     no_config: options.Switch = False,
@@ -818,6 +835,7 @@ def stress(
         html: write a page with charts, which opens offline
         junit: write JUnit XML
         title: the title of the page and of the Markdown (default: the models' names)
+        private: leave your texts, prompts and images, and what a model wrote, out of every output
         no_images: leave the copies of your images out of all that is written
         config: take the flags that are not given from this file (default: nndyno.toml)
         no_config: do not read nndyno.toml
@@ -836,6 +854,7 @@ def inspect(
     markdown: options.Path = None,
     html: options.Path = None,
     title: options.Text = None,
+    private: options.Switch = False,
     no_images: options.Switch = False,
     config: options.Path = None,
     no_config: options.Switch = False,
@@ -853,6 +872,7 @@ def inspect(
         markdown: write the table as Markdown
         html: write a page with charts, which opens offline
         title: the title of the page and of the Markdown (default: the models' names)
+        private: leave your texts, prompts and images, and what a model wrote, out of every output
         no_images: leave the copies of your images out of all that is written
         config: take the flags that are not given from this file (default: nndyno.toml)
         no_config: do not read nndyno.toml
@@ -914,6 +934,7 @@ def eval(
     markdown: options.Path = None,
     html: options.Path = None,
     title: options.Text = None,
+    private: options.Switch = False,
     no_images: options.Switch = False,
     config: options.Path = None,
     no_config: options.Switch = False,
@@ -974,6 +995,7 @@ def eval(
         markdown: write the table as Markdown
         html: write a page with charts, which opens offline
         title: the title of the page and of the Markdown (default: the models' names)
+        private: leave your texts, prompts and images, and what a model wrote, out of every output
         no_images: leave the copies of your images out of all that is written
         config: take the flags that are not given from this file (default: nndyno.toml)
         no_config: do not read nndyno.toml
@@ -991,6 +1013,7 @@ def score(
     markdown: options.Path = None,
     html: options.Path = None,
     title: options.Text = None,
+    private: options.Switch = False,
     no_images: options.Switch = False,
     config: options.Path = None,
     no_config: options.Switch = False,
@@ -1007,6 +1030,7 @@ def score(
         markdown: write the table as Markdown
         html: write a page with charts, which opens offline
         title: the title of the page and of the Markdown (default: the models' names)
+        private: leave your texts, prompts and images, and what a model wrote, out of every output
         no_images: leave the copies of your images out of all that is written
         config: take the flags that are not given from this file (default: nndyno.toml)
         no_config: do not read nndyno.toml
@@ -1054,6 +1078,7 @@ def dump(
     markdown: options.Path = None,
     html: options.Path = None,
     title: options.Text = None,
+    private: options.Switch = False,
     no_images: options.Switch = False,
     config: options.Path = None,
     no_config: options.Switch = False,
@@ -1100,6 +1125,7 @@ def dump(
         markdown: write the table as Markdown
         html: write a page with charts, which opens offline
         title: the title of the page and of the Markdown (default: the models' names)
+        private: leave your texts, prompts and images, and what a model wrote, out of every output
         no_images: leave the copies of your images out of all that is written
         config: take the flags that are not given from this file (default: nndyno.toml)
         no_config: do not read nndyno.toml
@@ -1151,6 +1177,7 @@ def diff(
     markdown: options.Path = None,
     html: options.Path = None,
     title: options.Text = None,
+    private: options.Switch = False,
     no_images: options.Switch = False,
     config: options.Path = None,
     no_config: options.Switch = False,
@@ -1201,6 +1228,7 @@ def diff(
         markdown: write the table as Markdown
         html: write a page with charts, which opens offline
         title: the title of the page and of the Markdown (default: the models' names)
+        private: leave your texts, prompts and images, and what a model wrote, out of every output
         no_images: leave the copies of your images out of all that is written
         config: take the flags that are not given from this file (default: nndyno.toml)
         no_config: do not read nndyno.toml
@@ -1246,6 +1274,7 @@ def profile(
     html: options.Path = None,
     trace: options.Path = None,
     title: options.Text = None,
+    private: options.Switch = False,
     no_images: options.Switch = False,
     config: options.Path = None,
     no_config: options.Switch = False,
@@ -1290,6 +1319,7 @@ def profile(
         html: write a page with charts, which opens offline
         trace: write a typical run as Chrome trace JSON, for Perfetto
         title: the title of the page and of the Markdown (default: the models' names)
+        private: leave your texts, prompts and images, and what a model wrote, out of every output
         no_images: leave the copies of your images out of all that is written
         config: take the flags that are not given from this file (default: nndyno.toml)
         no_config: do not read nndyno.toml
@@ -1305,6 +1335,7 @@ def show(
     markdown: options.Path = None,
     html: options.Path = None,
     title: options.Text = None,
+    private: options.Switch = False,
     no_images: options.Switch = False,
     config: options.Path = None,
     no_config: options.Switch = False,
@@ -1319,6 +1350,7 @@ def show(
         markdown: write the table as Markdown
         html: write a page with charts, which opens offline
         title: the title of the page and of the Markdown (default: the models' names)
+        private: leave your texts, prompts and images, and what a model wrote, out of every output
         no_images: leave the copies of your images out of all that is written
         config: take the flags that are not given from this file (default: nndyno.toml)
         no_config: do not read nndyno.toml
@@ -1334,6 +1366,7 @@ def report(
     html: options.Path = None,
     google_benchmark: options.Path = None,
     title: options.Text = None,
+    private: options.Switch = False,
     no_images: options.Switch = False,
     config: options.Path = None,
     no_config: options.Switch = False,
@@ -1348,6 +1381,7 @@ def report(
         html: write a page with charts, which opens offline
         google_benchmark: write the latencies as Google Benchmark's JSON
         title: the title of the page and of the Markdown (default: the models' names)
+        private: leave your texts, prompts and images, and what a model wrote, out of every output
         no_images: leave the copies of your images out of all that is written
         config: take the flags that are not given from this file (default: nndyno.toml)
         no_config: do not read nndyno.toml
@@ -1375,6 +1409,7 @@ def runtimes_list(
     markdown: options.Path = None,
     html: options.Path = None,
     title: options.Text = None,
+    private: options.Switch = False,
     no_images: options.Switch = False,
     progress: bool = True,
 ) -> Run:
@@ -1386,6 +1421,7 @@ def runtimes_list(
         markdown: write the table as Markdown
         html: write a page with charts, which opens offline
         title: the title of the page and of the Markdown (default: the models' names)
+        private: leave your texts, prompts and images, and what a model wrote, out of every output
         no_images: leave the copies of your images out of all that is written
         progress: show the program's progress on stderr
     """
@@ -1432,6 +1468,7 @@ def devices(
     markdown: options.Path = None,
     html: options.Path = None,
     title: options.Text = None,
+    private: options.Switch = False,
     no_images: options.Switch = False,
     progress: bool = True,
 ) -> Run:
@@ -1444,6 +1481,7 @@ def devices(
         markdown: write the table as Markdown
         html: write a page with charts, which opens offline
         title: the title of the page and of the Markdown (default: the models' names)
+        private: leave your texts, prompts and images, and what a model wrote, out of every output
         no_images: leave the copies of your images out of all that is written
         progress: show the program's progress on stderr
     """
@@ -1458,6 +1496,7 @@ def devices_clean(
     markdown: options.Path = None,
     html: options.Path = None,
     title: options.Text = None,
+    private: options.Switch = False,
     no_images: options.Switch = False,
     progress: bool = True,
 ) -> Run:
@@ -1470,6 +1509,7 @@ def devices_clean(
         markdown: write the table as Markdown
         html: write a page with charts, which opens offline
         title: the title of the page and of the Markdown (default: the models' names)
+        private: leave your texts, prompts and images, and what a model wrote, out of every output
         no_images: leave the copies of your images out of all that is written
         progress: show the program's progress on stderr
     """

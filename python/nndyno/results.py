@@ -1150,9 +1150,9 @@ class Generation:
     gaps_ns: list[float]
     # That of the token which went in before the longest gap, counting from 0 at the start of the cache.
     worst_position: int | None
-    # Its token ids.
+    # Its token ids. Empty with --private.
     prompt: list[int]
-    # The ids that this target chose.
+    # The ids that this target chose. Empty with --private.
     tokens: list[int]
     # Those as text, where there is a tokeniser.
     text: str | None

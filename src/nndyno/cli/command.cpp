@@ -3,12 +3,14 @@
 
 #include <CLI/CLI.hpp>
 
+#include "nndyno/cli/destinations.h"
 #include "nndyno/cli/project.h"
 #include "nndyno/cli/switching.h"
 #include "nndyno/cli/terminal.h"
 #include "nndyno/core/error.h"
 #include "nndyno/core/text.h"
 #include "nndyno/core/version.h"
+#include "nndyno/result/json_files.h"
 
 namespace nndyno::cli {
 namespace {
@@ -79,12 +81,17 @@ Project project_for(const CLI::App& app, const Command& program, const Command& 
   }
   const std::optional<Path> file = named.empty() ? find_project_file() : Path(named.front());
   if (!file) return {};
-  Project project{*file, read_project(*file, program, command)};
+  std::set<std::string> typed;
+  for (const FlagGroup& group : command.groups) {
+    for (const Flag& flag : group.flags) {
+      if (app.count(split(flag.name, ',').back()) > 0) typed.insert(project_key(flag));
+    }
+  }
+  Project project{*file, read_project(*file, program, command, typed)};
   std::vector<std::string> used;
   for (const FlagGroup& group : command.groups) {
     for (const Flag& flag : group.flags) {
       const std::string key = project_key(flag);
-      if (app.count(split(flag.name, ',').back()) > 0) project.values.erase(key);
       if (project.values.contains(key) && !project.values.at(key).empty()) used.push_back(key);
     }
   }
@@ -92,12 +99,15 @@ Project project_for(const CLI::App& app, const Command& program, const Command& 
   return project;
 }
 
+const std::vector<std::string>& words_of(const CLI::App& app, const Flag& flag, const Project& project) {
+  const auto stored = project.values.find(project_key(flag));
+  return stored != project.values.end() ? stored->second : app.get_option(split(flag.name, ',').back())->results();
+}
+
 void apply(const CLI::App& app, const Flag& flag, const Project& project) {
   const std::string name = split(flag.name, ',').back();
   const bool stored = project.values.contains(project_key(flag));
-  const auto& values = stored ? project.values.at(project_key(flag)) : app.get_option(name)->results();
-  if (flag.required && values.empty())
-    throw bad_input(name + " is missing; see `nndyno " + app.get_name() + " --help`");
+  const std::vector<std::string>& values = words_of(app, flag, project);
   if (!flag.repeats && !flag.value.empty() && values.size() > 1) throw bad_input(name + " is given more than once");
   for (const std::string& value : values) {
     try {
@@ -106,6 +116,50 @@ void apply(const CLI::App& app, const Flag& flag, const Project& project) {
       throw bad_input((stored ? project.file + ": " + project_key(flag) : name) + ": " + error.what());
     }
   }
+}
+
+void note_input(Destinations& destinations, const Flag& flag, const std::string& word) {
+  const Path path = word.substr(path_start(flag, word).value_or(word.size()));
+  if (path.empty() || destinations.has(flag.name)) return;
+  destinations.add_input(path);
+  if (std::error_code absent; !std::filesystem::is_directory(path, absent)) return;
+  if (flag.name == "--input" || flag.name == "--images" || flag.name == "--truth") destinations.add_samples(path);
+  if (flag.name != "RESULT") return;
+  for (const Path& file : json_files_in(path)) destinations.add_input(file);
+}
+
+// With a word missing, as in `show --json a.json`, it is not known what is an input, so no file is touched.
+void require_words(const CLI::App& app, const Command& command, const Project& project) {
+  for (const FlagGroup& group : command.groups) {
+    for (const Flag& flag : group.flags) {
+      if (flag.required && words_of(app, flag, project).empty())
+        throw bad_input(split(flag.name, ',').back() + " is missing; see `nndyno " + app.get_name() + " --help`");
+    }
+  }
+}
+
+// A bad value waits for the other flags, so that an earlier run's outputs can be withdrawn.
+void apply_all(const CLI::App& app, const Command& command, const Project& project) {
+  std::optional<Error> refusal;
+  std::shared_ptr<Destinations> destinations;
+  for (const FlagGroup& group : command.groups) {
+    if (group.destinations) destinations = group.destinations;
+    for (const Flag& flag : group.flags) try {
+        apply(app, flag, project);
+      } catch (const Error& error) {
+        if (!refusal) refusal = error;
+      }
+  }
+  if (destinations) {
+    if (!project.file.empty()) destinations->add_input(project.file);
+    for (const FlagGroup& group : command.groups) {
+      for (const Flag& flag : group.flags) {
+        for (const std::string& word : words_of(app, flag, project)) note_input(*destinations, flag, word);
+      }
+    }
+    if (refusal) destinations->withdraw_earlier();
+  }
+  if (refusal) throw Error(*refusal);
 }
 
 // The parser would reflow the examples, and a broken line cannot be pasted.
@@ -136,9 +190,8 @@ int run(CLI::App& app, const Command& program, const Command& command, std::span
       std::ranges::find_if(command.subcommands, [&](const Command& one) { return app.got_subcommand(one.name); });
   if (below == command.subcommands.end()) add_plain_words(app, command, plain_words);
   const Project project = project_for(app, program, command);
-  for (const FlagGroup& group : command.groups) {
-    for (const Flag& flag : group.flags) apply(app, flag, project);
-  }
+  require_words(app, command, project);
+  apply_all(app, command, project);
   if (below != command.subcommands.end()) return run(*app.get_subcommand(below->name), program, *below, plain_words);
   if (command.run) return command.run();
   std::cerr << help_of(app, command);

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <functional>
+#include <memory>
 #include <span>
 #include <string>
 #include <vector>
@@ -8,6 +9,8 @@
 #include "nndyno/core/runtime.h"
 
 namespace nndyno::cli {
+
+class Destinations;
 
 struct Flag {
   std::string name;   // "--on", "-o,--output", or a positional argument's "MODEL"
@@ -24,6 +27,7 @@ using Flags = std::vector<Flag>;
 struct FlagGroup {
   std::string title;
   Flags flags;
+  std::shared_ptr<Destinations> destinations;  // in the group of outputs; it is told what the other flags name
 };
 
 struct Command {

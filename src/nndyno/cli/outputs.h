@@ -5,6 +5,7 @@
 #include <span>
 
 #include "nndyno/cli/command.h"
+#include "nndyno/cli/destinations.h"
 #include "nndyno/result/document.h"
 #include "nndyno/result/outcome.h"
 
@@ -30,8 +31,14 @@ class Outputs {
   int publish(const std::function<Document()>& measure) const;
 
   // Two steps of publish(). write() says on stderr what it could not write, and returns the exit status for that.
-  void check_destinations() const;
-  int write(std::span<const Document> documents) const;
+  void claim_destinations() const;
+  int write(std::vector<Document> documents) const;
+
+  Destinations& destinations() const { return *destinations_; }
+
+  // For a flag of the command's own that names a file or a folder to write.
+  Flag writing_file(Flag flag) const;
+  Flag writing_folder(Flag flag) const;
 
   // The flags of the formats that were asked for.
   std::vector<std::string> given() const;
@@ -41,9 +48,6 @@ class Outputs {
 
   // The file that a flag such as "--json" named.
   std::optional<std::string> path_of(std::string_view flag) const;
-
-  // Throws if an output would be written over this file.
-  void keep_clear_of(const std::string& file) const;
 
   // Writes the file of --json alone.
   void checkpoint(const Document& so_far) const;
@@ -58,9 +62,13 @@ class Outputs {
 
   explicit Outputs(std::deque<Format> formats) : formats_(std::move(formats)) {}
   void add_pages(std::string html_flag);
+  void withhold(Document& document) const;
+  int write_each(std::span<const Document> documents) const;
 
   std::deque<Format> formats_;
   std::shared_ptr<std::string> title_ = std::make_shared<std::string>();  // the pages' exporters hold it too
+  std::shared_ptr<Destinations> destinations_ = std::make_shared<Destinations>();
+  bool private_ = false;
   bool no_images_ = false;
 };
 

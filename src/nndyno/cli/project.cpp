@@ -3,6 +3,7 @@
 
 #include <fmt/format.h>
 
+#include <array>
 #include <set>
 
 #define TOML_ENABLE_FORMATTERS 0
@@ -99,17 +100,27 @@ std::string target_from(const Path& folder, std::string target) {
   return target;
 }
 
-// The help's name for a flag's value tells whether it holds a path.
 std::string word_from(const Path& folder, const Flag& flag, const std::string& word) {
-  static const std::set<std::string> kPaths{"FILE", "DIR", "PATH", "[FILE]", "[DIR]"};
   if (flag.value == "TARGET") return target_from(folder, word);
-  if (flag.value == "[NAME=]PATH") {
-    std::error_code absent;
-    const std::size_t start = std::filesystem::exists(folder / word, absent) ? 0 : word.find('=') + 1;
-    return word.substr(0, start) + path_from(folder, word.substr(start));
-  }
-  return kPaths.contains(flag.value) || !flag.name.starts_with('-') ? path_from(folder, word) : word;
+  const auto start = path_start(flag, word, folder);
+  return start ? word.substr(0, *start) + path_from(folder, word.substr(*start)) : word;
 }
+
+// A flag that means something else in one command than in the others that have it.
+struct OwnMeaning {
+  std::string_view command;
+  std::string_view key;
+  std::string_view meaning;  // empty if it is plain that a key at the top is not meant for it
+};
+
+constexpr std::array<OwnMeaning, 6> kOwnMeanings{{
+    {"diff", "max-error", ""},  // elsewhere a limit; here it starts a search, whose success is the verdict
+    {"score", "results", "detections, and not results of nndyno's"},
+    {"stress", "processes", "the processes that run at once, and not in turn"},
+    {"stress", "threads", "the threads that call the runtime, and not those that it computes with"},
+    {"suite", "pause", "the sleep between tests, and not before each run"},
+    {"tune", "max-time", "the time for the whole search, and not for timing"},
+}};
 
 class ProjectReader {
  public:
@@ -122,14 +133,26 @@ class ProjectReader {
   }
 
   // A command's own table comes last, and so overrides the keys at the top.
-  ProjectValues read() {
+  ProjectValues read(const std::set<std::string>& typed) {
     const toml::table whole = parse_project(file_);
     take(whole, any_flag_, true, "");
+    std::vector<OwnMeaning> unclear;
+    for (const OwnMeaning& own : kOwnMeanings) {
+      if (own.command == command_.name && values_.erase(std::string(own.key)) > 0 && !own.meaning.empty())
+        unclear.push_back(own);
+    }
     for (const auto& [key, node] : whole) {
       if (!is_commands_table(key.str(), node)) continue;
       const Command& meant = *commands_.at(plain_key(key.str()));
       take(*node.as_table(), flags_by_key(meant), &meant == &command_, meant.name);
     }
+    for (const auto& [command, key, meaning] : unclear) {
+      require(values_.contains(std::string(key)) || typed.contains(std::string(key)),
+              fmt::format("{0}: {1} is at the top, but for {2} it means {3}; move it to the table of the command that "
+                          "it is for, or give {2} its own in [{2}]",
+                          file_.string(), key, command, meaning));
+    }
+    for (const std::string& key : typed) values_.erase(key);
     return values_;
   }
 
@@ -213,8 +236,17 @@ std::string project_key(const Flag& flag) {
   return lowercase(flag.name) + (flag.name.ends_with('S') ? "" : "s");
 }
 
-ProjectValues read_project(const Path& file, const Command& program, const Command& command) {
-  return ProjectReader(file, program, command).read();
+// The help's name for a flag's value tells whether it holds a path.
+std::optional<std::size_t> path_start(const Flag& flag, const std::string& word, const Path& folder) {
+  static const std::set<std::string> kPaths{"FILE", "DIR", "PATH", "[FILE]", "[DIR]"};
+  if (std::error_code absent; flag.value == "[NAME=]PATH")
+    return std::filesystem::exists(folder / word, absent) ? 0 : word.find('=') + 1;
+  return kPaths.contains(flag.value) || !flag.name.starts_with('-') ? std::optional<std::size_t>(0) : std::nullopt;
+}
+
+ProjectValues read_project(const Path& file, const Command& program, const Command& command,
+                           const std::set<std::string>& typed) {
+  return ProjectReader(file, program, command).read(typed);
 }
 
 }  // namespace nndyno::cli

@@ -11,6 +11,8 @@
 #include <cstring>
 
 #include "nndyno/core/text.h"
+#include "nndyno/os/files.h"
+#include "nndyno/os/watched_file.h"
 
 namespace nndyno {
 namespace {
@@ -23,13 +25,18 @@ bool is_stream(const Path& path) {
   return fs::is_other(path, ignored);
 }
 
+}  // namespace
+
 Path behind_links(const Path& path) {
+  constexpr int kMostLinks = 40;
   std::error_code error;
-  Path real = fs::weakly_canonical(fs::absolute(path), error);
+  Path last = fs::absolute(path, error);
+  // weakly_canonical stops at a link to a file that is yet to be written.
+  for (int i = 0; i < kMostLinks && fs::is_symlink(last, error) && !fs::exists(last, error); ++i)
+    last = last.parent_path() / fs::read_symlink(last, error);
+  Path real = fs::weakly_canonical(last, error);
   return error ? path : real;
 }
-
-}  // namespace
 
 Error file_error(const Path& path, std::string_view action) {
   const int cause = errno;
@@ -45,6 +52,7 @@ Descriptor::~Descriptor() {
 }
 
 FileBytes::FileBytes(const Path& path, Access access) {
+  before_reading(path);
   const Descriptor file(::open(path.c_str(), O_RDONLY | O_CLOEXEC | O_NONBLOCK));
   struct stat status{};
   if (!file || ::fstat(file.get(), &status) != 0) throw file_error(path, "open");

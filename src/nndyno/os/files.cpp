@@ -6,9 +6,14 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
+#include "nndyno/os/watched_file.h"
+
 namespace nndyno {
 
-Descriptor open_to_read(const Path& path) { return Descriptor(::open(path.c_str(), O_RDONLY | O_CLOEXEC)); }
+Descriptor open_to_read(const Path& path) {
+  before_reading(path);
+  return Descriptor(::open(path.c_str(), O_RDONLY | O_CLOEXEC));
+}
 
 Descriptor open_to_write(const Path& path, Existing existing) {
   const int mode = existing == Existing::truncate ? O_TRUNC : O_APPEND;

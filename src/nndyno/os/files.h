@@ -11,6 +11,8 @@ enum class Existing { truncate, append };
 Descriptor open_to_read(const Path& path);
 Descriptor open_to_write(const Path& path, Existing existing);
 bool is_readable_file(const Path& path);
+// The file that write_file replaces, which need not exist yet.
+Path behind_links(const Path& path);
 
 // How many bytes it read, which is 0 at the end. Absent on failure.
 std::optional<std::size_t> read_some(const Descriptor& file, std::span<std::byte> bytes);

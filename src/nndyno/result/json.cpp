@@ -5,6 +5,7 @@
 #include "nndyno/core/text.h"
 #include "nndyno/result/check.h"
 #include "nndyno/result/fields_json.h"
+#include "nndyno/result/json_files.h"
 
 namespace nndyno {
 
@@ -43,6 +44,14 @@ Document read_document(const Path& file) {
   return document;
 }
 
+std::set<Path> json_files_in(const Path& folder) {
+  std::set<Path> files;
+  for (const auto& entry : std::filesystem::directory_iterator(folder)) {
+    if (lowercase(entry.path().extension().string()) == ".json") files.insert(entry.path());
+  }
+  return files;
+}
+
 std::vector<Path> result_files(const std::vector<std::string>& paths) {
   std::vector<Path> files;
   for (const std::string& path : paths) {
@@ -50,10 +59,7 @@ std::vector<Path> result_files(const std::vector<std::string>& paths) {
       files.emplace_back(path);
       continue;
     }
-    std::set<Path> inside;
-    for (const auto& entry : std::filesystem::directory_iterator(path)) {
-      if (lowercase(entry.path().extension().string()) == ".json") inside.insert(entry.path());
-    }
+    const std::set<Path> inside = json_files_in(path);
     if (inside.empty()) throw bad_input(path + " holds no .json file");
     files.insert(files.end(), inside.begin(), inside.end());
   }

@@ -5,6 +5,7 @@
 
 #include "nndyno/core/text.h"
 #include "nndyno/data/image/image.h"
+#include "nndyno/os/watched_file.h"
 #include "nndyno/store/folder.h"
 #include "nndyno/store/text_file.h"
 
@@ -84,6 +85,7 @@ ImageFolder list_files(const Path& folder, const std::function<bool(const Path&)
     if (const auto hidden = hidden_part(name); hidden || !may_be_wanted || !wanted(path)) {
       others.insert(hidden.value_or(name));
     } else {
+      before_reading(path);
       listing.images.push_back(name);
     }
   };

@@ -5,7 +5,6 @@
 #include "nndyno/cli/commands/commands.h"
 #include "nndyno/cli/flags.h"
 #include "nndyno/cli/outputs.h"
-#include "nndyno/result/json.h"
 
 namespace nndyno::cli {
 
@@ -28,7 +27,6 @@ Command compare_command() {
            outputs->flags()},
           [=] {
             if (files->size() < 2) throw bad_input("compare needs an old result and a new one; see --help");
-            for (const Path& file : result_files(*files)) outputs->keep_clear_of(file);
             return outputs->publish(
                 [&] { return compare_files(files->front(), {files->begin() + 1, files->end()}, *options); });
           }};

@@ -78,7 +78,8 @@ Command eval_command() {
           {{"What to run",
             {list_flag("MODEL", "a model's file, a folder of models, or hf:OWNER/REPO/FILE", options->models),
              target_flag(options->targets),
-             {"--predictions", "FILE", "write the detections as COCO results", into(options->predictions)}}},
+             outputs->writing_file(
+                 {"--predictions", "FILE", "write the detections as COCO results", into(options->predictions)})}},
            dataset_flags(*options),
            reading_flags(*options),
            input_flags(options->inputs),
@@ -95,12 +96,7 @@ Command eval_command() {
               into(options->max_error, share_of)}}},
            device_flags(options->device),
            outputs->flags()},
-          [=] {
-            for (const auto& file : {options->truth, options->labels, options->predictions}) {
-              if (file) outputs->keep_clear_of(*file);
-            }
-            return outputs->publish([&] { return eval(*options); });
-          }};
+          [=] { return outputs->publish([&] { return eval(*options); }); }};
 }
 
 Command score_command() {
@@ -114,11 +110,7 @@ Command score_command() {
              required({"--truth", "FILE", "COCO annotations", into(options->truth)}),
              min_accuracy_flag(options->min_accuracy)}},
            outputs->flags()},
-          [=] {
-            outputs->keep_clear_of(options->truth);
-            for (const std::string& file : options->results) outputs->keep_clear_of(file);
-            return outputs->publish([&] { return score(*options); });
-          }};
+          [=] { return outputs->publish([&] { return score(*options); }); }};
 }
 
 }  // namespace nndyno::cli

@@ -64,10 +64,7 @@ Command generate_command() {
        gate_flags(options->gate),
        device_flags(options->device),
        outputs->flags()},
-      [=] {
-        if (options->prompt_ids) outputs->keep_clear_of(*options->prompt_ids);
-        return outputs->publish([&] { return generate(*options); });
-      }};
+      [=] { return outputs->publish([&] { return generate(*options); }); }};
 }
 
 }  // namespace nndyno::cli

@@ -11,15 +11,14 @@ namespace {
 
 int write_report(const std::vector<std::string>& paths, Outputs& outputs) {
   if (outputs.given().empty()) throw bad_input("say where the report goes, as in -o report.html");
+  outputs.claim_destinations();
   std::vector<Document> documents;
   for (const Path& file : result_files(paths)) {
-    outputs.keep_clear_of(file);
     const std::string& command = documents.emplace_back(read_document(file)).command;
     if (!can_show(command))
       throw bad_input(file.string() + " is a result of '" + command + "', which this nndyno does not know");
   }
-  outputs.check_destinations();
-  return outputs.write(documents);
+  return outputs.write(std::move(documents));
 }
 
 }  // namespace

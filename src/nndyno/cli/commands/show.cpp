@@ -16,7 +16,6 @@ Command show_command() {
           {{"What to show", {list_flag("RESULT", "a file that --json wrote", *files)}}, outputs->flags()},
           [=] {
             require(files->size() == 1, "show takes one result; `nndyno report` joins several");
-            outputs->keep_clear_of(files->front());
             return outputs->publish([&] { return read_document(files->front()); });
           }};
 }

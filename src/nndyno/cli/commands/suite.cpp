@@ -50,6 +50,7 @@ int run_suite(SuiteFlags& flags, Outputs& outputs) {
         std::filesystem::is_directory(path) && Claims(options.targets, options.device).cover(path);
     options.record = default_record_folder(model_folder ? (Path(path) / "..").lexically_normal().string() : path);
   }
+  if (options.record) outputs.destinations().add_input(Path(*options.record) / "suite.json");
   if (flags.resume && !flags.resume->empty()) outputs.default_path("--json", *flags.resume);
   const auto json = outputs.path_of("--json");
   const bool to_file = json && json != "-" && !std::filesystem::is_other(*json);
@@ -57,10 +58,12 @@ int run_suite(SuiteFlags& flags, Outputs& outputs) {
     throw bad_input("--resume needs the earlier result: give it that file, or add --json FILE");
   // A job that is started again and again gives the same flags the first time.
   const std::string earlier = flags.resume == "" ? *json : flags.resume.value_or("");
-  if (flags.resume && (!flags.resume->empty() || std::filesystem::exists(earlier)))
-    options.resume = read_document(earlier);
   if (to_file) options.checkpoint = [&](const Document& so_far) { outputs.checkpoint(so_far); };
-  return outputs.publish([&] { return suite(options); });
+  return outputs.publish([&] {
+    if (flags.resume && (!flags.resume->empty() || std::filesystem::exists(earlier)))
+      options.resume = read_document(earlier);
+    return suite(options);
+  });
 }
 
 }  // namespace
@@ -82,7 +85,10 @@ Command suite_command() {
          switch_flag("--list", "name the tests, and run nothing", options.list),
          {"--shard", "I/N", "only every Nth test, from the Ith on", into(options.shard, shard_of)},
          {"--resume", "[FILE]", "keep the finished tests of this result, or of the file that --json names",
-          into(flags->resume)},
+          [=](const std::string& file) {
+            flags->resume = file;
+            outputs->destinations().continue_result(file);
+          }},
          {"--record", "[DIR]", "write a suite with this target's outputs as golden (default: PATH/recorded)",
           into(options.record)}}},
        {"Timing",
@@ -109,7 +115,10 @@ Command merge_command() {
           "Join the results of a suite's shards",
           {"nndyno merge 1.json 2.json --json all.json --junit junit.xml"},
           {{"What to join", {list_flag("RESULT", "a file that `suite --json` wrote", *files)}}, outputs->flags()},
-          [=] { return outputs->publish([&] { return merge(*files); }); }};
+          [=] {
+            for (const std::string& file : *files) outputs->destinations().continue_result(file);
+            return outputs->publish([&] { return merge(*files); });
+          }};
 }
 
 }  // namespace nndyno::cli

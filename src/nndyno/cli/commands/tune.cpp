@@ -77,12 +77,7 @@ Command tune_command() {
           {search_flags(*options), search_limit_flags(*options), input_flags(options->eval.inputs),
            preparation_flag_group(options->eval.inputs), dataset, reading_flags(options->eval),
            device_flags(options->eval.device), outputs->flags()},
-          [=] {
-            for (const auto& file : {options->eval.truth, options->eval.labels}) {
-              if (file) outputs->keep_clear_of(*file);
-            }
-            return outputs->publish([&] { return tune(*options); });
-          }};
+          [=] { return outputs->publish([&] { return tune(*options); }); }};
 }
 
 }  // namespace nndyno::cli

@@ -8,6 +8,7 @@
 #include "nndyno/core/hardware.h"
 #include "nndyno/core/text.h"
 #include "nndyno/measure/compare/renames.h"
+#include "nndyno/result/user_data.h"
 #include "nndyno/store/sha256.h"
 
 namespace nndyno::comparing {
@@ -50,7 +51,7 @@ Settings facts_of(const StoredResult& run) {
     if (key == "inputs_sha256") {
       facts["input files' hash"] = value.substr(0, kHashDigits);
     } else if (key != "shard" && key != "targets" && key != "filter" && !key.starts_with("input.")) {
-      facts["setting " + key] = value;
+      facts["setting " + key] = key == "prompt" ? prompt_hash(value) : value;
     }
   }
   const auto device = std::ranges::find(document->devices, result->device, &DeviceRecord::name);
@@ -86,8 +87,10 @@ Settings facts_of(const StoredResult& run) {
     };
     facts["cache"] = name_of(generation->cache);
     facts["capacity"] = generation->capacity ? std::to_string(*generation->capacity) : "(none)";
-    facts["prompt"] = fmt::format("{} tokens ({})", generation->prompt_tokens, hash(generation->prompt));
-    facts["new tokens' hash"] = hash(generation->tokens);
+    if (!generation->prompt.empty()) {  // --private leaves both out
+      facts["prompt"] = fmt::format("{} tokens ({})", generation->prompt_tokens, hash(generation->prompt));
+      facts["new tokens' hash"] = hash(generation->tokens);
+    }
   }
   if (result->evaluation) {
     if (const auto& hash = result->evaluation->data_hash)

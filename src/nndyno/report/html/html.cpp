@@ -4,12 +4,14 @@
 
 #include <algorithm>
 
+#include "nndyno/core/text.h"
 #include "nndyno/report/html/assets.h"
 #include "nndyno/report/html/blocks.h"
 #include "nndyno/report/html/front.h"
 #include "nndyno/report/html/titled.h"
 #include "nndyno/result/figures.h"
 #include "nndyno/result/json.h"
+#include "nndyno/result/user_data.h"
 
 namespace nndyno {
 namespace {
@@ -64,6 +66,18 @@ std::string default_title(std::span<const Document> documents) {
   return title.empty() ? "Results" : title;
 }
 
+std::string user_data_html(std::span<const Document> documents) {
+  std::vector<std::string> kinds;
+  for (const Document& document : documents) {
+    for (std::string& kind : user_data_in(document)) {
+      if (std::ranges::count(kinds, kind) == 0) kinds.push_back(std::move(kind));
+    }
+  }
+  if (kinds.empty()) return "";
+  return fmt::format("<p class=\"note\">This page holds {}. To leave that out, write it with --private.</p>",
+                     join(kinds, " and "));
+}
+
 }  // namespace
 
 std::string to_titled_html(std::span<const Document> documents, const std::string& title) {
@@ -71,8 +85,8 @@ std::string to_titled_html(std::span<const Document> documents, const std::strin
   std::ranges::transform(documents, chapters.begin(), chapter_of);
   const std::string heading = html_text(title.empty() ? default_title(documents) : title);
   const std::string body = fmt::format(
-      "<header><h1>{}</h1><p class=\"note\">{}</p></header>\n{}{}", heading, html_text(byline_of(documents)),
-      documents.size() == 1 ? "" : front_html(documents, chapters), sections_html(chapters));
+      "<header><h1>{}</h1><p class=\"note\">{}</p>{}</header>\n{}{}", heading, html_text(byline_of(documents)),
+      user_data_html(documents), documents.size() == 1 ? "" : front_html(documents, chapters), sections_html(chapters));
   return valid_utf8(fmt::format(kSkeleton, fmt::arg("title", heading + " · nndyno"), fmt::arg("style", html_style()),
                                 fmt::arg("body", body), fmt::arg("figures", tracked_figures_script()),
                                 fmt::arg("script", html_script())));

@@ -77,7 +77,6 @@ void add_tokens(Page& page, const Document& document) {
   constexpr std::size_t kMostShown = 300;
   for (const Result* result : generated_in(document)) {
     const Generation& generation = *result->generation;
-    if (generation.tokens.empty()) continue;
     std::string text = label_of(document, *result);
     if (generation.shared_tokens && result->comparison) {
       const std::string baseline = label_of(document, document.results.at(result->comparison->baseline));
@@ -85,8 +84,11 @@ void add_tokens(Page& page, const Document& document) {
         page.emplace_back(Line{fmt::format("{} chose the same tokens as {}.", text, baseline)});
         continue;
       }
-      text += fmt::format(" parts from {} at new token {}, and", baseline, *generation.shared_tokens + 1);
+      text += fmt::format(" parts from {} at new token {}", baseline, *generation.shared_tokens + 1);
+      if (generation.tokens.empty()) page.emplace_back(Line{text + "."});
+      text += ", and";
     }
+    if (generation.tokens.empty()) continue;
     const std::string shown = generation.text ? *generation.text : fmt::format("{}", fmt::join(generation.tokens, " "));
     page.emplace_back(Line{fmt::format("{} wrote \"{}\"", text, shortened(shown, kMostShown))});
   }
