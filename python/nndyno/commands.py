@@ -86,6 +86,7 @@ def bench(
     fail_if_more_energy: options.Share = None,
     max_latency: options.Time = None,
     max_memory: options.Bytes = None,
+    limit: options.Texts = None,
     against: options.Text = None,
     device: options.Texts = None,
     cpus: options.Items = None,
@@ -159,6 +160,7 @@ def bench(
         fail_if_more_energy: the energy of a run did
         max_latency: the median, or the mean over samples, is above this
         max_memory: the peak that the model added is above this, like 200MB
+        limit: any figure breaks this bound, like 'p99_ns<=30ms'; may be repeated
         against: hold each model against its version in git, and not against the first result
         device: local (default), ssh:HOST or adb[:SERIAL]; repeat it for several at once
         cpus: pin the workers to big, little, or CPUs like 0,2-3
@@ -214,6 +216,7 @@ def generate(
     fail_if_more_energy: options.Share = None,
     max_latency: options.Time = None,
     max_memory: options.Bytes = None,
+    limit: options.Texts = None,
     against: options.Text = None,
     device: options.Texts = None,
     cpus: options.Items = None,
@@ -267,6 +270,7 @@ def generate(
         fail_if_more_energy: the energy of a run did
         max_latency: the median, or the mean over samples, is above this
         max_memory: the peak that the model added is above this, like 200MB
+        limit: any figure breaks this bound, like 'p99_ns<=30ms'; may be repeated
         against: hold each model against its version in git, and not against the first result
         device: local (default), ssh:HOST or adb[:SERIAL]; repeat it for several at once
         cpus: pin the workers to big, little, or CPUs like 0,2-3
@@ -305,6 +309,7 @@ def tune(
     min_accuracy: options.Share = None,
     max_latency: options.Time = None,
     max_memory: options.Bytes = None,
+    limit: options.Texts = None,
     input: options.Paths = None,
     inputs: Samples | None = None,
     shape: options.Shapes = None,
@@ -373,6 +378,7 @@ def tune(
         min_accuracy: the least top-1, AP, mIoU or cosine, or a language model's agreement
         max_latency: the longest latency, like 20ms
         max_memory: the most memory that the model may add at its peak, like 200MB
+        limit: any figure breaks this bound, like 'size_bytes<=25MB'; may be repeated
         input: a file or folder of arrays, images, text or audio; other inputs are generated
         inputs: samples in memory: arrays by name, or texts
         shape: an input's shape, like ids=1x128; dynamic dimensions default to 1
@@ -434,6 +440,7 @@ def compare(
     fail_if_less_accurate: options.Share = None,
     fail_if_more_gpu_memory: options.Share = None,
     fail_if_more_energy: options.Share = None,
+    limit: options.Texts = None,
     allow_vanished: options.Switch = False,
     json: options.Path = None,
     csv: options.Path = None,
@@ -457,6 +464,7 @@ def compare(
         fail_if_less_accurate: the task's main figure fell by more points than this, like 0.5%
         fail_if_more_gpu_memory: a GPU's memory grew by more than this
         fail_if_more_energy: the energy of a run did
+        limit: any figure breaks this bound, like 'latency_ns<=20ms'; may be repeated
         allow_vanished: let a result that is only among the old ones pass
         json: write the result document
         csv: write the table, with figures in full
@@ -922,6 +930,8 @@ def eval(
     min_accuracy: options.Share = None,
     max_drop: options.Share = None,
     max_error: options.Share = None,
+    limit: options.Texts = None,
+    against: options.Text = None,
     device: options.Texts = None,
     cpus: options.Items = None,
     cool_to: options.Number = None,
@@ -983,6 +993,8 @@ def eval(
         min_accuracy: exit with 1 if top-1, AP, mIoU, the cosine or lm's agreement is lower, like 70%
         max_drop: exit with 1 if it is further below the first result's, or the perplexity above, like 1%
         max_error: agree, embed: exit with 1 if the relative error is higher, like 2%
+        limit: any figure breaks this bound, like 'neighbour_overlap>=90%'; may be repeated
+        against: hold each model against its version in git, and not against the first result
         device: local (default), ssh:HOST or adb[:SERIAL]; repeat it for several at once
         cpus: pin the workers to big, little, or CPUs like 0,2-3
         cool_to: wait before a run until the device is this cool, like 40C
@@ -1008,6 +1020,7 @@ def score(
     *results: options.FilePath | Sequence[options.FilePath],
     truth: options.Path = None,
     min_accuracy: options.Share = None,
+    limit: options.Texts = None,
     json: options.Path = None,
     csv: options.Path = None,
     markdown: options.Path = None,
@@ -1025,6 +1038,7 @@ def score(
         results: a file of COCO results
         truth: COCO annotations
         min_accuracy: exit with 1 if top-1, AP, mIoU, the cosine or lm's agreement is lower, like 70%
+        limit: any figure breaks this bound, like 'AP50>=60%'; may be repeated
         json: write the result document
         csv: write the table, with figures in full
         markdown: write the table as Markdown

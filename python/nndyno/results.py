@@ -180,6 +180,8 @@ class Result:
     energy: Energy | None
     generation: Generation | None
     candidate: Candidate | None
+    # The ruling on each limit that it was held to.
+    limits: list[LimitCheck]
 
 
 @dataclass(frozen=True)
@@ -306,6 +308,8 @@ class Comparison:
     # The figure that the verdict is on. On throughput, the time is one over the requests a second, so a ratio below 1
     # is still faster. One of latency, throughput.
     of: str | None
+    # Why a doubt voids the verdict, which is then inconclusive.
+    cannot_tell: str | None
 
 
 @dataclass(frozen=True)
@@ -336,7 +340,7 @@ class Costs:
 class Memory:
     # Resident memory that load, compile and warm-up added.
     added_bytes: int
-    # The most that they added at any moment.
+    # The most that they added at any moment, in any process.
     peak_bytes: int
     # The whole worker.
     process_bytes: int | None
@@ -908,6 +912,10 @@ class AccuracyComparison:
     flip_count: int | None
     # The first 1,000 of them.
     flips: list[Flip]
+    # The place in results of the result that it is compared with.
+    baseline: int | None
+    # Why a doubt voids the verdict, which is then inconclusive.
+    cannot_tell: str | None
 
 
 @dataclass(frozen=True)
@@ -999,6 +1007,8 @@ class FigureChange:
     machine_change: float | None
     # It fails without that evidence: it was measured at 1.5 times what the limit allows, or more.
     undecided: bool | None
+    # Why a doubt voids the verdict, which is then inconclusive.
+    cannot_tell: str | None
 
 
 @dataclass(frozen=True)
@@ -1113,6 +1123,8 @@ class Energy:
     ratio_high: float | None
     # By the rule and the margin of `comparison`. One of inconclusive, same, less, more.
     verdict: str | None
+    # Why a doubt voids the verdict, which is then inconclusive.
+    cannot_tell: str | None
 
 
 @dataclass(frozen=True)
@@ -1183,6 +1195,26 @@ class Candidate:
 
 
 @dataclass(frozen=True)
+class LimitCheck:
+    # As a flag.
+    limit: str
+    # The key of the figure that it bounds.
+    figure: str
+    # One of kept, broken, cannot_tell.
+    ruling: str
+    # The ruling as a sentence.
+    why: str
+    # The figure. For --max-drop it is the drop, and for a --fail-if flag the change.
+    value: float | None
+    # The value's 95% interval.
+    interval: Bounds | None
+    # If the interval lies on both sides of the bound: about how many samples would put it on one.
+    samples_to_settle: int | None
+    # The code of the warning that voids the ruling.
+    doubt: str | None
+
+
+@dataclass(frozen=True)
 class Speedup:
     target: str
     device: str | None
@@ -1222,3 +1254,5 @@ class Search:
     baseline: int | None
     # As flags, with the default if none on quality was given.
     limits: list[str]
+    # Why there is no choice, although a candidate may keep the limits.
+    cannot_tell: str | None
