@@ -1,6 +1,6 @@
 # docs/gate.md describes it. It has never run on GitHub; a test runs its script.
 name: nndyno gate
-description: Times each changed model against its version on the base branch, and fails the job on a regression.
+description: Times or scores each changed model against its version on the base branch, and fails the job on a regression.
 
 inputs:
   against:
@@ -16,7 +16,7 @@ inputs:
     description: More flags, one on each line, as in --dim=sequence_length=128.
     default: ""
   command:
-    description: bench, or generate for language models.
+    description: bench, generate for language models, or eval for quality.
     default: bench
   working-directory:
     description: The folder in which nndyno runs.

@@ -14,7 +14,7 @@ VARYING = {
     r"\b[0-9a-f]{12}\b": "COMMIT",
     r"^(faster|slower|same within \S+?|inconclusive|worse|no difference shown)(?=[: ])": "VERDICT",
     r"\S+ (is|measured) (\S+ times as) (fast|slow)": r"ONE is \2 fast",
-    r"^(passed|failed)(, with doubts,?)? (against \S+ \(COMMIT\))(?!: no model).*": r"VERDICT \3",
+    r"^(passed|failed)( provisionally)? (against \S+ \(COMMIT\))(?!: no model).*": r"VERDICT \3",
     r"^\S+ (wrote|parts from|chose) .*": "MODEL wrote",
     r"^\S+/(\S+: )": r"\1",
     r"^(producer|weights): .*": r"\1",
