@@ -36,6 +36,7 @@ const std::vector<Choice> kOptions{
     {"cooling", "how many runs it takes to fall from five times `spin` to `spin`"},
     {"allocate", "megabytes that compiling keeps"},
     {"scratch", "megabytes that compiling uses and frees"},
+    {"scratches", "`scratch` for each process, as `sleeps` is"},
     {"offset", "what is added to the output"},
     {"stale", "what is added to the output when it is compiled from a cache"},
     {"precision", "what it claims to compute in"},
@@ -88,10 +89,10 @@ void exhaust_memory() {
   for (std::vector<std::vector<char>> kept;;) kept.push_back(megabytes(50));
 }
 
-Duration next_sleep(const std::vector<std::string>& sleeps) {
+std::string next_of(const std::vector<std::string>& values) {
   std::ofstream("loads", std::ios::app) << '.';
   const std::size_t earlier = std::filesystem::file_size("loads") - 1;
-  return parse_duration(sleeps[earlier == 0 ? 0 : 1 + (earlier - 1) % (sleeps.size() - 1)]);
+  return values[earlier == 0 ? 0 : 1 + (earlier - 1) % (values.size() - 1)];
 }
 
 Path made_up_sysfs() { return std::getenv("NNDYNO_SYSFS"); }
@@ -140,7 +141,7 @@ class FakeModel : public Model {
         lock_(request.flag("lock") == true),
         serial_(request.flag("serial") == true),
         dynamic_(request.text("replan") || request.text("rigid")) {
-    if (const auto sleeps = request.text("sleeps")) sleep_ = next_sleep(split(*sleeps, '/'));
+    if (const auto sleeps = request.text("sleeps")) sleep_ = parse_duration(next_of(split(*sleeps, '/')));
     if (const auto folder = request.text("marker")) mark_presence(*folder);
     if (const auto log = request.text("log"))
       log_ = Descriptor(::open(log->c_str(), O_WRONLY | O_CREAT | O_APPEND, 0644));
@@ -159,7 +160,7 @@ class FakeModel : public Model {
     if (fault_phase_ == "compile") misbehave();
     spin_for(time("compile_time"));
     kept_ = megabytes(count("allocate") - count("spare"));
-    megabytes(count("scratch"));
+    megabytes(request_.text("scratches") ? std::stoll(next_of(split(text("scratches"), '/'))) : count("scratch"));
     if (count("gpu_memory") > 0) take_gpu_memory(count("gpu_memory"));
   }
 

@@ -20,7 +20,7 @@ def test_the_unset_dimensions_are_named_once_and_can_be_set(nndyno, tmp_path, co
     onnx.build(tmp_path / "net.onnx", [total], inputs, [onnx.value("y", np.float32, None)])
     run = (command[0], "net.onnx", *command[1:])
     (warning,) = [each for each in nndyno.results(*run)[0]["warnings"] if each["code"] == "default_shape"]
-    assert warning["message"] == "dynamic dimensions were left at 1; set batch, past with --dim NAME=SIZE"
+    assert warning["message"] == "dynamic dimensions were left at 1; set past with --dim NAME=SIZE"
     (result,) = nndyno.results(*run, "--dim", "batch=2", "--dim", "past=5")
     assert result["inputs"][0]["shape"] == [2, 2, 5] and "default_shape" not in warning_codes(result)
 

@@ -318,7 +318,7 @@ def test_accuracy_is_compared_image_by_image(nndyno, tmp_path):
     (tmp_path / "images/0/other.png").write_text("broken")
     nndyno("eval", model, "--task", "classify", "--images", "images", "--json", "part.json")
     assert warning_codes(nndyno.results("compare", "new.json", "part.json")[0]) == ["left_out"]
-    assert "leaves out 1 " in nndyno.results("compare", "new.json", "part.json", *gate, status=1)[0]["reason"]
+    assert "could not be read (1)" in nndyno.results("compare", "new.json", "part.json", *gate, status=1)[0]["reason"]
 
 
 @sanitize

@@ -51,7 +51,7 @@ SHORTER = {
     r"(nndyno generate)(?!.*--iterations)": r"\1 --iterations 1",
     r"(nndyno generate)": r"\1 --new-tokens 4 --warmup 0",
     r"(nndyno tune)(?!.*--threads)": r"\1 --threads 1",
-    r"(nndyno tune)": r"\1 --max-time 1s",
+    r"(nndyno tune)": r"\1 --on onnxruntime,optimization=all,denormals=true",
     r"(nndyno tune.*article.txt)": r"\1 --new-tokens 4",
     r"--depth 0,\d+": "--depth 0,16",
     r"(nndyno suite)(?!.*--record)": r"\1 --max-iterations 3",
@@ -62,9 +62,9 @@ SHORTER = {
 # How each command's answer reads, also where a page shows none.
 VERDICT = r"(faster|slower|same|inconclusive)\b.* times as (fast|slow)"
 GATE = r"(passed|failed)\b.*: "
-LIMITS_KEPT = r"passed: no result breaks --\S+ \S+% (and --\S+ \S+% )*"
+LIMITS_KEPT = r"passed: no result breaks --\S+ \S+ (and --\S+ \S+ )*(.*? of --\S+ )*.*?"
 ANSWERS = {
-    "bench": rf"{VERDICT}|{GATE}|.* (takes|serves) \d",
+    "bench": rf"{VERDICT}|{GATE}|cannot tell: .* too few requests|.* (takes|serves) \d",
     "generate": rf"{VERDICT}|.* to its first token",
     "tune": r"Ship \S+ on ",
     "compare": GATE,

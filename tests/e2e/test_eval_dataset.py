@@ -104,7 +104,7 @@ def test_what_may_be_an_image_is_named_and_fails_a_gate(nndyno, tmp_path, folder
     assert name in document["warnings"][0]["message"]
     assert name in nndyno.results(*folders, *GATE, status=1)[0]["reason"]
     twice = ("--on", "onnxruntime", "--on", "onnxruntime,optimization=none")
-    assert "--max-drop cannot pass" in nndyno.results(*folders, *twice, "--max-drop", "1%", status=1)[1]["reason"]
+    assert "cannot be held to --max-drop" in nndyno.results(*folders, *twice, "--max-drop", "1%", status=1)[1]["reason"]
     (tmp_path / "images" / name).unlink()
     nndyno(*folders, *GATE)
 

@@ -15,7 +15,7 @@ from scipy import stats
 
 from tests.e2e.harness import BUILD, ONCE, PROGRAM, ROOT, busy_cores, fake, warning_codes
 from tests.e2e.repository import Repository
-from tests.models import llama, onnx, text
+from tests.models import llama, onnx, sabotage, text
 
 BRIEF = ("--iterations", 15, "--warmup", 2)
 GATE = ("--fail-if-slower", "3%")
@@ -25,7 +25,8 @@ AGAINST = ("--against", "main")
 
 def slow(path, **more):
     """Thousands of times the work of onnx.dense's default."""
-    return onnx.dense(path, width=256, batch=256, **more)
+    sabotage.with_ballast(onnx.dense(path, **more), 256, 2)
+    return path
 
 
 def sha256(path):
@@ -209,7 +210,7 @@ def test_absolute_limits(nndyno, any_model):
     run = ("bench", any_model, *ONCE, "--on", fake("sleep=2ms", "allocate=40"))
     assert "within its limits" in nndyno(*run, "--max-latency", "1m", "--max-memory", "0.1 GiB").stdout
     [result] = nndyno.results(*run, "--max-latency", "1ms", "--max-memory", "30mb", status=1)
-    assert re.fullmatch(r"its median latency is .*; its peak memory is 4\d\.\d MB, .* is 30 MB", result["reason"])
+    assert re.fullmatch(r"its median latency is .*; its peak memory is 4\d(\.\d)? MB, more than the 30 MB .*", result["reason"])
     for size in ("200", "0MB", "-1MB", "1,5GB"):
         assert "is not a size" in nndyno.refusal(*run, f"--max-memory={size}")
 

@@ -119,8 +119,9 @@ def test_there_is_no_choice_if_nothing_keeps_the_limits(tune):
 
 def test_what_time_left_no_room_for_is_named(nndyno, any_model):
     targets = ("--on", fake("sleep=5ms"), "--on", fake("sleep=1ms"))
-    document = nndyno.document("tune", any_model, *targets, *ONE_THREAD, "--max-time", "1ms")
-    assert [each["candidate"]["standing"] for each in document["results"]] == ["chosen", "untried"]
+    document = nndyno.document("tune", any_model, *targets, *ONE_THREAD, "--max-time", "1ms", status=1)
+    assert document["choice"] is None
+    assert "sleep=1ms" in document["search"]["cannot_tell"]
     assert document["stop"]["reason"] == "max_time"
     assert "overran" in warning_codes(document)
 

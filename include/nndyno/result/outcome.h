@@ -10,9 +10,9 @@ int exit_status(ErrorKind kind);
 int exit_status(const Result& result);
 int exit_status(const Document& document);
 
-// Whether a result that is not ok shows that the model did not work there. One that was killed, cut short or given bad
-// input, or that failed only after it had run, leaves that open.
-bool never_worked(const Result& result);
+// Whether a result that is not ok shows a fault of the model or the runtime. One that was killed, cut short or given bad
+// input shows none, and nor does one that hung after it had run well.
+bool failed_by_itself(const Result& result);
 
 // Whether all that was asked for was checked, and held.
 inline bool passed(const Document& document) { return exit_status(document) == 0; }

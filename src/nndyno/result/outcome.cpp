@@ -19,13 +19,11 @@ int exit_status(const Result& result) {
   }
 }
 
-bool never_worked(const Result& result) {
-  if (result.status == Status::wrong_output || result.status == Status::leaked) return true;
+bool failed_by_itself(const Result& result) {
+  if (cut_short(result.status) || (result.status == Status::hung && result.latency)) return false;
   const auto& fault = result.fault;
-  if (!fault || fault->kind == ErrorKind::bad_input || cut_short(result.status)) return false;
-  const bool killed = fault->signal == "SIGKILL" || fault->signal == "SIGTERM";
-  const bool ran = result.latency || result.evaluation || fault->iteration > 1;
-  return !killed && !ran;
+  if (!fault) return result.status != Status::ok && result.status != Status::failed;
+  return fault->kind != ErrorKind::bad_input && (result.status == Status::hung || (fault->signal != "SIGKILL" && fault->signal != "SIGTERM"));
 }
 
 int exit_status(ErrorKind kind) { return kind == ErrorKind::interrupted ? 130 : kind == ErrorKind::bad_input ? 2 : 3; }

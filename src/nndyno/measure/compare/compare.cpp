@@ -23,6 +23,12 @@ constexpr double kFalseAlarms = 0.05;
 
 bool is_ok(const StoredResult& run) { return run.result->status == Status::ok; }
 
+// One that only broke a limit has its figures all the same.
+bool can_be_baseline(const StoredResult& run) {
+  const Result& result = *run.result;
+  return is_ok(run) || (result.status == Status::failed && !result.fault && result.limits);
+}
+
 const Result* first_failure(const Repeats& side) {
   const auto found = std::ranges::find_if_not(side, is_ok);
   return found == side.end() ? nullptr : found->result;
@@ -34,7 +40,8 @@ Fate fate_of(const Match& match) {
   if (match.fresh.empty()) return Fate::vanished;
   const bool worked = std::ranges::any_of(match.old, is_ok);
   const Result* failure = first_failure(match.fresh);
-  if (failure == nullptr) return worked ? Fate::kept : match.old.empty() ? Fate::added : Fate::fixed;
+  if (failure == nullptr && std::ranges::any_of(match.old, can_be_baseline)) return Fate::kept;
+  if (failure == nullptr) return match.old.empty() ? Fate::added : Fate::fixed;
   if (worked) return Fate::broke;
   // To be turned down is no news for what never ran. To crash is, unless it always did.
   const auto dies = [](const StoredResult& run) {
@@ -46,8 +53,8 @@ Fate fate_of(const Match& match) {
 }
 
 Match only_ok(Match match) {
-  for (Repeats* side : {&match.old, &match.fresh})
-    std::erase_if(*side, [](const StoredResult& run) { return !is_ok(run); });
+  std::erase_if(match.old, std::not_fn(can_be_baseline));
+  std::erase_if(match.fresh, std::not_fn(is_ok));
   return match;
 }
 
@@ -93,7 +100,7 @@ void note_left_out(Result& result, const Match& match) {
 void hold_to_unfinished(Result& result, const Match& match, const std::map<std::string, double>& margins) {
   const auto open = [](const StoredResult& run) {
     const bool bad_input = run.result->fault && run.result->fault->kind == ErrorKind::bad_input;
-    return !never_worked(*run.result) && !bad_input;
+    return !failed_by_itself(*run.result) && !bad_input && run.result->status != Status::failed;
   };
   const auto old = std::ranges::find_if(match.old, open);
   if (old == match.old.end()) return;

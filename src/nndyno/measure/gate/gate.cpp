@@ -215,7 +215,7 @@ void Gate::note_lone_version(Result& result, const ModelHistory& history, const 
   const Fate fate = result.status != Status::ok ? Fate::broke
                     : history.unchanged         ? Fate::unchanged
                     : old == nullptr            ? Fate::added
-                    : never_worked(*old)        ? Fate::fixed
+                    : failed_by_itself(*old)        ? Fate::fixed
                                                 : Fate::kept;
   result.change = Change{.fate = fate, .old_name = history.old_name};
   if (fate == Fate::kept) {

@@ -456,7 +456,7 @@ class Search {
     const Result* quality = all_.quality_of(i);
     if (!candidate.works() || (quality != nullptr && quality->status != Status::ok && !quality->cannot_tell()))
       return std::nullopt;
-    if (!candidate.timed()) return "--max-time ended before it was tried; raise that, or narrow the search with --on";
+    if (!candidate.timed()) return "--max-time ended before it was tried; raise that, or name fewer models and targets";
     if (candidate.unjudged) return candidate.rejection;
     const bool behind = found_.choice && race_.cost(i) * kPriceOfASetting >= race_.cost(*found_.choice);
     if (candidate.rejection || behind) return std::nullopt;
