@@ -10,7 +10,7 @@ import pytest
 from ai_edge_litert.interpreter import Interpreter
 
 from tests.e2e.harness import ROOT, fake
-from tests.models import faults, onnx, resnet
+from tests.models import faults, onnx, resnet, tflite
 from tests.models.onnx import node, value
 
 PLAIN, OPTIMISED = "onnxruntime,optimization=none", "onnxruntime"
@@ -206,3 +206,128 @@ def test_an_output_that_the_candidate_lacks_fails(nndyno, tmp_path):
     one = chain(tmp_path / "one.onnx", ("Abs",))
     assert "lacks 1 of the reference's outputs: z" in diff(nndyno, both, one, status=1)["reason"]
     nndyno("diff", both, one, "--layers", "y")
+    assert "lacks 1 of the candidate's outputs: z" in diff(nndyno, one, both, status=1)["reason"]
+
+
+def test_a_constant_output_counts(nndyno, tmp_path):
+    def model(name, *anchors):
+        nodes = [node("Abs", ["x"], ["y"])]
+        x, *outputs = (value(each, np.float32, (1, 4)) for each in ("x", "y", "anchors"))
+        return onnx.build(tmp_path / name, nodes, [x], outputs, {"anchors": np.float32([anchors])})
+
+    right = model("right.onnx", 1, 2, 3, 4)
+    nndyno("diff", right, model("same.onnx", 1, 2, 3, 4))
+    page = nndyno("diff", right, model("wrong.onnx", 1, 2, 4, 3), status=1).stdout
+    assert page.startswith("differ: the constant output anchors")
+    assert "constant output anchors" in diff(nndyno, right, chain(tmp_path / "one.onnx", ("Abs",)), status=1)["reason"]
+
+
+def test_outputs_in_another_order_are_matched_by_their_signatures_names(nndyno, tmp_path):
+    x, age, mood = (value(name, np.float32, (1, 8)) for name in ("x", "age", "mood"))
+    nodes = [node("Tanh", ["x"], ["age"]), node("Neg", ["x"], ["mood"])]
+    source = onnx.build(tmp_path / "net.onnx", nodes, [x], [age, mood])
+
+    def converted(name, *keys):
+        model = tflite.Model()
+        x, negated, bounded = (model.tensor(each, (1, 8)) for each in ("in:0", "call:1", "call:0"))
+        model.operator("NEG", [x], [negated])
+        model.operator("TANH", [x], [bounded])
+        return model.finish({"x": x}, dict(zip(keys, (negated, bounded), strict=True)), "serve").save(tmp_path / name)
+
+    right, swapped = converted("right.tflite", "mood", "age"), converted("swapped.tflite", "age", "mood")
+    assert nndyno("diff", source, right).stdout.startswith("same")
+    nndyno("dump", source, right, "-o", "out")
+    nndyno("diff", *(tmp_path / "out").iterdir())
+    nndyno("diff", source, swapped, status=1)
+    nndyno("diff", right, swapped, status=1)
+
+
+def test_outputs_with_other_names_are_matched_by_their_sizes(nndyno, tmp_path):
+    def model(name, each, total, order):
+        nodes = [node("Neg", ["x"], [each]), node("ReduceMax", ["x"], [total])]
+        outputs = [value(each, np.float32, (1, 4)), value(total, np.float32, (1, 1))]
+        return onnx.build(tmp_path / name, nodes, [value("x", np.float32, (1, 4))], outputs[::order])
+
+    nndyno("diff", model("a.onnx", "a", "b", 1), model("b.onnx", "c", "d", -1))
+
+
+@pytest.mark.parametrize(
+    ("precision", "status"), [("float32", 1), ("tensorfloat32", 0), ("float16", 0), ("bfloat16", 0)]
+)
+def test_a_precisions_own_rounding_is_no_fault(nndyno, tmp_path, any_model, precision, status):
+    np.save(tmp_path / "x.npy", np.ones((1, 4), np.float32))
+    run = (any_model, "--input", "x.npy", "--on", fake(), "--on")
+    diff(nndyno, *run, fake(f"precision={precision}", f"offset={2**-11}"), status=status)
+    assert diff(nndyno, *run, fake(f"precision={precision}", "offset=0.2"), status=1)["culprit"]["tensor"] == "y"
+
+
+def test_a_difference_is_not_blamed_for_the_rounding_of_what_it_reads(nndyno, tmp_path):
+    """Near 64, float16 has steps of 1/16."""
+    np.save(tmp_path / "x.npy", np.float32([[64.03, 64.09, 64.22, 63.95]]))
+    exact = chain(tmp_path / "exact.onnx", ("Sub", 64), ("Add", 8))
+    nodes = [
+        node("Cast", ["x"], ["half"], to=10),
+        node("Cast", ["half"], ["whole"], to=1),
+        node("Cast", ["c0"], ["c"], to=1),
+        node("Sub", ["whole", "c"], ["t0"]),
+        node("Add", ["t0", "c1"], ["y"]),
+    ]
+    x, y = (value(name, np.float32, (1, 4)) for name in "xy")
+    halved = onnx.build(tmp_path / "halved.onnx", nodes, [x], [y], {"c0": np.float16(64), "c1": np.float32(8)})
+    difference = diff(nndyno, exact, halved, "--input", "x.npy", "--on", PLAIN, status=0)["diff"]["layers"][0]
+    assert difference["total"]["relative"] > 0.1 and difference["own"]["relative"] == 0
+
+
+def test_a_softmax_that_magnifies_a_small_error_is_named(nndyno, tmp_path):
+    """Steps that are wide enough for the mask round nearly every score to 0."""
+    np.save(tmp_path / "x.npy", np.random.default_rng(0).normal(0, 3, (16, 16)).astype(np.float32))
+    constants = {"mask": np.float32([0] * 10 + [-112] * 6), "step": np.float32(16), "zero": np.int8(0)}
+    rounding = [
+        node("QuantizeLinear", ["masked", "step", "zero"], ["q"]),
+        node("DequantizeLinear", ["q", "step", "zero"], ["dq"]),
+    ]
+
+    def model(name, steps):
+        softmax = node("Softmax", ["dq" if steps else "masked"], ["p"], "softmax")
+        nodes = [node("Add", ["x", "mask"], ["masked"], "add"), *steps, softmax, node("Neg", ["p"], ["y"])]
+        x, y = (value(each, np.float32, (16, 16)) for each in "xy")
+        return onnx.build(tmp_path / name, nodes, [x], [y], constants)
+
+    models = model("float.onnx", []), model("int8.onnx", rounding)
+    nndyno("dump", *models, "--input", "x.npy", "--on", PLAIN, "-o", "out")
+    for sides in ([*models, "--input", "x.npy", "--on", PLAIN], ["out/float", "out/int8"]):
+        result = diff(nndyno, *sides, status=1)
+        assert [result["culprit"][key] for key in ("node", "together_with")] == ["softmax", ["add"]]
+        assert result["diff"]["layers"][0]["total"]["relative"] < 0.05 < 0.5 < result["culprit"]["error"]["relative"]
+        assert "magnifies" in nndyno("diff", *sides, status=1).stdout
+
+
+def with_signatures(path, **kinds):
+    model = tflite.Model()
+    for signature, kind in kinds.items():
+        x, y = (model.tensor(f"{signature}_{name}", (1, 4)) for name in "xy")
+        model.operator(kind, [x], [y])
+        model.finish({"x": x}, {"y": y}, signature)
+    return model.save(path)
+
+
+def test_every_signature_is_compared(nndyno, tmp_path):
+    old = with_signatures(tmp_path / "old.tflite", encode="TANH", serving_default="ABS", infer="TANH")
+    turned = with_signatures(tmp_path / "turned.tflite", infer="TANH", encode="TANH", serving_default="ABS")
+    assert nndyno.document("diff", old, turned)["settings"]["signatures"] == "encode, serving_default, infer"
+    wrong = with_signatures(tmp_path / "wrong.tflite", encode="TANH", serving_default="ABS", infer="NEG")
+    result = diff(nndyno, old, wrong, "--extract", "bug.tflite", status=1)
+    assert (result["culprit"]["tensor"], result["diff"]["extract"]["reproduces"]) == ("infer_y", True)
+    assert "signature=infer" in result["target"]
+    nndyno("diff", old, wrong, "--on", "litert,signature=encode")
+    methods = nndyno.document("diff", ROOT / "tests/models/pte/methods.pte", *["--on", "executorch"] * 2)
+    assert "forward" in methods["settings"]["signatures"].split(", ")
+
+
+def test_a_signature_that_cannot_be_compared_is_named(nndyno, tmp_path):
+    both = with_signatures(tmp_path / "both.tflite", encode="TANH", infer="NEG")
+    fewer = with_signatures(tmp_path / "fewer.tflite", encode="TANH")
+    source = chain(tmp_path / "source.onnx", ("Tanh",))
+    for sides, owner in [((both, fewer), "reference"), ((fewer, both), "candidate"), ((source, both), "candidate")]:
+        page = nndyno("diff", *sides, status=1).stdout
+        assert page.startswith("incomplete") and f"the {owner}'s signature infer" in page

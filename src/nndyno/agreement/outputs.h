@@ -3,6 +3,7 @@
 
 #include <functional>
 
+#include "nndyno/agreement/distance.h"
 #include "nndyno/agreement/policy.h"
 
 namespace nndyno::agreement {
@@ -15,11 +16,19 @@ struct OutputError {
 
 using ToleranceOf = std::function<Tolerance(const Tensor& expected)>;
 
-// For each expected tensor, by its name or else by its place. With no tolerance, every difference counts as outside.
+// For each expected output, its place among the actual ones. Names decide. Those that have no namesake are paired in
+// their order, with one of the same sizes if there is any.
+std::vector<std::optional<std::size_t>> match_outputs(const std::vector<TensorInfo>& actual,
+                                                      const std::vector<TensorInfo>& expected);
+
+// The names of the actual outputs that are matched with none.
+std::vector<std::string> extra_outputs(const std::vector<TensorInfo>& actual, const std::vector<TensorInfo>& expected);
+
+// For each expected tensor. With no tolerance, every difference counts as outside.
 std::vector<OutputError> compare_outputs(const std::vector<Tensor>& outputs, const std::vector<Tensor>& expected,
                                          const ToleranceOf& tolerance_of = {});
 
-// The error's norm over the expected one's. Indices and labels have no distance: for them it is the share that differ.
-double distance(const OutputError& output);
+// As distance_between, without the cosine, for two that `error` has compared.
+Distance distance_of(const Tensor& actual, const Tensor& expected, const TensorError& error);
 
 }  // namespace nndyno::agreement

@@ -24,9 +24,12 @@ constexpr double kSteps = 2;
 constexpr double kPartOfAStep = 1e-3;
 constexpr double kNoise = 1e-7;  // so that a tensor of zeros has some tolerance
 
+// TF32 multiplies with a fraction as short as float16's.
+bool is_half(std::string_view precision) { return precision == "float16" || precision == "tensorfloat32"; }
+
 Allowance allowance_of(std::initializer_list<std::string_view> precisions) {
   if (std::ranges::count(precisions, "bfloat16") > 0) return kBFloat16;
-  return std::ranges::count(precisions, "float16") > 0 ? kFloat16 : kFloat32;
+  return std::ranges::any_of(precisions, is_half) ? kFloat16 : kFloat32;
 }
 
 // Element by element. `atol` is a share of the largest expected value: rounding in a sum follows its terms.
@@ -66,9 +69,17 @@ Tolerance against_golden(const Tensor& golden, const Limits& limits, bool quanti
 
   std::string_view least = is_complex(dtype) ? "float32" : name_of(dtype);
   if (quantized_model || precision == "bfloat16") least = "bfloat16";  // about 8 bits, either way
-  if (precision == "float16" && least != "bfloat16") least = precision;
+  if (is_half(precision) && least != "bfloat16") least = precision;
   const auto [atol, rtol] = element_rounding(least);
   return {atol * largest_finite(golden, 1), rtol};
+}
+
+std::optional<double> part_against_golden(const Tensor& golden, const Limits& limits, bool quantized_model,
+                                          std::string_view precision) {
+  if (limits.atol || limits.rtol || !holds_floats(golden.info.dtype)) return std::nullopt;
+  return quantized_model
+             ? kQuantized.many_layers
+             : std::max(allowance_of({precision, name_of(golden.info.dtype)}).many_layers, kFloat16.many_layers);
 }
 
 Tolerance under_load(const Tensor& quiet) {
@@ -85,6 +96,11 @@ Tolerance against_reference(const Tensor& reference, bool lowered) {
 
 bool is_exact(const std::array<std::string_view, 2>& precisions, bool quantized_model) {
   return !quantized_model && allowance_of({precisions[0], precisions[1]}).one_layer == kFloat32.one_layer;
+}
+
+std::optional<int> fraction_bits(const std::array<std::string_view, 2>& precisions) {
+  if (std::ranges::count(precisions, "bfloat16") > 0) return 7;
+  return std::ranges::any_of(precisions, is_half) ? std::optional(10) : std::nullopt;
 }
 
 LayerTolerance of_layer(const LayerArithmetic& layer, Reach reach) {

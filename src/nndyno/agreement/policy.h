@@ -8,7 +8,7 @@
 
 namespace nndyno::agreement {
 
-// bench: the most that distance() may be between two targets of one model. `lowered` is any float below float32.
+// bench: the most that the distance may be between two targets of one model. `lowered` is any float below float32.
 double between_targets(bool quantized, bool lowered);
 
 // The same between a model compiled from a cache and one compiled without. Threads may sum in another order.
@@ -25,6 +25,11 @@ struct Limits {
 
 // suite: against a golden output. `precision` is the one in force.
 Tolerance against_golden(const Tensor& golden, const Limits& limits, bool quantized_model, std::string_view precision);
+
+// suite: the most that a part of such an output may be off, since that tolerance follows the largest value. Absent
+// where the limits or the output's own steps decide.
+std::optional<double> part_against_golden(const Tensor& golden, const Limits& limits, bool quantized_model,
+                                          std::string_view precision);
 
 // stress: against the same worker's quiet run.
 Tolerance under_load(const Tensor& quiet);
@@ -56,6 +61,9 @@ LayerTolerance when_watched(std::string_view precision, bool quantized_model);
 
 // Whether both compute in float32 throughout, so that rounding hardly adds up.
 bool is_exact(const std::array<std::string_view, 2>& precisions, bool quantized_model);
+
+// How many bits of a float32's fraction are left in the lesser of these precisions. Absent for all of them.
+std::optional<int> fraction_bits(const std::array<std::string_view, 2>& precisions);
 
 // The largest real value of one step of a quantised tensor; 0 for any other.
 double step_of(const TensorInfo& info);

@@ -26,9 +26,12 @@ std::optional<std::string> problem_of(const agreement::OutputError& output, doub
   if (error.mismatch) return error.mismatch;
   if (error.non_finite > 0)
     return fmt::format("has NaN or infinity in {} places where the other has not, or the reverse", error.non_finite);
-  if (distance(output) <= tolerance) return std::nullopt;
-  return fmt::format("is off by {:.3g}% (most at element {}, by {:.3g}), and {:.3g}% is allowed",
-                     100 * distance(output), error.worst_index, error.max_abs, 100 * tolerance);
+  const agreement::Distance distance = agreement::distance_of(*output.actual, *output.expected, error);
+  if (distance.relative <= tolerance) return std::nullopt;
+  const std::string where = distance.part.empty()
+                                ? fmt::format("(most at element {}, by {:.3g})", error.worst_index, error.max_abs)
+                                : "at " + distance.part;
+  return fmt::format("is off by {:.3g}% {}, and {:.3g}% is allowed", 100 * distance.relative, where, 100 * tolerance);
 }
 
 }  // namespace
@@ -56,6 +59,11 @@ std::optional<std::string> check_agreement(const std::vector<Tensor>& reference,
     const auto problem = problem_of(output, tolerance);
     result.output_checks->push_back({name, !problem, output.error});
     if (problem && !first_problem) first_problem = fmt::format("output '{}' {}", name, *problem);
+  }
+  for (const std::string& name : agreement::extra_outputs(infos_of(outputs), infos_of(reference))) {
+    const TensorError error{.mismatch = "is missing from the other"};
+    result.output_checks->push_back({name, false, error});
+    if (!first_problem) first_problem = fmt::format("output '{}' {}", name, *error.mismatch);
   }
   return first_problem;
 }

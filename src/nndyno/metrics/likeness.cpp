@@ -6,24 +6,6 @@
 
 namespace nndyno {
 
-VectorLikeness vector_likeness(std::span<const double> reference, std::span<const double> other) {
-  double product = 0;
-  double theirs = 0;
-  double ours = 0;
-  double error = 0;
-  for (std::size_t i = 0; i < reference.size(); ++i) {
-    if (std::isinf(reference[i]) && reference[i] == other[i]) continue;
-    product += reference[i] * other[i];
-    theirs += reference[i] * reference[i];
-    ours += other[i] * other[i];
-    error += (other[i] - reference[i]) * (other[i] - reference[i]);
-  }
-  if (!std::isfinite(theirs + ours)) return {NAN, NAN};
-  if (error == 0) return {1, 0};
-  if (theirs == 0 || ours == 0) return {0, 1};
-  return {std::clamp(product / std::sqrt(theirs) / std::sqrt(ours), -1.0, 1.0), std::sqrt(error / theirs)};
-}
-
 bool are_probabilities(std::span<const double> scores, double slack) {
   return std::ranges::min(scores) >= 0 && std::abs(std::reduce(scores.begin(), scores.end()) - 1) <= slack;
 }

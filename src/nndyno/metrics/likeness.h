@@ -1,4 +1,4 @@
-// How near some numbers are to a reference's.
+// How near a model's scores and vectors are to a reference's.
 #pragma once
 
 #include <cstddef>
@@ -6,14 +6,6 @@
 #include <vector>
 
 namespace nndyno {
-
-struct VectorLikeness {
-  double cosine = 1;
-  double relative_error = 0;  // the error's L2 norm over the reference's
-};
-
-// An infinity that both have, as in masked scores, is passed over. Any other, or NaN, gives NaN.
-VectorLikeness vector_likeness(std::span<const double> reference, std::span<const double> other);
 
 // Whether scores are shares that add up to 1, give or take `slack`, and not logits.
 bool are_probabilities(std::span<const double> scores, double slack = 1e-3);

@@ -6,11 +6,14 @@
 #include <cmath>
 #include <numeric>
 
+#include "nndyno/agreement/outputs.h"
 #include "nndyno/core/wording.h"
 #include "nndyno/metrics/layout.h"
 
 namespace nndyno::layers {
 namespace {
+
+constexpr double kLeap = 3;
 
 // The formats fix the scale of these, however small their values are.
 bool is_bounded(const Layer& layer) { return layer.is_any_of({"softmax", "logistic", "sigmoid", "tanh"}); }
@@ -43,15 +46,27 @@ bool LayerComparer::asked_for(const Pair& pair) const {
          wanted_(candidate_.layers[pair.candidate].tensor);
 }
 
-std::vector<std::string> LayerComparer::unmatched_outputs() const {
-  std::vector<std::string> names;
-  for (std::size_t i = 0; i < reference_.layers.size(); ++i) {
-    const Layer& layer = reference_.layers[i];
-    if (layer.output && wanted_(layer.tensor) && std::ranges::count(pairs(), i, &Pair::reference) == 0) {
-      names.push_back(fmt::format("{:.60}", layer.tensor));
+std::vector<std::string> LayerComparer::output_gaps() const {
+  std::vector<std::string> gaps;
+  const auto add = [&](const Side& side, std::size_t Pair::* place, const char* owner, const char* other) {
+    std::vector<std::string> names;
+    for (std::size_t i = 0; i < side.layers.size(); ++i) {
+      const Layer& layer = side.layers[i];
+      const auto pairs_it = [&](const Pair& pair) { return pair.is_output && pair.*place == i; };
+      if (layer.output && wanted_(layer.tensor) && std::ranges::none_of(pairs(), pairs_it))
+        names.push_back(fmt::format("{:.60}", layer.tensor));
     }
-  }
-  return names;
+    if (!names.empty())
+      gaps.push_back(
+          fmt::format("the {} lacks {} of the {}'s outputs: {}", other, names.size(), owner, some_of(names)));
+  };
+  add(reference_, &Pair::reference, "reference", "candidate");
+  add(candidate_, &Pair::candidate, "candidate", "reference");
+  return gaps;
+}
+
+std::optional<int> LayerComparer::fraction_bits() const {
+  return agreement::fraction_bits({reference_.precision, candidate_.precision});
 }
 
 bool LayerComparer::exact() const {
@@ -59,8 +74,13 @@ bool LayerComparer::exact() const {
                              reference_.quantized || candidate_.quantized);
 }
 
+std::optional<LayerTolerance> LayerComparer::given_tolerance() const {
+  if (!options_.atol && !options_.rtol) return std::nullopt;
+  return LayerTolerance{.atol = options_.atol.value_or(0), .rtol = options_.rtol.value_or(0)};
+}
+
 LayerTolerance LayerComparer::tolerance(const Pair& pair, DType reference, DType candidate, Reach reach) const {
-  if (options_.atol || options_.rtol) return {.atol = options_.atol.value_or(0), .rtol = options_.rtol.value_or(0)};
+  if (const auto given = given_tolerance()) return *given;
   return agreement::of_layer({.precisions = {reference_.precision, candidate_.precision},
                               .types = {reference, candidate},
                               .steps = {reference_.layers[pair.reference].step, candidate_.layers[pair.candidate].step},
@@ -97,9 +117,52 @@ LayerRecord LayerComparer::compare(const Pair& pair, const Tensor* reference, co
   const Tensor& aligned = moved ? *moved : *candidate;
   record.tolerance = tolerance(pair, reference->info.dtype, aligned.info.dtype, reach);
   record.total = layer_error(*reference, aligned, record.tolerance);
+  if (pair.is_output && record.total.max_abs > 0) weigh_parts(pair, *reference, aligned, record);
   if (draw && record.total.max_abs > 0)
     record.picture = error_picture(*reference, aligned, record.total.max_abs, reference_.channels());
   return record;
+}
+
+void LayerComparer::compare_constants(const std::vector<Tensor>& reference, const std::vector<Tensor>& candidate,
+                                      LayerDiff& diff) const {
+  const auto places = agreement::match_outputs(infos_of(candidate), infos_of(reference));
+  for (std::size_t i = 0; i < reference.size(); ++i) {
+    const TensorInfo& info = reference[i].info;
+    if (!wanted_(info.name)) continue;
+    if (!places[i]) {
+      diff.not_compared.push_back("the candidate lacks the reference's constant output " + info.name);
+      continue;
+    }
+    const Tensor& ours = candidate[*places[i]];
+    LayerRecord& record = diff.outputs.emplace_back(LayerRecord{info.name, "constant", info, ours.info});
+    record.tolerance = given_tolerance().value_or(
+        agreement::of_layer({.precisions = {reference_.precision, candidate_.precision},
+                             .types = {info.dtype, ours.info.dtype},
+                             .quantized_model = reference_.quantized || candidate_.quantized},
+                            Reach::many_layers));
+    const auto moved = in_layout(ours, info.shape, candidate_.channels(), reference_.channels());
+    if (!moved || is_complex(info.dtype) != is_complex(ours.info.dtype))
+      record.mismatch = fmt::format("is {}, not {}", type_text(ours.info), type_text(info));
+    record.total = record.mismatch ? LayerError{.passes = false, .unmatched = 1}
+                                   : layer_error(reference[i], *moved, record.tolerance);
+  }
+  for (const std::string& name : agreement::extra_outputs(infos_of(candidate), infos_of(reference))) {
+    if (wanted_(name)) diff.not_compared.push_back("the reference lacks the candidate's constant output " + name);
+  }
+}
+
+// The user's own tolerance holds for each element already. Where both sides have the same steps, a few are rounding.
+void LayerComparer::weigh_parts(const Pair& pair, const Tensor& reference, const Tensor& candidate,
+                                LayerRecord& record) const {
+  LayerError& error = record.total;
+  const bool same_steps = reference_.layers[pair.reference].step == candidate_.layers[pair.candidate].step;
+  if (record.tolerance.relative == 0 || (same_steps && error.outside == 0)) return;
+  const agreement::Distance part = agreement::worst_part(candidate, reference);
+  if (part.relative <= error.relative) return;
+  error.relative = part.relative;
+  error.cosine = std::min(error.cosine.value_or(1), part.cosine);
+  error.snr_db = 20 * std::log10(1 / part.relative);
+  error.passes = error.passes && part.relative <= record.tolerance.relative;
 }
 
 std::optional<Tensor> LayerComparer::as_candidate(const Tensor& tensor, const TensorInfo& like) const {
@@ -110,21 +173,51 @@ std::optional<Tensor> LayerComparer::as_reference(const Tensor& tensor, const Te
   return carried(tensor, like, candidate_.channels(), reference_.channels());
 }
 
+std::vector<double> LayerComparer::inherited_errors(const std::vector<LayerRecord>& layers) const {
+  std::vector<double> inherited(layers.size());
+  for (std::size_t i = 0; i < layers.size(); ++i) {
+    for (const std::size_t read : pairs()[i].reads) {
+      const bool compared = layers[read].reference.dtype != DType::other;
+      inherited[i] = std::max(inherited[i], compared ? layers[read].total.severity() : inherited[read]);
+    }
+  }
+  return inherited;
+}
+
 void LayerComparer::estimate_faults(std::vector<LayerRecord>& layers) const {
-  constexpr double kLeap = 3;
   constexpr double kLeapOfBounded = 30;  // an exponential magnifies what it inherits
-  std::vector<double> handed_on;
+  const std::vector<double> errors = inherited_errors(layers);
   for (std::size_t i = 0; i < layers.size(); ++i) {
     const Pair& pair = pairs()[i];
-    double inherited = 0;
-    for (const std::size_t read : pair.reads) inherited = std::max(inherited, handed_on[read]);
-    handed_on.push_back(layers[i].reference.dtype == DType::other ? inherited : layers[i].total.severity());
+    const double inherited = errors[i];
     const double leap = is_bounded(candidate_.layers[pair.principal]) ? kLeapOfBounded : kLeap;
     const bool noisy = pair.quantized_sides > 0 && inherited > 0 && !options_.atol && !options_.rtol;
     const LayerError& error = layers[i].total;
     layers[i].at_fault =
         !error.passes && error.severity() > std::max(leap * inherited, noisy ? agreement::quantized_layer_error() : 0);
   }
+}
+
+std::optional<Culprit> LayerComparer::find_magnifier(LayerDiff& diff) const {
+  double harm = 0;
+  for (const LayerRecord& output : diff.outputs) {
+    if (!output.total.passes) harm = std::max(harm, output.total.severity());
+  }
+  if (harm == 0) return std::nullopt;
+  const std::vector<double> inherited = inherited_errors(diff.layers);
+  for (std::size_t i = 0; i < diff.layers.size(); ++i) {
+    LayerRecord& layer = diff.layers[i];
+    const double error = layer.total.severity();
+    if (layer.total.passes || error <= kLeap * inherited[i] || error < std::min(harm, 1.0) / 2) continue;
+    layer.at_fault = true;
+    std::optional<Culprit> culprit = rank_layers(diff, Evidence::estimated);
+    if (!layer.mismatch) culprit->error = layer.total;
+    for (const std::size_t read : pairs()[i].reads) {
+      if (diff.layers[read].total.severity() > 0) culprit->together_with.push_back(diff.layers[read].node);
+    }
+    return culprit;
+  }
+  return std::nullopt;
 }
 
 bool changed_by_watching(const Tensors& unwatched, const Tensors& watched, const Side& side) {
@@ -167,20 +260,21 @@ std::optional<Culprit> rank_layers(LayerDiff& diff, Evidence evidence) {
 void conclude(Result& result, LayerDiff diff, std::optional<Culprit> culprit, const LayerComparer& comparer) {
   std::ranges::copy(comparer.pairing().only_in_reference, std::back_inserter(diff.only_in_reference));
   std::ranges::copy(comparer.pairing().only_in_candidate, std::back_inserter(diff.only_in_candidate));
-  if (const auto lacked = comparer.unmatched_outputs(); !lacked.empty()) {
-    diff.not_compared.push_back(
-        fmt::format("the candidate lacks {} of the reference's outputs: {}", lacked.size(), some_of(lacked)));
-  }
+  std::ranges::move(comparer.output_gaps(), std::back_inserter(diff.not_compared));
   if (culprit || !all_pass(diff.outputs)) {
     result.status = Status::wrong_output;
     result.reason =
         culprit ? fmt::format("the culprit is {}", culprit->node) : "the outputs differ, and no one layer is at fault";
-  } else if (!diff.not_compared.empty()) {
-    result.status = Status::failed;
-    result.reason = "not all was compared: " + join(diff.not_compared, "; ");
   }
   result.culprit = std::move(culprit);
   result.diff = std::move(diff);
+  fail_if_incomplete(result);
+}
+
+void fail_if_incomplete(Result& result) {
+  if (result.status != Status::ok || result.diff->not_compared.empty()) return;
+  result.status = Status::failed;
+  result.reason = "not all was compared: " + join(result.diff->not_compared, "; ");
 }
 
 }  // namespace nndyno::layers

@@ -19,15 +19,22 @@ class LayerComparer {
   // Outputs are paired even where --layers leaves them out.
   bool asked_for(const Pair& pair) const;
 
-  // Those of the reference that the candidate has nothing for.
-  std::vector<std::string> unmatched_outputs() const;
+  // Says which outputs either side lacks.
+  std::vector<std::string> output_gaps() const;
 
   // Whether both sides compute in float32 throughout, so that rounding hardly adds up.
   bool exact() const;
 
+  // How many bits of a float32's fraction the less precise side keeps, unless that is all.
+  std::optional<int> fraction_bits() const;
+
   // `total` holds the error. A side that gave no tensor has a null one.
   LayerRecord compare(const Pair& pair, const Tensor* reference, const Tensor* candidate, Reach reach,
                       bool draw = false) const;
+
+  // Adds the outputs that are no layers.
+  void compare_constants(const std::vector<Tensor>& reference, const std::vector<Tensor>& candidate,
+                         LayerDiff& diff) const;
 
   // A tensor of one side in the layout, type and quantisation of the other's. Absent if their shapes disagree.
   std::optional<Tensor> as_candidate(const Tensor& tensor, const TensorInfo& like) const;
@@ -36,7 +43,14 @@ class LayerComparer {
   // Without running anything, marks the layers whose error is far beyond what they inherit.
   void estimate_faults(std::vector<LayerRecord>& layers) const;
 
+  // Where the outputs differ and no layer is at fault: names the one that magnifies what it inherits into most of their
+  // error, if there is one.
+  std::optional<Culprit> find_magnifier(LayerDiff& diff) const;
+
  private:
+  std::vector<double> inherited_errors(const std::vector<LayerRecord>& layers) const;
+  void weigh_parts(const Pair& pair, const Tensor& reference, const Tensor& candidate, LayerRecord& record) const;
+  std::optional<LayerTolerance> given_tolerance() const;
   LayerTolerance tolerance(const Pair& pair, DType reference, DType candidate, Reach reach) const;
 
   const Side& reference_;
@@ -60,5 +74,8 @@ std::optional<Culprit> rank_layers(LayerDiff& diff, Evidence evidence);
 
 // Stores the comparison, and gives the result its status.
 void conclude(Result& result, LayerDiff diff, std::optional<Culprit> culprit, const LayerComparer& comparer);
+
+// For a result that has its comparison.
+void fail_if_incomplete(Result& result);
 
 }  // namespace nndyno::layers

@@ -10,6 +10,7 @@
 #include "nndyno/measure/layers/diff_dumps.h"
 #include "nndyno/measure/layers/effects.h"
 #include "nndyno/measure/layers/experiments.h"
+#include "nndyno/measure/layers/signatures.h"
 
 namespace nndyno {
 namespace {
@@ -70,8 +71,10 @@ class Diff {
     } else {
       culprit = estimate();
     }
+    if (!culprit) culprit = comparer_.find_magnifier(diff_);
+    comparer_.compare_constants(reference_.constants(), candidate_.constants(), diff_);
     if (options_.extract && !diff_.extract)
-      warn("nothing_extracted", "no layer was shown to be at fault, so --extract wrote nothing");
+      warn("nothing_extracted", "no layer was shown to be at fault when run alone, so --extract wrote nothing");
     conclude(candidate_.job().result, std::move(diff_), std::move(culprit), comparer_);
     if (mixer == nullptr) return;
     reference_.rest();
@@ -278,7 +281,7 @@ void compare_jobs(const DiffOptions& options, const Sources& sources, Device& de
   WatchedModel candidate(device, candidate_job);
   Samples samples(options, sources.test_of(reference_job), false);
   if (options.most_samples) samples.shuffle();
-  samples.suit(candidate_job.model->summary);
+  samples.suit(declared_inputs(candidate_job));
   try {
     device.observer().progress("running both sides");
     open_both(reference, candidate, samples, beside_on(device));
@@ -304,7 +307,14 @@ Document diff_on_one(const DiffOptions& options) {
   const Sources sources(options, device);
   std::vector<Job> jobs = two_jobs(options, sources.models, device);
   if (options.extract) check_extract(*options.extract, jobs[1]);
-  if (jobs[0].runnable() && jobs[1].runnable()) compare_jobs(options, sources, device, jobs[0], jobs[1]);
+  if (jobs[0].runnable() && jobs[1].runnable()) {
+    DiffOptions own = options;
+    const auto compared = compare_each_signature(jobs[0], jobs[1], device, [&](Job& reference, Job& candidate) {
+      compare_jobs(own, sources, device, reference, candidate);
+      if (candidate.result.diff && candidate.result.diff->extract) own.extract.reset();
+    });
+    if (compared.size() > 1) document.settings["signatures"] = join(compared);
+  }
   if (jobs[1].runnable() && !jobs[1].result.diff) {
     jobs[1].result.status = Status::skipped;
     jobs[1].result.reason = "there is no reference to compare it with";

@@ -205,14 +205,16 @@ Document diff_dumps(const DiffOptions& options) {
   worst->not_compared = std::move(gaps);
   worst->runs = runs;
   comparer.estimate_faults(worst->layers);
+  const auto magnifier =
+      std::ranges::none_of(worst->layers, &LayerRecord::at_fault) ? comparer.find_magnifier(*worst) : std::nullopt;
   for (const LayerRecord& layer : worst->layers) {
     if (compared(layer)) continue;
     if (reference.has(layer.reference.name)) worst->only_in_reference.push_back(layer.reference.name);
     if (candidate.has(layer.candidate.name)) worst->only_in_candidate.push_back(layer.candidate.name);
   }
   std::erase_if(worst->layers, std::not_fn(compared));
-  auto culprit = rank_layers(*worst, Evidence::estimated);
-  conclude(document.results.back(), std::move(*worst), std::move(culprit), comparer);
+  const auto culprit = rank_layers(*worst, Evidence::estimated);
+  conclude(document.results.back(), std::move(*worst), magnifier ? magnifier : culprit, comparer);
   return document;
 }
 

@@ -5,10 +5,9 @@
 #include <algorithm>
 #include <cmath>
 
+#include "nndyno/agreement/distance.h"
 #include "nndyno/core/wording.h"
 #include "nndyno/measure/layers/float_search.h"
-#include "nndyno/metrics/likeness.h"
-#include "nndyno/tasks/likeness/tally.h"
 
 namespace nndyno::layers {
 namespace {
@@ -23,15 +22,9 @@ class Trials {
   Trials(const Mixer& mixer, const WatchedModel& reference, const std::vector<Tensors>& expected,
          WatchedModel& candidate, const Observer& observer)
       : mixer_(mixer), reference_(reference), expected_(expected), candidate_(candidate), observer_(observer) {
-    for (const auto& [layer, tensor] : expected.front()) {
-      if (holds_amounts(tensor.info)) {
-        const auto& ours = candidate.side().layers;
-        outputs_[layer] = std::ranges::find(ours, tensor.info.name, &Layer::tensor) - ours.begin();
-      } else {
-        left_out.push_back(tensor.info.name);
-      }
-    }
-    require(!outputs_.empty(), "the outputs are indices or text, which have no relative error");
+    const auto& ours = candidate.side().layers;
+    for (const auto& [layer, tensor] : expected.front())
+      outputs_[layer] = std::ranges::find(ours, tensor.info.name, &Layer::tensor) - ours.begin();
   }
 
   double error_of(const LayerSet& in_float) {
@@ -47,8 +40,6 @@ class Trials {
 
   std::int64_t count() const { return std::ssize(errors_); }
 
-  std::vector<std::string> left_out;  // outputs
-
  private:
   double error_on(const SampleStep& sample, const Tensors& expected) {
     const Tensors actual = candidate_.run({sample.tensors}, sample.step);
@@ -56,11 +47,12 @@ class Trials {
     for (const auto& [their_layer, our_layer] : outputs_) {
       const Tensor& theirs = expected.at(their_layer);
       const Tensor* ours = tensor_at(actual, our_layer);
-      const bool alike = ours != nullptr && ours->info.shape == theirs.info.shape;
-      const double error = alike ? vector_likeness(real_values(theirs), real_values(*ours)).relative_error : NAN;
+      const bool alike =
+          ours != nullptr && ours->info.shape == theirs.info.shape && ours->info.dtype == theirs.info.dtype;
+      const double error = alike ? agreement::distance_between(*ours, theirs).relative : NAN;
       if (std::isnan(error)) {
         throw bad_input(fmt::format("no effect can be measured: on input {}, output '{}' {}", sample.input,
-                                    theirs.info.name, alike ? "holds NaN or infinity" : "differs in shape"));
+                                    theirs.info.name, alike ? "holds NaN or infinity" : "differs in shape or type"));
       }
       worst = std::max(worst, error);
     }
@@ -124,7 +116,7 @@ std::optional<std::string> choose_float_set(const Mixer& mixer, Trials& trials, 
   return std::nullopt;
 }
 
-void warn_of_limits(const Mixer& mixer, const Trials& trials, const Effects& effects, Result& result) {
+void warn_of_limits(const Mixer& mixer, const Effects& effects, Result& result) {
   const auto warn = [&](const char* code, std::string message) {
     result.warnings.push_back({code, std::move(message)});
   };
@@ -144,8 +136,6 @@ void warn_of_limits(const Mixer& mixer, const Trials& trials, const Effects& eff
          fmt::format("with every layer in float the error is still {}, so the sides differ in more than quantisation",
                      percent_of(effects.all_float_error)));
   }
-  if (!trials.left_out.empty())
-    warn("unchecked_outputs", "these outputs are indices or text, and count in no effect: " + some_of(trials.left_out));
 }
 
 }  // namespace
@@ -185,7 +175,7 @@ void add_effects(const Mixer& mixer, const WatchedModel& reference, const std::v
   }
   effects.trials = trials.count();
   std::ranges::stable_sort(effects.layers, {}, &LayerEffect::error);
-  warn_of_limits(mixer, trials, effects, result);
+  warn_of_limits(mixer, effects, result);
   diff.effects = std::move(effects);
 }
 

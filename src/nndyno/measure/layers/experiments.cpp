@@ -3,7 +3,11 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <bit>
+#include <cmath>
+#include <cstring>
 #include <numeric>
+#include <ranges>
 
 #include "nndyno/formats/format.h"
 #include "nndyno/metrics/layout.h"
@@ -18,6 +22,19 @@ bool needs_feeding(const LayerRecord& layer) {
   const TensorInfo& info = layer.reference;
   if (layer.mismatch || info.dtype == DType::other) return false;
   return is_float(info.dtype) || info.quantization || layer.total.severity() > 0;
+}
+
+// Rounds float32 values to so many bits of fraction. A few numbers are left alone, as they may be sizes.
+void shorten(Tensor& tensor, int bits) {
+  if (tensor.info.dtype != DType::float32 || (tensor.info.shape.size() < 2 && number_count(tensor.info) <= 8)) return;
+  const std::uint32_t unit = 1U << (23 - bits);
+  for (std::size_t at = 0; at < tensor.data.size(); at += sizeof(float)) {
+    std::uint32_t stored = 0;
+    std::memcpy(&stored, &tensor.data[at], sizeof stored);
+    const std::uint32_t rounded = (stored + unit / 2) & ~(unit - 1);
+    if (std::isfinite(std::bit_cast<float>(stored)) && std::isfinite(std::bit_cast<float>(rounded)))
+      std::memcpy(&tensor.data[at], &rounded, sizeof rounded);
+  }
 }
 
 }  // namespace
@@ -51,6 +68,14 @@ Experiments::Experiments(WatchedModel& reference, WatchedModel& candidate, const
       round_like(found->second, *carried);
       ours.layers[layer_of(kCandidate, pair)] = std::move(*carried);
     }
+  }
+  // The same goes for a runtime that rounds what it reads: a difference of near values would magnify that.
+  const std::optional<int> bits = comparer.fraction_bits();
+  if (!bits) return;
+  rounded_ = true;
+  for (Feed& feed : feeds_ | std::views::join) {
+    for (Tensor& input : feed.inputs) shorten(input, *bits);
+    for (auto& [layer, tensor] : feed.layers) shorten(tensor, *bits);
   }
 }
 

@@ -4,6 +4,7 @@
 #include <map>
 #include <set>
 
+#include "nndyno/agreement/outputs.h"
 #include "nndyno/core/text.h"
 #include "nndyno/formats/format.h"
 
@@ -56,6 +57,24 @@ class Names {
   std::vector<std::vector<Index>> readers_;
 };
 
+// A model's outputs in its own order, under the names by which it is called.
+struct Outputs {
+  std::vector<Index> layers;
+  std::vector<TensorInfo> infos;
+
+  explicit Outputs(const std::vector<Layer>& all) {
+    for (Index i = 0; i < all.size(); ++i) {
+      if (all[i].output) layers.push_back(i);
+    }
+    std::ranges::sort(layers, {}, [&](Index i) { return all[i].output; });
+    for (const Index i : layers) {
+      infos.push_back({.name = all[i].alias.value_or(all[i].tensor),
+                       .alias = all[i].tensor,
+                       .shape = all[i].shape.value_or(Shape())});
+    }
+  }
+};
+
 // From the candidate's layers to the reference's.
 std::map<Index, Index> match(const Side& reference, const Side& candidate, const Filter& wanted) {
   const Names theirs(reference.layers);
@@ -66,19 +85,20 @@ std::map<Index, Index> match(const Side& reference, const Side& candidate, const
     if (!matches.contains(candidate_index) && taken.insert(reference_index).second)
       matches[candidate_index] = reference_index;
   };
-  for (Index i = 0; i < reference.layers.size(); ++i) {
-    const Layer& layer = reference.layers[i];
-    const auto namesake = ours.find(layer.tensor);
-    if (namesake && (layer.output || wanted(layer.tensor)))
-      add(ours.settled(*namesake, theirs), theirs.settled(i, ours));
+  const Outputs their_outputs(reference.layers);
+  const Outputs our_outputs(candidate.layers);
+  for (Index i = 0; const auto place : agreement::match_outputs(our_outputs.infos, their_outputs.infos)) {
+    if (place) add(our_outputs.layers[*place], their_outputs.layers[i]);
+    ++i;
   }
   for (Index i = 0; i < reference.layers.size(); ++i) {
     const Layer& layer = reference.layers[i];
-    const std::string& name = layer.tensor;
-    if (layer.output) {
-      const auto same_place = std::ranges::find(candidate.layers, layer.output, &Layer::output);
-      if (same_place != candidate.layers.end()) add(same_place - candidate.layers.begin(), i);
-    } else if (wanted(name) && !ours.find(name)) {
+    const auto namesake = ours.find(layer.tensor);
+    if (namesake && wanted(layer.tensor)) add(ours.settled(*namesake, theirs), theirs.settled(i, ours));
+  }
+  for (Index i = 0; i < reference.layers.size(); ++i) {
+    const std::string& name = reference.layers[i].tensor;
+    if (!reference.layers[i].output && wanted(name) && !ours.find(name)) {
       const std::string other = name.ends_with(kSuffix) ? name.substr(0, name.rfind(kSuffix)) : name + kSuffix;
       if (const auto namesake = ours.find(other); namesake && !theirs.find(other))
         add(ours.clipped(*namesake, theirs), theirs.clipped(i, ours));
@@ -164,6 +184,8 @@ std::vector<Layer> layers_of(const Graph& graph) {
     }
     if (const auto output = std::ranges::find(graph.outputs, id); output != graph.outputs.end()) {
       layer.output = output - graph.outputs.begin();
+      layer.shape = value.info.shape;
+      if (!value.info.alias.empty()) layer.alias = value.info.alias;
     }
     const bool dequantizes = layer.is_any_of({"dequantize"}) && !node.inputs.empty();
     layer.step = step_of(dequantizes ? graph.values[node.inputs.front()].info : value.info);

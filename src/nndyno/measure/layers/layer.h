@@ -22,7 +22,9 @@ struct Layer {
   std::optional<std::int64_t> output;  // its place among the model's outputs
   std::optional<double> step;          // between the values that it can take, if it is or just was quantised
   std::optional<std::string> module_;  // as in Node
-  NNDYNO_FIELDS(tensor, node, type, reads, quantized, output, step, module_)
+  std::optional<std::string> alias;    // of an output: what the signature calls it
+  std::optional<Shape> shape;          // of an output
+  NNDYNO_FIELDS(tensor, node, type, reads, quantized, output, step, module_, alias, shape)
 
   // Whether its type holds one of these words, in any letter case.
   bool is_any_of(std::initializer_list<const char*> words) const;
@@ -70,7 +72,7 @@ struct Pairing {
   std::vector<std::string> only_in_candidate;
 };
 
-// By name, and outputs that have no namesake by position. Outputs are paired whether `wanted` or not.
+// By name, and outputs as agreement::match_outputs does. Outputs are paired whether `wanted` or not.
 Pairing pair_layers(const Side& reference, const Side& candidate, const Filter& wanted);
 
 }  // namespace nndyno::layers

@@ -88,7 +88,7 @@ std::vector<SampleStep> Samples::from_suite(const std::vector<TensorInfo>& decla
 
 std::vector<SampleStep> Samples::from_options(const std::vector<TensorInfo>& declared, Job& job) {
   InputOptions options = options_.inputs;
-  if (other_ != nullptr && !other_->signatures.empty()) fill_like(options, declared, other_->signatures.front().inputs);
+  fill_like(options, declared, other_inputs_);
   ModelSamples given(declared, options, facts_of(*job.model), other_models_);
   const bool one = given.size() == 1;
   const std::int64_t size = !one        ? static_cast<std::int64_t>(given.size())

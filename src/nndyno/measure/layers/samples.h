@@ -23,7 +23,7 @@ class Samples {
   std::vector<SampleStep> fitted_to(const std::vector<TensorInfo>& declared, Job& job);
 
   // A generated float input takes its range from the quantised model that it will be given to as well.
-  void suit(const ModelSummary& other) { other_ = &other; }
+  void suit(std::vector<TensorInfo> other_inputs) { other_inputs_ = std::move(other_inputs); }
 
   // Takes them in the order in which they are timed, and not by --input-index.
   void shuffle() { shuffled_ = true; }
@@ -42,7 +42,7 @@ class Samples {
   const WatchOptions& options_;
   const suites::Test* test_;
   bool other_models_;
-  const ModelSummary* other_ = nullptr;
+  std::vector<TensorInfo> other_inputs_;
   std::vector<SampleStep> samples_;
   ModelFormat made_for_ = ModelFormat::onnx;
   std::optional<SampleRecord> record_;

@@ -7,6 +7,7 @@
 #include <sstream>
 
 #include "nndyno/formats/format.h"
+#include "nndyno/measure/layers/signatures.h"
 #include "nndyno/samples/fit.h"
 
 namespace nndyno::layers {
@@ -19,11 +20,6 @@ std::string least_precision(const ModelSummary& summary, const InForce& in_force
     if (in_force.precision == half || summary.weights.contains(half)) return half;
   }
   return in_force.precision;
-}
-
-std::string signature_of(const Target& target) {
-  const auto signature = target.options.find("signature");
-  return signature != target.options.end() ? signature->second : "";
 }
 
 // Runtimes drop or rename what the file says of a tensor.
@@ -67,7 +63,7 @@ void WatchedModel::open(Samples& samples, const std::function<void()>& wait_for_
            .precision = least_precision(model.summary, session_->explain()),
            .quantized = model.summary.quantized};
 
-  file_ = GraphFile::open({model.path, model.summary.format}, signature_of(job_.target));
+  file_ = GraphFile::open({model.path, model.summary.format}, signature_of(job_));
   if (file_) {
     side_.layers = layers_of(file_->graph);
     values_ = file_->graph.activations();
@@ -144,7 +140,7 @@ void WatchedModel::start(Model copy, const SessionOptions& options) {
 }
 
 bool WatchedModel::edits_like(const WatchedModel& other) const {
-  return file_ && job_.model == other.job_.model && signature_of(job_.target) == signature_of(other.job_.target);
+  return file_ && job_.model == other.job_.model && signature_of(job_) == signature_of(other.job_);
 }
 
 Model WatchedModel::write(const Part& part, const Feed& first) {
@@ -215,11 +211,13 @@ void WatchedModel::read_outputs(const Take& take) {
     const auto at = counterpart(name, i, outputs_.size(), declared);
     if (at && layers_.contains(outputs_[i])) values[*at].push_back(outputs_[i]);
   }
+  if (!slice_) constants_.clear();
   for (std::size_t next = 0; next < declared.size();) {
     std::vector<Tensor> part = session_->worker().call(protocol::ReadOutputs{next, kPart});
     if (part.empty()) throw Error(ErrorKind::failed, "the runtime gave fewer outputs than it lists");
     for (Tensor& output : part) {
       const std::vector<ValueId>& ids = values.at(next++);
+      if (ids.empty() && !slice_ && output.info.dtype != DType::other) constants_.push_back(output);
       for (const ValueId id : ids) {
         Tensor tensor = id == ids.back() ? std::exchange(output, {}) : output;
         describe_as(file_->graph.values[id].info, tensor.info);
@@ -241,6 +239,7 @@ void WatchedModel::read_observed(const Take& take) {
     if (is_new) {
       side_.layers.push_back(
           {.tensor = tensor.info.name, .node = node, .type = type, .quantized = side_.quantized, .output = output});
+      if (output) side_.layers.back().shape = tensor.info.shape;
       if (entry->second > 0) side_.layers.back().reads = {static_cast<std::int64_t>(entry->second) - 1};
     }
     take(entry->second, std::move(tensor));

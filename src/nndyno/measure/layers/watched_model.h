@@ -59,6 +59,8 @@ class WatchedModel {
 
   const Side& side() const { return side_; }
   const std::vector<SampleStep>& samples() const { return samples_; }
+  // The outputs that no layer computes from the inputs, such as anchors, from the last run of the model as it is.
+  const std::vector<Tensor>& constants() const { return constants_; }
   Job& job() const { return job_; }
   bool editable() const { return file_ != nullptr; }
 
@@ -83,6 +85,7 @@ class WatchedModel {
   Side side_;
   const Samples* source_ = nullptr;
   std::vector<SampleStep> samples_;
+  std::vector<Tensor> constants_;
   bool busy_ = false;
 
   std::unique_ptr<GraphFile> file_;

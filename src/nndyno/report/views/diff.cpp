@@ -35,6 +35,9 @@ std::string error_text(const LayerError& error) {
 
 std::string evidence_text(const Culprit& culprit) {
   const std::string error = culprit.error ? error_text(*culprit.error) : "another shape or type than the reference";
+  if (culprit.evidence == Evidence::estimated && !culprit.together_with.empty())
+    return fmt::format("It magnifies the smaller error that it gets from {}: it has {}.",
+                       some_names(culprit.together_with), error);
   if (culprit.evidence == Evidence::estimated)
     return fmt::format(
         "It is the first at which the error leaps: it has {}. It was not run alone, so this is an estimate.", error);
@@ -62,6 +65,8 @@ Line passing_line(const LayerDiff& diff, const std::string& layers) {
   return {"same: " + rest, Tone::good};
 }
 
+bool is_wrong_constant(const LayerRecord& output) { return output.type == "constant" && !output.total.passes; }
+
 void add_verdict(Page& page, const Result& result) {
   const LayerDiff& diff = *result.diff;
   const std::string layers = count_text(std::ssize(diff.layers), "layer");
@@ -83,6 +88,10 @@ void add_verdict(Page& page, const Result& result) {
           Line{fmt::format("Of {}, {} more {} beyond the tolerance.", layers, others, others == 1 ? "is" : "are")});
   } else if (has_limit || result.fault) {
     // The limit, or what stopped the command, takes the place of the tolerance's verdict.
+  } else if (const auto constant = std::ranges::find_if(diff.outputs, is_wrong_constant);
+             constant != diff.outputs.end()) {
+    page.emplace_back(Line{
+        fmt::format("differ: the constant output {} is beyond the tolerance", shortened(constant->node)), Tone::bad});
   } else if (result.status == Status::wrong_output) {
     page.emplace_back(Line{
         fmt::format("differ: the outputs are beyond the tolerance, but of {} no one is at fault; small errors add up",
@@ -202,6 +211,8 @@ Page diff_answer(const Document& document) {
   Page page;
   if (document.results.back().fault) page = failure_lines(document);
   add_verdict(page, document.results.back());
+  if (const auto compared = document.settings.find("signatures"); compared != document.settings.end())
+    page.emplace_back(Line{fmt::format("Compared {}; this is the worst of them.", compared->second)});
   return page;
 }
 

@@ -4,7 +4,6 @@
 #include <algorithm>
 #include <cfloat>
 #include <cmath>
-#include <numeric>
 
 #include "nndyno/core/wording.h"
 #include "nndyno/metrics/top_k.h"
@@ -14,6 +13,8 @@
 
 namespace nndyno {
 namespace {
+
+using agreement::holds_amounts;
 
 double step_of(const TensorInfo& output) {
   return output.quantization && !output.quantization->scales.empty() ? output.quantization->scales.front() : 0;
@@ -36,31 +37,20 @@ class Agreement final : public LikenessTally {
   // Of several outputs, the one that is furthest off counts.
   void add(const Sample& /*their_sample*/, const std::vector<Tensor>& theirs, const Sample& sample,
            const std::vector<Tensor>& outputs) override {
-    if (compared_.empty()) choose_outputs(theirs);
-    const std::vector<TensorInfo> ours = infos_of(outputs);
-    VectorLikeness worst;
-    for (const std::size_t i : compared_) {
-      const auto at = counterpart(theirs[i].info, i, theirs.size(), ours);
-      if (!at)
-        throw bad_input(
-            fmt::format("it has no output '{}', as the first model has; pick one that both have with --output-name",
-                        theirs[i].info.name));
-      require_same_shape(sample.index, theirs[i].info, ours[*at]);
-      const std::vector<double> reference = real_values(theirs[i]);
-      const std::vector<double> values = real_values(outputs[*at]);
-      const VectorLikeness likeness = vector_likeness(reference, values);
-      if (std::isnan(likeness.cosine)) count(sample.index, likeness, ours[*at].name);
-      worst = {std::min(worst.cosine, likeness.cosine), std::max(worst.relative_error, likeness.relative_error)};
-      if (i != scores_ || values.empty()) continue;
+    const std::vector<const Tensor*> ours = matched(theirs, outputs);
+    if (reading_.empty()) choose_reading(theirs);
+    agreement::Distance worst;
+    for (std::size_t i = 0; i < theirs.size(); ++i) {
+      const agreement::Distance distance = distance_of(sample.index, theirs[i], *ours[i]);
+      worst.take_worse(distance);
+      if (i != scores_ || theirs[i].data.empty()) continue;
       if (holds_amounts(theirs[i].info)) {
-        add_scores(sample.index, {reference, theirs[i].info}, {values, ours[*at]});
+        add_scores(sample.index, {real_values(theirs[i]), theirs[i].info}, {real_values(*ours[i]), ours[i]->info});
       } else {
-        agreement_.add(
-            std::transform_reduce(values.begin(), values.end(), reference.begin(), 0.0, std::plus(), std::equal_to()) /
-            static_cast<double>(values.size()));
+        agreement_.add(1 - distance.relative);
       }
     }
-    count(sample.index, worst, "");
+    count(sample.index, worst);
   }
 
   void describe(Result& result) const override {
@@ -75,7 +65,7 @@ class Agreement final : public LikenessTally {
       evaluation.comparison->flip_count = flip_count_;
       evaluation.comparison->flips = flips_;
     }
-    if (!reading_.empty()) evaluation.reading = reading_;
+    if (!reading_.empty()) evaluation.reading = reading_ + parts_text();
     if (!single_numbers_.empty()) {
       if (evaluation.comparison->verdict == AccuracyVerdict::inconclusive) evaluation.comparison->verdict.reset();
       result.warnings.push_back(
@@ -84,9 +74,6 @@ class Agreement final : public LikenessTally {
                "{} is one number, whose cosine shows only its sign; go by relative_error, and gate with --max-error",
                some_of(single_numbers_))});
     }
-    if (!others_.empty())
-      result.warnings.push_back(
-          {"unchecked_outputs", "these outputs are indices or text, and were not compared: " + some_of(others_)});
   }
 
  private:
@@ -95,18 +82,17 @@ class Agreement final : public LikenessTally {
     const TensorInfo& info;
   };
 
-  void choose_outputs(const std::vector<Tensor>& theirs) {
+  void choose_reading(const std::vector<Tensor>& theirs) {
+    require(!theirs.empty(), "the first model has no output");
     const bool amounts = std::ranges::any_of(theirs, holds_amounts, &Tensor::info);
     std::vector<std::string> names;
     for (std::size_t i = 0; i < theirs.size(); ++i) {
       const TensorInfo& info = theirs[i].info;
-      const bool compared = amounts ? holds_amounts(info) : element_size(info.dtype) > 0;
-      (compared ? names : others_).push_back(info.name);
-      if (compared) compared_.push_back(i);
-      if (compared && amounts && number_count(info) == 1) single_numbers_.push_back(info.name);
-      if (compared && !scores_ && !is_complex(info.dtype) && (!amounts || class_count_in(info.shape) > 1)) scores_ = i;
+      names.push_back(info.name);
+      if (holds_amounts(info) && number_count(info) == 1) single_numbers_.push_back(info.name);
+      const bool classes = holds_amounts(info) && !is_complex(info.dtype) && class_count_in(info.shape) > 1;
+      if (!scores_ && (classes || !amounts)) scores_ = i;
     }
-    require(!compared_.empty(), "the first model has no output of numbers");
     reading_ = names.size() > 1 ? "for each sample, the worst of " + some_of(names) : "output " + names.front();
     if (scores_ && amounts)
       reading_ += fmt::format("; agreement and kl take the last axis of {} for classes", theirs[*scores_].info.name);
@@ -145,9 +131,7 @@ class Agreement final : public LikenessTally {
     kl_.add(kl / static_cast<double>(rows));
   }
 
-  std::vector<std::size_t> compared_;  // among the first model's outputs
-  std::optional<std::size_t> scores_;
-  std::vector<std::string> others_;
+  std::optional<std::size_t> scores_;  // among the first model's outputs
   std::vector<std::string> single_numbers_;
   std::string reading_;
   RunningMean agreement_;

@@ -11,6 +11,8 @@
 namespace nndyno {
 namespace {
 
+using agreement::holds_amounts;
+
 constexpr std::size_t kMostSearched = 1000;
 constexpr std::size_t kNeighbours = 10;
 
@@ -26,7 +28,7 @@ const Tensor& embedding_among(const std::vector<Tensor>& outputs, bool pooling_g
     return std::tuple(holds_amounts(info), pooling_given != pooled && (pooling_given || is_named(info, {"embed"})),
                       !is_named(info, {"pooler", "present"}));
   };
-  require(!outputs.empty() && std::ranges::any_of(outputs, holds_amounts, &Tensor::info),
+  require(std::ranges::any_of(outputs, holds_amounts, &Tensor::info),
           "the model has no output of real numbers; is --task right?");
   return *std::ranges::max_element(outputs, {}, fitness);
 }
@@ -62,17 +64,22 @@ class Embeddings final : public LikenessTally {
 
   void add(const Sample& their_sample, const std::vector<Tensor>& theirs, const Sample& sample,
            const std::vector<Tensor>& outputs) override {
+    const std::vector<const Tensor*> ours = matched(theirs, outputs);
     const Tensor& their_output = embedding_among(theirs, pooling_.has_value());
-    const auto same = find_by_name(their_output.info, infos_of(outputs));
-    const Tensor& output = same ? outputs[*same] : embedding_among(outputs, pooling_.has_value());
+    const Tensor& output = *ours[&their_output - theirs.data()];
     const std::vector<double> reference = vector_of(their_output, their_sample);
     const std::vector<double> vector = vector_of(output, sample);
     if (reference.size() == 1)
       throw bad_input(
           fmt::format("output '{}' is one number, so it is no embedding; try --task agree", output.info.name));
-    require_same_shape(sample.index, {.shape = {std::ssize(reference)}},
-                       {.name = output.info.name, .shape = {std::ssize(vector)}});
-    count(sample.index, vector_likeness(reference, vector), output.info.name);
+    agreement::Distance worst =
+        distance_of(sample.index, as_tensor(reference, their_output), as_tensor(vector, output));
+    for (std::size_t i = 0; i < theirs.size(); ++i) {
+      if (&theirs[i] != &their_output)
+        worst.take_worse(distance_of(sample.index, other(theirs[i], their_sample), other(*ours[i], sample)));
+    }
+    if (theirs.size() > 1) reading_ += fmt::format("; for each sample, the worst of all {} outputs", theirs.size());
+    count(sample.index, worst);
     if (!searched_[sample.index]) return;
     if (!theirs_.empty() && theirs_.front().size() != reference.size())
       throw bad_input(
@@ -83,7 +90,7 @@ class Embeddings final : public LikenessTally {
 
   void describe(Result& result) const override {
     LikenessTally::describe(result);
-    if (!reading_.empty()) result.evaluation->reading = reading_;
+    if (!reading_.empty()) result.evaluation->reading = reading_ + parts_text();
     if (ours_.size() < 3) return;
     const std::size_t count = std::min(kNeighbours, (ours_.size() - 1) / 2);
     const auto theirs = nearest_neighbours(theirs_, count);
@@ -99,6 +106,17 @@ class Embeddings final : public LikenessTally {
   }
 
  private:
+  static Tensor as_tensor(const std::vector<double>& vector, const Tensor& output) {
+    return tensor_of_numbers({.name = output.info.name, .dtype = DType::float64, .shape = {std::ssize(vector)}},
+                             vector);
+  }
+
+  // An output beside the embedding. Its positions are pooled too, since the models may pad differently.
+  Tensor other(const Tensor& output, const Sample& sample) const {
+    if (!holds_amounts(output.info) || is_one_vector(output.info.shape)) return output;
+    return as_tensor(pooled(output, sample, pooling_.value_or(Pooling::mean), true), output);
+  }
+
   std::vector<double> vector_of(const Tensor& output, const Sample& sample) {
     const bool by_positions = !is_one_vector(output.info.shape);
     require(by_positions || !pooling_, fmt::format("--pooling: output '{}' is one vector already", output.info.name));

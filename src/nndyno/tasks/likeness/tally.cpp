@@ -5,30 +5,64 @@
 #include <algorithm>
 #include <cmath>
 
+#include "nndyno/core/composite.h"
+
 namespace nndyno {
 
-void LikenessTally::count(std::int32_t sample, const VectorLikeness& likeness, const std::string& output) {
-  constexpr std::size_t kWorstKept = 20;
-  if (std::isnan(likeness.cosine)) {
-    throw Error(ErrorKind::failed, fmt::format("on {}, output '{}' holds NaN or infinity, here or in the first result",
-                                               task_.sample_name(sample), output));
+std::vector<const Tensor*> LikenessTally::matched(const std::vector<Tensor>& theirs, const std::vector<Tensor>& ours) {
+  const char* const way_out = "pick one that both have with --output-name";
+  const auto places = agreement::match_outputs(infos_of(ours), infos_of(theirs));
+  std::vector<const Tensor*> outputs;
+  for (std::size_t i = 0; i < theirs.size(); ++i) {
+    const std::string& name = theirs[i].info.name;
+    if (!places[i]) throw bad_input(fmt::format("it has no output '{}', as the first model has; {}", name, way_out));
+    if (!is_readable(theirs[i]) || !is_readable(ours[*places[i]]))
+      throw bad_input(
+          fmt::format("output '{}' is of a type that nndyno cannot read; pick another with --output-name", name));
+    outputs.push_back(&ours[*places[i]]);
   }
-  cosine_.add(likeness.cosine);
-  error_.add(likeness.relative_error);
-  if (likeness.relative_error > 0) worst_.emplace(worst_by_error_ ? -likeness.relative_error : likeness.cosine, sample);
+  if (ours.size() > theirs.size()) {
+    for (const std::string& name : agreement::extra_outputs(infos_of(ours), infos_of(theirs)))
+      throw bad_input(fmt::format("it has an output '{}', which the first model lacks; {}", name, way_out));
+  }
+  return outputs;
+}
+
+agreement::Distance LikenessTally::distance_of(std::int32_t sample, const Tensor& theirs, const Tensor& ours) {
+  const auto form = [](const TensorInfo& info) {
+    Shape shape = info.shape;
+    std::erase(shape, 1);
+    return std::tuple(shape, info.dtype == DType::string, is_complex(info.dtype));
+  };
+  if (form(theirs.info) != form(ours.info)) {
+    throw Error(
+        ErrorKind::failed,
+        fmt::format("on {}, output '{}' is {}, and the first result's is {}; if the model draws random numbers, "
+                    "turn that off, and if the other outputs matter, pick one with --output-name",
+                    task_.sample_name(sample), ours.info.name, type_text(ours.info), type_text(theirs.info)));
+  }
+  agreement::Distance distance = agreement::distance_between(ours, theirs);
+  if (std::isnan(distance.cosine)) {
+    throw Error(ErrorKind::failed, fmt::format("on {}, output '{}' holds NaN or infinity, here or in the first result",
+                                               task_.sample_name(sample), ours.info.name));
+  }
+  if (!distance.part.empty() && distance.relative > worst_part_error_) {
+    worst_part_error_ = distance.relative;
+    worst_part_ = fmt::format("{} of {}", distance.part, ours.info.name);
+  }
+  return distance;
+}
+
+void LikenessTally::count(std::int32_t sample, const agreement::Distance& distance) {
+  constexpr std::size_t kWorstKept = 20;
+  cosine_.add(distance.cosine);
+  error_.add(distance.relative);
+  if (distance.relative > 0) worst_.emplace(worst_by_error_ ? -distance.relative : distance.cosine, sample);
   if (worst_.size() > kWorstKept) worst_.erase(std::prev(worst_.end()));
 }
 
-void LikenessTally::require_same_shape(std::int32_t sample, const TensorInfo& theirs, const TensorInfo& ours) const {
-  const auto squeezed = [](Shape shape) {
-    std::erase(shape, 1);
-    return shape;
-  };
-  if (squeezed(theirs.shape) == squeezed(ours.shape)) return;
-  throw Error(ErrorKind::failed,
-              fmt::format("on {}, output '{}' is {}, and the first result's is {}; if the model draws "
-                          "random numbers, turn that off, and if the other outputs matter, pick one with --output-name",
-                          task_.sample_name(sample), ours.name, shape_text(ours.shape), shape_text(theirs.shape)));
+std::string LikenessTally::parts_text() const {
+  return worst_part_.empty() ? "" : "; parts that stand apart count alone, and the furthest off is " + worst_part_;
 }
 
 void LikenessTally::record(Result& result, const std::string& key, const RunningMean& mean, Bounds possible) {
@@ -60,10 +94,6 @@ void LikenessTally::describe(Result& result) const {
   evaluation.worst = {worst_by_error_ ? "relative_error" : "cosine"};
   for (const auto& [merit, sample] : worst_)
     evaluation.worst->samples.push_back({task_.sample_name(sample), worst_by_error_ ? -merit : merit});
-}
-
-bool holds_amounts(const TensorInfo& output) {
-  return is_float(output.dtype) || is_complex(output.dtype) || output.quantization;
 }
 
 }  // namespace nndyno

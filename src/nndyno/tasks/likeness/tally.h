@@ -1,5 +1,6 @@
 #pragma once
 
+#include "nndyno/agreement/outputs.h"
 #include "nndyno/metrics/likeness.h"
 #include "nndyno/stats/mean.h"
 #include "nndyno/tasks/sample_task.h"
@@ -14,10 +15,14 @@ class LikenessTally : public Likeness {
  protected:
   explicit LikenessTally(const Task& task) : task_(task) {}
 
-  // Throws for NaN.
-  void count(std::int32_t sample, const VectorLikeness& likeness, const std::string& output);
-  // Throws unless they have the same shape, but for axes of 1.
-  void require_same_shape(std::int32_t sample, const TensorInfo& theirs, const TensorInfo& ours) const;
+  // For each of the first model's outputs, this model's. Throws if either has one that the other lacks.
+  static std::vector<const Tensor*> matched(const std::vector<Tensor>& theirs, const std::vector<Tensor>& ours);
+  // Throws for NaN, and unless they have the same shape but for axes of 1.
+  agreement::Distance distance_of(std::int32_t sample, const Tensor& theirs, const Tensor& ours);
+  // `distance` is the worst of the sample's outputs.
+  void count(std::int32_t sample, const agreement::Distance& distance);
+  // Names the part of an output that was furthest off, if any was further than its whole.
+  std::string parts_text() const;
   // Puts it in the metrics, with its interval. Nothing if it has no value.
   static void record(Result& result, const std::string& key, const RunningMean& mean, Bounds possible);
 
@@ -28,9 +33,8 @@ class LikenessTally : public Likeness {
   RunningMean cosine_;
   RunningMean error_;
   std::multimap<double, std::int32_t> worst_;
+  double worst_part_error_ = 0;
+  std::string worst_part_;
 };
-
-// Whether its numbers are amounts, and not indices, flags or text.
-bool holds_amounts(const TensorInfo& output);
 
 }  // namespace nndyno
