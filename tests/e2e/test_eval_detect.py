@@ -105,16 +105,63 @@ def test_each_head_gives_the_known_boxes_and_pycocotools_ap(nndyno, tmp_path, tr
     assert (preprocess["mean"], preprocess["deviation"]) == ([0] * 3, [255] * 3)
 
 
-@pytest.mark.parametrize(
-    ("output", "warnings"), [(yolov5(80), []), (table(CORNERS, SCORES, CLASSES), ["assumed_classes"])]
-)
-def test_cocos_classes_find_their_ids_in_a_part_of_it(nndyno, tmp_path, truth, output, warnings):
+def part_of_coco(tmp_path, truth):
     names = {2: "bicycle", 3: "car", 18: "dog"}
     coco.write(tmp_path / "truth.json", truth | {"categories": [{"id": i, "name": names[i]} for i in names]})
+
+
+@pytest.mark.parametrize(("output", "ids"), [(yolov5(80), [1, 2, 3]), (table(CORNERS, SCORES, [1, 0, 16]), [1, 2, 18])])
+def test_cocos_classes_find_their_ids_in_a_part_of_it(nndyno, tmp_path, truth, output, ids):
+    part_of_coco(tmp_path, truth)
     net = vision.fixed(tmp_path / "net.onnx", [output])
     [result] = nndyno.results("eval", net, *DETECT, "--predictions", "found.json")
-    assert_found(tmp_path, known_answers([1, 2, 3]))
-    assert warning_codes(result) == [*warnings, "chance_level"]
+    assert_found(tmp_path, known_answers(ids))
+    assert warning_codes(result) == ["chance_level"]
+
+
+def test_classes_that_may_be_cocos_or_the_truths_need_labels(nndyno, tmp_path, truth):
+    part_of_coco(tmp_path, truth)
+    run = ("eval", vision.fixed(tmp_path / "net.onnx", [table(CORNERS, SCORES, CLASSES)]), *DETECT)
+    [result] = nndyno.results(*run, status=2)
+    assert "--labels" in result["reason"] and not result.get("metrics")
+    nndyno(*run, "--labels", lines(tmp_path / "labels.txt", ["bicycle", "car", "dog"]), "--predictions", "found.json")
+    assert_found(tmp_path, known_answers([2, 3, 18]))
+
+
+def yolox(decoded=False):
+    """For 64x64 there are 8x8, 4x4 and 2x2 cells. One object lies in each grid."""
+    head = np.zeros((1, 84, 8))
+    head[0, :, :4] = np.abs(np.random.default_rng(0).normal(20, 5, (84, 4))) if decoded else (0.5, 0.5, -0.3, 0.2)
+    for box, score, index, stride, first in zip(CENTRES, SCORES, CLASSES, (8, 16, 32), (0, 64, 80), strict=True):
+        cell = box[:2] // stride
+        place = box if decoded else [*(box[:2] / stride - cell), *np.log(box[2:] / stride)]
+        head[0, int(first + cell[1] * 64 / stride + cell[0])] = *place, score / 0.9, *np.eye(3)[index] * 0.9
+    return head
+
+
+@pytest.mark.parametrize(
+    ("output", "flags", "head"),
+    [
+        (yolox(), (), "yolox"),
+        (yolox().transpose(0, 2, 1), (), "yolox"),
+        (yolox(decoded=True), ("--head", "yolox"), "yolox"),
+        (yolox(decoded=True), (), "yolov5"),
+    ],
+)
+def test_yoloxs_offsets_are_decoded_and_it_gets_its_own_pixels(nndyno, tmp_path, truth, output, flags, head):
+    net = vision.fixed(tmp_path / "net.onnx", [output])
+    [result] = nndyno.results("eval", net, *DETECT, *flags, "--predictions", "found.json")
+    assert_found(tmp_path, known_answers())
+    assert_pycocotools_figures(result, tmp_path)
+    preprocess = result["evaluation"]["preprocess"]
+    assert (result["evaluation"]["reading"], result["warnings"]) == (head, [])
+    assert (preprocess["channels"], preprocess["deviation"][0]) == (("bgr", 1) if head == "yolox" else ("rgb", 255))
+
+
+@pytest.mark.parametrize(("rows", "flags"), [(83, ()), (84, ("--head", "yolov5"))])
+def test_boxes_that_are_not_decoded_are_refused(nndyno, tmp_path, truth, rows, flags):
+    net = vision.fixed(tmp_path / "net.onnx", [yolox()[:, :rows]])
+    assert "not decoded" in nndyno.refusal("eval", net, *DETECT, *flags)
 
 
 @pytest.mark.parametrize(
@@ -132,11 +179,10 @@ def test_the_truths_count_of_classes_chooses_among_heads_of_one_shape(
 ):
     coco.write(tmp_path / "truth.json", truth | {"categories": [{"id": 3 + i, "name": "x"} for i in range(classes)]})
     net = vision.fixed(tmp_path / "net.onnx", [output])
-    [result] = nndyno.results("eval", net, *DETECT)
-    doubts = [each["message"].split()[-1] for each in result["warnings"] if each["code"] == "ambiguous_head"]
-    assert (result["evaluation"]["reading"], doubts) == (head, [rival] if rival else [])
     if rival:
-        assert nndyno.results("eval", net, *DETECT, "--head", rival)[0]["evaluation"]["reading"] == rival
+        assert f"--head {head} or --head {rival}" in nndyno.refusal("eval", net, *DETECT)
+    for flags, reading in [(("--head", head), head), (("--head", rival), rival)] if rival else [((), head)]:
+        assert nndyno.results("eval", net, *DETECT, *flags)[0]["evaluation"]["reading"] == reading
 
 
 @pytest.mark.parametrize(

@@ -170,6 +170,22 @@ def test_labels_may_be_large_shifted_or_ignored(nndyno, tmp_path):
     assert (result["metrics"], warning_codes(result)) == ({"mIoU": 0.5, "pixel_accuracy": 0.5}, ["one_class"])
 
 
+@pytest.mark.parametrize(("white", "mode"), [(255, "L"), (65535, "I;16")])
+def test_white_is_the_foreground_of_masks_in_black_and_white(nndyno, tmp_path, white, mode):
+    halves(tmp_path, 0, white, mode)
+    for found, expected in [(RIGHT_HALF * 0.6 + 0.2, 1), (RIGHT_HALF * white, 1), (RIGHT_HALF * 0 + 0.2, 0.25)]:
+        [result] = nndyno.results("eval", fixed_map(tmp_path, found), *SEGMENT)
+        assert (result["metrics"]["mIoU"], result["warnings"]) == (expected, [])
+    [result] = nndyno.results("eval", tmp_path / "net.onnx", *SEGMENT, "--ignore-label", white)
+    assert (result["metrics"]["mIoU"], warning_codes(result)) == (1, ["one_class"])
+
+
+@pytest.mark.parametrize(("value", "cause"), [(255, "give --ignore-label 255"), (128, "can match (128)")])
+def test_masks_that_do_not_suit_the_models_classes_are_refused(nndyno, tmp_path, value, cause):
+    halves(tmp_path, 0, value)
+    assert cause in nndyno.refusal("eval", segmenter(tmp_path / "net.onnx"), *SEGMENT)
+
+
 def test_images_beyond_the_budget_are_wrong(nndyno, tmp_path):
     halves(tmp_path, count=8)
     [result] = nndyno.results("eval", fixed_map(tmp_path, RIGHT_HALF), *SEGMENT, "--budget", "1ns")

@@ -8,7 +8,7 @@
 namespace nndyno {
 
 // How a detector's outputs are laid out. docs/eval.md describes each.
-NNDYNO_ENUM(DetectorHead, tflite, yolov8, yolov5, end_to_end, detr, rt_detr)
+NNDYNO_ENUM(DetectorHead, tflite, yolov8, yolov5, end_to_end, detr, rt_detr, yolox)
 
 // How an encoder's vectors for each position become one.
 NNDYNO_ENUM(Pooling, mean, first, last)

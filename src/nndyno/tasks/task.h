@@ -2,6 +2,7 @@
 #pragma once
 
 #include <any>
+#include <functional>
 #include <span>
 
 #include "nndyno/measure/eval.h"
@@ -90,6 +91,9 @@ class Task : public Scorer {
   virtual std::vector<TensorInfo> shapes(const std::vector<TensorInfo>& declared) const = 0;
   virtual Recipe recipe_for(const std::vector<TensorInfo>& inputs, const std::vector<TensorInfo>& outputs,
                             const ModelFacts& model, std::vector<Warning>& warnings) const = 0;
+  // Mends a recipe that depends on the outputs' values. `run` gives the model's outputs for some inputs.
+  using Run = std::function<std::vector<Tensor>(std::vector<Tensor>)>;
+  virtual void settle(Recipe& /*recipe*/, const std::vector<TensorInfo>& /*outputs*/, const Run& /*run*/) const {}
   // Throws for a flag that none of the recipes uses.
   virtual void check_flags(std::span<const Recipe> /*recipes*/) const {}
   // Called from several threads. Throws for a broken sample.

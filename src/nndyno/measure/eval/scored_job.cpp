@@ -36,6 +36,9 @@ void ScoredJob::start(Device& device, const ModelFacts& model) {
       outputs = {TensorInfo(outputs[*named_output_])};
     }
     recipe_ = task_->recipe_for(session_->inputs(), outputs, model, result().warnings);
+    task_->settle(recipe_, outputs, [&](std::vector<Tensor> inputs) {
+      return std::move(infer({.steps = {{std::move(inputs)}}}).at(0).outputs);
+    });
     result().inputs = recipe_.inputs;
     result().samples = task_->record(recipe_);
     result().samples->count = static_cast<std::int64_t>(task_->sample_count());
@@ -80,6 +83,7 @@ void ScoredJob::take(const Batch::Serving& serving) try {
   std::vector<Duration> times;
   std::size_t taken = 0;
   for (; taken < inferences.size() && !out_of_time_; ++taken) {
+    blanks_.add(*task_, serving.samples[taken], inferences[taken].outputs);
     if (likeness_) {
       latest_.emplace_back(serving.samples[taken], std::move(inferences[taken].outputs));
     } else {
@@ -144,6 +148,14 @@ std::vector<std::vector<Tensor>> ScoredJob::try_out(const Batch::Serving& servin
 
 void ScoredJob::finish(const std::vector<std::string>& broken, std::span<const std::int32_t> unread) {
   if (reached_ == 0) return;
+  const bool had_fault = result().fault.has_value();
+  add_figures(broken, unread);
+  if (had_fault || !result().fault) return;
+  result().metrics.reset();  // the task has refused its own reading of the outputs or the truth
+  result().evaluation.reset();
+}
+
+void ScoredJob::add_figures(const std::vector<std::string>& broken, std::span<const std::int32_t> unread) {
   if (out_of_time_) {
     for (const std::int32_t sample : unread) predictions_.push_back({sample});
   }
@@ -162,6 +174,7 @@ void ScoredJob::finish(const std::vector<std::string>& broken, std::span<const s
   if (options_->budget) evaluation.budget_ns = *options_->budget * sample_count_;
   if (runs_.count() > 0) result().latency = latency_of(runs_, {runs_.quantile(0.5)});
   result().metrics.emplace();
+  if (result().status == Status::ok) breaks_rules(blanks_.problem());
   if (!likeness_) task_->describe_reading(reached(), result());
   if (!task_->has_truth() && !likeness_) return;
   for (const Prediction& each : counted()) note_sample(each.sample);

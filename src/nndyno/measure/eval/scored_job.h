@@ -3,6 +3,7 @@
 #include "nndyno/engine/session.h"
 #include "nndyno/engine/timing/busy.h"
 #include "nndyno/measure/eval/batch.h"
+#include "nndyno/tasks/blank_outputs.h"
 
 namespace nndyno {
 
@@ -49,6 +50,7 @@ class ScoredJob {
  private:
   std::vector<protocol::Inference> infer(const protocol::Infer& request);
   bool breaks_rules(const std::optional<std::string>& problem);
+  void add_figures(const std::vector<std::string>& broken, std::span<const std::int32_t> unread);
   void note_sample(std::int32_t sample);
   void note_output(EvalRecord& evaluation) const;
 
@@ -64,6 +66,7 @@ class ScoredJob {
   Recipe recipe_;
   std::optional<std::size_t> named_output_;
   ForeignLoad load_;
+  BlankOutputs blanks_;
   std::vector<Prediction> predictions_;
   std::size_t reached_ = 0;
   Distribution runs_;

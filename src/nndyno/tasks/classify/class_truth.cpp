@@ -99,9 +99,10 @@ std::string ClassTruth::unnumbered_text(int class_count) const {
 }
 
 int ClassTruth::offset(int class_count) const {
+  if (sorted_ && lists_others(class_count) && fit(class_count) != Fit::exact)
+    throw bad_input(unnumbered_text(class_count));
   if (given_offset_) return *given_offset_;
   if (lists_others(class_count)) {
-    if (sorted_) throw bad_input(unnumbered_text(class_count));
     const int extra = class_count - static_cast<int>(labels_.size());
     throw bad_input(fmt::format(
         "the model has {} classes, but {} has {}; list the model's own with --labels{}", class_count, labels_source_,
@@ -129,9 +130,6 @@ ClassTruth::Fit ClassTruth::fit(int class_count) const {
 }
 
 std::optional<Warning> ClassTruth::doubt(int class_count) const {
-  if (sorted_ && lists_others(class_count) && fit(class_count) != Fit::exact) {
-    return Warning{"guessed_classes", unnumbered_text(class_count)};
-  }
   if (!within(class_count, offset(class_count))) {
     return Warning{"unknown_classes",
                    fmt::format("with --label-offset {} the truth's classes go from {} to {}, but the model's from 0 to "

@@ -10,6 +10,7 @@
 #include "nndyno/metrics/macro_f1.h"
 #include "nndyno/metrics/top_k.h"
 #include "nndyno/stats/proportion.h"
+#include "nndyno/tasks/blank_outputs.h"
 #include "nndyno/tasks/classify/labelled.h"
 
 namespace nndyno {
@@ -39,7 +40,13 @@ std::size_t scores_among(const std::vector<Tensor>& outputs, const ClassTruth& t
                                 outputs.empty() ? "missing" : type_text(outputs.front().info)));
   }
   if (rows.size() == 1) return rows.front();
-  return std::ranges::max(rows, {}, [&](std::size_t i) { return likeness_to_scores(outputs[i].info, truth); });
+  const auto likeness = [&](std::size_t i) { return likeness_to_scores(outputs[i].info, truth); };
+  std::ranges::stable_sort(rows, std::greater(), likeness);
+  if (likeness(rows[0]) == likeness(rows[1])) {
+    throw bad_input(fmt::format("the outputs '{}' and '{}' could both be the scores; say which with --output-name",
+                                outputs[rows[0]].info.name, outputs[rows[1]].info.name));
+  }
+  return rows.front();
 }
 
 // What a model made of one sample. It is small enough to lie within a Prediction.
@@ -153,10 +160,6 @@ class Classification final : public Labelled {
     evaluation.confusions.resize(std::min(evaluation.confusions.size(), kConfusionsKept));
     const auto hint = chance_hint(predictions.first(evaluation.reached));
     const auto doubt = truth().doubt(class_count);
-    if (hint && doubt && doubt->code == "guessed_classes" && result.status == Status::ok) {
-      result.fail(bad_input("accuracy is near that of guessing: " + doubt->message));
-      return;
-    }
     if (hint) result.warnings.push_back({"chance_level", *hint});
     if (doubt) result.warnings.push_back(*doubt);
   }
@@ -263,6 +266,7 @@ class TopKEvaluator : public Scorer {
 
   Prediction read(const std::vector<Tensor>& outputs, const Sample& sample, int /*shift*/) const override {
     const auto& truth = std::any_cast<const SuiteTruth&>(sample.detail);
+    if (is_blank(outputs.at(0))) throw Error(ErrorKind::failed, "its scores are all NaN or infinity");
     const std::vector<double> scores = real_values(outputs.at(0));
     if (truth.class_count > scores.size()) {
       throw bad_input(fmt::format("labels: it has {} lines, and the model has {} classes; is one of them a title?",

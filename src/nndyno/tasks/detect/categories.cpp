@@ -85,6 +85,11 @@ std::optional<std::int32_t> Categories::id_of(std::int32_t index, std::optional<
                   class_count == 0 ? " classes" : ""));
 }
 
+bool Categories::in_doubt(std::int32_t highest) const {
+  return part_of_coco_ && !offset_ && highest >= 0 && highest < set_->class_count() &&
+         set_->truth.categories[highest].id != coco_id(highest);
+}
+
 std::string Categories::text_of(const std::map<std::int32_t, int>& counts) const {
   const auto& categories = set_->truth.categories;
   std::vector<std::string> parts;

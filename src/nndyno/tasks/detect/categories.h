@@ -20,8 +20,9 @@ class Categories {
   // `class_count` is 0 where the outputs do not tell. Throws if the model's classes cannot be the truth's.
   std::optional<std::int32_t> id_of(std::int32_t index, std::optional<int> offset, int class_count) const;
 
-  // Whether a model that does not tell its number of classes is taken to have COCO's, of which the truth has a part.
-  bool assumes_coco() const { return part_of_coco_ && !offset_; }
+  // For a model that does not tell its number of classes, and gave none above `highest`: whether they may as well be
+  // the truth's own as COCO's, of which the truth has a part, and would then mean other things.
+  bool in_doubt(std::int32_t highest) const;
 
   // "dog x2, person x1"
   std::string text_of(const std::map<std::int32_t, int>& counts) const;

@@ -19,11 +19,16 @@ struct Detected {
   std::vector<Detection> boxes;
   Head head;
   int class_count = 0;
+  std::int32_t highest_class = -1;
 };
 
 Preprocess preprocess_of(DetectorHead head) {
   if (head == DetectorHead::tflite) return preprocess_preset("stretch");
   if (head == DetectorHead::detr) return stretched("torchvision");
+  if (head == DetectorHead::yolox) {
+    return adjusted(preprocess_preset("letterbox"),
+                    {.mean = std::vector{0.0}, .deviation = std::vector{1.0}, .channels = ChannelOrder::bgr});
+  }
   return head == DetectorHead::rt_detr ? stretched("letterbox") : preprocess_preset("letterbox");
 }
 
@@ -103,6 +108,21 @@ class Detecting : public ImageTask {
     return preprocess_of(options().head.value_or(likely_head(outputs, categories_.expected())));
   }
 
+  // YOLOX takes other pixels than the models whose shapes it shares, and only its values tell it from those.
+  void settle(Recipe& recipe, const std::vector<TensorInfo>& outputs, const Run& run) const override {
+    if (options().head || follows_ovic() || outputs.size() != 1 || recipe.inputs.size() != 1) return;
+    const TensorInfo& input = recipe.inputs.front();
+    const Size size = image_layout(input).size;
+    const auto may_be_cells = [&](std::int64_t count) { return !grid_cells(size, count).empty(); };
+    const Shape& shape = outputs.front().shape;
+    if (shape.size() == 3 && is_static(shape) && std::ranges::none_of(shape, may_be_cells)) return;
+    const std::vector<Tensor> given = run({tensor_of_numbers(input, std::vector<double>(element_count(input.shape)))});
+    const Shape& found = given.front().info.shape;
+    if (found.size() != 3 || found[0] != 1 || !gives_offsets(given.front(), found[1] > found[2], size)) return;
+    recipe.preprocess = adjusted(preprocess_of(DetectorHead::yolox), options().preprocess);
+    recipe.preprocess->raw_bytes = takes_raw_pixels(*recipe.preprocess, input);
+  }
+
   LoadedSample load(std::int32_t index, std::span<const Recipe> recipes) const override {
     LoadedSample loaded = ImageTask::load(index, recipes);
     if (!set_.checksums.empty()) loaded.checksum ^= set_.checksums[index];
@@ -111,27 +131,31 @@ class Detecting : public ImageTask {
 
   Prediction read(const std::vector<Tensor>& outputs, const Sample& sample, int shift) const override {
     const auto& frame = std::any_cast<const ImageFrame&>(sample.detail);
-    const Head head = choose_head(outputs, categories_.expected(), options().head);
+    const Head head = choose_head(outputs, frame.input, categories_.expected(), options().head);
     const auto [boxes, class_count] = decode_head(outputs, head, frame.input);
     check_preprocess_suits(head.kind, frame.preprocess);
     Prediction prediction{.sample = sample.index, .label_offset = categories_.offset_for(head.kind)};
-    auto& kept = prediction.answer.emplace<Detected>(Detected{{}, head, class_count}).boxes;
+    auto& detected = prediction.answer.emplace<Detected>(Detected{{}, head, class_count});
     if (prediction.label_offset) *prediction.label_offset += shift;
     for (const Detection& found : boxes) {
+      detected.highest_class = std::max(detected.highest_class, found.category);
       const Box box = in_image(found.box, frame);
       const auto id = categories_.id_of(found.category, prediction.label_offset, class_count);
       if (id && std::isfinite(box.area() + found.score)) {
-        kept.push_back({box, found.score, set_.places[sample.index], *id});
+        detected.boxes.push_back({box, found.score, set_.places[sample.index], *id});
       }
     }
     return prediction;
   }
 
   void describe_reading(Predictions predictions, Result& result) const override {
-    const auto& [boxes, head, class_count] = predictions.front().as<Detected>();
+    const Detected& first = predictions.front().as<Detected>();
+    const Head& head = first.head;
     result.evaluation->reading = name_of(head.kind);
     bool doubted = head.rival.has_value();
+    std::int32_t highest_class = -1;
     for (const Prediction& each : predictions) {
+      highest_class = std::max(highest_class, each.as<Detected>().highest_class);
       const Head& other = each.as<Detected>().head;
       doubted = doubted && other.rival;
       if (other.kind == head.kind) continue;
@@ -140,17 +164,14 @@ class Detecting : public ImageTask {
           samples_[predictions.front().sample], name_of(other.kind), samples_[each.sample])));
       return;
     }
+    if (result.status != Status::ok) return;
     if (doubted) {
-      result.warnings.push_back(
-          {"ambiguous_head",
-           fmt::format("the output was read as that of {0}, but it suits {1} too; if that is what the "
-                       "model is, give --head {1}",
-                       name_of(head.kind), name_of(*head.rival))});
-    }
-    if (class_count == 0 && head.kind != DetectorHead::tflite && categories_.assumes_coco()) {
-      result.warnings.push_back({"assumed_classes",
-                                 "the truth's categories are some of COCO's, so the model was taken to have COCO's 80 "
-                                 "classes; if it has others, name them with --labels"});
+      result.fail(bad_input(fmt::format("the output suits two heads; say which with --head {} or --head {}",
+                                        name_of(head.kind), name_of(*head.rival))));
+    } else if (first.class_count == 0 && head.kind != DetectorHead::tflite && categories_.in_doubt(highest_class)) {
+      result.fail(
+          bad_input("the truth's categories are some of COCO's, and the output does not tell whether the model has "
+                    "those or all 80; list its classes with --labels"));
     }
   }
 

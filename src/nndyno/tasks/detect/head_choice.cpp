@@ -17,12 +17,13 @@ std::string_view form_of(DetectorHead head) {
                               "1xNx(5+classes)",
                               "1xNx6, with two corners, a score and a class",
                               "1xNx(classes+1) and 1xNx4",
-                              "1xNx(4+classes), or 1xNxclasses and 1xNx4"};
+                              "1xNx(4+classes), or 1xNxclasses and 1xNx4",
+                              "1xNx(5+classes)"};
   return kForms.at(static_cast<std::size_t>(head));
 }
 
 std::int64_t classes_of(const Head& head, const Shape& shape) {
-  return shape[head.rows_are_boxes ? 2 : 1] - (head.kind == yolov5 ? 5 : 4);
+  return shape[head.rows_are_boxes ? 2 : 1] - (head.kind == yolov5 || head.kind == yolox ? 5 : 4);
 }
 
 // RT-DETR's rows of six have a centre and a size, of which the second is mostly the smaller.
@@ -45,6 +46,7 @@ std::optional<Head> head_of_one(const Shape& shape, bool corners, const Expected
   // There are nearly always more boxes than fields, so the longer axis is taken for the fields only on good grounds.
   const bool tall = shape[1] > shape[2];
   std::vector<Head> heads{{yolov8, tall}, {end_to_end}, {yolov5, tall}};
+  if (wanted) heads.push_back({yolox, tall});
   if (wanted || classes.certain) heads.insert(heads.end(), {{rt_detr}, {yolov5, !tall}, {yolov8, !tall}});
   std::erase_if(heads, [&](const Head& head) {
     return head.kind != wanted.value_or(head.kind) ||
@@ -77,12 +79,14 @@ DetectorHead likely_head(const std::vector<TensorInfo>& outputs, const ExpectedC
   return head_of_one(shape, shape[2] == 6, classes, std::nullopt).value_or(Head{yolov8}).kind;
 }
 
-Head choose_head(const std::vector<Tensor>& outputs, const ExpectedClasses& classes,
+Head choose_head(const std::vector<Tensor>& outputs, Size input, const ExpectedClasses& classes,
                  std::optional<DetectorHead> wanted) {
   std::optional<Head> head;
   if (outputs.size() == 1) {
     const Shape& shape = outputs.front().info.shape;
     if (!shape.empty() && shape[0] == 1) head = head_of_one(shape, lists_corners(outputs.front()), classes, wanted);
+    if (head && !wanted && gives_offsets(outputs.front(), head->rows_are_boxes, input))
+      head = head_of_one(shape, false, classes, yolox);
   } else if (outputs.size() == 2) {
     if (!wanted || wanted == detr || wanted == rt_detr)
       head = {wanted.value_or(head_of_two(infos_of(outputs), classes))};
@@ -91,6 +95,39 @@ Head choose_head(const std::vector<Tensor>& outputs, const ExpectedClasses& clas
   }
   if (!head) throw wrong_outputs(outputs, wanted);
   return *head;
+}
+
+std::vector<Box> grid_cells(Size input, std::int64_t count) {
+  std::vector<Box> cells;
+  for (const int stride : {8, 16, 32, 64}) {
+    const auto side = static_cast<double>(stride);
+    for (int row = 0; row < input.height / stride; ++row) {
+      for (int column = 0; column < input.width / stride; ++column)
+        cells.push_back({column * side, row * side, side, side});
+    }
+    if (stride >= 32 && std::ssize(cells) == count) return cells;
+  }
+  return {};
+}
+
+// Boxes in pixels reach further than these, and those in shares have no size below 0 or far above 1.
+bool gives_offsets(const Tensor& output, bool rows_are_boxes, Size input) {
+  constexpr double kMostCells = 16;
+  const Shape& shape = output.info.shape;
+  const std::int64_t boxes = shape[rows_are_boxes ? 1 : 2];
+  const std::int64_t fields = shape[rows_are_boxes ? 2 : 1];
+  if (fields < 6 || grid_cells(input, boxes).empty()) return false;
+  bool no_share = false;
+  for (std::int64_t box = 0; box < boxes; ++box) {
+    for (std::int64_t field = 0; field < 4; ++field) {
+      double value = 0;
+      read_real_values(output.info, output.data, rows_are_boxes ? box * fields + field : field * boxes + box,
+                       {&value, 1});
+      if (value > kMostCells) return false;
+      no_share = no_share || (field >= 2 && (value < -0.05 || value > 1.5));
+    }
+  }
+  return no_share;
 }
 
 bool lists_classes(const Tensor& output) {

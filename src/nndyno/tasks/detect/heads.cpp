@@ -70,22 +70,29 @@ std::vector<Detection> suppressed(std::vector<Detection> candidates, double most
 struct Candidates : HeadOutput {
   double farthest = 0;
   double highest_score = 0;
+  double least_size = 0;
 };
 
-// A centre and a size, then YOLOv5's objectness, then a score for each class.
-Candidates best_classes(const Tensor& output, const Head& head) {
+// A centre and a size, then YOLOv5's objectness, then a score for each class. With `cells`, each box is told from its
+// cell.
+Candidates best_classes(const Tensor& output, const Head& head, std::span<const Box> cells) {
   const Shape& shape = output.info.shape;
   const std::int64_t fields = shape[head.rows_are_boxes ? 2 : 1];
   const std::int64_t anchors = shape[head.rows_are_boxes ? 1 : 2];
   const std::int64_t field_step = head.rows_are_boxes ? 1 : anchors;
   const std::int64_t anchor_step = head.rows_are_boxes ? fields : 1;
-  const std::int32_t first = head.kind == DetectorHead::yolov5 ? 5 : 4;
+  const std::int32_t first = head.kind == DetectorHead::yolov5 || head.kind == DetectorHead::yolox ? 5 : 4;
   const std::vector<double> values = real_values(output);
   Candidates found{{.class_count = static_cast<int>(fields - first)}};
   for (std::int64_t anchor = 0; anchor < anchors; ++anchor) {
     const auto at = [&](std::int64_t field) { return values[anchor * anchor_step + field * field_step]; };
     const double objectness = first == 5 ? at(4) : 1;
     Detection best{centred(at(0), at(1), at(2), at(3)), kLeastScore, 0, -1};
+    if (!cells.empty()) {
+      const Box& cell = cells[anchor];
+      best.box = centred(cell.x + at(0) * cell.width, cell.y + at(1) * cell.height, std::exp(at(2)) * cell.width,
+                         std::exp(at(3)) * cell.height);
+    }
     for (std::int32_t field = first; field < fields; ++field) {
       const double score = objectness * at(field);
       if (score > best.score) std::tie(best.score, best.category) = std::pair(score, field - first);
@@ -93,6 +100,7 @@ Candidates best_classes(const Tensor& output, const Head& head) {
     if (best.category >= 0) found.boxes.push_back(best);
     found.highest_score = std::max(found.highest_score, best.score);
     found.farthest = std::max({found.farthest, at(0), at(1)});
+    found.least_size = std::min({found.least_size, best.box.width, best.box.height});
   }
   return found;
 }
@@ -117,15 +125,20 @@ HeadOutput decode_single(const std::vector<Tensor>& outputs, const Head& head, S
   using enum DetectorHead;
   const Tensor& output = outputs.front();
   const bool listed = head.kind == end_to_end || (head.kind == rt_detr && lists_classes(output));
-  Candidates found = listed ? listed_boxes(output, head.kind == end_to_end) : best_classes(output, head);
+  const bool offsets = head.kind == yolox && gives_offsets(output, head.rows_are_boxes, input);
+  const auto cells = offsets ? grid_cells(input, output.info.shape[head.rows_are_boxes ? 1 : 2]) : std::vector<Box>();
+  Candidates found = listed ? listed_boxes(output, head.kind == end_to_end) : best_classes(output, head, cells);
+  if (found.least_size < -0.05 * std::max(found.farthest, 1.0))
+    throw wrong_outputs(outputs, head.kind, "it would have sizes below 0, as if its boxes were not decoded yet");
   if (found.highest_score > 1.5) throw wrong_outputs(outputs, head.kind, "it would have scores above 1");
-  if (found.farthest < 2) {  // RT-DETR and TFLite exports give shares of the input, and the others pixels
+  if (!offsets && found.farthest < 2) {  // RT-DETR and TFLite exports give shares of the input, and the others pixels
     for (Detection& each : found.boxes) each.box = in_pixels(each.box, input);
   } else if (head.kind == rt_detr) {
     throw wrong_outputs(outputs, head.kind, "its boxes are not in shares of the image");
   }
-  if (head.kind != yolov8 && head.kind != yolov5) return {std::move(found.boxes), found.class_count};
-  return {suppressed(std::move(found.boxes), head.kind == yolov5 ? 0.6 : 0.7), found.class_count};
+  if (head.kind == end_to_end || head.kind == rt_detr) return {std::move(found.boxes), found.class_count};
+  const double most_overlap = head.kind == yolov5 ? 0.6 : head.kind == yolox ? 0.65 : 0.7;
+  return {suppressed(std::move(found.boxes), most_overlap), found.class_count};
 }
 
 // Each query's best class, by softmax. The last class is "no object".

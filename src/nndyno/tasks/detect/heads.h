@@ -29,8 +29,14 @@ struct Head {
 DetectorHead likely_head(const std::vector<TensorInfo>& outputs, const ExpectedClasses& classes);
 
 // Throws if the outputs cannot be those of `wanted`, or with none of any head.
-Head choose_head(const std::vector<Tensor>& outputs, const ExpectedClasses& classes,
+Head choose_head(const std::vector<Tensor>& outputs, Size input, const ExpectedClasses& classes,
                  std::optional<DetectorHead> wanted);
+
+// The cells of YOLOX's grids, finest first: each one's corner and side, in pixels. None unless there are `count`.
+std::vector<Box> grid_cells(Size input, std::int64_t count);
+
+// Whether a single output begins with offsets within those cells and the logarithms of sizes, and not with boxes.
+bool gives_offsets(const Tensor& output, bool rows_are_boxes, Size input);
 
 // Whether a single output is 1xNx6, with a whole number for a class at the end of each row.
 bool lists_classes(const Tensor& output);

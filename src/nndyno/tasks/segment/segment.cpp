@@ -18,6 +18,7 @@ namespace {
 constexpr const char* kMeanIou = "mIoU";
 constexpr const char* kPixelAccuracy = "pixel_accuracy";
 constexpr std::int32_t kUsualIgnored = 255;
+constexpr std::int32_t kNoLabel = -2;
 
 // The masks of one image. They last only as long as its batch, so models are compared as their answers come in.
 struct ImageMasks {
@@ -76,6 +77,8 @@ class Segmenting : public ImageTask {
     masks_ = std::move(set.masks);
     left_out_ = set.left_out;
     warnings_ = set.warnings;
+    if (options.ignore_label != kUsualIgnored && !options.label_offset) white_ = white_of_masks();
+    if (white_ && !options.ignore_label) ignored_ = kNoLabel;
   }
 
   bool has_truth() const override { return !masks_.empty(); }
@@ -107,6 +110,12 @@ class Segmenting : public ImageTask {
     const auto& [frame, masks] = std::any_cast<const SegmentDetail&>(sample.detail);
     const std::size_t output = map_output(outputs);
     ClassMap map = class_map_of(outputs[output], frame);
+    if (white_ && map.class_count > 2) {
+      throw bad_input(
+          fmt::format("the masks hold only 0 and {0}, and the model has {1} classes; if {0} marks the pixels to "
+                      "skip, give --ignore-label {0}, and otherwise save it as the model's class",
+                      *white_, map.class_count));
+    }
     Segmented answer = counted(masks->truth ? *masks->truth : map.mask, map.mask, offset_ + shift);
     answer.pixels = std::int64_t{frame.original.width} * frame.original.height;
     answer.reading = map.reading;
@@ -177,7 +186,7 @@ class Segmenting : public ImageTask {
     std::ranges::stable_sort(evaluation.classes, {},
                              [](const auto& each) { return std::pair(each.value, -each.count); });
     evaluation.worst = worst_images(predictions.first(evaluation.reached));
-    warn_of_odd_truth(all, predictions.front().as<Segmented>().class_count, result.warnings);
+    check_truth(all, predictions.front().as<Segmented>().class_count, result);
   }
 
   AccuracyComparison compare(Predictions baseline, Predictions other, double level) const override {
@@ -188,12 +197,32 @@ class Segmenting : public ImageTask {
  private:
   Path mask_path(std::int32_t index) const { return Path(*options().truth) / masks_[index]; }
 
+  // The foreground's value, if the masks are in black and white.
+  std::optional<std::int32_t> white_of_masks() const {
+    std::optional<std::int32_t> white;
+    for (std::int32_t index = 0; index < std::ssize(masks_); ++index) try {
+        const Mask mask = read_mask(mask_path(index));
+        for (const auto& [label, length] : mask.runs()) {
+          if (label == 0) continue;
+          if ((label != UINT8_MAX && label != UINT16_MAX) || label != white.value_or(label)) return std::nullopt;
+          white = label;
+        }
+      } catch (const Error&) {
+        continue;  // it is named when its image is loaded
+      }
+    return white == options().ignore_label ? std::nullopt : white;
+  }
+
+  int class_of(int label) const { return label == white_ ? 1 : label; }
+
   // An answer of the ignored label is wrong, but does not make it a class.
   Segmented counted(const Mask& truth, const Mask& answer, int offset) const {
     const auto counts = [&](int label) { return !has_truth() || label != ignored_; };
     Segmented result;
     for_each_overlap(truth, answer, [&](int right, int given, int pixels) {
       if (!counts(right)) return;
+      right = class_of(right);
+      given = class_of(given);
       const bool gap = given == Mask::kNoClass;
       result.gaps = result.gaps || gap;
       if (right != Mask::kNoClass) result.counts.add({right, pixels});
@@ -208,7 +237,7 @@ class Segmenting : public ImageTask {
     PixelCounts counts;
     const Mask truth = read_mask(mask_path(index));
     for (const auto& [label, length] : truth.runs()) {
-      if (label != ignored_) counts.add({label, length});
+      if (label != ignored_) counts.add({class_of(label), length});
     }
     return counts;
   } catch (const Error&) {
@@ -258,7 +287,7 @@ class Segmenting : public ImageTask {
     return worst;
   }
 
-  void warn_of_odd_truth(const PixelCounts& all, int class_count, std::vector<Warning>& warnings) const {
+  void check_truth(const PixelCounts& all, int class_count, Result& result) const {
     std::vector<std::string> present;
     std::vector<std::string> unknown;
     for (const ClassPixels& each : all.classes()) {
@@ -267,22 +296,23 @@ class Segmenting : public ImageTask {
       const int index = each.label + offset_;
       if (class_count > 0 && (index < 0 || index >= class_count)) unknown.push_back(present.back());
     }
-    if (!unknown.empty()) {
-      warnings.push_back({"unknown_classes",
-                          fmt::format("the masks have values that none of the model's {} classes can match ({}); see "
-                                      "--ignore-label and --label-offset",
-                                      class_count, some_of(unknown))});
+    if (!unknown.empty() && result.status == Status::ok) {
+      result.fail(
+          bad_input(fmt::format("the masks have values that none of the model's {} classes can match ({}); skip one "
+                                "with --ignore-label, shift them with --label-offset, or save the model's classes",
+                                class_count, some_of(unknown))));
     }
     if (present.size() == 1) {
-      warnings.push_back(
-          {"one_class", fmt::format("the masks have no class but {0}, and {1} is not counted; if {1} marks "
-                                    "the foreground, save it as 1",
-                                    present.front(), ignored_)});
+      result.warnings.push_back(
+          {"one_class",
+           fmt::format("the pixels that count are all of class {}, so a model that always gives it scores 100%",
+                       present.front())});
     }
   }
 
   std::vector<std::string> masks_;
   Labels labels_;
+  std::optional<std::int32_t> white_;
   std::int32_t ignored_;
   int offset_;
 };
