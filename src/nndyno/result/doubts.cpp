@@ -48,6 +48,7 @@ Effect effect_of(Doubt kind) {
     case unlike_work:
       return {.time = kOneSided, .memory = kOneSided};
     case few_requests:
+    case infinite_values:
     case truncated_samples:
     case unequal_copies:
     case unsettled:
@@ -76,10 +77,12 @@ Effect effect_of(Doubt kind) {
     // The figure on quality does not measure the model.
     case foreign_tokenizer:
     case generated_inputs:
-    case guessed_classes:
+    case one_class:
     case random_outputs:
     case ranked_outputs:
       return {.quality = kAll};
+    case unknown_classes:
+      return {.quality = kUnlessShared};
     case single_number:
       return {.quality = kAll, .only = "cosine"};
     case chance_level:  // of one side alone, it is the finding
@@ -110,7 +113,6 @@ Effect effect_of(Doubt kind) {
     case too_many_threads:
     case unanswered_pixels:
     case unknown_categories:
-    case unknown_classes:
     case unknown_precision:
     case unsteady_tokens:
     // A figure is absent, or the result has failed already, so that there is no verdict to void.
@@ -126,13 +128,10 @@ Effect effect_of(Doubt kind) {
     case untracked:
     case wrong_output:
     // How the samples, the truth or the outputs were read.
-    case ambiguous_head:
-    case assumed_classes:
     case chosen_output:
     case fewer_inputs:
     case guessed_column:
     case labels_from_one:
-    case one_class:
     case other_files:
     case passed_over:
     case raw_pixels:

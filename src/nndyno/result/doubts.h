@@ -8,11 +8,11 @@ namespace nndyno {
 // Each name is a warning's `code`.
 // clang-format off
 NNDYNO_ENUM(Doubt,
-            ambiguous_head, assumed_classes, broken_images, broken_labels, broken_samples, busy_machine,
+            broken_images, broken_labels, broken_samples, busy_machine,
             capacity_unused, chance_level, changed_by_watching, chosen_output, crashed_after_others, default_shape,
             denormals, dynamic_scales, empty_profile, energy_not_covered, few_requests, few_streams, fewer_inputs,
-            foreign_tokenizer, fp16_unused, generated_inputs, governor, guessed_classes, guessed_column, guessed_inputs,
-            hidden_by_delegate, hot, labels_from_one, launches_only, leaks_unchecked, left_out, missing_images,
+            foreign_tokenizer, fp16_unused, generated_inputs, governor, guessed_column, guessed_inputs,
+            hidden_by_delegate, hot, infinite_values, labels_from_one, launches_only, leaks_unchecked, left_out, missing_images,
             missing_samples, missing_shards, mixed_capacity, mixed_machines, mixed_precision, mixed_prompts, mixed_runs,
             mixed_settings, mixed_sizes, no_cache, no_checkpoint, no_delegate, no_golden_outputs, no_interval,
             no_last_reading, no_reading, no_temperature, no_text, noisy_runtime, non_finite_output, not_cold,

@@ -245,7 +245,8 @@ void Gate::hold_to_margins(Document& document, const Baselines& baselines) const
     Result& result = document.results[matches[i].fresh.front().result - document.results.data()];
     result.change = std::move(judged.results[i].change);
     if (judged.results[i].limits) rule(result, std::move(*judged.results[i].limits));
-    if (has_doubt(result.warnings, Doubt::non_finite_output) && !has_doubt(old.warnings, Doubt::non_finite_output))
+    const auto newly = [&](Doubt kind) { return has_doubt(result.warnings, kind) && !has_doubt(old.warnings, kind); };
+    if (newly(Doubt::non_finite_output) || (newly(Doubt::infinite_values) && !has_doubt(old.warnings, Doubt::non_finite_output)))
       rule(result, {{"the gate", "outputs", Ruling::broken, "its outputs hold NaN or infinity, and its baseline's do not"}});
     const Figure& cold = figure_named("cold_start_ns");
     if (document.settings.contains("cold_start") && margins_.contains("load_time") && !(cold.of(old) && cold.of(result)))

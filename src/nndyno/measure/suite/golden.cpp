@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "nndyno/agreement/distance.h"
 #include "nndyno/core/composite.h"
 
 namespace nndyno::suites {
@@ -52,6 +53,7 @@ std::string problem_of(const Match& match) {
     return fmt::format("differs in NaN or infinity at {} of {} elements, first at {}", error.non_finite, error.elements,
                        error.worst_index);
   }
+  if (match.harmed_part) return *match.harmed_part;
   std::string count =
       fmt::format("is off at {} of {} elements, most at {}", error.outside, error.elements, error.worst_index);
   if (holds_strings(match.expected)) return count;
@@ -71,6 +73,18 @@ Tolerance GoldenCheck::tolerance_for(const Tensor& expected) const {
                                    in_force ? std::string_view(in_force->precision) : "");
 }
 
+void GoldenCheck::check_parts(Match& match) const {
+  const std::optional<InForce>& in_force = job_.result.in_force;
+  const auto most = agreement::part_against_golden(match.expected, limits_, job_.model->summary.quantized,
+                                                   in_force ? std::string_view(in_force->precision) : "");
+  if (!most || !match.error.passed() || match.error.max_abs == 0 || is_composite(*match.actual)) return;
+  const agreement::Distance part = agreement::worst_part(*match.actual, match.expected);
+  if (part.relative <= *most) return;
+  match.error.outside = part.differing;
+  match.harmed_part =
+      fmt::format("is off by {:.3g}% at {}, and {:.3g}% is allowed", 100 * part.relative, part.part, 100 * *most);
+}
+
 std::vector<Match> GoldenCheck::add(const std::vector<Tensor>& outputs, const std::vector<Golden>& golden,
                                     const std::string& where) {
   std::vector<Match> matches;
@@ -79,6 +93,7 @@ std::vector<Match> GoldenCheck::add(const std::vector<Tensor>& outputs, const st
     if (!match.error.mismatch) {
       match.tolerance = tolerance_for(match.expected);
       match.error = tensor_error(*match.actual, match.expected, match.tolerance);
+      check_parts(match);
     }
     sum_up(match, where);
   }

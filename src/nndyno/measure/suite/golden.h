@@ -13,6 +13,7 @@ struct Match {
   Tensor expected;
   TensorError error;
   Tolerance tolerance;
+  std::optional<std::string> harmed_part;  // though each element is within the tolerance
 };
 
 // Holds runs against golden outputs, and sums up each output's errors over all of them.
@@ -40,6 +41,7 @@ class GoldenCheck {
     std::optional<std::string> gross_problem;
   };
 
+  void check_parts(Match& match) const;
   void sum_up(const Match& match, const std::string& where);
 
   Limits limits_;
