@@ -197,7 +197,7 @@ def test_the_headline_gives_an_error_that_is_tolerated(nndyno, tmp_path):
     )
     assert nndyno("diff", exact, exact).stdout.startswith("same: ")
     nan = chain(tmp_path / "nan.onnx", ("Add", np.nan))
-    assert nndyno("diff", nan, nan).stdout.startswith("NaN in the outputs")
+    assert nndyno("diff", nan, nan, status=1).stdout.startswith("cannot tell")
 
 
 def test_an_output_that_the_candidate_lacks_fails(nndyno, tmp_path):

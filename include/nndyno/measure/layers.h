@@ -36,6 +36,7 @@ struct DiffOptions : WatchOptions {
   std::optional<double> max_error;  // and find few layers whose return to float brings it within this share
   // Draws at most this many of the samples by the seed, in place of `input_index` and `input_count`.
   std::optional<std::int64_t> most_samples;
+  std::vector<std::string> bounds;  // as --limit takes them: "relative_error<=1%"
 };
 
 // Gives two results. The second has the comparison.

@@ -17,11 +17,18 @@ std::string signature_named_by(const Target& target) {
 
 const Signature* signature_of(const Job& job) {
   const std::vector<Signature>& all = job.model->summary.signatures;
-  const std::string named = signature_named_by(job.target);
+  const std::string& option = format_of(job.model->summary.format).entry_point;
+  const auto& in_force = job.result.in_force;
+  const std::string named = in_force && in_force->settings.contains(option) ? in_force->settings.at(option) : signature_named_by(job.target);
   for (const std::string& name : {named, std::string("serving_default"), std::string("forward")}) {
     if (const auto found = std::ranges::find(all, name, &Signature::name); found != all.end()) return &*found;
   }
   return all.empty() ? nullptr : &all.front();
+}
+
+std::vector<TensorInfo> declared_inputs(const Job& job) {
+  const Signature* signature = signature_of(job);
+  return signature != nullptr ? signature->inputs : std::vector<TensorInfo>();
 }
 
 std::vector<std::string> working_signatures(const Model& model) {

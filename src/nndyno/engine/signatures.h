@@ -8,8 +8,9 @@ namespace nndyno {
 // The one that the target names. Empty if it leaves that to the runtime.
 std::string signature_named_by(const Target& target);
 
-// As the model's file declares it. Null if the file does not.
+// The one that the job's target names, or that its runtime chose or would choose. Null if the file declares none.
 const Signature* signature_of(const Job& job);
+std::vector<TensorInfo> declared_inputs(const Job& job);
 
 // The names of those that compute something from an input.
 std::vector<std::string> working_signatures(const Model& model);

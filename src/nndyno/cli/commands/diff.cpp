@@ -47,7 +47,7 @@ Command diff_command() {
              layers_flag(*options),
              {"--atol", "NUMBER", "an element may be off by this (default: by each layer's type and precision)",
               into(options->atol, number_of)},
-             {"--rtol", "NUMBER", "and by this times the reference's value", into(options->rtol, number_of)},
+             {"--rtol", "NUMBER", "and by this times the reference's value", into(options->rtol, number_of)}, bound_flag(options->bounds, "relative_error<=1%"),
              noted(Flag{"--extract", "FILE",
                         "save the smallest model that shows the fault, and its data in a folder beside it",
                         into(options->extract)},

@@ -57,8 +57,7 @@ std::vector<const Job*> addresses_of(const std::vector<Job>& jobs) {
 FirstModel first_of(const std::vector<Job>& jobs) {
   const auto first = std::ranges::find_if(jobs, [](const Job& job) { return !job.model->error; });
   if (first == jobs.end()) return {};
-  const Signature* signature = signature_of(*first);
-  return {signature != nullptr ? signature->inputs : std::vector<TensorInfo>(), facts_of(*first, addresses_of(jobs))};
+  return {declared_inputs(*first), facts_of(*first, addresses_of(jobs))};
 }
 
 // In the order of their files.

@@ -12,6 +12,7 @@
 #include "nndyno/measure/layers/experiments.h"
 #include "nndyno/measure/layers/signatures.h"
 #include "nndyno/result/doubts.h"
+#include "nndyno/measure/layers/verdict.h"
 
 namespace nndyno {
 namespace {
@@ -291,7 +292,7 @@ void compare_jobs(const DiffOptions& options, const Sources& sources, Device& de
     (reference.failed() ? reference_job : candidate_job).result.fail(error);
   }
   if (samples.generated() && reference.side().quantized != candidate.side().quantized &&
-      (mixer || candidate_job.result.status == Status::wrong_output)) {
+      (mixer || !options.bounds.empty() || candidate_job.result.status == Status::wrong_output)) {
     candidate_job.result.warnings.push_back({Doubt::generated_inputs,
                                              "the inputs were generated, and a quantised model clips what its "
                                              "calibration never saw; give real ones with --input"});
@@ -304,7 +305,6 @@ Document diff_on_one(const DiffOptions& options) {
   Device device(device_options);
   Document document = begin_document("diff", device, options.device);
   record_options(document, options);
-  if (options.max_error) document.settings["max_error"] = fmt::format("{}", *options.max_error);
   const Sources sources(options, device);
   std::vector<Job> jobs = two_jobs(options, sources.models, device);
   if (options.extract) check_extract(*options.extract, jobs[1]);
@@ -321,6 +321,7 @@ Document diff_on_one(const DiffOptions& options) {
     jobs[1].result.reason = "there is no reference to compare it with";
   }
   finish_document(document, jobs, device);
+  judge_diff(document, options);
   return document;
 }
 
@@ -333,10 +334,13 @@ Document diff(const DiffOptions& given) {
     options.input_count = *options.most_samples;
   }
   check_options(options);
+  check_bounds(options);
   require(options.max_error.value_or(1) > 0, "--max-error must be more than 0");
   if (compares_dumps(options)) {
     require(!wants_effects(options), "--rank-by-effect and --max-error need models; dumps cannot be run");
-    return diff_dumps(options);
+    Document document = diff_dumps(options);
+    judge_diff(document, options);
+    return document;
   }
   const Claims claims(options.targets, options.device);
   const auto folders = std::ranges::count_if(options.models, [&](const std::string& name) {

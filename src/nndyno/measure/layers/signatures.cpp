@@ -15,7 +15,7 @@ const std::string& option_of(const Job& job) { return format_of(job.model->summa
 
 const std::vector<Signature>& signatures_of(const Job& job) { return job.model->summary.signatures; }
 bool has_several(const Job& job) { return signatures_of(job).size() > 1; }
-bool names_one(const Job& job) { return job.target.options.contains(option_of(job)); }
+bool names_one(const Job& job) { return !signature_named_by(job.target).empty(); }
 
 bool can_run(const Job& job, const std::string& name, Device& device) {
   if (std::ranges::count(signatures_of(job), name, &Signature::name) == 0) return false;
@@ -23,12 +23,7 @@ bool can_run(const Job& job, const std::string& name, Device& device) {
          std::ranges::count(device.describe(job.target).options, option_of(job), &Choice::name) > 0;
 }
 
-Job running(Job job, const std::string& name) {
-  if (!has_several(job)) return job;
-  job.target.options[option_of(job)] = name;
-  job.result.target = target_text(job.target);
-  return job;
-}
+Job running(const Job& job, const std::string& name) { return has_several(job) ? with_signature(job, name) : job; }
 
 // A crash is worse than a wrong answer, and that than a refusal.
 auto harm_of(const Job& reference, const Job& candidate) {
@@ -51,19 +46,6 @@ void name_left_out(const Job& job, const char* side, const std::vector<std::stri
 }
 
 }  // namespace
-
-std::string signature_of(const Job& job) {
-  if (names_one(job)) return job.target.options.at(option_of(job));
-  const auto& in_force = job.result.in_force;
-  return in_force && in_force->settings.contains(option_of(job)) ? in_force->settings.at(option_of(job)) : "";
-}
-
-std::vector<TensorInfo> declared_inputs(const Job& job) {
-  const std::vector<Signature>& all = signatures_of(job);
-  if (all.empty()) return {};
-  const auto named = std::ranges::find(all, signature_of(job), &Signature::name);
-  return (named != all.end() ? *named : all.front()).inputs;
-}
 
 std::vector<std::string> compare_each_signature(Job& reference, Job& candidate, Device& device,
                                                 const std::function<void(Job&, Job&)>& compare) {
@@ -101,8 +83,7 @@ std::vector<std::string> compare_each_signature(Job& reference, Job& candidate, 
   if (!candidate.result.diff) return compared;
   for (const auto& [job, side] : {std::pair(&reference, "reference"), std::pair(&candidate, "candidate")}) {
     if (signatures_of(*job).empty() || (job == &candidate && candidate.model == reference.model)) continue;
-    const std::string usual = signature_of(*job).empty() ? signatures_of(*job).front().name : signature_of(*job);
-    name_left_out(*job, side, shared.empty() ? std::vector{usual} : shared, gaps);
+    name_left_out(*job, side, shared.empty() ? std::vector{signature_of(*job)->name} : shared, gaps);
   }
   std::ranges::move(gaps, std::back_inserter(candidate.result.diff->not_compared));
   fail_if_incomplete(candidate.result);

@@ -3,15 +3,9 @@
 
 #include <functional>
 
-#include "nndyno/engine/plan.h"
+#include "nndyno/engine/signatures.h"
 
 namespace nndyno::layers {
-
-// The one that the job's target names, or else that its runtime chose. Empty for the file's first.
-std::string signature_of(const Job& job);
-
-// That signature's, as the file declares them.
-std::vector<TensorInfo> declared_inputs(const Job& job);
 
 // Calls `compare` for each signature that both sides can run, or once if a target names one. Leaves the worst results
 // in the jobs; any signature that was left out is named there, and fails them. Returns the names of those that were

@@ -64,7 +64,8 @@ void WatchedModel::open(Samples& samples, const std::function<void()>& wait_for_
            .precision = least_precision(model.summary, session_->explain()),
            .quantized = model.summary.quantized};
 
-  file_ = GraphFile::open({model.path, model.summary.format}, signature_of(job_));
+  const Signature* signature = signature_of(job_);
+  file_ = GraphFile::open({model.path, model.summary.format}, signature != nullptr ? signature->name : "");
   if (file_) {
     side_.layers = layers_of(file_->graph);
     values_ = file_->graph.activations();

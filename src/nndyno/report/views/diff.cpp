@@ -209,7 +209,9 @@ void add_effect_columns(Table& table, std::size_t first_row, const Effects& effe
 Page diff_answer(const Document& document) {
   if (document.results.empty() || !document.results.back().diff) return failure_lines(document);
   Page page;
-  if (document.results.back().fault) page = failure_lines(document);
+  const Result& candidate = document.results.back();
+  if (candidate.cannot_tell()) return failure_lines(document);
+  if (candidate.fault || (candidate.limits && candidate.status == Status::failed)) page = failure_lines(document);
   add_verdict(page, document.results.back());
   if (const auto compared = document.settings.find("signatures"); compared != document.settings.end())
     page.emplace_back(Line{fmt::format("Compared {}; this is the worst of them.", compared->second)});
