@@ -407,7 +407,7 @@ def tune(
         label_offset: classify: the model's class less the truth's; detect: the truth's id less the model's
         ignore_label: segment: the value in masks that is not counted (default: 255)
         output_name: the output to score (default: by shape)
-        head: detect: tflite, yolov8, yolov5, end_to_end, detr, rt_detr (default: by shape)
+        head: detect: tflite, yolov8, yolov5, end_to_end, detr, rt_detr, yolox (default: by shape)
         pooling: embed: mean (default), first or last of the positions
         window: lm: the tokens in a window (default: 512, or the shortest context)
         device: local (default), ssh:HOST or adb[:SERIAL]; repeat it for several at once
@@ -964,7 +964,7 @@ def eval(
         label_offset: classify: the model's class less the truth's; detect: the truth's id less the model's
         ignore_label: segment: the value in masks that is not counted (default: 255)
         output_name: the output to score (default: by shape)
-        head: detect: tflite, yolov8, yolov5, end_to_end, detr, rt_detr (default: by shape)
+        head: detect: tflite, yolov8, yolov5, end_to_end, detr, rt_detr, yolox (default: by shape)
         pooling: embed: mean (default), first or last of the positions
         window: lm: the tokens in a window (default: 512, or the shortest context)
         input: a file or folder of arrays, images, text or audio; other inputs are generated
@@ -1154,6 +1154,7 @@ def diff(
     layers: options.Text = None,
     atol: options.Number = None,
     rtol: options.Number = None,
+    limit: options.Texts = None,
     extract: options.Path = None,
     rank_by_effect: options.Switch = False,
     max_error: options.Share = None,
@@ -1205,6 +1206,7 @@ def diff(
         layers: only the tensors in whose names this is found
         atol: an element may be off by this (default: by each layer's type and precision)
         rtol: and by this times the reference's value
+        limit: any figure breaks this bound, like 'relative_error<=1%'; may be repeated
         extract: save the smallest model that shows the fault, and its data in a folder beside it
         rank_by_effect: rank a quantised model's layers by what each does to the outputs
         max_error: also find the layers to exclude, so that the outputs' relative error is at most this
