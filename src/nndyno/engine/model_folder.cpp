@@ -15,10 +15,10 @@ namespace {
 bool is_hidden(const Path& file) { return file.filename().string().starts_with('.'); }
 
 // The file, or the outermost folder around it, that an adapter claims.
-std::optional<Path> claimed_model(const Path& file, const Path& folder, const Claims& claims) {
+std::optional<Path> claimed_model(const Path& file, const Path& folder, const AdapterFormats& adapter_formats) {
   Path path = folder;
   for (const Path& part : file.lexically_relative(folder)) {
-    if (path /= part; !is_hidden(path) && claims.cover(path)) return path;
+    if (path /= part; !is_hidden(path) && adapter_formats.cover(path)) return path;
   }
   return std::nullopt;
 }
@@ -43,12 +43,12 @@ Warning passed_over(const Path& folder, std::string_view what, const std::vector
           {{"count", names.size()}}};
 }
 
-ModelFolder read_model_folder(const Path& folder, const Claims& claims) {
+ModelFolder read_model_folder(const Path& folder, const AdapterFormats& adapter_formats) {
   const FolderListing listing = walk_folder(folder);
   ModelFolder found;
   std::vector<std::string> unread;
   for (const Path& file : listing.files) {
-    if (const auto claimed = claimed_model(file, folder, claims)) {
+    if (const auto claimed = claimed_model(file, folder, adapter_formats)) {
       if (found.models.empty() || found.models.back() != claimed) found.models.push_back(*claimed);
       continue;
     }

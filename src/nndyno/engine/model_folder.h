@@ -2,7 +2,7 @@
 #pragma once
 
 #include "nndyno/core/file.h"
-#include "nndyno/engine/claims.h"
+#include "nndyno/engine/adapter_formats.h"
 #include "nndyno/result/document.h"
 
 namespace nndyno {
@@ -14,7 +14,7 @@ struct ModelFolder {
 };
 
 // In and below the folder, in the order of their paths.
-ModelFolder read_model_folder(const Path& folder, const Claims& claims);
+ModelFolder read_model_folder(const Path& folder, const AdapterFormats& adapter_formats);
 
 // Counts the files, and names the first few. `what` follows the count, as in "models that no suite names".
 Warning passed_over(const Path& folder, std::string_view what, const std::vector<std::string>& names);

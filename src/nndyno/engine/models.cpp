@@ -65,14 +65,14 @@ Error no_model_in(const std::string& folder) {
 
 }  // namespace
 
-Model read_model(const std::string& source, const Device& device, const Claims& claims) {
+Model read_model(const std::string& source, const Device& device, const AdapterFormats& adapter_formats) {
   const Path path = Path(source).has_filename() ? Path(source) : Path(source).parent_path();
   Model model{.name = path.stem(), .record = {source}, .path = path};
   model.fetch = [offline = device.offline(), observer = device.observer(), timeout = device.options().timeout](
                     const std::string& name) { return fetch_from_hub(name, offline, observer, timeout); };
   try {
     device.observer().throw_if_interrupted();
-    const auto summarize = claims.cover(path) ? format_of(ModelFormat::opaque).summarize : summarize_model;
+    const auto summarize = adapter_formats.cover(path) ? format_of(ModelFormat::opaque).summarize : summarize_model;
     if (source.starts_with(kHubPrefix)) {
       read_from_hub(model, summarize);
     } else {
@@ -85,24 +85,24 @@ Model read_model(const std::string& source, const Device& device, const Claims& 
   return model;
 }
 
-std::vector<ModelPtr> find_models(const std::vector<std::string>& sources, const Device& device, const Claims& claims) {
+std::vector<ModelPtr> find_models(const std::vector<std::string>& sources, const Device& device, const AdapterFormats& adapter_formats) {
   if (sources.empty()) throw bad_input("no model was named");
   std::vector<Model> models;
   std::vector<NameChoices> choices;
   for (const std::string& source : sources) {
     std::error_code not_a_folder;
-    if (!fs::is_directory(source, not_a_folder) || claims.cover(source)) {
-      models.push_back(read_model(source, device, claims));
+    if (!fs::is_directory(source, not_a_folder) || adapter_formats.cover(source)) {
+      models.push_back(read_model(source, device, adapter_formats));
       choices.push_back(name_choices(source));
       continue;
     }
-    const ModelFolder folder = read_model_folder(source, claims);
+    const ModelFolder folder = read_model_folder(source, adapter_formats);
     if (folder.models.empty()) {
       models.push_back({.record = {source}, .error = no_model_in(source), .folder_warnings = folder.warnings});
       choices.push_back({source});
     }
     for (const Path& file : folder.models) {
-      Model& model = models.emplace_back(read_model(file, device, claims));
+      Model& model = models.emplace_back(read_model(file, device, adapter_formats));
       model.from_folder = true;
       model.folder_warnings = folder.warnings;
       choices.push_back(name_choices(file, source));

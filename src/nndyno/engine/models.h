@@ -28,10 +28,10 @@ struct Model {
 using ModelPtr = std::shared_ptr<const Model>;
 
 // Reads a file, or fetches hf:OWNER/REPO/FILE. A bad model is returned with its error, so that it stops no other.
-Model read_model(const std::string& source, const Device& device, const Claims& claims = {});
+Model read_model(const std::string& source, const Device& device, const AdapterFormats& adapter_formats = {});
 
 // The same for each source. A folder stands for the models in and below it, in the order of their names.
 std::vector<ModelPtr> find_models(const std::vector<std::string>& sources, const Device& device,
-                                  const Claims& claims = {});
+                                  const AdapterFormats& adapter_formats = {});
 
 }  // namespace nndyno

@@ -13,19 +13,19 @@ namespace {
 
 using Op = RandomOp;
 
-struct Spelling {
+struct OperatorNames {
   const char* onnx;
   int tflite;
 };
 
 // In the order of Op.
-constexpr std::array<Spelling, 20> kSpellings{
+constexpr std::array<OperatorNames, 20> kOperatorNames{
     {{"", 0},         {"", 0},           {"Add", 0},        {"Sub", 41},        {"Mul", 18},  {"Max", 55},
      {"Min", 57},     {"Relu", 19},      {"Tanh", 28},      {"Sigmoid", 14},    {"Abs", 101}, {"Neg", 59},
      {"Softmax", 25}, {"Concat", 2},     {"Transpose", 39}, {"ReduceMean", 40}, {"Conv", 3},  {"Conv", 4},
      {"MaxPool", 17}, {"AveragePool", 1}}};
 
-const Spelling& spelling(Op op) { return kSpellings.at(static_cast<std::size_t>(op)); }
+const OperatorNames& operator_names(Op op) { return kOperatorNames.at(static_cast<std::size_t>(op)); }
 bool has_window(Op op) { return op >= Op::conv; }
 std::string name_for(int tensor) { return "t" + std::to_string(tensor); }
 
@@ -78,7 +78,7 @@ class Grower {
   RandomNode next() {
     const int first = dice_.one_in(4) ? any_live() : live_.back();
     RandomNode node{
-        static_cast<Op>(dice_.between(static_cast<int>(Op::add), kSpellings.size() - 1)), {first}, nodes_[first].shape};
+        static_cast<Op>(dice_.between(static_cast<int>(Op::add), kOperatorNames.size() - 1)), {first}, nodes_[first].shape};
     Shape other = node.shape;
     if (node.op <= Op::minimum) {
       for (std::int64_t& size : other) size = dice_.one_in(4) ? 1 : size;
@@ -163,7 +163,7 @@ void add_onnx_window(onnx::GraphProto& graph, const RandomNode& node, const Shap
   if (inputs.size() > 1)
     inputs[1] = transposed(inputs[1], output + "_weights",
                            node.op == Op::conv ? std::vector{0, 3, 1, 2} : std::vector{3, 0, 1, 2});
-  onnx::NodeProto& made = add_node(graph, spelling(node.op).onnx, inputs, output + "_out");
+  onnx::NodeProto& made = add_node(graph, operator_names(node.op).onnx, inputs, output + "_out");
   const auto padding = [&](int axis) {
     return std::max(0, static_cast<int>((node.shape[axis] - 1) * node.stride + node.window - before[axis]));
   };
@@ -254,7 +254,7 @@ std::vector<Tensor> RandomGraph::inputs() const {
 std::vector<std::string> RandomGraph::operators() const {
   std::vector<std::string> names;
   for (const RandomNode& node : nodes_) {
-    if (node.computes()) names.emplace_back(spelling(node.op).onnx);
+    if (node.computes()) names.emplace_back(operator_names(node.op).onnx);
   }
   return names;
 }
@@ -280,7 +280,7 @@ Bytes RandomGraph::as_onnx() const {
     } else if (has_window(node.op)) {
       add_onnx_window(graph, node, nodes_[node.inputs[0]].shape, names, name_for(i));
     } else if (node.computes()) {
-      onnx::NodeProto& made = add_node(graph, spelling(node.op).onnx, names, name_for(i));
+      onnx::NodeProto& made = add_node(graph, operator_names(node.op).onnx, names, name_for(i));
       if (node.op == Op::concat) set_number(made, "axis", node.axes[0]);
       if (node.op == Op::transpose) set_list(made, "perm", node.axes);
       if (node.op == Op::mean) set_list(made, "axes", node.axes);
@@ -319,7 +319,7 @@ Bytes RandomGraph::as_tflite() const {
     std::vector<int> operands = placed(node.inputs);
     if (node.op == Op::transpose || node.op == Op::mean)
       operands.push_back(add_tensor(name_for(i) + "_axes", {std::ssize(node.axes)}, kInt32, bytes_of(node.axes)));
-    const int code = spelling(node.op).tflite;
+    const int code = operator_names(node.op).tflite;
     codes.push_back(tflite::CreateOperatorCode(builder, static_cast<std::int8_t>(code), {}, 1, code));
     const auto [kind, options] = tflite_options(builder, node);
     const std::vector results{places[i]};

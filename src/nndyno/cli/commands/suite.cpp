@@ -6,7 +6,7 @@
 #include "nndyno/cli/flags.h"
 #include "nndyno/cli/outputs.h"
 #include "nndyno/core/text.h"
-#include "nndyno/engine/claims.h"
+#include "nndyno/engine/adapter_formats.h"
 #include "nndyno/report/junit.h"
 #include "nndyno/report/mlts_csv.h"
 #include "nndyno/result/json.h"
@@ -47,7 +47,7 @@ int run_suite(SuiteFlags& flags, Outputs& outputs) {
   if (options.record == "") {
     const std::string& path = options.paths.front();
     const bool model_folder =
-        std::filesystem::is_directory(path) && Claims(options.targets, options.device).cover(path);
+        std::filesystem::is_directory(path) && AdapterFormats(options.targets, options.device).cover(path);
     options.record = default_record_folder(model_folder ? (Path(path) / "..").lexically_normal().string() : path);
   }
   if (options.record) outputs.destinations().add_input(Path(*options.record) / "suite.json");

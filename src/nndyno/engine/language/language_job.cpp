@@ -19,12 +19,12 @@ bool may_be_decoder(const Model& model) try {
 
 }  // namespace
 
-std::vector<ModelPtr> find_decoders(const std::vector<std::string>& sources, Device& device, const Claims& claims) {
+std::vector<ModelPtr> find_decoders(const std::vector<std::string>& sources, Device& device, const AdapterFormats& adapter_formats) {
   require(!sources.empty(), "no model was named");
   std::vector<Model> models;
   std::vector<NameChoices> choices;
   for (const std::string& source : sources) {
-    std::vector<ModelPtr> found = find_models({source}, device, claims);
+    std::vector<ModelPtr> found = find_models({source}, device, adapter_formats);
     const auto others = std::ranges::stable_partition(found, [](const ModelPtr& one) { return may_be_decoder(*one); });
     std::vector<std::string> left;
     if (others.size() < found.size()) {  // otherwise each says why it is none

@@ -254,9 +254,9 @@ Document eval(const EvalOptions& options) {
                  [&](const Figure& figure) { return task_measures(options.task, figure); });
   return on_each_device(settled, [&](const EvalOptions& own) {
     Device device(own.device);
-    const Claims claims(own.targets, device);
+    const AdapterFormats adapter_formats(own.targets, device);
     const std::vector<ModelPtr> models =
-        own.task == VisionTask::lm ? find_decoders(own.models, device, claims) : find_models(own.models, device, claims);
+        own.task == VisionTask::lm ? find_decoders(own.models, device, adapter_formats) : find_models(own.models, device, adapter_formats);
     if (own.against) return eval_against(own, models, device);
     Document document = eval_jobs(own, plan_jobs(models, own.targets, device), device);
     hold_to_first(document, limits);

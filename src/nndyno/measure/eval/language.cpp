@@ -4,7 +4,7 @@
 #include <fmt/ranges.h>
 
 #include "nndyno/core/wording.h"
-#include "nndyno/engine/language/wording.h"
+#include "nndyno/engine/language/text_codec.h"
 #include "nndyno/engine/record.h"
 #include "nndyno/measure/eval/options.h"
 #include "nndyno/samples/npy.h"
@@ -90,11 +90,11 @@ class LanguageEval {
 
   // Perplexities are of tokens, so they compare only where those are the same.
   void tokenize(const std::string& text) {
-    const auto wordings = wordings_of(decoders_, options_.inputs.text.tokenizer, device_);
-    for (std::size_t i = 0; i < wordings.size(); ++i) {
-      if (!wordings[i]) throw no_tokenizer(*decoders_[i].job);
-      const TokenIds tokens = i > 0 && wordings[i] == wordings[i - 1] ? texts_.front() : wordings[i]->tokens_of(text);
-      warn_of_misfit(decoders_[i], *wordings[i]);
+    const auto codecs = codecs_of(decoders_, options_.inputs.text.tokenizer, device_);
+    for (std::size_t i = 0; i < codecs.size(); ++i) {
+      if (!codecs[i]) throw no_tokenizer(*decoders_[i].job);
+      const TokenIds tokens = i > 0 && codecs[i] == codecs[i - 1] ? texts_.front() : codecs[i]->tokens_of(text);
+      warn_of_misfit(decoders_[i], *codecs[i]);
       if (i == 0) texts_ = {tokens};
       require(
           tokens == texts_.front(),

@@ -32,8 +32,8 @@ bool does_the_same_job(const Model& old, const Model& fresh) {
 
 class Historian {
  public:
-  Historian(const Revision& revision, std::string suffix, const Device& device, const Claims& claims)
-      : revision_(revision), suffix_(std::move(suffix)), device_(device), claims_(claims) {
+  Historian(const Revision& revision, std::string suffix, const Device& device, const AdapterFormats& adapter_formats)
+      : revision_(revision), suffix_(std::move(suffix)), device_(device), adapter_formats_(adapter_formats) {
     for (const Path& name : revision.names()) {
       std::error_code absent;
       if (was_model(name) && !fs::exists(fs::symlink_status(revision.top() / name, absent))) gone_.insert(name);
@@ -112,7 +112,7 @@ class Historian {
   }
 
   bool was_model(const Path& name) const {
-    if (!has_model_extension(name) || name.filename().string().starts_with('.')) return claims_.cover(name);
+    if (!has_model_extension(name) || name.filename().string().starts_with('.')) return adapter_formats_.cover(name);
     return lowercase(name.extension().string()) != ".xml" || revision_.had(Path(name).replace_extension(".bin"));
   }
 
@@ -150,7 +150,7 @@ class Historian {
     for (const std::string& weights : fresh.summary.external_files) {  // each one that is missed costs a reading
       if (revision_.had_file(name.parent_path() / weights)) revision_.extract(name.parent_path() / weights);
     }
-    for (std::set<Path> tried; !claims_.cover(copy);) {
+    for (std::set<Path> tried; !adapter_formats_.cover(copy);) {
       try {
         summarize_model(copy);
         return;
@@ -178,7 +178,7 @@ class Historian {
       extract_model(name, fresh);
       add_companions(name.parent_path());
       if (name.has_parent_path()) add_companions(name.parent_path().parent_path());
-      old = read_model(revision_.copies() / name, device_, claims_);
+      old = read_model(revision_.copies() / name, device_, adapter_formats_);
     } catch (const Error& error) {
       if (error.ends_run()) throw;
       old.error = error;
@@ -219,7 +219,7 @@ class Historian {
   const Revision& revision_;
   std::string suffix_;
   const Device& device_;
-  const Claims& claims_;
+  const AdapterFormats& adapter_formats_;
   std::set<Path> gone_;  // models that the work tree lacks, and that no new one has claimed
   std::multimap<Path, Path> companions_;  // that git held, by their folders
   std::optional<std::string> old_tokenizer_;
@@ -230,8 +230,8 @@ class Historian {
 
 History history_of(const std::vector<ModelPtr>& models, const Sources& sources, const Revision& revision,
                    const std::string& suffix, Device& device) {
-  const Claims claims(sources.targets, device);
-  return Historian(revision, suffix, device, claims).of(models, sources);
+  const AdapterFormats adapter_formats(sources.targets, device);
+  return Historian(revision, suffix, device, adapter_formats).of(models, sources);
 }
 
 }  // namespace nndyno

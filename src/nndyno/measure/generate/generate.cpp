@@ -7,7 +7,7 @@
 
 #include "nndyno/core/wording.h"
 #include "nndyno/engine/each_device.h"
-#include "nndyno/engine/language/wording.h"
+#include "nndyno/engine/language/text_codec.h"
 #include "nndyno/engine/record.h"
 #include "nndyno/engine/timing/cold_start.h"
 #include "nndyno/engine/timing/paired.h"
@@ -85,12 +85,12 @@ class Generate {
 
   void measure(Document& document) {
     const std::vector<LanguageJob> decoders = language_jobs(jobs_, device_);
-    const auto wordings = wordings_of(decoders, options_.tokenizer, device_);
+    const auto codecs = codecs_of(decoders, options_.tokenizer, device_);
     for (const auto& [job, convention] : decoders)
       vocabulary_ = std::min(vocabulary_, convention.vocabulary.value_or(256));
     std::vector<Script> scripts(jobs_.size());
     for (std::size_t i = 0; i < decoders.size(); ++i)
-      scripts[place_of(*decoders[i].job)] = script_for(decoders[i], decoders, wordings[i].get());
+      scripts[place_of(*decoders[i].job)] = script_for(decoders[i], decoders, codecs[i].get());
 
     std::vector<GeneratingJob> timed;
     timed.reserve(jobs_.size());
@@ -104,7 +104,7 @@ class Generate {
       if (!result.generation) result.comparison.reset();
       if (result.comparison) compare(timed.at(result.comparison->baseline), job);
     }
-    for (std::size_t i = 0; i < decoders.size(); ++i) conclude(decoders[i].job->result, wordings[i].get());
+    for (std::size_t i = 0; i < decoders.size(); ++i) conclude(decoders[i].job->result, codecs[i].get());
     if (options_.cold_start)
       time_cold_starts(jobs_, device_, [&](Job& job) { return time_first_token(job, scripts[place_of(job)]); });
   }
@@ -171,16 +171,16 @@ class Generate {
     result.point->values.merge(values);
   }
 
-  TokenIds prompt_for(const Job& job, const Wording* wording) {
+  TokenIds prompt_for(const Job& job, const TextCodec* codec) {
     if (options_.prompt_ids) {
       std::vector<TokenIds> rows = read_token_ids(*options_.prompt_ids);
       require(rows.size() == 1, fmt::format("{} holds {} prompts; give one", *options_.prompt_ids, rows.size()));
       return std::move(rows.front());
     }
     if (!options_.prompt) return seeded_tokens(settings_[place_of(job)].prompt_tokens, vocabulary_, options_.seed);
-    if (wording == nullptr) throw no_tokenizer(job);
-    const auto [place, fresh] = prompts_.try_emplace(wording);
-    if (fresh) place->second = wording->tokens_of(*options_.prompt);
+    if (codec == nullptr) throw no_tokenizer(job);
+    const auto [place, fresh] = prompts_.try_emplace(codec);
+    if (fresh) place->second = codec->tokens_of(*options_.prompt);
     require(!place->second.empty(), "--prompt gives no token");
     return place->second;
   }
@@ -195,11 +195,11 @@ class Generate {
     return std::min(peer->convention.context.value_or(0), decoder.convention.context.value_or(INT64_MAX));
   }
 
-  Script script_for(const LanguageJob& decoder, const std::vector<LanguageJob>& decoders, const Wording* wording) {
+  Script script_for(const LanguageJob& decoder, const std::vector<LanguageJob>& decoders, const TextCodec* codec) {
     const auto& [job, convention] = decoder;
     const Setting& setting = settings_[place_of(*job)];
     Script script{.history = seeded_tokens(setting.depth, vocabulary_, ~options_.seed),
-                  .prompt = prompt_for(*job, wording),
+                  .prompt = prompt_for(*job, codec),
                   .new_tokens = options_.new_tokens,
                   .group = setting.group,
                   .extras = {.yardstick = options_.yardstick, .net_ratios = gate_.compares()}};
@@ -207,7 +207,7 @@ class Generate {
     if (!options_.prompt && !options_.prompt_ids)
       script.forced = seeded_tokens(options_.new_tokens - 1, vocabulary_, options_.seed + 1);
     require_tokens(*job, convention, script.prompt);
-    if (options_.prompt) warn_of_misfit(decoder, *wording);
+    if (options_.prompt) warn_of_misfit(decoder, *codec);
     const std::int64_t needed = setting.depth + std::ssize(script.prompt) + options_.new_tokens;
     require_room(
         *job, convention, needed,
@@ -244,7 +244,7 @@ class Generate {
       ours.first_token_comparison = comparison_of(*ratio, options_.timing.margin, result.comparison->baseline);
   }
 
-  void conclude(Result& result, const Wording* wording) const {
+  void conclude(Result& result, const TextCodec* codec) const {
     if (!result.generation) return;
     if (const auto& capacity = result.generation->capacity; options_.capacity && capacity != options_.capacity) {
       result.warnings.push_back(
@@ -252,8 +252,8 @@ class Generate {
                                        : "--capacity cannot apply, since it has no cache of a fixed size"});
     }
     try {
-      if (wording != nullptr && !device_.observer().interrupted())
-        result.generation->text = wording->text_of(result.generation->tokens);
+      if (codec != nullptr && !device_.observer().interrupted())
+        result.generation->text = codec->text_of(result.generation->tokens);
     } catch (const Error& error) {
       result.warnings.push_back({Doubt::no_text, fmt::format("its tokens cannot be shown as text: {}", error.what())});
     }
@@ -265,7 +265,7 @@ class Generate {
   std::vector<Job> jobs_;
   std::vector<Setting> settings_;        // of each job
   std::int64_t vocabulary_ = INT64_MAX;  // that every model has
-  std::map<const Wording*, TokenIds> prompts_;
+  std::map<const TextCodec*, TokenIds> prompts_;
 };
 
 }  // namespace

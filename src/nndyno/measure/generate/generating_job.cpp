@@ -92,9 +92,9 @@ void GeneratingJob::warm_up(const Warmup& warmup) {
   if (!fixed && medians.size() > 2 && !has_settled(medians)) ++unsettled_;
 }
 
-GeneratingJob::Stretch GeneratingJob::send(std::int64_t most, const Turn& turn, bool warming) {
+GeneratingJob::TokenRange GeneratingJob::send(std::int64_t most, const Turn& turn, bool warming) {
   Worker& worker = session_->worker();
-  const Stretch stretch{next_, next_ == 0 ? 1 : std::min(most, script_.new_tokens - next_)};
+  const TokenRange stretch{next_, next_ == 0 ? 1 : std::min(most, script_.new_tokens - next_)};
   if (next_ == 0)
     worker.send(protocol::BeginGeneration{script_.history, script_.prompt, script_.forced, warming, !turn.metered,
                                           warming ? 0ns : options_->pause});
@@ -106,7 +106,7 @@ GeneratingJob::Stretch GeneratingJob::send(std::int64_t most, const Turn& turn, 
   return stretch;
 }
 
-protocol::RoundTimes GeneratingJob::receive(Stretch stretch) {
+protocol::RoundTimes GeneratingJob::receive(TokenRange stretch) {
   Worker& worker = session_->worker();
   if (stretch.first == 0) worker.receive<protocol::BeginGeneration>(options_->pause);
   protocol::RoundTimes times = worker.receive<protocol::TimeTokens>();
@@ -135,7 +135,7 @@ std::int64_t GeneratingJob::take(const Turn& turn) {
   guarded([&] {
     while (done < turn.runs.value()) {
       if (ordered_.empty()) ordered_.push_back(send(*turn.runs - done, turn, false));
-      const Stretch stretch = ordered_.front();
+      const TokenRange stretch = ordered_.front();
       ordered_.pop_front();
       count(stretch, receive(stretch), round);
       done += stretch.count;
@@ -164,7 +164,7 @@ void GeneratingJob::stop() {
   session_.reset();
 }
 
-void GeneratingJob::count(Stretch stretch, const protocol::RoundTimes& times, std::vector<Duration>& round) {
+void GeneratingJob::count(TokenRange stretch, const protocol::RoundTimes& times, std::vector<Duration>& round) {
   turn_time_ += times.wall_time + (stretch.first == 0 ? options_->pause : 0ns);
   wall_time_ += times.wall_time;
   foreign_time_ += times.foreign_time;

@@ -61,7 +61,7 @@ class GeneratingJob final : public JobSource {
 
  private:
   // The tokens of one request. They are all of one generation, whose first is alone.
-  struct Stretch {
+  struct TokenRange {
     std::int64_t first = 0;
     std::int64_t count = 1;
   };
@@ -69,9 +69,9 @@ class GeneratingJob final : public JobSource {
   template <class Action>
   void guarded(Action action);
   void warm_up(const Warmup& warmup);
-  Stretch send(std::int64_t most, const Turn& turn, bool warming);
-  protocol::RoundTimes receive(Stretch stretch);
-  void count(Stretch stretch, const protocol::RoundTimes& times, std::vector<Duration>& round);
+  TokenRange send(std::int64_t most, const Turn& turn, bool warming);
+  protocol::RoundTimes receive(TokenRange stretch);
+  void count(TokenRange stretch, const protocol::RoundTimes& times, std::vector<Duration>& round);
   std::optional<std::int64_t> cache_bytes() const;
   void describe(Generation& generation) const;
 
@@ -81,7 +81,7 @@ class GeneratingJob final : public JobSource {
   Device* device_;
   std::optional<DecoderSession> session_;
   std::int64_t next_ = 0;  // the token of its generation that will be asked for
-  std::deque<Stretch> ordered_;
+  std::deque<TokenRange> ordered_;
   bool in_place_ = false;
 
   std::vector<ProcessRecord> processes_;

@@ -328,9 +328,9 @@ Document diff(const DiffOptions& given) {
     require(!wants_effects(options), "--rank-by-effect and --max-error need models; dumps cannot be run");
     return diff_dumps(options);
   }
-  const Claims claims(options.targets, options.device);
+  const AdapterFormats adapter_formats(options.targets, options.device);
   const auto folders = std::ranges::count_if(options.models, [&](const std::string& name) {
-    return fs::is_directory(name) && !suites::is_suite(name) && !claims.cover(name);
+    return fs::is_directory(name) && !suites::is_suite(name) && !adapter_formats.cover(name);
   });
   for (const std::string& name : options.models) {
     if (folders > 0 && !fs::exists(name)) throw bad_input(name + " does not exist");

@@ -88,12 +88,12 @@ std::map<Index, Index> match(const Side& reference, const Side& candidate, const
 }
 
 // A paired layer, the unpaired ones that lead to it, and the pairs that those read.
-struct Stretch {
+struct LayerGroup {
   std::set<Index> layers;
   std::set<Index> pairs;
   bool quantized = false;
 
-  Stretch(const std::vector<Layer>& all, Index last, const std::map<Index, Index>& pair_of) : layers{last} {
+  LayerGroup(const std::vector<Layer>& all, Index last, const std::map<Index, Index>& pair_of) : layers{last} {
     for (std::vector<Index> pending{last}; !pending.empty();) {
       const Layer& layer = all[pending.back()];
       pending.pop_back();
@@ -187,8 +187,8 @@ Pairing pair_layers(const Side& reference, const Side& candidate, const Filter& 
     pairing.pairs.push_back({.reference = theirs, .candidate = ours});
   }
   for (Pair& pair : pairing.pairs) {
-    const Stretch theirs(reference.layers, pair.reference, reference_pairs);
-    const Stretch ours(candidate.layers, pair.candidate, candidate_pairs);
+    const LayerGroup theirs(reference.layers, pair.reference, reference_pairs);
+    const LayerGroup ours(candidate.layers, pair.candidate, candidate_pairs);
     pair.principal = principal_of(ours.layers, candidate.layers);
     pair.module_ = reference.layers[principal_of(theirs.layers, reference.layers)].module_;
     if (!pair.module_) pair.module_ = candidate.layers[pair.principal].module_;

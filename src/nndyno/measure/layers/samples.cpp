@@ -152,15 +152,15 @@ WorkerError Samples::explained(const WorkerError& error) const {
 }
 
 Sources::Sources(const WatchOptions& options, Device& device) {
-  const Claims claims(options.targets, device);
+  const AdapterFormats adapter_formats(options.targets, device);
   if (std::ranges::none_of(options.models, suites::is_suite)) {
-    models = find_models(options.models, device, claims);
+    models = find_models(options.models, device, adapter_formats);
     std::erase_if(models, [wanted = filter_of(options.filter)](const ModelPtr& model) { return !wanted(model->name); });
     if (models.empty()) throw bad_input("--filter matches none of the models");
     return;
   }
-  for (suites::Test& test : suites::find_tests({options.models, options.filter}, claims)) {
-    Model model = read_model(test.model, device, claims);
+  for (suites::Test& test : suites::find_tests({options.models, options.filter}, adapter_formats)) {
+    Model model = read_model(test.model, device, adapter_formats);
     model.name = test.name;
     model.folder_warnings = test.folder_warnings;
     model.from_folder = true;  // so that a runtime that does not read it is skipped

@@ -94,11 +94,11 @@ void refuse_to_miss_recording(const Path& folder, std::span<const Test> listed) 
 
 class Finder {
  public:
-  Finder(Purpose purpose, const Claims& claims) : purpose_(purpose), claims_(claims) {}
+  Finder(Purpose purpose, const AdapterFormats& adapter_formats) : purpose_(purpose), adapter_formats_(adapter_formats) {}
 
   void add(const std::string& path) {
     std::error_code not_a_folder;
-    if (fs::is_directory(path, not_a_folder) && !claims_.cover(path)) return add_folder(path);
+    if (fs::is_directory(path, not_a_folder) && !adapter_formats_.cover(path)) return add_folder(path);
     if (is_json(path)) return add_list(path);
     add_model(path, std::nullopt);
   }
@@ -144,7 +144,7 @@ class Finder {
   void add_folder(const Path& folder) {
     const std::size_t first = tests_.size();
     const std::vector<Path> lists = lists_in(folder, purpose_);
-    ModelFolder found = read_model_folder(folder, claims_);
+    ModelFolder found = read_model_folder(folder, adapter_formats_);
     note_other_lists(folder, lists, found);
     if (lists.empty() && found.models.empty()) throw bad_input(folder.string() + " holds neither a suite nor a model");
 
@@ -185,7 +185,7 @@ class Finder {
   }
 
   Purpose purpose_;
-  const Claims& claims_;
+  const AdapterFormats& adapter_formats_;
   std::vector<Test> tests_;
   std::vector<NameChoices> choices_;  // of each test
   std::map<Path, std::vector<Path>> data_sets_;
@@ -221,10 +221,10 @@ bool is_suite(const std::string& path) {
   return !lists_in(path, Purpose::run).empty() || fs::exists(Path(path) / "test_data_set_0");
 }
 
-std::vector<Test> find_tests(const Selection& selection, const Claims& claims, const InputOptions& inputs,
+std::vector<Test> find_tests(const Selection& selection, const AdapterFormats& adapter_formats, const InputOptions& inputs,
                              Purpose purpose) {
   const Filter wanted = filter_of(selection.filter);
-  Finder finder(purpose, claims);
+  Finder finder(purpose, adapter_formats);
   for (const std::string& path : selection.paths) finder.add(path);
   std::vector<Test> tests = std::move(finder).named_tests();
   if (tests.empty()) throw bad_input("there are no tests in " + join(selection.paths));

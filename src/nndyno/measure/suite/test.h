@@ -3,7 +3,7 @@
 
 #include "nndyno/agreement/policy.h"
 #include "nndyno/core/file.h"
-#include "nndyno/engine/claims.h"
+#include "nndyno/engine/adapter_formats.h"
 #include "nndyno/measure/setup/input_options.h"
 #include "nndyno/measure/suite.h"
 #include "nndyno/tasks/registry.h"
@@ -57,7 +57,7 @@ enum class Purpose { run, check, record };
 
 // The tests that pass the filter, numbered. A model that no suite describes is a test on generated inputs, and all such
 // tests take `inputs`.
-std::vector<Test> find_tests(const Selection& selection, const Claims& claims = {}, const InputOptions& inputs = {},
+std::vector<Test> find_tests(const Selection& selection, const AdapterFormats& adapter_formats = {}, const InputOptions& inputs = {},
                              Purpose purpose = Purpose::run);
 
 // Whether the path is a suite's file or folder, and not a model, a folder of models or hf:.

@@ -40,13 +40,13 @@ std::vector<ModelPtr> distinct(std::vector<ModelPtr> found) {
 
 std::vector<ModelPtr> models_to_tune(TuneOptions& options, Device& device) {
   const std::vector<std::string> sources = variants_in(options.eval.models, device);
-  const Claims claims(options.eval.targets, device);
-  std::vector<ModelPtr> models = find_models(sources, device, claims);
+  const AdapterFormats adapter_formats(options.eval.targets, device);
+  std::vector<ModelPtr> models = find_models(sources, device, adapter_formats);
   if (options.goal == Goal::decode || options.eval.task == VisionTask::lm || has_cache(*models.front())) {
     require(options.eval.task == VisionTask::agree || options.eval.task == VisionTask::lm,
             "a language model's task is lm");
     options.eval.task = VisionTask::lm;
-    models = find_decoders(sources, device, claims);
+    models = find_decoders(sources, device, adapter_formats);
   }
   return distinct(std::move(models));
 }

@@ -16,21 +16,21 @@ namespace {
 class Cover {
  public:
   void add_match(std::size_t begin, std::size_t end) {
-    if (begin > covered()) stretches_.push_back({covered(), begin, false});
-    stretches_.push_back({begin, end, true});
+    if (begin > covered()) spans_.push_back({covered(), begin, false});
+    spans_.push_back({begin, end, true});
   }
 
-  std::vector<Stretch> up_to(std::size_t size) {
-    if (size > covered()) stretches_.push_back({covered(), size, false});
-    return std::move(stretches_);
+  std::vector<TextSpan> up_to(std::size_t size) {
+    if (size > covered()) spans_.push_back({covered(), size, false});
+    return std::move(spans_);
   }
 
-  bool ends_at(std::size_t at) const { return !stretches_.empty() && covered() == at; }
+  bool ends_at(std::size_t at) const { return !spans_.empty() && covered() == at; }
 
  private:
-  std::size_t covered() const { return stretches_.empty() ? 0 : stretches_.back().end; }
+  std::size_t covered() const { return spans_.empty() ? 0 : spans_.back().end; }
 
-  std::vector<Stretch> stretches_;
+  std::vector<TextSpan> spans_;
 };
 
 Error regex_error(int code, OnigErrorInfo* info = nullptr) {
@@ -39,7 +39,7 @@ Error regex_error(int code, OnigErrorInfo* info = nullptr) {
   return bad_input("the tokeniser's regular expression fails: " + std::string(reinterpret_cast<char*>(message.data())));
 }
 
-std::vector<Stretch> regex_matches(OnigRegex regex, std::string_view text) {
+std::vector<TextSpan> regex_matches(OnigRegex regex, std::string_view text) {
   const std::unique_ptr<OnigRegion, void (*)(OnigRegion*)> region(onig_region_new(),
                                                                   [](OnigRegion* own) { onig_region_free(own, 1); });
   const std::unique_ptr<OnigMatchParam, void (*)(OnigMatchParam*)> limits(onig_new_match_param(),
@@ -125,8 +125,8 @@ Pattern read_pattern(Settings pattern) {
 
 std::string replaced(std::string_view text, const Pattern& pattern, std::string_view content) {
   std::string result;
-  for (const Stretch& stretch : pattern(text)) {
-    result += stretch.matched ? content : text.substr(stretch.begin, stretch.end - stretch.begin);
+  for (const TextSpan& span : pattern(text)) {
+    result += span.matched ? content : text.substr(span.begin, span.end - span.begin);
     check_growth(text.size(), result.size());
   }
   return result;

@@ -7,14 +7,14 @@
 
 namespace nndyno::tokenizing {
 
-struct Stretch {
+struct TextSpan {
   std::size_t begin = 0;
   std::size_t end = 0;
   bool matched = false;
 };
 
-// Covers a text with its matches and the stretches between them.
-using Pattern = std::function<std::vector<Stretch>(std::string_view)>;
+// Covers a text with its matches and the spans between them.
+using Pattern = std::function<std::vector<TextSpan>(std::string_view)>;
 
 // Each such character is a match of its own.
 Pattern char_pattern(std::function<bool(char32_t)> is_match);

@@ -29,13 +29,13 @@ bool stay_together(Delimiter delimiter, bool left_matched, bool right_matched) {
 
 PreTokenizer::Step splitting(Pattern pattern, Delimiter delimiter, bool invert = false) {
   return [pattern = std::move(pattern), delimiter, invert](const Word& word, std::vector<Word>& words) {
-    const std::vector<Stretch> stretches = pattern(word.text);
-    const auto matched = [&](std::size_t i) { return stretches[i].matched != invert; };
-    for (std::size_t i = 0; i < stretches.size(); ++i) {
+    const std::vector<TextSpan> spans = pattern(word.text);
+    const auto matched = [&](std::size_t i) { return spans[i].matched != invert; };
+    for (std::size_t i = 0; i < spans.size(); ++i) {
       if (delimiter == Delimiter::removed && matched(i)) continue;
-      const std::size_t begin = stretches[i].begin;
-      while (i + 1 < stretches.size() && stay_together(delimiter, matched(i), matched(i + 1))) ++i;
-      const std::size_t size = stretches[i].end - begin;
+      const std::size_t begin = spans[i].begin;
+      while (i + 1 < spans.size() && stay_together(delimiter, matched(i), matched(i + 1))) ++i;
+      const std::size_t size = spans[i].end - begin;
       if (size > 0) words.push_back({word.text.substr(begin, size), word.first && begin == 0});
     }
   };

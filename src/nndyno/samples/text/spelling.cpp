@@ -49,7 +49,7 @@ bool is_byte_level(Settings file) {
 }  // namespace
 }  // namespace tokenizing
 
-Spelling::Spelling(const Path& file) try {
+Detokenizer::Detokenizer(const Path& file) try {
   using namespace tokenizing;
   const TextFile text(file);
   simdjson::dom::parser parser;
@@ -68,7 +68,7 @@ Spelling::Spelling(const Path& file) try {
   throw bad_input(fmt::format("{}: is not a tokeniser's JSON: {}", file.string(), error.what()));
 }
 
-std::string Spelling::text_of(std::span<const std::int64_t> ids) const {
+std::string Detokenizer::text_of(std::span<const std::int64_t> ids) const {
   std::string text;
   for (const std::int64_t id : ids) text += pieces_.contains(id) ? pieces_.at(id) : fmt::format("<{}>", id);
   return text;

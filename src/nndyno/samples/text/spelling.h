@@ -7,10 +7,10 @@
 namespace nndyno {
 
 // From ids back to text, as it goes on after a prompt: a first space is kept.
-class Spelling {
+class Detokenizer {
  public:
   // Reads a tokenizer.json that read_tokenizer() has taken.
-  explicit Spelling(const Path& file);
+  explicit Detokenizer(const Path& file);
 
   // It need not be whole UTF-8. An id that the file lacks is written as <ID>.
   std::string text_of(std::span<const std::int64_t> ids) const;

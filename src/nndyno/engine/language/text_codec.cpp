@@ -1,4 +1,4 @@
-#include "nndyno/engine/language/wording.h"
+#include "nndyno/engine/language/text_codec.h"
 
 #include <fmt/format.h>
 
@@ -11,20 +11,20 @@ namespace nndyno {
 namespace {
 
 // Neither file is read until it is needed.
-Wording wording_of_file(const std::optional<std::string>& named, const ModelFacts& facts) {
+TextCodec codec_of_file(const std::optional<std::string>& named, const ModelFacts& facts) {
   const auto [place, file] = find_tokenizer(named, facts);
-  const auto spelling = [file, read = std::make_shared<std::optional<Spelling>>()]() -> const Spelling& {
+  const auto detokenizer = [file, read = std::make_shared<std::optional<Detokenizer>>()]() -> const Detokenizer& {
     return *read ? **read : read->emplace(file);
   };
   return {[file, config = facts.find_in(place, "tokenizer_config.json")](const std::string& text) {
             return read_tokenizer(file, config)->encode({&text, 1}, std::nullopt).ids;
           },
-          [spelling](const TokenIds& tokens) { return spelling().text_of(tokens); },
-          [spelling] { return spelling().size(); }};
+          [detokenizer](const TokenIds& tokens) { return detokenizer().text_of(tokens); },
+          [detokenizer] { return detokenizer().size(); }};
 }
 
 // A tokeniser inside the model's file is two more of its methods.
-Wording wording_of_runtime(const Job& job, Device& device) {
+TextCodec codec_of_runtime(const Job& job, Device& device) {
   const auto call = [job, &device](const char* method, Tensor input) {
     Job copy = job;
     copy.target.options["method"] = method;
@@ -48,11 +48,11 @@ Wording wording_of_runtime(const Job& job, Device& device) {
           }};
 }
 
-std::shared_ptr<const Wording> own_wording(const Job& job, const std::optional<std::string>& named, Device& device) {
+std::shared_ptr<const TextCodec> own_codec(const Job& job, const std::optional<std::string>& named, Device& device) {
   const ModelFacts facts = facts_of(*job.model);
   const auto& stated = job.model->summary.decoder;
-  if (!named && stated && stated->has_tokenizer) return std::make_shared<Wording>(wording_of_runtime(job, device));
-  return named || facts.find("tokenizer.json") ? std::make_shared<Wording>(wording_of_file(named, facts)) : nullptr;
+  if (!named && stated && stated->has_tokenizer) return std::make_shared<TextCodec>(codec_of_runtime(job, device));
+  return named || facts.find("tokenizer.json") ? std::make_shared<TextCodec>(codec_of_file(named, facts)) : nullptr;
 }
 
 }  // namespace
@@ -69,27 +69,27 @@ std::vector<LanguageJob> language_jobs(std::vector<Job>& jobs, Device& device) {
   return found;
 }
 
-std::vector<std::shared_ptr<const Wording>> wordings_of(const std::vector<LanguageJob>& jobs,
+std::vector<std::shared_ptr<const TextCodec>> codecs_of(const std::vector<LanguageJob>& jobs,
                                                         const std::optional<std::string>& named, Device& device) {
-  std::map<const Model*, std::shared_ptr<const Wording>> of_model;
-  std::map<std::int64_t, std::shared_ptr<const Wording>> of_vocabulary;
+  std::map<const Model*, std::shared_ptr<const TextCodec>> of_model;
+  std::map<std::int64_t, std::shared_ptr<const TextCodec>> of_vocabulary;
   for (const auto& [job, convention] : jobs) {
     const auto [place, fresh] = of_model.try_emplace(job->model.get());
-    if (fresh) place->second = own_wording(*job, named, device);
+    if (fresh) place->second = own_codec(*job, named, device);
     if (place->second && convention.vocabulary) of_vocabulary.try_emplace(*convention.vocabulary, place->second);
   }
-  std::vector<std::shared_ptr<const Wording>> wordings;
+  std::vector<std::shared_ptr<const TextCodec>> codecs;
   for (const auto& [job, convention] : jobs) {
     const auto& own = of_model[job->model.get()];
-    wordings.push_back(own ? own : of_vocabulary[convention.vocabulary.value_or(0)]);
+    codecs.push_back(own ? own : of_vocabulary[convention.vocabulary.value_or(0)]);
   }
-  return wordings;
+  return codecs;
 }
 
-void warn_of_misfit(const LanguageJob& decoder, const Wording& wording) {
-  if (!wording.size || !decoder.convention.vocabulary) return;
+void warn_of_misfit(const LanguageJob& decoder, const TextCodec& codec) {
+  if (!codec.size || !decoder.convention.vocabulary) return;
   const std::int64_t logits = *decoder.convention.vocabulary;
-  const std::int64_t tokens = wording.size();
+  const std::int64_t tokens = codec.size();
   // Padding is to a round number, and a tokeniser may have a few special tokens that the model never gives.
   const bool near = 20 * std::abs(logits - tokens) <= logits;
   if (near && (logits <= tokens || logits % 8 == 0)) return;

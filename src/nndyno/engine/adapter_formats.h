@@ -9,12 +9,12 @@ namespace nndyno {
 
 // The formats that the targets' own adapters bring, each named after its extension. The adapters are asked only when a
 // path turns up whose extension nndyno does not know.
-class Claims {
+class AdapterFormats {
  public:
-  Claims() = default;
-  Claims(const std::vector<Target>& targets, Device& device);
+  AdapterFormats() = default;
+  AdapterFormats(const std::vector<Target>& targets, Device& device);
   // Before there is a device: the first that the options name is then opened for the question.
-  Claims(const std::vector<Target>& targets, const DeviceOptions& options);
+  AdapterFormats(const std::vector<Target>& targets, const DeviceOptions& options);
 
   bool cover(const Path& path) const;
 

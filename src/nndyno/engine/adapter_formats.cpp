@@ -1,4 +1,4 @@
-#include "nndyno/engine/claims.h"
+#include "nndyno/engine/adapter_formats.h"
 
 #include <algorithm>
 
@@ -26,11 +26,11 @@ std::set<std::string> formats_read(const std::vector<Target>& targets, Device& d
 
 }  // namespace
 
-Claims::Claims(const std::vector<Target>& targets, Device& device) {
+AdapterFormats::AdapterFormats(const std::vector<Target>& targets, Device& device) {
   if (any_own_adapter(targets)) ask_ = [targets, &device] { return formats_read(targets, device); };
 }
 
-Claims::Claims(const std::vector<Target>& targets, const DeviceOptions& options) {
+AdapterFormats::AdapterFormats(const std::vector<Target>& targets, const DeviceOptions& options) {
   if (!any_own_adapter(targets)) return;
   ask_ = [targets, options] {
     Device device(options);
@@ -38,7 +38,7 @@ Claims::Claims(const std::vector<Target>& targets, const DeviceOptions& options)
   };
 }
 
-bool Claims::cover(const Path& path) const {
+bool AdapterFormats::cover(const Path& path) const {
   const std::string name = opaque_format_name(path);
   if (!ask_ || name.empty() || name == "json" || has_model_extension(path) || enum_named<ModelFormat>(name))
     return false;
