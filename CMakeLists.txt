@@ -37,7 +37,7 @@ endif()
 
 enable_language(C)
 find_package(fmt REQUIRED)
-foreach(folder store device stats metrics formats result samples engine tasks limits measure report)
+foreach(folder store device stats metrics formats result tokenizer samples engine tasks limits measure report)
   add_subdirectory(src/nndyno/${folder})
 endforeach()
 add_subdirectory(src/nndyno)

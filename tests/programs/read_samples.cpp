@@ -8,7 +8,7 @@
 #include "nndyno/core/text.h"
 #include "nndyno/samples/audio/audio.h"
 #include "nndyno/samples/text/text_table.h"
-#include "nndyno/samples/text/tokenizer.h"
+#include "nndyno/tokenizer/tokenizer.h"
 
 namespace nndyno {
 namespace {

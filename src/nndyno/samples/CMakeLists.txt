@@ -8,12 +8,10 @@ find_package(OpenSSL REQUIRED)
 find_package(ZLIB REQUIRED)
 find_package(nlohmann_json REQUIRED)
 find_package(yaml-cpp REQUIRED)
-find_package(utf8proc REQUIRED)
-find_library(ONIG_LIBRARY onig REQUIRED) # these two have no CMake package
-find_library(SNDFILE_LIBRARY sndfile REQUIRED)
-nndyno_folder(samples PUBLIC nndyno::result PRIVATE OpenSSL::Crypto fmt::fmt JPEG::JPEG PNG::PNG TIFF::TIFF
+find_library(SNDFILE_LIBRARY sndfile REQUIRED) # it has no CMake package
+nndyno_folder(samples PUBLIC nndyno::result nndyno::tokenizer PRIVATE OpenSSL::Crypto fmt::fmt JPEG::JPEG PNG::PNG TIFF::TIFF
   WebP::webpdemux hwy::hwy simdjson::simdjson yaml-cpp::yaml-cpp ZLIB::ZLIB nlohmann_json::nlohmann_json
-  utf8proc::utf8proc ${ONIG_LIBRARY} ${SNDFILE_LIBRARY})
+  ${SNDFILE_LIBRARY})
 
 # Unoptimised and under the sanitizers, GCC does not see that an intrinsic's argument is a constant.
 set_source_files_properties(image/convolve.cpp PROPERTIES COMPILE_OPTIONS -O2)

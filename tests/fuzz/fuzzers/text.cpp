@@ -4,7 +4,7 @@
 #include "fuzz/fuzz.h"
 #include "nndyno/samples/audio/audio.h"
 #include "nndyno/samples/text/text_table.h"
-#include "nndyno/samples/text/tokenizer.h"
+#include "nndyno/tokenizer/tokenizer.h"
 
 namespace nndyno::fuzz {
 namespace {

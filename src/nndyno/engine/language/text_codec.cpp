@@ -4,7 +4,7 @@
 
 #include "nndyno/engine/facts.h"
 #include "nndyno/samples/prepare/prepare.h"
-#include "nndyno/samples/text/spelling.h"
+#include "nndyno/tokenizer/detokenizer.h"
 #include "nndyno/result/doubts.h"
 
 namespace nndyno {

@@ -8,7 +8,7 @@
 #include "nndyno/engine/record.h"
 #include "nndyno/measure/eval/options.h"
 #include "nndyno/samples/npy.h"
-#include "nndyno/samples/text/unicode.h"
+#include "nndyno/tokenizer/unicode.h"
 #include "nndyno/store/sha256.h"
 #include "nndyno/store/text_file.h"
 #include "nndyno/tasks/language.h"

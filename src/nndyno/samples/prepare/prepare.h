@@ -5,7 +5,7 @@
 #include "nndyno/result/samples.h"
 #include "nndyno/samples/audio/audio.h"
 #include "nndyno/samples/prepare/model_facts.h"
-#include "nndyno/samples/text/tokenizer.h"
+#include "nndyno/tokenizer/tokenizer.h"
 
 namespace nndyno {
 

@@ -10,7 +10,7 @@
 #include "nndyno/os/files.h"
 #include "nndyno/samples/text/delimited.h"
 #include "nndyno/samples/text/row_format.h"
-#include "nndyno/samples/text/unicode.h"
+#include "nndyno/tokenizer/unicode.h"
 #include "nndyno/store/text_file.h"
 
 namespace nndyno {

@@ -1,4 +1,4 @@
-#include "nndyno/samples/text/pattern.h"
+#include "nndyno/tokenizer/pattern.h"
 
 #define ONIG_ESCAPE_UCHAR_COLLISION
 #define ONIG_ESCAPE_REGEX_T_COLLISION
@@ -8,7 +8,7 @@
 #include <memory>
 #include <mutex>
 
-#include "nndyno/samples/text/unicode.h"
+#include "nndyno/tokenizer/unicode.h"
 
 namespace nndyno::tokenizing {
 namespace {

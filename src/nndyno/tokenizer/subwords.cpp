@@ -1,11 +1,11 @@
-#include "nndyno/samples/text/subwords.h"
+#include "nndyno/tokenizer/subwords.h"
 
 #include <fmt/format.h>
 
 #include <queue>
 #include <unordered_map>
 
-#include "nndyno/samples/text/unicode.h"
+#include "nndyno/tokenizer/unicode.h"
 
 namespace nndyno::tokenizing {
 namespace {

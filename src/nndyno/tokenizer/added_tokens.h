@@ -1,8 +1,8 @@
 // Tokens that are found in a text before it is split, such as [MASK].
 #pragma once
 
-#include "nndyno/samples/text/settings.h"
-#include "nndyno/samples/text/vocabulary.h"
+#include "nndyno/tokenizer/settings.h"
+#include "nndyno/tokenizer/vocabulary.h"
 
 namespace nndyno::tokenizing {
 

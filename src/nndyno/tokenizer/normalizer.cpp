@@ -1,11 +1,11 @@
-#include "nndyno/samples/text/normalizer.h"
+#include "nndyno/tokenizer/normalizer.h"
 
 #include <openssl/evp.h>
 
 #include <cstring>
 
-#include "nndyno/samples/text/pattern.h"
-#include "nndyno/samples/text/unicode.h"
+#include "nndyno/tokenizer/pattern.h"
+#include "nndyno/tokenizer/unicode.h"
 
 namespace nndyno::tokenizing {
 namespace {

@@ -1,9 +1,9 @@
-#include "nndyno/samples/text/pre_tokenizer.h"
+#include "nndyno/tokenizer/pre_tokenizer.h"
 
 #include <array>
 
-#include "nndyno/samples/text/pattern.h"
-#include "nndyno/samples/text/unicode.h"
+#include "nndyno/tokenizer/pattern.h"
+#include "nndyno/tokenizer/unicode.h"
 
 namespace nndyno::tokenizing {
 namespace {

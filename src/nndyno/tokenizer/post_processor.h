@@ -1,8 +1,8 @@
 // Cuts the ids of one text or a pair to a length, and puts the special tokens round them.
 #pragma once
 
-#include "nndyno/samples/text/subwords.h"
-#include "nndyno/samples/text/tokenizer.h"
+#include "nndyno/tokenizer/subwords.h"
+#include "nndyno/tokenizer/tokenizer.h"
 
 namespace nndyno::tokenizing {
 

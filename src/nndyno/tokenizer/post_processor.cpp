@@ -1,4 +1,4 @@
-#include "nndyno/samples/text/post_processor.h"
+#include "nndyno/tokenizer/post_processor.h"
 
 #include <fmt/format.h>
 

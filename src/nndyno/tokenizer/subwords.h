@@ -3,8 +3,8 @@
 
 #include <memory>
 
-#include "nndyno/samples/text/settings.h"
-#include "nndyno/samples/text/vocabulary.h"
+#include "nndyno/tokenizer/settings.h"
+#include "nndyno/tokenizer/vocabulary.h"
 
 namespace nndyno::tokenizing {
 

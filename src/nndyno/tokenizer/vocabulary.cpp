@@ -1,4 +1,4 @@
-#include "nndyno/samples/text/vocabulary.h"
+#include "nndyno/tokenizer/vocabulary.h"
 
 #include <algorithm>
 #include <queue>

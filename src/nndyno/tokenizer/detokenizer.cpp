@@ -1,11 +1,11 @@
-#include "nndyno/samples/text/spelling.h"
+#include "nndyno/tokenizer/detokenizer.h"
 
 #include <fmt/format.h>
 
 #include <charconv>
 
-#include "nndyno/samples/text/settings.h"
-#include "nndyno/samples/text/unicode.h"
+#include "nndyno/tokenizer/settings.h"
+#include "nndyno/tokenizer/unicode.h"
 #include "nndyno/store/text_file.h"
 
 namespace nndyno {

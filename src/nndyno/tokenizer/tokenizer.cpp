@@ -1,14 +1,14 @@
-#include "nndyno/samples/text/tokenizer.h"
+#include "nndyno/tokenizer/tokenizer.h"
 
 #include <fmt/format.h>
 
 #include <map>
 
-#include "nndyno/samples/text/added_tokens.h"
-#include "nndyno/samples/text/normalizer.h"
-#include "nndyno/samples/text/post_processor.h"
-#include "nndyno/samples/text/pre_tokenizer.h"
-#include "nndyno/samples/text/unicode.h"
+#include "nndyno/tokenizer/added_tokens.h"
+#include "nndyno/tokenizer/normalizer.h"
+#include "nndyno/tokenizer/post_processor.h"
+#include "nndyno/tokenizer/pre_tokenizer.h"
+#include "nndyno/tokenizer/unicode.h"
 #include "nndyno/store/text_file.h"
 
 namespace nndyno {

@@ -1,4 +1,4 @@
-#include "nndyno/samples/text/unicode.h"
+#include "nndyno/tokenizer/unicode.h"
 
 #include <simdjson.h>
 #include <utf8proc.h>

@@ -3,7 +3,7 @@
 
 #include <functional>
 
-#include "nndyno/samples/text/settings.h"
+#include "nndyno/tokenizer/settings.h"
 
 namespace nndyno::tokenizing {
 

@@ -1,6 +1,6 @@
-#include "nndyno/samples/text/added_tokens.h"
+#include "nndyno/tokenizer/added_tokens.h"
 
-#include "nndyno/samples/text/unicode.h"
+#include "nndyno/tokenizer/unicode.h"
 
 namespace nndyno::tokenizing {
 namespace {
