@@ -6,6 +6,7 @@
 #include <array>
 
 #include "nndyno/core/text.h"
+#include "nndyno/store/text_file.h"
 
 namespace nndyno {
 namespace {
@@ -21,8 +22,6 @@ constexpr std::array kOtherFiles{
     OtherFile{0, "\x89HDF", "a Keras or other HDF5 file; convert it to .tflite or .onnx"},
     OtherFile{0, "\x1f\x8b", "a gzip archive; unpack it"},
     OtherFile{257, "ustar", "a tar archive; unpack it"},
-    OtherFile{0, "\xFF\xFE", "text in UTF-16; if it is an OpenVINO model, save it as UTF-8"},
-    OtherFile{0, "\xFE\xFF", "text in UTF-16; if it is an OpenVINO model, save it as UTF-8"},
     OtherFile{0, "\x80\x02\x8a", "a PyTorch checkpoint; export it to .pte or .onnx"},
     OtherFile{0, "\x93NUMPY", "a NumPy array, not a model; give it with --input"},
     OtherFile{4, "FT01", "an ExecuTorch weight file (.ptd); name the .pte that uses it"},
@@ -47,6 +46,7 @@ const Format* format_by_extension(const Path& file) {
 }
 
 std::string what_it_is(std::string_view head) {
+  if (is_utf16(text)) return "text in UTF-16; if it is an OpenVINO model, save it as UTF-8";
   for (const OtherFile& other : kOtherFiles) {
     if (has_at(head, other.offset, other.magic)) return std::string(other.is);
   }

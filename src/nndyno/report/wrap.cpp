@@ -4,6 +4,8 @@
 
 #include <algorithm>
 
+#include "nndyno/store/utf8.h"
+
 namespace nndyno {
 namespace {
 
@@ -13,8 +15,8 @@ constexpr std::string_view kHangingIndent = "  ";
 std::size_t fitting_size(std::string_view text, std::size_t width) {
   std::size_t size = 0;
   for (std::size_t used = 0; size < text.size();) {
-    std::size_t end = size + 1;
-    while (end < text.size() && (text[end] & 0xc0) == 0x80) ++end;
+    std::size_t end = size;
+    next_char(text, end);
     used += width_of(text.substr(size, end - size));
     if (used > width && size > 0) break;
     size = end;

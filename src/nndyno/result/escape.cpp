@@ -1,8 +1,11 @@
 #include "nndyno/result/escape.h"
 
+#include <fmt/format.h>
+
 #include <algorithm>
 #include <array>
-#include <cstdio>
+
+#include "nndyno/store/utf8.h"
 
 namespace nndyno {
 namespace {
@@ -18,18 +21,10 @@ bool is_control(unsigned point) {
 std::string escape_unicode_controls(std::string_view utf8) {
   if (std::ranges::all_of(utf8, [](unsigned char byte) { return byte < 0x80; })) return std::string(utf8);
   std::string safe;
-  for (std::string_view character; !utf8.empty(); utf8.remove_prefix(character.size())) {
-    const auto lead = static_cast<unsigned char>(utf8.front());
-    character = utf8.substr(0, lead < 0xc0 ? 1 : lead < 0xe0 ? 2 : lead < 0xf0 ? 3 : 4);
-    unsigned point = lead & (0xff >> character.size());
-    for (const char byte : character.substr(1)) point = point << 6 | (byte & 0x3f);
-    if (!is_control(point)) {
-      safe += character;
-      continue;
-    }
-    std::array<char, 16> escape{};
-    std::snprintf(escape.data(), escape.size(), "\\u%04x", point);
-    safe += escape.data();
+  for (std::size_t at = 0; at < utf8.size();) {
+    const std::size_t begin = at;
+    const unsigned point = next_char(utf8, at);
+    safe += is_control(point) ? fmt::format("\\u{:04x}", point) : utf8.substr(begin, at - begin);
   }
   return safe;
 }

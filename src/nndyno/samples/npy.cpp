@@ -10,6 +10,7 @@
 
 #include "nndyno/core/text.h"
 #include "nndyno/store/zip.h"
+#include "nndyno/os/encodings.h"
 
 namespace nndyno {
 namespace {
@@ -109,13 +110,9 @@ Bytes to_row_major(ByteView data, const Layout& layout) {
 }
 
 std::string utf8_of(ByteView utf32) {
-  std::u32string points(utf32.size() / 4, 0);
-  std::memcpy(points.data(), utf32.data(), utf32.size());
-  try {
-    return Path(points).string();
-  } catch (const std::filesystem::filesystem_error&) {
-    throw bad_input("it holds a string that is not Unicode");
-  }
+  auto text = to_utf8(text_of(utf32), "UTF-32LE");
+  require(text.has_value(), "it holds a string that is not Unicode");
+  return std::move(*text);
 }
 
 Bytes strings_of(ByteView data, const Layout& layout) {

@@ -1,7 +1,10 @@
 find_package(CURL REQUIRED)
 find_package(libzip REQUIRED)
 find_package(OpenSSL REQUIRED)
-nndyno_folder(store PUBLIC nndyno::os PRIVATE fmt::fmt CURL::libcurl libzip::zip OpenSSL::Crypto)
+find_package(simdjson REQUIRED)
+find_package(utf8proc REQUIRED)
+nndyno_folder(store PUBLIC nndyno::os PRIVATE fmt::fmt CURL::libcurl libzip::zip OpenSSL::Crypto
+  simdjson::simdjson utf8proc::utf8proc)
 nndyno_not_hot(nndyno_store)
 
 set(header_file ${PROJECT_SOURCE_DIR}/include/nndyno/adapter/adapter.h)

@@ -3,24 +3,11 @@
 #include <fmt/format.h>
 
 #include "nndyno/core/text.h"
+#include "nndyno/os/encodings.h"
 
 namespace nndyno {
-namespace {
 
-std::string from_utf16(std::string_view bytes, const Path& path) {
-  const std::size_t low = bytes.starts_with('\xFF') ? 0 : 1;
-  std::u16string units(bytes.size() / 2, 0);
-  for (std::size_t i = 0; i < units.size(); ++i) {
-    units[i] = static_cast<std::uint8_t>(bytes[2 * i + low]) | static_cast<std::uint8_t>(bytes[2 * i + 1 - low]) << 8;
-  }
-  try {
-    return Path(units).string();
-  } catch (const std::filesystem::filesystem_error&) {
-    throw bad_input(path.string() + " is damaged UTF-16; save it as UTF-8");
-  }
-}
-
-}  // namespace
+bool is_utf16(std::string_view content) { return content.starts_with("\xFF\xFE") || content.starts_with("\xFE\xFF"); }
 
 bool is_lfs_pointer(std::string_view content) { return content.starts_with("version https://git-lfs"); }
 
@@ -31,7 +18,11 @@ void refuse_lfs_pointer(const Path& path, std::string_view content) {
 TextFile::TextFile(const Path& path, std::size_t most_gib) : file_(path), text_(file_.text()) {
   if (text_.size() > most_gib << 30) throw bad_input(fmt::format("{} is larger than {} GiB", path.string(), most_gib));
   refuse_lfs_pointer(path, text_);
-  if (text_.starts_with("\xFF\xFE") || text_.starts_with("\xFE\xFF")) text_ = converted_ = from_utf16(text_, path);
+  if (is_utf16(text_)) {
+    converted_ = to_utf8(text_.substr(0, text_.size() / 2 * 2), "UTF-16");
+    if (!converted_) throw bad_input(path.string() + " is damaged UTF-16; save it as UTF-8");
+    text_ = *converted_;
+  }
   if (text_.starts_with("\xEF\xBB\xBF")) text_.remove_prefix(3);
   if (text_.substr(0, 4096).find('\0') != std::string_view::npos) {
     throw bad_input(path.string() + " is not text in UTF-8; save it as UTF-8");

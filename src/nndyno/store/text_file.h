@@ -5,17 +5,21 @@
 
 namespace nndyno {
 
-// A file's text in UTF-8, without its byte order mark. It is UTF-16 if that mark says so.
+// By its byte order mark.
+bool is_utf16(std::string_view content);
+
+// A file's text in UTF-8, without its byte order mark. UTF-16 is converted.
 class TextFile {
  public:
   explicit TextFile(const Path& path, std::size_t most_gib = 1);
   TextFile(const TextFile&) = delete;
 
   std::string_view text() const { return text_; }
+  bool converted() const { return converted_.has_value(); }
 
  private:
   FileBytes file_;
-  std::string converted_;
+  std::optional<std::string> converted_;
   std::string_view text_;
 };
 

@@ -7,15 +7,12 @@
 #include "nndyno/core/wording.h"
 #include "nndyno/samples/image/thumbnail.h"
 #include "nndyno/samples/prepare/roles.h"
+#include "nndyno/store/utf8.h"
 
 namespace nndyno {
 namespace {
 
-std::string excerpt(const std::string& text) {
-  std::size_t size = std::min<std::size_t>(text.size(), 80);
-  while (size < text.size() && size > 0 && (text[size] & 0xc0) == 0x80) --size;  // not within a character
-  return text.substr(0, size);
-}
+std::string excerpt(const std::string& text) { return std::string(utf8_prefix(text, 80)); }
 
 bool leaves_size_open(const TensorInfo& input) {
   return role_of(input) == Role::data && input.shape.size() >= 3 &&

@@ -1,6 +1,5 @@
 #include "nndyno/tokenizer/unicode.h"
 
-#include <simdjson.h>
 #include <utf8proc.h>
 
 #include <algorithm>
@@ -27,24 +26,10 @@ void order_marks(std::vector<utf8proc_int32_t>& chars) {
 
 }  // namespace
 
-bool is_utf8(std::string_view text) { return simdjson::validate_utf8(text); }
-
-char32_t next_char(std::string_view text, std::size_t& at) {
-  utf8proc_int32_t c = 0;
-  const auto size = utf8proc_iterate(reinterpret_cast<const utf8proc_uint8_t*>(&text[at]), text.size() - at, &c);
-  at += std::max<utf8proc_ssize_t>(size, 1);
-  return size > 0 ? c : 0xFFFD;
-}
-
 char32_t last_char(std::string_view text) {
   std::size_t at = text.size() - 1;
   while (at > 0 && !begins_char(text[at])) --at;
   return next_char(text, at);
-}
-
-void append_char(std::string& text, char32_t c) {
-  std::array<char, 4> bytes{};
-  text.append(bytes.data(), utf8proc_encode_char(c, reinterpret_cast<utf8proc_uint8_t*>(bytes.data())));
 }
 
 bool is_space(char32_t c) {

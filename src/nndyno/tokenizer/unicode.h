@@ -1,17 +1,11 @@
 // Characters of UTF-8 text that is known to be valid.
 #pragma once
 
-#include <string>
-#include <string_view>
+#include "nndyno/store/utf8.h"
 
 namespace nndyno::tokenizing {
 
-bool is_utf8(std::string_view text);
-
-// The character at `at`, which moves past it.
-char32_t next_char(std::string_view text, std::size_t& at);
 char32_t last_char(std::string_view text);
-void append_char(std::string& text, char32_t c);
 
 inline bool begins_char(char byte) { return (byte & 0xC0) != 0x80; }
 

@@ -8,7 +8,7 @@
 #include "nndyno/engine/record.h"
 #include "nndyno/measure/eval/options.h"
 #include "nndyno/samples/npy.h"
-#include "nndyno/tokenizer/unicode.h"
+#include "nndyno/store/utf8.h"
 #include "nndyno/store/sha256.h"
 #include "nndyno/store/text_file.h"
 #include "nndyno/tasks/language.h"
@@ -80,7 +80,7 @@ class LanguageEval {
       const TextFile file(input());
       require(file.text().size() <= 16 << 20,
               input() + " is longer than 16 MiB; give a part of it, or its ids as an .npy");
-      require(tokenizing::is_utf8(file.text()), input() + " is neither UTF-8 text nor an .npy of token ids");
+      require(is_utf8(file.text()), input() + " is neither UTF-8 text nor an .npy of token ids");
       tokenize(with_newlines(file.text()));
     }
     for (const auto& [job, convention] : decoders_) {

@@ -6,6 +6,7 @@
 
 #include "nndyno/core/text.h"
 #include "nndyno/report/views/limits.h"
+#include "nndyno/store/utf8.h"
 
 namespace nndyno {
 namespace {
@@ -85,9 +86,7 @@ std::string count_text(std::int64_t count, std::string_view one, std::string_vie
 std::string exact_text(std::optional<double> value) { return value ? fmt::format("{}", *value) : ""; }
 
 std::string shortened(const std::string& name, std::size_t size) {
-  if (name.size() <= size) return name;
-  while (size > 0 && (name[size] & 0xc0) == 0x80) --size;  // not within a character
-  return name.substr(0, size) + "...";
+  return name.size() <= size ? name : std::string(utf8_prefix(name, size)) + "...";
 }
 
 std::optional<double> metric(const Result& result, const std::string& key) {

@@ -7,6 +7,7 @@
 #include "nndyno/core/wording.h"
 #include "nndyno/samples/fit.h"
 #include "nndyno/samples/prepare/roles.h"
+#include "nndyno/store/text_file.h"
 
 namespace nndyno {
 namespace {
@@ -31,7 +32,7 @@ bool is_read_as_text(const InputFile& file, const InputOptions& options, const s
   if (!declared.empty() && !(at ? takes_text(declared[*at]) : std::ranges::any_of(declared, takes_text))) return false;
   const FileBytes bytes(file.path);
   const std::string_view start = bytes.text().substr(0, 4096);
-  return start.starts_with("\xff\xfe") || start.starts_with("\xfe\xff") || start.find('\0') == std::string_view::npos;
+  return is_utf16(start) || start.find('\0') == std::string_view::npos;
 }
 
 class Stacks {

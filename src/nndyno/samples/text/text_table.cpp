@@ -10,7 +10,7 @@
 #include "nndyno/os/files.h"
 #include "nndyno/samples/text/delimited.h"
 #include "nndyno/samples/text/row_format.h"
-#include "nndyno/tokenizer/unicode.h"
+#include "nndyno/store/utf8.h"
 #include "nndyno/store/text_file.h"
 
 namespace nndyno {
@@ -24,7 +24,7 @@ class IndexedTable final : public TextTable {
   IndexedTable(const Path& file, const TextColumns& columns)
       : file_(file), whole_(std::in_place, file, kMostTableGib), stream_(file, std::ios::binary) {
     const std::string_view text = whole_->text();
-    const bool utf16 = stream_.peek() >= 0xFE;
+    const bool utf16 = whole_->converted();
     try {
       format_ = tables::row_format(file, text.substr(0, kMostRowBytes), columns);
       find_rows(text, !utf16);
@@ -44,7 +44,7 @@ class IndexedTable final : public TextTable {
     try {
       require(rows_.at(row).size <= kMostRowBytes, "the row is longer than 16 MiB");
       const std::string text = bytes_of(rows_[row]);
-      require(tokenizing::is_utf8(text), "it is not UTF-8; save the file as UTF-8");
+      require(is_utf8(text), "it is not UTF-8; save the file as UTF-8");
       return format_->parse(text);
     } catch (const Error& error) {
       throw bad_input(fmt::format("{}, line {}: {}", file_.string(), line_of(row), error.what()));
