@@ -8,6 +8,7 @@
 
 #include "nndyno/core/text.h"
 #include "nndyno/data/image/image.h"
+#include "nndyno/samples/text/delimited.h"
 
 namespace nndyno {
 namespace {
@@ -41,7 +42,14 @@ class ImageFinder {
   std::size_t longest_ = 0;
 };
 
-using Cells = std::vector<std::string>;
+using tables::Cells;
+
+Cells cells_of(std::string_view line, char separator) {
+  Cells cells = tables::first_row(line, separator).cells;
+  for (std::string& cell : cells) cell = std::string(trim(cell));  // even within quotes, as labels are
+  return cells;
+}
+
 using Entry = std::pair<std::size_t, std::string>;  // an image and its label
 
 // Where the rows have their images' names.

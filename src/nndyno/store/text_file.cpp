@@ -55,27 +55,4 @@ std::string_view bare(std::string_view field) {
   return quoted ? trim(field.substr(1, field.size() - 2)) : field;
 }
 
-std::vector<std::string> cells_of(std::string_view row, char separator) {
-  constexpr std::size_t kMostCells = 256;
-  std::vector<std::string> cells(1);
-  bool quoted = false;
-  for (std::size_t i = 0; i < row.size(); ++i) {
-    if (row[i] == '"' && quoted && row.substr(i).starts_with("\"\"")) {
-      cells.back() += row[i++];
-    } else if (row[i] == '"' && (quoted || cells.back().empty())) {
-      quoted = !quoted;
-    } else if (row[i] == ' ' && cells.back().empty()) {
-      continue;
-    } else if (row[i] != separator || quoted) {
-      cells.back() += row[i];
-    } else if (cells.size() == kMostCells) {
-      break;
-    } else {
-      cells.emplace_back();
-    }
-  }
-  for (std::string& cell : cells) cell = std::string(trim(cell));
-  return cells;
-}
-
 }  // namespace nndyno

@@ -43,7 +43,4 @@ bool is_empty_row(const TextLine& line);
 // Without the separators and quotes around it.
 std::string_view bare(std::string_view field);
 
-// The first 256 cells of a row, trimmed and unquoted. A run of spaces is one separator.
-std::vector<std::string> cells_of(std::string_view row, char separator);
-
 }  // namespace nndyno

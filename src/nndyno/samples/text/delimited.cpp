@@ -19,7 +19,7 @@ std::optional<std::string> quoted_cell(std::string_view text, std::size_t& at, c
   std::size_t close = text.find('"', at + 1);
   while (close != std::string_view::npos && text.substr(close).starts_with("\"\"")) close = text.find('"', close + 2);
   if (close == std::string_view::npos) return std::nullopt;
-  const std::size_t end = std::min(text.find_first_not_of(' ', close + 1), text.size());
+  const std::size_t end = separator == ' ' ? close + 1 : std::min(text.find_first_not_of(' ', close + 1), text.size());
   if (end < text.size() && text[end] != separator && !is_line_end(text[end])) return std::nullopt;
   const std::string_view inside = text.substr(at + 1, close - at - 1);
   // Much TSV quotes nothing, so this is two rows that each have a quotation mark.

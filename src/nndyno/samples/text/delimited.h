@@ -21,6 +21,7 @@ struct DelimitedRow {
   bool stray_quote = false;
 };
 
+// With a space as the separator, a run of them is one.
 DelimitedRow first_row(std::string_view text, char separator);
 
 // As a spreadsheet saves one: every cell is empty.
