@@ -1,8 +1,9 @@
 #include "nndyno/result/user_data.h"
 
+#include <regex>
+
 #include <algorithm>
 
-#include "nndyno/os/regex.h"
 #include "nndyno/store/sha256.h"
 
 namespace nndyno {
