@@ -13,7 +13,7 @@ MOVED = {"graph/": "formats", "data/": "result", "measure/timing/": "engine", "m
 MOVED |= {f"metrics/{name}.h": "core" for name in ("tensor_error", "layer_error", "layout")}
 MOVED |= {"measure/eval.h": "tasks"}
 SYSTEM = r"sys/|linux/|asm/|android/|\w+intrin\.h|(unistd|fcntl|dlfcn|link|poll|sched|signal|spawn|pthread|malloc|"
-SYSTEM += r"dirent|termios|execinfo|unwind|elf|pwd|cpuid|cxxabi|ucontext)\.h"
+SYSTEM += r"dirent|iconv|termios|execinfo|unwind|elf|pwd|cpuid|cxxabi|ucontext)\.h"
 
 
 def folder_of(name):
@@ -39,6 +39,13 @@ def test_a_folder_includes_only_those_below_it():
 
 def test_only_os_includes_the_systems_headers():
     users = {name_of(file) for file in SOURCES if re.search(f"#include <({SYSTEM})", file.read_text())}
+    assert {name.split("/")[0] for name in users} == {"os"}, users
+
+
+def test_only_os_holds_the_systems_names():
+    """The suffix of a library, a loader's variable, a path of the system's, or a wheel's tag. Comments may name them."""
+    names = r"\.(so|dylib|dll)\b|\b(DY)?LD_[A-Z]|_LIBRARY_PATH|(?<![\w/.])/(bin|proc|sys|dev)\b|(many|musl)linux"
+    users = {name_of(file) for file in SOURCES if re.search(names, re.sub(r"(?m)(^| )// .*", "", file.read_text()))}
     assert {name.split("/")[0] for name in users} == {"os"}, users
 
 

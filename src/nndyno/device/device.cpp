@@ -17,6 +17,7 @@
 #include "nndyno/store/runtimes.h"
 #include "nndyno/store/sha256.h"
 #include "nndyno/store/wheel_index.h"
+#include "nndyno/os/machine.h"
 
 namespace nndyno {
 namespace {
@@ -80,9 +81,6 @@ std::vector<Path> files_named_by(const Target& target) {
   }
   return files;
 }
-
-// The second is Windows' GPU, as Linux sees it there.
-bool has_nvidia_driver() { return fs::exists("/dev/nvidiactl") || fs::exists("/dev/dxg"); }
 
 std::vector<std::int32_t> cpus_of(Cores cores, const Machine& machine, const std::string& device) {
   const std::span<const Cluster> clusters = machine.clusters;
@@ -213,7 +211,7 @@ Device::Provision& Device::provision(const Target& asked) {
     const auto cause = why_not_installable(known, platform());
     if (cause && (!target.path || known.android == AndroidBuild::none)) throw bad_input(*cause);
   }
-  const Path our_adapter = remote::programs_for(platform()) / ("adapter-" + target.runtime + ".so");
+  const Path our_adapter = remote::programs_for(platform()) / ("adapter-" + target.runtime + kLibrarySuffix);
   provided.open.adapter = stage_path(target.adapter.value_or(our_adapter), "the adapter");
   if (const auto archives = archives_in(target.path.value_or("")); !archives.empty()) {
     place_runtime(provided, target, unpack_aars(archives, platform(), observer()));
@@ -301,8 +299,7 @@ Settings Device::environment_for(const Target& target) {
 
   Settings variables = options_.environment;
   if (folders.empty()) return variables;
-  // The second is where Qualcomm's backend looks for DSP code.
-  for (const auto& [name, separator] : {std::pair{"LD_LIBRARY_PATH", ":"}, {"ADSP_LIBRARY_PATH", ";"}}) {
+  for (const auto& [name, separator] : kLoaderPaths) {
     if (remote_ && remote_->login().variables.contains(name))
       variables.try_emplace(name, remote_->login().variables.at(name));
     if (const auto inherited = environment(name); inherited && !remote_) variables.try_emplace(name, *inherited);

@@ -6,7 +6,7 @@
 #include "nndyno/device/options.h"
 #include "nndyno/device/target.h"
 #include "nndyno/device/worker.h"
-#include "nndyno/store/platform.h"
+#include "nndyno/os/platform.h"
 
 namespace nndyno {
 

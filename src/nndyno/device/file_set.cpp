@@ -28,11 +28,6 @@ FileSet files_where(const Path& folder, Wanted wanted) {
 
 }  // namespace
 
-bool is_library(const Path& file) {
-  const std::string name = file.filename();
-  return name.ends_with(".so") || name.find(".so.") != std::string::npos;
-}
-
 bool names_our_file(const std::string& text) {
   // A plain word, as in method=forward, is never a path, whatever lies in the working folder.
   if (is_on_device(text) || text.find_first_of("/.") == std::string::npos) return false;

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "nndyno/core/file.h"
+#include "nndyno/os/names.h"
 
 namespace nndyno {
 
@@ -16,8 +17,6 @@ struct FileSet {
 
 // A path that begins with two slashes is the device's own, and is neither checked nor sent.
 inline bool is_on_device(std::string_view path) { return path.starts_with("//"); }
-
-bool is_library(const Path& file);
 
 // Whether a part of an option's value names a file or a folder here.
 bool names_our_file(const std::string& text);

@@ -161,6 +161,9 @@ bool has_bfloat16_instructions() {
 #endif
 }
 
+// The second is Windows' GPU, as Linux sees it there.
+bool has_nvidia_driver() { return std::filesystem::exists("/dev/nvidiactl") || std::filesystem::exists("/dev/dxg"); }
+
 std::vector<std::int32_t> allowed_cpus() {
   cpu_set_t set{};
   ::sched_getaffinity(0, sizeof set, &set);

@@ -10,10 +10,10 @@ namespace nndyno {
 
 Machine probe_machine();
 
-inline constexpr std::string_view kSystemName = "linux";
 // As `uname -m` says it.
 std::string architecture();
 bool has_bfloat16_instructions();
+bool has_nvidia_driver();
 
 std::vector<std::int32_t> allowed_cpus();
 std::int32_t current_cpu();

@@ -84,6 +84,11 @@ pid_t spawn(std::vector<std::string> command, std::vector<std::string> environme
 
 }  // namespace
 
+std::vector<std::string> redirected(std::vector<std::string> command, const Path& input, const Path& output) {
+  command.insert(command.begin(), {"/bin/sh", "-c", R"(exec <"$0" >"$1"; shift; exec "$@")", input, output});
+  return command;
+}
+
 KeptEndings::KeptEndings() {
   const std::scoped_lock lock(keepers.mutex);
   ++keepers.count;

@@ -51,4 +51,7 @@ class Process final : public Channel {
   std::optional<Ending> ending_;
 };
 
+// The same command, with files as its standard input and output. If there is no such program, its exit status is 127.
+std::vector<std::string> redirected(std::vector<std::string> command, const Path& input, const Path& output);
+
 }  // namespace nndyno

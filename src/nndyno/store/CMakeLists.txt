@@ -8,9 +8,11 @@ nndyno_folder(store PUBLIC nndyno::os PRIVATE fmt::fmt CURL::libcurl libzip::zip
 nndyno_not_hot(nndyno_store)
 
 set(header_file ${PROJECT_SOURCE_DIR}/include/nndyno/adapter/adapter.h)
+set(names_file ${PROJECT_SOURCE_DIR}/src/nndyno/os/names.h)
 set(adapter_file ${PROJECT_SOURCE_DIR}/src/nndyno/runtimes/llamacpp/adapter.cpp)
-set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${header_file} ${adapter_file})
+set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${header_file} ${names_file} ${adapter_file})
 file(READ ${header_file} header)
+file(READ ${names_file} names)
 file(READ ${adapter_file} adapter)
 configure_file(own_build_sources.cpp.in own_build_sources.cpp @ONLY)
 target_sources(nndyno_store PRIVATE ${CMAKE_CURRENT_BINARY_DIR}/own_build_sources.cpp)

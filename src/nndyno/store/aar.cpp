@@ -11,6 +11,7 @@
 #include "nndyno/store/home.h"
 #include "nndyno/store/sha256.h"
 #include "nndyno/store/zip.h"
+#include "nndyno/os/names.h"
 
 namespace nndyno {
 namespace {
@@ -22,7 +23,7 @@ void unpack_libraries(const Path& archive, const std::string& abi, const Path& f
   std::set<std::string> abis;
   for (const std::string& name : zip.file_names()) {
     const auto parts = split(name, '/');
-    if (parts.size() != 3 || parts[0] != "jni" || !name.ends_with(".so")) continue;
+    if (parts.size() != 3 || parts[0] != "jni" || !name.ends_with(kLibrarySuffix)) continue;
     abis.insert(parts[1]);
     if (parts[1] != abi) continue;
     const Bytes library = zip.read(name);

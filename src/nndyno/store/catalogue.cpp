@@ -4,6 +4,7 @@
 
 #include "nndyno/core/error.h"
 #include "nndyno/core/text.h"
+#include "nndyno/os/names.h"
 
 namespace nndyno {
 namespace {
@@ -14,7 +15,7 @@ std::span<const KnownPlugin> known_plugins() {
     return KnownPlugin{
         "onnxruntime",
         {name},
-        {"onnxruntime-" + name, package, version, false, {"libonnxruntime_providers_" + library + ".so"}}};
+        {"onnxruntime-" + name, package, version, false, {library_file("onnxruntime_providers_" + library)}}};
   };
   static const std::vector<KnownPlugin> plugins = [&] {
     KnownPlugin rtx = provider("nvtensorrtrtx", "onnxruntime-ep-nv-tensorrt-rtx-cu13", "0.5.0", "nv_tensorrt_rtx");
@@ -48,15 +49,15 @@ const KnownRuntime& named(const std::string& name, std::span<const KnownRuntime>
 
 std::span<const KnownRuntime> known_runtimes() {
   using enum AndroidBuild;
-  static const std::vector<std::string> classic{"libtensorflowlite_c.so", "libtensorflowlite_jni.so",
-                                                "liblitert-lm.so"};
+  static const std::vector<std::string> classic{library_file("tensorflowlite_c"), library_file("tensorflowlite_jni"),
+                                                library_file("litert-lm")};
   static const std::vector<KnownRuntime> runtimes{
-      {"litert", "ai-edge-litert", "2.4.1", false, {"libLiteRt.so"}, {"tflite"}, archive},
-      {"executorch", "executorch", "1.6.0", true, {"libexecutorch.so"}, {"pte"}},
-      {"onnxruntime", "onnxruntime", "1.32.0", false, {"libonnxruntime.so"}, {"onnx", "ort"}, archive},
-      {"openvino", "openvino", "2026.5.1", false, {"libopenvino_c.so"}, {"openvino", "onnx", "tflite"}},
+      {"litert", "ai-edge-litert", "2.4.1", false, {library_file("LiteRt")}, {"tflite"}, archive},
+      {"executorch", "executorch", "1.6.0", true, {library_file("executorch")}, {"pte"}},
+      {"onnxruntime", "onnxruntime", "1.32.0", false, {library_file("onnxruntime")}, {"onnx", "ort"}, archive},
+      {"openvino", "openvino", "2026.5.1", false, {library_file("openvino_c")}, {"openvino", "onnx", "tflite"}},
       {"tflite", "litert-lm-api", "0.18.1", false, classic, {"tflite"}, wheel, true},
-      {"llama.cpp", "", "own", false, {"libllama.so"}, {"gguf"}, archive, true},
+      {"llama.cpp", "", "own", false, {library_file("llama")}, {"gguf"}, archive, true},
   };
   return runtimes;
 }

@@ -5,7 +5,7 @@
 #include <vector>
 
 #include "nndyno/core/file.h"
-#include "nndyno/store/platform.h"
+#include "nndyno/os/platform.h"
 
 namespace nndyno {
 

@@ -54,16 +54,14 @@ Revision::Revision(const std::string& revision, GitOptions options)
 
 bool Revision::run(const std::vector<std::string>& words, const Path& output, const Path& input) const {
   // git-lfs installs hooks whenever it runs, so it is shown a folder of ours.
-  std::vector<std::string> command{"/bin/sh", "-c",   R"(exec <"$0" >"$1"; shift; exec git "$@")",
-                                   input,     output, "-C",
-                                   top_,      "-c",   "core.hooksPath=" + (scratch_.path() / "hooks").string()};
+  std::vector<std::string> command{"git", "-C", top_, "-c", "core.hooksPath=" + (scratch_.path() / "hooks").string()};
   command.insert(command.end(), words.begin(), words.end());
   Settings variables{{"GIT_OPTIONAL_LOCKS", "0"},
                      {"GIT_TERMINAL_PROMPT", "0"},
                      {"GIT_LITERAL_PATHSPECS", "1"},
                      {"GIT_LFS_SKIP_SMUDGE", "0"}};
   if (options_.offline) variables["GIT_ALLOW_PROTOCOL"] = "none";  // a partial clone fetches what it lacks
-  Process git(command, variables, options_.observer);
+  Process git(redirected(command, input, output), variables, options_.observer);
   for (const auto deadline = Clock::now() + options_.timeout; !git.has_ended(); git.drain_stderr()) {
     options_.observer.throw_if_interrupted();
     require(Clock::now() < deadline, fmt::format("`git {}` has not ended; raise --timeout", join(words, " ")));

@@ -6,6 +6,7 @@
 #include "nndyno/core/duration.h"
 #include "nndyno/core/file.h"
 #include "nndyno/core/observer.h"
+#include "nndyno/os/names.h"
 
 namespace nndyno {
 
@@ -52,7 +53,7 @@ class Revision {
   };
 
   // False if git's exit status is 1, by which it says no.
-  bool run(const std::vector<std::string>& words, const Path& output, const Path& input = "/dev/null") const;
+  bool run(const std::vector<std::string>& words, const Path& output, const Path& input = kNullDevice) const;
   std::string ask(const std::vector<std::string>& words) const;
   Path followed(const Path& name) const;
   const Blob* blob_of(const Path& name) const;

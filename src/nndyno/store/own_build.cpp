@@ -9,6 +9,7 @@
 #include "nndyno/store/catalogue.h"
 #include "nndyno/store/home.h"
 #include "nndyno/store/sha256.h"
+#include "nndyno/os/names.h"
 
 namespace nndyno {
 namespace {
@@ -47,16 +48,16 @@ Path adapter_for_build(const Path& build, const Platform& platform, const Observ
   const auto library = fs::is_directory(build) ? find_library(known, build) : build;
   if (!library)
     throw bad_input(
-        fmt::format("{} holds no libllama.so; build llama.cpp with -DBUILD_SHARED_LIBS=ON", build.string()));
+        fmt::format("{} holds no {}; build llama.cpp with -DBUILD_SHARED_LIBS=ON", build.string(), known.libraries.front()));
   const Path libraries = fs::canonical(*library).parent_path();
   const Path llama = header_folder(libraries, "llama.h");
   const Path ggml = header_folder(libraries, "ggml.h");
   // The adapter names its libraries as those do themselves.
-  const std::string identity = sha256_of_all({llama / "llama.h", ggml / "ggml.h", ggml / "ggml-backend.h"}) +
-                               fs::canonical(*library).filename().string() + std::string(adapter_header_text()) +
-                               std::string(llamacpp_adapter_text());
+  std::string identity = sha256_of_all({llama / "llama.h", ggml / "ggml.h", ggml / "ggml-backend.h"}) +
+                               fs::canonical(*library).filename().string();
+  for (const auto& [name, text] : llamacpp_sources()) identity += text;
   const Path folder = own_folder(known.name, platform);
-  Path adapter = folder / fmt::format("adapter-{:.16}.so", sha256_of_text(identity));
+  Path adapter = folder / fmt::format("adapter-{:.16}{}", sha256_of_text(identity), kLibrarySuffix);
   if (fs::exists(adapter)) return adapter;
 
   const auto compiler = environment("CXX");
@@ -67,14 +68,15 @@ Path adapter_for_build(const Path& build, const Platform& platform, const Observ
   if (fs::exists(adapter)) return adapter;
   observer.notice(fmt::format("building the adapter for the llama.cpp in {}", libraries.string()));
   const TemporaryDirectory scratch(folder);
-  fs::create_directories(scratch.path() / "nndyno/adapter");
-  write_file(scratch.path() / "nndyno/adapter/adapter.h", adapter_header_text());
-  write_file(scratch.path() / "adapter.cpp", llamacpp_adapter_text());
+  for (const auto& [name, text] : llamacpp_sources()) {
+    fs::create_directories((scratch.path() / name).parent_path());
+    write_file(scratch.path() / name, text);
+  }
   std::vector<std::string> command = split(compiler.value_or("c++"), ' ');
   command.insert(command.end(),
                  {"-std=c++20", "-O1", "-w", "-shared", "-fPIC", "-fvisibility=hidden", "-I", scratch.path(), "-I",
                   llama, "-I", ggml, scratch.path() / "adapter.cpp", "-o", scratch.path() / "built"});
-  for (const char* name : {"libllama.so", "libggml.so", "libggml-base.so"}) command.push_back(libraries / name);
+  for (const char* name : {"llama", "ggml", "ggml-base"}) command.push_back(libraries / library_file(name));
   if (platform.android()) command.emplace_back("-static-libstdc++");
   try {
     run_compiler(command, observer);

@@ -15,8 +15,7 @@ std::optional<InstalledRuntime> chosen_build(const RuntimeSpec& spec);
 InstalledRuntime choose_build(const RuntimeSpec& spec, const Path& build, const Observer& observer);
 InstalledRuntime forget_build(const RuntimeSpec& spec);
 
-// From own_build_sources.cpp.in.
-std::string_view adapter_header_text();
-std::string_view llamacpp_adapter_text();
+// Each file's name and text, from own_build_sources.cpp.in.
+std::map<std::string, std::string_view> llamacpp_sources();
 
 }  // namespace nndyno

@@ -4,6 +4,7 @@
 
 #include "nndyno/core/text.h"
 #include "nndyno/store/home.h"
+#include "nndyno/os/names.h"
 
 namespace nndyno {
 namespace {
@@ -15,7 +16,7 @@ using Sections = std::map<std::string, std::map<std::string, std::string>>;
 // Each overrides those before it.
 std::vector<Path> pip_files() {
   const auto named = environment("PIP_CONFIG_FILE");
-  if (named == "/dev/null") return {};
+  if (named == kNullDevice) return {};
   std::vector<Path> files;
   for (const std::string& folder : split(environment("XDG_CONFIG_DIRS").value_or("/etc/xdg"), ':')) {
     files.push_back(Path(folder) / "pip/pip.conf");

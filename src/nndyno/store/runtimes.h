@@ -4,7 +4,7 @@
 #include "nndyno/core/file.h"
 #include "nndyno/core/observer.h"
 #include "nndyno/store/download.h"
-#include "nndyno/store/platform.h"
+#include "nndyno/os/platform.h"
 
 namespace nndyno {
 

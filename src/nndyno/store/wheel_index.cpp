@@ -20,13 +20,6 @@ std::string_view between(std::string_view text, std::string_view open, std::stri
   return text.substr(0, text.find(close));
 }
 
-// As in manylinux_2_28_aarch64.whl and android_23_arm64_v8a.whl.
-bool is_for(const std::string& ending, const Platform& platform) {
-  std::string processor = platform.android() ? platform.android_abi() : platform.architecture;
-  std::ranges::replace(processor, '-', '_');
-  return ending.starts_with(platform.android() ? "android_" : "manylinux") && ending.ends_with(processor + ".whl");
-}
-
 // The native libraries are the same for every Python. Preferring one makes the choice repeatable.
 std::pair<bool, bool> preference(const Wheel& wheel) {
   return {!wheel.yanked, wheel.file_name.find("-cp312-") != std::string::npos};
@@ -55,7 +48,7 @@ std::vector<Wheel> wheels_on_page(std::string_view html, const Platform& platfor
     const std::string file_name = split(split(link, '?').front(), '/').back();
     const auto tags = split(file_name, '-');
     const bool yanked = anchor.find("data-yanked") != std::string_view::npos;
-    if (tags.size() < 5 || !is_version(tags[1]) || !is_for(tags.back(), platform) || (yanked && tags[1] != pinned)) {
+    if (tags.size() < 5 || !is_version(tags[1]) || !platform.takes_wheel(tags.back()) || (yanked && tags[1] != pinned)) {
       continue;
     }
     wheels.push_back({file_name, tags[1], link, std::string(between(href, "#sha256=", "&")), yanked});

@@ -3,7 +3,7 @@
 #include <string>
 #include <vector>
 
-#include "nndyno/store/platform.h"
+#include "nndyno/os/platform.h"
 
 namespace nndyno {
 

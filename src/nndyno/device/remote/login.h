@@ -3,7 +3,7 @@
 
 #include "nndyno/core/machine.h"
 #include "nndyno/os/process.h"
-#include "nndyno/store/platform.h"
+#include "nndyno/os/platform.h"
 
 namespace nndyno::remote {
 

@@ -58,15 +58,15 @@ struct Gpu {
   vk::Kind kind;
 };
 
-std::optional<Library> driver_library(std::initializer_list<const char*> names) {
-  for (const char* name : names) {
+std::optional<Library> driver_library(std::initializer_list<std::string> names) {
+  for (const std::string& name : names) {
     if (load_library(name) != nullptr) return Library(name);
   }
   return std::nullopt;
 }
 
 std::vector<Gpu> vulkan_gpus() {
-  const auto vulkan = driver_library({"libvulkan.so.1", "libvulkan.so"});
+  const auto vulkan = driver_library({library_file("vulkan", "1"), library_file("vulkan")});
   auto* const describe =
       vulkan ? vulkan->if_present<void(void*, vk::Properties*)>("vkGetPhysicalDeviceProperties2") : nullptr;
   if (describe == nullptr) return {};
@@ -119,7 +119,7 @@ std::optional<Hardware> only_gpu() {
 }
 
 std::optional<Hardware> cuda_gpu(int index) {
-  const auto cuda = driver_library({"libcuda.so.1"});
+  const auto cuda = driver_library({library_file("cuda", "1")});
   int device = 0;
   std::array<char, 256> name{};
   if (!cuda || cuda->function<int(unsigned)>("cuInit")(0) != 0 ||
@@ -127,7 +127,7 @@ std::optional<Hardware> cuda_gpu(int index) {
       cuda->function<int(char*, int, int)>("cuDeviceGetName")(name.data(), name.size() - 1, device) != 0) {
     return std::nullopt;
   }
-  return Hardware{name.data(), std::string(trim(read_system_file("/sys/module/nvidia/version")))};
+  return Hardware{name.data(), std::string(trim(read_system_file(kNvidiaVersionFile)))};
 }
 
 }  // namespace nndyno::runtimes

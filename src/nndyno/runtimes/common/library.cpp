@@ -4,6 +4,7 @@
 
 #include "nndyno/core/text.h"
 #include "nndyno/os/libraries.h"
+#include "nndyno/os/platform.h"
 
 namespace nndyno::runtimes {
 namespace {
@@ -31,13 +32,10 @@ std::vector<Path> wheel_records(const Path& library) {
   return records;
 }
 
-// From a tag such as manylinux_2_35_aarch64. The loader names only the first version that it misses.
+// The loader names only the first version that it misses.
 std::optional<std::string> glibc_of_wheel(const Path& library) {
   const std::vector<Path> records = wheel_records(library);
-  if (records.size() != 1) return std::nullopt;
-  const std::string tags = read_system_file(records.front() / "WHEEL");
-  const auto parts = split(std::string_view(tags).substr(std::min(tags.find("manylinux_"), tags.size())), '_');
-  return parts.size() > 3 ? std::optional(parts[1] + "." + parts[2]) : std::nullopt;
+  return records.size() == 1 ? glibc_in_tags(read_system_file(records.front() / "WHEEL")) : std::nullopt;
 }
 
 }  // namespace
@@ -49,7 +47,7 @@ std::optional<Path> library_below(const Path& folder, std::string_view prefix) {
     for (const Path& parent : level) {
       for (const Path& path : children(parent)) {
         const std::string name = path.filename();
-        if (name.starts_with(prefix) && name.find(".so") != std::string::npos) return path;
+        if (name.starts_with(prefix) && is_library(path)) return path;
         next.push_back(path);
       }
     }

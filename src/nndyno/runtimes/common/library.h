@@ -4,6 +4,7 @@
 #include <memory>
 
 #include "nndyno/core/file.h"
+#include "nndyno/os/names.h"
 
 namespace nndyno::runtimes {
 

@@ -184,7 +184,7 @@ class Model : public adapter::Model {
         ErrorKind::unsupported,
         "needs operators that " + runtime_ + " here lacks: " + join({missing.begin(), missing.end()}) +
             "; export it without " + (fused ? "use_sdpa_with_kv_cache" : "them") +
-            ", or give your own build as executorch@DIR, with their library in it as libexecutorch_kernels_NAME.so",
+            ", or give your own build as executorch@DIR, with their library in it as " + library_file("executorch_kernels_NAME"),
         static_cast<std::int64_t>(et::Error::OperatorMissing));
   }
 
@@ -211,7 +211,7 @@ class Model : public adapter::Model {
 // The library that the loader bound this module to, which must be the one that was asked for.
 Path linked_library(const std::string& location) {
   const Path linked = library_holding(reinterpret_cast<void*>(&et::runtime_init));
-  Path wanted = find_library(location, "libexecutorch.so");
+  Path wanted = find_library(location, library_file("executorch"));
   const std::string version = wheel_version(wanted, "executorch").value_or(NNDYNO_EXECUTORCH_VERSION);
   if (version != NNDYNO_EXECUTORCH_VERSION) {
     throw Error(ErrorKind::unsupported, "this adapter fits only executorch " NNDYNO_EXECUTORCH_VERSION ", not " +

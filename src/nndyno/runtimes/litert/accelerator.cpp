@@ -60,7 +60,7 @@ std::vector<Choice> accelerator_choices() {
   return {{"xnnpack", "the CPU, through XNNPACK"},
           {"builtin", "the CPU, with TFLite's optimised kernels"},
           {"reference", "the CPU, with TFLite's reference kernels"},
-          {"gpu", "the GPU accelerator beside libLiteRt.so"},
+          {"gpu", "the GPU accelerator beside " + library_file("LiteRt")},
           {"npu", "a vendor's accelerator, given by the option plugin"}};
 }
 

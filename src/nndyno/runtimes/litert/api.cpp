@@ -19,7 +19,7 @@ std::string checked_version(const Library& library) {
 }  // namespace
 
 Api::Api(const std::string& location)
-    : library(find_library(location, "libLiteRt.so")), version(checked_version(library)) {
+    : library(find_library(location, library_file("LiteRt"))), version(checked_version(library)) {
   overhear_stderr();
 }
 

@@ -1,5 +1,5 @@
 // llama.cpp. Its structs change from build to build, so this is compiled against the user's own. It therefore stands
-// alone, on adapter.h and the standard library.
+// alone, on adapter.h, os/names.h and the standard library.
 #include "nndyno/adapter/adapter.h"
 
 #include <ggml-backend.h>
@@ -18,6 +18,8 @@
 #include <stdexcept>
 #include <string>
 #include <vector>
+
+#include "nndyno/os/names.h"
 
 namespace {
 
@@ -104,7 +106,7 @@ std::string unused_instructions() {
   for (const auto* each = list(ggml_backend_dev_backend_reg(cpu_device())); each->name != nullptr; ++each)
     built.insert(each->name);
   std::set<std::string> present;
-  std::ifstream cpuinfo("/proc/cpuinfo");
+  std::ifstream cpuinfo(nndyno::kCpuInfoFile);
   for (std::string word; cpuinfo >> word;) present.insert(word);
   std::string unused;
   for (const auto& [flag, feature] : {std::pair{"avx", "AVX"},
@@ -435,7 +437,7 @@ void start_llama(const std::filesystem::path& location) {
     const fs::path folder = fs::is_directory(location) ? location : location.parent_path();
     for (const fs::path& file :
          fs::recursive_directory_iterator(folder, fs::directory_options::skip_permission_denied)) {
-      if (!file.filename().string().starts_with("libggml-cpu") || file.extension() != ".so") continue;
+      if (!file.filename().string().starts_with("libggml-cpu") || file.extension() != nndyno::kLibrarySuffix) continue;
       ggml_backend_load_all_from_path(file.parent_path().c_str());
       break;
     }

@@ -34,7 +34,7 @@ ErrorKind kind_of(OrtErrorCode code, std::string_view message) {
 
 }  // namespace
 
-Api::Api(const std::string& location) : library_(find_library(location, "libonnxruntime.so")) {
+Api::Api(const std::string& location) : library_(find_library(location, library_file("onnxruntime"))) {
   const OrtApiBase* base = library_.function<decltype(OrtGetApiBase)>("OrtGetApiBase")();
   version_ = base->GetVersionString();
   const auto parts = split(version_, '.');

@@ -58,7 +58,7 @@ void apply_common_options(const Api& api, const adapter::LoadRequest& request, P
     provider.precision = enabled("use_fp16", request.fp16) ? "float16" : "float32";
     enabled("cpu_disabled", !enabled("cpu_only", false));  // or NNAPI falls back to its reference, unseen
   } else if (name == "qnn") {
-    if (!provider.options.contains("backend_type")) value("backend_path", "libQnnHtp.so");
+    if (!provider.options.contains("backend_type")) value("backend_path", library_file("QnnHtp"));
     enabled("enable_htp_fp16_precision", request.fp16);  // which not every Hexagon obeys, so the precision is unknown
   } else if (name == "openvino" && provider.device != nullptr) {
     provider.precision = configure_openvino(api, request, provider);

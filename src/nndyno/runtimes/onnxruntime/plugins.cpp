@@ -25,8 +25,8 @@ PluginNames names_for(const std::string& provider) {
 
 // A wheel cannot hold the links by which the loader would find libx.so.1.7.1 as libx.so.1.
 void load_versioned_neighbours(const Path& library) {
-  for (const char* prefix : {"libcudart.so.", "libtensorrt_rtx.so.", "libtensorrt_onnxparser_rtx.so."}) {
-    if (const auto found = library_below(library.parent_path(), prefix)) load_library(*found);
+  for (const char* name : {"cudart", "tensorrt_rtx", "tensorrt_onnxparser_rtx"}) {
+    if (const auto found = library_below(library.parent_path(), library_file(name, ""))) load_library(*found);
   }
 }
 

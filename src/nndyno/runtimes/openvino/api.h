@@ -11,7 +11,7 @@ namespace nndyno::runtimes::openvino {
 #define NNDYNO_FUNCTION(name) decltype(ov_##name)* const name = library.function<decltype(ov_##name)>("ov_" #name)
 
 struct Api {
-  explicit Api(const std::string& location) : library(find_library(location, "libopenvino_c.so")) {}
+  explicit Api(const std::string& location) : library(find_library(location, library_file("openvino_c"))) {}
 
   void check(ov_status_e status) const {
     if (status != OK) throw error_of(status);

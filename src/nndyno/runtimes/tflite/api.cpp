@@ -7,10 +7,10 @@ namespace {
 
 // The C library. An Android archive's has the same functions, and so has LiteRT-LM's.
 Path main_library(const std::string& location) {
-  for (const char* name : {"libtensorflowlite_jni.so", "libtensorflowlite_c.so", "liblitert-lm.so"}) {
-    if (const auto found = library_below(location, name)) return *found;
+  for (const char* name : {"tensorflowlite_jni", "tensorflowlite_c", "litert-lm"}) {
+    if (const auto found = library_below(location, library_file(name))) return *found;
   }
-  return find_library(location, "libtensorflowlite_c.so");
+  return find_library(location, library_file("tensorflowlite_c"));
 }
 
 std::string checked_version(const Library& library) {

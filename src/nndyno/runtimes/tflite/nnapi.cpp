@@ -6,7 +6,7 @@
 namespace nndyno::runtimes::tflite {
 namespace {
 
-constexpr const char* kSystemLibrary = "libneuralnetworks.so";
+const std::string kSystemLibrary = library_file("neuralnetworks");
 constexpr const char* kCountDevices = "ANeuralNetworks_getDeviceCount";
 
 }  // namespace
