@@ -1,13 +1,10 @@
-from typing import TYPE_CHECKING
-
-if TYPE_CHECKING:
-    from nndyno.run import Run
+from typing import Any
 
 
 class Error(Exception):
-    """A command could not do its work. `run` holds what it had measured, if anything."""
+    """A command could not do its work. `run` is the `Run` of what it had measured, or None."""
 
-    def __init__(self, message: str, run: "Run | None" = None) -> None:
+    def __init__(self, message: str, run: Any = None) -> None:
         super().__init__(message)
         self.run = run
 

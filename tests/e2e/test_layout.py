@@ -1,5 +1,6 @@
 """The rules of docs/architecture.md that the compiler cannot see."""
 
+import graphlib
 import re
 import subprocess
 import sys
@@ -47,6 +48,15 @@ def test_only_os_holds_the_systems_names():
     names = r"\.(so|dylib|dll)\b|\b(DY)?LD_[A-Z]|_LIBRARY_PATH|(?<![\w/.])/(bin|proc|sys|dev)\b|(many|musl)linux"
     users = {name_of(file) for file in SOURCES if re.search(names, re.sub(r"(?m)(^| )// .*", "", file.read_text()))}
     assert {name.split("/")[0] for name in users} == {"os"}, users
+
+
+def test_the_python_package_imports_in_no_circle():
+    imports = {
+        file.stem: re.findall(r"from nndyno(?:\.| import )(\w+)", file.read_text())
+        for file in (ROOT / "python/nndyno").glob("*.py")
+    }
+    order = list(graphlib.TopologicalSorter(imports).static_order())  # which raises for a circle
+    assert order.index("errors") < order.index("program") < order.index("run")
 
 
 def test_files_with_one_private_name_are_compiled_apart(tmp_path):
