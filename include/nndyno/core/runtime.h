@@ -58,6 +58,13 @@ struct RuntimeInfo {
 // How much of the model the accelerator took. Numbered as NndynoDelegation.
 NNDYNO_ENUM(Delegation, unknown, none, partial, full)
 
+// How many requests a model works on at once, while others wait.
+struct RequestStreams {
+  std::int64_t count = 1;
+  std::string option;  // of the target, that sets it
+  NNDYNO_FIELDS(count, option)
+};
+
 // What the runtime really does, which need not be what it was asked to.
 struct InForce {
   std::string accelerator;
@@ -69,8 +76,9 @@ struct InForce {
   bool run_consumes_inputs = false;
   Settings settings;                // `threads`, and the runtime's own settings
   std::optional<std::string> code;  // lines that load the file `path` in this way with the runtime's own API
+  std::optional<RequestStreams> streams;
   NNDYNO_FIELDS(accelerator, precision, delegation, operators, delegated_operators, left_behind, run_consumes_inputs,
-                settings, code)
+                settings, code, streams)
 };
 
 // One operator's part in one run, by the runtime's own profiler.

@@ -82,11 +82,14 @@ std::optional<std::string> nearest(std::string_view word, const std::vector<std:
   return best;
 }
 
-std::string unknown_name(std::string_view what, std::string_view word, const std::vector<std::string>& candidates) {
-  const std::string unknown = "unknown " + std::string(what) + " '" + std::string(word) + "'";
-  if (candidates.empty()) return unknown + "; there are none";
+std::string name_advice(std::string_view word, const std::vector<std::string>& candidates) {
+  if (candidates.empty()) return "there are none";
   const auto guess = nearest(word, candidates);
-  return unknown + (guess ? "; did you mean '" + *guess + "'? Valid: " : "; valid: ") + some_of(candidates, 40);
+  return (guess ? "did you mean '" + *guess + "'? Valid: " : "valid: ") + some_of(candidates, 40);
+}
+
+std::string unknown_name(std::string_view what, std::string_view word, const std::vector<std::string>& candidates) {
+  return "unknown " + std::string(what) + " '" + std::string(word) + "'; " + name_advice(word, candidates);
 }
 
 }  // namespace nndyno

@@ -22,7 +22,9 @@ std::optional<bool> parse_bool(std::string_view text);      // true, on, yes, 1 
 // The candidate that `word` is most likely a slip for, if any is near.
 std::optional<std::string> nearest(std::string_view word, const std::vector<std::string>& candidates);
 
-// "unknown WHAT 'word'; did you mean 'x'? Valid: a, b, x"
+// "did you mean 'x'? Valid: a, b, x"
+std::string name_advice(std::string_view word, const std::vector<std::string>& candidates);
+// "unknown WHAT 'word'; " and that advice
 std::string unknown_name(std::string_view what, std::string_view word, const std::vector<std::string>& candidates);
 
 // The fewest insertions, deletions and substitutions that turn one sequence into the other.

@@ -6,7 +6,7 @@
 #include <array>
 #include <memory>
 
-#include "nndyno/core/error.h"
+#include "nndyno/core/wording.h"
 
 namespace nndyno {
 namespace {

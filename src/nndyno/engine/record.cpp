@@ -71,7 +71,7 @@ void warn_of_state(std::vector<Warning>& warnings, const DeviceRecord& device) {
 void fail_unused_inputs(std::vector<Result>& results) {
   using Function = std::pair<std::string, std::vector<std::string>>;
   std::set<Function> all;
-  std::map<std::string, std::set<Function>> unused_by;  // by what the warning says before its advice
+  std::map<std::string, std::set<Function>> unused_by;
   for (const Result& result : results) {
     if (!result.inputs && result.status != Status::skipped && result.status != Status::ok)
       return;                                                                               // it may have fitted
@@ -80,7 +80,7 @@ void fail_unused_inputs(std::vector<Result>& results) {
     const Function function{result.model_name(), names_of(*result.inputs)};
     all.insert(function);
     for (const Warning& warning : result.warnings) {
-      if (warning.is(Doubt::unused_option)) unused_by[split(warning.message, ';').front()].insert(function);
+      if (warning.unused) unused_by[*warning.unused].insert(function);
     }
   }
   for (const auto& [problem, functions] : unused_by) {
@@ -165,7 +165,7 @@ void record_inputs(Document& document, const InputOptions& options) {
 }
 
 void warn_of_idle_flags(Document& document, const InputOptions& options) {
-  for (const auto& [flag, needed] : idle_flags(options)) warn_of_unused(document, flag, "no --input is " + needed);
+  for (const PreparationFlag& flag : idle_flags(options)) warn_of_unused(document, "--" + flag.name, "no --input is " + flag.needs());
   if (options.count && options.files.empty())
     warn_of_unused(document, "--input-count", "it picks among the samples of --input");
 }

@@ -46,7 +46,7 @@ const Format* format_by_extension(const Path& file) {
 }
 
 std::string what_it_is(std::string_view head) {
-  if (is_utf16(text)) return "text in UTF-16; if it is an OpenVINO model, save it as UTF-8";
+  if (is_utf16(head)) return "text in UTF-16; if it is an OpenVINO model, save it as UTF-8";
   for (const OtherFile& other : kOtherFiles) {
     if (has_at(head, other.offset, other.magic)) return std::string(other.is);
   }

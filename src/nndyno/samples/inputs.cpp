@@ -138,7 +138,7 @@ class InputMaker::Builder {
         std::ranges::any_of(slots_.all, [&](const Slot& slot) { return !slot.given && by_name(slot.info); });
     Slot* slot = slot_for(part, named ? std::function(by_name) : takes_text);
     if (slot != nullptr && !takes_text(slot->info) && maker_.other_models_) {
-      slots_.warnings.push_back({Doubt::unused_option, "--input: the model takes no text"});
+      slots_.refuse("--input", "the model takes no text");
       return;
     }
     give_prepared(slot, part, [&](TensorInfo input) {

@@ -11,6 +11,7 @@
 #include "nndyno/core/text.h"
 #include "nndyno/store/zip.h"
 #include "nndyno/os/encodings.h"
+#include "nndyno/core/wording.h"
 
 namespace nndyno {
 namespace {

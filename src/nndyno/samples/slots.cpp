@@ -19,7 +19,7 @@ Slots::Slots(const std::vector<TensorInfo>& inputs, const InputOptions& options,
   }
   names.erase("");
   for (const auto& [name, size] : options.dims) {
-    if (!names.contains(name)) refuse("--dim", unknown_name("dimension", name, {names.begin(), names.end()}));
+    if (!names.contains(name)) refuse("--dim", "unknown dimension '" + name + "'", name_advice(name, {names.begin(), names.end()}));
     bind_dim(name, size);
   }
   for (const auto& [name, shape] : options.shapes) {
@@ -33,7 +33,7 @@ Slots::Slots(const std::vector<TensorInfo>& inputs, const InputOptions& options,
 Slot* Slots::find(std::string_view flag, const std::string& name) {
   if (const auto at = input_named(name, declared)) return &all[*at];
   const std::vector<std::string> names = names_of(declared);
-  refuse(flag, name.empty() ? "write NAME= first; valid: " + some_of(names, 20) : unknown_name("input", name, names));
+  refuse(flag, name.empty() ? "write NAME= first" : fmt::format("unknown input '{}'", name), name.empty() ? "valid: " + some_of(names, 20) : name_advice(name, names));
   return nullptr;
 }
 
@@ -43,7 +43,7 @@ Slot* Slots::next_free(const std::string& source, const std::function<bool(const
         std::ranges::find_if(all, [&](const Slot& slot) { return !slot.given && (any || suits(slot.info)); });
     if (free != all.end()) return &*free;
   }
-  refuse("--input", fmt::format("no input is left for {}; the model has {}", source, all.size()));
+  refuse("--input", fmt::format("no input is left for {}", source), fmt::format("the model has {}", all.size()));
   return nullptr;
 }
 
@@ -70,10 +70,11 @@ std::vector<TensorInfo> Slots::infos() const {
   return infos;
 }
 
-void Slots::refuse(std::string_view flag, const std::string& problem) {
-  const std::string message = fmt::format("{}: {}", flag, problem);
+void Slots::refuse(std::string_view flag, const std::string& problem, const std::string& advice) {
+  const std::string unused = fmt::format("{}: {}", flag, problem);
+  const std::string message = advice.empty() ? unused : unused + "; " + advice;
   if (!other_models_) throw bad_input(message);
-  warnings.push_back({Doubt::unused_option, message});
+  warnings.emplace_back(Doubt::unused_option, message).unused = unused;
 }
 
 void Slots::settle(Slot& slot, const Shape& shape) {

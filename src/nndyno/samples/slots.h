@@ -33,8 +33,10 @@ class Slots {
   std::vector<Slot> all;
   std::vector<Warning> warnings;
 
+  // It is only a warning if the flag may be meant for another model.
+  void refuse(std::string_view flag, const std::string& problem, const std::string& advice = "");
+
  private:
-  void refuse(std::string_view flag, const std::string& problem);
   void settle(Slot& slot, const Shape& shape);
   void bind_dim(const std::string& name, std::int64_t size);
 

@@ -17,9 +17,9 @@ void place_samples(EvalOptions& options, const TaskKind& kind, bool may_generate
   InputOptions& inputs = options.inputs;
   const bool said_images = !options.images.empty();
   if (said_images) inputs.files.insert(inputs.files.begin(), {"", std::exchange(options.images, {})});
-  for (const auto& [flag, needed] : idle_flags(inputs)) {
-    if (needed != "an image" || (kind.any_samples && !said_images))
-      throw bad_input(fmt::format("{} needs {} as --input", flag, needed));
+  for (const PreparationFlag& flag : idle_flags(inputs)) {
+    if (flag.kind != SampleKind::images || (kind.any_samples && !said_images))
+      throw bad_input(fmt::format("--{} needs {} as --input", flag.name, flag.needs()));
   }
   const bool plain = inputs.files.size() <= 1 && inputs.shapes.empty() && inputs.dims.empty() && inputs.fills.empty();
   require(plain || kind.any_samples,

@@ -198,8 +198,8 @@ std::vector<Job> run_jobs(const WatchOptions& options, Device& device, std::stri
 void check_options(const WatchOptions& options) {
   filter_of(options.filter);
   filter_of(options.layers);
-  for (const auto& [flag, needed] : idle_flags(options.inputs))
-    throw bad_input(fmt::format("{} needs {} as --input", flag, needed));
+  for (const PreparationFlag& flag : idle_flags(options.inputs))
+    throw bad_input(fmt::format("--{} needs {} as --input", flag.name, flag.needs()));
   if (options.input_count < 1 || options.input_count > kMostInputs) {
     throw bad_input(fmt::format("--input-count must be from 1 to {}", kMostInputs));
   }

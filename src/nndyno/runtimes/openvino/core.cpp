@@ -173,6 +173,8 @@ InForce Core::in_force(const ov_compiled_model_t* compiled, const Device& device
       in_force.settings["property." + key] = *value;
     }
   }
+  if (const auto streams = parse_integer(read("NUM_STREAMS").value_or("")); streams > 0)
+    in_force.streams = RequestStreams{*streams, "property.NUM_STREAMS"};
   if (read(kQuantizedGroup).value_or("0") != "0") in_force.settings[kQuantizedProducts] = "int8";
   if (const auto threads = read(kThreads)) in_force.settings["threads"] = *threads;
   if (runs_on == "cpu") return in_force;

@@ -38,16 +38,13 @@ std::vector<PreparationFlag> preparation_flags(const InputOptions& options) {
   return flags;
 }
 
-std::vector<std::pair<std::string, std::string>> idle_flags(const InputOptions& options) {
-  std::vector<std::pair<std::string, std::string>> idle;
-  const std::vector<PreparationFlag> flags = preparation_flags(options);
+std::vector<PreparationFlag> idle_flags(const InputOptions& options) {
+  std::vector<PreparationFlag> flags = preparation_flags(options);
   std::set<SampleKind> kinds;
   for (std::size_t i = 0; i < options.files.size() && !flags.empty(); ++i)
     kinds.insert(kind_of_samples(options.files[i].path));
-  for (const auto& [name, value, kind] : flags) {
-    if (!kinds.contains(kind)) idle.emplace_back("--" + name, kind == SampleKind::images ? "an image" : name_of(kind));
-  }
-  return idle;
+  std::erase_if(flags, [&](const PreparationFlag& flag) { return kinds.contains(flag.kind); });
+  return flags;
 }
 
 }  // namespace nndyno

@@ -66,12 +66,14 @@ struct PreparationFlag {
   std::string name;  // without the dashes
   std::string value;
   SampleKind kind;  // for which it is
+
+  std::string needs() const { return std::string(kind == SampleKind::images ? "an image" : name_of(kind)); }
 };
 
 // Those that the options stand for.
 std::vector<PreparationFlag> preparation_flags(const InputOptions& options);
 
-// Those that no --input has a use for, each with what it needs: "an image".
-std::vector<std::pair<std::string, std::string>> idle_flags(const InputOptions& options);
+// Those that no --input has a use for.
+std::vector<PreparationFlag> idle_flags(const InputOptions& options);
 
 }  // namespace nndyno

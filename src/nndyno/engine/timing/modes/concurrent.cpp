@@ -2,7 +2,6 @@
 
 #include <fmt/format.h>
 
-#include "nndyno/core/text.h"
 #include "nndyno/result/doubts.h"
 
 namespace nndyno {
@@ -10,16 +9,14 @@ namespace {
 
 // Runs on a shared model go through its streams, where it says that it has such.
 std::optional<Warning> streams_warning(const Result& result, std::int64_t threads) {
-  constexpr const char* kStreams = "property.NUM_STREAMS";
-  const Settings& settings = result.in_force->settings;
-  const auto streams = settings.contains(kStreams) ? parse_integer(settings.at(kStreams)) : std::nullopt;
-  if (!streams || *streams < 1 || *streams >= threads) return std::nullopt;
+  const std::optional<RequestStreams>& streams = result.in_force->streams;
+  if (!streams || streams->count >= threads) return std::nullopt;
   return Warning{
       Doubt::few_streams,
       fmt::format("it works on {0} of the {1} requests at a time, while the others wait; for all at once, give "
                   "the target {2}={1} and threads={1} or more",
-                  *streams, threads, kStreams),
-      {{"streams", *streams}}};
+                  streams->count, threads, streams->option),
+      {{"streams", streams->count}}};
 }
 
 }  // namespace
