@@ -7,7 +7,8 @@ function(install_libraries folder library strip)
     return()
   endif()
   set(host ${CMAKE_INSTALL_PREFIX}/lib/nndyno/host)
-  file(GET_RUNTIME_DEPENDENCIES LIBRARIES ${library} RESOLVED_DEPENDENCIES_VAR needed CONFLICTING_DEPENDENCIES_PREFIX twice)
+  file(GET_RUNTIME_DEPENDENCIES LIBRARIES ${library} RESOLVED_DEPENDENCIES_VAR needed CONFLICTING_DEPENDENCIES_PREFIX twice
+    PRE_EXCLUDE_REGEXES "^libpsl\\.") # see no_psl.c
   foreach(name ${twice_FILENAMES})
     list(APPEND needed ${folder}/${name})
   endforeach()

@@ -29,6 +29,12 @@ foreach(platform linux-aarch64 android-aarch64 android-x86_64)
   install(DIRECTORY ${NNDYNO_DEVICE_DIR}/${platform} DESTINATION lib/nndyno USE_SOURCE_PERMISSIONS OPTIONAL)
 endforeach()
 
+if(NNDYNO_LIBRARY_DIR)
+  add_library(no_psl SHARED ${CMAKE_CURRENT_LIST_DIR}/no_psl.c)
+  set_target_properties(no_psl PROPERTIES OUTPUT_NAME psl SOVERSION 5 LIBRARY_OUTPUT_DIRECTORY no_psl UNITY_BUILD OFF)
+  target_compile_options(no_psl PRIVATE -Wno-unused-parameter)
+  install(FILES $<TARGET_FILE:no_psl> DESTINATION lib/nndyno/host)
+endif()
 install(CODE "
   include([[${CMAKE_CURRENT_LIST_DIR}/bundle.cmake]])
   install_libraries([[${NNDYNO_LIBRARY_DIR}]] [[$<TARGET_FILE:nndyno_library>]] [[${CMAKE_STRIP}]])")

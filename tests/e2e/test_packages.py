@@ -96,6 +96,11 @@ def test_release_packages_carry_licences_and_certificates(installed):
     assert "BEGIN CERTIFICATE" in (installed.wheel / "lib/nndyno/host/cacert.pem").read_text()
 
 
+def test_release_packages_leave_icu_out(installed):
+    names = [file.name for file in (installed.wheel / "lib/nndyno/host").iterdir()]
+    assert "libcurl.so.4" in names and not [name for name in names if name.startswith("libicu")]
+
+
 def test_a_program_calls_the_installed_library(installed, tmp_path):
     build_example("library", installed.tarball, tmp_path / "build")
     net = model("onnxruntime", "dense", tmp_path)

@@ -12,7 +12,7 @@ COMPILED_IN = {"cli11", "flatbuffers", "libboost-headers", "nlohmann_json", "tom
 
 
 def main(environment: Path, installation: Path) -> None:
-    carried = {file.name for file in (installation / "lib/nndyno/host").iterdir()}
+    carried = {file.name for file in (installation / "lib/nndyno/host").iterdir()} - {"libpsl.so.5"}  # cmake/no_psl.c
     folder = installation / "share/nndyno/licences"
     for record in (environment / "conda-meta").glob("*.json"):
         package = json.loads(record.read_text())
