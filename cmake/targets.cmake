@@ -6,21 +6,6 @@ set(NNDYNO_DEVICE_DESTINATION lib/nndyno/${NNDYNO_PLATFORM})
 # Sources that must be generated before clang-tidy can read the code.
 add_custom_target(generated)
 
-find_package(Python3 REQUIRED)
-
-# Compiles these sources of a target in a few groups, each as one source.
-function(nndyno_unity target)
-  list(TRANSFORM ARGN PREPEND ${CMAKE_CURRENT_SOURCE_DIR}/ REGEX "^[^/]" OUTPUT_VARIABLE sources)
-  list(FILTER sources INCLUDE REGEX "\\.cpp$")
-  set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${sources})
-  execute_process(COMMAND ${Python3_EXECUTABLE} -IS ${PROJECT_SOURCE_DIR}/tools/unity_groups.py ${sources}
-    OUTPUT_VARIABLE groups COMMAND_ERROR_IS_FATAL ANY)
-  set_target_properties(${target} PROPERTIES UNITY_BUILD_MODE GROUP)
-  foreach(source group IN ZIP_LISTS sources groups)
-    set_source_files_properties(${source} PROPERTIES UNITY_GROUP ${group})
-  endforeach()
-endfunction()
-
 # Our own code sees the private headers, and no warning for the internal parts of the public ones.
 add_library(nndyno_headers INTERFACE)
 target_include_directories(nndyno_headers INTERFACE
@@ -35,10 +20,9 @@ function(nndyno_folder name)
   add_library(nndyno_${name} STATIC ${sources})
   add_library(nndyno::${name} ALIAS nndyno_${name})
   target_link_libraries(nndyno_${name} PUBLIC nndyno_headers ${ARGN})
-  nndyno_unity(nndyno_${name} ${sources})
 endfunction()
 
-# Code that plans, waits and reports. Optimising it would be half of the build's time, and win nothing.
+# Code that plans, waits and reports. -O2 would take 70% longer to compile it, and win nothing.
 function(nndyno_not_hot target)
   target_compile_options(${target} PRIVATE $<$<CONFIG:Release>:-Og>)
 endfunction()
@@ -65,7 +49,6 @@ endfunction()
 # nndyno_adapter(NAME SOURCE...): the target adapter_NAME, built as lib/nndyno/adapter-NAME.so.
 function(nndyno_adapter name)
   add_library(adapter_${name} MODULE ${ARGN})
-  nndyno_unity(adapter_${name} ${ARGN})
   target_link_libraries(adapter_${name} PRIVATE nndyno::adapter ${CMAKE_DL_LIBS})
   set_target_properties(adapter_${name} PROPERTIES
     PREFIX "" OUTPUT_NAME adapter-${name} LIBRARY_OUTPUT_DIRECTORY ${NNDYNO_DEVICE_DIR} SKIP_BUILD_RPATH ON

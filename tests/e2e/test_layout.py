@@ -2,8 +2,6 @@
 
 import graphlib
 import re
-import subprocess
-import sys
 
 from tests.e2e.harness import ROOT
 
@@ -57,12 +55,3 @@ def test_the_python_package_imports_in_no_circle():
     }
     order = list(graphlib.TopologicalSorter(imports).static_order())  # which raises for a circle
     assert order.index("errors") < order.index("program") < order.index("run")
-
-
-def test_files_with_one_private_name_are_compiled_apart(tmp_path):
-    private = {"a": "int helper() { return 1; }", "b": "struct Other {};", "c": "constexpr int helper = 2;"}
-    for name, line in private.items():
-        (tmp_path / f"{name}.cpp").write_text(f"namespace {{\n{line}\n}}  // namespace\n")
-    command = [sys.executable, ROOT / "tools/unity_groups.py", *sorted(tmp_path.iterdir())]
-    a, b, c = subprocess.check_output(command, text=True).split(";")
-    assert a == b != c

@@ -45,7 +45,7 @@ std::string channel_values(const std::vector<double>& values) {
 }
 
 // What the user would add to the command.
-std::string flags_of(const Preprocess& tried, const Preprocess& current, std::optional<int> label_offset) {
+std::string preprocess_flags(const Preprocess& tried, const Preprocess& current, std::optional<int> label_offset) {
   std::vector<std::string> flags;
   if (tried.mean != current.mean || tried.deviation != current.deviation || tried.raw_bytes != current.raw_bytes) {
     flags.push_back(
@@ -98,7 +98,7 @@ void check_preprocess(ScoredJob& scored, const Task& task, const Observer& obser
     if (shifted && !offset) continue;
     const double value = figure(predictions[i]);
     check.trials.push_back(
-        {flags_of(*variants[i / kShifts.size()].preprocess, *variants.front().preprocess, offset), value});
+        {preprocess_flags(*variants[i / kShifts.size()].preprocess, *variants.front().preprocess, offset), value});
     if (value > best_value) std::tie(best, best_value) = std::pair(i, value);
   }
   std::ranges::stable_sort(check.trials, std::greater(), &PreprocessTrial::value);

@@ -23,10 +23,10 @@ using suites::Test;
 
 constexpr std::size_t kCases = 8;
 constexpr std::size_t kSampleCases = 32;
-constexpr std::size_t kEnoughBytes = 128 << 20;
+constexpr std::size_t kEnoughInputBytes = 128 << 20;
 
 // A flag that asks for a test which no scenario makes is refused.
-void check_flags_apply(const StressOptions& options, const std::vector<Scenario>& scenarios) {
+void check_scenario_flags(const StressOptions& options, const std::vector<Scenario>& scenarios) {
   const auto any = [&](std::initializer_list<Scenario> some) {
     return std::ranges::find_first_of(scenarios, some) != scenarios.end();
   };
@@ -63,7 +63,7 @@ std::vector<Scenario> checked_scenarios(const StressOptions& options) {
   const bool needs_model = scenarios.front() != Scenario::random;
   if (needs_model && options.paths.empty()) throw bad_input("no model was named; only --scenario random needs none");
   if (!needs_model && !options.paths.empty()) throw bad_input("--scenario random makes its own models; name none");
-  check_flags_apply(options, scenarios);
+  check_scenario_flags(options, scenarios);
   return scenarios;
 }
 
@@ -85,7 +85,7 @@ void add_cases(protocol::StressJob& workload, const std::vector<TensorInfo>& dec
   suites::TestData data(test, *job.model, declared, kCases);
   const std::vector<std::uint32_t> order = data.order();
   const std::size_t most = test.inputs.files.empty() ? kCases : test.inputs.count.value_or(kSampleCases);
-  for (std::size_t i = 0, bytes = 0; i < std::min(data.size(), most) && bytes < kEnoughBytes; ++i) {
+  for (std::size_t i = 0, bytes = 0; i < std::min(data.size(), most) && bytes < kEnoughInputBytes; ++i) {
     protocol::Case& added = workload.cases.emplace_back();
     for (suites::TestStep& run : data.sequence(order[i])) {
       for (const Tensor& input : added.steps.emplace_back(std::move(run.step)).inputs) bytes += input.data.size();

@@ -18,7 +18,7 @@ struct Match {
 // Holds runs against golden outputs, and sums up each output's errors over all of them.
 class GoldenCheck {
  public:
-  GoldenCheck(Limits limits, const Job& job) : limits_(limits), job_(job) {}
+  GoldenCheck(agreement::Limits limits, const Job& job) : limits_(limits), job_(job) {}
 
   // `where` names the run in a message.
   std::vector<Match> add(const std::vector<Tensor>& outputs, const std::vector<Golden>& golden,
@@ -42,7 +42,7 @@ class GoldenCheck {
 
   void sum_up(const Match& match, const std::string& where);
 
-  Limits limits_;
+  agreement::Limits limits_;
   const Job& job_;
   std::vector<Sum> sums_;
   std::set<std::string> output_names_;

@@ -26,9 +26,9 @@ Path assets_of(const Path& file) {
 }
 
 // An object in a suite's file, which knows where it is and which keys it has been asked for.
-class Entry {
+class ListedModel {
  public:
-  Entry(const Json& json, std::string place) : json_(json), place_(std::move(place)) {
+  ListedModel(const Json& json, std::string place) : json_(json), place_(std::move(place)) {
     if (!json.is_object()) throw bad_input(place_ + ": expected an object in braces");
   }
 
@@ -165,7 +165,7 @@ class TestReader {
   }
 
   // Under `one`, a file; under `many`, a list of files or names with files.
-  std::vector<InputFile> read_files(Entry& pair, const std::string& one, const std::string& many) {
+  std::vector<InputFile> read_files(ListedModel& pair, const std::string& one, const std::string& many) {
     const auto single = pair.optional<std::string>(one);
     const Json* several = pair.find(many);
     if (single && several != nullptr) throw pair.mistake(many, "give it or " + one + ", not both");
@@ -186,7 +186,7 @@ class TestReader {
     if (pairs == nullptr) return;
     if (!pairs->is_array()) throw entry_.mistake("inputOutputs", "expected a list");
     for (const Json& json : *pairs) {
-      Entry pair(json, entry_.place(fmt::format("inputOutputs[{}]", test_.sequences.size())));
+      ListedModel pair(json, entry_.place(fmt::format("inputOutputs[{}]", test_.sequences.size())));
       SequenceFiles files{read_files(pair, "input", "inputs"), read_files(pair, "output", "outputs")};
       pair.check_keys(test_.warnings);
       if (!json.contains("input") && !json.contains("inputs")) throw pair.mistake("input", "it is missing");
@@ -203,7 +203,7 @@ class TestReader {
     const Json* json = entry_.find("dataset");
     if (json == nullptr) return;
     if (!test_.sequences.empty()) throw entry_.mistake("dataset", "give it or inputOutputs, not both");
-    Entry entry(*json, entry_.place("dataset"));
+    ListedModel entry(*json, entry_.place("dataset"));
     Dataset& dataset = test_.dataset.emplace();
     dataset.folder = assets_ / entry.required<std::string>("inputPath");
     dataset.truth_file = data_file(entry.place("groundTruth"), entry.required<std::string>("groundTruth"));
@@ -243,7 +243,7 @@ class TestReader {
   void read_evaluator() {
     const Json* json = entry_.find("evaluator");
     if (json == nullptr) return;
-    Entry entry(*json, entry_.place("evaluator"));
+    ListedModel entry(*json, entry_.place("evaluator"));
     EvaluatorOptions& evaluator = test_.evaluator.emplace(entry.required<std::string>("className"));
     bool needs_dataset = false;
     try {
@@ -264,7 +264,7 @@ class TestReader {
   }
 
   Path assets_;
-  Entry entry_;
+  ListedModel entry_;
   Test test_;
   std::vector<std::pair<std::string, std::function<void()>>> checks_;
 };
@@ -314,7 +314,7 @@ std::vector<Test> read_models_list(const Path& file) {
   }
   std::vector<Test> tests;
   for (const Json& entry : json["models"]) tests.push_back(TestReader(entry, file, tests.size()).read());
-  Entry whole(json, file);
+  ListedModel whole(json, file);
   whole.find("models");
   if (!tests.empty()) whole.check_keys(tests.front().warnings);
   return tests;

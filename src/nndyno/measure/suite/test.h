@@ -23,7 +23,6 @@ struct Dataset {
   std::optional<Quantization> quantization;  // over the model's own
 };
 
-using agreement::Limits;
 
 struct Test {
   std::string name;
@@ -39,7 +38,7 @@ struct Test {
   std::vector<SequenceFiles> sequences;
   std::optional<Dataset> dataset;
   std::optional<EvaluatorOptions> evaluator;
-  Limits limits;
+  agreement::Limits limits;
   std::vector<Target> targets;
   std::vector<Warning> warnings;
 

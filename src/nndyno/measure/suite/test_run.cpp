@@ -101,7 +101,7 @@ class TestRun::Pass {
     std::vector<protocol::Inference> again = session_.worker().call(protocol::Infer{steps_of(run_.runs_, resets)});
     for (std::size_t i = 0; i < again.size(); ++i) {
       add_quantization(again[i].outputs, session_.outputs());
-      GoldenCheck check(resets ? run_.test_.limits : Limits{.atol = 0}, run_.job_);
+      GoldenCheck check(resets ? run_.test_.limits : agreement::Limits{.atol = 0}, run_.job_);
       check.add(again[i].outputs, run_.runs_[i].golden, "");
       if (!check.problems().empty()) return false;
     }

@@ -21,7 +21,7 @@ Duration pace_of(const Result& result) { return std::max(Duration(std::llround(r
 
 Duration longest_launch(const Result& result) { return 3 * std::max(kLaunchWork, kFewRuns * pace_of(result)); }
 
-std::int64_t samples_of(const Result& result, const InputOptions& options) {
+std::int64_t sample_count_of(const Result& result, const InputOptions& options) {
   return result.samples ? std::min(result.samples->count, options.count.value_or(INT64_MAX)) : 1;
 }
 
@@ -119,7 +119,7 @@ std::int64_t Trials::confirm_runs(const std::vector<Job>& jobs, std::int64_t lau
   const Result& first = jobs.front().result;
   Duration pace = pace_of(first);
   for (const Job& job : jobs) pace = std::max(pace, pace_of(job.result) / 3);
-  const std::int64_t count = std::max<std::int64_t>(samples_of(first, options_.eval.inputs) / batch_in(first), 1);
+  const std::int64_t count = std::max<std::int64_t>(sample_count_of(first, options_.eval.inputs) / batch_in(first), 1);
   const std::int64_t usual = runs_in(3 * kLaunchWork / 2, pace);
   if (count * pace <= 5 * kLaunchWork) return std::max(usual - usual % count, count);
   const std::int64_t share = (count + launches - 1) / launches;
@@ -166,7 +166,7 @@ Duration Trials::confirm_time(const std::vector<Job>& jobs, std::int64_t launche
 }
 
 Duration Trials::check_time(const Job& job) const {
-  return start_time(job) + samples_of(job.result, options_.eval.inputs) * pace_of(job.result);
+  return start_time(job) + sample_count_of(job.result, options_.eval.inputs) * pace_of(job.result);
 }
 
 }  // namespace nndyno

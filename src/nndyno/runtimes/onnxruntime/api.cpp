@@ -21,7 +21,7 @@ void log(void* /*context*/, OrtLoggingLevel /*level*/, const char* /*category*/,
   }
 }
 
-ErrorKind kind_of(OrtErrorCode code, std::string_view message) {
+ErrorKind error_kind_of(OrtErrorCode code, std::string_view message) {
   const bool declined =
       mentions_any(message, {"is not a registered function/op", "no op registered", "official support",
                              "unsupported model ir version", "not supported in this build"});
@@ -56,7 +56,7 @@ Error Api::error_of(OrtStatus* status) const {
   const Owned<OrtStatus> owned(status, table_->ReleaseStatus);
   const OrtErrorCode code = table_->GetErrorCode(status);
   const std::string message = join(split(trim(table_->GetErrorMessage(status)), '\n'), " ");
-  return {kind_of(code, message), message, code};
+  return {error_kind_of(code, message), message, code};
 }
 
 LogReader::LogReader() { log_reader = this; }
