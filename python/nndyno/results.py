@@ -131,6 +131,8 @@ class WarningRecord:
     code: str
     message: str
     figures: dict[str, float]
+    # An input flag that does not fit the model, and why. It is the same for every such model.
+    unused: str | None
 
 
 @dataclass(frozen=True)
@@ -233,6 +235,14 @@ class InForce:
     settings: dict[str, str]
     # Lines that load the file `path` in this way with the runtime's own API.
     code: str | None
+    streams: Streams | None
+
+
+@dataclass(frozen=True)
+class Streams:
+    count: int
+    # The target's option that sets the count.
+    option: str
 
 
 @dataclass(frozen=True)

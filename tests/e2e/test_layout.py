@@ -42,7 +42,7 @@ def test_only_os_includes_the_systems_headers():
 
 
 def test_only_os_holds_the_systems_names():
-    """The suffix of a library, a loader's variable, a path of the system's, or a wheel's tag. Comments may name them."""
+    """Suffixes of libraries, variables of the loader, system paths and tags of wheels. Comments may name them."""
     names = r"\.(so|dylib|dll)\b|\b(DY)?LD_[A-Z]|_LIBRARY_PATH|(?<![\w/.])/(bin|proc|sys|dev)\b|(many|musl)linux"
     users = {name_of(file) for file in SOURCES if re.search(names, re.sub(r"(?m)(^| )// .*", "", file.read_text()))}
     assert {name.split("/")[0] for name in users} == {"os"}, users

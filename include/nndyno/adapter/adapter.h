@@ -159,7 +159,7 @@ typedef struct NndynoInForce {
   const NndynoPair* settings; /* "threads", and the runtime's own settings */
   size_t setting_count;
   const char* code; /* NULL, or lines that load the file `path` in this way with the runtime's own API */
-  int64_t streams; /* how many requests the model works on at once, while others wait; 0 if there is no such limit */
+  int64_t streams;  /* how many requests the model works on at once, while others wait; 0 if there is no such limit */
   const char* streams_option; /* the option that sets that */
 } NndynoInForce;
 

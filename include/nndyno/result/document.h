@@ -34,7 +34,8 @@ struct Warning {
   std::string code;
   std::string message;
   std::map<std::string, double> figures;
-  std::optional<std::string> unused;  // an input flag that does not fit the model, and why: the same for every such model
+  std::optional<std::string>
+      unused;  // an input flag that does not fit the model, and why: the same for every such model
   NNDYNO_FIELDS(code, message, figures, unused)
 };
 

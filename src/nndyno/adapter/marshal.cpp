@@ -141,7 +141,9 @@ InForce from_c(const NndynoInForce& in_force) {
           .run_consumes_inputs = in_force.run_consumes_inputs != 0,
           .settings = settings_of(in_force.settings, in_force.setting_count),
           .code = in_force.code != nullptr ? std::optional<std::string>(in_force.code) : std::nullopt,
- .streams = in_force.streams > 0 ? std::optional(RequestStreams{in_force.streams, text_or_empty(in_force.streams_option)}) : std::nullopt};
+          .streams = in_force.streams > 0
+                         ? std::optional(RequestStreams{in_force.streams, text_or_empty(in_force.streams_option)})
+                         : std::nullopt};
 }
 
 OperatorTime from_c(const NndynoOperatorTime& time) {
@@ -193,8 +195,8 @@ void send(const NndynoSink& sink, const InForce& in_force) {
                            .settings = settings.data(),
                            .setting_count = settings.size(),
                            .code = in_force.code ? in_force.code->c_str() : nullptr,
- .streams = in_force.streams ? in_force.streams->count : 0,
- .streams_option = in_force.streams ? in_force.streams->option.c_str() : nullptr};
+                           .streams = in_force.streams ? in_force.streams->count : 0,
+                           .streams_option = in_force.streams ? in_force.streams->option.c_str() : nullptr};
   sink.in_force(sink.context, &sent);
 }
 

@@ -8,6 +8,7 @@
 #include "nndyno/core/text.h"
 #include "nndyno/core/version.h"
 #include "nndyno/device/remote/remote.h"
+#include "nndyno/os/machine.h"
 #include "nndyno/os/self.h"
 #include "nndyno/store/aar.h"
 #include "nndyno/store/catalogue.h"
@@ -17,7 +18,6 @@
 #include "nndyno/store/runtimes.h"
 #include "nndyno/store/sha256.h"
 #include "nndyno/store/wheel_index.h"
-#include "nndyno/os/machine.h"
 
 namespace nndyno {
 namespace {

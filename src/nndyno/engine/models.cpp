@@ -85,7 +85,8 @@ Model read_model(const std::string& source, const Device& device, const AdapterF
   return model;
 }
 
-std::vector<ModelPtr> find_models(const std::vector<std::string>& sources, const Device& device, const AdapterFormats& adapter_formats) {
+std::vector<ModelPtr> find_models(const std::vector<std::string>& sources, const Device& device,
+                                  const AdapterFormats& adapter_formats) {
   if (sources.empty()) throw bad_input("no model was named");
   std::vector<Model> models;
   std::vector<NameChoices> choices;

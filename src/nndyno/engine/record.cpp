@@ -165,7 +165,8 @@ void record_inputs(Document& document, const InputOptions& options) {
 }
 
 void warn_of_idle_flags(Document& document, const InputOptions& options) {
-  for (const PreparationFlag& flag : idle_flags(options)) warn_of_unused(document, "--" + flag.name, "no --input is " + flag.needs());
+  for (const PreparationFlag& flag : idle_flags(options))
+    warn_of_unused(document, "--" + flag.name, "no --input is " + flag.needs());
   if (options.count && options.files.empty())
     warn_of_unused(document, "--input-count", "it picks among the samples of --input");
 }

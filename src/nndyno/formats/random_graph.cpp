@@ -77,8 +77,9 @@ class Grower {
 
   RandomNode next() {
     const int first = dice_.one_in(4) ? any_live() : live_.back();
-    RandomNode node{
-        static_cast<Op>(dice_.between(static_cast<int>(Op::add), kOperatorNames.size() - 1)), {first}, nodes_[first].shape};
+    RandomNode node{static_cast<Op>(dice_.between(static_cast<int>(Op::add), kOperatorNames.size() - 1)),
+                    {first},
+                    nodes_[first].shape};
     Shape other = node.shape;
     if (node.op <= Op::minimum) {
       for (std::int64_t& size : other) size = dice_.one_in(4) ? 1 : size;

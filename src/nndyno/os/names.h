@@ -18,7 +18,9 @@ inline constexpr std::array kLoaderPaths{std::pair{"LD_LIBRARY_PATH", ":"}, std:
 
 inline std::string library_file(const std::string& name) { return "lib" + name + kLibrarySuffix; }
 // With an empty version, how the name of every version begins.
-inline std::string library_file(const std::string& name, const std::string& version) { return library_file(name) + "." + version; }
+inline std::string library_file(const std::string& name, const std::string& version) {
+  return library_file(name) + "." + version;
+}
 
 inline bool is_library(const std::filesystem::path& file) {
   const std::string name = file.filename();

@@ -1,8 +1,7 @@
 #include "nndyno/result/user_data.h"
 
-#include <regex>
-
 #include <algorithm>
+#include <regex>
 
 #include "nndyno/store/sha256.h"
 

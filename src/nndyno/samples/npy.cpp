@@ -9,9 +9,9 @@
 #include <fstream>
 
 #include "nndyno/core/text.h"
-#include "nndyno/store/zip.h"
-#include "nndyno/os/encodings.h"
 #include "nndyno/core/wording.h"
+#include "nndyno/os/encodings.h"
+#include "nndyno/store/zip.h"
 
 namespace nndyno {
 namespace {

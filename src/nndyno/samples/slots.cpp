@@ -19,7 +19,8 @@ Slots::Slots(const std::vector<TensorInfo>& inputs, const InputOptions& options,
   }
   names.erase("");
   for (const auto& [name, size] : options.dims) {
-    if (!names.contains(name)) refuse("--dim", "unknown dimension '" + name + "'", name_advice(name, {names.begin(), names.end()}));
+    if (!names.contains(name))
+      refuse("--dim", "unknown dimension '" + name + "'", name_advice(name, {names.begin(), names.end()}));
     bind_dim(name, size);
   }
   for (const auto& [name, shape] : options.shapes) {
@@ -33,7 +34,8 @@ Slots::Slots(const std::vector<TensorInfo>& inputs, const InputOptions& options,
 Slot* Slots::find(std::string_view flag, const std::string& name) {
   if (const auto at = input_named(name, declared)) return &all[*at];
   const std::vector<std::string> names = names_of(declared);
-  refuse(flag, name.empty() ? "write NAME= first" : fmt::format("unknown input '{}'", name), name.empty() ? "valid: " + some_of(names, 20) : name_advice(name, names));
+  refuse(flag, name.empty() ? "write NAME= first" : fmt::format("unknown input '{}'", name),
+         name.empty() ? "valid: " + some_of(names, 20) : name_advice(name, names));
   return nullptr;
 }
 

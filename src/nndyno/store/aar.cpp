@@ -8,10 +8,10 @@
 #include <utility>
 
 #include "nndyno/core/text.h"
+#include "nndyno/os/names.h"
 #include "nndyno/store/home.h"
 #include "nndyno/store/sha256.h"
 #include "nndyno/store/zip.h"
-#include "nndyno/os/names.h"
 
 namespace nndyno {
 namespace {

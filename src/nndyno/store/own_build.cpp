@@ -5,11 +5,11 @@
 #include <array>
 
 #include "nndyno/core/text.h"
+#include "nndyno/os/names.h"
 #include "nndyno/os/process.h"
 #include "nndyno/store/catalogue.h"
 #include "nndyno/store/home.h"
 #include "nndyno/store/sha256.h"
-#include "nndyno/os/names.h"
 
 namespace nndyno {
 namespace {
@@ -47,14 +47,14 @@ Path adapter_for_build(const Path& build, const Platform& platform, const Observ
   if (!fs::exists(build)) throw bad_input(fmt::format("the runtime {} does not exist", build.string()));
   const auto library = fs::is_directory(build) ? find_library(known, build) : build;
   if (!library)
-    throw bad_input(
-        fmt::format("{} holds no {}; build llama.cpp with -DBUILD_SHARED_LIBS=ON", build.string(), known.libraries.front()));
+    throw bad_input(fmt::format("{} holds no {}; build llama.cpp with -DBUILD_SHARED_LIBS=ON", build.string(),
+                                known.libraries.front()));
   const Path libraries = fs::canonical(*library).parent_path();
   const Path llama = header_folder(libraries, "llama.h");
   const Path ggml = header_folder(libraries, "ggml.h");
   // The adapter names its libraries as those do themselves.
   std::string identity = sha256_of_all({llama / "llama.h", ggml / "ggml.h", ggml / "ggml-backend.h"}) +
-                               fs::canonical(*library).filename().string();
+                         fs::canonical(*library).filename().string();
   for (const auto& [name, text] : llamacpp_sources()) identity += text;
   const Path folder = own_folder(known.name, platform);
   Path adapter = folder / fmt::format("adapter-{:.16}{}", sha256_of_text(identity), kLibrarySuffix);

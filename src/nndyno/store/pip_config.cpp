@@ -3,8 +3,8 @@
 #include <sstream>
 
 #include "nndyno/core/text.h"
-#include "nndyno/store/home.h"
 #include "nndyno/os/names.h"
+#include "nndyno/store/home.h"
 
 namespace nndyno {
 namespace {

@@ -3,8 +3,8 @@
 
 #include "nndyno/core/file.h"
 #include "nndyno/core/observer.h"
-#include "nndyno/store/download.h"
 #include "nndyno/os/platform.h"
+#include "nndyno/store/download.h"
 
 namespace nndyno {
 

@@ -48,7 +48,8 @@ std::vector<Wheel> wheels_on_page(std::string_view html, const Platform& platfor
     const std::string file_name = split(split(link, '?').front(), '/').back();
     const auto tags = split(file_name, '-');
     const bool yanked = anchor.find("data-yanked") != std::string_view::npos;
-    if (tags.size() < 5 || !is_version(tags[1]) || !platform.takes_wheel(tags.back()) || (yanked && tags[1] != pinned)) {
+    if (tags.size() < 5 || !is_version(tags[1]) || !platform.takes_wheel(tags.back()) ||
+        (yanked && tags[1] != pinned)) {
       continue;
     }
     wheels.push_back({file_name, tags[1], link, std::string(between(href, "#sha256=", "&")), yanked});

@@ -4,9 +4,9 @@
 
 #include <charconv>
 
+#include "nndyno/store/text_file.h"
 #include "nndyno/tokenizer/settings.h"
 #include "nndyno/tokenizer/unicode.h"
-#include "nndyno/store/text_file.h"
 
 namespace nndyno {
 namespace tokenizing {

@@ -4,12 +4,12 @@
 
 #include <map>
 
+#include "nndyno/store/text_file.h"
 #include "nndyno/tokenizer/added_tokens.h"
 #include "nndyno/tokenizer/normalizer.h"
 #include "nndyno/tokenizer/post_processor.h"
 #include "nndyno/tokenizer/pre_tokenizer.h"
 #include "nndyno/tokenizer/unicode.h"
-#include "nndyno/store/text_file.h"
 
 namespace nndyno {
 namespace tokenizing {

@@ -4,10 +4,10 @@
 
 #include "nndyno/core/text.h"
 #include "nndyno/device/remote/address.h"
+#include "nndyno/os/login_scripts.h"
 #include "nndyno/protocol/agent.h"
 #include "nndyno/store/installation.h"
 #include "nndyno/store/sha256.h"
-#include "nndyno/os/login_scripts.h"
 
 namespace nndyno::remote {
 namespace {

@@ -2,8 +2,8 @@
 #pragma once
 
 #include "nndyno/core/machine.h"
-#include "nndyno/os/process.h"
 #include "nndyno/os/platform.h"
+#include "nndyno/os/process.h"
 
 namespace nndyno::remote {
 

@@ -19,7 +19,8 @@ bool may_be_decoder(const Model& model) try {
 
 }  // namespace
 
-std::vector<ModelPtr> find_decoders(const std::vector<std::string>& sources, Device& device, const AdapterFormats& adapter_formats) {
+std::vector<ModelPtr> find_decoders(const std::vector<std::string>& sources, Device& device,
+                                    const AdapterFormats& adapter_formats) {
   require(!sources.empty(), "no model was named");
   std::vector<Model> models;
   std::vector<NameChoices> choices;

@@ -9,7 +9,8 @@ namespace nndyno {
 using TokenIds = std::vector<std::int64_t>;
 
 // As find_models, but a folder stands only for its decoders, and one that has a single decoder gives it its name.
-std::vector<ModelPtr> find_decoders(const std::vector<std::string>& sources, Device& device, const AdapterFormats& adapter_formats);
+std::vector<ModelPtr> find_decoders(const std::vector<std::string>& sources, Device& device,
+                                    const AdapterFormats& adapter_formats);
 
 // From the file, or from the runtime where only that can read it.
 Convention convention_of(const Job& job, Device& device);

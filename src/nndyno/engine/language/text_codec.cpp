@@ -3,9 +3,9 @@
 #include <fmt/format.h>
 
 #include "nndyno/engine/facts.h"
+#include "nndyno/result/doubts.h"
 #include "nndyno/samples/prepare/prepare.h"
 #include "nndyno/tokenizer/detokenizer.h"
-#include "nndyno/result/doubts.h"
 
 namespace nndyno {
 namespace {

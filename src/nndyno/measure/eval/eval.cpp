@@ -255,8 +255,8 @@ Document eval(const EvalOptions& options) {
   return on_each_device(settled, [&](const EvalOptions& own) {
     Device device(own.device);
     const AdapterFormats adapter_formats(own.targets, device);
-    const std::vector<ModelPtr> models =
-        own.task == VisionTask::lm ? find_decoders(own.models, device, adapter_formats) : find_models(own.models, device, adapter_formats);
+    const std::vector<ModelPtr> models = own.task == VisionTask::lm ? find_decoders(own.models, device, adapter_formats)
+                                                                    : find_models(own.models, device, adapter_formats);
     if (own.against) return eval_against(own, models, device);
     Document document = eval_jobs(own, plan_jobs(models, own.targets, device), device);
     hold_to_first(document, limits);

@@ -7,12 +7,12 @@
 #include "nndyno/engine/language/text_codec.h"
 #include "nndyno/engine/record.h"
 #include "nndyno/measure/eval/options.h"
+#include "nndyno/result/doubts.h"
 #include "nndyno/samples/npy.h"
-#include "nndyno/store/utf8.h"
 #include "nndyno/store/sha256.h"
 #include "nndyno/store/text_file.h"
+#include "nndyno/store/utf8.h"
 #include "nndyno/tasks/language.h"
-#include "nndyno/result/doubts.h"
 
 namespace nndyno {
 namespace {

@@ -94,7 +94,8 @@ void refuse_to_miss_recording(const Path& folder, std::span<const Test> listed) 
 
 class Finder {
  public:
-  Finder(Purpose purpose, const AdapterFormats& adapter_formats) : purpose_(purpose), adapter_formats_(adapter_formats) {}
+  Finder(Purpose purpose, const AdapterFormats& adapter_formats)
+      : purpose_(purpose), adapter_formats_(adapter_formats) {}
 
   void add(const std::string& path) {
     std::error_code not_a_folder;
@@ -221,8 +222,8 @@ bool is_suite(const std::string& path) {
   return !lists_in(path, Purpose::run).empty() || fs::exists(Path(path) / "test_data_set_0");
 }
 
-std::vector<Test> find_tests(const Selection& selection, const AdapterFormats& adapter_formats, const InputOptions& inputs,
-                             Purpose purpose) {
+std::vector<Test> find_tests(const Selection& selection, const AdapterFormats& adapter_formats,
+                             const InputOptions& inputs, Purpose purpose) {
   const Filter wanted = filter_of(selection.filter);
   Finder finder(purpose, adapter_formats);
   for (const std::string& path : selection.paths) finder.add(path);

@@ -23,7 +23,6 @@ struct Dataset {
   std::optional<Quantization> quantization;  // over the model's own
 };
 
-
 struct Test {
   std::string name;
   std::string file;
@@ -56,8 +55,8 @@ enum class Purpose { run, check, record };
 
 // The tests that pass the filter, numbered. A model that no suite describes is a test on generated inputs, and all such
 // tests take `inputs`.
-std::vector<Test> find_tests(const Selection& selection, const AdapterFormats& adapter_formats = {}, const InputOptions& inputs = {},
-                             Purpose purpose = Purpose::run);
+std::vector<Test> find_tests(const Selection& selection, const AdapterFormats& adapter_formats = {},
+                             const InputOptions& inputs = {}, Purpose purpose = Purpose::run);
 
 // Whether the path is a suite's file or folder, and not a model, a folder of models or hf:.
 bool is_suite(const std::string& path);

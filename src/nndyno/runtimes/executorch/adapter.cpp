@@ -180,12 +180,12 @@ class Model : public adapter::Model {
     if (missing.empty()) return;
     const bool fused =
         std::ranges::any_of(missing, [](const std::string& name) { return name.starts_with("llama::"); });
-    throw Error(
-        ErrorKind::unsupported,
-        "needs operators that " + runtime_ + " here lacks: " + join({missing.begin(), missing.end()}) +
-            "; export it without " + (fused ? "use_sdpa_with_kv_cache" : "them") +
-            ", or give your own build as executorch@DIR, with their library in it as " + library_file("executorch_kernels_NAME"),
-        static_cast<std::int64_t>(et::Error::OperatorMissing));
+    throw Error(ErrorKind::unsupported,
+                "needs operators that " + runtime_ + " here lacks: " + join({missing.begin(), missing.end()}) +
+                    "; export it without " + (fused ? "use_sdpa_with_kv_cache" : "them") +
+                    ", or give your own build as executorch@DIR, with their library in it as " +
+                    library_file("executorch_kernels_NAME"),
+                static_cast<std::int64_t>(et::Error::OperatorMissing));
   }
 
   // The memory plan may then use an input's space again for a later tensor.

@@ -10,8 +10,8 @@
 #include "nndyno/os/files.h"
 #include "nndyno/samples/text/delimited.h"
 #include "nndyno/samples/text/row_format.h"
-#include "nndyno/store/utf8.h"
 #include "nndyno/store/text_file.h"
+#include "nndyno/store/utf8.h"
 
 namespace nndyno {
 namespace {
