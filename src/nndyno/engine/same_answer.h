@@ -15,4 +15,7 @@ bool rounding_can_reorder(const Job& reference, const Job& job);
 std::optional<std::string> check_agreement(const std::vector<Tensor>& reference, const std::vector<Tensor>& outputs,
                                            double tolerance, Result& result);
 
+// For outputs that hold NaN or infinity. A few infinities may be meant, as in masked scores.
+std::optional<Warning> non_finite_warning(const std::vector<Tensor>& outputs);
+
 }  // namespace nndyno

@@ -101,10 +101,10 @@ class Bench {
     if (planned_) disagreements_.clear();
     for (const auto& [job, disagreement] : disagreements_) judge(*job, disagreement);
     if (options_.tolerance) note_unchecked_samples();
-    for (auto& [job, warning] : unchecked_) {
-      if (options_.tolerance && job->runnable())
-        rule(job->result, {unjudged(fmt::format("--tolerance {:g}%", 100 * *options_.tolerance), "outputs", {warning.message, warning.code})});
-      job->result.warnings.push_back(std::move(warning));
+    for (auto& [job, warning] : unchecked_) job->result.warnings.push_back(std::move(warning));
+    for (Job& job : jobs_) {
+      if (options_.tolerance && job.runnable() && job.result.latency && entry_of(job).reference != &job)
+        hold_to_tolerance(document, job);
     }
     warn_of_precisions(document.warnings);
     count_single_items();
@@ -230,9 +230,8 @@ class Bench {
     Entry& entry = entry_of(job, step);
     const bool first = step == 0 && run == 0;
     if (options_.save_outputs && first) save(outputs, Path(*options_.save_outputs) / std::to_string(place_of(job)));
-    if (run == 0 && std::ranges::any_of(outputs, has_non_finite)) {
-      job.result.warnings.push_back(
-          {Doubt::non_finite_output, "the outputs hold NaN or infinity, which can run at another speed than real values"});
+    if (const auto warning = run == 0 ? non_finite_warning(outputs) : std::nullopt) {
+      job.result.warnings.push_back(*warning);
     }
     if (entry.reference == nullptr) entry.reference = &job;
     if (entry.reference == &job) {
@@ -245,6 +244,14 @@ class Bench {
     if (auto problem = check_agreement(entry.answers[run], outputs, tolerance(*entry.reference, job), job.result))
       disagreements_[&job] = {step, run, std::move(*problem)};
     return true;
+  }
+
+  // Outputs that are beyond it have failed the result already.
+  void hold_to_tolerance(const Document& document, Job& job) {
+    const Measured baseline{&document, &entry_of(job).reference->result};
+    const Figure& error = figure_named("relative_error");
+    if (const auto doubt = doubt_on_comparison(error, {&document, &job.result}, baseline, Stake::limit))
+      rule(job.result, {unjudged(fmt::format("--tolerance {:g}%", 100 * *options_.tolerance), error.key, *doubt)});
   }
 
   void note_unchecked_samples() {
