@@ -139,8 +139,9 @@ def test_each_kind_of_file_decodes_as_in_pillow(nndyno, tmp_path):
             *(f'"image-{i}.png";{NAMES[i % 3].upper()}\r' for i in range(COUNT)),
         ],
         [f"val/image-{i} {i % 3}" for i in reversed(range(COUNT))],
+        [f'"my, ""own"" note"  "image-{i}.png"   " {NAMES[i % 3]} "' for i in range(COUNT)],
     ],
-    ids=["names", "wordnet ids", "spreadsheet", "stems"],
+    ids=["names", "wordnet ids", "spreadsheet", "stems", "quotes between spaces"],
 )
 def test_each_form_of_truth(nndyno, tmp_path, colours, model, rows):
     lines(tmp_path / "truth.txt", rows)

@@ -227,3 +227,5 @@ def test_a_filter_does_not_backtrack(nndyno, tmp_path, any_model):
     (tmp_path / "suite.json").write_text(json.dumps({"models": tests}))
     listed = nndyno.results("suite", "suite.json", "--list", "--filter", "^(?!.*int8)(a+)+b")
     assert [result["name"] for result in listed] == ["aab"]
+    listed = nndyno.results("suite", "suite.json", "--list", "--filter", "^(a|aa)+[^a]$")
+    assert [result["name"] for result in listed] == ["aab"]

@@ -247,6 +247,8 @@ def test_each_runtime_serves_and_sweeps(nndyno, tmp_path, runtime):
     assert {each["throughput"]["shared"] for each in results} == {runtime in ("onnxruntime", "openvino")}
     assert {each["latency"]["count"] for each in results} == {40}
     assert ("few_streams" in warning_codes(results[0])) == (runtime == "openvino")
+    streams = {"count": 1, "option": "property.NUM_STREAMS"} if runtime == "openvino" else None
+    assert results[0]["in_force"].get("streams") == streams
 
     (result,) = nndyno.results(*work, "--concurrency", 2, "--rate", 400)
     assert result["latency"]["count"] == 40 and result["throughput"]["per_second"] <= 400.001

@@ -23,11 +23,14 @@ Filter filter_of(const std::optional<std::string>& pattern) {
   constexpr auto kLikeEcmaScript = PCRE2_ALT_BSUX | PCRE2_ALLOW_EMPTY_CLASS | PCRE2_DOLLAR_ENDONLY;
   const std::string text = pattern.value_or("");
   require(text.size() <= 4096, "a regular expression has at most 4096 characters");
+  const std::shared_ptr<pcre2_compile_context> context(pcre2_compile_context_create(nullptr),
+                                                       pcre2_compile_context_free);
+  pcre2_set_compile_extra_options(context.get(), PCRE2_EXTRA_PYTHON_OCTAL);  // or \42 would be a character
   int code = 0;
   PCRE2_SIZE offset = 0;
-  const std::shared_ptr<pcre2_code> regex(
-      pcre2_compile(reinterpret_cast<PCRE2_SPTR>(text.data()), text.size(), kLikeEcmaScript, &code, &offset, nullptr),
-      pcre2_code_free);
+  const std::shared_ptr<pcre2_code> regex(pcre2_compile(reinterpret_cast<PCRE2_SPTR>(text.data()), text.size(),
+                                                        kLikeEcmaScript, &code, &offset, context.get()),
+                                          pcre2_code_free);
   if (!regex) throw bad_input("'" + text + "' is not a regular expression: " + pcre_message(code));
   std::uint32_t references = 0;
   pcre2_pattern_info(regex.get(), PCRE2_INFO_BACKREFMAX, &references);

@@ -2,8 +2,12 @@
 #pragma once
 
 #include <string_view>
+#include <utility>
 
 namespace nndyno::remote {
+
+// Where Android looks for DSP code while that variable is not set.
+inline constexpr std::pair kAndroidDspPath{"ADSP_LIBRARY_PATH", "/vendor/lib/rfsa/adsp;/vendor/dsp/cdsp;/dsp"};
 
 // Each script is one compound command, which the shell reads to its end before it runs any of it.
 inline constexpr std::string_view kQuestions = R"sh({

@@ -99,7 +99,7 @@ Login login_of(Settings answers, const std::string& device) {
     if (key.ends_with("_PATH") && !value.empty()) login.variables[key] = value;
   }
   // Qualcomm's own folders, which setting the variable would hide.
-  if (android) login.variables.try_emplace("ADSP_LIBRARY_PATH", "/vendor/lib/rfsa/adsp;/vendor/dsp/cdsp;/dsp");
+  if (android) login.variables.insert(kAndroidDspPath);
   return login;
 }
 
