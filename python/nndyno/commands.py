@@ -407,7 +407,7 @@ def tune(
         label_offset: classify: the model's class less the truth's; detect: the truth's id less the model's
         ignore_label: segment: the value in masks that is not counted (default: 255)
         output_name: the output to score (default: by shape)
-        head: detect: tflite, yolov8, yolov5, end_to_end, detr, rt_detr (default: by shape)
+        head: detect: tflite, yolov8, yolov5, end_to_end, detr, rt_detr, yolox (default: by shape)
         pooling: embed: mean (default), first or last of the positions
         window: lm: the tokens in a window (default: 512, or the shortest context)
         device: local (default), ssh:HOST or adb[:SERIAL]; repeat it for several at once
@@ -964,7 +964,7 @@ def eval(
         label_offset: classify: the model's class less the truth's; detect: the truth's id less the model's
         ignore_label: segment: the value in masks that is not counted (default: 255)
         output_name: the output to score (default: by shape)
-        head: detect: tflite, yolov8, yolov5, end_to_end, detr, rt_detr (default: by shape)
+        head: detect: tflite, yolov8, yolov5, end_to_end, detr, rt_detr, yolox (default: by shape)
         pooling: embed: mean (default), first or last of the positions
         window: lm: the tokens in a window (default: 512, or the shortest context)
         input: a file or folder of arrays, images, text or audio; other inputs are generated
