@@ -37,7 +37,8 @@ def translation_units(files: list[str]) -> list[str]:
     for entry in json.loads(Path("build/compile_commands.json").read_text()):
         unit = Path(entry["file"])
         included = re.findall(r'#include "(.*\.cpp)"', unit.read_text())
-        sources = {Path(name).resolve() for name in included} or {unit}
+        # Generated sources are named from the unit, and the others from the root.
+        sources = {Path(unit.parent if name.startswith("..") else "", name).resolve() for name in included} or {unit}
         if sources & wanted:
             sizes[str(unit)] = sum(source.stat().st_size for source in sources)
         unread -= sources
