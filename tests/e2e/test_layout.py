@@ -1,8 +1,7 @@
 """The rules of docs/architecture.md that the compiler cannot see."""
 
+import graphlib
 import re
-import subprocess
-import sys
 
 from tests.e2e.harness import ROOT
 
@@ -13,7 +12,7 @@ MOVED = {"graph/": "formats", "data/": "result", "measure/timing/": "engine", "m
 MOVED |= {f"metrics/{name}.h": "core" for name in ("tensor_error", "layer_error", "layout")}
 MOVED |= {"measure/eval.h": "tasks"}
 SYSTEM = r"sys/|linux/|asm/|android/|\w+intrin\.h|(unistd|fcntl|dlfcn|link|poll|sched|signal|spawn|pthread|malloc|"
-SYSTEM += r"dirent|termios|execinfo|unwind|elf|pwd|cpuid|cxxabi|ucontext)\.h"
+SYSTEM += r"dirent|iconv|termios|execinfo|unwind|elf|pwd|cpuid|cxxabi|ucontext)\.h"
 
 
 def folder_of(name):
@@ -42,10 +41,17 @@ def test_only_os_includes_the_systems_headers():
     assert {name.split("/")[0] for name in users} == {"os"}, users
 
 
-def test_files_with_one_private_name_are_compiled_apart(tmp_path):
-    private = {"a": "int helper() { return 1; }", "b": "struct Other {};", "c": "constexpr int helper = 2;"}
-    for name, line in private.items():
-        (tmp_path / f"{name}.cpp").write_text(f"namespace {{\n{line}\n}}  // namespace\n")
-    command = [sys.executable, ROOT / "tools/unity_groups.py", *sorted(tmp_path.iterdir())]
-    a, b, c = subprocess.check_output(command, text=True).split(";")
-    assert a == b != c
+def test_only_os_holds_the_systems_names():
+    """Suffixes of libraries, variables of the loader, system paths and tags of wheels. Comments may name them."""
+    names = r"\.(so|dylib|dll)\b|\b(DY)?LD_[A-Z]|_LIBRARY_PATH|(?<![\w/.])/(bin|proc|sys|dev)\b|(many|musl)linux"
+    users = {name_of(file) for file in SOURCES if re.search(names, re.sub(r"(?m)(^| )// .*", "", file.read_text()))}
+    assert {name.split("/")[0] for name in users} == {"os"}, users
+
+
+def test_the_python_package_imports_in_no_circle():
+    imports = {
+        file.stem: re.findall(r"from nndyno(?:\.| import )(\w+)", file.read_text())
+        for file in (ROOT / "python/nndyno").glob("*.py")
+    }
+    order = list(graphlib.TopologicalSorter(imports).static_order())  # which raises for a circle
+    assert order.index("errors") < order.index("program") < order.index("run")

@@ -1,8 +1,8 @@
 #include "nndyno/result/user_data.h"
 
 #include <algorithm>
+#include <regex>
 
-#include "nndyno/os/regex.h"
 #include "nndyno/store/sha256.h"
 
 namespace nndyno {

@@ -5,17 +5,21 @@
 
 namespace nndyno {
 
-// A file's text in UTF-8, without its byte order mark. It is UTF-16 if that mark says so.
+// By its byte order mark.
+bool is_utf16(std::string_view content);
+
+// A file's text in UTF-8, without its byte order mark. UTF-16 is converted.
 class TextFile {
  public:
   explicit TextFile(const Path& path, std::size_t most_gib = 1);
   TextFile(const TextFile&) = delete;
 
   std::string_view text() const { return text_; }
+  bool converted() const { return converted_.has_value(); }
 
  private:
   FileBytes file_;
-  std::string converted_;
+  std::optional<std::string> converted_;
   std::string_view text_;
 };
 
@@ -38,8 +42,5 @@ bool is_empty_row(const TextLine& line);
 
 // Without the separators and quotes around it.
 std::string_view bare(std::string_view field);
-
-// The first 256 cells of a row, trimmed and unquoted. A run of spaces is one separator.
-std::vector<std::string> cells_of(std::string_view row, char separator);
 
 }  // namespace nndyno

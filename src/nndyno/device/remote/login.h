@@ -2,8 +2,8 @@
 #pragma once
 
 #include "nndyno/core/machine.h"
+#include "nndyno/os/platform.h"
 #include "nndyno/os/process.h"
-#include "nndyno/store/platform.h"
 
 namespace nndyno::remote {
 

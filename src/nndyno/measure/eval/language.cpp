@@ -4,15 +4,15 @@
 #include <fmt/ranges.h>
 
 #include "nndyno/core/wording.h"
-#include "nndyno/engine/language/wording.h"
+#include "nndyno/engine/language/text_codec.h"
 #include "nndyno/engine/record.h"
 #include "nndyno/measure/eval/options.h"
+#include "nndyno/result/doubts.h"
 #include "nndyno/samples/npy.h"
-#include "nndyno/samples/text/unicode.h"
 #include "nndyno/store/sha256.h"
 #include "nndyno/store/text_file.h"
+#include "nndyno/store/utf8.h"
 #include "nndyno/tasks/language.h"
-#include "nndyno/result/doubts.h"
 
 namespace nndyno {
 namespace {
@@ -80,7 +80,7 @@ class LanguageEval {
       const TextFile file(input());
       require(file.text().size() <= 16 << 20,
               input() + " is longer than 16 MiB; give a part of it, or its ids as an .npy");
-      require(tokenizing::is_utf8(file.text()), input() + " is neither UTF-8 text nor an .npy of token ids");
+      require(is_utf8(file.text()), input() + " is neither UTF-8 text nor an .npy of token ids");
       tokenize(with_newlines(file.text()));
     }
     for (const auto& [job, convention] : decoders_) {
@@ -90,11 +90,11 @@ class LanguageEval {
 
   // Perplexities are of tokens, so they compare only where those are the same.
   void tokenize(const std::string& text) {
-    const auto wordings = wordings_of(decoders_, options_.inputs.text.tokenizer, device_);
-    for (std::size_t i = 0; i < wordings.size(); ++i) {
-      if (!wordings[i]) throw no_tokenizer(*decoders_[i].job);
-      const TokenIds tokens = i > 0 && wordings[i] == wordings[i - 1] ? texts_.front() : wordings[i]->tokens_of(text);
-      warn_of_misfit(decoders_[i], *wordings[i]);
+    const auto codecs = codecs_of(decoders_, options_.inputs.text.tokenizer, device_);
+    for (std::size_t i = 0; i < codecs.size(); ++i) {
+      if (!codecs[i]) throw no_tokenizer(*decoders_[i].job);
+      const TokenIds tokens = i > 0 && codecs[i] == codecs[i - 1] ? texts_.front() : codecs[i]->tokens_of(text);
+      warn_of_misfit(decoders_[i], *codecs[i]);
       if (i == 0) texts_ = {tokens};
       require(
           tokens == texts_.front(),

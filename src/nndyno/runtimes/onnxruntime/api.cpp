@@ -21,7 +21,7 @@ void log(void* /*context*/, OrtLoggingLevel /*level*/, const char* /*category*/,
   }
 }
 
-ErrorKind kind_of(OrtErrorCode code, std::string_view message) {
+ErrorKind error_kind_of(OrtErrorCode code, std::string_view message) {
   const bool declined =
       mentions_any(message, {"is not a registered function/op", "no op registered", "official support",
                              "unsupported model ir version", "not supported in this build"});
@@ -34,7 +34,7 @@ ErrorKind kind_of(OrtErrorCode code, std::string_view message) {
 
 }  // namespace
 
-Api::Api(const std::string& location) : library_(find_library(location, "libonnxruntime.so")) {
+Api::Api(const std::string& location) : library_(find_library(location, library_file("onnxruntime"))) {
   const OrtApiBase* base = library_.function<decltype(OrtGetApiBase)>("OrtGetApiBase")();
   version_ = base->GetVersionString();
   const auto parts = split(version_, '.');
@@ -56,7 +56,7 @@ Error Api::error_of(OrtStatus* status) const {
   const Owned<OrtStatus> owned(status, table_->ReleaseStatus);
   const OrtErrorCode code = table_->GetErrorCode(status);
   const std::string message = join(split(trim(table_->GetErrorMessage(status)), '\n'), " ");
-  return {kind_of(code, message), message, code};
+  return {error_kind_of(code, message), message, code};
 }
 
 LogReader::LogReader() { log_reader = this; }

@@ -5,7 +5,7 @@
 #include "nndyno/result/samples.h"
 #include "nndyno/samples/audio/audio.h"
 #include "nndyno/samples/prepare/model_facts.h"
-#include "nndyno/samples/text/tokenizer.h"
+#include "nndyno/tokenizer/tokenizer.h"
 
 namespace nndyno {
 
@@ -66,12 +66,14 @@ struct PreparationFlag {
   std::string name;  // without the dashes
   std::string value;
   SampleKind kind;  // for which it is
+
+  std::string needs() const { return std::string(kind == SampleKind::images ? "an image" : name_of(kind)); }
 };
 
 // Those that the options stand for.
 std::vector<PreparationFlag> preparation_flags(const InputOptions& options);
 
-// Those that no --input has a use for, each with what it needs: "an image".
-std::vector<std::pair<std::string, std::string>> idle_flags(const InputOptions& options);
+// Those that no --input has a use for.
+std::vector<PreparationFlag> idle_flags(const InputOptions& options);
 
 }  // namespace nndyno
