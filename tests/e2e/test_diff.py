@@ -70,7 +70,7 @@ def test_a_new_nan_outranks_a_large_error(nndyno, tmp_path):
     assert [layer["at_fault"] for layer in result["diff"]["layers"]] == [True, True, False]
     assert result["culprit"]["node"] == "n1"
     assert result["culprit"]["error"]["candidate"] == {"nan": 1, "infinite": 1, "saturated": 0}
-    nndyno("diff", bad, bad)
+    assert diff(nndyno, bad, bad, status=1)["culprit"] is None
 
 
 @pytest.mark.parametrize("quantized", [False, True])

@@ -124,7 +124,7 @@ def test_weights_of_four_bits(nndyno, tmp_path):
     nodes = [node("MatMulNBits", [names[i], f"w{i}_Q4", "s"], [names[i + 1]], f"m{i}_Q4", **form) for i in range(3)]
     packed = {f"w{i}_Q4": (steps[i, :, ::2] | steps[i, :, 1::2] << 4)[:, None] for i in range(3)}
     onnx.build(tmp_path / "q4.onnx", nodes, *ends, packed | {"s": np.full(32, 1 / 32, np.float32)})
-    result = nndyno.results("diff", "float.onnx", "q4.onnx", "--max-error", "0.01%")[1]
+    result = nndyno.results("diff", "float.onnx", "q4.onnx", "--max-error", "0.01%", status=1)[1]
     assert result["diff"]["effects"]["keep_float"]["exclude"] == ["m1"]
     assert "generated_inputs" in warning_codes(result)
 

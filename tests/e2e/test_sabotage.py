@@ -154,7 +154,7 @@ COMMANDS = {
     "tune": Command("quality", "rows classify", TUNE + " {limit} --on onnxruntime,optimization=all,denormals=true"),
     "tune memory": Command("memory", "rows", TUNE + " --max-memory 100MB --on onnxruntime,optimization=all,arena=true"),
     "diff": Command("outputs", "rows signatures", "diff {old} {new} {samples}"),
-    "suite": Command("outputs", "rows", "suite {net} {samples} --record; REPLACE; suite {net} --complete-input-set"),
+    "suite": Command("outputs", "rows", "suite {net} {samples} --record; REPLACE; suite recorded --complete-input-set"),
 }
 
 

@@ -29,7 +29,7 @@ COMMANDS = {
     "generate": (("generate", *TALKER, "--sweep", "shift=0,1", "--new-tokens", 12, *BRIEF), ("fa", "sl", "inc", "sa")),
     "eval": (("eval", f"poor_{FIRST}", f"good_{FIRST}", "--task", "classify", "--images", "images"), "no difference"),
     "tune": (("tune", FIRST, "--on", fake(), "--max-time", "1s"), ("Ship", "The search was cut short")),
-    "suite": (("suite", FIRST, SECOND, *TWO, "--max-iterations", 3), "4 passed"),
+    "suite": (("suite", FIRST, SECOND, *TWO, "--max-iterations", 3), "0 passed, 4 ran unchecked"),
     "support": (("support", FIRST, SECOND, *TWO), "2 fully supported"),
     "stress": (("stress", FIRST, "--on", fake(), "--duration", "200ms"), "no fault found"),
     "diff": (("diff", FIRST, SECOND), "culprit"),

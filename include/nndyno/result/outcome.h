@@ -14,6 +14,9 @@ int exit_status(const Document& document);
 // input shows none, and nor does one that hung after it had run well.
 bool failed_by_itself(const Result& result);
 
+// For a test of a suite: it ran, but had neither golden outputs nor an evaluator.
+bool ran_unchecked(const Result& result);
+
 // Whether all that was asked for was checked, and held.
 inline bool passed(const Document& document) { return exit_status(document) == 0; }
 

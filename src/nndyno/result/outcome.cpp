@@ -26,6 +26,11 @@ bool failed_by_itself(const Result& result) {
   return fault->kind != ErrorKind::bad_input && (result.status == Status::hung || (fault->signal != "SIGKILL" && fault->signal != "SIGTERM"));
 }
 
+bool ran_unchecked(const Result& result) {
+  const bool evaluated = result.metrics && result.metrics->size() > result.metrics->count("speedup");
+  return result.status == Status::ok && !result.output_checks && !evaluated;
+}
+
 int exit_status(ErrorKind kind) { return kind == ErrorKind::interrupted ? 130 : kind == ErrorKind::bad_input ? 2 : 3; }
 
 int exit_status(const Document& document) {

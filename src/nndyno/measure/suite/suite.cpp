@@ -19,6 +19,7 @@
 #include "nndyno/result/devices.h"
 #include "nndyno/samples/inputs.h"
 #include "nndyno/result/doubts.h"
+#include "nndyno/result/outcome.h"
 
 namespace nndyno {
 namespace {
@@ -254,11 +255,7 @@ class SuiteRun {
   void warn_of_unchecked() {
     std::vector<std::string> names;
     for (const auto results : by_test(document_.results)) {
-      const auto unchecked = [](const Result& result) {
-        const bool evaluated = result.metrics && result.metrics->size() > result.metrics->count("speedup");
-        return result.status == Status::ok && !result.output_checks && !evaluated;
-      };
-      if (std::ranges::any_of(results, unchecked)) names.push_back(results[0].name);
+      if (std::ranges::any_of(results, ran_unchecked)) names.push_back(results[0].name);
     }
     if (names.empty()) return;
     document_.warnings.push_back(

@@ -7,6 +7,8 @@
 #include "nndyno/core/text.h"
 #include "nndyno/report/views/limits.h"
 #include "nndyno/store/utf8.h"
+#include "nndyno/result/doubts.h"
+#include "nndyno/result/outcome.h"
 
 namespace nndyno {
 namespace {
@@ -136,13 +138,15 @@ Page failure_lines(const Document& document) {
 Line tally_line(const Document& document) {
   std::map<Status, int> counts;
   for (const Result& result : document.results) ++counts[result.status];
-  std::vector<std::string> parts{fmt::format("{} passed", counts[Status::ok])};
+  const auto unchecked = has_doubt(document.warnings, Doubt::no_golden_outputs) ? std::ranges::count_if(document.results, ran_unchecked) : 0;
+  std::vector<std::string> parts{fmt::format("{} passed", counts[Status::ok] - unchecked)};
+  if (unchecked > 0) parts.push_back(fmt::format("{} ran unchecked", unchecked));
   bool clean = true;
   for (const auto& [status, count] : counts) {
     if (status != Status::ok) parts.push_back(fmt::format("{} {}", count, name_of(status)));
     clean = clean && (status == Status::ok || status == Status::skipped);
   }
-  return {join(parts), clean ? Tone::good : Tone::bad};
+  return {join(parts), !clean ? Tone::bad : unchecked > 0 ? Tone::warning : Tone::good};
 }
 
 Table matrix_of(const Document& document, const std::function<std::string(const Result&)>& cell_of) {
