@@ -399,7 +399,7 @@ def tune(
         deviation: what they are then divided by
         channels: rgb or bgr
         size: where the model leaves it open (default: the image's own; in eval, the task's usual one)
-        task: one of classify, detect, segment, agree, embed, lm (default: agree)
+        task: one of agree, classify, detect, embed, lm, segment (default: agree)
         images: the images, perhaps in a folder for each class; --input takes other samples too
         truth: labels, COCO JSON, YOLO's folder or data.yaml, or a folder of masks
         label_column: the column of a table of text that holds the labels (default: by its name)
@@ -956,7 +956,7 @@ def eval(
         models: a model's file, a folder of models, or hf:OWNER/REPO/FILE
         on: runtime[@version|@path][:accelerator][,key=value...], or all; repeat it to compare with the first
         predictions: write the detections as COCO results
-        task: one of classify, detect, segment, agree, embed, lm
+        task: one of agree, classify, detect, embed, lm, segment
         images: the images, perhaps in a folder for each class; --input takes other samples too
         truth: labels, COCO JSON, YOLO's folder or data.yaml, or a folder of masks
         label_column: the column of a table of text that holds the labels (default: by its name)

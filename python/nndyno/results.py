@@ -816,7 +816,6 @@ class OperatorTime:
 
 @dataclass(frozen=True)
 class Evaluation:
-    # One of classify, detect, segment, agree, embed, lm.
     task: str | None
     # How many samples, of whatever kind, without those found to be broken.
     images: int | None

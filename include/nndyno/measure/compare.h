@@ -5,15 +5,12 @@
 namespace nndyno {
 
 struct CompareOptions {
-  // How much worse each figure may get, as a share. One without a limit is only reported.
-  std::map<Quantity, double> limits;
-
   // How far the machine's speed may have moved between the old runs and the new, as a share. By default it is judged
   // from the runs.
   std::optional<double> drift;
 
   bool allow_vanished = false;
-  std::map<std::string, double> metric_limits;  // as `limits`, for any figure, by its key
+  std::map<std::string, double> metric_limits;  // how much worse each figure may get, as a share, by its key
   std::vector<std::string> bounds;  // on any figure of the new results, as --limit takes them
 };
 

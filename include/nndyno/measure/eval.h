@@ -17,13 +17,10 @@ struct EvalOptions {
   std::vector<std::string> models;  // files, folders, or hf:OWNER/REPO/FILE
   std::vector<Target> targets;      // none: each model's default runtime
   DeviceOptions device;
-  VisionTask task = VisionTask::classify;
-  std::string images;
+  std::string task = "classify";    // or agree, embed, detect, segment or lm
   std::optional<std::string> truth;
   std::optional<std::string> labels;
   std::optional<int> label_offset;
-  PreprocessOptions preprocess;
-  std::optional<Size> size;  // where a model leaves it open
   bool check_preprocess = false;
   std::optional<Duration> budget;  // for one image
   bool ovic = false;
@@ -31,7 +28,7 @@ struct EvalOptions {
   std::optional<double> max_drop;
   std::optional<std::string> predictions;
   std::optional<std::string> output_name;  // absent: chosen by shape
-  InputOptions inputs;                     // its files stand in place of `images`
+  InputOptions inputs;
   std::optional<std::string> label_column;
   std::optional<DetectorHead> head;  // absent: the one that fits the outputs and the truth
   std::optional<int> ignore_label;   // in masks; absent: 255

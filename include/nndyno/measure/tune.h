@@ -11,7 +11,7 @@ inline constexpr int kAnyThreads = 0;
 struct TuneOptions {
   // The models, the targets, the device, the samples and the limits on quality. The first model is the reference, and
   // hf:OWNER/REPO stands for its variants. The task is `lm` for a language model, whatever it says here.
-  EvalOptions eval{.task = VisionTask::agree};
+  EvalOptions eval{.task = "agree"};
   std::optional<Goal> goal;           // absent: latency, or for a language model decode
   std::vector<std::int64_t> threads;  // none: the powers of 2 below the number of cores, and that
   std::optional<Duration> max_latency;

@@ -8,8 +8,6 @@
 
 namespace nndyno {
 
-// Of any kind of sample, despite its name.
-NNDYNO_ENUM(VisionTask, classify, detect, segment, agree, embed, lm)
 NNDYNO_ENUM(AccuracyVerdict, inconclusive, better, worse)
 
 struct Bounds {
@@ -88,7 +86,7 @@ struct PreprocessCheck {
 };
 
 struct EvalRecord {
-  VisionTask task = VisionTask::classify;
+  std::string task = "classify";
   std::int64_t images = 0;
   std::int64_t reached = 0;
   std::vector<std::string> broken;
@@ -120,7 +118,7 @@ struct EvalRecord {
 
   // The key in `metrics` by which results are ranked and gated.
   std::string headline() const {
-    return ranked_by.value_or(task == VisionTask::classify ? "top_1" : "AP");  // the first release stored no key
+    return ranked_by.value_or(task == "classify" ? "top_1" : "AP");  // the first release stored no key
   }
 };
 

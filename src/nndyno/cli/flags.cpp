@@ -185,7 +185,7 @@ FlagGroup preparation_flag_group(InputOptions& options) {
                     {"on", "off"}),
        with_choices({"--preprocess", "PRESET",
                      "inception, ovic, torchvision, stretch or letterbox (default: by the model's form)",
-                     into(options.preprocess, [](const std::string& name) { return preprocess_preset(name).preset; })},
+                     into(options.image.preset, [](const std::string& name) { return preprocess_preset(name).preset; })},
                     preprocess_presets()),
        with_choices<Framing>(
            {"--framing", "HOW", "square, cover, stretch or letterbox", into(image.framing, choice_of<Framing>)}),

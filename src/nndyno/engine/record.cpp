@@ -144,7 +144,7 @@ void record_inputs(Document& document, const InputOptions& options) {
   settings["seed"] = std::to_string(options.seed);
   std::vector<Path> files;
   std::string folders;
-  for (const auto& [name, path] : options.files) {
+  for (const auto& [name, path, only_images] : options.files) {
     settings["input." + (name.empty() ? std::to_string(files.size()) : name)] = path;
     files.emplace_back(path);
     if (std::error_code absent; !std::filesystem::is_directory(path, absent)) continue;

@@ -11,6 +11,9 @@ namespace nndyno {
 
 class Mixer;
 
+// What a model may keep from one run to the next.
+enum class State { none, quick_to_reset, slow_to_reset };
+
 struct Format {
   ModelFormat id = ModelFormat::opaque;
   std::string title;
@@ -34,6 +37,7 @@ struct Format {
   bool channels_last = false;
   bool signature_reorders = false;  // a signature lists the tensors in another order than the graph
   std::string entry_point = "signature";
+  State state = State::quick_to_reset;
   std::string no_delegate;  // the warning for a model that no accelerator takes, if the file decides that
 };
 

@@ -34,8 +34,7 @@ std::string why_absent(const Limit& limit, const Result& result, std::optional<M
   if (limit.needs_baseline() && baseline && !baseline->result->evaluation) return "its baseline was not scored";
   if (key == "p90_ns" || key == "p99_ns")
     return fmt::format("{} needs {} runs; raise --iterations", key, key == "p90_ns" ? "100" : "1,000");
-  if (result.metrics && result.metrics->contains(key) && result.evaluation &&
-      result.evaluation->task == VisionTask::detect)
+  if (limit.on_quality() && result.metrics && result.metrics->contains(key))
     return fmt::format("the truth has no object for it, so there is no {}", key);
   return limit.figure->aspect() == Aspect::memory ? "there is no reading of that memory" : key + " was not measured";
 }

@@ -22,7 +22,7 @@ using Limits = std::vector<Limit>;
 
 // Each flag means the same in every command that has it.
 struct LimitFlags {
-  VisionTask task = VisionTask::agree;  // whose main figure the next two are on
+  std::string task = "agree";  // whose main figure the next two are on
   std::optional<double> min_accuracy;
   std::optional<double> max_drop;
   std::optional<double> max_error;

@@ -5,6 +5,7 @@
 #include <cmath>
 
 #include "nndyno/limits/settle.h"
+#include "nndyno/tasks/registry.h"
 
 namespace nndyno {
 namespace {
@@ -60,7 +61,7 @@ std::string finding(const Limit& limit, const Result& result, double value, int 
 std::string outlook(const Limit& limit, const LimitCheck& check, const Result& result) {
   if (!limit.on_quality() || !result.evaluation) return "";
   const std::int64_t count = result.evaluation->images;
-  const char* const noun = result.evaluation->task == VisionTask::lm ? "window" : "sample";
+  const char* const noun = task_kind(result.evaluation->task).decodes ? "window" : "sample";
   const std::string these = fmt::format("{} {}{}", count, noun, count == 1 ? "" : "s");
   if (!check.interval) return ", on " + these;
   if (!is_open(limit, check.interval)) return "";

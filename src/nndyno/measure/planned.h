@@ -10,7 +10,5 @@ namespace nndyno {
 // Outputs that differ from the first target's are no failure here.
 Document bench_jobs(const BenchOptions& options, std::vector<Job> jobs, Device& device);
 Document generate_jobs(const GenerateOptions& options, std::vector<Job> jobs, Device& device);
-// The options must be settled. No limit is judged.
-Document eval_jobs(const EvalOptions& options, std::vector<Job> jobs, Device& device);
 
 }  // namespace nndyno

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "nndyno/samples/inputs.h"
+#include "nndyno/samples/preparer.h"
 #include "nndyno/samples/slots.h"
 
 namespace nndyno {

@@ -7,20 +7,6 @@
 
 namespace nndyno {
 
-LabelledImages label_by_folder(std::vector<std::string> images) {
-  LabelledImages set;
-  for (const std::string& image : images) {
-    if (image.find('/') == std::string::npos) {
-      set.unlabelled.push_back(image);
-      continue;
-    }
-    set.images.push_back(image);
-    set.labels.push_back(image.substr(0, image.find('/')));
-  }
-  if (set.labels.empty() || set.labels.front() == set.labels.back()) return {std::move(images)};
-  return set;
-}
-
 LabelledImages label_by_file(std::vector<std::string> images, const Path& truth, const Labels& labels) {
   std::vector<TextLine> lines = read_lines(truth);
   std::erase_if(lines, is_empty_row);

@@ -13,9 +13,6 @@ struct LabelledImages {
   std::optional<std::size_t> guessed_column;  // from 1; of several, only this one holds labels
 };
 
-// By the folder that each is in. No labels unless each is in one, and there are several.
-LabelledImages label_by_folder(std::vector<std::string> images);
-
 // By a file with a label a line in the images' order, or with a file's name and its label in each row. The
 // model's `labels`, if there are any, help to tell a label from a heading or another column.
 LabelledImages label_by_file(std::vector<std::string> images, const Path& truth, const Labels& labels);

@@ -11,9 +11,9 @@
 namespace nndyno {
 
 ModelSamples::ModelSamples(const std::vector<TensorInfo>& declared, const InputOptions& options,
-                           const ModelFacts& model, bool other_models)
-    : source_(options, declared),
-      maker_(declared, options, source_, model, other_models),
+                           const ModelFacts& model, bool other_models, const SourceOptions& how)
+    : source_(options, declared, how),
+      preparer_(declared, options, source_, model, other_models),
       seed_(options.seed),
       made_(source_.size()) {
   require(options.count.value_or(1) >= 1, "--input-count must be at least 1");
@@ -28,11 +28,11 @@ std::size_t ModelSamples::size() const {
 }
 
 Inputs ModelSamples::make(std::size_t sample, std::uint64_t seed) {
-  Inputs inputs = maker_.make(source_.read(sample), seed_ + seed);
+  Inputs inputs = preparer_.make(source_.read(sample), seed);
   if (!warnings_) warnings_ = inputs.warnings;
-  if (inputs.truncated && !made_[sample] && truncated_++ == 0) first_truncated_ = source_.lead().name(sample);
+  if (inputs.truncated && !made_[sample]) truncations_.add(source_, sample);
   made_[sample] = true;
-  preprocess_ = inputs.preprocess;
+  if (inputs.frame) preprocess_ = inputs.frame->preprocess;
   generated_ = !inputs.generated.empty();
   return inputs;
 }
@@ -42,7 +42,7 @@ Inputs ModelSamples::run(std::size_t index, std::uint64_t seed) {
   std::vector<Inputs> samples;
   for (std::size_t i = index * batch(); samples.size() < batch(); ++i)
     samples.push_back(make(picked_.empty() ? i : picked_[i % picked_.size()], seed));
-  return maker_.batched(std::move(samples));
+  return preparer_.batched(std::move(samples));
 }
 
 std::vector<std::uint32_t> ModelSamples::order() const {
@@ -61,7 +61,7 @@ Draw ModelSamples::draw(const Draw* same_as) {
   std::vector<Inputs> waiting;
   std::size_t bytes = 0;
   const auto add_run = [&] {
-    for (const Tensor& tensor : draw.runs.emplace_back(maker_.batched(std::exchange(waiting, {})).tensors))
+    for (const Tensor& tensor : draw.runs.emplace_back(preparer_.batched(std::exchange(waiting, {})).tensors))
       bytes += tensor.data.size();
   };
   for (const std::uint32_t sample : same_as != nullptr ? same_as->samples : picked_.empty() ? order() : picked_) {
@@ -91,27 +91,20 @@ SampleRecord ModelSamples::record() const {
   SampleRecord record{.kind = source_.kind(),
                       .count = static_cast<std::int64_t>(source_.size()),
                       .used = std::ranges::count(made_, true),
-                      .batch = maker_.batch(),
+                      .batch = preparer_.batch(),
                       .preprocess = preprocess_};
-  if (record.kind != SampleKind::generated) record.preparation = preparation_text(source_, maker_);
+  if (record.kind != SampleKind::generated) record.preparation = preparation_text(source_, preparer_);
   return record;
 }
 
 std::vector<Warning> ModelSamples::warnings() const {
   std::vector<Warning> warnings = warnings_.value_or(std::vector<Warning>());
-  if (truncated_ > 0) warnings.push_back(truncation_warning(source_.kind(), truncated_, first_truncated_));
+  truncations_.warn(warnings);
   const ImageFolder passed_over = source_.passed_over();
   if (!passed_over.closed.empty())
     warnings.push_back(counted_warning(Doubt::unread_folders, "folders that could not be read", passed_over.closed));
   warn_of_others(warnings, passed_over);
   return warnings;
-}
-
-std::optional<std::string> preparation_text(const SampleSource& source, const InputMaker& maker) {
-  if (source.kind() == SampleKind::generated) return std::nullopt;
-  std::vector<std::string> parts{source.lead().note, maker.description()};
-  std::erase(parts, "");
-  return parts.empty() ? std::nullopt : std::optional(join(parts, "; "));
 }
 
 Warning counted_warning(Doubt kind, std::string_view what, std::span<const std::string> names) {
@@ -125,14 +118,6 @@ void warn_of_others(std::vector<Warning>& warnings, const ImageFolder& folder) {
   if (folder.others.empty()) return;
   warnings.push_back(counted_warning(
       Doubt::other_files, "passed over notes, hidden files and links to what was read already", folder.others));
-}
-
-Warning truncation_warning(SampleKind kind, std::int64_t count, const std::string& first) {
-  return {Doubt::truncated_samples,
-          fmt::format("samples that were too long and were cut ({}), such as {}; the limit is {}", count, first,
-                      kind == SampleKind::text ? "the input's length, --max-tokens, or else the tokeniser's"
-                                               : "the input's length"),
-          {{"count", static_cast<double>(count)}}};
 }
 
 }  // namespace nndyno

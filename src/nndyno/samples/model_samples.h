@@ -1,7 +1,7 @@
 // The user's samples as one model's runs.
 #pragma once
 
-#include "nndyno/samples/inputs.h"
+#include "nndyno/samples/preparer.h"
 
 namespace nndyno {
 
@@ -15,7 +15,7 @@ struct Draw {
 class ModelSamples {
  public:
   ModelSamples(const std::vector<TensorInfo>& declared, const InputOptions& options, const ModelFacts& model,
-               bool other_models = false);
+               bool other_models = false, const SourceOptions& how = {});
 
   // How many runs there are. They follow the files' order, unless they are batches or --input-count picks some.
   std::size_t size() const;
@@ -35,29 +35,23 @@ class ModelSamples {
 
  private:
   Inputs make(std::size_t sample, std::uint64_t seed);
-  std::size_t batch() const { return maker_.batch(); }
+  std::size_t batch() const { return preparer_.batch(); }
 
   SampleSource source_;
-  InputMaker maker_;
+  Preparer preparer_;
   std::uint64_t seed_;
   std::vector<std::uint32_t> picked_;  // none if the runs are the samples in their order
   std::vector<bool> made_;
   std::optional<std::vector<Warning>> warnings_;
   std::optional<Preprocess> preprocess_;
-  std::int64_t truncated_ = 0;
-  std::string first_truncated_;
+  Truncations truncations_;
   bool generated_ = false;
 };
-
-// Absent for arrays and images.
-std::optional<std::string> preparation_text(const SampleSource& source, const InputMaker& maker);
 
 // "WHAT (count): a, b and 7 more"
 Warning counted_warning(Doubt kind, std::string_view what, std::span<const std::string> names);
 
 // Names the notes and the like in a folder, on which no figure depends.
 void warn_of_others(std::vector<Warning>& warnings, const ImageFolder& folder);
-
-Warning truncation_warning(SampleKind kind, std::int64_t count, const std::string& first);
 
 }  // namespace nndyno

@@ -26,7 +26,7 @@ std::optional<Shape> in_our_layout(const Shape& ours, const Shape& theirs) {
 // An image is brought to any size. Any other sample has its own, and leaves only the batch open.
 bool samples_have_sizes(const InputOptions& options) {
   return options.size || std::ranges::any_of(options.files, [](const InputFile& file) {
-           return kind_of_samples(file.path) != SampleKind::images;
+           return kind_of_samples(file) != SampleKind::images;
          });
 }
 

@@ -6,25 +6,31 @@
 
 namespace nndyno {
 
-const std::vector<TaskKind>& all_tasks() {
-  static const std::vector<TaskKind> tasks = [] {
-    std::vector<TaskKind> all = registered<TaskKind>();
-    std::ranges::sort(all, {}, [](const TaskKind& kind) { return std::tuple(!kind.id, kind.id, kind.class_name); });
-    return all;
-  }();
-  return tasks;
+std::vector<std::string> task_names() {
+  std::vector<std::string> names;
+  for (const TaskKind& kind : registered<TaskKind>()) names.push_back(kind.name);
+  std::ranges::sort(names);
+  return names;
 }
 
-const TaskKind& task_kind(VisionTask id) {
-  const auto found = std::ranges::find(all_tasks(), id, &TaskKind::id);
-  if (found == all_tasks().end()) throw bad_input("there is no task '" + std::string(name_of(id)) + "'");
+const TaskKind& task_kind(std::string_view name) {
+  const auto found = std::ranges::find(registered<TaskKind>(), name, &TaskKind::name);
+  require(found != registered<TaskKind>().end(), "'" + std::string(name) + "' is not one of " + join(task_names()));
   return *found;
 }
 
-const TaskKind& evaluator_kind(const std::string& class_name) {
+const std::vector<EvaluatorKind>& all_evaluators() {
+  static const std::vector<EvaluatorKind> evaluators = [] {
+    std::vector<EvaluatorKind> all = registered<EvaluatorKind>();
+    std::ranges::sort(all, {}, [](const EvaluatorKind& kind) { return std::pair(!kind.needs_dataset, kind.class_name); });
+    return all;
+  }();
+  return evaluators;
+}
+
+const EvaluatorKind& evaluator_kind(const std::string& class_name) {
   std::vector<std::string> names;
-  for (const TaskKind& kind : all_tasks()) {
-    if (kind.class_name.empty()) continue;
+  for (const EvaluatorKind& kind : all_evaluators()) {
     if (kind.class_name == class_name) return kind;
     names.push_back(kind.class_name);
   }

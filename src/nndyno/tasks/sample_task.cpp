@@ -1,141 +1,264 @@
 #include "nndyno/tasks/sample_task.h"
 
 #include <fmt/format.h>
+#include <zlib.h>
 
 #include <algorithm>
+#include <numeric>
 
-#include "nndyno/core/wording.h"
+#include "nndyno/engine/facts.h"
+#include "nndyno/engine/signatures.h"
 #include "nndyno/samples/image/thumbnail.h"
-#include "nndyno/samples/prepare/roles.h"
+#include "nndyno/samples/peer_sizes.h"
+#include "nndyno/store/sha256.h"
 #include "nndyno/store/utf8.h"
+#include "nndyno/tasks/image/ovic.h"
+#include "nndyno/tasks/options.h"
 
 namespace nndyno {
 namespace {
 
-std::string excerpt(const std::string& text) { return std::string(utf8_prefix(text, 80)); }
-
-bool leaves_size_open(const TensorInfo& input) {
-  return role_of(input) == Role::data && input.shape.size() >= 3 &&
-         std::count(input.shape.end() - 3, input.shape.end(), kDynamic) >= 2;
+Error nothing_readable(SampleKind kind, const std::string& first) {
+  return bad_input(fmt::format("no {} could be read; the first: {}", kind == SampleKind::images ? "image" : "sample", first));
 }
 
 }  // namespace
 
-SampleTask::SampleTask(const EvalOptions& options, const FirstModel& first)
-    : options_(options),
-      source_(options.inputs, first.inputs, {.one_at_a_time = true, .label_column = options.label_column}) {
-  const ImageFolder passed_over = source_.passed_over();
-  left_out_.add_unread(passed_over);
-  warn_of_others(warnings_, passed_over);
+Preprocess stretched(std::string_view preset) {
+  Preprocess preprocess = preprocess_preset(preset);
+  preprocess.framing = Framing::stretch;
+  preprocess.crop = 1;
+  return preprocess;
 }
 
-std::string SampleTask::sample_name(std::size_t index) const {
-  if (source_.kind() == SampleKind::generated) return "the generated input";
-  std::string name = source_.lead().name(place_of(index));
-  if (source_.kind() != SampleKind::text) return name;
-  try {
-    return name + ": " +
-           excerpt(join(std::get<TextRow>(source_.lead().read(place_of(index)).front().value).texts, " | "));
-  } catch (const Error&) {
-    return name;
+SampleTask::SampleTask(const Assignment& assignment, const std::optional<ImageSet>& images, int usual_side)
+    : assignment_(assignment), inputs_(assignment.options.inputs), usual_side_(usual_side) {
+  SourceOptions how{.one_at_a_time = true, .label_column = options().label_column};
+  if (images) {
+    if (image_folder(options()).empty()) inputs_.files.insert(inputs_.files.begin(), {"", images->folder, true});
+    how.listed = {images->folder, images->images};
+    std::tie(left_out_, warnings_) = std::tie(images->left_out, images->warnings);
   }
+  const Job* first = first_model();
+  source_ = std::make_unique<SampleSource>(inputs_, first != nullptr ? declared_inputs(*first) : std::vector<TensorInfo>(), how);
+  left_out_.add_unread(source_->passed_over());
+  warn_of_others(warnings_, source_->passed_over());
 }
 
-std::vector<std::uint32_t> SampleTask::order(std::uint64_t seed) const {
-  std::vector<SampleKey> keys(sample_count());
-  for (std::size_t i = 0; i < keys.size(); ++i) keys[i] = source_.key(place_of(i));
-  return shuffled_order(keys, seed);
+const Job* SampleTask::first_model() const {
+  const auto first = std::ranges::find_if(assignment_.jobs, [](const Job& job) { return !job.model->error; });
+  return first == assignment_.jobs.end() ? nullptr : &*first;
 }
 
-SampleRecord SampleTask::record(const Recipe& recipe) const {
-  return {
-      .kind = source_.kind(), .preprocess = recipe.preprocess, .preparation = preparation_text(source_, *recipe.maker)};
+ModelFacts SampleTask::facts_of(const Job& job) const {
+  std::vector<const Job*> peers;
+  for (const Job& peer : assignment_.jobs) peers.push_back(&peer);
+  ModelFacts facts = nndyno::facts_of(job, peers);
+  facts.usual_side = usual_side_;
+  return facts;
 }
 
-std::vector<Warning> SampleTask::warnings() const {
-  std::vector<Warning> warnings = warnings_;
-  if (truncated_ > 0)
-    warnings.push_back(truncation_warning(source_.kind(), truncated_, source_.lead().name(first_truncated_)));
-  return warnings;
+std::string SampleTask::name(std::size_t index) const {
+  return source_->kind() == SampleKind::generated ? "the generated input" : source_->lead().name(index);
 }
 
-InputOptions SampleTask::options_for(const std::vector<TensorInfo>& inputs) const {
-  constexpr int kUsualSide = 224;
-  InputOptions options = options_.inputs;
-  if (!options.size && options.shapes.empty() && options.dims.empty() && std::ranges::any_of(inputs, leaves_size_open))
-    options.size = Size{kUsualSide, kUsualSide};
-  return options;
+std::string SampleTask::caption(std::size_t index) const try {
+  if (source_->kind() != SampleKind::text) return name(index);
+  const std::string text = join(std::get<TextRow>(source_->lead().read(index).front().value).texts, " | ");
+  return fmt::format("{}: {}", name(index), utf8_prefix(text, 80));
+} catch (const Error&) {
+  return name(index);
 }
 
-Inputs SampleTask::first_inputs(const InputMaker& maker) const {
-  constexpr std::size_t kMostTried = 50;
+// In the order of their files.
+std::vector<std::int32_t> SampleTask::chosen_samples() const {
+  std::vector<std::int32_t> all = places_;
+  if (all.empty()) {
+    all.resize(source_->size());
+    std::iota(all.begin(), all.end(), 0);
+  }
+  if (inputs_.count.value_or(INT64_MAX) >= std::ssize(all)) return all;
+  std::vector<SampleKey> keys(all.size());
+  std::ranges::transform(all, keys.begin(), [&](std::int32_t place) { return source_->key(place); });
+  std::vector<std::int32_t> chosen;
+  for (const std::uint32_t at : shuffled_order(keys, inputs_.seed)) {
+    if (std::ssize(chosen) < inputs_.count) chosen.push_back(all[at]);
+  }
+  std::ranges::sort(chosen);
+  return chosen;
+}
+
+// Those of the first sample that can be made ready.
+Inputs SampleTask::first_inputs(const Preparer& preparer) const {
+  constexpr int kMostRefused = 50;
   std::optional<Error> first_error;
-  for (std::size_t i = 0; i < std::min(sample_count(), kMostTried); ++i) try {
-      return maker.make(source_.read(place_of(i)), options_.inputs.seed);
+  for (int i = 0, refused = 0; std::cmp_less(i, places_.empty() ? source_->size() : places_.size()) && refused < kMostRefused; ++i) try {
+      const RawSample sample = source_->read(places_.empty() ? i : places_[i]);
+      ++refused;
+      return preparer.make(sample);
     } catch (const Error& error) {
-      if (!first_error) first_error = error;
+      if (!first_error || refused == 1) first_error = error;
     }
   throw Error(*first_error);
 }
 
-std::vector<TensorInfo> SampleTask::shapes(const std::vector<TensorInfo>& declared) const {
-  const bool images = source_.kind() == SampleKind::images && options_.inputs.files.size() == 1;
-  const bool arrays = source_.one_shape() && !source_.has(SampleKind::text) && !source_.has(SampleKind::audio);
-  if (!images && !arrays) return {};
-  return infos_of(first_inputs(InputMaker(declared, options_for(declared), source_, {})).tensors);
+std::vector<Subject*> SampleTask::start() {
+  std::vector<Job>& jobs = assignment_.jobs;
+  check_options(options(), has_truth(), std::ranges::count_if(jobs, [](const Job& job) { return job.result.status != Status::skipped; }));
+  std::vector<Subject*> subjects;
+  std::vector<const Preparer*> preparers;
+  for (Job& job : jobs) {
+    if (task_kind(options().task).against_first) warn_of_other_signatures(job);
+    ModelSubject& subject = subjects_.emplace_back(job);
+    std::unique_ptr<const Preparer>& preparer = preparers_.emplace_back();
+    subject.attempt([&] { start(subject, preparer); });
+    subjects.push_back(&subject);
+    preparers.push_back(preparer.get());
+  }
+  refuse_idle_flags();
+  feed_.emplace(*source_, chosen_samples(), std::move(preparers), std::bind_front(&SampleTask::add_truth, this),
+                options().budget.has_value());
+  return subjects;
 }
 
-Recipe SampleTask::recipe_for(const std::vector<TensorInfo>& inputs, const std::vector<TensorInfo>& /*outputs*/,
-                              const ModelFacts& model, std::vector<Warning>& warnings) const {
-  auto maker = std::make_shared<const InputMaker>(inputs, options_for(inputs), source_, model);
-  if (maker->batch() > 1) {
-    throw bad_input(
-        fmt::format("eval runs one sample at a time, and the model would take a batch of {}", maker->batch()));
+void SampleTask::start(ModelSubject& subject, std::unique_ptr<const Preparer>& preparer) {
+  Job& job = subject.job();
+  Result& result = job.result;
+  ModelFacts facts = facts_of(job);
+  const auto prepare = [&](const std::vector<TensorInfo>& declared) {
+    return std::make_unique<const Preparer>(with_peer_sizes(declared, facts, inputs_), inputs_, *source_, facts);
+  };
+  const auto shapes = [&](const std::vector<TensorInfo>& declared) {
+    const bool fixed = !options().ovic && !source_->has(SampleKind::text) && !source_->has(SampleKind::audio) &&
+                       source_->one_shape(/*but_images=*/true);
+    const auto early = fixed ? prepare(declared) : nullptr;
+    return early && !early->sizes_follow_images() ? infos_of(first_inputs(*early).tensors) : std::vector<TensorInfo>();
+  };
+  observer().progress("loading " + result.name);
+  subject.open(std::make_shared<Session>(assignment_.device, job, SessionOptions{.shapes = shapes}));
+  const std::vector<TensorInfo>& declared = subject.session().inputs();
+  if (const auto breach = options().ovic ? ovic_input_problem(declared) : std::nullopt) return result.fail_check(*breach);
+  if (options().output_name) subject.keep_output(*options().output_name);
+  preparer = prepare(declared);
+  require(preparer->batch() == 1,
+          fmt::format("eval runs one sample at a time, and the model would take a batch of {}", preparer->batch()));
+  Inputs first = first_inputs(*preparer);
+  require(!has_truth() || first.guessed.empty(),
+          fmt::format("an accuracy on made-up inputs would mean nothing, and no sample gives {}; set each with "
+                      "--input NAME=FILE or --fill NAME=VALUES", some_of(first.guessed)));
+  if (const auto usual = first.frame ? usual_preprocess(*first.frame, first.tensors, subject) : std::nullopt) {
+    facts.preprocess = usual;
+    preparer = prepare(declared);
+    first = first_inputs(*preparer);
   }
-  const Inputs first = first_inputs(*maker);
-  if (has_truth() && !first.guessed.empty()) {
-    throw bad_input(
-        fmt::format("an accuracy on made-up inputs would mean nothing, and no sample gives {}; set each with "
-                    "--input NAME=FILE or --fill NAME=VALUES",
-                    some_of(first.guessed)));
-  }
-  std::ranges::copy(first.warnings, std::back_inserter(warnings));
-  std::string identity = maker->description();
-  for (const TensorInfo& input : inputs)
-    identity += fmt::format("\n{} {}", inputs.size() > 1 ? input.name : "", type_text(input));
-  return {infos_of(first.tensors), first.preprocess, std::move(maker), std::move(identity)};
+  std::ranges::copy(first.warnings, std::back_inserter(result.warnings));
+  result.inputs = infos_of(first.tensors);
+  result.samples = {.kind = source_->kind(),
+                    .count = places_.empty() ? static_cast<std::int64_t>(source_->size()) : std::ssize(places_),
+                    .used = 0,
+                    .fixed_shapes = subject.session().fixed_shapes(),
+                    .preprocess = first.frame ? std::optional(first.frame->preprocess) : std::nullopt,
+                    .preparation = preparation_text(*source_, *preparer)};
+  subject.probe(first.tensors);
 }
 
-LoadedSample SampleTask::load(std::int32_t index, std::span<const Recipe> recipes) const {
-  const std::size_t place = place_of(index);
-  const RawSample raw = source_.read(place);
-  LoadedSample loaded{.checksum = source_.key(place).hash};
-  bool truncated = false;
-  for (const Recipe& recipe : recipes) {
-    Inputs inputs = recipe.maker->make(raw, options_.inputs.seed);
-    truncated |= inputs.truncated;
-    Sample& sample = loaded.samples.emplace_back(Sample{index});
-    const auto mask =
-        std::ranges::find(inputs.tensors, Role::mask, [](const Tensor& input) { return role_of(input.info); });
-    if (mask != inputs.tensors.end() && mask->info.shape.size() <= 2) sample.detail = real_values(*mask);
-    loaded.inputs.push_back(std::move(inputs.tensors));
+// With several models, such a flag may be meant for only some of them.
+void SampleTask::refuse_idle_flags() const {
+  bool scaled = false;
+  bool coloured = false;
+  for (std::size_t i = 0; i < subjects_.size(); ++i) {
+    if (subjects_[i].result().status == Status::skipped) continue;
+    if (!subjects_[i].running() || !subjects_[i].result().samples->preprocess) return;
+    scaled |= !subjects_[i].result().samples->preprocess->raw_bytes;
+    coloured |= image_layout(preparers_[i]->image_input()).channels > 1;
   }
-  if (truncated) {
-    const std::scoped_lock lock(mutex_);
-    ++truncated_;
-    first_truncated_ = std::min(first_truncated_, place);
-  }
-  return loaded;
+  require(scaled || !(inputs_.image.mean || inputs_.image.deviation),
+          "--mean and --deviation do not apply to an input of plain integers, which takes the pixels as they are");
+  require(coloured || !inputs_.image.channels, "--channels does not apply to an input of one channel");
 }
 
-std::optional<std::string> SampleTask::thumbnail(const std::string& sample) const try {
-  for (const InputFile& file : options_.inputs.files) {
-    const Path path = std::filesystem::is_directory(file.path) ? Path(file.path) / sample : Path(sample);
-    if (source_.kind() == SampleKind::images && std::filesystem::exists(path)) return thumbnail_of(read_image(path));
+LeftOut SampleTask::all_left_out() const {
+  LeftOut all = left_out_;
+  all.add_broken(feed_->broken(), source_->kind());
+  return all;
+}
+
+void SampleTask::describe(Document& document) const {
+  if (feed_->broken().size() == feed_->size()) throw nothing_readable(source_->kind(), feed_->broken().front());
+  std::ranges::copy(warnings_, std::back_inserter(document.warnings));
+  feed_->truncations().warn(document.warnings);
+  const LeftOut left_out = all_left_out();
+  std::ranges::copy(left_out.warnings(), std::back_inserter(document.warnings));
+}
+
+void SampleTask::conclude(std::size_t place, std::int64_t reached, Scorer& scorer) {
+  ModelSubject& subject = subjects_[place];
+  Result& result = subject.result();
+  EvalRecord& evaluation = *result.evaluation;
+  std::vector<std::int32_t> counted = feed_->sound();
+  evaluation.images = std::ssize(counted);
+  evaluation.broken = feed_->broken();
+  evaluation.preprocess = result.samples->preprocess;
+  std::tie(result.samples->used, result.samples->broken) = std::pair(reached, std::ssize(evaluation.broken));
+  if (const auto kept = subject.kept_output()) evaluation.output = result.outputs->at(*kept).name;
+  if (!subject.resting) counted.resize(reached);
+  for (const std::int32_t sample : std::span(counted).subspan(reached)) scorer.miss(sample);
+  if (has_truth() || task_kind(options().task).against_first) evaluation.images_hash = hash_of_names(counted);
+  evaluation.data_hash =
+      sha256_of_text(feed_->checksums() + sha256_of_all({options().truth.value_or(""), options().labels.value_or("")}));
+  const LeftOut left_out = all_left_out();
+  evaluation.left_out = left_out.count();
+  try {
+    scorer.describe(result);
+  } catch (const Error& error) {
+    if (!result.fault) result.fail(error);
+    result.metrics.reset();  // the task has refused its own reading of the outputs or the truth
+    return result.evaluation.reset();
   }
-  return std::nullopt;
-} catch (const Error&) {
-  return std::nullopt;  // it has changed since it was run, which must not cost the result
+  add_thumbnails(evaluation);
+  subject.resting = false;
+  subject.attempt([&] { finish(subject, *preparers_[place], scorer); });
+  if (result.status == Status::ok && std::ssize(evaluation.broken) > evaluation.images) {
+    result.fail_check("most of the dataset was left out; mend these, or remove them from the samples and from any truth: " +
+                      left_out.text());
+  }
+}
+
+std::string SampleTask::hash_of_names(std::span<const std::int32_t> samples) const {
+  std::uint32_t hash = 0;
+  for (const std::int32_t sample : samples) {
+    const std::string text = caption(sample);
+    hash = crc32_z(hash, reinterpret_cast<const Bytef*>(text.c_str()), text.size() + 1);
+  }
+  return fmt::format("{:08x}", hash);
+}
+
+// They travel in the result, so that a report needs no other file.
+void SampleTask::add_thumbnails(EvalRecord& evaluation) const {
+  constexpr std::size_t kMostFlips = 24;
+  constexpr std::size_t kMostWorst = 12;
+  if (source_->kind() != SampleKind::images) return;
+  const auto thumbnail = [&](const std::string& name) -> std::optional<std::string> {
+    try {
+      return thumbnail_of(read_image(source_->lead().folder / name));
+    } catch (const Error&) {
+      return std::nullopt;  // it has changed since it was run, which must not cost the result
+    }
+  };
+  const auto first = [](auto& all, std::size_t most) { return std::span(all).first(std::min(all.size(), most)); };
+  if (evaluation.comparison) {
+    for (Flip& flip : first(evaluation.comparison->flips, kMostFlips)) flip.thumbnail = thumbnail(flip.image);
+  }
+  if (evaluation.worst) {
+    for (WorstSample& each : first(evaluation.worst->samples, kMostWorst)) each.thumbnail = thumbnail(each.sample);
+  }
+}
+
+SampleFeed SampleTask::trial_feed(std::size_t most, std::vector<const Preparer*> preparers) const {
+  const std::vector<std::int32_t> known = feed_->sound();
+  std::vector<std::int32_t> few(std::min(most, known.size()));
+  for (std::size_t i = 0; i < few.size(); ++i) few[i] = known[i * known.size() / few.size()];
+  return {*source_, std::move(few), std::move(preparers), std::bind_front(&SampleTask::add_truth, this), true};
 }
 
 }  // namespace nndyno

@@ -1,44 +1,74 @@
+// A task in which plain models answer the user's samples.
 #pragma once
 
-#include <mutex>
+#include <deque>
 
+#include "nndyno/engine/model_subject.h"
+#include "nndyno/engine/sample_feed.h"
+#include "nndyno/tasks/image/image_set.h"
 #include "nndyno/tasks/registry.h"
 
 namespace nndyno {
 
-// A task on samples of any kind. The detail of its Sample is the model's mask of what is not padding, if it has one.
 class SampleTask : public Task {
  public:
-  std::size_t sample_count() const override { return places_.empty() ? source_.size() : places_.size(); }
-  std::string sample_name(std::size_t index) const override;
-  std::vector<std::uint32_t> order(std::uint64_t seed) const override;
-  SampleRecord record(const Recipe& recipe) const override;
-  std::vector<Warning> warnings() const override;
+  std::vector<Subject*> start() override;
+  std::optional<Batch> next(const Demand& demand) override { return feed_->next(demand); }
+  Tally tally() const override { return {feed_->done(), feed_->size()}; }
+  void describe(Document& document) const override;
+  void conclude(std::size_t subject, std::int64_t reached, Scorer& scorer) override;
 
-  std::vector<TensorInfo> shapes(const std::vector<TensorInfo>& declared) const override;
-  Recipe recipe_for(const std::vector<TensorInfo>& inputs, const std::vector<TensorInfo>& outputs,
-                    const ModelFacts& model, std::vector<Warning>& warnings) const override;
-  LoadedSample load(std::int32_t index, std::span<const Recipe> recipes) const override;
-  std::optional<std::string> thumbnail(const std::string& sample) const override;
+  const EvalOptions& options() const { return assignment_.options; }
+  virtual bool has_truth() const { return false; }
+  // By a sample's place in the source. A caption quotes a text too, so no message may hold one.
+  std::string name(std::size_t index) const;
+  std::string caption(std::size_t index) const;
+
+  // Of the chosen samples that are sound, a few that are spread evenly, made ready by each of these.
+  SampleFeed trial_feed(std::size_t most, std::vector<const Preparer*> preparers) const;
+  const Observer& observer() const { return assignment_.device.observer(); }
 
  protected:
-  // The options must outlive it.
-  SampleTask(const EvalOptions& options, const FirstModel& first);
+  // A truth may have chosen the images. `usual_side` is for a model that leaves their size open.
+  explicit SampleTask(const Assignment& assignment, const std::optional<ImageSet>& images = {}, int usual_side = 224);
 
-  const SampleSource& source() const { return source_; }
+  const SampleSource& source() const { return *source_; }
+  ModelFacts facts_of(const Job& job) const;
+  const Job* first_model() const;  // that could be read
 
-  std::vector<std::uint32_t> places_;  // in the source, unless it takes them all
+  // For a model's image, unless the flags say otherwise. Absent: a classifier's. `inputs` are those of a sample.
+  virtual std::optional<Preprocess> usual_preprocess(const ImageFrame& /*frame*/, const std::vector<Tensor>& /*inputs*/,
+                                                     ModelSubject& /*subject*/) const {
+    return std::nullopt;
+  }
+  // As SampleFeed::AddTruth.
+  virtual std::uint32_t add_truth(Sample& /*sample*/, std::uint32_t checksum) const { return checksum; }
+  // Any more that the options ask for, once a subject has its figures.
+  virtual void finish(ModelSubject& /*subject*/, const Preparer& /*preparer*/, const Scorer& /*scorer*/) const {}
+
+  std::vector<std::int32_t> places_;  // of the samples that count, unless all do
+  LeftOut left_out_;
+  std::vector<Warning> warnings_;
 
  private:
-  std::size_t place_of(std::size_t index) const { return places_.empty() ? index : places_[index]; }
-  InputOptions options_for(const std::vector<TensorInfo>& inputs) const;
-  Inputs first_inputs(const InputMaker& maker) const;
+  void start(ModelSubject& subject, std::unique_ptr<const Preparer>& preparer);
+  Inputs first_inputs(const Preparer& preparer) const;
+  std::vector<std::int32_t> chosen_samples() const;
+  void refuse_idle_flags() const;
+  LeftOut all_left_out() const;
+  std::string hash_of_names(std::span<const std::int32_t> samples) const;
+  void add_thumbnails(EvalRecord& evaluation) const;
 
-  const EvalOptions& options_;
-  SampleSource source_;
-  mutable std::mutex mutex_;  // for what follows
-  mutable std::int64_t truncated_ = 0;
-  mutable std::size_t first_truncated_ = SIZE_MAX;
+  Assignment assignment_;
+  InputOptions inputs_;
+  int usual_side_;
+  std::unique_ptr<const SampleSource> source_;
+  std::deque<ModelSubject> subjects_;
+  std::vector<std::unique_ptr<const Preparer>> preparers_;  // of each subject that started
+  std::optional<SampleFeed> feed_;
 };
+
+// A preset's values, with the whole image stretched over the input.
+Preprocess stretched(std::string_view preset);
 
 }  // namespace nndyno

@@ -16,7 +16,7 @@ struct SequenceMetric {
   double limit;
 };
 
-class SequenceScorer : public Scorer {
+class SequenceScorer : public Evaluator {
  public:
   SequenceScorer(const EvaluatorOptions& options, std::vector<SequenceMetric> metrics,
                  std::optional<std::size_t> step_size = std::nullopt)
@@ -27,23 +27,16 @@ class SequenceScorer : public Scorer {
     read_numbers(DType::float32, file.bytes(), 0, mean_and_deviation_);
   }
 
-  Prediction read(const std::vector<Tensor>& outputs, const Sample& sample, int /*shift*/) const override {
-    const Sequence actual = features_of(outputs);
-    const Sequence expected = features_of(std::any_cast<const SuiteTruth&>(sample.detail).golden);
-    Metrics values;
-    for (const SequenceMetric& metric : metrics_) values[metric.key] = metric.of(actual, expected);
-    return {sample.index, values};
+  void add(const Answer& answer, const Answer* /*first*/) override {
+    const Sequence actual = features_of(answer.outputs);
+    const Sequence expected = features_of(std::get<std::vector<Tensor>>(*answer.sample.truth));
+    for (const SequenceMetric& metric : metrics_) {
+      const double value = metric.of(actual, expected);
+      if (double& so_far = worst_[metric.key]; std::isnan(value) || value > so_far) so_far = value;
+    }
   }
 
-  Metrics metrics(Predictions predictions) const override {
-    Metrics worst;
-    for (const Prediction& each : predictions) {
-      for (const auto& [key, value] : each.as<Metrics>()) {
-        if (double& so_far = worst[key]; std::isnan(value) || value > so_far) so_far = value;
-      }
-    }
-    return worst;
-  }
+  void describe(Result& result) const override { result.metrics = worst_; }
 
   std::vector<std::string> problems(const Metrics& worst) const override {
     std::vector<std::string> problems;
@@ -76,6 +69,7 @@ class SequenceScorer : public Scorer {
     return sequence;
   }
 
+  Metrics worst_;
   EvaluatorOptions options_;
   std::vector<SequenceMetric> metrics_;
   std::optional<std::size_t> step_size_;
@@ -86,17 +80,12 @@ constexpr SequenceMetric kDistortion{"max_mel_cep_distortion", mel_cep_distortio
 constexpr SequenceMetric kPitchError{"max_log_f0_error", log_f0_error, 0.01};
 constexpr SequenceMetric kPhoneErrors{"max_phone_error_rate", phone_error_rate, 5};
 
-const Registration<TaskKind> kSynthesis({.metrics = {kDistortion.key, kPitchError.key},
-                                         .class_name = "MelCepLogF0",
-                                         .make_scorer = [](const EvaluatorOptions& options) -> std::unique_ptr<Scorer> {
+const Registration<EvaluatorKind> kSynthesis({.class_name = "MelCepLogF0", .shown = {kDistortion.key, kPitchError.key}, .make = [](const EvaluatorOptions& options) -> std::unique_ptr<Evaluator> {
                                            return std::make_unique<SequenceScorer>(
                                                options, std::vector{kDistortion, kPitchError}, kSpeechStepSize);
                                          }});
 
-const Registration<TaskKind> kRecognition(
-    {.metrics = {kPhoneErrors.key},
-     .class_name = "PhoneErrorRate",
-     .make_scorer = [](const EvaluatorOptions& options) -> std::unique_ptr<Scorer> {
+const Registration<EvaluatorKind> kRecognition({.class_name = "PhoneErrorRate", .shown = {kPhoneErrors.key}, .make = [](const EvaluatorOptions& options) -> std::unique_ptr<Evaluator> {
        return std::make_unique<SequenceScorer>(options, std::vector{kPhoneErrors});
      }});
 

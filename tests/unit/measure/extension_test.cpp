@@ -1,9 +1,10 @@
 // What docs/architecture.md says that an addition costs.
 #include <gmock/gmock.h>
 
-#include "nndyno/measure/eval/evaluate.h"
+#include "nndyno/cli/program.h"
 #include "nndyno/nndyno.h"
 #include "nndyno/result/figures.h"
+#include "nndyno/tasks/sample_task.h"
 
 namespace nndyno {
 namespace {
@@ -46,47 +47,53 @@ TEST_F(NewFigure, IsComparedAndCanFailAGate) {
   EXPECT_TRUE(passed(compare(measured(4), measured(4), gate)));
 }
 
-// No image: sample i is four times the number i, and a model is right if it gives that back, to the nearest 4.
-class Echo : public Task {
+// A model is right if it gives its sample back: the first of four floats is below 4, to the nearest 4.
+class EchoScorer : public Scorer {
  public:
-  Echo() { samples_ = {"0", "1", "2", "3"}; }
+  void add(const Answer& ours, const Answer* /*first*/) override {
+    ++count_;
+    right_ += real_values(ours.outputs[0])[0] < 4 ? 1 : 0;
+  }
+  void describe(Result& result) const override { (*result.metrics)["echoed"] = right_ / count_; }
 
-  std::vector<TensorInfo> shapes(const std::vector<TensorInfo>&) const override { return {}; }
-  Recipe recipe_for(const std::vector<TensorInfo>& inputs, const std::vector<TensorInfo>&, const ModelFacts&,
-                    std::vector<Warning>&) const override {
-    return {inputs};
-  }
-  LoadedSample load(std::int32_t index, std::span<const Recipe> recipes) const override {
-    return {.inputs = {{tensor_of_numbers(recipes[0].inputs[0], std::vector<double>(4, index))}},
-            .samples = {Sample{index}}};
-  }
-  Prediction read(const std::vector<Tensor>& outputs, const Sample& sample, int) const override {
-    return {sample.index, static_cast<int>(real_values(outputs[0])[0]) / 4 == sample.index / 4};
-  }
-  Metrics metrics(Predictions all) const override {
-    const auto right = std::ranges::count_if(all, [](const Prediction& each) { return each.as<bool>(); });
-    return {{"top_1", static_cast<double>(right) / static_cast<double>(all.size())}};
-  }
-  bool has_truth() const override { return true; }
-  bool agree(const Prediction& a, const Prediction& b) const override { return a.as<bool>() == b.as<bool>(); }
-  std::string text_of(const Prediction& each) const override { return each.as<bool>() ? "right" : "wrong"; }
-  AccuracyComparison compare(Predictions baseline, Predictions other, double) const override {
-    return {.difference = metrics(other).at("top_1") - metrics(baseline).at("top_1")};
-  }
+ private:
+  double count_ = 0;
+  double right_ = 0;
 };
 
-TEST(NewTask, NeedsNoImages) {
+class Echo : public SampleTask {
+ public:
+  explicit Echo(const Assignment& assignment) : SampleTask(assignment) {}
+  bool has_truth() const override { return true; }
+  std::unique_ptr<Scorer> scorer(const Scorer* /*first*/) const override { return std::make_unique<EchoScorer>(); }
+};
+
+const Registration<TaskKind> kEcho({.name = "echo", .metrics = {"echoed"}, .make = make_task<Echo>});
+
+TEST(NewTask, TakesItsFileAndItsFigure) {
+  figure_table().push_back({.key = "echoed", .unit = Unit::share, .better = Better::higher, .section = Section::quality});
+  const TemporaryDirectory folder;
+  std::filesystem::create_directory(folder.path() / "samples");
+  for (int i = 0; i < 4; ++i) {
+    const std::vector<float> values(4, static_cast<float>(i));
+    write_file(folder.path() / "samples" / (std::to_string(i) + ".bin"),
+               std::string_view(reinterpret_cast<const char*>(values.data()), sizeof(float) * values.size()));
+  }
   const std::string fake = std::string("fake,adapter=") + NNDYNO_FAKE_ADAPTER;
-  const Document document = evaluate({.models = {NNDYNO_FIXTURES "/schema-1/net.tflite"},
-                                      .targets = {parse_target(fake), parse_target(fake + ",offset=1")},
-                                      .min_accuracy = 0.8},
-                                     Echo());
+  std::vector<std::string> words{"nndyno", "eval", NNDYNO_FIXTURES "/schema-1/net.tflite", "--task", "echo", "--input",
+                                 folder.path() / "samples", "--on", fake, "--on", fake + ",offset=1", "--min-accuracy", "80%",
+                                 "--json", folder.path() / "r.json"};
+  std::vector<char*> arguments(words.size());
+  std::ranges::transform(words, arguments.begin(), [](std::string& word) { return word.data(); });
+  EXPECT_EQ(cli::run_program(static_cast<int>(arguments.size()), arguments.data()), 1);
+
+  const Document document = read_document(folder.path() / "r.json");
   ASSERT_EQ(document.results.size(), 2);
-  EXPECT_EQ(document.results[0].metrics, (Metrics{{"top_1", 1}}));
-  EXPECT_EQ(document.results[1].metrics, (Metrics{{"top_1", 0.75}, {"agreement", 0.75}}));
+  EXPECT_EQ(document.results[0].metrics, (Metrics{{"echoed", 1}}));
+  EXPECT_EQ(document.results[1].metrics, (Metrics{{"echoed", 0.75}}));
   EXPECT_EQ(exit_status(document.results[0]), 0);
-  EXPECT_EQ(exit_status(document), 1);
-  EXPECT_THAT(to_text(page_of(document)), HasSubstr("75.0"));
+  EXPECT_THAT(to_text(page_of(document)), HasSubstr("echoed is 75%, below the 80% of --min-accuracy"));
+  figure_table().pop_back();
 }
 
 }  // namespace

@@ -2,6 +2,7 @@
 
 #include "nndyno/report/view.h"
 #include "nndyno/result/json.h"
+#include "nndyno/result/doubts.h"
 
 namespace nndyno {
 namespace {
@@ -61,12 +62,12 @@ TEST(EvalPage, LeadsWithTheTestAndNotWithTheFigures) {
 
 TEST(Page, GroupsWarningsThatRepeat) {
   Document document = two_targets();
-  for (Result& result : document.results) result.warnings = {{"hot", "it is hot"}};
-  document.warnings = {{"busy", "it is busy"}, {"busy", "it is busy"}};
+  for (Result& result : document.results) result.warnings = {{Doubt::hot, "it is hot"}};
+  document.warnings = {{Doubt::busy_machine, "it is busy"}, {Doubt::busy_machine, "it is busy"}};
   EXPECT_THAT(to_text(page_of(document)), EndsWith(".\nwarning: net on a, net on b: it is hot\nwarning: it is busy\n"));
   document.results.clear();
   for (const char* name : {"a", "b", "c", "d", "e"})
-    document.results.push_back({.name = name, .warnings = {{"noisy", std::string("it printed ") + name}}});
+    document.results.push_back({.name = name, .warnings = {{Doubt::noisy_runtime, std::string("it printed ") + name}}});
   EXPECT_THAT(to_text(page_of(document)), HasSubstr("warning: c: it printed c\nwarning: likewise d, e; --json has"));
 }
 

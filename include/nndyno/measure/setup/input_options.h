@@ -12,6 +12,7 @@ namespace nndyno {
 struct InputFile {
   std::string name;  // empty: an .npz names its own arrays, and other files go to the inputs in order
   std::string path;
+  bool only_images = false;  // a folder's other files are no samples, however many they are
 };
 
 // A preset, and the parts of it to change.
@@ -46,7 +47,6 @@ struct InputOptions {
   std::map<std::string, Shape> shapes;
   std::map<std::string, std::int64_t> dims;  // by symbolic name
   std::map<std::string, std::string> fills;  // "16000", "0..255", "0.6,1,0.8", or the text of a string input
-  std::string preprocess;                    // short for image.preset
   std::uint64_t seed = 0;
   PreprocessOptions image;
   std::optional<Size> size;  // of an image, where the model leaves it open

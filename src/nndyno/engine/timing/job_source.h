@@ -1,31 +1,58 @@
+// A job that is timed in one worker process after another. Each way of making runs derives from it.
 #pragma once
 
-#include "nndyno/engine/plan.h"
+#include "nndyno/engine/guard.h"
+#include "nndyno/engine/session.h"
+#include "nndyno/engine/timing/round_notes.h"
 #include "nndyno/engine/timing/scheduler.h"
 
 namespace nndyno {
 
-// A job that is timed in workers. A failure ends it, with the cause in the job's result.
 class JobSource : public RoundSource {
  public:
-  virtual Job& job() const = 0;
+  JobSource(Job& job, std::string group, RoundExtras extras, const TimingOptions& options, Device& device)
+      : job_(&job), group_(std::move(group)), extras_(extras), options_(&options), device_(&device) {}
+
   // Writes what was measured into the job's result.
   virtual void finish() = 0;
 
-  virtual Estimate median() const = 0;
-  virtual Duration wall_time() const = 0;
-  virtual Duration foreign_time() const = 0;
-};
+  bool active() const override { return job_->runnable(); }
+  bool sound() const override { return runs_.count() > 0 && (active() || cut_short(job_->result.status)); }
+  const std::string& group() const override { return group_; }
+  Duration turn_time() const override { return turn_time_; }
+  std::optional<std::int32_t> only_cpu() const override {
+    return job_->target.threads == 1 ? std::optional(cpu_) : std::nullopt;
+  }
+  std::optional<double> limit() const override { return extras_.limit; }
 
-// Until a process has told, it is the file, the parsed weights and each
-// packed copy.
-inline std::int64_t memory_needed_by(const Job& job, const std::vector<ProcessRecord>& processes,
-                                     std::int64_t copies = 1) {
-  constexpr std::int64_t kRuntimeBytes = 100 << 20;
-  if (processes.empty() || !processes.back().memory)
-    return kRuntimeBytes + (2 + copies) * job.model->record.size_bytes.value_or(0);
-  const MemoryUse& used = *processes.back().memory;
-  return used.process_bytes - used.added_bytes + used.peak_bytes;
-}
+  Job& job() const { return *job_; }
+  Estimate median() const { return median_estimate(runs_, round_medians(processes_)); }
+  Duration wall_time() const { return wall_time_; }
+  Duration foreign_time() const { return foreign_time_; }
+
+ protected:
+  // A failure ends the job, with the cause in its result. Returns whether there was one just now.
+  bool fails_at(const std::function<void()>& action);
+  void note_times(const protocol::RoundTimes& times);
+  void add_round(RoundRecord round);
+  // Gives the result its processes, its latency, and the costs that every way has.
+  void record_processes() const;
+  std::int64_t memory_for(std::int64_t copies) const;
+
+  Job* job_;
+  std::string group_;  // times are compared only within one
+  RoundExtras extras_;
+  const TimingOptions* options_;
+  Device* device_;
+  std::shared_ptr<Session> session_;
+  std::vector<ProcessRecord> processes_;
+  RoundNotes notes_;  // of this turn
+  Distribution runs_;
+  Duration turn_time_{};
+  Duration wall_time_{};
+  Duration foreign_time_{};
+  std::int32_t cpu_ = 0;
+  std::int64_t unsettled_ = 0;  // processes whose warm-up reached its cap
+};
 
 }  // namespace nndyno

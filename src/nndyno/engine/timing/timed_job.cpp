@@ -12,7 +12,6 @@
 #include "nndyno/result/net_times.h"
 #include "nndyno/result/doubts.h"
 #include "nndyno/result/figures.h"
-#include "nndyno/engine/timing/processes.h"
 
 namespace nndyno {
 namespace {
@@ -33,38 +32,18 @@ void add_medians(std::vector<double>& medians, const std::vector<Duration>& samp
   }
 }
 
-template <class Value>
-std::optional<double> median_over(const std::vector<ProcessRecord>& processes, Value value) {
-  std::vector<Duration> times;
-  for (const ProcessRecord& process : processes) {
-    if (const std::optional<Duration> time = process.*value) times.push_back(*time);
-  }
-  return times.empty() ? std::nullopt : std::optional(median_ns(times));
-}
-
 }  // namespace
 
-template <class Action>
-void TimedJob::guarded(Action action) {
-  if (!active()) return;
-  try {
-    action();
-    session_->worker().suspend();
-  } catch (const Error& error) {
-    session_.reset();
-    Result& result = job_->result;
-    result.fail(error);
-    // A model that ran on these inputs before did not fail for them.
-    const bool first_run = result.fault->iteration == 1 && !result.fault->thread && processes_.size() == 1;
-    if (first_run && workload_.run_failure_hint) *result.reason += workload_.run_failure_hint();
-  } catch (const std::bad_alloc&) {
-    session_.reset();
-    job_->result.fail(out_of_memory("the tensors of " + job_->model->record.source));
-  }
+void TimedJob::attempt(const std::function<void()>& action) {
+  if (!fails_at(action)) return;
+  Result& result = job_->result;
+  // A model that ran on these inputs before did not fail for them.
+  const bool first_run = result.fault->iteration == 1 && !result.fault->thread && processes_.size() == 1;
+  if (first_run && workload_.run_failure_hint) *result.reason += workload_.run_failure_hint();
 }
 
 void TimedJob::start(const Warmup& warmup) {
-  guarded([&] {
+  attempt([&] {
     begin_process();
     const bool slow = latency_ > warmup.longest_run;
     Worker& worker = session_->worker();
@@ -94,7 +73,8 @@ void TimedJob::begin_process() {
     bind.steps = workload_.steps(declared);
     return common_shapes(bind.steps);
   };
-  Session& session = session_.emplace(*device_, *job_, SessionOptions{.shapes = shapes});
+  session_ = std::make_shared<Session>(*device_, *job_, SessionOptions{.shapes = shapes});
+  Session& session = *session_;
   if (bind.steps.empty()) bind.steps = workload_.steps(session.inputs());
   job_->result.inputs = infos_of(bind.steps.front().inputs);
   processes_.push_back({.load_ns = session.load_time(), .compile_ns = session.compile_time()});
@@ -169,11 +149,11 @@ Round TimedJob::round_for(const Turn& turn, std::int64_t runs_done, Duration tim
           .rewrite_inputs = job_->result.in_force->run_consumes_inputs,
           .first_step =
               turn.first_sample && samples().count > 1 ? std::optional(*turn.first_sample + runs_done) : std::nullopt,
-          .yardstick = workload_.extras.yardstick && !turn.metered};
+          .yardstick = extras_.yardstick && !turn.metered};
 }
 
 void TimedJob::order(const Turn& turn) {
-  guarded([&] {
+  attempt([&] {
     mode().send(session_->worker(), round_for(turn, 0, turn.time.value_or(kForever)), turn.cpu);
     ++ordered_;
   });
@@ -183,7 +163,7 @@ std::int64_t TimedJob::take(const Turn& turn) {
   RoundRecord record{.at_ns = turn.at, .samples_ns = std::vector<Duration>()};
   turn_time_ = {};
   notes_ = {};
-  guarded([&] {
+  attempt([&] {
     const std::uint64_t printed_before = session_->worker().printed_bytes();
     if (long_turns()) {
       take_long_turn(turn, record);
@@ -195,8 +175,7 @@ std::int64_t TimedJob::take(const Turn& turn) {
   if (ordered_ > 0) --ordered_;
   const std::int64_t count = record.count;
   if (count == 0) return 0;
-  notes_.write(*job_, record, processes_.back());
-  processes_.back().rounds.push_back(std::move(record));
+  add_round(std::move(record));
   return count;
 }
 
@@ -232,18 +211,17 @@ void TimedJob::take_long_turn(const Turn& turn, RoundRecord& record) {
 
 void TimedJob::count(protocol::RoundTimes& times, RoundRecord& record, std::vector<double>& medians) {
   cpu_time_ += times.cpu_time;
-  wall_time_ += times.wall_time;
-  foreign_time_ += times.foreign_time;
+  note_times(times);
   if (times.samples.empty()) return;
   medians.push_back(median_ns(times.samples));
-  distribution_.add(times.samples);
+  runs_.add(times.samples);
   notes_.add(times);
   double total = record.mean_ns * static_cast<double>(record.count);
   for (const Duration sample : times.samples) total += static_cast<double>(sample.count());
   record.count += std::ssize(times.samples);
   record.mean_ns = total / static_cast<double>(record.count);
   record.median_ns = nndyno::median(medians);
-  if (distribution_.count() <= kMostStoredSamples) {
+  if (runs_.count() <= kMostStoredSamples) {
     record.samples_ns->insert(record.samples_ns->end(), times.samples.begin(), times.samples.end());
   }
   checked_runs_ += times.checked;
@@ -255,7 +233,7 @@ void TimedJob::count(protocol::RoundTimes& times, RoundRecord& record, std::vect
 
 RoundMedians TimedJob::rounds(Basis of) const {
   if (of == Basis::throughput) return times_per_request(processes_);
-  if (workload_.extras.net_ratios) return net_rounds(processes_);
+  if (extras_.net_ratios) return net_rounds(processes_);
   return samples().count > 1 ? mode().process_times() : round_medians(processes_);
 }
 
@@ -279,31 +257,21 @@ Estimate TimedJob::figure() const {
   return geometric_mean(times);
 }
 
-Costs TimedJob::costs() const {
-  Costs costs{.load_ns = *median_over(processes_, &ProcessRecord::load_ns),
-              .compile_ns = *median_over(processes_, &ProcessRecord::compile_ns),
-              .first_run_ns = median_over(processes_, &ProcessRecord::first_run_ns)};
-  if (!copies_.writes.empty()) {
-    costs.write_inputs_ns = median_ns(copies_.writes);
-    costs.read_outputs_ns = median_ns(copies_.reads);
-  }
-  if (timed()) {
-    costs.cpu_ns = static_cast<double>(cpu_time_.count()) / static_cast<double>(distribution_.count());
-    costs.runs_per_second = 1e9 / distribution_.mean();
-  }
-  costs.memory = memory_over(processes_);
-  return costs;
-}
-
 void TimedJob::finish() {
   stop();
   Result& result = job_->result;
   // The time of an accelerator that took nothing is the lie that its error is there to prevent.
   if (processes_.empty() || result.status == Status::unsupported) return;
-  result.costs = costs();
-  if (timed()) result.latency = latency_of(distribution_, median());
-  result.processes = processes_;
-  if (timed()) mode().finish(result);
+  record_processes();
+  if (!copies_.writes.empty()) {
+    result.costs->write_inputs_ns = median_ns(copies_.writes);
+    result.costs->read_outputs_ns = median_ns(copies_.reads);
+  }
+  if (timed()) {
+    result.costs->cpu_ns = static_cast<double>(cpu_time_.count()) / static_cast<double>(runs_.count());
+    result.costs->runs_per_second = 1e9 / runs_.mean();
+    mode().finish(result);
+  }
   if (timed() && has_total()) {
     const double run_ns = samples().count > 1 ? result.latency->mean_ns : result.latency->median_ns;
     result.costs->total_ns = *result.costs->write_inputs_ns + run_ns + *result.costs->read_outputs_ns;
@@ -312,10 +280,9 @@ void TimedJob::finish() {
     result.costs->items_per_second = static_cast<double>(items) * *result.costs->runs_per_second;
   for (ProcessRecord& process : *result.processes) {
     for (RoundRecord& round : process.rounds) {
-      if (distribution_.count() > kMostStoredSamples) round.samples_ns.reset();
+      if (runs_.count() > kMostStoredSamples) round.samples_ns.reset();
     }
   }
-  if (2 * unsettled_ > std::ssize(processes_)) warn_if_unsettled(result);
   if (printed_bytes_ > 0) {
     result.warnings.push_back(
         {Doubt::noisy_runtime,

@@ -195,6 +195,6 @@ const Registration<Format> kOnnx({.id = ModelFormat::onnx,
                                   .summarize = summarize_onnx,
                                   .open_graph = open_onnx_graph,
                                   .open_mixer = open_onnx_mixer,
-                                  .standalone_cuts = true});
+                                  .standalone_cuts = true, .state = State::none});
 
 }  // namespace nndyno

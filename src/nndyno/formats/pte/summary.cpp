@@ -202,7 +202,7 @@ const Registration<Format> kPte(
      .magic = "ET12",
      .summarize = summarize_pte,
      .runtime_shows_layers = true,
-     .entry_point = "method",
+     .entry_point = "method", .state = State::slow_to_reset,
      .no_delegate = "this .pte has no delegate, so it runs on ExecuTorch's own kernels, often many times slower; "
                     "export it with a partitioner such as XNNPACK's"});
 

@@ -72,7 +72,7 @@ class Bench {
  private:
   std::vector<Job> plan() {
     const std::vector<ModelPtr> models = find_models(options_.models, device_, {options_.targets, device_});
-    const Sources sources{options_.models, options_.targets, options_.inputs.text.tokenizer};
+    const Named sources{options_.models, options_.targets, options_.inputs.text.tokenizer};
     std::vector<Job> jobs = plan_jobs(gate_.models_to_run(models, sources), options_.targets, device_);
     if (gate_.compares() || gate_.has_limits() || options_.tolerance) return gate_.with_each_signature(jobs);
     std::ranges::for_each(jobs, warn_of_other_signatures);

@@ -66,12 +66,6 @@ std::string limit_key(const Figure& figure) {
   return other ? std::string(name_of(*other)) : figure.key;
 }
 
-std::map<std::string, double> margins_of(const CompareOptions& options) {
-  std::map<std::string, double> limits = options.metric_limits;
-  for (const auto& [quantity, limit] : options.limits) limits[std::string(name_of(quantity))] = limit;
-  return limits;
-}
-
 // For scripts that read the key from every command.
 Comparison comparison_of(const FigureChange& time, std::int64_t place) {
   Comparison comparison{.ratio = 1 + time.change,
@@ -128,7 +122,7 @@ Result result_of(const Match& match, const CompareOptions& options) {
     const Result& failure = *first_failure(match.fresh);
     result.fail_check(fmt::format("its status is now {}: {}", name_of(failure.status), failure.reason.value_or("")));
   }
-  const auto limits = margins_of(options);
+  const auto& limits = options.metric_limits;
   if (change.fate == Fate::fixed) hold_to_unfinished(result, match, limits);
   if (change.fate != Fate::kept) return result;
   const Match sound = only_ok(match);
@@ -287,7 +281,7 @@ Document judge_matches(const std::vector<Match>& matches, const CompareOptions& 
     document.results.push_back(std::move(result));
   }
   apply_limits(document.results, matches, options.drift);
-  for (const auto& [key, limit] : margins_of(options)) {
+  for (const auto& [key, limit] : options.metric_limits) {
     check_reach(document, matches, key, limit);
     document.settings[fmt::format("limit.{}", key)] = fmt::format("{}", limit);
   }

@@ -1,10 +1,10 @@
 #include "nndyno/measure/eval/against.h"
 
 #include "nndyno/engine/record.h"
-#include "nndyno/measure/eval/options.h"
+#include "nndyno/tasks/options.h"
 #include "nndyno/measure/eval/verdicts.h"
 #include "nndyno/measure/gate/gate.h"
-#include "nndyno/measure/planned.h"
+#include "nndyno/tasks/evaluate.h"
 #include "nndyno/tasks/registry.h"
 
 namespace nndyno {
@@ -18,12 +18,11 @@ void score_versions(const EvalOptions& options, std::vector<Job>& jobs, const st
   for (const std::size_t place : places) versions.push_back(jobs[place]);
   if (std::ranges::none_of(versions, &Job::runnable)) return;
   if (versions.size() == 1 && task_kind(options.task).against_first) return;
-  Document part = eval_jobs(options, std::move(versions), device);
+  Document part = evaluate(options, std::move(versions), device);
   for (std::size_t i = 0; i < places.size(); ++i) {
     Result& result = jobs[places[i]].result = std::move(part.results[i]);
     const auto old = static_cast<std::int64_t>(places.front());
     if (result.comparison) result.comparison->baseline = old;
-    if (result.evaluation) result.evaluation->pareto.reset();
     if (result.evaluation && result.evaluation->comparison) result.evaluation->comparison->baseline = old;
   }
   for (const Warning& warning : part.warnings) warn_once(whole, warning);

@@ -9,6 +9,7 @@
 #include "nndyno/samples/coco.h"
 #include "nndyno/tasks/detect/scores.h"
 #include "nndyno/result/doubts.h"
+#include "nndyno/tasks/left_out.h"
 
 namespace nndyno {
 namespace {
@@ -39,7 +40,7 @@ Document score(const ScoreOptions& options) {
   Document document = begin_document("score");
   document.settings["truth"] = options.truth;
   const BoxTruth truth = read_coco_truth(options.truth);
-  const LimitFlags flags{.task = VisionTask::detect, .min_accuracy = options.min_accuracy, .bounds = options.bounds};
+  const LimitFlags flags{.task = "detect", .min_accuracy = options.min_accuracy, .bounds = options.bounds};
   const Limits limits = limits_of(flags);
   check_measured(limits, "score", [](const Figure& figure) { return std::ranges::count(kBoxFigures, figure.key) > 0; });
   record_limits(document.settings, flags);
@@ -51,7 +52,7 @@ Document score(const ScoreOptions& options) {
     try {
       const std::vector<Detection> detections = read_coco_results(file, truth);
       result.metrics.emplace();
-      result.evaluation = EvalRecord{VisionTask::detect, std::ssize(truth.images), std::ssize(truth.images)};
+      result.evaluation = EvalRecord{"detect", std::ssize(truth.images), std::ssize(truth.images)};
       record_box_scores(score_boxes(truth, detections), truth, result);
       warn_of_strange_categories(detections, truth, result);
       result.evaluation->left_out = left_out.count();

@@ -18,15 +18,18 @@ LimitFlags limit_flags_of(const EvalOptions& options) {
   return {options.task, options.min_accuracy, options.max_drop, options.max_error, {}, {}, options.bounds};
 }
 
-bool task_measures(VisionTask task, const Figure& figure) {
+bool task_measures(const std::string& task, const Figure& figure) {
   if (std::ranges::count(task_kind(task).metrics, figure.key) > 0 || figure.aspect() == Aspect::file) return true;
   return figure.key == "agreement" ||
-         (task != VisionTask::lm && (figure.section == Section::latency || figure.key == "latency_ns"));
+         (!task_kind(task).decodes && (figure.section == Section::latency || figure.key == "latency_ns"));
 }
 
 void hold_to_first(Document& document, const Limits& limits) {
   const auto meant = [](const Result& result) { return result.status != Status::skipped; };
   const std::size_t first = std::ranges::find_if(document.results, meant) - document.results.begin();
+  for (const Limit& limit : limits) {
+    require(std::ranges::count_if(document.results, meant) > 1 || !limit.needs_baseline(), limit.text + " needs a second model or target");
+  }
   for (std::size_t i = 0; i < document.results.size(); ++i)
     hold_to_limits(document, i, limits, i == first ? std::nullopt : std::optional(first));
 }

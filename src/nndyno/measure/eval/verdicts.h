@@ -9,7 +9,7 @@ namespace nndyno {
 LimitFlags limit_flags_of(const EvalOptions& options);
 
 // Whether `eval` gives this figure for that task.
-bool task_measures(VisionTask task, const Figure& figure);
+bool task_measures(const std::string& task, const Figure& figure);
 
 // Holds each result to the limits, with the first that was meant to run as the others' baseline.
 void hold_to_first(Document& document, const Limits& limits);

@@ -60,7 +60,7 @@ bool Gate::runs_unchanged() const { return !std::ranges::all_of(limits_, &Limit:
 
 bool Gate::holds_to_baseline() const { return !margins_.empty() || std::ranges::any_of(limits_, &Limit::needs_baseline); }
 
-std::vector<ModelPtr> Gate::models_to_run(std::vector<ModelPtr> models, const Sources& sources) {
+std::vector<ModelPtr> Gate::models_to_run(std::vector<ModelPtr> models, const Named& sources) {
   if (!against_) return models;
   targets_named_ = !sources.targets.empty();
   try {
@@ -234,7 +234,7 @@ void Gate::note_lone_version(Result& result, const ModelHistory& history, const 
 
 void Gate::hold_to_margins(Document& document, const Baselines& baselines) const {
   std::vector<comparing::Match> matches;
-  for (const auto [fresh, old] : baselines) {
+  for (const auto& [fresh, old] : baselines) {
     if (document.results[fresh].processes)
       matches.push_back({{{&document, &document.results[old]}}, {{&document, &document.results[fresh]}}, true});
   }

@@ -28,7 +28,7 @@ class Gate {
   }
 
   // Against a revision, each changed model follows its old version, and one that need not run is left out.
-  std::vector<ModelPtr> models_to_run(std::vector<ModelPtr> models, const Sources& sources);
+  std::vector<ModelPtr> models_to_run(std::vector<ModelPtr> models, const Named& sources);
 
   // A job for each signature of a model that has several, unless its target names one.
   std::vector<Job> with_each_signature(const std::vector<Job>& jobs) const;

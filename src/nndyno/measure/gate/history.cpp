@@ -41,7 +41,7 @@ class Historian {
     }
   }
 
-  History of(const std::vector<ModelPtr>& models, const Sources& sources) {
+  History of(const std::vector<ModelPtr>& models, const Named& sources) {
     History history{.old_weights = old_weights(sources.targets)};
     if (sources.tokenizer) old_tokenizer_ = old_tokenizer(*sources.tokenizer);
     named_files_changed_ = old_tokenizer_ || !history.old_weights.empty();
@@ -228,7 +228,7 @@ class Historian {
 
 }  // namespace
 
-History history_of(const std::vector<ModelPtr>& models, const Sources& sources, const Revision& revision,
+History history_of(const std::vector<ModelPtr>& models, const Named& sources, const Revision& revision,
                    const std::string& suffix, Device& device) {
   const AdapterFormats adapter_formats(sources.targets, device);
   return Historian(revision, suffix, device, adapter_formats).of(models, sources);

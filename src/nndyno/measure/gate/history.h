@@ -23,7 +23,7 @@ struct History {
 };
 
 // What the user named.
-struct Sources {
+struct Named {
   std::vector<std::string> models;
   std::vector<Target> targets;
   std::optional<std::string> tokenizer;
@@ -31,7 +31,7 @@ struct Sources {
 
 // The old models are named with `suffix`, and their files last as long as the revision. One that cannot be had or read
 // comes with its error.
-History history_of(const std::vector<ModelPtr>& models, const Sources& sources, const Revision& revision,
+History history_of(const std::vector<ModelPtr>& models, const Named& sources, const Revision& revision,
                    const std::string& suffix, Device& device);
 
 }  // namespace nndyno

@@ -13,7 +13,7 @@
 #include "nndyno/engine/timing/paired.h"
 #include "nndyno/measure/bench/sweep.h"
 #include "nndyno/measure/gate/gate.h"
-#include "nndyno/measure/generate/generating_job.h"
+#include "nndyno/engine/timing/generating_job.h"
 #include "nndyno/measure/planned.h"
 #include "nndyno/result/doubts.h"
 

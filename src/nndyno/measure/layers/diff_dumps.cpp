@@ -7,7 +7,7 @@
 #include "nndyno/measure/layers/comparer.h"
 #include "nndyno/measure/layers/manifest.h"
 #include "nndyno/measure/suite/test.h"
-#include "nndyno/samples/inputs.h"
+#include "nndyno/samples/preparer.h"
 #include "nndyno/samples/npy.h"
 
 namespace nndyno::layers {

@@ -10,7 +10,7 @@
 #include "nndyno/engine/timing/busy.h"
 #include "nndyno/engine/timing/denormals.h"
 #include "nndyno/measure/layers/samples.h"
-#include "nndyno/samples/inputs.h"
+#include "nndyno/samples/preparer.h"
 #include "nndyno/result/doubts.h"
 
 namespace nndyno {

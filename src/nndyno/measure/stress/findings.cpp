@@ -71,7 +71,7 @@ std::string repeat_command(const std::vector<std::string>& subject, const Target
     add({"--threads", std::to_string(options.threads), "--processes", std::to_string(options.processes), "--duration",
          time_flag(duration_of(options)), "--seed", std::to_string(inputs.seed)});
     if (options.shared) add({"--shared"});
-    for (const auto& [name, path] : inputs.files) add({"--input", named(name, path)});
+    for (const auto& [name, path, only_images] : inputs.files) add({"--input", named(name, path)});
     for (const auto& [name, shape] : inputs.shapes) add({"--shape", named(name, shape_text(shape))});
     for (const auto& [name, size] : inputs.dims) add({"--dim", named(name, std::to_string(size))});
     for (const auto& [name, fill] : inputs.fills) add({"--fill", named(name, fill)});

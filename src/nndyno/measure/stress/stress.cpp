@@ -12,7 +12,7 @@
 #include "nndyno/measure/stress/parts.h"
 #include "nndyno/measure/suite/data.h"
 #include "nndyno/measure/suite/jobs.h"
-#include "nndyno/samples/inputs.h"
+#include "nndyno/samples/preparer.h"
 #include "nndyno/result/doubts.h"
 
 namespace nndyno {

@@ -110,6 +110,7 @@ TestData::TestData(const Test& test, const Model& model, std::vector<TensorInfo>
   size_ = test.dataset ? examples_.size() : test.sequences.empty() ? generated : test.sequences.size();
   if (test.brings_inputs()) {
     declared_ = shaped_inputs(declared_, options_);
+    if (test.dataset) images_.emplace(example_samples(*test.dataset, examples_, declared_));
   } else if (samples_.emplace(declared_, options_, facts_of(model), test.shares_inputs).size() > 1) {
     size_ = samples_->size();
   }
@@ -128,7 +129,7 @@ std::vector<TestStep> TestData::sequence(std::size_t index) {
   std::vector<TestStep> runs(1);
   runs[0].step.reset = true;
   if (test_.dataset) {
-    runs[0].step.inputs.push_back(example_tensor(*test_.dataset, examples_[index], declared_));
+    runs[0].step.inputs = images_->run(index).tensors;
     return runs;
   }
   const bool one = samples_->size() == 1;

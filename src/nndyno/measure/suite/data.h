@@ -54,6 +54,7 @@ class TestData {
   std::vector<std::string> output_order_;
   std::vector<Example> examples_;
   std::optional<ModelSamples> samples_;  // unless the test brings its inputs
+  std::optional<ModelSamples> images_;   // of its dataset
   std::size_t size_ = 0;
 };
 

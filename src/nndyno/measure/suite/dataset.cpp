@@ -2,7 +2,7 @@
 
 #include <fmt/format.h>
 
-#include "nndyno/core/text.h"
+#include "nndyno/core/wording.h"
 #include "nndyno/data/image/preprocess.h"
 #include "nndyno/samples/labels.h"
 
@@ -51,14 +51,13 @@ std::vector<Example> read_examples(const Dataset& dataset) {
   return examples;
 }
 
-Tensor example_tensor(const Dataset& dataset, const Example& example, const std::vector<TensorInfo>& inputs) {
-  if (inputs.size() != 1)
-    throw bad_input(fmt::format("a dataset feeds one input, and the model has {}", inputs.size()));
-  TensorInfo input = inputs.front();
-  if (dataset.quantization && is_integer(input.dtype)) input.quantization = dataset.quantization;
-  Preprocess inception = preprocess_preset("inception");
-  inception.raw_bytes = false;
-  return image_tensor(read_image(example.image), inception, input);
+ModelSamples example_samples(const Dataset& dataset, const std::vector<Example>& examples, std::vector<TensorInfo> inputs) {
+  require(inputs.size() == 1, fmt::format("a dataset feeds one input, and the model has {}", inputs.size()));
+  image_layout(inputs.front());  // refuses a batch
+  if (dataset.quantization && is_integer(inputs.front().dtype)) inputs.front().quantization = dataset.quantization;
+  ListedImages images{dataset.folder};
+  for (const Example& example : examples) images.names.push_back(example.image.filename());
+  return {inputs, {.files = {{"", dataset.folder, true}}, .image = {"inception"}}, {}, false, {.listed = std::move(images)}};
 }
 
 }  // namespace nndyno::suites

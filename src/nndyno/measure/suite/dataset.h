@@ -1,6 +1,7 @@
 #pragma once
 
 #include "nndyno/measure/suite/test.h"
+#include "nndyno/samples/model_samples.h"
 
 namespace nndyno::suites {
 
@@ -14,6 +15,6 @@ struct Example {
 std::vector<Example> read_examples(const Dataset& dataset);
 
 // Through the Inception preprocessor.
-Tensor example_tensor(const Dataset& dataset, const Example& example, const std::vector<TensorInfo>& inputs);
+ModelSamples example_samples(const Dataset& dataset, const std::vector<Example>& examples, std::vector<TensorInfo> inputs);
 
 }  // namespace nndyno::suites

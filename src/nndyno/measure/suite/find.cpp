@@ -8,7 +8,7 @@
 #include "nndyno/engine/filter.h"
 #include "nndyno/engine/model_folder.h"
 #include "nndyno/measure/suite/models_list.h"
-#include "nndyno/samples/inputs.h"
+#include "nndyno/samples/preparer.h"
 #include "nndyno/store/folder.h"
 
 namespace nndyno {
@@ -202,7 +202,7 @@ void give_inputs(std::vector<Test>& tests, const InputOptions& given) {
     if (test.brings_inputs()) continue;
     InputOptions own = std::exchange(test.inputs, given);
     if (given.files.empty()) test.inputs.files = own.files;
-    if (given.preprocess.empty()) test.inputs.preprocess = own.preprocess;
+    if (!given.image.preset) test.inputs.image.preset = own.image.preset;
     if (!given.count) test.inputs.count = own.count;
     if (!given.text.tokenizer) test.inputs.text.tokenizer = own.text.tokenizer;
     if (given.text.columns.empty()) test.inputs.text.columns = own.text.columns;

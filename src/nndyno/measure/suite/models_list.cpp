@@ -236,7 +236,7 @@ class TestReader {
     inputs.text.columns = entry_.optional<std::vector<std::string>>("textColumns").value_or(inputs.text.columns);
     inputs.text.max_tokens = entry_.optional<std::int64_t>("maxTokens");
     inputs.audio.sample_rate = entry_.optional<std::int64_t>("sampleRate");
-    inputs.preprocess = entry_.optional<std::string>("preprocess").value_or("");
+    inputs.image.preset = entry_.optional<std::string>("preprocess");
     inputs.count = entry_.optional<std::int64_t>("sampleCount");
   }
 

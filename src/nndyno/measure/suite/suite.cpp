@@ -17,7 +17,7 @@
 #include "nndyno/measure/suite/resume.h"
 #include "nndyno/measure/suite/summary.h"
 #include "nndyno/result/devices.h"
-#include "nndyno/samples/inputs.h"
+#include "nndyno/samples/preparer.h"
 #include "nndyno/result/doubts.h"
 #include "nndyno/result/outcome.h"
 

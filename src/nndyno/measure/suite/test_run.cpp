@@ -8,8 +8,9 @@
 #include "nndyno/core/wording.h"
 #include "nndyno/engine/filter.h"
 #include "nndyno/metrics/tensor_error.h"
-#include "nndyno/samples/inputs.h"
+#include "nndyno/samples/preparer.h"
 #include "nndyno/result/doubts.h"
+#include <array>
 
 namespace nndyno::suites {
 namespace {
@@ -38,7 +39,7 @@ std::vector<protocol::Step> steps_of(const std::vector<TestStep>& runs, bool res
 }  // namespace
 
 // One pass through a test's inputs, in one session.
-class TestRun::Pass {
+class TestRun::Pass final : public BatchSource {
  public:
   Pass(TestRun& test_run, Session& session, TestData& data)
       : run_(test_run),
@@ -48,21 +49,26 @@ class TestRun::Pass {
         ranks_(data.size()) {
     for (std::uint32_t rank = 0; const std::uint32_t sequence : data.order()) ranks_[sequence] = rank++;
     if (const auto& evaluator = test_run.test_.evaluator)
-      scorer_ = evaluator_kind(evaluator->class_name).make_scorer(*evaluator);
+      scorer_ = evaluator_kind(evaluator->class_name).make(*evaluator);
+  }
+
+  std::optional<Batch> next(const Demand& /*demand*/) override {
+    if (next_ >= data_.size()) return std::nullopt;
+    batch_.clear();
+    for (std::size_t bytes = 0; next_ < data_.size() && bytes < kBatchBytes && batch_.size() < kBatchRuns; ++next_) {
+      for (TestStep& run : data_.sequence(next_)) bytes += bytes_of(batch_.emplace_back(std::move(run)));
+    }
+    Batch batch{{{{steps_of(batch_, true)}, std::vector<Sample>(batch_.size())}}};
+    if (times_.empty()) batch.servings.front().request.steps.front().reset = false;  // the state is fresh
+    return batch;
   }
 
   void run(const Observer& observer) {
-    for (std::size_t next = 0; next < data_.size();) {
-      std::vector<TestStep> batch;
-      for (std::size_t bytes = 0; next < data_.size() && bytes < kBatchBytes && batch.size() < kBatchRuns; ++next) {
-        for (TestStep& run : data_.sequence(next)) bytes += bytes_of(batch.emplace_back(std::move(run)));
-      }
-      protocol::Infer request{steps_of(batch, true)};
-      if (times_.empty()) request.steps.front().reset = false;  // the state is fresh
-      std::vector<protocol::Inference> inferences = session_.worker().call(request);
-      for (std::size_t i = 0; i < batch.size(); ++i) take(std::move(batch[i]), std::move(inferences.at(i)));
-      observer.progress(fmt::format("checked {} of {} inputs", next, data_.size()));
-    }
+    Subject subject(run_.job_, session_);
+    run_samples(*this, std::array{&subject}, [&](Answers& answers) {
+      for (std::size_t i = 0; i < batch_.size(); ++i) take(std::move(batch_[i]), std::move(answers.front()[i]));
+      observer.progress(fmt::format("checked {} of {} inputs", next_, data_.size()));
+    });
     end_sequence();
     for (auto& [rank, runs] : kept_) std::ranges::move(runs, std::back_inserter(run_.runs_));
   }
@@ -82,7 +88,7 @@ class TestRun::Pass {
     // An evaluator is there because the values may stray further than rounding takes them.
     run_.problems_ = golden_.problems(!scorer_ || run_.test_.limits.any());
     if (!scorer_) return;
-    result.metrics = scorer_->metrics(predictions_);
+    scorer_->describe(result);
     std::ranges::move(scorer_->problems(*result.metrics), std::back_inserter(run_.problems_));
   }
 
@@ -109,20 +115,19 @@ class TestRun::Pass {
   }
 
  private:
-  void take(TestStep run, protocol::Inference inference) {
+  void take(TestStep run, Answer inference) {
     if (run.step.reset) begin_sequence();
     ++step_;
     if (times_.empty()) describe(run, inference);
     times_.push_back(inference.time);
-    add_quantization(inference.outputs, session_.outputs());
     const auto matches = golden_.add(inference.outputs, run.golden, fmt::format("input {}, step {}", sequence_, step_));
     if (scorer_ && run_.test_.dataset) {
       const Example& example = data_.examples()[sequence_ - 1];
       first_outputs_.push_back(inference.outputs.at(0));
-      truth_ = {example.classes, example.class_count};
+      truth_ = Classes{example.classes, example.class_count};
     } else if (scorer_ && !matches.empty() && !matches[0].error.mismatch) {  // the golden check reports a mismatch
       first_outputs_.push_back(*matches[0].actual);
-      truth_.golden.push_back(matches[0].expected);
+      std::get<std::vector<Tensor>>(truth_).push_back(matches[0].expected);
     }
     for (const Tensor& output : inference.outputs) note_non_finite(output);
     run.golden = as_golden(std::move(inference.outputs));
@@ -142,8 +147,8 @@ class TestRun::Pass {
 
   void score_sequence() {
     if (first_outputs_.empty()) return;
-    const Sample sample{static_cast<std::int32_t>(predictions_.size()), std::exchange(truth_, {})};
-    predictions_.push_back(scorer_->read(std::exchange(first_outputs_, {}), sample, 0));
+    const Sample sample{.truth = std::make_shared<Truth>(std::exchange(truth_, std::vector<Tensor>()))};
+    scorer_->add({sample, std::exchange(first_outputs_, {})}, nullptr);
   }
 
   void begin_sequence() {
@@ -174,7 +179,7 @@ class TestRun::Pass {
     for (const TestStep& run : runs) kept_bytes_ += sign * static_cast<std::int64_t>(bytes_of(run));
   }
 
-  void describe(const TestStep& run, const protocol::Inference& inference) const {
+  void describe(const TestStep& run, const Answer& inference) const {
     run_.job_.result.inputs = infos_of(run.step.inputs);
     run_.job_.result.outputs = infos_of(inference.outputs);
   }
@@ -183,10 +188,11 @@ class TestRun::Pass {
   Session& session_;
   TestData& data_;
   GoldenCheck golden_;
-  std::unique_ptr<Scorer> scorer_;
-  std::vector<Prediction> predictions_;
+  std::unique_ptr<Evaluator> scorer_;
+  std::size_t next_ = 0;         // sequence to read
+  std::vector<TestStep> batch_;  // in hand
   std::vector<Tensor> first_outputs_;  // of this sequence so far
-  SuiteTruth truth_;
+  Truth truth_ = std::vector<Tensor>();
   std::vector<Duration> times_;
   std::string non_finite_;    // an output's name
   std::size_t sequence_ = 0;  // both count from 1
@@ -209,7 +215,7 @@ void TestRun::pass_through(WorkerPool& pool, const Observer& observer, bool for_
     TestData data(test_, *job_.model, declared, generated);
     return data.one_shape() ? infos_of(data.sequence(0).front().step.inputs) : std::vector<TensorInfo>();
   };
-  try {
+  const bool ran = guarded(job_, [&] {
     pool.use(job_, {.shapes = shapes}, [&](Session& session) {
       session.explain();
       TestData data(test_, *job_.model, session.inputs(), generated);
@@ -228,14 +234,8 @@ void TestRun::pass_through(WorkerPool& pool, const Observer& observer, bool for_
       stateful_ = !pass.repeats(false);
       repeatable_ = !stateful_ || test_.brings_inputs() || pass.repeats(true);
     });
-  } catch (const std::bad_alloc&) {
-    job_.result.fail(out_of_memory("the tensors of " + test_.name));
-  } catch (const Error& error) {
-    job_.result.fail(error);
-    if (generated_ && job_.result.fault->iteration) {
-      *job_.result.reason += fmt::format("; {}", kGeneratedInputsHint);
-    }
-  }
+  });
+  if (!ran && generated_ && job_.result.fault->iteration) *job_.result.reason += fmt::format("; {}", kGeneratedInputsHint);
 }
 
 Workload TestRun::workload(std::int64_t check_every) {

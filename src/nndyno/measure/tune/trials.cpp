@@ -5,6 +5,7 @@
 
 #include "nndyno/measure/planned.h"
 #include "nndyno/measure/eval/verdicts.h"
+#include "nndyno/tasks/evaluate.h"
 
 namespace nndyno {
 namespace {
@@ -26,12 +27,6 @@ std::int64_t sample_count_of(const Result& result, const InputOptions& options) 
 }
 
 std::int64_t batch_in(const Result& result) { return result.samples ? result.samples->batch : 1; }
-
-InputOptions timed_inputs(const EvalOptions& options) {
-  InputOptions inputs = options.inputs;
-  if (!options.images.empty()) inputs.files.push_back({"", options.images});
-  return inputs;
-}
 
 Document unless_cut_short(Document document) {
   for (const Result& result : document.results) {
@@ -95,7 +90,7 @@ Document Trials::time(const Job& reference, std::vector<Job> jobs, const Work& w
 Document Trials::heat(const Job& reference, std::vector<Job> jobs) {
   constexpr std::int64_t kMostSamples = 16;
   const Result& first = jobs.front().result;
-  Work work{.runs = kManyRuns, .longest = kLaunchWork, .inputs = timed_inputs(options_.eval)};
+  Work work{.runs = kManyRuns, .longest = kLaunchWork, .inputs = options_.eval.inputs};
   if (first.latency) {
     work.runs = runs_in(kLaunchWork, pace_of(first));
     work.longest = longest_launch(first);
@@ -128,7 +123,7 @@ std::int64_t Trials::confirm_runs(const std::vector<Job>& jobs, std::int64_t lau
 
 Document Trials::confirm(const Job& reference, std::vector<Job> jobs, std::int64_t launches) {
   const Work work{false, launches, confirm_runs(jobs, launches), longest_launch(jobs.front().result),
-                  timed_inputs(options_.eval)};
+                  options_.eval.inputs};
   return time(reference, std::move(jobs), work);
 }
 
@@ -142,7 +137,7 @@ Document Trials::check(std::vector<Job> jobs) {
     }
   }
   std::ranges::transform(jobs, jobs.begin(), fresh_job);
-  return unless_cut_short(eval_jobs(options, std::move(jobs), device_));
+  return unless_cut_short(evaluate(options, std::move(jobs), device_));
 }
 
 Duration Trials::start_time(const Job& job) const {

@@ -4,6 +4,7 @@
 #include "nndyno/measure/timing/options.h"
 #include "nndyno/measure/tune/candidates.h"
 #include "nndyno/limits/limit.h"
+#include "nndyno/tasks/registry.h"
 
 namespace nndyno {
 
@@ -37,7 +38,7 @@ class Trials {
     InputOptions inputs;
   };
 
-  bool generates() const { return options_.eval.task == VisionTask::lm; }
+  bool generates() const { return task_kind(options_.eval.task).decodes; }
   bool limits(Aspect aspect) const;
   Duration start_time(const Job& job) const;
   std::int64_t confirm_runs(const std::vector<Job>& jobs, std::int64_t launches) const;

@@ -7,7 +7,7 @@
 #include "nndyno/engine/each_device.h"
 #include "nndyno/engine/language/language_job.h"
 #include "nndyno/engine/record.h"
-#include "nndyno/measure/eval/options.h"
+#include "nndyno/tasks/options.h"
 #include "nndyno/measure/timing/options.h"
 #include "nndyno/measure/tune/standings.h"
 #include "nndyno/measure/tune/variants.h"
@@ -42,10 +42,10 @@ std::vector<ModelPtr> models_to_tune(TuneOptions& options, Device& device) {
   const std::vector<std::string> sources = variants_in(options.eval.models, device);
   const AdapterFormats adapter_formats(options.eval.targets, device);
   std::vector<ModelPtr> models = find_models(sources, device, adapter_formats);
-  if (options.goal == Goal::decode || options.eval.task == VisionTask::lm || has_cache(*models.front())) {
-    require(options.eval.task == VisionTask::agree || options.eval.task == VisionTask::lm,
+  if (options.goal == Goal::decode || task_kind(options.eval.task).decodes || has_cache(*models.front())) {
+    require(options.eval.task == TuneOptions().eval.task || task_kind(options.eval.task).decodes,
             "a language model's task is lm");
-    options.eval.task = VisionTask::lm;
+    options.eval.task = "lm";
     models = find_decoders(sources, device, adapter_formats);
   }
   return distinct(std::move(models));
@@ -54,7 +54,7 @@ std::vector<ModelPtr> models_to_tune(TuneOptions& options, Device& device) {
 void settle(TuneOptions& options, int cores) {
   constexpr double kUsualLimit = 0.01;
   EvalOptions& eval = options.eval;
-  const bool language = eval.task == VisionTask::lm;
+  const bool language = task_kind(eval.task).decodes;
   const Goal goal = options.goal.emplace(options.goal.value_or(language ? Goal::decode : Goal::latency));
   require(!language || (goal != Goal::latency && goal != Goal::throughput),
           "a language model's --goal is decode, first_answer, memory or energy");
@@ -81,7 +81,7 @@ void settle(TuneOptions& options, int cores) {
 
 void record_search(Document& document, const TuneOptions& options) {
   record_options(document, options.eval);
-  if (options.eval.images.empty()) document.settings.erase("images");
+  record_limits(document.settings, limit_flags_of(options.eval));
   for (const auto& [key, count] : {std::pair("concurrency", options.concurrency),
                                    {"prompt_tokens", options.prompt_tokens},
                                    {"new_tokens", options.new_tokens}}) {

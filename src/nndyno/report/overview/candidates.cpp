@@ -4,6 +4,7 @@
 
 #include "nndyno/core/file.h"
 #include "nndyno/report/views/samples.h"
+#include "nndyno/tasks/registry.h"
 
 namespace nndyno {
 namespace {
@@ -48,7 +49,7 @@ bool same_work(const Measurement& speed, const Measurement& accuracy) {
   const Settings& settings = speed.document->settings;
   if (timed.throughput || timed.cycle) return false;
   if (timed.generation)
-    return scored.evaluation->task == VisionTask::lm && !settings.contains("prompt") &&
+    return task_kind(scored.evaluation->task).decodes && !settings.contains("prompt") &&
            !settings.contains("inputs_sha256");
   if (!settings.contains("inputs_sha256")) return same_shapes(timed, scored);
   const bool prepared_alike = timed.samples && scored.samples && timed.samples->preparation &&
@@ -93,7 +94,7 @@ std::string inputs_text(const Measurement& measurement) {
   const Result& result = *measurement.result;
   if (result.generation) return "a prompt of " + count_text(result.generation->prompt_tokens, "token");
   if (const auto& evaluation = result.evaluation) {
-    return evaluation->task == VisionTask::lm ? count_text(evaluation->reached, "window")
+    return task_kind(evaluation->task).decodes ? count_text(evaluation->reached, "window")
                                               : sample_count_text(result, evaluation->reached);
   }
   if (result.samples && result.samples->kind != SampleKind::generated)

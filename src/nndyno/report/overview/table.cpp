@@ -11,6 +11,7 @@
 #include "nndyno/report/views/ratio.h"
 #include "nndyno/report/views/samples.h"
 #include "nndyno/report/views/limits.h"
+#include "nndyno/tasks/registry.h"
 
 namespace nndyno {
 namespace {
@@ -83,7 +84,7 @@ std::string difference_cell(const Contender& each) {
   }
   if (!comparison->verdict) return "";
   const auto& bounds = comparison->interval;
-  if (!bounds || !comparison->difference || comparison->cannot_tell || result->evaluation->task == VisionTask::lm)
+  if (!bounds || !comparison->difference || comparison->cannot_tell || task_kind(result->evaluation->task).decodes)
     return accuracy_verdict(*result);
   const auto borderline = borderline_text(*result);
   return fmt::format("{} ({:+.2f} to {:+.2f} points{})", accuracy_verdict(*result), 100 * bounds->low,

@@ -37,7 +37,7 @@ std::string interval_text(const EvalRecord& evaluation, const std::string& key) 
 
 std::string main_key(const Result& result) {
   const EvalRecord& evaluation = *result.evaluation;
-  if (evaluation.task == VisionTask::lm) return "perplexity";
+  if (task_kind(evaluation.task).decodes) return evaluation.headline();
   if (cosine_is_blind(result)) return "relative_error";
   return evaluation.classes.empty() && !task_kind(evaluation.task).against_first ? "agreement" : evaluation.headline();
 }

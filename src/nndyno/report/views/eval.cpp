@@ -191,12 +191,12 @@ const EvalRecord* any_evaluation(const Document& document) {
 }
 
 bool is_of_language(const Document& document) {
-  return any_evaluation(document) != nullptr && any_evaluation(document)->task == VisionTask::lm;
+  return any_evaluation(document) != nullptr && task_kind(any_evaluation(document)->task).decodes;
 }
 
 Table side_by_side(const Document& document, const std::string& key) {
   const TimeUnit unit = TimeUnit::of(document);
-  const std::string second = any_evaluation(document)->task == VisionTask::embed ? "neighbour_overlap" : "agreement";
+  const std::string second = std::ranges::count(task_kind(any_evaluation(document)->task).metrics, "neighbour_overlap") > 0 ? "neighbour_overlap" : "agreement";
   Table table{{label_column(document),
                {key, true},
                {"95% interval", true},
@@ -294,7 +294,7 @@ Page eval_details(const Document& document) {
 
 Table eval_table(const Document& document) {
   const EvalRecord* any = any_evaluation(document);
-  std::vector<std::string> keys = task_kind(any != nullptr ? any->task : VisionTask()).metrics;
+  std::vector<std::string> keys = task_kind(any != nullptr ? any->task : EvalRecord().task).metrics;
   // Columns that were released keep their places.
   if (std::ranges::count(keys, "agreement") == 0) keys.insert(std::ranges::find(keys, "macro_f1"), "agreement");
   Table table{{{"name"}, {"target"}, {"device"}, {"status"}, {"images", true}, {"reached", true}, {"median_ns", true}}};

@@ -36,8 +36,8 @@ std::string two_figures(std::optional<double> error) { return error ? fmt::forma
 
 std::string evaluator_text(const Result& result) {
   std::vector<std::string> parts;
-  for (const TaskKind& kind : all_tasks()) {
-    for (const std::string& key : kind.shown_in_suites.empty() ? kind.metrics : kind.shown_in_suites) {
+  for (const EvaluatorKind& kind : all_evaluators()) {
+    for (const std::string& key : kind.shown) {
       if (const auto value = metric(result, key)) parts.push_back(fmt::format("{} {:.3g}", key, *value));
     }
   }

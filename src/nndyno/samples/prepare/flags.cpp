@@ -19,7 +19,7 @@ std::vector<PreparationFlag> preparation_flags(const InputOptions& options) {
       flags.push_back({name, fmt::format("{}", *value), kind});
     }
   };
-  const PreprocessOptions image = image_options(options);
+  const PreprocessOptions& image = options.image;
   add("preprocess", image.preset);
   add("framing", image.framing);
   add("crop", image.crop);
@@ -42,7 +42,7 @@ std::vector<PreparationFlag> idle_flags(const InputOptions& options) {
   std::vector<PreparationFlag> flags = preparation_flags(options);
   std::set<SampleKind> kinds;
   for (std::size_t i = 0; i < options.files.size() && !flags.empty(); ++i)
-    kinds.insert(kind_of_samples(options.files[i].path));
+    kinds.insert(kind_of_samples(options.files[i]));
   std::erase_if(flags, [&](const PreparationFlag& flag) { return kinds.contains(flag.kind); });
   return flags;
 }

@@ -13,12 +13,6 @@ std::vector<double> for_each_channel(const std::vector<double>& values) {
 
 }  // namespace
 
-PreprocessOptions image_options(const InputOptions& options) {
-  PreprocessOptions image = options.image;
-  if (!image.preset && !options.preprocess.empty()) image.preset = options.preprocess;
-  return image;
-}
-
 Preprocess classifier_preprocess(const TensorInfo& input) {
   return preprocess_preset(image_layout(input).channels_first ? "torchvision" : "inception");
 }

@@ -24,6 +24,7 @@ struct ModelFacts {
   std::function<Path(const std::string&)> fetch;    // from the hub
   std::function<std::set<std::string>()> divisors;  // the inputs by which it divides; slow
   std::optional<Preprocess> preprocess;             // absent: a classifier's
+  std::optional<int> usual_side;                    // of an image whose size it leaves open; absent: the image's own
 
   // Its own places, and then each peer's.
   std::vector<std::vector<std::string>> all_places() const;

@@ -19,8 +19,6 @@ struct Prepared {
 
 // image.cpp
 
-// With the short form of the preset in it.
-PreprocessOptions image_options(const InputOptions& options);
 Preprocess classifier_preprocess(const TensorInfo& input);
 // Throws for values that make no sense.
 Preprocess adjusted(Preprocess usual, const PreprocessOptions& options);

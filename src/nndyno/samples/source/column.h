@@ -10,6 +10,7 @@
 #include "nndyno/samples/image_folder.h"
 #include "nndyno/samples/order.h"
 #include "nndyno/samples/text/text_table.h"
+#include "nndyno/samples/image/partial.h"
 
 namespace nndyno {
 
@@ -33,7 +34,10 @@ class SampleColumn {
   virtual std::string name(std::size_t index) const = 0;
   // Called from several threads. Throws for a broken sample.
   virtual RawSample read(std::size_t index) const = 0;
+  // The same, where only a part of an image will be used.
+  virtual RawSample read_part(std::size_t index, const WantedRegion& /*wanted*/) const { return read(index); }
   virtual SampleKey key(std::size_t index) const = 0;
+  virtual SampleKey checksum(std::size_t index) const { return key(index); }
 
   // Whether the samples bring their classes, in a column or by their folders.
   virtual bool has_labels() const { return false; }
@@ -42,9 +46,16 @@ class SampleColumn {
 
   SampleKind kind = SampleKind::arrays;
   bool from_files = false;  // each sample is a file
+  bool listed = false;      // a truth has chosen them
+  Path folder;              // from which their names go on
   bool one_shape = false;   // known without reading them
   std::string note;         // on how it is read
   ImageFolder passed_over;
+};
+
+struct ListedImages {
+  Path folder;
+  std::vector<std::string> names;
 };
 
 using ColumnPtr = std::unique_ptr<SampleColumn>;
@@ -52,8 +63,10 @@ using ColumnPtr = std::unique_ptr<SampleColumn>;
 // files.cpp
 
 // By a file's extension, or by that of most of a folder's files.
-SampleKind kind_of_samples(const Path& path);
+SampleKind kind_of_samples(const InputFile& file);
 ColumnPtr file_column(const InputFile& file, SampleKind kind);
+// Images that a truth has chosen, by their paths from a folder on. Their order goes by their names alone.
+ColumnPtr listed_column(const InputFile& file, const ListedImages& images);
 // The first folder of a name, if it has one.
 std::optional<std::string> class_folder(const std::string& name);
 // Whether each is in a folder, and there are several.

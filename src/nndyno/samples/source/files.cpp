@@ -42,7 +42,8 @@ std::map<std::int64_t, Path> inputs_of_set(const Path& folder) {
 }
 
 RawSample read_sample_file(const InputFile& file) {
-  const auto& [input, path] = file;
+  const std::string& input = file.name;
+  const std::string& path = file.path;
   RawSample sample;
   if (std::error_code absent; fs::is_directory(path, absent)) {
     for (const auto& [number, each] : inputs_of_set(path)) sample.push_back({"", each, read_onnx_tensor(each)});
@@ -68,11 +69,11 @@ class FileColumn final : public SampleColumn {
       names_ = {file.path};
       return;
     }
-    folder_ = file.path;
+    folder = file.path;
     passed_over = kind == SampleKind::images
-                      ? list_images(folder_)
-                      : list_files(folder_, [&](const Path& each) { return kind_of_file(each) == kind; });
-    drop_aliases(passed_over, folder_);
+                      ? list_images(folder)
+                      : list_files(folder, [&](const Path& each) { return kind_of_file(each) == kind; });
+    drop_aliases(passed_over, folder);
     names_ = std::exchange(passed_over.images, {});
     if (std::ranges::any_of(names_, [](const Path& name) { return number_in_set(name, "input_").has_value(); }))
       keep_sets();
@@ -81,29 +82,43 @@ class FileColumn final : public SampleColumn {
     }
   }
 
+  FileColumn(const InputFile& file, const ListedImages& images) : input_(file.name), names_(images.names) {
+    listed = true;
+    kind = SampleKind::images;
+    from_files = true;
+    folder = images.folder;
+  }
+
   std::size_t size() const override { return names_.size(); }
   std::string name(std::size_t index) const override { return names_[index]; }
 
-  RawSample read(std::size_t index) const override {
+  RawSample read(std::size_t index) const override { return read_part(index, {}); }
+
+  RawSample read_part(std::size_t index, const WantedRegion& wanted) const override {
     const Path path = path_of(index);
     RawSample sample;
-    if (kind == SampleKind::images) sample.push_back({input_, path, read_image(path)});
+    if (kind == SampleKind::images) sample.push_back({input_, path, decode_image(path, FileBytes(path), wanted)});
     if (kind == SampleKind::audio) sample.push_back({input_, path, read_audio(path)});
     return sample.empty() ? read_sample_file({input_, path}) : std::move(sample);
   }
 
+  SampleKey checksum(std::size_t index) const override {
+    return listed ? key_of_bytes(FileBytes(path_of(index)).bytes()) : key(index);
+  }
+
   SampleKey key(std::size_t index) const override {
+    if (listed) return {.hash = key_of_bytes(std::as_bytes(std::span(names_[index]))).hash};
     if (!sets_) return key_of_file(path_of(index));
     SampleKey key;
     for (const auto& [number, file] : inputs_of_set(path_of(index))) key.add(key_of_file(file));
     return key;
   }
 
-  bool has_labels() const override { return !folder_.empty() && in_class_folders(names_); }
+  bool has_labels() const override { return !folder.empty() && in_class_folders(names_); }
   std::optional<std::string> label(std::size_t index) const override { return class_folder(names_[index]); }
 
  private:
-  Path path_of(std::size_t index) const { return folder_ / names_[index]; }
+  Path path_of(std::size_t index) const { return folder / names_[index]; }
 
   void keep_sets() {
     sets_ = true;
@@ -120,14 +135,15 @@ class FileColumn final : public SampleColumn {
   }
 
   std::string input_;
-  Path folder_;
   std::vector<std::string> names_;
   bool sets_ = false;
 };
 
 }  // namespace
 
-SampleKind kind_of_samples(const Path& path) {
+SampleKind kind_of_samples(const InputFile& input) {
+  if (input.only_images) return SampleKind::images;
+  const Path path = input.path;
   if (std::error_code absent; !fs::is_directory(path, absent)) return kind_of_file(path).value_or(SampleKind::arrays);
   std::map<SampleKind, std::size_t> counts{{SampleKind::arrays, 0}};
   for_each_file(path, [&](const Path& file) {
@@ -140,6 +156,10 @@ SampleKind kind_of_samples(const Path& path) {
 }
 
 ColumnPtr file_column(const InputFile& file, SampleKind kind) { return std::make_unique<FileColumn>(file, kind); }
+
+ColumnPtr listed_column(const InputFile& file, const ListedImages& images) {
+  return std::make_unique<FileColumn>(file, images);
+}
 
 std::optional<std::string> class_folder(const std::string& name) {
   const std::size_t slash = name.find('/');

@@ -79,10 +79,10 @@ SampleSource::SampleSource(const InputOptions& options, const std::vector<Tensor
         const auto at = input.empty() ? unnamed_place(options, declared, unnamed) : input_named(input, declared);
         return at ? std::optional(stacks.counts_samples(*at, shape)) : std::nullopt;
       };
-      SampleKind kind = kind_of_samples(file.path);
+      SampleKind kind = kind_of_samples(file);
       if (kind == SampleKind::text && !is_read_as_text(file, options, declared)) kind = SampleKind::arrays;
       std::error_code absent;
-      ColumnPtr column = kind == SampleKind::text ? text_column(file, {options.text.columns, how.label_column})
+      ColumnPtr column = file.only_images && how.listed ? listed_column(file, *how.listed) : kind == SampleKind::text ? text_column(file, {options.text.columns, how.label_column})
                          : std::filesystem::is_directory(file.path, absent) ? nullptr
                                                                             : row_column(file, counts_samples);
       columns_.push_back(column ? std::move(column) : file_column(file, kind));
@@ -106,17 +106,32 @@ bool SampleSource::has(SampleKind kind) const {
   return std::ranges::any_of(columns_, [&](const ColumnPtr& column) { return column->kind == kind; });
 }
 
-bool SampleSource::one_shape() const {
-  return std::ranges::all_of(columns_,
-                             [](const ColumnPtr& column) { return column->one_shape || column->size() == 1; });
+bool SampleSource::one_shape(bool but_images) const {
+  return std::ranges::all_of(columns_, [&](const ColumnPtr& column) {
+    return column->one_shape || column->size() == 1 || (but_images && column->kind == SampleKind::images);
+  });
 }
 
-RawSample SampleSource::read(std::size_t index) const {
+std::int64_t SampleSource::image_count() const {
+  return std::ranges::count(columns_, SampleKind::images, &SampleColumn::kind);
+}
+
+std::uint32_t SampleSource::checksum(std::size_t index) const {
+  SampleKey sum;
+  for (const ColumnPtr& column : columns_) {
+    const SampleKey own = column->checksum(column->size() == 1 ? 0 : index);
+    if (columns_.size() == 1 && column->listed) return own.hash;
+    sum.add(own);
+  }
+  return sum.hash;
+}
+
+RawSample SampleSource::read(std::size_t index, const WantedRegion& wanted) const {
   RawSample sample;
   for (const ColumnPtr& column : columns_) {
     const std::size_t own = column->size() == 1 ? 0 : index;
     try {
-      std::ranges::move(column->read(own), std::back_inserter(sample));
+      std::ranges::move(column->read_part(own, wanted), std::back_inserter(sample));
     } catch (const std::bad_alloc&) {
       throw out_of_memory(column->name(own));
     }

@@ -10,6 +10,7 @@ struct SourceOptions {
   // An array's first axis counts samples even where the model would take it as a batch.
   bool one_at_a_time = false;
   std::optional<std::string> label_column;
+  std::optional<ListedImages> listed;  // in place of all that the folder of only images holds
 };
 
 class SampleSource {
@@ -22,13 +23,15 @@ class SampleSource {
   std::size_t size() const { return columns_.empty() ? 1 : lead().size(); }
   SampleKind kind() const { return columns_.empty() ? SampleKind::generated : lead().kind; }
   bool has(SampleKind kind) const;
-  bool one_shape() const;
+  bool one_shape(bool but_images = false) const;
+  std::int64_t image_count() const;  // in each sample
 
   // The one that has the most samples, and so names and labels them.
   const SampleColumn& lead() const { return *columns_[lead_]; }
 
   // Called from several threads. Throws for a broken sample.
-  RawSample read(std::size_t index) const;
+  RawSample read(std::size_t index, const WantedRegion& wanted = {}) const;
+  std::uint32_t checksum(std::size_t index) const;
   SampleKey key(std::size_t index) const;
   std::vector<std::uint32_t> order(std::uint64_t seed) const;
 

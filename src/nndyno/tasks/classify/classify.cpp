@@ -10,9 +10,10 @@
 #include "nndyno/metrics/macro_f1.h"
 #include "nndyno/metrics/top_k.h"
 #include "nndyno/stats/proportion.h"
-#include "nndyno/tasks/blank_outputs.h"
+#include "nndyno/tasks/predictions.h"
 #include "nndyno/tasks/classify/labelled.h"
 #include "nndyno/result/doubts.h"
+#include "nndyno/tasks/image/ovic.h"
 
 namespace nndyno {
 namespace {
@@ -58,13 +59,15 @@ struct Ranking {
   std::uint32_t answered : 1 = 0;
 };
 
-std::optional<int> best_of(const Prediction& prediction) {
-  const auto& ranking = prediction.as<Ranking>();
-  return ranking.answered != 0 ? std::optional(ranking.best) : std::nullopt;
+using Ranked = Prediction<Ranking>;
+using Rankings = std::span<const Ranked>;
+
+std::optional<int> best_of(const Ranked& one) {
+  return one.answer.answered != 0 ? std::optional(one.answer.best) : std::nullopt;
 }
 
-int class_count_of(const Prediction& prediction) { return static_cast<int>(prediction.as<Ranking>().class_count); }
-int right_place_of(const Prediction& prediction) { return static_cast<int>(prediction.as<Ranking>().right_place); }
+int class_count_of(const Ranked& one) { return static_cast<int>(one.answer.class_count); }
+int right_place_of(const Ranked& one) { return static_cast<int>(one.answer.right_place); }
 
 // Logits are turned into shares.
 float share_of_class(const std::vector<double>& scores, int number, bool quantized) {
@@ -80,19 +83,38 @@ Metrics top_k_metrics(const TopK& tally) {
   return shares;
 }
 
-// `Labelled` gives the samples and their truth.
-template <class Labelled>
-class Classification final : public Labelled {
+class Classification final : public PredictingTask<Classification> {
  public:
-  using Labelled::Labelled;
+  using Content = Ranking;
+
+  explicit Classification(const Assignment& assignment) : PredictingTask(assignment, images_to_classify(assignment.options)) {
+    const EvalOptions& given = options();
+    require(!given.truth || !given.label_column, "give --truth or --label-column, not both");
+    ClassList classes = given.labels ? ClassList{read_labels(*given.labels), *given.labels} : ClassList();
+    auto [spelt, places] = label_samples(source().lead(), given, classes.labels, left_out_, warnings_);
+    require(!given.label_offset || !spelt.places.empty(),
+            "--label-offset needs a truth; give --truth, or a folder for each class");
+    if (!given.labels && first_model() != nullptr) classes = classes_of_model(facts_of(*first_model()), spelt);
+    places_ = std::move(places);
+    truth_.emplace(spelt, given.truth.value_or(given.inputs.files.front().path),
+                   !given.truth && source().lead().labels_are_folders(), std::move(classes), given.label_offset);
+  }
 
   bool has_truth() const override { return !truth().empty(); }
 
-  Prediction read(const std::vector<Tensor>& outputs, const Sample& sample, int shift) const override {
+  std::optional<Preprocess> usual_preprocess(const ImageFrame& /*frame*/, const std::vector<Tensor>& /*inputs*/,
+                                             ModelSubject& /*subject*/) const override {
+    return options().ovic ? std::optional(preprocess_preset("ovic")) : std::nullopt;
+  }
+
+  Ranked read(const Answer& answer, int shift, const Ranked* /*first*/) const {
+    const Sample& sample = answer.sample;
+    const std::vector<Tensor>& outputs = answer.outputs;
+    if (const auto breach = options().ovic ? ovic_classifier_problem(infos_of(outputs)) : std::nullopt) throw FailedCheck(*breach);
     const std::size_t output = scores_among(outputs, truth());
     const std::vector<double> scores = real_values(outputs[output]);
     const int offset = truth().offset(static_cast<int>(scores.size())) + shift;
-    Prediction prediction{.sample = sample.index, .label_offset = offset};
+    Ranked prediction{.sample = sample.index, .label_offset = offset};
     if (outputs.size() > 1) prediction.output = output;
     std::vector<int> best = best_classes(scores);
     for (int& each : best) each -= offset;
@@ -100,7 +122,7 @@ class Classification final : public Labelled {
                     .class_count = static_cast<std::uint32_t>(scores.size()),
                     .answered = !best.empty()};
     if (has_truth()) {
-      const std::vector<int>& classes = truth().of(sample.index);
+      const std::vector<int>& classes = classes_of(sample.index);
       if (const auto found = std::ranges::find_first_of(best, classes); found != best.end())
         ranking.right_place = found - best.begin();
       if (ranking.right_place > 0)
@@ -111,32 +133,29 @@ class Classification final : public Labelled {
     return prediction;
   }
 
-  bool agree(const Prediction& a, const Prediction& b) const override { return best_of(a) && best_of(a) == best_of(b); }
+  bool agree(const Ranked& a, const Ranked& b) const { return best_of(a) && best_of(a) == best_of(b); }
 
-  std::string text_of(const Prediction& prediction) const override {
+  std::string text_of(const Ranked& prediction) const {
     return best_of(prediction) ? truth().name(*best_of(prediction), class_count_of(prediction)) : "nothing";
   }
 
-  std::optional<std::string> truth_of(const Prediction& prediction) const override {
-    return truth().name(truth().of(prediction.sample).front(), class_count_of(prediction));
+  std::optional<std::string> truth_of(const Ranked& prediction) const {
+    return truth().name(classes_of(prediction.sample).front(), class_count_of(prediction));
   }
 
-  Metrics metrics(Predictions predictions) const override {
-    TopK tally;
-    for (const Prediction& each : predictions) tally.add(right_place_of(each));
-    return top_k_metrics(tally);
-  }
+  double figure(Rankings predictions) const { return top_1(predictions, 0).value; }
 
-  void describe(Predictions predictions, Result& result) const override {
+  void describe(Rankings /*reached*/, Rankings predictions, Result& result) const {
+    if (!has_truth()) return;
     EvalRecord& evaluation = *result.evaluation;
     const int class_count = class_count_of(predictions.front());
     TopK all;
     std::map<int, TopK> classes;
     std::map<std::pair<int, int>, std::int64_t> confusions;
     evaluation.right.emplace();
-    for (const Prediction& each : predictions) {
+    for (const Ranked& each : predictions) {
       *evaluation.right += right(each) ? '1' : '0';
-      const int number = truth().of(each.sample).front();
+      const int number = classes_of(each.sample).front();
       classes[number].add(right_place_of(each));
       if (!all.add(right_place_of(each)) && best_of(each)) ++confusions[{number, *best_of(each)}];
     }
@@ -165,7 +184,7 @@ class Classification final : public Labelled {
     if (doubt) result.warnings.push_back(*doubt);
   }
 
-  AccuracyComparison compare(Predictions baseline, Predictions other, double level) const override {
+  AccuracyComparison compare(Rankings baseline, Rankings other, double level) const {
     PairedOutcomes outcomes{.trials = std::ssize(other)};
     for (std::size_t i = 0; i < other.size(); ++i) {
       if (right(baseline[i]) != right(other[i])) ++(right(other[i]) ? outcomes.gained : outcomes.lost);
@@ -182,19 +201,23 @@ class Classification final : public Labelled {
   }
 
  private:
-  const ClassTruth& truth() const { return *this->truth_; }
+  const ClassTruth& truth() const { return *truth_; }
 
-  bool right(const Prediction& each, int shift = 0) const {
-    return best_of(each) && std::ranges::count(truth().of(each.sample), *best_of(each) - shift) > 0;
+  const std::vector<int>& classes_of(std::int32_t sample) const {
+    return truth().of(places_.empty() ? sample : std::ranges::lower_bound(places_, sample) - places_.begin());
   }
 
-  void add_macro_f1(Predictions predictions, Result& result) const {
+  bool right(const Ranked& each, int shift = 0) const {
+    return best_of(each) && std::ranges::count(classes_of(each.sample), *best_of(each) - shift) > 0;
+  }
+
+  void add_macro_f1(Rankings predictions, Result& result) const {
     const std::size_t groups = std::min<std::size_t>(20, predictions.size());
     const auto without = [&](std::size_t group) {
       MacroF1 f1;
       for (std::size_t i = 0; i < predictions.size(); ++i) {
-        const Prediction& each = predictions[i];
-        if (i % groups != group) f1.add(right(each) ? *best_of(each) : truth().of(each.sample).front(), best_of(each));
+        const Ranked& each = predictions[i];
+        if (i % groups != group) f1.add(right(each) ? *best_of(each) : classes_of(each.sample).front(), best_of(each));
       }
       return f1.value();
     };
@@ -210,26 +233,26 @@ class Classification final : public Labelled {
                                                 std::clamp(bounds->high, least.high, 1.0)};
   }
 
-  void add_worst(Predictions predictions, EvalRecord& evaluation) const {
+  void add_worst(Rankings predictions, EvalRecord& evaluation) const {
     constexpr std::size_t kKept = 20;
-    std::multimap<float, const Prediction*> worst;
-    for (const Prediction& each : predictions) {
+    std::multimap<float, const Ranked*> worst;
+    for (const Ranked& each : predictions) {
       if (!right(each)) worst.emplace(each.merit, &each);
       if (worst.size() > kKept) worst.erase(std::prev(worst.end()));
     }
     if (!worst.empty()) evaluation.worst = {"share for the truth"};
     for (const auto& [share, each] : worst)
-      evaluation.worst->samples.push_back({this->sample_name(each->sample), share, truth_of(*each), text_of(*each)});
+      evaluation.worst->samples.push_back({caption(each->sample), share, truth_of(*each), text_of(*each)});
   }
 
-  Estimate top_1(Predictions predictions, int shift) const {
-    const auto hits = std::ranges::count_if(predictions, [&](const Prediction& each) { return right(each, shift); });
+  Estimate top_1(Rankings predictions, int shift) const {
+    const auto hits = std::ranges::count_if(predictions, [&](const Ranked& each) { return right(each, shift); });
     return proportion(hits, std::ssize(predictions));
   }
 
-  std::optional<std::string> chance_hint(Predictions predictions) const {
+  std::optional<std::string> chance_hint(Rankings predictions) const {
     constexpr std::size_t kFewestImages = 10;
-    const Prediction& first = predictions.front();
+    const Ranked& first = predictions.front();
     const auto [value, interval] = top_1(predictions, 0);
     // Neighbouring classes are alike, so labels that are off by one still score a few percent.
     const double chance = std::max(1.0 / class_count_of(first), 0.03);
@@ -241,46 +264,35 @@ class Classification final : public Labelled {
       return hint + fmt::format("the labels are off by one: --label-offset {} gives a top-1 of {:.1f}%",
                                 *first.label_offset + shift, 100 * shifted.value);
     }
-    if (std::ranges::all_of(predictions, [&](const Prediction& each) { return best_of(each) == best_of(first); })) {
+    if (std::ranges::all_of(predictions, [&](const Ranked& each) { return best_of(each) == best_of(first); })) {
       return hint +
-             (kImages ? "every image got the same answer, so the input's range is likely wrong; try --check-preprocess"
+             (source().kind() == SampleKind::images ? "every image got the same answer, so the input's range is likely wrong; try --check-preprocess"
                       : "every sample got the same answer, so it is likely not prepared as the model expects");
     }
     return hint +
-           (kImages
+           (source().kind() == SampleKind::images
                 ? "check that the truth follows the images' order and the model's classes, or try --check-preprocess"
                 : "check that the truth follows the samples' order and the model's classes");
   }
 
-  static constexpr bool kImages = std::is_same_v<Labelled, LabelledImageTask>;
+  std::optional<ClassTruth> truth_;
 };
 
-std::unique_ptr<Task> classification_task(const EvalOptions& options, const FirstModel& first) {
-  if (!options.images.empty()) return std::make_unique<Classification<LabelledImageTask>>(options);
-  return std::make_unique<Classification<LabelledSampleTask>>(options, first);
-}
-
 // MLTS's TopK, on a suite's dataset. Each sample brings its truth.
-class TopKEvaluator : public Scorer {
+class TopKEvaluator : public Evaluator {
  public:
   explicit TopKEvaluator(const EvaluatorOptions& options) : expected_(options.expected_top_1) {}
 
-  Prediction read(const std::vector<Tensor>& outputs, const Sample& sample, int /*shift*/) const override {
-    const auto& truth = std::any_cast<const SuiteTruth&>(sample.detail);
-    if (is_blank(outputs.at(0))) throw Error(ErrorKind::failed, "its scores are all NaN or infinity");
-    const std::vector<double> scores = real_values(outputs.at(0));
-    if (truth.class_count > scores.size()) {
-      throw bad_input(fmt::format("labels: it has {} lines, and the model has {} classes; is one of them a title?",
-                                  truth.class_count, scores.size()));
-    }
-    return {sample.index, Answer{best_classes(scores), truth.classes}};
+  void add(const Answer& answer, const Answer* /*first*/) override {
+    const auto& truth = std::get<Classes>(*answer.sample.truth);
+    if (is_blank(answer.outputs.at(0))) throw Error(ErrorKind::failed, "its scores are all NaN or infinity");
+    const std::vector<double> scores = real_values(answer.outputs.at(0));
+    require(truth.count <= scores.size(), fmt::format("labels: it has {} lines, and the model has {} classes; is one of them a title?",
+                                  truth.count, scores.size()));
+    tally_.add(best_classes(scores), truth.right);
   }
 
-  Metrics metrics(Predictions predictions) const override {
-    TopK tally;
-    for (const Prediction& each : predictions) tally.add(each.as<Answer>().best, each.as<Answer>().right);
-    return top_k_metrics(tally);
-  }
+  void describe(Result& result) const override { result.metrics = top_k_metrics(tally_); }
 
   std::vector<std::string> problems(const Metrics& metrics) const override {
     constexpr double kAllowance = 0.05;
@@ -290,25 +302,18 @@ class TopKEvaluator : public Scorer {
   }
 
  private:
-  struct Answer {
-    std::vector<int> best;
-    std::vector<int> right;
-  };
-
   std::optional<double> expected_;
+  TopK tally_;
 };
 
-const Registration<TaskKind> kClassify({.metrics = {"top_1", "top_2", "top_3", "top_4", "top_5", "macro_f1"},
-                                        .id = VisionTask::classify,
-                                        .make_task = classification_task,
-                                        .metrics_have_intervals = true,
-                                        .any_samples = true,
-                                        .class_name = "TopK",
-                                        .make_scorer = [](const EvaluatorOptions& options) -> std::unique_ptr<Scorer> {
-                                          return std::make_unique<TopKEvaluator>(options);
-                                        },
-                                        .needs_dataset = true,
-                                        .shown_in_suites = {"top_1", "top_5"}});
+const std::vector<std::string> kClassFigures{"top_1", "top_2", "top_3", "top_4", "top_5", "macro_f1"};
+
+const Registration<TaskKind> kClassify({.name = "classify", .metrics = kClassFigures, .make = make_task<Classification>,
+                                        .flags = {"--label-column"}, .metrics_have_intervals = true});
+
+const Registration<EvaluatorKind> kTopKEvaluator({.class_name = "TopK", .shown = {"top_1", "top_5"},
+    .make = [](const EvaluatorOptions& options) -> std::unique_ptr<Evaluator> { return std::make_unique<TopKEvaluator>(options); },
+    .needs_dataset = true});
 
 }  // namespace
 }  // namespace nndyno

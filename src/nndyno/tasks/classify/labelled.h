@@ -1,34 +1,24 @@
-// Samples with their classes: images in a folder, or samples of any kind.
+// The class of each sample: by its folder, a column, or a file of the truth.
 #pragma once
 
 #include "nndyno/tasks/classify/class_truth.h"
-#include "nndyno/tasks/image/image_task.h"
-#include "nndyno/tasks/sample_task.h"
+#include "nndyno/tasks/image/image_set.h"
 
 namespace nndyno {
 
-class LabelledImageTask : public ImageTask {
- public:
-  explicit LabelledImageTask(const EvalOptions& options);
+// The images of the options' folder, if they name one.
+std::optional<ImageSet> images_to_classify(const EvalOptions& options);
 
-  std::optional<std::string> output_problem(const std::vector<TensorInfo>& outputs) const override;
-
- protected:
-  Preprocess usual_preprocess(const TensorInfo& input, const std::vector<TensorInfo>& outputs) const override;
-
-  std::optional<ClassTruth> truth_;
+struct Labelling {
+  SpeltLabels spelt;
+  std::vector<std::int32_t> places;  // of the samples that have a label, unless all or none have
 };
 
-class LabelledSampleTask : public SampleTask {
- public:
-  LabelledSampleTask(const EvalOptions& options, const FirstModel& first);
+// Notes what it passes over or guesses.
+Labelling label_samples(const SampleColumn& column, const EvalOptions& options, const Labels& labels, LeftOut& left_out,
+                        std::vector<Warning>& warnings);
 
- protected:
-  std::optional<ClassTruth> truth_;
-
- private:
-  SpeltLabels labels_from_samples();
-  SpeltLabels labels_from_file(const Path& truth, const Labels& labels);
-};
+// From the model's own names, if they suit the labels.
+ClassList classes_of_model(const ModelFacts& model, const SpeltLabels& spelt);
 
 }  // namespace nndyno

@@ -5,7 +5,7 @@
 #include "nndyno/samples/coco.h"
 #include "nndyno/tasks/detect/categories.h"
 #include "nndyno/tasks/detect/scores.h"
-#include "nndyno/tasks/image/image_task.h"
+#include "nndyno/tasks/predictions.h"
 #include "nndyno/tasks/image/jackknife.h"
 #include "nndyno/tasks/image/ovic.h"
 #include "nndyno/tasks/registry.h"
@@ -22,6 +22,9 @@ struct Detected {
   int class_count = 0;
   std::int32_t highest_class = -1;
 };
+
+using Found = Prediction<Detected>;
+using Finds = std::span<const Found>;
 
 Preprocess preprocess_of(DetectorHead head) {
   if (head == DetectorHead::tflite) return preprocess_preset("stretch");
@@ -43,10 +46,10 @@ Box in_image(const Box& box, const ImageFrame& frame) {
   return {x(box.x), y(box.y), x(box.x + box.width) - x(box.x), y(box.y + box.height) - y(box.y)};
 }
 
-const std::vector<Detection>& boxes_in(const Prediction& prediction) { return prediction.as<Detected>().boxes; }
+const std::vector<Detection>& boxes_in(const Found& prediction) { return prediction.answer.boxes; }
 
 // Whether `b` has each of the confident boxes of `a`, if with less confidence.
-bool covers(const Prediction& b, const Prediction& a) {
+bool covers(const Found& b, const Found& a) {
   return std::ranges::all_of(boxes_in(a), [&](const Detection& ours) {
     return ours.score < kConfident ||
            std::ranges::any_of(
@@ -58,9 +61,9 @@ bool covers(const Prediction& b, const Prediction& a) {
   });
 }
 
-std::vector<Detection> boxes_of(Predictions predictions) {
+std::vector<Detection> boxes_of(Finds predictions) {
   std::vector<Detection> boxes;
-  for (const Prediction& each : predictions) boxes.insert(boxes.end(), boxes_in(each).begin(), boxes_in(each).end());
+  for (const Found& each : predictions) boxes.insert(boxes.end(), boxes_in(each).begin(), boxes_in(each).end());
   return boxes;
 }
 
@@ -92,51 +95,36 @@ Matches match_boxes(std::vector<Detection> boxes, std::vector<Annotation> object
   return matches;
 }
 
-class Detecting : public ImageTask {
+class Detecting final : public PredictingTask<Detecting> {
  public:
-  explicit Detecting(const EvalOptions& options)
-      : ImageTask(options, 640), set_(read_detection_set(options)), categories_(set_, options) {
-    read_images_from(set_.folder);
-    samples_ = std::move(set_.images);
-    left_out_ = set_.left_out;
-    warnings_ = set_.warnings;
-  }
+  using Content = Detected;
+
+  explicit Detecting(const Assignment& assignment) : Detecting(assignment, read_detection_set(assignment.options)) {}
 
   bool has_truth() const override { return !set_.truth.categories.empty(); }
 
-  Preprocess usual_preprocess(const TensorInfo& /*input*/, const std::vector<TensorInfo>& outputs) const override {
-    if (follows_ovic()) return preprocess_preset("stretch");
-    return preprocess_of(options().head.value_or(likely_head(outputs, categories_.expected())));
+  std::optional<Preprocess> usual_preprocess(const ImageFrame& frame, const std::vector<Tensor>& inputs,
+                                             ModelSubject& subject) const override {
+    if (options().ovic) return preprocess_preset("stretch");
+    if (options().head) return preprocess_of(*options().head);
+    return preprocess_of(is_yolox(frame.input, inputs, subject) ? DetectorHead::yolox
+                                                                : likely_head(subject.outputs(), categories_.expected()));
   }
 
-  // YOLOX takes other pixels than the models whose shapes it shares, and only its values tell it from those.
-  void settle(Recipe& recipe, const std::vector<TensorInfo>& outputs, const Run& run) const override {
-    if (options().head || follows_ovic() || outputs.size() != 1 || recipe.inputs.size() != 1) return;
-    const TensorInfo& input = recipe.inputs.front();
-    const Size size = image_layout(input).size;
-    const auto may_be_cells = [&](std::int64_t count) { return !grid_cells(size, count).empty(); };
-    const Shape& shape = outputs.front().shape;
-    if (shape.size() == 3 && is_static(shape) && std::ranges::none_of(shape, may_be_cells)) return;
-    const std::vector<Tensor> given = run({tensor_of_numbers(input, std::vector<double>(element_count(input.shape)))});
-    const Shape& found = given.front().info.shape;
-    if (found.size() != 3 || found[0] != 1 || !gives_offsets(given.front(), found[1] > found[2], size)) return;
-    recipe.preprocess = adjusted(preprocess_of(DetectorHead::yolox), options().preprocess);
-    recipe.preprocess->raw_bytes = takes_raw_pixels(*recipe.preprocess, input);
+  std::uint32_t add_truth(Sample& sample, std::uint32_t checksum) const override {
+    return set_.checksums.empty() ? checksum : checksum ^ set_.checksums[sample.index];
   }
 
-  LoadedSample load(std::int32_t index, std::span<const Recipe> recipes) const override {
-    LoadedSample loaded = ImageTask::load(index, recipes);
-    if (!set_.checksums.empty()) loaded.checksum ^= set_.checksums[index];
-    return loaded;
-  }
-
-  Prediction read(const std::vector<Tensor>& outputs, const Sample& sample, int shift) const override {
-    const auto& frame = std::any_cast<const ImageFrame&>(sample.detail);
+  Found read(const Answer& answer, int shift, const Found* /*first*/) const {
+    const Sample& sample = answer.sample;
+    const std::vector<Tensor>& outputs = answer.outputs;
+    if (const auto breach = options().ovic ? ovic_detector_problem(infos_of(outputs)) : std::nullopt) throw FailedCheck(*breach);
+    const ImageFrame& frame = sample.frame.value();
     const Head head = choose_head(outputs, frame.input, categories_.expected(), options().head);
     const auto [boxes, class_count] = decode_head(outputs, head, frame.input);
     check_preprocess_suits(head.kind, frame.preprocess);
-    Prediction prediction{.sample = sample.index, .label_offset = categories_.offset_for(head.kind)};
-    auto& detected = prediction.answer.emplace<Detected>(Detected{{}, head, class_count});
+    Found prediction{.sample = sample.index, .label_offset = categories_.offset_for(head.kind)};
+    Detected& detected = prediction.answer = {{}, head, class_count};
     if (prediction.label_offset) *prediction.label_offset += shift;
     for (const Detection& found : boxes) {
       detected.highest_class = std::max(detected.highest_class, found.category);
@@ -149,36 +137,35 @@ class Detecting : public ImageTask {
     return prediction;
   }
 
-  void describe_reading(Predictions predictions, Result& result) const override {
-    const Detected& first = predictions.front().as<Detected>();
+  void describe_reading(Finds predictions, Result& result) const {
+    const Detected& first = predictions.front().answer;
     const Head& head = first.head;
     result.evaluation->reading = name_of(head.kind);
     bool doubted = head.rival.has_value();
     std::int32_t highest_class = -1;
-    for (const Prediction& each : predictions) {
-      highest_class = std::max(highest_class, each.as<Detected>().highest_class);
-      const Head& other = each.as<Detected>().head;
+    for (const Found& each : predictions) {
+      highest_class = std::max(highest_class, each.answer.highest_class);
+      const Head& other = each.answer.head;
       doubted = doubted && other.rival;
       if (other.kind == head.kind) continue;
-      result.fail(bad_input(fmt::format(
+      throw bad_input(fmt::format(
           "the outputs look like {}'s for {}, and like {}'s for {}; say which with --head", name_of(head.kind),
-          samples_[predictions.front().sample], name_of(other.kind), samples_[each.sample])));
-      return;
+          name(predictions.front().sample), name_of(other.kind), name(each.sample)));
     }
     if (result.status != Status::ok) return;
     if (doubted) {
-      result.fail(bad_input(fmt::format("the output suits two heads; say which with --head {} or --head {}",
-                                        name_of(head.kind), name_of(*head.rival))));
-    } else if (first.class_count == 0 && head.kind != DetectorHead::tflite && categories_.in_doubt(highest_class)) {
-      result.fail(
-          bad_input("the truth's categories are some of COCO's, and the output does not tell whether the model has "
-                    "those or all 80; list its classes with --labels"));
+      throw bad_input(fmt::format("the output suits two heads; say which with --head {} or --head {}",
+                                        name_of(head.kind), name_of(*head.rival)));
+    }
+    if (first.class_count == 0 && head.kind != DetectorHead::tflite && categories_.in_doubt(highest_class)) {
+      throw bad_input("the truth's categories are some of COCO's, and the output does not tell whether the model has "
+                    "those or all 80; list its classes with --labels");
     }
   }
 
-  bool agree(const Prediction& a, const Prediction& b) const override { return covers(a, b) && covers(b, a); }
+  bool agree(const Found& a, const Found& b) const { return covers(a, b) && covers(b, a); }
 
-  std::string text_of(const Prediction& prediction) const override {
+  std::string text_of(const Found& prediction) const {
     std::map<std::int32_t, int> counts;
     for (const Detection& found : boxes_in(prediction)) {
       if (found.score >= kConfident) ++counts[found.category];
@@ -186,52 +173,63 @@ class Detecting : public ImageTask {
     return categories_.text_of(counts);
   }
 
-  void write(Predictions predictions, const Path& file) const override {
-    write_coco_results(file, boxes_of(predictions), set_.truth);
-  }
-
-  std::optional<std::string> output_problem(const std::vector<TensorInfo>& outputs) const override {
-    return follows_ovic() ? ovic_detector_problem(outputs) : std::nullopt;
-  }
-
-  Metrics metrics(Predictions predictions) const override {
-    const BoxEvaluation scores = score_boxes(set_.truth, boxes_of(predictions), counted(predictions));
-    Metrics figures;
-    for (std::size_t i = 0; i < kBoxFigures.size(); ++i) figures[kBoxFigures[i]] = scores.overall.figures[i];
-    return figures;
-  }
-
-  double figure(Predictions predictions) const {
+  double figure(Finds predictions) const {
     return score_boxes(set_.truth, boxes_of(predictions), counted(predictions)).overall.figures[0];
   }
 
-  void describe(Predictions predictions, Result& result) const override {
+  std::optional<std::string> truth_of(const Found& /*one*/) const { return std::nullopt; }  // too long to tell
+
+  void describe(Finds reached, Finds predictions, Result& result) const {
+    describe_reading(reached, result);
+    if (!has_truth()) return;
     record_box_scores(score_boxes(set_.truth, boxes_of(predictions), counted(predictions)), set_.truth, result);
     Jackknifed{result.metrics->at("AP"), without_each_group(predictions)}.record("AP", *result.evaluation);
-    result.evaluation->worst = worst_images(predictions.first(result.evaluation->reached));
+    result.evaluation->worst = worst_images(reached);
     constexpr double kChance = 0.02;
-    if (figure(predictions.first(result.evaluation->reached)) < kChance) {
+    if (figure(reached) < kChance) {
       result.warnings.push_back({Doubt::chance_level,
                                  "AP is near that of guessing; the model's classes may not be the truth's ids (see "
                                  "--labels and --label-offset), or the input may be wrong: try --check-preprocess"});
     }
   }
 
-  AccuracyComparison compare(Predictions baseline, Predictions other, double level) const override {
-    const auto jackknifed = [&](Predictions some) { return Jackknifed{figure(some), without_each_group(some)}; };
+  AccuracyComparison compare(Finds baseline, Finds other, double level) const {
+    const auto jackknifed = [&](Finds some) { return Jackknifed{figure(some), without_each_group(some)}; };
     return jackknifed(other).against(jackknifed(baseline), level);
   }
 
  private:
+  Detecting(const Assignment& assignment, DetectionSet set)
+      : PredictingTask(assignment, set, 640), set_(std::move(set)), categories_(set_, assignment.options) {}
+
+  // YOLOX takes other pixels than the models whose shapes it shares, and only its values tell it from those.
+  static bool is_yolox(Size size, std::vector<Tensor> inputs, ModelSubject& subject) {
+    if (subject.outputs().size() != 1 || inputs.size() != 1) return false;
+    const auto may_be_cells = [&](std::int64_t count) { return !grid_cells(size, count).empty(); };
+    const Shape shape = subject.outputs().front().shape;
+    if (shape.size() == 3 && is_static(shape) && std::ranges::none_of(shape, may_be_cells)) return false;
+    std::ranges::fill(inputs.front().data, std::byte{});
+    protocol::Infer request{{{std::move(inputs)}}};
+    const Tensor given = std::move(subject.answer(request).front().outputs.at(0));
+    const Shape& found = given.info.shape;
+    return found.size() == 3 && found[0] == 1 && gives_offsets(given, found[1] > found[2], size);
+  }
+
+  void finish(ModelSubject& subject, const Preparer& preparer, const Scorer& scorer) const override {
+    if (options().predictions)
+      write_coco_results(*options().predictions, boxes_of(static_cast<const Predictions<Detecting>&>(scorer).reached()), set_.truth);
+    PredictingTask::finish(subject, preparer, scorer);
+  }
+
   // A model that leaves its outputs' shapes open shows its head only after the images were prepared.
   void check_preprocess_suits(DetectorHead head, const Preprocess& used) const {
-    const Preprocess usual = adjusted(preprocess_of(head), options().preprocess);
-    if (follows_ovic() || (used.preset == usual.preset && used.framing == usual.framing)) return;
+    const Preprocess usual = adjusted(preprocess_of(head), options().inputs.image);
+    if (options().ovic || (used.preset == usual.preset && used.framing == usual.framing)) return;
     throw bad_input(fmt::format(
         "the outputs are those of {0}, which their declared shapes did not show; give --head {0}", name_of(head)));
   }
 
-  WorstSamples worst_images(Predictions predictions) const {
+  WorstSamples worst_images(Finds predictions) const {
     const auto& categories = set_.truth.categories;
     const auto listed = [&](std::int32_t id) {
       return std::ranges::binary_search(categories, id, {}, &BoxTruth::Entry::id);
@@ -240,8 +238,8 @@ class Detecting : public ImageTask {
     for (const Annotation& each : set_.truth.annotations) {
       if (listed(each.category)) objects[each.image].push_back(each);
     }
-    std::vector<std::pair<Matches, const Prediction*>> ranked;
-    for (const Prediction& each : predictions) {
+    std::vector<std::pair<Matches, const Found*>> ranked;
+    for (const Found& each : predictions) {
       std::vector<Detection> boxes = boxes_in(each);
       std::erase_if(boxes, [&](const Detection& box) { return box.score < kConfident || !listed(box.category); });
       const Matches matches = match_boxes(std::move(boxes), objects[set_.places[each.sample]]);
@@ -256,18 +254,18 @@ class Detecting : public ImageTask {
       for (const Annotation& object : objects[set_.places[each->sample]]) {
         if (!object.crowd) ++counts[object.category];
       }
-      worst.samples.push_back({samples_[each->sample], matches.f1(), categories_.text_of(counts), text_of(*each)});
+      worst.samples.push_back({name(each->sample), matches.f1(), categories_.text_of(counts), text_of(*each)});
     }
     return worst;
   }
 
-  std::vector<bool> counted(Predictions predictions) const {
+  std::vector<bool> counted(Finds predictions) const {
     std::vector<bool> counted(set_.truth.images.size());
-    for (const Prediction& each : predictions) counted[set_.places[each.sample]] = true;
+    for (const Found& each : predictions) counted[set_.places[each.sample]] = true;
     return counted;
   }
 
-  std::vector<double> without_each_group(Predictions predictions) const {
+  std::vector<double> without_each_group(Finds predictions) const {
     const std::size_t groups = jackknife_groups(predictions.size());
     const std::vector<Detection> boxes = boxes_of(predictions);
     std::vector<double> figures;
@@ -284,12 +282,9 @@ class Detecting : public ImageTask {
   Categories categories_;
 };
 
-const Registration<TaskKind> kDetect({.metrics = {kBoxFigures.begin(), kBoxFigures.end()},
-                                      .id = VisionTask::detect,
-                                      .make_task = [](const EvalOptions& options, const FirstModel&)
-                                          -> std::unique_ptr<Task> { return std::make_unique<Detecting>(options); },
-                                      .counted = "objects",
-                                      .writes_predictions = true});
+const Registration<TaskKind> kDetect({.name = "detect", .metrics = {kBoxFigures.begin(), kBoxFigures.end()},
+                                      .make = make_task<Detecting>, .flags = {"--head", "--predictions"},
+                                      .counted = "objects", .only_images = true});
 
 }  // namespace
 }  // namespace nndyno

@@ -7,12 +7,13 @@
 #include "nndyno/core/wording.h"
 #include "nndyno/samples/coco.h"
 #include "nndyno/result/doubts.h"
+#include "nndyno/tasks/options.h"
 
 namespace nndyno {
 namespace {
 
 DetectionSet read_coco_set(const EvalOptions& options) {
-  DetectionSet set{{options.images}, read_coco_truth(*options.truth)};
+  DetectionSet set{{image_folder(options)}, read_coco_truth(*options.truth)};
   std::vector<std::string> missing;
   std::set<Path> known;
   for (std::int32_t i = 0; i < std::ssize(set.truth.images); ++i) {
@@ -28,7 +29,7 @@ DetectionSet read_coco_set(const EvalOptions& options) {
     set.places.push_back(i);
   }
   if (set.images.empty()) {
-    throw bad_input(fmt::format("{} holds none of the images of {}, such as '{}'", options.images, *options.truth,
+    throw bad_input(fmt::format("{} holds none of the images of {}, such as '{}'", image_folder(options), *options.truth,
                                 set.truth.images.front().name));
   }
   set.left_out.add(Doubt::missing_images, "images of the truth that the folder lacks", missing);
@@ -51,13 +52,13 @@ DetectionSet read_detection_set(const EvalOptions& options) {
   std::error_code absent;
   const bool folder = options.truth && std::filesystem::is_directory(*options.truth, absent);
   if (!folder && (extension == ".yaml" || extension == ".yml")) return read_yolo_set(options);
-  require(!options.images.empty(), "--task detect needs --images, unless --truth is a data.yaml");
+  require(!image_folder(options).empty(), "--task detect needs --images, unless --truth is a data.yaml");
   if (options.truth) return folder ? read_yolo_set(options) : read_coco_set(options);
 
   require(!options.labels, "--labels finds a detector's categories in the truth, so it needs --truth");
-  ImageFolder listing = list_images(options.images);
-  drop_aliases(listing, options.images);
-  DetectionSet set{{options.images}};
+  ImageFolder listing = list_images(image_folder(options));
+  drop_aliases(listing, image_folder(options));
+  DetectionSet set{{image_folder(options)}};
   set.take(std::move(listing));
   number_images(set);
   return set;

@@ -11,6 +11,7 @@
 #include "nndyno/store/folder.h"
 #include "nndyno/tasks/detect/truth.h"
 #include "nndyno/result/doubts.h"
+#include "nndyno/tasks/options.h"
 
 namespace nndyno {
 namespace {
@@ -202,8 +203,8 @@ DetectionSet read_yolo_set(const EvalOptions& options) {
   const Path truth = *options.truth;
   const bool folder = is_folder(truth);
   const YoloConfig config = folder ? YoloConfig{names_near(truth)} : read_yolo_config(truth);
-  YoloFiles files = options.images.empty() ? files_named_by(config, truth) : YoloFiles(options.images);
-  if (!options.images.empty()) files.add_folder(options.images, folder ? truth : labels_for(options.images, config));
+  YoloFiles files = image_folder(options).empty() ? files_named_by(config, truth) : YoloFiles(image_folder(options));
+  if (!image_folder(options).empty()) files.add_folder(image_folder(options), folder ? truth : labels_for(image_folder(options), config));
 
   DetectionSet set = std::move(files).read(config, truth);
   set.ids_are_classes = true;

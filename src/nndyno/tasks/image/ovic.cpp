@@ -14,7 +14,7 @@ std::string breach(const std::string& rule, const std::vector<TensorInfo>& tenso
 }  // namespace
 
 EvalOptions with_ovic_protocol(EvalOptions options) {
-  if (options.preprocess != PreprocessOptions{})
+  if (options.inputs.image != PreprocessOptions{})
     throw bad_input("--ovic fixes the preprocessing; use --budget to vary it");
   if (std::ranges::any_of(options.targets, [](const Target& target) { return target.threads != 1; })) {
     throw bad_input("--ovic runs on one thread; use --budget for more");

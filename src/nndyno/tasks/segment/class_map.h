@@ -2,7 +2,7 @@
 #pragma once
 
 #include "nndyno/samples/image/mask.h"
-#include "nndyno/tasks/image/image_task.h"
+#include "nndyno/samples/sample.h"
 
 namespace nndyno {
 

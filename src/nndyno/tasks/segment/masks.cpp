@@ -6,6 +6,7 @@
 
 #include "nndyno/core/wording.h"
 #include "nndyno/result/doubts.h"
+#include "nndyno/tasks/options.h"
 
 namespace nndyno {
 namespace {
@@ -14,19 +15,19 @@ bool is_png(const std::string& name) { return lowercase(Path(name).extension().s
 
 // The masks may lie among the images, or in a folder below theirs.
 void keep_apart(ImageFolder& images, ImageFolder& masks, const EvalOptions& options) {
-  const Path below = std::filesystem::relative(*options.truth, options.images);
+  const Path below = std::filesystem::relative(*options.truth, image_folder(options));
   if (below == ".") std::erase_if(masks.images, std::not_fn(is_png));
   std::set<std::string> names;
   for (const std::string& mask : masks.images) names.insert((below / mask).lexically_normal());
   std::erase_if(images.images, [&](const std::string& image) { return names.contains(image); });
   require(!images.images.empty(),
-          options.images + " holds masks and nothing else; give the images' folder as --images");
+          image_folder(options) + " holds masks and nothing else; give the images' folder as --images");
 }
 
 }  // namespace
 
 MaskSet find_masks(const EvalOptions& options) {
-  MaskSet set{{options.images}};
+  MaskSet set{{image_folder(options)}};
   ImageFolder images = list_images(set.folder);
   if (!options.truth) {
     drop_aliases(images, set.folder);

@@ -8,7 +8,7 @@
 #include "nndyno/metrics/pixel_counts.h"
 #include "nndyno/samples/labels.h"
 #include "nndyno/tasks/image/jackknife.h"
-#include "nndyno/tasks/registry.h"
+#include "nndyno/tasks/predictions.h"
 #include "nndyno/tasks/segment/class_map.h"
 #include "nndyno/tasks/segment/masks.h"
 #include "nndyno/result/doubts.h"
@@ -21,33 +21,21 @@ constexpr const char* kPixelAccuracy = "pixel_accuracy";
 constexpr std::int32_t kUsualIgnored = 255;
 constexpr std::int32_t kNoLabel = -2;
 
-// The masks of one image. They last only as long as its batch, so models are compared as their answers come in.
-struct ImageMasks {
-  std::optional<Mask> truth;
-  std::vector<Mask> answers;
-};
-
-struct SegmentDetail {
-  ImageFrame frame;
-  std::shared_ptr<ImageMasks> masks;
-};
-
 // What is kept of an answer. Its labels are the truth's.
 struct Segmented {
   PixelCounts counts;  // without a truth, against itself
   std::int64_t pixels = 0;
-  std::vector<std::int64_t> same_as_earlier;  // pixels, for each answer to this image that came before
+  std::optional<std::int64_t> same_as_first;  // pixels
   std::string_view reading;
   int class_count = 0;
-  bool gaps = false;  // some pixels that count got no class
+  bool gaps = false;        // some pixels that count got no class
+  std::optional<Mask> map;  // until the next sample, for the other models to meet
+
+  void shrink() { map.reset(); }
 };
 
-std::int64_t pixels_alike(const Prediction& a, const Prediction& b) {
-  const auto& ours = a.as<Segmented>().same_as_earlier;
-  const auto& theirs = b.as<Segmented>().same_as_earlier;
-  if (ours.size() == theirs.size()) return a.as<Segmented>().pixels;
-  return ours.size() > theirs.size() ? ours[theirs.size()] : theirs[ours.size()];
-}
+using Mapped = Prediction<Segmented>;
+using Maps = std::span<const Mapped>;
 
 PixelCounts all_but(const std::vector<PixelCounts>& groups, std::optional<std::size_t> left_out = std::nullopt) {
   PixelCounts sum;
@@ -63,52 +51,33 @@ Jackknifed figure_over(const std::vector<PixelCounts>& groups, double (PixelCoun
   return result;
 }
 
-class Segmenting : public ImageTask {
+class Segmenting final : public PredictingTask<Segmenting> {
  public:
-  explicit Segmenting(const EvalOptions& options)
-      : ImageTask(options, 512),
-        ignored_(options.ignore_label.value_or(kUsualIgnored)),
-        offset_(options.label_offset.value_or(0)) {
-    require(!options.ovic, "--ovic is for classifiers and detectors");
-    require(options.truth || !(options.ignore_label || options.label_offset),
-            "--ignore-label and --label-offset are about the masks, so they need --truth");
-    if (options.labels) labels_ = read_labels(*options.labels);
-    MaskSet set = find_masks(options);
-    samples_ = std::move(set.images);
-    masks_ = std::move(set.masks);
-    left_out_ = set.left_out;
-    warnings_ = set.warnings;
-    if (options.ignore_label != kUsualIgnored && !options.label_offset) white_ = white_of_masks();
-    if (white_ && !options.ignore_label) ignored_ = kNoLabel;
-  }
+  using Content = Segmented;
+
+  explicit Segmenting(const Assignment& assignment) : Segmenting(assignment, find_masks(assignment.options)) {}
 
   bool has_truth() const override { return !masks_.empty(); }
 
-  Preprocess usual_preprocess(const TensorInfo& input, const std::vector<TensorInfo>& /*outputs*/) const override {
-    return stretched(image_layout(input).channels_first ? "torchvision" : "stretch");
+  std::optional<Preprocess> usual_preprocess(const ImageFrame& frame, const std::vector<Tensor>& /*inputs*/,
+                                             ModelSubject& /*subject*/) const override {
+    return stretched(frame.channels_first ? "torchvision" : "stretch");
   }
 
-  LoadedSample load(std::int32_t index, std::span<const Recipe> recipes) const override {
-    LoadedSample loaded = ImageTask::load(index, recipes);
-    const auto masks = std::make_shared<ImageMasks>();
-    if (has_truth()) {
-      const auto& runs = masks->truth.emplace(read_mask(mask_path(index))).runs();
-      loaded.checksum =
-          crc32_z(loaded.checksum, reinterpret_cast<const Bytef*>(runs.data()), std::span(runs).size_bytes());
-    }
-    for (Sample& sample : loaded.samples) {
-      const auto frame = std::any_cast<ImageFrame>(sample.detail);
-      if (const Size size = masks->truth ? masks->truth->size() : frame.original; size != frame.original) {
-        throw bad_input(fmt::format("{}: the mask is {}x{}, but its image is {}x{}", mask_path(index).string(),
-                                    size.width, size.height, frame.original.width, frame.original.height));
-      }
-      sample.detail = SegmentDetail{frame, masks};
-    }
-    return loaded;
+  std::uint32_t add_truth(Sample& sample, std::uint32_t checksum) const override {
+    if (!has_truth()) return checksum;
+    sample.truth = std::make_shared<Truth>(read_mask(mask_path(sample.index)));
+    const Mask& mask = std::get<Mask>(*sample.truth);
+    const Size image = sample.frame.value().original;
+    require(mask.size() == image, fmt::format("{}: the mask is {}x{}, but its image is {}x{}", mask_path(sample.index).string(),
+                                    mask.size().width, mask.size().height, image.width, image.height));
+    return crc32_z(checksum, reinterpret_cast<const Bytef*>(mask.runs().data()), std::span(mask.runs()).size_bytes());
   }
 
-  Prediction read(const std::vector<Tensor>& outputs, const Sample& sample, int shift) const override {
-    const auto& [frame, masks] = std::any_cast<const SegmentDetail&>(sample.detail);
+  Mapped read(const Answer& given, int shift, const Mapped* first) const {
+    const Sample& sample = given.sample;
+    const std::vector<Tensor>& outputs = given.outputs;
+    const ImageFrame& frame = sample.frame.value();
     const std::size_t output = map_output(outputs);
     ClassMap map = class_map_of(outputs[output], frame);
     if (white_ && map.class_count > 2) {
@@ -117,26 +86,26 @@ class Segmenting : public ImageTask {
                       "skip, give --ignore-label {0}, and otherwise save it as the model's class",
                       *white_, map.class_count));
     }
-    Segmented answer = counted(masks->truth ? *masks->truth : map.mask, map.mask, offset_ + shift);
+    Segmented answer = counted(sample.truth ? std::get<Mask>(*sample.truth) : map.mask, map.mask, offset_ + shift);
     answer.pixels = std::int64_t{frame.original.width} * frame.original.height;
     answer.reading = map.reading;
     answer.class_count = map.class_count;
-    for (const Mask& earlier : masks->answers) {
-      std::int64_t& same = answer.same_as_earlier.emplace_back();
-      for_each_overlap(earlier, map.mask, [&](int a, int b, int pixels) { same += a == b ? pixels : 0; });
+    if (first != nullptr) {
+      std::int64_t& same = answer.same_as_first.emplace();
+      for_each_overlap(*first->answer.map, map.mask, [&](int a, int b, int pixels) { same += a == b ? pixels : 0; });
     }
-    masks->answers.push_back(std::move(map.mask));
+    answer.map = std::move(map.mask);
     return {sample.index, std::move(answer), has_truth() ? std::optional(offset_ + shift) : std::nullopt,
             outputs.size() > 1 ? std::optional(output) : std::nullopt};
   }
 
-  void describe_reading(Predictions predictions, Result& result) const override {
+  void describe_reading(Maps predictions, Result& result) const {
     // Scores that happen to be all 0 or 1 look like indices.
     const auto told =
-        std::ranges::find_if(predictions, [](const Prediction& each) { return each.as<Segmented>().class_count > 0; });
-    result.evaluation->reading = (told == predictions.end() ? predictions.front() : *told).as<Segmented>().reading;
+        std::ranges::find_if(predictions, [](const Mapped& each) { return each.answer.class_count > 0; });
+    result.evaluation->reading = (told == predictions.end() ? predictions.front() : *told).answer.reading;
     const auto gaps =
-        std::ranges::count_if(predictions, [](const Prediction& each) { return each.as<Segmented>().gaps; });
+        std::ranges::count_if(predictions, [](const Mapped& each) { return each.answer.gaps; });
     if (gaps == 0) return;
     result.warnings.push_back(
         {Doubt::unanswered_pixels, fmt::format("in {} of the images, some pixels got no class and count as wrong: --framing "
@@ -144,35 +113,35 @@ class Segmenting : public ImageTask {
                                           gaps)});
   }
 
-  bool agree(const Prediction& a, const Prediction& b) const override {
+  bool agree(const Mapped& /*first*/, const Mapped& ours) const {
     constexpr double kLeastAlike = 0.99;
-    return static_cast<double>(pixels_alike(a, b)) >= kLeastAlike * static_cast<double>(a.as<Segmented>().pixels);
+    return static_cast<double>(*ours.answer.same_as_first) >= kLeastAlike * static_cast<double>(ours.answer.pixels);
   }
 
-  void describe_agreement(Predictions baseline, Predictions other, Result& result) const override {
+  static void describe_agreement(Maps reached, Result& result) {
     double alike = 0;
     double all = 0;
-    for (std::size_t i = 0; i < other.size(); ++i) {
-      alike += static_cast<double>(pixels_alike(baseline[i], other[i]));
-      all += static_cast<double>(other[i].as<Segmented>().pixels);
+    for (const Mapped& each : reached) {
+      alike += static_cast<double>(each.answer.same_as_first.value_or(0));
+      all += each.answer.same_as_first ? static_cast<double>(each.answer.pixels) : 0;
     }
-    (*result.metrics)["pixel_agreement"] = alike / all;
+    if (all > 0) (*result.metrics)["pixel_agreement"] = alike / all;
   }
 
-  std::string text_of(const Prediction& prediction) const override {
+  std::string text_of(const Mapped& prediction) const {
     return largest_classes(prediction, &ClassPixels::in_answer);
   }
 
-  std::optional<std::string> truth_of(const Prediction& prediction) const override {
+  std::optional<std::string> truth_of(const Mapped& prediction) const {
     return largest_classes(prediction, &ClassPixels::in_truth);
   }
 
-  Metrics metrics(Predictions predictions) const override {
-    const PixelCounts all = all_but(grouped(predictions));
-    return {{kMeanIou, all.mean_iou()}, {kPixelAccuracy, all.accuracy()}};
-  }
+  double figure(Maps predictions) const { return all_but(grouped(predictions)).mean_iou(); }
 
-  void describe(Predictions predictions, Result& result) const override {
+  void describe(Maps reached, Maps predictions, Result& result) const {
+    describe_reading(reached, result);
+    describe_agreement(reached, result);
+    if (!has_truth()) return;
     EvalRecord& evaluation = *result.evaluation;
     const std::vector<PixelCounts> groups = grouped(predictions);
     for (const auto& [key, of] :
@@ -186,16 +155,29 @@ class Segmenting : public ImageTask {
       evaluation.classes.push_back({class_name(each.label), each.in_truth, each.iou()});
     std::ranges::stable_sort(evaluation.classes, {},
                              [](const auto& each) { return std::pair(each.value, -each.count); });
-    evaluation.worst = worst_images(predictions.first(evaluation.reached));
-    check_truth(all, predictions.front().as<Segmented>().class_count, result);
+    evaluation.worst = worst_images(reached);
+    check_truth(all, predictions.front().answer.class_count, result);
   }
 
-  AccuracyComparison compare(Predictions baseline, Predictions other, double level) const override {
+  AccuracyComparison compare(Maps baseline, Maps other, double level) const {
     return figure_over(grouped(other), &PixelCounts::mean_iou)
         .against(figure_over(grouped(baseline), &PixelCounts::mean_iou), level);
   }
 
  private:
+  Segmenting(const Assignment& assignment, MaskSet set)
+      : PredictingTask(assignment, set, 512),
+        masks_(std::move(set.masks)),
+        ignored_(options().ignore_label.value_or(kUsualIgnored)),
+        offset_(options().label_offset.value_or(0)) {
+    require(!options().ovic, "--ovic is for classifiers and detectors");
+    require(options().truth || !(options().ignore_label || options().label_offset),
+            "--ignore-label and --label-offset are about the masks, so they need --truth");
+    if (options().labels) labels_ = read_labels(*options().labels);
+    if (options().ignore_label != kUsualIgnored && !options().label_offset) white_ = white_of_masks();
+    if (white_ && !options().ignore_label) ignored_ = kNoLabel;
+  }
+
   Path mask_path(std::int32_t index) const { return Path(*options().truth) / masks_[index]; }
 
   // The foreground's value, if the masks are in black and white.
@@ -245,11 +227,11 @@ class Segmenting : public ImageTask {
     return {};
   }
 
-  std::vector<PixelCounts> grouped(Predictions predictions) const {
+  std::vector<PixelCounts> grouped(Maps predictions) const {
     std::vector<PixelCounts> groups(jackknife_groups(predictions.size()));
     for (std::size_t i = 0; i < predictions.size(); ++i) {
-      const Prediction& each = predictions[i];
-      groups[i % groups.size()].add(each.answer.has_value() ? each.as<Segmented>().counts : unanswered(each.sample));
+      const Mapped& each = predictions[i];
+      groups[i % groups.size()].add(each.answer.pixels > 0 ? each.answer.counts : unanswered(each.sample));
     }
     return groups;
   }
@@ -260,8 +242,8 @@ class Segmenting : public ImageTask {
   }
 
   // "road 62%, sky 30%, car 5%"
-  std::string largest_classes(const Prediction& prediction, std::int64_t ClassPixels::* pixels) const {
-    const auto all = prediction.as<Segmented>().counts.classes();
+  std::string largest_classes(const Mapped& prediction, std::int64_t ClassPixels::* pixels) const {
+    const auto all = prediction.answer.counts.classes();
     std::vector<ClassPixels> classes(all.begin(), all.end());
     std::ranges::stable_sort(classes, std::greater(), pixels);
     double total = 0;
@@ -275,16 +257,16 @@ class Segmenting : public ImageTask {
     return parts.empty() ? "nothing" : join(parts);
   }
 
-  WorstSamples worst_images(Predictions predictions) const {
-    std::vector<std::pair<double, const Prediction*>> ranked;
-    for (const Prediction& each : predictions) {
-      if (const double value = each.as<Segmented>().counts.mean_iou(); value < 1) ranked.emplace_back(value, &each);
+  WorstSamples worst_images(Maps predictions) const {
+    std::vector<std::pair<double, const Mapped*>> ranked;
+    for (const Mapped& each : predictions) {
+      if (const double value = each.answer.counts.mean_iou(); value < 1) ranked.emplace_back(value, &each);
     }
     std::ranges::sort(ranked);
     ranked.resize(std::min(ranked.size(), kWorstImages));
     WorstSamples worst{kMeanIou};
     for (const auto& [value, each] : ranked)
-      worst.samples.push_back({samples_[each->sample], value, truth_of(*each), text_of(*each)});
+      worst.samples.push_back({name(each->sample), value, truth_of(*each), text_of(*each)});
     return worst;
   }
 
@@ -298,10 +280,9 @@ class Segmenting : public ImageTask {
       if (class_count > 0 && (index < 0 || index >= class_count)) unknown.push_back(present.back());
     }
     if (!unknown.empty() && result.status == Status::ok) {
-      result.fail(
-          bad_input(fmt::format("the masks have values that none of the model's {} classes can match ({}); skip one "
+      throw bad_input(fmt::format("the masks have values that none of the model's {} classes can match ({}); skip one "
                                 "with --ignore-label, shift them with --label-offset, or save the model's classes",
-                                class_count, some_of(unknown))));
+                                class_count, some_of(unknown)));
     }
     if (present.size() == 1) {
       result.warnings.push_back(
@@ -318,12 +299,8 @@ class Segmenting : public ImageTask {
   int offset_;
 };
 
-const Registration<TaskKind> kSegment({.metrics = {kMeanIou, kPixelAccuracy},
-                                       .id = VisionTask::segment,
-                                       .make_task = [](const EvalOptions& options, const FirstModel&)
-                                           -> std::unique_ptr<Task> { return std::make_unique<Segmenting>(options); },
-                                       .counted = "pixels",
-                                       .metrics_have_intervals = true});
+const Registration<TaskKind> kSegment({.name = "segment", .metrics = {kMeanIou, kPixelAccuracy}, .make = make_task<Segmenting>,
+                                       .flags = {"--ignore-label"}, .counted = "pixels", .metrics_have_intervals = true, .only_images = true});
 
 }  // namespace
 }  // namespace nndyno

@@ -1,4 +1,4 @@
-#include "nndyno/measure/generate/generating_job.h"
+#include "nndyno/engine/timing/generating_job.h"
 
 #include <fmt/format.h>
 
@@ -9,7 +9,6 @@
 #include "nndyno/core/nanoseconds.h"
 #include "nndyno/core/text.h"
 #include "nndyno/result/doubts.h"
-#include "nndyno/engine/timing/processes.h"
 
 namespace nndyno {
 namespace {
@@ -34,21 +33,11 @@ std::vector<double> values_over(const std::vector<Each>& all, Value value) {
 
 }  // namespace
 
-template <class Action>
-void GeneratingJob::guarded(Action action) {
-  if (!active()) return;
-  try {
-    action();
-    session_->worker().suspend();
-  } catch (const Error& error) {
-    session_.reset();
-    job_->result.fail(error);
-  }
-}
-
 void GeneratingJob::start(const Warmup& warmup) {
-  guarded([&] {
-    DecoderSession& session = session_.emplace(*device_, *job_, script_.decoder);
+  fails_at([&] {
+    const auto started = std::make_shared<DecoderSession>(*device_, *job_, script_.decoder);
+    session_ = started;
+    DecoderSession& session = *started;
     in_place_ = session.started().in_place;
     const bool refills = !script_.history.empty() && script_.decoder.cached && !script_.decoder.rewinds && !in_place_;
     if (refills && options_->with_energy())
@@ -121,7 +110,7 @@ protocol::RoundTimes GeneratingJob::receive(TokenRange stretch) {
 }
 
 void GeneratingJob::order(const Turn& turn) {
-  guarded([&] {
+  fails_at([&] {
     for (std::int64_t left = turn.runs.value(); left > 0; left -= ordered_.back().count)
       ordered_.push_back(send(left, turn, false));
   });
@@ -132,7 +121,7 @@ std::int64_t GeneratingJob::take(const Turn& turn) {
   std::vector<Duration> round;
   turn_time_ = {};
   notes_ = {};
-  guarded([&] {
+  fails_at([&] {
     while (done < turn.runs.value()) {
       if (ordered_.empty()) ordered_.push_back(send(*turn.runs - done, turn, false));
       const TokenRange stretch = ordered_.front();
@@ -142,19 +131,17 @@ std::int64_t GeneratingJob::take(const Turn& turn) {
     }
   });
   if (round.empty()) return done;
-  gaps_.add(round);
+  runs_.add(round);
   process_gaps_.back().add(round);
   const double total = in_nanoseconds(std::reduce(round.begin(), round.end()));
-  processes_.back().rounds.push_back(
-      {turn.at, std::ssize(round), median_ns(round), total / static_cast<double>(round.size())});
-  notes_.write(*job_, processes_.back().rounds.back(), processes_.back());
+  add_round({turn.at, std::ssize(round), median_ns(round), total / static_cast<double>(round.size())});
   return done;
 }
 
 // Where tokens are forced, the model's own come from one more generation, which is not timed.
 void GeneratingJob::stop() {
   if (session_ && tokens_.empty() && !chosen_.empty()) {
-    guarded([&] {
+    fails_at([&] {
       Worker& worker = session_->worker();
       worker.call(protocol::BeginGeneration{script_.history, script_.prompt});
       worker.call(protocol::TimeTokens{{.most_runs = script_.new_tokens}});
@@ -166,8 +153,7 @@ void GeneratingJob::stop() {
 
 void GeneratingJob::count(TokenRange stretch, const protocol::RoundTimes& times, std::vector<Duration>& round) {
   turn_time_ += times.wall_time + (stretch.first == 0 ? options_->pause : 0ns);
-  wall_time_ += times.wall_time;
-  foreign_time_ += times.foreign_time;
+  note_times(times);
   if (stretch.first == 0) first_tokens_.back().push_back(in_nanoseconds(times.samples.front()));
   if (stretch.first == 0 && script_.new_tokens > 1) return;
   notes_.add(times);
@@ -226,7 +212,7 @@ void GeneratingJob::describe(Generation& generation) const {
     generation.gap_p90_ns = noted("gap_p90_ns", geometric_mean(tails));
   for (const auto& [token, times] : gaps_at_) {
     generation.gaps_ns.push_back(nndyno::median(times));
-    if (std::ranges::max(times) == gaps_.max())
+    if (std::ranges::max(times) == runs_.max())
       generation.worst_position = generation.depth + generation.prompt_tokens + token - 1;
   }
 }
@@ -255,20 +241,14 @@ void GeneratingJob::finish() {
   for (std::size_t i = 0; i < processes_.size(); ++i) {
     if (!first_tokens_[i].empty()) processes_[i].metrics.emplace()["first_token_ns"] = nndyno::median(first_tokens_[i]);
   }
-  const auto middle = [&](auto value) { return nndyno::median(values_over(processes_, value)); };
-  result.costs =
-      Costs{.load_ns = middle([](const ProcessRecord& process) { return in_nanoseconds(process.load_ns); }),
-            .compile_ns = middle([](const ProcessRecord& process) { return in_nanoseconds(process.compile_ns); }),
-            .memory = memory_over(processes_)};
-  result.latency = latency_of(gaps_, median());
-  result.processes = processes_;
+  record_processes();
+  result.costs->first_run_ns.reset();
   if (!decoder.cached)
     result.warnings.push_back(
         {Doubt::no_cache, "it has no cache, so each token costs a run on all before it; export it with its past"});
   if (wavered_)
     result.warnings.push_back(
         {Doubt::unsteady_tokens, "it did not choose the same tokens each time; those of the first are shown"});
-  if (2 * unsettled_ > std::ssize(processes_)) warn_if_unsettled(result);
 }
 
 }  // namespace nndyno

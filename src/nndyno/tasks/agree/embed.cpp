@@ -6,7 +6,7 @@
 
 #include "nndyno/core/wording.h"
 #include "nndyno/samples/prepare/roles.h"
-#include "nndyno/tasks/likeness/tally.h"
+#include "nndyno/tasks/agree/nearness.h"
 
 namespace nndyno {
 namespace {
@@ -41,10 +41,9 @@ std::vector<double> pooled(const Tensor& output, const Sample& sample, Pooling p
   const bool channels_first = shape.size() == 4 && shape[1] > shape[3];
   const auto width = static_cast<std::size_t>(channels_first ? shape[1] : shape.back());
   const std::size_t positions = values.size() / width;
-  const auto* mask = std::any_cast<std::vector<double>>(&sample.detail);
   std::vector<std::size_t> used;
   for (std::size_t i = 0; i < positions; ++i) {
-    if (mask == nullptr || mask->size() != positions || (*mask)[i] != 0) used.push_back(i);
+    if (sample.mask.size() != positions || sample.mask[i] != 0) used.push_back(i);
   }
   require(!used.empty(), "a sample's mask hides every position");
   if (pooling != Pooling::mean) used = {pooling == Pooling::first ? used.front() : used.back()};
@@ -57,17 +56,19 @@ std::vector<double> pooled(const Tensor& output, const Sample& sample, Pooling p
   return vector;
 }
 
-class Embeddings final : public LikenessTally {
+class Embeddings final : public Nearness {
  public:
-  Embeddings(const Task& task, std::optional<Pooling> pooling, const std::vector<bool>& searched)
-      : LikenessTally(task), pooling_(pooling), searched_(searched) {}
+  Embeddings(const SampleTask& task, std::optional<Pooling> pooling, const std::vector<bool>& searched)
+      : Nearness(task), pooling_(pooling), searched_(searched) {}
 
-  void add(const Sample& their_sample, const std::vector<Tensor>& theirs, const Sample& sample,
-           const std::vector<Tensor>& outputs) override {
+  void compare(const Answer& first, const Answer& answer) override {
+    const Sample& sample = answer.sample;
+    const std::vector<Tensor>& outputs = answer.outputs;
+    const std::vector<Tensor>& theirs = first.outputs;
     const std::vector<const Tensor*> ours = matched(theirs, outputs);
     const Tensor& their_output = embedding_among(theirs, pooling_.has_value());
     const Tensor& output = *ours[&their_output - theirs.data()];
-    const std::vector<double> reference = vector_of(their_output, their_sample);
+    const std::vector<double> reference = vector_of(their_output, first.sample);
     const std::vector<double> vector = vector_of(output, sample);
     if (reference.size() == 1)
       throw bad_input(
@@ -76,7 +77,7 @@ class Embeddings final : public LikenessTally {
         distance_of(sample.index, as_tensor(reference, their_output), as_tensor(vector, output));
     for (std::size_t i = 0; i < theirs.size(); ++i) {
       if (&theirs[i] != &their_output)
-        worst.take_worse(distance_of(sample.index, other(theirs[i], their_sample), other(*ours[i], sample)));
+        worst.take_worse(distance_of(sample.index, other(theirs[i], first.sample), other(*ours[i], sample)));
     }
     if (theirs.size() > 1) reading_ += fmt::format("; for each sample, the worst of all {} outputs", theirs.size());
     count(sample.index, worst);
@@ -89,7 +90,7 @@ class Embeddings final : public LikenessTally {
   }
 
   void describe(Result& result) const override {
-    LikenessTally::describe(result);
+    Nearness::describe(result);
     if (!reading_.empty()) result.evaluation->reading = reading_ + parts_text();
     if (ours_.size() < 3) return;
     const std::size_t count = std::min(kNeighbours, (ours_.size() - 1) / 2);
@@ -137,33 +138,24 @@ class Embeddings final : public LikenessTally {
 
 class Embedding final : public SampleTask {
  public:
-  Embedding(const EvalOptions& options, const FirstModel& first)
-      : SampleTask(options, first),
-        pooling_(options.pooling),
+  explicit Embedding(const Assignment& assignment)
+      : SampleTask(assignment),
         searched_(source().size(), source().size() <= kMostSearched) {
     if (source().size() <= kMostSearched) return;
-    const std::vector<std::uint32_t> shuffled = source().order(options.inputs.seed);
+    const std::vector<std::uint32_t> shuffled = source().order(options().inputs.seed);
     for (const std::uint32_t sample : std::span(shuffled).first(kMostSearched)) searched_[sample] = true;
   }
 
-  std::unique_ptr<Likeness> likeness() const override {
-    return std::make_unique<Embeddings>(*this, pooling_, searched_);
+  std::unique_ptr<Scorer> scorer(const Scorer* /*first*/) const override {
+    return std::make_unique<Embeddings>(*this, options().pooling, searched_);
   }
 
  private:
-  std::optional<Pooling> pooling_;
   std::vector<bool> searched_;  // the samples among which neighbours are found
 };
 
-const Registration<TaskKind> kEmbed({.metrics = {"cosine", "relative_error", "neighbour_overlap"},
-                                     .id = VisionTask::embed,
-                                     .make_task = [](const EvalOptions& options,
-                                                     const FirstModel& first) -> std::unique_ptr<Task> {
-                                       return std::make_unique<Embedding>(options, first);
-                                     },
-                                     .metrics_have_intervals = true,
-                                     .any_samples = true,
-                                     .against_first = true});
+const Registration<TaskKind> kEmbed({.name = "embed", .metrics = {"cosine", "relative_error", "neighbour_overlap"},
+                                     .make = make_task<Embedding>, .flags = {"--max-error", "--pooling"}, .metrics_have_intervals = true, .against_first = true});
 
 }  // namespace
 }  // namespace nndyno

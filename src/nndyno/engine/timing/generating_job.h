@@ -20,11 +20,12 @@ struct Script {
   RoundExtras extras;
 };
 
-// A run is the choice of one token, so that targets take turns within a generation. Its latency is the gap between two.
+// A run is the choice of one token, so that targets take turns within a generation. Its latency is the gap between two,
+// or with only one new token the time to that.
 class GeneratingJob final : public JobSource {
  public:
   GeneratingJob(Job& job, Script script, const TimingOptions& options, Device& device)
-      : job_(&job), script_(std::move(script)), options_(&options), device_(&device) {}
+      : JobSource(job, script.group, script.extras, options, device), script_(std::move(script)) {}
 
   void start(const Warmup& warmup) override;
   void order(const Turn& turn) override;
@@ -32,17 +33,9 @@ class GeneratingJob final : public JobSource {
   void stop() override;
   void finish() override;
 
-  bool active() const override { return job_->runnable(); }
-  bool sound() const override {
-    return !chosen_.empty() && gaps_.count() > 0 && (active() || cut_short(job_->result.status));
-  }
-  const std::string& group() const override { return script_.group; }
+  bool sound() const override { return !chosen_.empty() && JobSource::sound(); }
   Duration pace() const override { return pace_; }
-  Duration turn_time() const override { return turn_time_; }
-  std::optional<std::int32_t> only_cpu() const override {
-    return job_->target.threads == 1 ? std::optional(cpu_) : std::nullopt;
-  }
-  std::int64_t memory_needed() const override { return memory_needed_by(*job_, processes_); }
+  std::int64_t memory_needed() const override { return memory_for(1); }
   std::optional<LongTurns> long_turns() const override { return std::nullopt; }
   std::optional<Sequence> sequence() const override { return Sequence{script_.new_tokens, generation_time_}; }
 
@@ -52,10 +45,6 @@ class GeneratingJob final : public JobSource {
   }
   Estimate figure() const override { return median(); }
 
-  Job& job() const override { return *job_; }
-  Estimate median() const override { return median_estimate(gaps_, round_medians(processes_)); }
-  Duration wall_time() const override { return wall_time_; }
-  Duration foreign_time() const override { return foreign_time_; }
 
   const RoundMedians& first_tokens() const { return first_tokens_; }
 
@@ -66,8 +55,6 @@ class GeneratingJob final : public JobSource {
     std::int64_t count = 1;
   };
 
-  template <class Action>
-  void guarded(Action action);
   void warm_up(const Warmup& warmup);
   TokenRange send(std::int64_t most, const Turn& turn, bool warming);
   protocol::RoundTimes receive(TokenRange stretch);
@@ -75,32 +62,20 @@ class GeneratingJob final : public JobSource {
   std::optional<std::int64_t> cache_bytes() const;
   void describe(Generation& generation) const;
 
-  Job* job_;
   Script script_;
-  const TimingOptions* options_;
-  Device* device_;
-  std::optional<DecoderSession> session_;
   std::int64_t next_ = 0;  // the token of its generation that will be asked for
   std::deque<TokenRange> ordered_;
   bool in_place_ = false;
 
-  std::vector<ProcessRecord> processes_;
-  RoundNotes notes_;  // of this turn
   RoundMedians first_tokens_;
   std::vector<Distribution> process_gaps_;
-  Distribution gaps_;  // with only one new token, the times to that
   std::map<std::int64_t, std::vector<double>> gaps_at_;
   TokenIds chosen_;  // in the first generation
   TokenIds tokens_;  // in one that went on with its own
   bool wavered_ = false;
-  std::int64_t unsettled_ = 0;
 
   Duration pace_ = kRound;  // both are guesses, if there is no warm-up
   Duration generation_time_ = std::chrono::seconds(1);
-  Duration turn_time_{};
-  Duration wall_time_{};
-  Duration foreign_time_{};
-  std::int32_t cpu_ = 0;
 };
 
 }  // namespace nndyno

@@ -3,6 +3,7 @@
 
 #include "nndyno/samples/prepare/prepare.h"
 #include "nndyno/samples/source/source.h"
+#include "nndyno/samples/sample.h"
 
 namespace nndyno {
 
@@ -12,17 +13,36 @@ struct Inputs {
   std::vector<std::string> generated;  // the inputs that follow from no sample
   std::vector<std::string> guessed;    // those of them that no flag set
   bool truncated = false;
-  std::optional<Preprocess> preprocess;
+  std::optional<ImageFrame> frame;  // of its image, or the last of them
 };
 
-class InputMaker {
+// The samples that were cut to fit.
+class Truncations {
+ public:
+  void add(const SampleSource& source, std::size_t sample);
+  void warn(std::vector<Warning>& warnings) const;
+
+ private:
+  std::int64_t count_ = 0;
+  std::string first_;
+  SampleKind kind_ = SampleKind::text;
+};
+
+class Preparer {
  public:
   // An option that names nothing in this model is an error, or with `other_models` about, a warning.
-  InputMaker(std::vector<TensorInfo> declared, InputOptions options, const SampleSource& source, ModelFacts model,
+  Preparer(std::vector<TensorInfo> declared, InputOptions options, const SampleSource& source, ModelFacts model,
              bool other_models = false);
 
-  // For one sample, even if a run takes a batch of them. Called from several threads.
-  Inputs make(const RawSample& sample, std::uint64_t seed) const;
+  // For one sample, even if a run takes a batch of them. Called from several threads. `seed` is added to the options' own.
+  Inputs make(const RawSample& sample, std::uint64_t seed = 0) const;
+  bool makes_the_same_as(const Preparer& other) const;
+
+  // These are for samples with an image.
+  const TensorInfo& image_input() const;
+  Region region_used(Size image) const;
+  bool sizes_follow_images() const;
+  Preparer with_preprocess(const Preprocess& preprocess) const;
 
   // How many samples a run takes.
   std::int64_t batch() const { return batch_; }
@@ -35,6 +55,7 @@ class InputMaker {
  private:
   class Builder;
 
+  ImageFrame frame_for(Size image, TensorInfo& input) const;
   std::int64_t batch_for(const SampleSource& source) const;
 
   std::vector<TensorInfo> declared_;
@@ -43,10 +64,14 @@ class InputMaker {
   bool other_models_;
   std::vector<TensorInfo> shaped_;
   std::int64_t batch_ = 1;
+  std::int64_t images_ = 0;  // in each sample
   std::set<std::string> divisors_;
   std::optional<TextPreparer> text_;
   std::optional<AudioPreparer> audio_;
 };
+
+// Absent for arrays and images.
+std::optional<std::string> preparation_text(const SampleSource& source, const Preparer& preparer);
 
 // What to add to the message of a failure on generated inputs.
 inline constexpr std::string_view kGeneratedInputsHint =

@@ -1,10 +1,12 @@
-#include "nndyno/tasks/blank_outputs.h"
+#include "nndyno/tasks/predictions.h"
 
 #include <fmt/format.h>
 
 #include <algorithm>
 #include <array>
 #include <cmath>
+
+#include "nndyno/samples/fit.h"
 
 namespace nndyno {
 
@@ -19,17 +21,12 @@ bool is_blank(const Tensor& output) {
   return true;
 }
 
-void BlankOutputs::add(const Task& task, const Sample& sample, const std::vector<Tensor>& outputs) {
-  const auto blank = std::ranges::find_if(outputs, is_blank);
-  if (blank == outputs.end() || count_++ > 0) return;
-  output_ = blank->info.name;
-  sample_ = task.sample_name(sample.index);
-}
-
-std::optional<std::string> BlankOutputs::problem() const {
-  if (count_ == 0) return std::nullopt;
-  return fmt::format("an output is all NaN or infinity on {} of the samples; the first is '{}', on {}", count_, output_,
-                     sample_);
+void note_chosen_output(std::size_t output, Result& result) {
+  const std::vector<TensorInfo>& outputs = *result.outputs;
+  result.evaluation->output = outputs[output].name;
+  result.warnings.push_back(
+      {Doubt::chosen_output, fmt::format("of the outputs {}, '{}' ({}) was scored, for its shape; --output-name names another",
+                   some_of(names_of(outputs)), outputs[output].name, type_text(outputs[output]))});
 }
 
 }  // namespace nndyno

@@ -7,14 +7,19 @@
 
 namespace nndyno {
 
-// What `agree` and `embed` both keep: the cosine and the relative error of each sample.
-class LikenessTally : public Likeness {
+// How near a model's outputs come to the first model's, for `agree` and `embed`. It keeps sums, not outputs.
+class Nearness : public Scorer {
  public:
+  void add(const Answer& ours, const Answer* first) final {
+    if (first == nullptr) throw FailedCheck("the first result failed, so there is nothing to compare it with");
+    compare(*first, ours);
+  }
   void describe(Result& result) const override;
 
  protected:
-  explicit LikenessTally(const Task& task) : task_(task) {}
+  explicit Nearness(const SampleTask& task) : task_(task) {}
 
+  virtual void compare(const Answer& first, const Answer& ours) = 0;
   // For each of the first model's outputs, this model's. Throws if either has one that the other lacks.
   static std::vector<const Tensor*> matched(const std::vector<Tensor>& theirs, const std::vector<Tensor>& ours);
   // Throws for NaN, and unless they have the same shape but for axes of 1.
@@ -26,7 +31,7 @@ class LikenessTally : public Likeness {
   // Puts it in the metrics, with its interval. Nothing if it has no value.
   static void record(Result& result, const std::string& key, const RunningMean& mean, Bounds possible);
 
-  const Task& task_;
+  const SampleTask& task_;
   bool worst_by_error_ = false;
 
  private:

@@ -1,4 +1,4 @@
-#include "nndyno/samples/inputs.h"
+#include "nndyno/samples/preparer.h"
 
 #include <fmt/format.h>
 
@@ -15,6 +15,15 @@
 
 namespace nndyno {
 namespace {
+
+bool takes_data(const TensorInfo& input) { return role_of(input) == Role::data && !is_setting(input); }
+
+bool same_form(const TensorInfo& a, const TensorInfo& b) {
+  const Quantization ours = a.quantization.value_or(Quantization());
+  const Quantization theirs = b.quantization.value_or(Quantization());
+  return a.dtype == b.dtype && a.shape == b.shape && a.bounded == b.bounded && ours.scales == theirs.scales &&
+         ours.zero_points == theirs.zero_points;
+}
 
 // Copies a sample into its place in a batch, which may be longer along any axis.
 void copy_into(std::byte* to, std::span<const std::int64_t> outer, const std::byte* from,
@@ -57,14 +66,14 @@ Tensor stacked_input(const std::vector<Inputs>& samples, std::size_t input, doub
 }  // namespace
 
 // Gives each part of a sample to its input.
-class InputMaker::Builder {
+class Preparer::Builder {
  public:
-  explicit Builder(const InputMaker& maker)
-      : maker_(maker), slots_(maker.declared_, maker.options_, maker.other_models_) {
-    if (maker.batch_ == 1) return;
+  explicit Builder(const Preparer& preparer)
+      : preparer_(preparer), slots_(preparer.declared_, preparer.options_, preparer.other_models_) {
+    if (preparer.batch_ == 1) return;
     slots_.share_dimensions();
     for (Slot& slot : slots_.all) {
-      if (!slot.info.shape.empty() && slot.info.shape[0] == maker.batch_) slot.info.shape[0] = 1;
+      if (!slot.info.shape.empty() && slot.info.shape[0] == preparer.batch_) slot.info.shape[0] = 1;
     }
   }
 
@@ -73,21 +82,19 @@ class InputMaker::Builder {
   }
 
   Inputs finish(std::uint64_t seed) && {
-    for (const auto& [name, fill] : maker_.options_.fills) slots_.set_fill(name, fill);
-    const auto rate = maker_.audio_ ? std::optional(maker_.audio_->rate()) : std::nullopt;
-    Inputs inputs = complete_inputs(std::move(slots_), {seed, maker_.divisors_, rate});
-    inputs.preprocess = std::move(preprocess_);
+    for (const auto& [name, fill] : preparer_.options_.fills) slots_.set_fill(name, fill);
+    const auto rate = preparer_.audio_ ? std::optional(preparer_.audio_->rate()) : std::nullopt;
+    Inputs inputs = complete_inputs(std::move(slots_), {seed, preparer_.divisors_, rate});
+    inputs.frame = std::move(frame_);
     return inputs;
   }
 
  private:
   Slot* slot_for(const SamplePart& part, const std::function<bool(const TensorInfo&)>& suits) {
     if (part.input.empty()) return slots_.next_free(part.source, suits);
-    const bool own_name = std::ranges::count(maker_.options_.files, part.input, &InputFile::name) == 0;
+    const bool own_name = std::ranges::count(preparer_.options_.files, part.input, &InputFile::name) == 0;
     return slots_.find(own_name ? "--input " + part.source : "--input", part.input);
   }
-
-  static bool is_data(const TensorInfo& input) { return role_of(input) == Role::data && !is_setting(input); }
 
   template <class Prepare>
   void give_prepared(Slot* slot, const SamplePart& part, Prepare prepare) {
@@ -113,23 +120,17 @@ class InputMaker::Builder {
   }
 
   void add(const SamplePart& part, const Image& image) {
-    give_prepared(slot_for(part, is_data), part, [&](TensorInfo input) {
-      if (const auto& size = maker_.options_.size) {
-        input = sized_input(input, *size);
-        const Size fixed = image_layout(input).size;
-        require(fixed == *size,
-                fmt::format("--size does not fit this model, which takes {}x{}", fixed.width, fixed.height));
-      }
-      const Preprocess usual = maker_.model_.preprocess.value_or(classifier_preprocess(input));
-      preprocess_ = adjusted(usual, image_options(maker_.options_));
-      preprocess_->raw_bytes = takes_raw_pixels(*preprocess_, input);
-      return Prepared{image_tensor(image, *preprocess_, input)};
+    give_prepared(slot_for(part, takes_data), part, [&](TensorInfo input) {
+      const Preprocess& preprocess = frame_.emplace(preparer_.frame_for(image.size(), input)).preprocess;
+      if (preprocess.raw_bytes && (preparer_.options_.image.mean || preparer_.options_.image.deviation))
+        slots_.warnings.push_back({Doubt::raw_pixels, "--mean and --deviation do not apply to an input of plain integers"});
+      return Prepared{image_tensor(image, preprocess, input)};
     });
   }
 
   void add(const SamplePart& part, const Audio& audio) {
-    give_prepared(slot_for(part, is_data), part,
-                  [&](const TensorInfo& input) { return maker_.audio_->prepare(audio, input); });
+    give_prepared(slot_for(part, takes_data), part,
+                  [&](const TensorInfo& input) { return preparer_.audio_->prepare(audio, input); });
   }
 
   void add(const SamplePart& part, const TextRow& row) {
@@ -137,14 +138,14 @@ class InputMaker::Builder {
     const bool named =
         std::ranges::any_of(slots_.all, [&](const Slot& slot) { return !slot.given && by_name(slot.info); });
     Slot* slot = slot_for(part, named ? std::function(by_name) : takes_text);
-    if (slot != nullptr && !takes_text(slot->info) && maker_.other_models_) {
+    if (slot != nullptr && !takes_text(slot->info) && preparer_.other_models_) {
       slots_.refuse("--input", "the model takes no text");
       return;
     }
     give_prepared(slot, part, [&](TensorInfo input) {
       require(takes_text(input), fmt::format("it is text, and input '{}' ({}) takes neither ids nor strings",
                                              input.name, type_text(input)));
-      if (input.dtype != DType::string) return maker_.text_->prepare(row.texts, input);
+      if (input.dtype != DType::string) return preparer_.text_->prepare(row.texts, input);
       require(row.texts.size() == 1, "it is a pair of texts, and a string input takes one; choose with --text-column");
       return Prepared{
           fit_array({{.dtype = DType::string, .shape = Shape(input.shape.size(), 1)}, pack_strings(row.texts)}, input,
@@ -152,12 +153,12 @@ class InputMaker::Builder {
     });
   }
 
-  const InputMaker& maker_;
+  const Preparer& preparer_;
   Slots slots_;
-  std::optional<Preprocess> preprocess_;
+  std::optional<ImageFrame> frame_;
 };
 
-InputMaker::InputMaker(std::vector<TensorInfo> declared, InputOptions options, const SampleSource& source,
+Preparer::Preparer(std::vector<TensorInfo> declared, InputOptions options, const SampleSource& source,
                        ModelFacts model, bool other_models)
     : declared_(std::move(declared)),
       options_(std::move(options)),
@@ -167,7 +168,8 @@ InputMaker::InputMaker(std::vector<TensorInfo> declared, InputOptions options, c
   slots.share_dimensions();
   shaped_ = slots.infos();
   batch_ = batch_for(source);
-  adjusted({}, image_options(options_));  // refuses bad ones before any sample is blamed
+  images_ = source.image_count();
+  adjusted({}, options_.image);  // refuses bad ones before any sample is blamed
   const auto takes_ids = [](const TensorInfo& input) { return takes_text(input) && input.dtype != DType::string; };
   if (source.has(SampleKind::text) && std::ranges::any_of(declared_, takes_ids)) text_.emplace(options_.text, model_);
   if (source.has(SampleKind::audio)) audio_.emplace(options_.audio, model_);
@@ -178,7 +180,48 @@ InputMaker::InputMaker(std::vector<TensorInfo> declared, InputOptions options, c
   if (model_.divisors && std::ranges::any_of(declared_, may_divide)) divisors_ = model_.divisors();
 }
 
-std::int64_t InputMaker::batch_for(const SampleSource& source) const {
+// It gives the input the image's size, where that is open.
+ImageFrame Preparer::frame_for(Size image, TensorInfo& input) const {
+  const int side = model_.usual_side.value_or(0);
+  input = sized_input(input, options_.size.value_or(side > 0 ? Size{side, side} : image));
+  const ImageLayout layout = image_layout(input);
+  require(options_.size.value_or(layout.size) == layout.size,
+          fmt::format("--size does not fit this model, which takes {}x{}", layout.size.width, layout.size.height));
+  Preprocess preprocess = adjusted(model_.preprocess.value_or(classifier_preprocess(input)), options_.image);
+  preprocess.raw_bytes = takes_raw_pixels(preprocess, input);
+  return {image, layout.size, place_image(image, layout.size, preprocess), std::move(preprocess), layout.channels_first};
+}
+
+const TensorInfo& Preparer::image_input() const {
+  const auto file = std::ranges::find(options_.files, SampleKind::images, [](const InputFile& any) { return kind_of_samples(any); });
+  if (const auto at = file->name.empty() ? std::nullopt : input_named(file->name, shaped_)) return shaped_[*at];
+  const auto data = std::ranges::find_if(shaped_, takes_data);
+  return data != shaped_.end() ? *data : shaped_.front();
+}
+
+Region Preparer::region_used(Size image) const {
+  if (options_.files.size() != 1 || !options_.files.front().name.empty()) return {0, 0, image.width, image.height};
+  const auto data = std::ranges::find_if(shaped_, takes_data);
+  TensorInfo input = data != shaped_.end() ? *data : shaped_.front();
+  const ImageFrame frame = frame_for(image, input);
+  return region_drawn(frame.placement, frame.input, frame.preprocess.filter);
+}
+
+bool Preparer::sizes_follow_images() const { return images_ > 0 && !model_.usual_side && !options_.size; }
+
+Preparer Preparer::with_preprocess(const Preprocess& preprocess) const {
+  Preparer other = *this;
+  std::tie(other.model_.preprocess, other.options_.image) = std::pair(preprocess, PreprocessOptions());
+  return other;
+}
+
+bool Preparer::makes_the_same_as(const Preparer& other) const {
+  const bool same_names = shaped_.size() == 1 || names_of(shaped_) == names_of(other.shaped_);
+  return same_names && std::ranges::equal(shaped_, other.shaped_, same_form) && description() == other.description() &&
+         model_.preprocess == other.model_.preprocess && options_.image == other.options_.image && divisors_ == other.divisors_;
+}
+
+std::int64_t Preparer::batch_for(const SampleSource& source) const {
   const SampleKind kind = source.kind();
   if (kind == SampleKind::generated || (kind == SampleKind::arrays && source.size() == 1)) return 1;
   const auto main = std::ranges::find_if(shaped_, [&](const TensorInfo& input) {
@@ -196,7 +239,7 @@ std::int64_t InputMaker::batch_for(const SampleSource& source) const {
   return std::ranges::any_of(source.read(0), is_batch) ? 1 : main->shape[0];
 }
 
-Inputs InputMaker::make(const RawSample& sample, std::uint64_t seed) const {
+Inputs Preparer::make(const RawSample& sample, std::uint64_t seed) const {
   Builder builder(*this);
   for (const bool named : {true, false}) {
     for (const SamplePart& part : sample) {
@@ -207,10 +250,10 @@ Inputs InputMaker::make(const RawSample& sample, std::uint64_t seed) const {
       }
     }
   }
-  return std::move(builder).finish(seed);
+  return std::move(builder).finish(options_.seed + seed);
 }
 
-Inputs InputMaker::batched(std::vector<Inputs> samples) const {
+Inputs Preparer::batched(std::vector<Inputs> samples) const {
   for (std::size_t i = 0; samples.size() > 1 && i < shaped_.size(); ++i) {
     const TensorInfo& input = shaped_[i];
     if (input.shape.empty() || (input.shape[0] != batch_ && input.shape[0] != kDynamic && !input.bounded)) continue;
@@ -220,11 +263,31 @@ Inputs InputMaker::batched(std::vector<Inputs> samples) const {
   return std::move(samples.front());
 }
 
-std::string InputMaker::description() const {
+std::string Preparer::description() const {
   std::vector<std::string> parts;
   if (text_) parts.push_back(text_->description());
   if (audio_) parts.push_back(audio_->description());
   return join(parts, "; ");
+}
+
+std::optional<std::string> preparation_text(const SampleSource& source, const Preparer& preparer) {
+  if (source.kind() == SampleKind::generated) return std::nullopt;
+  std::vector<std::string> parts{source.lead().note, preparer.description()};
+  std::erase(parts, "");
+  return parts.empty() ? std::nullopt : std::optional(join(parts, "; "));
+}
+
+void Truncations::add(const SampleSource& source, std::size_t sample) {
+  if (count_++ == 0) std::tie(first_, kind_) = std::pair(source.lead().name(sample), source.kind());
+}
+
+void Truncations::warn(std::vector<Warning>& warnings) const {
+  if (count_ == 0) return;
+  warnings.push_back({Doubt::truncated_samples,
+          fmt::format("samples that were too long and were cut ({}), such as {}; the limit is {}", count_, first_,
+                      kind_ == SampleKind::text ? "the input's length, --max-tokens, or else the tokeniser's"
+                                               : "the input's length"),
+          {{"count", static_cast<double>(count_)}}});
 }
 
 bool any_given(const InputOptions& options) {

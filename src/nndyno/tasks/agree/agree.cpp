@@ -8,7 +8,7 @@
 #include "nndyno/core/wording.h"
 #include "nndyno/metrics/top_k.h"
 #include "nndyno/stats/proportion.h"
-#include "nndyno/tasks/likeness/tally.h"
+#include "nndyno/tasks/agree/nearness.h"
 #include "nndyno/tasks/registry.h"
 #include "nndyno/result/doubts.h"
 
@@ -31,13 +31,15 @@ std::size_t class_count_in(const Shape& shape) {
   return shape.empty() ? 1 : one_row ? element_count(shape) : shape.back();
 }
 
-class Agreement final : public LikenessTally {
+class Agreement final : public Nearness {
  public:
-  explicit Agreement(const Task& task) : LikenessTally(task) {}
+  explicit Agreement(const SampleTask& task) : Nearness(task) {}
 
   // Of several outputs, the one that is furthest off counts.
-  void add(const Sample& /*their_sample*/, const std::vector<Tensor>& theirs, const Sample& sample,
-           const std::vector<Tensor>& outputs) override {
+  void compare(const Answer& first, const Answer& answer) override {
+    const Sample& sample = answer.sample;
+    const std::vector<Tensor>& outputs = answer.outputs;
+    const std::vector<Tensor>& theirs = first.outputs;
     const std::vector<const Tensor*> ours = matched(theirs, outputs);
     if (reading_.empty()) choose_reading(theirs);
     agreement::Distance worst;
@@ -55,7 +57,7 @@ class Agreement final : public LikenessTally {
   }
 
   void describe(Result& result) const override {
-    LikenessTally::describe(result);
+    Nearness::describe(result);
     EvalRecord& evaluation = *result.evaluation;
     if (!evaluation.comparison) return;
     record(result, "agreement", agreement_, {0, 1});
@@ -124,7 +126,7 @@ class Agreement final : public LikenessTally {
       same += their_class == our_class ? 1 : 0;
       kl += kl_divergence(logs(theirs, row), logs(ours, row));
       if (rows > 1 || their_class == our_class || std::cmp_greater(++flip_count_, kFlipsKept)) continue;
-      flips_.push_back({.image = task_.sample_name(sample),
+      flips_.push_back({.image = task_.caption(sample),
                         .baseline = fmt::format("class {}", their_class),
                         .answer = fmt::format("class {}", our_class)});
     }
@@ -144,20 +146,13 @@ class Agreement final : public LikenessTally {
 
 class Agreeing final : public SampleTask {
  public:
-  Agreeing(const EvalOptions& options, const FirstModel& first) : SampleTask(options, first) {}
+  explicit Agreeing(const Assignment& assignment) : SampleTask(assignment) {}
 
-  std::unique_ptr<Likeness> likeness() const override { return std::make_unique<Agreement>(*this); }
+  std::unique_ptr<Scorer> scorer(const Scorer* /*first*/) const override { return std::make_unique<Agreement>(*this); }
 };
 
-const Registration<TaskKind> kAgree({.metrics = {"cosine", "relative_error", "agreement", "kl"},
-                                     .id = VisionTask::agree,
-                                     .make_task = [](const EvalOptions& options,
-                                                     const FirstModel& first) -> std::unique_ptr<Task> {
-                                       return std::make_unique<Agreeing>(options, first);
-                                     },
-                                     .metrics_have_intervals = true,
-                                     .any_samples = true,
-                                     .against_first = true});
+const Registration<TaskKind> kAgree({.name = "agree", .metrics = {"cosine", "relative_error", "agreement", "kl"},
+                                     .make = make_task<Agreeing>, .flags = {"--max-error"}, .metrics_have_intervals = true, .against_first = true});
 
 }  // namespace
 }  // namespace nndyno

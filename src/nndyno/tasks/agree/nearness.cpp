@@ -1,4 +1,4 @@
-#include "nndyno/tasks/likeness/tally.h"
+#include "nndyno/tasks/agree/nearness.h"
 
 #include <fmt/format.h>
 
@@ -9,7 +9,7 @@
 
 namespace nndyno {
 
-std::vector<const Tensor*> LikenessTally::matched(const std::vector<Tensor>& theirs, const std::vector<Tensor>& ours) {
+std::vector<const Tensor*> Nearness::matched(const std::vector<Tensor>& theirs, const std::vector<Tensor>& ours) {
   const char* const way_out = "pick one that both have with --output-name";
   const auto places = agreement::match_outputs(infos_of(ours), infos_of(theirs));
   std::vector<const Tensor*> outputs;
@@ -28,23 +28,21 @@ std::vector<const Tensor*> LikenessTally::matched(const std::vector<Tensor>& the
   return outputs;
 }
 
-agreement::Distance LikenessTally::distance_of(std::int32_t sample, const Tensor& theirs, const Tensor& ours) {
+agreement::Distance Nearness::distance_of(std::int32_t sample, const Tensor& theirs, const Tensor& ours) {
   const auto form = [](const TensorInfo& info) {
     Shape shape = info.shape;
     std::erase(shape, 1);
     return std::tuple(shape, info.dtype == DType::string, is_complex(info.dtype));
   };
   if (form(theirs.info) != form(ours.info)) {
-    throw Error(
-        ErrorKind::failed,
-        fmt::format("on {}, output '{}' is {}, and the first result's is {}; if the model draws random numbers, "
+    throw FailedCheck(fmt::format("on {}, output '{}' is {}, and the first result's is {}; if the model draws random numbers, "
                     "turn that off, and if the other outputs matter, pick one with --output-name",
-                    task_.sample_name(sample), ours.info.name, type_text(ours.info), type_text(theirs.info)));
+                    task_.name(sample), ours.info.name, type_text(ours.info), type_text(theirs.info)));
   }
   agreement::Distance distance = agreement::distance_between(ours, theirs);
   if (std::isnan(distance.cosine)) {
-    throw Error(ErrorKind::failed, fmt::format("on {}, output '{}' holds NaN or infinity, here or in the first result",
-                                               task_.sample_name(sample), ours.info.name));
+    throw FailedCheck(fmt::format("on {}, output '{}' holds NaN or infinity, here or in the first result",
+                                               task_.name(sample), ours.info.name));
   }
   if (!distance.part.empty() && distance.relative > worst_part_error_) {
     worst_part_error_ = distance.relative;
@@ -53,7 +51,7 @@ agreement::Distance LikenessTally::distance_of(std::int32_t sample, const Tensor
   return distance;
 }
 
-void LikenessTally::count(std::int32_t sample, const agreement::Distance& distance) {
+void Nearness::count(std::int32_t sample, const agreement::Distance& distance) {
   constexpr std::size_t kWorstKept = 20;
   cosine_.add(distance.cosine);
   error_.add(distance.relative);
@@ -61,11 +59,11 @@ void LikenessTally::count(std::int32_t sample, const agreement::Distance& distan
   if (worst_.size() > kWorstKept) worst_.erase(std::prev(worst_.end()));
 }
 
-std::string LikenessTally::parts_text() const {
+std::string Nearness::parts_text() const {
   return worst_part_.empty() ? "" : "; parts that stand apart count alone, and the furthest off is " + worst_part_;
 }
 
-void LikenessTally::record(Result& result, const std::string& key, const RunningMean& mean, Bounds possible) {
+void Nearness::record(Result& result, const std::string& key, const RunningMean& mean, Bounds possible) {
   if (mean.count() == 0) return;
   const auto [value, interval] = mean.estimate();
   (*result.metrics)[key] = std::clamp(value, possible.low, possible.high);
@@ -74,7 +72,7 @@ void LikenessTally::record(Result& result, const std::string& key, const Running
                                          std::min(interval->high, possible.high)};
 }
 
-void LikenessTally::describe(Result& result) const {
+void Nearness::describe(Result& result) const {
   constexpr double kRounding = 1e-6;  // float32 alone leaves cosines nearer to 1 than this
   if (cosine_.count() == 0) return;
   record(result, "cosine", cosine_, {-1, 1});
@@ -93,7 +91,7 @@ void LikenessTally::describe(Result& result) const {
   if (worst_.empty()) return;
   evaluation.worst = {worst_by_error_ ? "relative_error" : "cosine"};
   for (const auto& [merit, sample] : worst_)
-    evaluation.worst->samples.push_back({task_.sample_name(sample), worst_by_error_ ? -merit : merit});
+    evaluation.worst->samples.push_back({task_.caption(sample), worst_by_error_ ? -merit : merit});
 }
 
 }  // namespace nndyno
