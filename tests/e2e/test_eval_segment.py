@@ -222,6 +222,6 @@ def test_bad_input_is_refused(nndyno, tmp_path):
     assert "not those of a segmenter" in nndyno.refusal("eval", vision.by_colour(tmp_path / "a.onnx"), *SEGMENT)
     net = fixed_map(tmp_path, RIGHT_HALF)
     assert "folder of PNG masks" in nndyno.refusal("eval", net, *IMAGES, "--truth", "masks/0.png")
-    assert "--head is for" in nndyno.refusal("eval", net, *SEGMENT, "--head", "detr")
+    assert "--head needs --task detect" in nndyno.refusal("eval", net, *SEGMENT, "--head", "detr")
     halves(tmp_path, mode="RGB")
     assert "palette index" in nndyno.refusal("eval", net, *SEGMENT)

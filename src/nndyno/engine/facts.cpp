@@ -91,7 +91,7 @@ ModelFacts facts_of(const Job& job, std::span<const Job* const> peers) {
   std::set<const Model*> seen{job.model.get()};
   for (const Job* peer : peers) {
     if (!peer->model || peer->model->error || !seen.insert(peer->model.get()).second) continue;
-    if (auto places = places_of(*peer->model); places != facts.places && std::ranges::count(facts.peer_places, places) == 0)
+    if (auto places = places_of(*peer->model); !peer->model->earlier && places != facts.places && std::ranges::count(facts.peer_places, places) == 0)
       facts.peer_places.push_back(std::move(places));
     if (const Signature* signature = signature_of(*peer)) facts.peer_inputs.push_back(signature->inputs);
   }

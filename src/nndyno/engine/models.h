@@ -19,6 +19,7 @@ struct Model {
   bool temporary = false;                         // we wrote the file, and may write another in its place
   std::vector<Warning> folder_warnings;           // of what lay beside it and was passed over
   std::function<Path(const std::string&)> fetch;  // a file that goes with it, from the hub
+  bool earlier = false;                           // a version from git, whose files no other model may take
   std::optional<std::string> tokenizer;           // of an old version: the one that the options name, as it was then
 
   // As adapters name it.

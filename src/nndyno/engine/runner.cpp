@@ -37,7 +37,7 @@ void run_samples(BatchSource& feed, std::span<Subject* const> subjects, const st
       subject.attempt([&] {
         auto& [request, samples] = batch->servings[batch->serving_of.empty() ? 0 : batch->serving_of[place]];
         for (protocol::Inference& inference : subject.answer(request)) {
-          answers[place].push_back({samples[answers[place].size()], std::move(inference.outputs),
+          answers[place].push_back({samples[answers[place].size()], subject.job(), std::move(inference.outputs),
                                     inference.time, request.meter_load});
         }
       });

@@ -33,6 +33,7 @@ class BatchSource {
 // What a subject made of a sample.
 struct Answer {
   const Sample& sample;
+  const Job& job;
   std::vector<Tensor> outputs;
   Duration time{};
   bool metered = false;  // as its request was

@@ -36,7 +36,7 @@ Effect effect_of(Doubt kind) {
     case guessed_inputs:
       return {.time = kUnlessShared, .memory = kUnlessShared};
     case untimed_samples:
-      return {.time = kUnlessShared};
+      return {.time = kLimits};
     case non_finite_output:
       return {.time = kUnlessShared, .quality = kAll};
     case software_device:

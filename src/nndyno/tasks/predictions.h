@@ -15,9 +15,6 @@ struct Prediction {
   float merit = 0;                      // the lower, the worse the answer
 };
 
-// Whether it holds floats, and all are NaN or infinity.
-bool is_blank(const Tensor& output);
-
 // Notes in the evaluation which of several outputs was scored.
 void note_chosen_output(std::size_t output, Result& result);
 

@@ -8,6 +8,9 @@ namespace nndyno {
 
 using Metrics = std::map<std::string, double>;
 
+// Whether it holds floats, and all are NaN or infinity.
+bool is_blank(const Tensor& output);
+
 // Thrown by a scorer for answers that fail the evaluation itself, where the model ran without a fault.
 struct FailedCheck : std::runtime_error {
   using std::runtime_error::runtime_error;

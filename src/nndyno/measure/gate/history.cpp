@@ -184,6 +184,7 @@ class Historian {
       old.error = error;
     }
     old.name = fresh.name + suffix_;
+    old.earlier = true;
     old.tokenizer = old_tokenizer_;
     old.record.source = fmt::format("{:.12}:{}", revision_.commit(), name.string());
     return std::make_shared<const Model>(std::move(old));

@@ -148,7 +148,7 @@ class TestRun::Pass final : public BatchSource {
   void score_sequence() {
     if (first_outputs_.empty()) return;
     const Sample sample{.truth = std::make_shared<Truth>(std::exchange(truth_, std::vector<Tensor>()))};
-    scorer_->add({sample, std::exchange(first_outputs_, {})}, nullptr);
+    scorer_->add({sample, run_.job_, std::exchange(first_outputs_, {})}, nullptr);
   }
 
   void begin_sequence() {

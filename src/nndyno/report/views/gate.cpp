@@ -22,7 +22,7 @@ Document compared_part(const Document& document) {
 }
 
 bool has_limits(const Document& document) {
-  return !bounds_in(document).empty() ||
+  return !bounds_in(document).empty() || (document.settings.contains("tolerance") && document.settings.contains("against")) ||
          std::ranges::any_of(document.settings, [](const auto& setting) { return setting.first.starts_with("limit."); });
 }
 

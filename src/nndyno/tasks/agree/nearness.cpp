@@ -40,7 +40,7 @@ agreement::Distance Nearness::distance_of(std::int32_t sample, const Tensor& the
                     task_.name(sample), ours.info.name, type_text(ours.info), type_text(theirs.info)));
   }
   agreement::Distance distance = agreement::distance_between(ours, theirs);
-  if (std::isnan(distance.cosine)) {
+  if (std::isnan(distance.cosine) || is_blank(ours)) {
     throw FailedCheck(fmt::format("on {}, output '{}' holds NaN or infinity, here or in the first result",
                                                task_.name(sample), ours.info.name));
   }
