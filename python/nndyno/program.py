@@ -67,7 +67,8 @@ def _if_we_are_killed(*command: str) -> Iterator[None]:
 def scratch_folder() -> Iterator[Path]:
     """It holds the user's samples, so it goes however the interpreter ends."""
     folder = tempfile.TemporaryDirectory(prefix="nndyno-")
-    with _if_we_are_killed("rm", "-rf", "--", folder.name), folder:
+    remove = 'mv -- "$0" "$0.gone" && rm -rf -- "$0.gone"'  # moved first, since nndyno may still be writing into it
+    with _if_we_are_killed("sh", "-c", remove, folder.name), folder:
         yield Path(folder.name)
 
 
