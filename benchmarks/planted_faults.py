@@ -9,7 +9,7 @@ from benchmarks._common import nndyno
 from benchmarks._resnet import pretrained
 from tests.models import faults
 
-TARGETS = {".onnx": ("onnxruntime", "openvino"), ".tflite": ("litert:builtin", "litert:xnnpack")}
+TARGETS = {".onnx": ("onnxruntime", "openvino,fp32"), ".tflite": ("litert:builtin", "litert:xnnpack")}
 
 
 def compared(planter: Any, *args: object) -> Any:

@@ -61,7 +61,7 @@ def litert_loop(path: Path) -> Loop:
 
 
 def openvino_loop(path: Path) -> Loop:
-    properties = {"NUM_STREAMS": IN_FLIGHT, "INFERENCE_NUM_THREADS": IN_FLIGHT, "INFERENCE_PRECISION_HINT": "f32"}
+    properties = {"NUM_STREAMS": IN_FLIGHT, "INFERENCE_NUM_THREADS": IN_FLIGHT}
     queue = openvino.AsyncInferQueue(openvino.Core().compile_model(path, "CPU", properties), IN_FLIGHT)
     for request in queue:
         request.get_input_tensor().data[:] = INPUT

@@ -8,8 +8,7 @@ int main(int /*argc*/, char** argv) {
   ov_compiled_model_t* compiled = nullptr;
   ov_infer_request_t* request = nullptr;
   require(api.core_create(&core) == OK && api.core_read_model(core, argv[2], nullptr, &model) == OK);
-  require(api.core_compile_model(core, model, "CPU", 4, &compiled, "INFERENCE_NUM_THREADS", "1",
-                                 "INFERENCE_PRECISION_HINT", "f32") == OK);
+  require(api.core_compile_model(core, model, "CPU", 2, &compiled, "INFERENCE_NUM_THREADS", "1") == OK);
   require(api.compiled_model_create_infer_request(compiled, &request) == OK);
 
   std::int64_t shape[] = {1, 4};

@@ -250,7 +250,7 @@ def generate(
         prompt_tokens: a prompt of this many seeded tokens (default: 128)
         new_tokens: how many tokens to generate (default: 64)
         depth: put this many seeded tokens in the cache first (default: 0)
-        capacity: the tokens that the cache has room for (default: just enough)
+        capacity: the tokens that the cache has room for (default: enough, or max_length under --max-memory)
         tokenizer: tokenizer.json, its folder or hf:OWNER/REPO (default: the model's own)
         seed: the seed of all that is random (default: 0)
         precision: stop when the 95% interval is this narrow (default: 1%, or 0.5% for a ratio)
@@ -304,6 +304,7 @@ def tune(
     energy_source: options.Text = None,
     prompt_tokens: options.Count = None,
     new_tokens: options.Count = None,
+    capacity: options.Count = None,
     max_error: options.Share = None,
     max_drop: options.Share = None,
     min_accuracy: options.Share = None,
@@ -372,6 +373,7 @@ def tune(
         energy_source: energy: rapl, psys, nvml, nvml:N, ina3221, pmic or battery
         prompt_tokens: language models: the length of the prompt (default: 128)
         new_tokens: language models: how many tokens to generate (default: 64)
+        capacity: language models: the tokens that the cache has room for (default: as in generate)
         max_error: the outputs' relative error against the reference's (default: 1%)
         max_drop: how far the task's figure may fall, or the perplexity rise (default with a truth or a language
             model: 1%)

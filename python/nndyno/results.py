@@ -217,13 +217,15 @@ class Runtime:
     mmap: bool | None
     # Of the libraries and the weights that the target names.
     files_sha256: str | None
+    # Absent from the releases that made every target compute in float32.
+    fp32: bool | None
 
 
 @dataclass(frozen=True)
 class InForce:
     accelerator: str
-    # The type in which float32 operators were computed, or the narrower one to which activations were lowered beside
-    # integer weights.
+    # The type in which float32 operators were computed, or the integers to which the file or the runtime quantised
+    # activations. The setting `float_precision` then has the first.
     precision: str
     # One of unknown, none, partial, full.
     delegation: str
@@ -579,6 +581,8 @@ class Summary:
     # The least type that the file allows for activations beside integer weights.
     product_precision: str | None
     decoder: Decoder | None
+    # The integers to which the file's own operators quantise activations.
+    activation_precision: str | None
 
 
 @dataclass(frozen=True)
@@ -1258,9 +1262,10 @@ class Recommendation:
 class Search:
     # One of latency, first_answer, memory, energy, throughput, decode.
     goal: str
-    # The place in `results` of the one against which quality was measured.
+    # The place in `results` of the one against which quality was measured, which is in float32.
     reference: int
-    # The place of the same model and runtime with the choice's threads, which was timed beside the choice.
+    # The place of the same model and runtime as an application would run them, in the runtime's own precision and on
+    # its own count of threads. It was timed beside the choice.
     baseline: int | None
     # As flags, with the default if none on quality was given.
     limits: list[str]

@@ -1,5 +1,6 @@
 // An adapter with known timings and planted faults. Whatever the file, its model is y = x, on four floats.
 #include <fcntl.h>
+#include <sys/file.h>
 #include <sys/resource.h>
 #include <unistd.h>
 
@@ -40,6 +41,11 @@ const std::vector<Choice> kOptions{
     {"offset", "what is added to the output"},
     {"stale", "what is added to the output when it is compiled from a cache"},
     {"precision", "what it claims to compute in"},
+    {"lowers", "without fp32, it claims bfloat16 and adds this to the output"},
+    {"fp32_sleep", "how much longer a run sleeps with fp32"},
+    {"own_threads", "how many threads it claims to use by default"},
+    {"tick", "its profile has a second operator, which reads 1 ms in one run of this many, and otherwise 0"},
+    {"driver", "a file that gets a mark for each load that finds no other process with the model loaded"},
     {"delegation", "how much it claims that the accelerator took"},
     {"fault",
      "segfault, abort, exit, kill, overflow, hang, deaf, deadlock, exhaust, flood, chatter, error, unsupported, "
@@ -126,7 +132,7 @@ class FakeModel : public Model {
   explicit FakeModel(const LoadRequest& request)
       : request_(request),
         spin_(time("spin")),
-        sleep_(time("sleep") - time("shortcut")),
+        sleep_(time("sleep") - time("shortcut") + (request.fp32 ? time("fp32_sleep") : Duration())),
         denormal_(time("denormal")),
         work_(count("work")),
         cooling_(count("cooling")),
@@ -141,6 +147,8 @@ class FakeModel : public Model {
         lock_(request.flag("lock") == true),
         serial_(request.flag("serial") == true),
         dynamic_(request.text("replan") || request.text("rigid")) {
+    if (lowers()) offset_ += std::stof(text("lowers"));
+    if (const auto file = request.text("driver")) open_driver(*file);
     if (const auto sleeps = request.text("sleeps")) sleep_ = parse_duration(next_of(split(*sleeps, '/')));
     if (const auto folder = request.text("marker")) mark_presence(*folder);
     if (const auto log = request.text("log"))
@@ -167,9 +175,11 @@ class FakeModel : public Model {
   InForce in_force() override {
     const char* variable = std::getenv("FAKE_VARIABLE");
     return {.accelerator = text("claims", "cpu"),
-            .precision = text("precision", "float32"),
+            .precision = text("precision", lowers() ? "bfloat16" : "float32"),
             .delegation = *enum_named<Delegation>(text("delegation", "full")),
-            .settings = {{"FAKE_VARIABLE", text_or_empty(variable)}, {text("says", "fake"), "true"}}};
+            .settings = {{"FAKE_VARIABLE", text_or_empty(variable)},
+                         {text("says", "fake"), "true"},
+                         {"own_threads", text("own_threads")}}};
   }
 
   std::vector<TensorInfo> inputs() override {
@@ -218,6 +228,9 @@ class FakeModel : public Model {
     for (std::int64_t run = 0; run < runs_; ++run) {
       const bool slow = run == 0 || run + 1 == count("profile");
       times.push_back({"copy", "Identity", "cpu", run, std::nullopt, std::chrono::milliseconds(slow ? 1000 : 1)});
+      if (count("tick") > 0)
+        times.push_back(
+            {"brief", "Relu", "cpu", run, std::nullopt, std::chrono::milliseconds(run % count("tick") == 0 ? 1 : 0)});
     }
     return times;
   }
@@ -228,6 +241,14 @@ class FakeModel : public Model {
   }
   Duration time(const std::string& key) const { return parse_duration(text(key, "0")); }
   std::int64_t count(const std::string& key) const { return request_.integer(key).value_or(0); }
+
+  bool lowers() const { return request_.text("lowers") && !request_.fp32; }
+
+  void open_driver(const std::string& file) {
+    driver_ = Descriptor(::open(file.c_str(), O_WRONLY | O_CREAT | O_APPEND, 0644));
+    if (::flock(driver_.get(), LOCK_EX | LOCK_NB) == 0) ::dprintf(driver_.get(), ".");
+    ::flock(driver_.get(), LOCK_SH);
+  }
 
   static constexpr std::int64_t kFirstMarkedRun = 30;  // a quiet run makes fewer
 
@@ -291,6 +312,7 @@ class FakeModel : public Model {
   std::set<std::array<float, 4>> seen_;
   std::forward_list<std::array<char, 1000>> leaked_;
   Descriptor log_;
+  Descriptor driver_;
   std::vector<char> kept_;
   std::int64_t runs_ = 0;
   std::array<float, 4> x_{};

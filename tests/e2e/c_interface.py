@@ -56,7 +56,7 @@ Tensor = struct(
 )  # fmt: skip
 Load = struct(
     struct_size=size, path=text, bytes=pointer, size=size, format=text, accelerator=text, threads=i32, fp16=i32,
-    mmap=i32, options=c.POINTER(Pair), option_count=size,
+    mmap=i32, options=c.POINTER(Pair), option_count=size, fp32=i32,
 )  # fmt: skip
 Compile = struct(struct_size=size, inputs=pointer, input_count=size, cache_dir=text, profile=i32, observe=i32)
 InForce = struct(
@@ -194,9 +194,19 @@ class Runtime(Handle):
         Handle(self.table, bytes(location)).call("open", c.byref(self.handle))
 
     def compile(
-        self, path, accelerator="", options=None, threads=1, fp16=False, mapped=True, cache=None, kind=None, **record
+        self,
+        path,
+        accelerator="",
+        options=None,
+        threads=1,
+        fp16=False,
+        mapped=True,
+        cache=None,
+        kind=None,
+        fp32=True,
+        **record,
     ):
-        """`record` is profile=True or observe=True."""
+        """In float32, unless `fp16` is set or `fp32` is False. `record` is profile=True or observe=True."""
         if self.gpu and not accelerator:
             accelerator, options = self.gpu.accelerator, self.gpu.options | (options or {})
         with open(path, "rb") as file:
@@ -205,6 +215,7 @@ class Runtime(Handle):
         kind = kind or ("openvino" if path.suffix == ".xml" else path.suffix[1:])
         load = Load(c.sizeof(Load), bytes(path), c.addressof(c.c_char.from_buffer(data)), len(data), kind.encode())
         load.accelerator, load.threads, load.fp16, load.mmap = accelerator.encode(), threads, fp16, mapped
+        load.fp32 = fp32 and not fp16
         load.options, load.option_count = (Pair * len(pairs))(*pairs), len(pairs)
         model = Model(self.table, pointer())
         model.data = data

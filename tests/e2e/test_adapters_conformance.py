@@ -187,7 +187,9 @@ def test_reports_the_precision_that_the_outputs_show(runtime, tmp_path):
     full, half = opened.compile(path), opened.compile(path, fp16=True)
     array = dense_input(full)
     rounded = not np.array_equal(full.infer(array), half.infer(array))
-    assert half.in_force().precision == ("float16" if rounded else "float32")
+    assert half.in_force().precision in (("float16", "bfloat16") if rounded else ("float32",))
+    own = opened.compile(path, fp32=False)
+    assert (own.in_force().precision == "float32") == np.array_equal(full.infer(array), own.infer(array))
 
 
 @generated_models

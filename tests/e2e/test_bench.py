@@ -166,11 +166,11 @@ def test_a_fast_wrong_answer_shows(nndyno, any_model):
     assert "NaN" in nndyno("bench", any_model, "--on", fake(), "--on", fake("offset=nan"), *ONCE, status=1).stdout
 
 
-def test_a_lower_precision_is_warned_of_and_allowed_its_rounding(nndyno, any_model):
-    document = nndyno.document(
-        "bench", any_model, "--on", fake(), "--on", fake("offset=0.005", "precision=bfloat16"), *ONCE
-    )
-    assert "mixed_precision" in warning_codes(document)
+def test_a_lower_precision_is_a_column_and_allowed_its_rounding(nndyno, any_model):
+    run = ("bench", any_model, *ONCE, "--on", fake(), "--on")
+    printed = nndyno(*run, fake("offset=0.005", "precision=bfloat16")).stdout
+    assert all(f"  {cell}  " in printed for cell in ("precision", "float32", "bfloat16"))
+    assert "  precision  " not in nndyno(*run, fake("tag=other")).stdout
 
 
 def test_a_precision_that_is_not_known_is_said_to_be_so(nndyno, any_model):

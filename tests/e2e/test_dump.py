@@ -26,7 +26,7 @@ def dump(nndyno, *args):
 def test_onnx_tensors_equal_the_python_apis(nndyno, tmp_path):
     model = resnet.to_onnx(tmp_path / "net.onnx", resnet.small(), 16)
     before = model.read_bytes()
-    (image, *ort), (_, *openvino) = dump(nndyno, model, "--on", "onnxruntime", "--on", "openvino")
+    (image, *ort), (_, *openvino) = dump(nndyno, model, "--on", "onnxruntime", "--on", "openvino,fp32")
     expected = resnet.activations(model, image["array"])
     assert [entry["name"] for entry in ort] == [entry["name"] for entry in openvino] == list(expected)
     assert [(entry["order"], entry["operator"]) for entry in ort[:3]] == [(0, "Conv"), (1, "Relu"), (2, "MaxPool")]

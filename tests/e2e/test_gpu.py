@@ -15,7 +15,7 @@ from tests.models.cases import model, python_outputs
 pytestmark = pytest.mark.system
 
 WEBGPU = "onnxruntime:webgpu"
-both = pytest.mark.parametrize("target", ["litert:gpu", WEBGPU])
+both = pytest.mark.parametrize("target", ["litert:gpu,fp32", WEBGPU])
 X = np.random.default_rng(0).normal(size=(1, 64)).astype("f4")
 
 
@@ -98,10 +98,31 @@ def test_litert_profile_gives_shares_of_a_run_without_the_profiler(nndyno, tmp_p
     assert sum(each["median_share"] for each in profile["types"]) == pytest.approx(operators_ns / profile["typical_ns"])
 
 
-def test_webgpu_profile_says_that_it_times_launches(nndyno, tmp_path):
-    (result,) = nndyno.results("profile", onnx.dense(tmp_path / "m.onnx"), "--on", WEBGPU, "--iterations", 3)
-    assert "launches_only" in warning_codes(result)
-    assert {each["ran_on"] for each in result["profile"]["operators"]} == {"webgpu"}
+def test_webgpu_profile_says_that_it_cannot_time_the_gpu(nndyno, tmp_path):
+    (result,) = nndyno.results("profile", onnx.dense(tmp_path / "m.onnx"), "--on", WEBGPU, "--iterations", 3, status=3)
+    assert "cannot give the GPU's own time" in result["reason"] and not result.get("profile")
+
+
+def test_litert_reports_the_precision_that_it_chose(nndyno, tmp_path):
+    path = model("litert", "dense", tmp_path)
+    (result,) = nndyno.results("bench", path, "--on", "litert:gpu", "--input", "x.npy", "--save-outputs", "out", *ONCE)
+    y = np.load(tmp_path / "out/0/0.npy")
+    assert result["in_force"]["precision"] == ("float16" if np.array_equal(y, y.astype(np.float16)) else "float32")
+
+
+@both
+def test_a_ratio_to_the_cpu_is_of_the_totals(nndyno, tmp_path, target):
+    runtime = runtime_of(target)
+    results = nndyno.results("bench", model(runtime, "dense", tmp_path), "--on", runtime, "--on", target, *ONCE)
+    cpu, on_gpu = (each["costs"]["total_ns"] for each in results)
+    assert results[1]["comparison"]["ratio"] == pytest.approx(on_gpu / cpu, rel=0.02)
+
+
+@both
+def test_without_a_driver_one_sentence_says_what_to_install(nndyno, tmp_path, target):
+    nndyno.env["VK_ICD_FILENAMES"] = str(tmp_path / "none.json")
+    (result,) = nndyno.results("bench", model(runtime_of(target), "dense", tmp_path), "--on", target, status=3)
+    assert result["status"] == "unsupported" and result["reason"].endswith("mesa-vulkan-drivers")
 
 
 def test_a_captured_graph_is_replayed_on_new_inputs(nndyno, tmp_path):
@@ -109,6 +130,7 @@ def test_a_captured_graph_is_replayed_on_new_inputs(nndyno, tmp_path):
     nndyno("suite", onnx.dense(tmp_path / "m.onnx"), "--on", "onnxruntime", "--record", "golden")  # three inputs
     (result,) = nndyno.results("suite", "golden", *captured, "--max-iterations", 9)
     assert result["in_force"]["settings"]["graph_capture"] == "true"
+    assert "run_with_iobinding" in compile(result["in_force"]["code"], "code", "exec").co_names
     # The runtime's own refusal shows that the option reaches it.
     (result,) = nndyno.results("bench", onnx.nonzero(tmp_path / "cpu.onnx"), *captured, *ONCE, status=None)
     assert "graph capture" in result["reason"]

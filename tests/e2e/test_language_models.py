@@ -19,11 +19,11 @@ LLAMA_CPP = f"llama.cpp@{llama.LLAMA_CPP}"
 # The file, the target, and where the cache is then kept.
 FORMS = {
     "genai": ("onnx", "onnxruntime", "in_place"),
-    "genai on openvino": ("onnx", "openvino", "fed_back"),
+    "genai on openvino": ("onnx", "openvino,fp32", "fed_back"),
     "growing": ("growing.onnx", "onnxruntime", "fed_back"),
-    "growing on openvino": ("growing.onnx", "openvino", "fed_back"),
+    "growing on openvino": ("growing.onnx", "openvino,fp32", "fed_back"),
     "uncached": ("uncached.onnx", "onnxruntime", "none"),
-    "openvino": ("openvino", "openvino", "inside"),
+    "openvino": ("openvino", "openvino,fp32", "inside"),
     "litert": ("plain.tflite", "litert", "in_place"),
     "litert with a mask": ("masked.tflite", "litert", "in_place"),
     "executorch": ("plain.pte", "executorch", "inside"),
@@ -277,3 +277,30 @@ def test_an_adapter_that_cannot_feed_back_says_so(nndyno):
         target = f"vendor,adapter={BUILD / f'tests/adapter-{name}.so'}"
         (result,) = nndyno.results("generate", "growing.onnx", "--on", target, *SHORT, status=3)
         assert "cannot feed a model's cache back" in result["reason"]
+
+
+@pytest.mark.parametrize(
+    ("path", "config"), [("onnx", "genai_config.json"), ("growing.onnx", "generation_config.json")]
+)
+def test_a_limit_on_memory_counts_the_cache_at_the_configs_max_length(nndyno, tmp_path, path, config):
+    """The model keeps 256 bytes for each token: 2 layers of keys and values, each of 16 floats."""
+    llama.lay_out(nndyno)
+    length = 400_000
+    if path == "onnx":
+        stated = json.loads((tmp_path / path / config).read_text())
+        stated["search"]["max_length"] = stated["model"]["context_length"] = length
+        (tmp_path / path / config).write_text(json.dumps(stated))
+    else:
+        (tmp_path / config).write_text(json.dumps({"max_length": length}))
+    run = ("generate", path, "--prompt-tokens", 4, "--new-tokens", 4, "--iterations", 1, "--warmup", 1)
+    (result,) = nndyno.results(*run, "--max-memory", "90MB", status=1)
+    assert (result["generation"]["capacity"], result["generation"]["kv_cache_bytes"]) == (length, 256 * length)
+    assert result["costs"]["memory"]["peak_bytes"] >= 256 * length
+    nndyno(*run, "--max-memory", "90MB", "--capacity", 100)
+    assert nndyno.results(*run)[0]["generation"]["kv_cache_bytes"] <= 256 * 8
+
+    np.save(tmp_path / "ids.npy", np.arange(3, 30))
+    run = ("tune", path, "--on", "onnxruntime,optimization=all,denormals=true,arena=false", "--threads", 1)
+    run += ("--input", "ids.npy", "--prompt-tokens", 4, "--new-tokens", 4, "--max-memory", "90MB")
+    assert "No candidate keeps" in nndyno(*run, status=1).stdout
+    nndyno(*run, "--capacity", 100)

@@ -4,12 +4,14 @@ import os
 from pathlib import Path
 
 import numpy as np
+import onnxruntime
+import openvino
 import pytest
 from onnx import TensorProto, helper, numpy_helper, save
 
 from tests.e2e.c_interface import Runtime, isolated
-from tests.e2e.harness import ONCE, warning_codes
-from tests.models import onnx, tflite
+from tests.e2e.harness import ONCE
+from tests.models import onnx, quantized, tflite
 from tests.models.cases import PTE
 from tests.models.onnx import node, value
 
@@ -56,7 +58,7 @@ def product(path, accuracy_level=None):
 
 
 @isolated
-def test_activations_beside_integer_weights_stay_floats(tmp_path):
+def test_with_fp32_activations_beside_integer_weights_stay_floats(tmp_path):
     def error(runtime, path, **options):
         (y,) = runtime.compile(path, options=options).infer(X)
         return np.abs(y - X @ (WEIGHTS * np.repeat(SCALES, 32, axis=0))).max()
@@ -74,23 +76,46 @@ def test_activations_beside_integer_weights_stay_floats(tmp_path):
     )
 
 
-def test_lowered_activations_are_reported(nndyno, tmp_path):
-    def precisions(model, *targets):
-        document = nndyno.document("bench", model, *(word for each in targets for word in ("--on", each)), *ONCE)
-        found = [each["in_force"]["precision"] for each in document["results"]]
-        assert ("mixed_precision" in warning_codes(document)) == (len(set(found)) > 1)
-        return found
+@pytest.mark.parametrize("runtime", ["onnxruntime", "openvino"])
+@pytest.mark.parametrize("kind", ["floats", "fused", "asks"])
+def test_a_bare_target_gives_the_bits_of_a_default_session(nndyno, tmp_path, runtime, kind):
+    path = tmp_path / "net.onnx"
+    onnx.dense(path, SIDE, batch=len(X)) if kind == "floats" else product(path, 4 if kind == "asks" else None)
+    np.save(tmp_path / "x.npy", X)
+    (result,) = nndyno.results("bench", path, "--on", runtime, "--input", "x.npy", "--save-outputs", "out", *ONCE)
+    if runtime == "openvino":
+        compiled = openvino.Core().compile_model(path, "CPU")
+        expected = compiled(X)[0]
+        floats = {"f32": "float32", "f16": "float16", "bf16": "bfloat16"}
+        own = floats[compiled.get_property("INFERENCE_PRECISION_HINT").get_type_name()]
+    else:
+        (expected,), own = onnxruntime.InferenceSession(path).run(None, {"x": X}), "float32"
+    np.testing.assert_array_equal(np.load(tmp_path / "out/0/0.npy"), expected)
+    in_force = result["in_force"]
+    assert in_force["precision"] == (own if kind == "floats" else "int8")
+    assert in_force["settings"].get("float_precision", in_force["precision"]) == own
 
+
+def test_the_precision_is_true_for_quantised_files(nndyno, tmp_path):
+    def precisions(model, *targets):
+        results = nndyno.results("bench", model, *(word for each in targets for word in ("--on", each)), *ONCE)
+        return [each["in_force"]["precision"] for each in results]
+
+    exact = ("onnxruntime,fp32", "openvino,fp32")
     lowering = (
-        "onnxruntime,session.qdq_matmulnbits_accuracy_level=4",
-        "openvino,property.DYNAMIC_QUANTIZATION_GROUP_SIZE=32",
+        "onnxruntime,fp32,session.qdq_matmulnbits_accuracy_level=4",
+        "openvino,fp32,property.DYNAMIC_QUANTIZATION_GROUP_SIZE=32",
     )
     plain, asks = product(tmp_path / "plain.onnx"), product(tmp_path / "asks.onnx", 4)
-    assert precisions(plain, "onnxruntime", "openvino", *lowering) == ["float32", "float32", "int8", "int8"]
-    assert precisions(onnx.dense(tmp_path / "floats.onnx"), *lowering) == ["float32", "float32"]
-    assert precisions(asks, "onnxruntime", "openvino") == ["int8", "float32"]
+    assert precisions(plain, *exact, *lowering) == ["float32", "float32", "int8", "int8"]
+    assert precisions(plain, "onnxruntime,optimization=basic") == ["float32"]
+    floats = onnx.dense(tmp_path / "floats.onnx")
+    assert precisions(floats, *lowering) == ["float32", "float32"]
+    assert precisions(asks, *exact) == ["int8", "float32"]
     assert precisions(onnx.as_ort(asks, tmp_path / "asks.ort"), "onnxruntime") == ["int8"]
     assert precisions(product(tmp_path / "exact.onnx", 0), "onnxruntime") == ["float32"]
+    quantized.quantize("dynamic", floats, tmp_path / "dynamic.onnx", [])
+    assert precisions("dynamic.onnx", "onnxruntime", *exact) == ["int8"] * 3
 
 
 @isolated

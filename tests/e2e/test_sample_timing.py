@@ -110,12 +110,14 @@ def test_a_duration_allows_for_the_time_that_feeding_takes(nndyno, any_model, tm
     assert result["latency"]["count"] < 5000, "the preset's second holds 1,000 checks, and a million bare runs"
 
 
-def test_samples_of_unlike_sizes_have_no_total_and_must_all_be_timed(nndyno, any_model, tmp_path):
+def test_samples_of_unlike_sizes_count_their_writes_once_and_must_all_be_timed(nndyno, any_model, tmp_path):
     save(tmp_path / "all", range(1, 7), rows=lambda number: number)
     run = ("bench", any_model, "--on", fake("replan=1us"), "--input", "all", "--processes", 1, "--iterations")
     for iterations, warnings in [(5, ["untimed_samples"]), (6, [])]:
         (result,) = nndyno.results(*run, iterations, "--warmup", 0)
-        assert warning_codes(result) == warnings and "total_ns" not in result["costs"]
+        assert warning_codes(result) == warnings
+        costs = result["costs"]
+        assert costs["total_ns"] == pytest.approx(result["latency"]["mean_ns"] + costs["read_outputs_ns"])
 
 
 def test_profile_counts_each_sample_once(nndyno, any_model, tmp_path):

@@ -79,7 +79,7 @@ def test_each_command_leads_with_its_answer_and_fits_100_columns(nndyno, name):
     if name not in ("inspect", "devices", "accelerators", "runtimes", "bench, a crash"):
         rows = list(csv.DictReader((nndyno.folder / "r.csv").open()))
         results = json.loads((nndyno.folder / "r.json").read_text())["results"]
-        assert list(rows[0])[-3:] == ["runtime_version", "input_shapes", "output_shapes"]
+        assert list(rows[0])[-4:] == ["runtime_version", "input_shapes", "output_shapes", "precision"]
         assert rows[0]["runtime_version"] == results[0]["runtime"]["version"] != ""
         if name not in ("generate", "eval", "support"):
             assert (rows[0]["input_shapes"], rows[0]["output_shapes"]) == ("x float32 1x4", "y float32 1x4")

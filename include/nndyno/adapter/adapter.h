@@ -102,7 +102,7 @@ enum {
 typedef struct NndynoTunable {
   size_t struct_size;
   const char* accelerator;
-  const char* option; /* NULL for the accelerator itself; it may be "fp16" or "mmap" */
+  const char* option; /* NULL for the accelerator itself; it may be "fp16", "fp32" or "mmap" */
   const char* value;
   NndynoAim aim;
   int32_t threaded;  /* nonzero if the accelerator runs on `threads`, or if the option matters only with several */
@@ -135,6 +135,7 @@ typedef struct NndynoLoad {
   int32_t mmap;            /* nonzero if `bytes` are mapped; do likewise with weights in other files */
   const NndynoPair* options;
   size_t option_count;
+  int32_t fp32; /* nonzero forbids the runtime to lower the precision. With neither this nor `fp16`, keep its default */
 } NndynoLoad;
 
 typedef struct NndynoCompile {

@@ -18,6 +18,7 @@ struct LoadRequest {
   bool fp16 = false;
   bool mmap = true;
   Settings options;
+  bool fp32 = false;
 
   // Each throws if the option's value is not of that kind.
   std::optional<std::string> text(const std::string& key) const;

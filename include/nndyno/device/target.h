@@ -18,7 +18,8 @@ struct Target {
   int threads = 1;
   bool fp16 = false;
   bool mmap = true;
-  Settings options;  // the runtime's own
+  Settings options;   // the runtime's own
+  bool fp32 = false;  // with neither this nor `fp16`, the runtime chooses the precision
 
   bool operator==(const Target&) const = default;
 };

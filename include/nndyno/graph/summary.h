@@ -43,8 +43,9 @@ struct ModelSummary {
   std::vector<std::string> external_files;       // relative to the model's folder
   std::optional<std::string> product_precision;  // the least that it allows for activations beside integer weights
   std::optional<DecoderFacts> decoder;
+  std::optional<std::string> activation_precision;  // the integers to which its own operators quantise activations
   NNDYNO_FIELDS(format, version, producer, quantized, signatures, operators, weights, backends, external_files,
-                product_precision, decoder)
+                product_precision, decoder, activation_precision)
 };
 
 // Decides the format by content, and skips over the weights. Says what is wrong with a file that is not a whole model.

@@ -22,6 +22,7 @@ struct TuneOptions {
   std::optional<std::string> energy_source;
   std::optional<std::int64_t> prompt_tokens;
   std::optional<std::int64_t> new_tokens;
+  std::optional<std::int64_t> capacity;
 };
 
 // Searches for the model and the target that do best within the limits. The document's `choice` is absent if none keeps

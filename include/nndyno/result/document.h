@@ -63,7 +63,8 @@ struct RuntimeRecord {
   bool fp16 = false;
   bool mmap = true;
   std::optional<std::string> files_sha256;  // of the libraries and the weights that the target names
-  NNDYNO_FIELDS(name, version, threads, fp16, mmap, files_sha256)
+  std::optional<bool> fp32;                 // absent from the releases in which every target had it
+  NNDYNO_FIELDS(name, version, threads, fp16, mmap, files_sha256, fp32)
 };
 
 struct OutputCheck {

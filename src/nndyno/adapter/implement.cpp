@@ -40,7 +40,8 @@ LoadRequest request_of(const NndynoLoad& load) {
           .threads = load.threads,
           .fp16 = load.fp16 != 0,
           .mmap = load.mmap != 0,
-          .options = settings_of(load.options, load.option_count)};
+          .options = settings_of(load.options, load.option_count),
+          .fp32 = load.fp32 != 0};
 }
 
 CompileRequest request_of(const NndynoCompile& compile) {

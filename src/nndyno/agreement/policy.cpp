@@ -55,8 +55,10 @@ double step_of(const TensorInfo& info) {
   return scaled ? std::ranges::max(info.quantization->scales) : 0;
 }
 
-double between_targets(bool quantized, bool lowered) {
-  return (quantized ? kQuantized : lowered ? kFloat16 : kFloat32).many_layers;
+double between_targets(bool quantized, std::initializer_list<std::string_view> precisions) {
+  if (quantized) return kQuantized.many_layers;
+  const bool lowered = std::ranges::any_of(precisions, [](std::string_view one) { return one != "float32"; });
+  return std::max(allowance_of(precisions).many_layers, (lowered ? kFloat16 : kFloat32).many_layers);
 }
 
 Tolerance against_golden(const Tensor& golden, const Limits& limits, bool quantized_model, std::string_view precision) {
@@ -90,8 +92,8 @@ Tolerance under_load(const Tensor& quiet) {
 }
 
 // What cancels out keeps the rounding of the numbers that it came from, so the scale is at least 1.
-Tolerance against_reference(const Tensor& reference, bool lowered) {
-  return {between_targets(false, lowered) * largest_finite(reference, 1), 0};
+Tolerance against_reference(const Tensor& reference, std::string_view precision) {
+  return {between_targets(false, {precision}) * largest_finite(reference, 1), 0};
 }
 
 bool is_exact(const std::array<std::string_view, 2>& precisions, bool quantized_model) {

@@ -8,8 +8,9 @@
 
 namespace nndyno::agreement {
 
-// bench: the most that the distance may be between two targets of one model. `lowered` is any float below float32.
-double between_targets(bool quantized, bool lowered);
+// bench: the most that the distance may be between two targets of one model. A precision that is not known counts as
+// float16.
+double between_targets(bool quantized, std::initializer_list<std::string_view> precisions);
 
 // The same between a model compiled from a cache and one compiled without. Threads may sum in another order.
 inline constexpr double kFromCache = 1e-5;
@@ -35,7 +36,7 @@ std::optional<double> part_against_golden(const Tensor& golden, const Limits& li
 Tolerance under_load(const Tensor& quiet);
 
 // stress: a random graph against the reference runtime.
-Tolerance against_reference(const Tensor& reference, bool lowered);
+Tolerance against_reference(const Tensor& reference, std::string_view precision);
 
 // How much of the model an error may stem from.
 enum class Reach { one_layer, many_layers };

@@ -50,10 +50,11 @@ void set_option(Target& target, const std::string& key, const std::string& value
       throw bad_input(fmt::format("threads takes a number from 1 to {}, not '{}'", kMostThreads, value));
     }
     target.threads = static_cast<int>(*threads);
-  } else if (key == "fp16" || key == "mmap") {
+  } else if (key == "fp16" || key == "fp32" || key == "mmap") {
     const auto flag = parse_bool(value);
     if (!flag) throw bad_input(fmt::format("{} takes true or false, not '{}'", key, value));
-    (key == "fp16" ? target.fp16 : target.mmap) = *flag;
+    (key == "fp16" ? target.fp16 : key == "fp32" ? target.fp32 : target.mmap) = *flag;
+    if (target.fp16 && target.fp32) throw bad_input("give fp16 or fp32, not both");
   } else if (key == "adapter") {
     target.adapter = required(value, "the adapter's path");
   } else {
@@ -88,6 +89,7 @@ Target parse(std::string_view text) {
 
 std::vector<Choice> common_options() {
   return {{"threads", "how many threads compute, the caller's included; 1 by default"},
+          {"fp32", "compute in float32, where the runtime would lower the precision by default"},
           {"fp16", "allow float32 to be computed in float16"},
           {"mmap", "map the model file (the default), or with false read it into memory"},
           {"adapter", "the path of an adapter to use"}};
@@ -106,6 +108,7 @@ std::string target_text(const Target& target) {
   if (const auto& source = target.version ? target.version : target.path) text += "@" + escaped(*source, ":,");
   if (target.accelerator) text += ":" + escaped(*target.accelerator, ",");
   if (target.threads != 1) text += fmt::format(",threads={}", target.threads);
+  if (target.fp32) text += ",fp32";
   if (target.fp16) text += ",fp16";
   if (!target.mmap) text += ",mmap=false";
   for (const auto& [key, value] : target.options) text += "," + escaped(key, "=,") + "=" + escaped(value, ",");

@@ -4,10 +4,12 @@
 
 #include <algorithm>
 #include <array>
+#include <cmath>
 
 #include "nndyno/agreement/outputs.h"
+#include "nndyno/core/hardware.h"
 #include "nndyno/result/doubts.h"
-#include <cmath>
+#include "nndyno/result/in_force.h"
 
 namespace nndyno {
 namespace {
@@ -40,15 +42,20 @@ std::optional<std::string> problem_of(const agreement::OutputError& output, doub
 
 double default_tolerance(const Job& reference, const Job& job) {
   const ModelSummary& summary = job.model->summary;
-  const auto lowered = [](const Job& one) {
-    return one.result.in_force && one.result.in_force->precision != "float32";
+  const std::string_view theirs = float_precision(reference.result.in_force);
+  const std::string_view ours = float_precision(job.result.in_force);
+  // Integer weights alone add no rounding that the two sides do not share.
+  const auto in_floats = [](const Job& one) {
+    return !float_precision(one.result.in_force).empty() && !says(one.result.in_force, kFloatPrecision);
   };
-  return agreement::between_targets(summary.quantized, lowered(reference) || lowered(job) || has_half_tensors(summary));
+  const bool integers = summary.activation_precision || summary.product_precision ||
+                        (summary.quantized && !(in_floats(reference) && in_floats(job)));
+  return agreement::between_targets(integers, {theirs, ours, has_half_tensors(summary) ? "float16" : "float32"});
 }
 
 bool rounding_can_reorder(const Job& reference, const Job& job) {
   const auto ranks = [&](const char* type) { return job.model->summary.operators.contains(type); };
-  return default_tolerance(reference, job) > agreement::between_targets(false, false) &&
+  return default_tolerance(reference, job) > agreement::between_targets(false, {"float32"}) &&
          std::ranges::any_of(kRankingOperators, ranks);
 }
 
@@ -79,7 +86,8 @@ std::optional<Warning> non_finite_warning(const std::vector<Tensor>& outputs) {
         std::ranges::all_of(values, [](double value) { return std::isinf(value); })) {
       return Warning{Doubt::non_finite_output,
                      fmt::format("output '{}' holds NaN or infinity, which can run at another speed than real values; "
-                                 "check the inputs", output.info.name)};
+                                 "check the inputs",
+                                 output.info.name)};
     }
     warning = Warning{Doubt::infinite_values, fmt::format("output '{}' holds some infinite values", output.info.name)};
   }

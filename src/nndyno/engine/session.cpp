@@ -5,10 +5,11 @@
 #include <algorithm>
 
 #include "nndyno/core/hardware.h"
-#include "nndyno/core/quantized_products.h"
 #include "nndyno/core/text.h"
+#include "nndyno/engine/precision.h"
 #include "nndyno/formats/format.h"
 #include "nndyno/result/doubts.h"
+#include "nndyno/result/in_force.h"
 
 namespace nndyno {
 namespace {
@@ -63,7 +64,7 @@ std::optional<Warning> delegation_warning(const Job& job, const InForce& in_forc
   if (in_force.delegation == Delegation::none && !by_the_file.empty()) return Warning{Doubt::no_delegate, by_the_file};
   if (in_force.delegation == Delegation::none) {
     return Warning{Doubt::no_delegate, fmt::format("the default accelerator took no part of the model, which ran on {}",
-                                              in_force.accelerator)};
+                                                   in_force.accelerator)};
   }
   if (in_force.delegation != Delegation::partial) return std::nullopt;
   Warning warning{Doubt::partial_delegation, fmt::format("{} took only part of the model", in_force.accelerator)};
@@ -75,12 +76,14 @@ std::optional<Warning> delegation_warning(const Job& job, const InForce& in_forc
   return warning;
 }
 
-InForce with_true_precision(InForce in_force, const ModelSummary& summary) {
-  const auto lowered = in_force.settings.extract(kQuantizedProducts);
-  if (!lowered || !summary.quantized) return in_force;
-  in_force.precision =
-      lowered.mapped() == kAsTheFileAsks ? summary.product_precision.value_or(in_force.precision) : lowered.mapped();
-  return in_force;
+// Either option only asks, and not every accelerator can oblige.
+std::optional<Warning> precision_warning(const Target& target, std::string_view floats) {
+  if (floats.empty()) return std::nullopt;
+  if (target.fp16 && floats != "float16")
+    return Warning{Doubt::fp16_unused, fmt::format("fp16 was allowed, but this accelerator computed in {}", floats)};
+  if (target.fp32 && floats != "float32")
+    return Warning{Doubt::fp32_unused, fmt::format("despite fp32, this accelerator computed in {}", floats)};
+  return std::nullopt;
 }
 
 // The model's file, and the weights that lie beside it.
@@ -100,7 +103,8 @@ protocol::Load load_request(const Job& job, Device& device) {
           .threads = target.threads,
           .fp16 = target.fp16,
           .mmap = target.mmap,
-          .options = device.stage_options(target)};
+          .options = device.stage_options(target),
+          .fp32 = target.fp32};
 }
 
 Session::Session(Device& device, Job& job, const SessionOptions& options)
@@ -110,8 +114,8 @@ Session::Session(RuntimeWorker started, Device& device, Job& job, const SessionO
     : started_(std::move(started)), job_(&job) {
   const Target& target = job.target;
   const ModelSummary& summary = job.model->summary;
-  job.result.runtime = RuntimeRecord{runtime().name, runtime().version, target.threads,
-                                     target.fp16,    target.mmap,       device.files_sha256(target)};
+  job.result.runtime = RuntimeRecord{runtime().name, runtime().version,           target.threads, target.fp16,
+                                     target.mmap,    device.files_sha256(target), target.fp32};
   check_request(job, runtime());
 
   const protocol::Loaded loaded = worker().call(load_request(job, device));
@@ -155,9 +159,8 @@ const InForce& Session::explain() {
                                            "times slower than one built for it",
                                            named.runtime, unused->second)});
   }
-  if (named.fp16 && in_force.precision == "float32") {
-    result.warnings.push_back({Doubt::fp16_unused, "fp16 was allowed, but this accelerator computed in float32"});
-  }
+  if (auto warning = precision_warning(named, float_precision(result.in_force)))
+    result.warnings.push_back(std::move(*warning));
   return in_force;
 }
 

@@ -86,7 +86,8 @@ struct Load {
   bool fp16 = false;
   bool mmap = true;
   Settings options;
-  NNDYNO_FIELDS(path, format, accelerator, threads, fp16, mmap, options)
+  bool fp32 = false;
+  NNDYNO_FIELDS(path, format, accelerator, threads, fp16, mmap, options, fp32)
 };
 
 struct Compiled {

@@ -23,7 +23,7 @@ struct Effect {
   Voids memory = 0;
   Voids quality = 0;
   Voids energy = 0;
-  std::string_view only;  // the one figure that it bears on
+  std::string_view only;    // the one figure that it bears on
   std::string_view advice;  // where the warning has none
 };
 
@@ -35,6 +35,9 @@ Effect effect_of(Doubt kind) {
     case default_shape:
     case guessed_inputs:
       return {.time = kUnlessShared, .memory = kUnlessShared};
+    case uncounted_cache:
+      return {.memory = kBound};
+    case uncounted_copies:
     case untimed_samples:
       return {.time = kUnlessShared};
     case non_finite_output:
@@ -101,8 +104,9 @@ Effect effect_of(Doubt kind) {
     case dynamic_scales:
     case few_streams:
     case fp16_unused:
+    case fp32_unused:
     case mixed_capacity:
-    case mixed_precision:
+
     case mixed_prompts:
     case no_cache:
     case no_delegate:
@@ -142,7 +146,7 @@ Effect effect_of(Doubt kind) {
     case changed_by_watching:
     case crashed_after_others:
     case hidden_by_delegate:
-    case launches_only:
+
     case mixed_machines:
     case mixed_runs:
     case mixed_settings:

@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <cmath>
 
-#include "nndyno/core/hardware.h"
 #include "nndyno/metrics/box_ap.h"
+#include "nndyno/result/in_force.h"
 
 namespace nndyno {
 namespace {
@@ -318,12 +318,14 @@ std::vector<const Figure*> tracked_figures() {
 
 bool over_several_samples(const Result& result) {
   if (!result.processes) return result.samples && result.samples->used > result.samples->batch;
-  return std::ranges::any_of(*result.processes, [](const ProcessRecord& one) { return one.sample_mean_ns.has_value(); });
+  return std::ranges::any_of(*result.processes,
+                             [](const ProcessRecord& one) { return one.sample_mean_ns.has_value(); });
 }
 
 double copy_time(const Result& result) {
-  if (!says(result.in_force, kHardware) || !result.costs || !result.costs->total_ns) return 0;
-  return result.costs->write_inputs_ns.value_or(0) + result.costs->read_outputs_ns.value_or(0);
+  if (!moves_tensors(result.in_force) || !result.costs || !result.costs->total_ns) return 0;
+  const bool written_in_run = result.samples && result.samples->by_size;
+  return (written_in_run ? 0 : result.costs->write_inputs_ns.value_or(0)) + result.costs->read_outputs_ns.value_or(0);
 }
 
 // A first axis is a batch if the outputs have it too.

@@ -101,7 +101,8 @@ LoadedModel::LoadedModel(const LoadedRuntime& runtime, const protocol::Load& loa
                            .fp16 = load.fp16 ? 1 : 0,
                            .mmap = load.mmap ? 1 : 0,
                            .options = options.data(),
-                           .option_count = options.size()};
+                           .option_count = options.size(),
+                           .fp32 = load.fp32 ? 1 : 0};
   inbox_.check(table_.load(runtime.handle_, &request, &handle_, inbox_.sink()));
 }
 

@@ -44,7 +44,9 @@ FlagGroup search_flags(TuneOptions& options) {
            {"--prompt-tokens", "N", "language models: the length of the prompt (default: 128)",
             into(options.prompt_tokens, count_of)},
            {"--new-tokens", "N", "language models: how many tokens to generate (default: 64)",
-            into(options.new_tokens, count_of)}}};
+            into(options.new_tokens, count_of)},
+           {"--capacity", "N", "language models: the tokens that the cache has room for (default: as in generate)",
+            into(options.capacity, count_of)}}};
 }
 
 FlagGroup search_limit_flags(TuneOptions& options) {

@@ -240,6 +240,8 @@ class ConventionReader {
     };
     if (summary_.decoder) limit(summary_.decoder->context, "its file");
     if (!decoder_.cached) limit(decoder_.main.most_tokens, "its input");
+    convention_.max_length = configs_.count("genai_config.json", "/search/max_length");
+    if (!convention_.max_length) convention_.max_length = configs_.count("generation_config.json", "/max_length");
     if (convention_.context) return;
     limit(configs_.count("genai_config.json", "/model/context_length"), "its genai_config.json");
     for (const char* key : {"/max_position_embeddings", "/n_positions"})

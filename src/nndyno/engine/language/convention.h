@@ -8,9 +8,10 @@ namespace nndyno {
 struct Convention {
   protocol::Decoder decoder;  // with the length of each cache that may be in place left dynamic
   std::optional<std::int64_t> vocabulary;
-  std::optional<std::int64_t> context;  // the most tokens that it takes
-  std::string context_source;           // what says so
-  bool fixed_capacity = false;          // the cache is as long as the context
+  std::optional<std::int64_t> context;     // the most tokens that it takes
+  std::string context_source;              // what says so
+  std::optional<std::int64_t> max_length;  // to which its own config lets an application generate
+  bool fixed_capacity = false;             // the cache is as long as the context
 };
 
 // Throws bad_input, with the reason, for a model that is no decoder.

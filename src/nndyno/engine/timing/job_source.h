@@ -2,6 +2,7 @@
 
 #include "nndyno/engine/plan.h"
 #include "nndyno/engine/timing/scheduler.h"
+#include "nndyno/result/in_force.h"
 
 namespace nndyno {
 
@@ -11,6 +12,8 @@ class JobSource : public RoundSource {
   virtual Job& job() const = 0;
   // Writes what was measured into the job's result.
   virtual void finish() = 0;
+
+  bool moves_tensors() const override { return nndyno::moves_tensors(job().result.in_force); }
 
   virtual Estimate median() const = 0;
   virtual Duration wall_time() const = 0;

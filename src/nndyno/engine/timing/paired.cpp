@@ -4,6 +4,8 @@
 
 #include <algorithm>
 
+#include "nndyno/engine/processor.h"
+#include "nndyno/engine/session.h"
 #include "nndyno/engine/timing/busy.h"
 #include "nndyno/engine/timing/energy.h"
 #include "nndyno/result/doubts.h"
@@ -17,18 +19,53 @@ Warning no_interval_warning(const ScheduleOutcome& outcome, const TimingOptions&
                        : options.processes                         ? "raise --processes"
                                                                    : "raise --iterations";
   return {Doubt::no_interval, fmt::format("an interval needs 3 processes, and there {}; {}",
-                                     outcome.launches == 1 ? "was 1" : "were 2", advice)};
+                                          outcome.launches == 1 ? "was 1" : "were 2", advice)};
 }
 
 std::optional<Warning> copies_warning(const JobSource& baseline, const JobSource& other) {
-  const bool totals = compares_totals(baseline, other);
-  if (!totals && baseline.copies_in_run() == other.copies_in_run()) return std::nullopt;
-  const std::string cause = (other.copies_in_run() ? other : baseline).job().result.target +
-                            " copies its tensors to and from the accelerator inside each run, ";
-  if (totals) return Warning{Doubt::ratio_of_totals, cause + "so the ratio is of the totals, and not of the medians"};
-  return Warning{Doubt::unequal_copies, cause +
-                                       "and the other side's time leaves its copies out, or some; to compare totals, "
-                                       "time one shape, one request at a time"};
+  if (compares_totals(baseline, other)) {
+    return Warning{Doubt::ratio_of_totals,
+                   (other.moves_tensors() ? other : baseline).job().result.target +
+                       " needs its tensors copied to the accelerator and back, so the ratio is of the totals"};
+  }
+  if (baseline.copies_in_run() == other.copies_in_run()) return std::nullopt;
+  return Warning{
+      Doubt::unequal_copies,
+      (other.copies_in_run() ? other : baseline).job().result.target +
+          " copies its tensors to and from the accelerator inside each run, and the other side's time leaves "
+          "its copies out, or some; to compare totals, time one request at a time, with no --cycle"};
+}
+
+// A token's time holds its copies.
+void warn_of_uncounted_copies(const JobSource& job) {
+  Result& result = job.job().result;
+  if (!result.latency || result.generation || !job.moves_tensors() || job.copies_in_run() || job.totals()) return;
+  result.warnings.push_back(
+      {Doubt::uncounted_copies,
+       "its time leaves out copies to or from the accelerator; for a total, time one request at a "
+       "time, with no --cycle"});
+}
+
+// A driver starts its accelerator for the first process that opens it, and stops it after the last. Whichever job
+// loaded first in a launch would pay for that, so an idle worker keeps each accelerator open that several jobs share.
+std::vector<RuntimeWorker> hold_accelerators(std::span<JobSource* const> jobs, Device& device) {
+  std::map<Processor, std::vector<const Job*>> users;
+  for (const JobSource* job : jobs) {
+    if (job->active()) users[processor_of(job->job().target.accelerator.value_or(""))].push_back(&job->job());
+  }
+  std::vector<RuntimeWorker> holders;
+  for (const Processor processor : {Processor::nvidia_gpu, Processor::gpu}) {
+    if (users[processor].size() < 2) continue;
+    try {
+      const Job& job = *users[processor].front();
+      RuntimeWorker holder = device.start(job.target);
+      holder.worker.call(load_request(job, device));
+      holder.worker.suspend();
+      holders.push_back(std::move(holder));
+    } catch (const Error&) {  // NOLINT(bugprone-empty-catch): the job meets the same error, and reports it
+    }
+  }
+  return holders;
 }
 
 std::optional<EnergyMeter> meter_for(std::span<JobSource* const> jobs, const TimingOptions& options, Device& device) {
@@ -74,6 +111,7 @@ PairedOutcome time_in_pairs(std::span<JobSource* const> jobs, const TimingOption
   const std::vector<RoundSource*> sources(jobs.begin(), jobs.end());
   const auto round_trip = device.remote() != nullptr ? std::optional(device.round_trip()) : std::nullopt;
   std::optional<EnergyMeter> meter = meter_for(jobs, options, device);
+  const std::vector<RuntimeWorker> holders = hold_accelerators(jobs, device);
   const ScheduleOutcome outcome =
       take_turns(sources, options,
                  {[&] { return device.clock(); }, device.observer(), machine.available_memory_bytes, round_trip, seed,
@@ -87,6 +125,7 @@ PairedOutcome time_in_pairs(std::span<JobSource* const> jobs, const TimingOption
     Result& result = job->job().result;
     if (interrupted && job->active()) result.fail({ErrorKind::interrupted, "interrupted"});
     job->finish();
+    warn_of_uncounted_copies(*job);
     load.add(job->foreign_time(), job->wall_time());
     if (baseline == nullptr || baseline == job) continue;
     if (const auto ratio = ratio_of(*baseline, *job)) {

@@ -338,7 +338,7 @@ const RoundSource* baseline_of(std::span<RoundSource* const> sources, const Roun
 }
 
 bool compares_totals(const RoundSource& baseline, const RoundSource& other) {
-  return (baseline.copies_in_run() || other.copies_in_run()) && baseline.totals() && other.totals();
+  return (baseline.moves_tensors() || other.moves_tensors()) && baseline.totals() && other.totals();
 }
 
 std::optional<Estimate> ratio_of(const RoundSource& baseline, const RoundSource& other) {

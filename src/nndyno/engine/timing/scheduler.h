@@ -52,6 +52,8 @@ class RoundSource {
 
   // Whether its runs hold the copies to and from an accelerator, which another's may leave out.
   virtual bool copies_in_run() const { return false; }
+  // Whether an application has such copies to make, inside its runs or around them.
+  virtual bool moves_tensors() const { return copies_in_run(); }
   // The rounds with the writing of inputs and the reading of outputs added, where those were timed.
   virtual std::optional<RoundMedians> totals() const { return std::nullopt; }
 };
@@ -99,7 +101,7 @@ inline Basis basis_of(const RoundSource& baseline, const RoundSource& other) {
   return std::max(baseline.basis(), other.basis());
 }
 
-// Whether only their totals cover the same work, and both have them.
+// Whether tensors move on either side, and both have totals.
 bool compares_totals(const RoundSource& baseline, const RoundSource& other);
 
 std::optional<Estimate> ratio_of(const RoundSource& baseline, const RoundSource& other);

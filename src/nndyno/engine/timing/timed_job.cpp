@@ -9,10 +9,10 @@
 #include "nndyno/core/hardware.h"
 #include "nndyno/core/wording.h"
 #include "nndyno/engine/timing/denormals.h"
-#include "nndyno/result/net_times.h"
+#include "nndyno/engine/timing/processes.h"
 #include "nndyno/result/doubts.h"
 #include "nndyno/result/figures.h"
-#include "nndyno/engine/timing/processes.h"
+#include "nndyno/result/net_times.h"
 
 namespace nndyno {
 namespace {
@@ -82,7 +82,9 @@ void TimedJob::start(const Warmup& warmup) {
     const auto copies = worker.call(protocol::TimeCopies{runs});
     copies_.writes.insert(copies_.writes.end(), copies.writes.begin(), copies.writes.end());
     copies_.reads.insert(copies_.reads.end(), copies.reads.begin(), copies.reads.end());
-    if (!copies.writes.empty()) copies_ns_[processes_.size() - 1] = median_ns(copies.writes) + median_ns(copies.reads);
+    if (!copies.writes.empty())
+      copies_ns_[processes_.size() - 1] =
+          (mode().shapes_vary() ? 0 : median_ns(copies.writes)) + median_ns(copies.reads);
     if (workload_.check && samples().count > 1 && processes_.size() == 1)
       between_runs_ += Duration(std::llround(median_ns(copies.reads)));
   });
@@ -306,7 +308,8 @@ void TimedJob::finish() {
   if (timed()) mode().finish(result);
   if (timed() && has_total()) {
     const double run_ns = samples().count > 1 ? result.latency->mean_ns : result.latency->median_ns;
-    result.costs->total_ns = *result.costs->write_inputs_ns + run_ns + *result.costs->read_outputs_ns;
+    const double write_ns = mode().shapes_vary() ? 0 : *result.costs->write_inputs_ns;  // the runs hold it then
+    result.costs->total_ns = write_ns + run_ns + *result.costs->read_outputs_ns;
   }
   if (const std::int64_t items = batch_of(result); timed() && items > 1)
     result.costs->items_per_second = static_cast<double>(items) * *result.costs->runs_per_second;

@@ -59,7 +59,7 @@ class TimedJob final : public JobSource {
 
  private:
   TimingMode& mode() const { return *workload_.mode; }
-  bool has_total() const { return !copies_ns_.empty() && !long_turns() && !mode().shapes_vary(); }
+  bool has_total() const { return !copies_ns_.empty() && !long_turns(); }
   bool timed() const { return distribution_.count() > 0; }
   template <class Action>
   void guarded(Action action);

@@ -105,6 +105,7 @@ class GgufReader {
       if (elements < 0 || end > kMostBytes) throw damaged_model(path_, "GGUF");
       count_weights(summary_, known ? type->name : fmt::format("type {}", code), shape);
       summary_.quantized |= !known || type->block_elements > 1;
+      if (summary_.quantized) summary_.product_precision = "int8";
       if (name == "token_embd.weight" && rank == 2) vocabulary_ = shape[1];
     }
     const auto alignment = static_cast<std::size_t>(std::max<std::int64_t>(stated("general.alignment", 32), 1));

@@ -148,6 +148,9 @@ std::optional<int> output_scale_place(const std::string& type) {
 void count_operator(ModelSummary& summary, const std::string& domain, const std::string& type) {
   ++summary.operators[domain.empty() || domain == "ai.onnx" ? type : domain + "." + type];
   summary.quantized = summary.quantized || is_quantized_operator(type);
+  const bool of_weights = type.starts_with("Dequantize") || type == "GatherBlockQuantized" || type == "QMoE" ||
+                          type.ends_with("NBits") || type.ends_with("Bnb4");
+  if (is_quantized_operator(type) && !of_weights) summary.activation_precision = "int8";
 }
 
 // Levels 2 and 3 allow 16-bit floats, which the kernels do not use for float32 activations.

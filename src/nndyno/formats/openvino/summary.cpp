@@ -55,6 +55,7 @@ struct LayerCounter : pugi::xml_tree_walker {
     } else if (type != "Parameter" && type != "Result") {
       ++summary.operators[type];
       summary.quantized = summary.quantized || type == "FakeQuantize";
+      if (type == "FakeQuantize") summary.activation_precision = "int8";
     }
     return true;
   }

@@ -68,7 +68,11 @@ void add_xnnpack_graph(ModelSummary& summary, ByteView blob) {
     const auto* quantized = value->xvalue_union_as_XNNQuantizedTensorValue();
     const auto* tensor = quantized != nullptr ? quantized->tensor_value() : value->xvalue_union_as_XNNTensorValue();
     summary.quantized = summary.quantized || quantized != nullptr;
-    if (tensor == nullptr || tensor->constant_buffer_idx() == 0) continue;
+    if (tensor == nullptr) continue;
+    if (tensor->constant_buffer_idx() == 0) {
+      if (quantized != nullptr) summary.activation_precision = "int8";
+      continue;
+    }
     std::string type = split(fb_xnnpack::EnumNameXNNDatatype(tensor->datatype()), '_').back();
     if (type.starts_with("fp")) type.replace(0, 2, "float");
     count_weights(summary, type, copy_of<std::int64_t>(tensor->dims()));
@@ -117,6 +121,7 @@ void add_kernels(ModelSummary& summary, const et::ExecutionPlan& method) {
       const std::string overload = text_of(op->overload());
       ++summary.operators[overload.empty() ? name : name + "." + overload];
       if (name.find("quantize") != std::string::npos || name.starts_with("torchao")) summary.quantized = true;
+      if (name.find("::quantize_per_") != std::string::npos) summary.activation_precision = "int8";
     }
   }
 }

@@ -133,6 +133,20 @@ bool is_quantized(const Tensor& tensor) {
 
 namespace nndyno {
 
+namespace {
+
+// Given floats, TFLite's kernels quantise them for such an operator. A DEQUANTIZE in between prevents that.
+bool multiplies_by_integers(const tflite::File& file, const tflite::Subgraph& graph, const tflite::Operator& op,
+                            std::string_view type) {
+  if (type == "DEQUANTIZE" || type == "EMBEDDING_LOOKUP" || type == "GATHER") return false;
+  return std::ranges::any_of(items(op.inputs()), [&](std::int32_t index) {
+    const tflite::Tensor* tensor = item_at(graph.tensors(), index);
+    return tensor != nullptr && file.is_constant(*tensor) && tflite::is_quantized(*tensor);
+  });
+}
+
+}  // namespace
+
 ModelSummary summarize_tflite(const Path& path) {
   const tflite::File file(path);
   ModelSummary summary{.format = ModelFormat::tflite,
@@ -143,12 +157,15 @@ ModelSummary summarize_tflite(const Path& path) {
     for (const tflite::Operator* op : items(graph->operators())) {
       const std::string type = file.type_of(*op);
       ++summary.operators[type];
+      if (multiplies_by_integers(file, *graph, *op, type)) summary.product_precision = "int8";
       if (const std::string backend = tflite::backend_of(type); !backend.empty()) ++summary.backends[backend];
     }
     for (const tflite::Tensor* tensor : items(graph->tensors())) {
       summary.quantized = summary.quantized || tflite::is_quantized(*tensor);
       if (file.is_constant(*tensor)) {
         count_weights(summary, tflite::type_name(*tensor), copy_of<std::int64_t>(tensor->shape()));
+      } else if (tflite::is_quantized(*tensor) && summary.activation_precision != "int8") {
+        summary.activation_precision = tflite::type_name(*tensor) == "int16" ? "int16" : "int8";
       }
     }
   }

@@ -9,22 +9,23 @@
 #include "nndyno/engine/each_device.h"
 #include "nndyno/engine/facts.h"
 #include "nndyno/engine/peak_memory.h"
+#include "nndyno/engine/precision.h"
 #include "nndyno/engine/record.h"
 #include "nndyno/engine/same_answer.h"
+#include "nndyno/engine/signatures.h"
 #include "nndyno/engine/timing/cold_start.h"
 #include "nndyno/engine/timing/compile_cache.h"
 #include "nndyno/engine/timing/paired.h"
+#include "nndyno/limits/judge.h"
 #include "nndyno/measure/bench/sweep.h"
 #include "nndyno/measure/gate/gate.h"
 #include "nndyno/measure/planned.h"
+#include "nndyno/result/doubts.h"
 #include "nndyno/samples/fit.h"
 #include "nndyno/samples/model_samples.h"
+#include "nndyno/samples/peer_sizes.h"
 #include "nndyno/samples/value_file.h"
 #include "nndyno/store/folder.h"
-#include "nndyno/result/doubts.h"
-#include "nndyno/engine/signatures.h"
-#include "nndyno/limits/judge.h"
-#include "nndyno/samples/peer_sizes.h"
 
 namespace nndyno {
 namespace {
@@ -58,8 +59,7 @@ class Bench {
     planned_ = planned.has_value();
     jobs_ = planned ? std::move(*planned) : plan();
     conditions_ = spread_jobs(jobs_, options_, device_);
-    for (Job& job : jobs_)
-      conditions_[place_of(job)].group = gate_.group_of(job, conditions_[place_of(job)].group);
+    for (Job& job : jobs_) conditions_[place_of(job)].group = gate_.group_of(job, conditions_[place_of(job)].group);
     gate_.check_pairs();
     if (options_.cold_start) document.settings["cold_start"] = "true";
     if (!jobs_.empty()) measure(document);
@@ -307,8 +307,8 @@ class Bench {
     };
     auto& memory = job.result.costs.value().memory;
     if (!memory || entry.record.count < 2 || std::ranges::all_of(entry.declared, fixed)) return;
-    ModelSamples samples(entry.declared, choices_of(job).front().options,
-                         facts_of(job, gate_.peers_of(job, jobs_)), true);
+    ModelSamples samples(entry.declared, choices_of(job).front().options, facts_of(job, gate_.peers_of(job, jobs_)),
+                         true);
     memory->peak_bytes = std::max(memory->peak_bytes, peak_over_shapes(device_, job, samples).value_or(0));
   } catch (const Error& error) {
     job.result.fail({error.kind(), fmt::format("--max-memory needs every sample to run: {}", error.what())});
@@ -333,18 +333,33 @@ class Bench {
     return session.load_time() + session.compile_time() + session.worker().call(first).at(0).time;
   }
 
+  // In a fresh worker.
+  std::vector<Tensor> answer_again(Job& job, const std::vector<Tensor>& inputs) {
+    Session session(device_, job,
+                    {.shapes = [&](const auto& declared) { return infos_of(in_order_of(declared, inputs)); }});
+    std::vector<Tensor> outputs = session.infer(in_order_of(session.inputs(), inputs));
+    session.explain();
+    return outputs;
+  }
+
   // A model that draws random numbers disagrees with itself.
-  bool is_random(Entry& entry, std::size_t run) {
-    try {
-      Job again = *entry.reference;
-      Session session(device_, again, {.shapes = [&](const auto& declared) {
-                        return infos_of(in_order_of(declared, entry.draw->runs[run]));
-                      }});
-      const auto outputs = session.infer(in_order_of(session.inputs(), entry.draw->runs[run]));
-      return check_agreement(entry.answers[run], outputs, tolerance(again, again), again.result).has_value();
-    } catch (const Error&) {
-      return false;  // no excuse was found
-    }
+  bool is_random(Entry& entry, std::size_t run) try {
+    Job again = *entry.reference;
+    const auto outputs = answer_again(again, entry.draw->runs[run]);
+    return check_agreement(entry.answers[run], outputs, tolerance(again, again), again.result).has_value();
+  } catch (const Error&) {
+    return false;  // no excuse was found
+  }
+
+  bool agrees_in_float32(Entry& entry, std::size_t run, const Job& job) try {
+    if (!lowered_unasked(*entry.reference) && !lowered_unasked(job)) return false;
+    Job theirs = lowered_unasked(*entry.reference) ? in_float32(*entry.reference) : *entry.reference;
+    Job ours = lowered_unasked(job) ? in_float32(job) : job;
+    const auto expected = answer_again(theirs, entry.draw->runs[run]);
+    const auto outputs = answer_again(ours, entry.draw->runs[run]);
+    return !check_agreement(expected, outputs, tolerance(theirs, ours), ours.result);
+  } catch (const Error&) {
+    return false;
   }
 
   void judge(Job& job, const Disagreement& disagreement) {
@@ -366,7 +381,7 @@ class Bench {
                "; the model ranks its results, so rounding may only have reordered them: check with `nndyno eval`"});
     } else if (job.runnable()) {
       job.result.status = Status::wrong_output;
-      job.result.reason = message;
+      job.result.reason = message + (agrees_in_float32(entry, run, job) ? fp32_advice({entry.reference, &job}) : "");
     } else {
       job.result.warnings.push_back({Doubt::wrong_output, message});
     }
@@ -377,18 +392,13 @@ class Bench {
       if (!job.result.latency) continue;
       const Job* reference = entry_of(job).reference;
       const auto& [ours, theirs] = std::tie(job.result.in_force->precision, reference->result.in_force->precision);
-      if (ours == theirs || job.model != reference->model) continue;
-      if (ours.empty() || theirs.empty()) {
+      if (ours != theirs && job.model == reference->model && (ours.empty() || theirs.empty())) {
         const auto [silent, other] = ours.empty() ? std::pair(&job, reference) : std::pair(reference, &job);
         warnings.push_back(
             {Doubt::unknown_precision,
              fmt::format("{}: {} does not say its precision, so it may not have done the same work as {} in {}",
                          job.result.name, silent->result.target, other->result.target, ours + theirs)});
-        continue;
       }
-      warnings.push_back(
-          {Doubt::mixed_precision, fmt::format("{}: {} computed in {}, and {} in {}",
-                                          job.result.name, job.result.target, ours, reference->result.target, theirs)});
     }
   }
 

@@ -7,6 +7,7 @@
 
 #include "nndyno/measure/compare/paired.h"
 #include "nndyno/measure/compare/yardstick.h"
+#include "nndyno/result/in_force.h"
 #include "nndyno/stats/change.h"
 #include "nndyno/stats/proportion.h"
 
@@ -35,6 +36,7 @@ std::vector<double> samples_of(const Figure& tracked, const Result& result) {
   // A time under the clock's resolution has no logarithm.
   const double least = tracked.unit == Unit::nanoseconds ? 1 : std::numeric_limits<double>::min();
   if (const auto whole = tracked.of(result); whole && samples.empty()) samples.push_back(std::max(*whole, least));
+  for (double& sample : samples) sample += tracked.tracking->quantity == Quantity::latency ? copy_time(result) : 0;
   return samples;
 }
 
@@ -97,8 +99,9 @@ std::optional<FigureChange> ratio_change(const Figure& tracked, const Match& mat
   Estimate ratio;
   if (match.in_pairs) {
     ratio = ratio_in_pairs(tracked, match, confidence).value_or(Estimate{figure.new_ / figure.old});
-  } else if (const auto steady =
-                 figure.of == Quantity::latency ? change_by_yardstick(match, drift, confidence) : std::nullopt) {
+  } else if (const auto steady = figure.of == Quantity::latency && !moves_tensors(match.fresh.front().result->in_force)
+                                     ? change_by_yardstick(match, drift, confidence)
+                                     : std::nullopt) {
     ratio = steady->ratio;
     figure.machine_change = steady->machine_change;
     figure.drift = steady->drift;

@@ -2,8 +2,11 @@
 
 #include <fmt/format.h>
 
+#include "nndyno/core/hardware.h"
+#include "nndyno/core/quantized_products.h"
 #include "nndyno/core/text.h"
 #include "nndyno/result/figures.h"
+#include "nndyno/result/in_force.h"
 
 namespace nndyno::comparing {
 namespace {
@@ -44,12 +47,35 @@ std::optional<std::string> unlike_inputs(const StoredResult& old_run, const Stor
   return fmt::format("the old run had inputs of {}, and the new one of {}", shapes_text(old), shapes_text(fresh));
 }
 
+// Earlier releases gave every target fp32 unasked. What a runtime's default changes is none of the model's doing.
+std::optional<std::string> unlike_defaults(const Result& earlier, const Result& later) {
+  if (!earlier.runtime || !later.runtime || earlier.runtime->fp32 || later.runtime->fp32 != false ||
+      !earlier.in_force || !later.in_force)
+    return std::nullopt;
+  const std::string& was = earlier.in_force->precision;
+  const bool language = later.generation || (later.metrics && later.metrics->contains("perplexity"));
+  const bool other_cache = language && cache_precision(earlier.in_force) != cache_precision(later.in_force);
+  const bool lowered = is_lowered(later.in_force) && was != later.in_force->precision &&
+                       (says(later.in_force, kQuantizedProducts) || was != float_precision(later.in_force));
+  if (!lowered && !other_cache) return std::nullopt;
+  return fmt::format(
+      "an earlier nndyno made {} compute in {}, and it now {} by the runtime's own default; add the "
+      "option fp32 to the target, or run the old model again",
+      earlier.target, was,
+      lowered ? "computes in " + later.in_force->precision
+              : "keeps its cache in " + cache_precision(later.in_force).value_or("another type"));
+}
+
 }  // namespace
 
 std::optional<Cause> doubt_on(const Figure& figure, const Match& match, Stake stake) {
   const auto between = [&](const StoredResult& old, const StoredResult& fresh) -> std::optional<Cause> {
     if (auto doubt = doubt_on_comparison(figure, {fresh.document, fresh.result}, {old.document, old.result}, stake))
       return doubt;
+    for (const auto& [earlier, later] : {std::pair(old.result, fresh.result), std::pair(fresh.result, old.result)}) {
+      if (auto why = unlike_defaults(*earlier, *later))
+        return Cause{std::move(*why), std::string(name_of(Doubt::unlike_work))};
+    }
     const auto unlike = match.in_pairs || figure.aspect() == Aspect::quality ? std::nullopt : unlike_inputs(old, fresh);
     if (!unlike) return std::nullopt;
     return Cause{*unlike + "; run both on the same inputs", std::string(name_of(Doubt::unlike_work))};

@@ -6,8 +6,10 @@
 #include <set>
 
 #include "nndyno/core/hardware.h"
+#include "nndyno/core/quantized_products.h"
 #include "nndyno/core/text.h"
 #include "nndyno/measure/compare/renames.h"
+#include "nndyno/result/in_force.h"
 #include "nndyno/result/user_data.h"
 #include "nndyno/store/sha256.h"
 
@@ -65,7 +67,8 @@ Settings facts_of(const StoredResult& run) {
     facts["threads"] = std::to_string(result->runtime->threads);
   }
   if (const auto& in_force = result->in_force) {
-    facts["precision"] = in_force->precision;
+    // Earlier releases did not report a file's own integers.
+    facts["precision"] = says(in_force, kQuantizedProducts) ? in_force->precision : float_precision(in_force);
     if (const auto hardware = hardware_text(in_force)) facts["hardware"] = *hardware;
     facts["delegation"] = name_of(in_force->delegation);
   }

@@ -10,7 +10,13 @@ namespace {
 // Round by round where the figure is of rounds, and otherwise one value for each process that has it.
 RoundMedians values_to_pair(const Figure& tracked, const Result& result) {
   if (!result.processes) return {};
-  if (tracked.tracking->quantity == Quantity::latency) return net_rounds(*result.processes);
+  if (tracked.tracking->quantity == Quantity::latency) {
+    RoundMedians times = net_rounds(*result.processes);
+    for (std::vector<double>& process : times) {
+      for (double& time : process) time += copy_time(result);
+    }
+    return times;
+  }
   if (tracked.tracking->quantity == Quantity::time_per_request) return times_per_request(*result.processes);
   RoundMedians values;
   for (const ProcessRecord& process : *result.processes) {

@@ -66,6 +66,7 @@ class Generate {
   Document run(std::optional<std::vector<Job>> planned = std::nullopt) {
     Document document = begin_document("generate", device_, options_.device);
     record_options(document);
+    const bool judged_by_caller = planned.has_value();
     jobs_ = planned ? std::move(*planned) : plan();
     spread();
     for (Job& job : jobs_) settings_[place_of(job)].group = gate_.group_of(job, settings_[place_of(job)].group);
@@ -73,14 +74,15 @@ class Generate {
     if (!jobs_.empty()) measure(document);
     gate_.add_left_out(jobs_);
     finish_document(document, jobs_, device_);
-    gate_.judge(document, jobs_);
+    if (!judged_by_caller) gate_.judge(document, jobs_);
     return document;
   }
 
  private:
   std::vector<Job> plan() {
     const std::vector<ModelPtr> models = find_decoders(options_.models, device_, {options_.targets, device_});
-    return plan_jobs(gate_.models_to_run(models, {options_.models, options_.targets, options_.tokenizer}), options_.targets, device_);
+    return plan_jobs(gate_.models_to_run(models, {options_.models, options_.targets, options_.tokenizer}),
+                     options_.targets, device_);
   }
 
   void measure(Document& document) {
@@ -104,7 +106,12 @@ class Generate {
       if (!result.generation) result.comparison.reset();
       if (result.comparison) compare(timed.at(result.comparison->baseline), job);
     }
-    for (std::size_t i = 0; i < decoders.size(); ++i) conclude(decoders[i].job->result, codecs[i].get());
+    for (std::size_t i = 0; i < decoders.size(); ++i) {
+      Job& job = *decoders[i].job;
+      if (job.result.generation && limits_memory())
+        count_whole_cache(job.result, scripts[place_of(job)].decoder.capacity);
+      conclude(job.result, codecs[i].get());
+    }
     if (options_.cold_start)
       time_cold_starts(jobs_, device_, [&](Job& job) { return time_first_token(job, scripts[place_of(job)]); });
   }
@@ -195,6 +202,38 @@ class Generate {
     return std::min(peer->convention.context.value_or(0), decoder.convention.context.value_or(INT64_MAX));
   }
 
+  bool limits_memory() const {
+    return gate_.limits_figure("peak_bytes") || gate_.limits_figure("peak_memory_bytes") ||
+           gate_.limits_figure("kv_cache_bytes");
+  }
+
+  // A limit on memory must hold for as long a text as the application allows.
+  std::int64_t length_for_limit(const Convention& convention) const {
+    return limits_memory() ? std::min(convention.max_length.value_or(0), convention.context.value_or(INT64_MAX)) : 0;
+  }
+
+  // A cache that grows was measured at the generation's own length. To fill it could take hours, so the rest is added.
+  static void count_whole_cache(Result& result, std::int64_t capacity) {
+    Generation& generation = *result.generation;
+    const std::int64_t length = generation.depth + generation.prompt_tokens + generation.new_tokens - 1;
+    if (generation.capacity || generation.cache == CachePlace::none || capacity <= length + 1) return;
+    if (!generation.kv_cache_bytes) {
+      result.warnings.push_back(
+          {Doubt::uncounted_cache,
+           fmt::format("its cache may grow to {} tokens, and its size is unknown; fill it with --depth, "
+                       "or lower --capacity",
+                       capacity)});
+      return;
+    }
+    const std::int64_t growth = *generation.kv_cache_bytes / length * (capacity - length);
+    const std::int64_t more = growth * (generation.cache == CachePlace::fed_back ? 2 : 1);  // the past and the present
+    generation.capacity = capacity;
+    *generation.kv_cache_bytes += growth;
+    generation.peak_memory_bytes += static_cast<double>(more);
+    generation.intervals.erase("peak_memory_bytes");
+    if (result.costs && result.costs->memory) result.costs->memory->peak_bytes += more;
+  }
+
   Script script_for(const LanguageJob& decoder, const std::vector<LanguageJob>& decoders, const TextCodec* codec) {
     const auto& [job, convention] = decoder;
     const Setting& setting = settings_[place_of(*job)];
@@ -214,7 +253,8 @@ class Generate {
         fmt::format("a depth of {}, a prompt of {} and {} new tokens need", setting.depth, script.prompt.size(),
                     options_.new_tokens),
         setting.depth > 0 ? "lower --depth, --prompt-tokens or --new-tokens" : "lower --prompt-tokens or --new-tokens");
-    const std::int64_t capacity = options_.capacity.value_or(std::max(needed, peer_capacity(decoder, decoders)));
+    const std::int64_t capacity =
+        options_.capacity.value_or(std::max({needed, peer_capacity(decoder, decoders), length_for_limit(convention)}));
     require(capacity >= needed,
             fmt::format("--capacity is {}, and the depth, the prompt and the new tokens need {}", capacity, needed));
     require_room(*job, convention, capacity, "--capacity is", "lower it");
@@ -235,8 +275,9 @@ class Generate {
     }
     if (ours.prompt != theirs.prompt) {
       result.warnings.push_back(
-          {Doubt::mixed_prompts, fmt::format("its tokeniser cuts the prompt into {} tokens, which are not the baseline's {}",
-                                        ours.prompt_tokens, theirs.prompt_tokens)});
+          {Doubt::mixed_prompts,
+           fmt::format("its tokeniser cuts the prompt into {} tokens, which are not the baseline's {}",
+                       ours.prompt_tokens, theirs.prompt_tokens)});
     } else if (!ours.tokens.empty() && !theirs.tokens.empty()) {
       ours.shared_tokens = std::ranges::mismatch(ours.tokens, theirs.tokens).in1 - ours.tokens.begin();
     }
@@ -249,7 +290,7 @@ class Generate {
     if (const auto& capacity = result.generation->capacity; options_.capacity && capacity != options_.capacity) {
       result.warnings.push_back(
           {Doubt::capacity_unused, capacity ? fmt::format("despite --capacity, its cache holds {} tokens", *capacity)
-                                       : "--capacity cannot apply, since it has no cache of a fixed size"});
+                                            : "--capacity cannot apply, since it has no cache of a fixed size"});
     }
     try {
       if (codec != nullptr && !device_.observer().interrupted())

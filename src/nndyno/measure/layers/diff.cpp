@@ -5,14 +5,15 @@
 
 #include "nndyno/core/wording.h"
 #include "nndyno/engine/each_device.h"
+#include "nndyno/engine/precision.h"
 #include "nndyno/engine/record.h"
 #include "nndyno/formats/format.h"
 #include "nndyno/measure/layers/diff_dumps.h"
 #include "nndyno/measure/layers/effects.h"
 #include "nndyno/measure/layers/experiments.h"
 #include "nndyno/measure/layers/signatures.h"
-#include "nndyno/result/doubts.h"
 #include "nndyno/measure/layers/verdict.h"
+#include "nndyno/result/doubts.h"
 
 namespace nndyno {
 namespace {
@@ -84,9 +85,7 @@ class Diff {
   }
 
  private:
-  void warn(Doubt kind, std::string message) {
-    candidate_.job().result.warnings.push_back({kind, std::move(message)});
-  }
+  void warn(Doubt kind, std::string message) { candidate_.job().result.warnings.push_back({kind, std::move(message)}); }
 
   static std::vector<Tensors> outputs_of(WatchedModel& subject) {
     std::vector<Tensors> outputs;
@@ -299,6 +298,20 @@ void compare_jobs(const DiffOptions& options, const Sources& sources, Device& de
   }
 }
 
+// Of a comparison that failed: whether the runtimes' own precision is the cause.
+bool agrees_in_float32(DiffOptions options, const Sources& sources, Device& device, const Job& reference,
+                       const Job& candidate) {
+  if (candidate.result.status != Status::wrong_output || !candidate.result.reason || wants_effects(options) ||
+      (!lowered_unasked(reference) && !lowered_unasked(candidate)))
+    return false;
+  if (reference.target.fp16 || candidate.target.fp16) return false;  // the user asked for that rounding
+  options.extract.reset();
+  Job theirs = in_float32(reference);
+  Job ours = in_float32(candidate);
+  compare_jobs(options, sources, device, theirs, ours);
+  return theirs.runnable() && ours.runnable();
+}
+
 Document diff_on_one(const DiffOptions& options) {
   DeviceOptions device_options = options.device;
   device_options.environment.try_emplace("GLIBC_TUNABLES", kFewPageFaults);
@@ -312,6 +325,8 @@ Document diff_on_one(const DiffOptions& options) {
     DiffOptions own = options;
     const auto compared = compare_each_signature(jobs[0], jobs[1], device, [&](Job& reference, Job& candidate) {
       compare_jobs(own, sources, device, reference, candidate);
+      if (agrees_in_float32(own, sources, device, reference, candidate))
+        *candidate.result.reason += fp32_advice({&reference, &candidate});
       if (candidate.result.diff && candidate.result.diff->extract) own.extract.reset();
     });
     if (compared.size() > 1) document.settings["signatures"] = join(compared);

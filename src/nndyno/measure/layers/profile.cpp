@@ -5,13 +5,14 @@
 
 #include "nndyno/core/hardware.h"
 #include "nndyno/engine/each_device.h"
+#include "nndyno/engine/processor.h"
 #include "nndyno/engine/record.h"
 #include "nndyno/engine/session.h"
 #include "nndyno/engine/timing/busy.h"
 #include "nndyno/engine/timing/denormals.h"
 #include "nndyno/measure/layers/samples.h"
-#include "nndyno/samples/inputs.h"
 #include "nndyno/result/doubts.h"
+#include "nndyno/samples/inputs.h"
 
 namespace nndyno {
 namespace {
@@ -104,6 +105,25 @@ std::vector<double> nanoseconds_of(const std::vector<Duration>& runs) {
   return times;
 }
 
+// The step of a clock that is too coarse for some operator, which then reads 0. Otherwise 0.
+double coarse_tick(const std::vector<OperatorTime>& times) {
+  if (std::ranges::count(times, Duration::zero(), &OperatorTime::duration_ns) == 0) return 0;
+  Duration tick = Duration::max();
+  for (const OperatorTime& time : times) {
+    if (time.duration_ns > Duration::zero()) tick = std::min(tick, time.duration_ns);
+  }
+  return static_cast<double>(tick.count());
+}
+
+// Within a tick or two, a median is only the nearest tick. The mean tells how often the clock ticked during the
+// operator.
+double typical_on_clock(std::vector<double> runs, std::size_t samples, double tick) {
+  const double typical = typical_of(runs, samples);
+  if (typical >= 2 * tick) return typical;
+  std::erase_if(runs, [&](double run) { return run > typical + 3 * tick; });  // stalls
+  return mean_of(runs);
+}
+
 // Sums by name, in the order of first appearance. Takes each operator's time from `rest`, which has one for each run.
 std::vector<OperatorCost> operator_costs(const std::vector<OperatorTime>& times, std::int64_t first_run,
                                          std::size_t samples, std::vector<double>& rest) {
@@ -122,10 +142,11 @@ std::vector<OperatorCost> operator_costs(const std::vector<OperatorTime>& times,
     by_run[entry->second][run] += static_cast<double>(time.duration_ns.count());
     rest[run] -= static_cast<double>(time.duration_ns.count());
   }
+  const double tick = coarse_tick(times);
   for (std::size_t i = 0; i < costs.size(); ++i) {
     costs[i].calls /= static_cast<double>(rest.size());
     costs[i].mean_ns = mean_of(by_run[i]);
-    costs[i].median_ns = typical_of(by_run[i], samples);
+    costs[i].median_ns = typical_on_clock(by_run[i], samples, tick);
   }
   return costs;
 }
@@ -237,17 +258,21 @@ void profile_job(Device& device, Job& job, layers::Samples& samples, ForeignLoad
   Runner plain(device, job, samples, load, false);
   const RuntimeInfo& runtime = plain.session().runtime();
   if (!runtime.capabilities.profile) throw Error(ErrorKind::unsupported, runtime.name + " has no profiler");
+  if (says(job.result.in_force, kProfilesLaunches)) {
+    throw Error(
+        ErrorKind::unsupported,
+        fmt::format("its profiler times the launch of each operator, and cannot give the GPU's own time for it; {}",
+                    processor_of(job.result.in_force->accelerator) == Processor::nvidia_gpu
+                        ? "--env CUDA_LAUNCH_BLOCKING=1 makes each launch wait for its work"
+                        : "profile the model on the CPU, or use the GPU maker's own profiler"));
+  }
   Runner profiled(device, job, samples, load, true);
   job.result.profile = measure(plain, profiled, job, iterations);
   if (auto& record = job.result.samples)
     record->used = std::min(record->used, job.result.profile->runs * record->batch);
   warn_of_denormals(plain.session().worker(), Duration(std::llround(job.result.profile->unprofiled_median_ns)),
                     job.result);
-  if (says(job.result.in_force, kProfilesLaunches)) {
-    job.result.warnings.push_back({Doubt::launches_only,
-                                   "this profiler times how long each operator takes to launch, and not "
-                                   "the GPU's work on it, so the shares do not show which is slow"});
-  } else if (is_mostly_overhead(*job.result.profile)) {
+  if (is_mostly_overhead(*job.result.profile)) {
     leave_overhead_out(*job.result.profile);
     job.result.warnings.push_back({Doubt::profiler_overhead,
                                    "most of a profiled run is the profiler's own work between the "

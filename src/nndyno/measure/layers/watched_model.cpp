@@ -8,19 +8,20 @@
 
 #include "nndyno/formats/format.h"
 #include "nndyno/measure/layers/signatures.h"
-#include "nndyno/samples/fit.h"
 #include "nndyno/result/doubts.h"
+#include "nndyno/result/in_force.h"
+#include "nndyno/samples/fit.h"
 
 namespace nndyno::layers {
 namespace {
 
 namespace fs = std::filesystem;
 
-std::string least_precision(const ModelSummary& summary, const InForce& in_force) {
+std::string least_precision(const ModelSummary& summary, const std::optional<InForce>& in_force) {
   for (const char* half : {"bfloat16", "float16"}) {
-    if (in_force.precision == half || summary.weights.contains(half)) return half;
+    if (float_precision(in_force) == half || summary.weights.contains(half)) return half;
   }
-  return in_force.precision;
+  return std::string(float_precision(in_force));
 }
 
 // Runtimes drop or rename what the file says of a tensor.

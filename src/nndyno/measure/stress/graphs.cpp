@@ -8,15 +8,15 @@
 #include "nndyno/engine/pool.h"
 #include "nndyno/formats/random_graph.h"
 #include "nndyno/measure/stress/parts.h"
-#include "nndyno/store/catalogue.h"
 #include "nndyno/result/doubts.h"
+#include "nndyno/store/catalogue.h"
 
 namespace nndyno::stressing {
 namespace {
 
 std::optional<std::string> disagreement(const std::vector<Tensor>& outputs, const std::vector<Tensor>& reference,
-                                        bool lowered) {
-  const auto tolerance = [&](const Tensor& expected) { return agreement::against_reference(expected, lowered); };
+                                        std::string_view precision) {
+  const auto tolerance = [&](const Tensor& expected) { return agreement::against_reference(expected, precision); };
   for (const auto& [expected, actual, error] : agreement::compare_outputs(outputs, reference, tolerance)) {
     if (error.mismatch) return fmt::format("output '{}' {}", expected->info.name, *error.mismatch);
     if (!error.passed()) {
@@ -104,7 +104,7 @@ class RandomGraphTest {
       const std::vector<Tensor> outputs = outputs_on(job_.target, graph);
       if (options_.compile_only) return std::nullopt;
       on_reference = true;
-      const auto wrong = disagreement(outputs, outputs_on(options_.reference, graph), lowered_);
+      const auto wrong = disagreement(outputs, outputs_on(options_.reference, graph), precision_);
       return wrong ? std::optional(StressFinding{"wrong_output", *wrong}) : std::nullopt;
     } catch (const Error& error) {
       const bool wrong_target = error.kind() == ErrorKind::bad_input && record_.iterations == 0;
@@ -136,9 +136,10 @@ class RandomGraphTest {
     model.temporary = true;
     Job job{std::make_shared<const Model>(std::move(model)), target};
     if (job.model->error) throw Error(*job.model->error);
+    if (!tested) job.target.fp32 = !target.fp16;
     std::vector<Tensor> outputs;
     (&device == &device_ ? pool_ : reference_pool_).use(job, {}, [&](Session& session) {
-      if (tested) lowered_ = session.explain().precision != "float32";
+      if (tested) precision_ = session.explain().precision;
       if (options_.compile_only) return;
       const std::vector<Tensor> given = graph.inputs();
       std::vector<Tensor> inputs;
@@ -175,7 +176,7 @@ class RandomGraphTest {
   TemporaryDirectory scratch_;
   WorkerPool pool_;
   WorkerPool reference_pool_;
-  bool lowered_ = false;  // the target computed the last graph in less than float32
+  std::string precision_ = "float32";  // in which the target computed the last graph
 };
 
 }  // namespace

@@ -136,7 +136,7 @@ class Finder {
       for (const Path& file : numbered(set, "input_", ".pb")) files.inputs.push_back({"", file});
       for (const Path& file : numbered(set, "output_", ".pb")) files.outputs.push_back({"", file});
     }
-    test.conformance = !test.sequences.empty();
+    test.fp32 = test.conformance = !test.sequences.empty();
     const Path inside = Path(names.front()).parent_path();
     if (test.conformance) names.front() = inside.empty() ? folder.filename() : inside;
     return test;

@@ -7,6 +7,7 @@
 
 #include "nndyno/agreement/distance.h"
 #include "nndyno/core/composite.h"
+#include "nndyno/result/in_force.h"
 
 namespace nndyno::suites {
 namespace {
@@ -68,15 +69,13 @@ std::string problem_of(const Match& match) {
 }  // namespace
 
 Tolerance GoldenCheck::tolerance_for(const Tensor& expected) const {
-  const std::optional<InForce>& in_force = job_.result.in_force;
   return agreement::against_golden(expected, limits_, job_.model->summary.quantized,
-                                   in_force ? std::string_view(in_force->precision) : "");
+                                   float_precision(job_.result.in_force));
 }
 
 void GoldenCheck::check_parts(Match& match) const {
-  const std::optional<InForce>& in_force = job_.result.in_force;
   const auto most = agreement::part_against_golden(match.expected, limits_, job_.model->summary.quantized,
-                                                   in_force ? std::string_view(in_force->precision) : "");
+                                                   float_precision(job_.result.in_force));
   if (!most || !match.error.passed() || match.error.max_abs == 0 || is_composite(*match.actual)) return;
   const agreement::Distance part = agreement::worst_part(*match.actual, match.expected);
   if (part.relative <= *most) return;

@@ -8,9 +8,9 @@
 #include "nndyno/engine/plan.h"
 #include "nndyno/formats/format.h"
 #include "nndyno/measure/suite/dataset.h"
+#include "nndyno/result/doubts.h"
 #include "nndyno/result/fields_json.h"
 #include "nndyno/store/hub.h"
-#include "nndyno/result/doubts.h"
 
 namespace nndyno::suites {
 namespace {
@@ -97,6 +97,7 @@ class TestReader {
     read_shapes();
     read_targets();
     read_sequences();
+    test_.fp32 = entry_.optional<bool>("fp32").value_or(is_recorded());
     read_dataset();
     read_samples();
     read_evaluator();
@@ -118,6 +119,13 @@ class TestReader {
     const bool named = json.contains("name") && json["name"].is_string();
     return fmt::format("{}: models[{}]{}", file.string(), position,
                        named ? " (" + json["name"].get<std::string>() + ")" : "");
+  }
+
+  // By the names that --record gives. The releases that wrote no `fp32` ran everything in float32.
+  bool is_recorded() const {
+    return !test_.sequences.empty() && std::ranges::any_of(test_.sequences.front().outputs, [](const InputFile& file) {
+      return Path(file.path).filename().string().starts_with("0_output_");
+    });
   }
 
   // MLTS leaves the extension out. A model in an adapter's own format has one that we do not know.
@@ -290,6 +298,7 @@ Json entry_of(const Test& test, const Path& assets) {
     if (value) object[key] = *value;
   };
   add(json, "baselineSec", test.baseline_seconds);
+  json["fp32"] = test.fp32;
   add(json, "atol", test.limits.atol);
   add(json, "rtol", test.limits.rtol);
   add(json, "steps", test.limits.steps);

@@ -7,9 +7,9 @@
 #include "nndyno/core/wording.h"
 #include "nndyno/engine/filter.h"
 #include "nndyno/measure/suite/models_list.h"
+#include "nndyno/result/doubts.h"
 #include "nndyno/samples/value_file.h"
 #include "nndyno/store/folder.h"
-#include "nndyno/result/doubts.h"
 
 namespace nndyno::suites {
 namespace {
@@ -103,12 +103,13 @@ Recorder::Recorder(Path folder, const std::vector<Test>& tests, const std::optio
   }
 }
 
-void Recorder::add(const Test& test, TestRun& test_run) {
+void Recorder::add(const Test& test, TestRun& test_run, const Result* as_given) {
   Test recorded = test;
   std::vector<Warning>& warnings = test_run.job().result.warnings;
   if (const auto place = places_.find(test.name); place != places_.end() && test.entry.empty()) {
     const Test& earlier = tests_[place->second];
-    std::tie(recorded.limits, recorded.targets) = std::tie(earlier.limits, earlier.targets);
+    std::tie(recorded.limits, recorded.targets, recorded.fp32) =
+        std::tie(earlier.limits, earlier.targets, earlier.fp32);
     if (!test.brings_inputs() && test.inputs.files.empty() && !has_same_inputs(earlier, test_run.recorded().front())) {
       warnings.push_back({Doubt::replaced_inputs,
                           "generated inputs replace the other ones that were recorded; to record those again, give "
@@ -118,13 +119,16 @@ void Recorder::add(const Test& test, TestRun& test_run) {
   if (const auto names = tiny_outputs(recorded, test_run); !names.empty()) {
     warnings.push_back(
         {Doubt::tiny_outputs, fmt::format("zeros would pass for these outputs, which lie within the tolerance: "
-                                     "{}; give the test a smaller atol, or real inputs",
-                                     some_of(names))});
+                                          "{}; give the test a smaller atol, or real inputs",
+                                          some_of(names))});
   }
   recorded.entry.clear();
   recorded.sequences.clear();
   if (test.dataset) recorded.evaluator.reset();  // its first images become plain inputs
-  recorded.baseline_seconds = test_run.job().result.latency->mean_ns / 1e9;
+  const Result& timed = as_given != nullptr && !recorded.fp32 ? *as_given : test_run.job().result;
+  if (!timed.latency)
+    throw Error(ErrorKind::failed, fmt::format("it runs only with the option fp32: {}", timed.reason.value_or("")));
+  recorded.baseline_seconds = timed.latency->mean_ns / 1e9;
   const Path folder = folder_ / fmt::format("{}_{}", test.index, safe_name(test.name));
   std::error_code unmade;  // writing into it tells why
   fs::create_directories(folder, unmade);

@@ -13,7 +13,8 @@ class Recorder {
   // recorded anew.
   Recorder(Path folder, const std::vector<Test>& tests, const std::optional<std::string>& filter);
 
-  void add(const Test& test, TestRun& test_run);
+  // `as_given` is the result without the fp32 that recording added, if it added one. Later runs are timed against that.
+  void add(const Test& test, TestRun& test_run, const Result* as_given);
   // Writes the suite's file, if anything was added.
   void save() const;
   // For the user: what was recorded, and what was not.

@@ -9,6 +9,7 @@
 #include "nndyno/core/text.h"
 #include "nndyno/core/wording.h"
 #include "nndyno/engine/each_device.h"
+#include "nndyno/engine/precision.h"
 #include "nndyno/engine/record.h"
 #include "nndyno/engine/timing/compile_cache.h"
 #include "nndyno/engine/timing/paired.h"
@@ -17,8 +18,8 @@
 #include "nndyno/measure/suite/resume.h"
 #include "nndyno/measure/suite/summary.h"
 #include "nndyno/result/devices.h"
-#include "nndyno/samples/inputs.h"
 #include "nndyno/result/doubts.h"
+#include "nndyno/samples/inputs.h"
 
 namespace nndyno {
 namespace {
@@ -109,7 +110,10 @@ class SuiteRun {
       const Test& test = tests_[next_];
       std::vector<Job> jobs = plan_test(test, options_.targets, device_);
       const std::string data = device_.observer().interrupted() ? "" : data_sha256(test);
-      for (Job& job : jobs) job.result.test->data_sha256 = data;
+      for (Job& job : jobs) {
+        job.result.test->data_sha256 = data;
+        if (test.fp32) use_float32(job);
+      }
       if (!keep_finished(test, jobs)) run_test(test, jobs);
     }
     if (recorder_) {
@@ -174,19 +178,21 @@ class SuiteRun {
           std::ranges::find_if(jobs, [](const Job& job) { return job.result.status != Status::skipped; });
       if (first != jobs.end()) jobs.erase(jobs.begin(), first);
       jobs.resize(1);
+      // The golden outputs are float32's, and the baseline is the time of the target as it was given.
+      if (Job as_given = jobs.front(); use_float32(jobs.front())) jobs.push_back(std::move(as_given));
     }
     Test unchecked;
     if (recorder_) unchecked = without_golden(test);
     std::vector<TestRun> test_runs;
     test_runs.reserve(jobs.size());
-    for (Job& job : jobs) test_runs.emplace_back(recorder_ ? unchecked : test, job, recorder_.has_value());
+    for (Job& job : jobs) test_runs.emplace_back(recorder_ ? unchecked : test, job, recorder_ && test_runs.empty());
 
     const bool timed =
         !options_.complete_input_set && (!test.conformance || options_.preset || options_.max_iterations);
     for (TestRun& test_run : test_runs) test_run.pass_through(pool_, device_.observer(), timed);
     if (timed) time(test_runs);
-    for (TestRun& test_run : test_runs) {
-      follow_up(test, test_run);
+    for (TestRun& test_run : std::span(test_runs).first(recorder_ ? 1 : jobs.size())) {
+      follow_up(test, test_run, recorder_ && jobs.size() > 1 ? &jobs.back().result : nullptr);
       add_result(document_, test_run.job());
     }
     spent_ += Clock::now() - start;
@@ -221,7 +227,23 @@ class SuiteRun {
     }
   }
 
-  void follow_up(const Test& test, TestRun& test_run) {
+  // Returns whether that changed the job.
+  bool use_float32(Job& job) {
+    if (job.target.fp16 || !fp32_matters(job, device_)) return false;
+    job.target.fp32 = true;
+    job.result.target = target_text(job.target);
+    return true;
+  }
+
+  bool passes_in_float32(const Test& test, const Job& job) {
+    Job exact = in_float32(job);
+    TestRun test_run(test, exact, false);
+    test_run.pass_through(pool_, device_.observer(), false);
+    test_run.finish();
+    return exact.runnable();
+  }
+
+  void follow_up(const Test& test, TestRun& test_run, const Result* as_given) {
     Job& job = test_run.job();
     try {
       if (job.runnable() && (options_.compile_cache || options_.preset == Preset::compilation)) {
@@ -233,8 +255,11 @@ class SuiteRun {
       job.result.fail(error);
     }
     test_run.finish();
+    if (job.result.status == Status::wrong_output && lowered_unasked(job) && job.result.output_checks &&
+        !std::ranges::all_of(*job.result.output_checks, &OutputCheck::passed) && passes_in_float32(test, job))
+      *job.result.reason += fp32_advice({&job});
     try {
-      if (job.runnable() && recorder_) recorder_->add(test, test_run);
+      if (job.runnable() && recorder_) recorder_->add(test, test_run, as_given);
     } catch (const Error& error) {
       job.result.fail(error);
     }

@@ -29,6 +29,7 @@ struct Test {
   std::string model;
   std::int64_t index = 0;
   bool conformance = false;  // one of ONNX's cases, which are not there to be timed
+  bool fp32 = false;         // it runs in float32, unless the target says fp16
   std::optional<double> baseline_seconds;
   std::optional<std::int64_t> min_android_sdk;
   std::optional<Shape> input_shape;  // of the only input

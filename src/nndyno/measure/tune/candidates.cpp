@@ -1,6 +1,9 @@
 #include "nndyno/measure/tune/candidates.h"
 
+#include "nndyno/adapter/settings.h"
+#include "nndyno/core/hardware.h"
 #include "nndyno/core/wording.h"
+#include "nndyno/engine/precision.h"
 #include "nndyno/store/catalogue.h"
 
 namespace nndyno {
@@ -45,14 +48,16 @@ std::vector<Target> targets_to_search(std::vector<Target> asked, const std::vect
 }
 
 bool has_setting(const Target& target, const std::string& option) {
-  return option == "fp16" ? target.fp16 : option == "mmap" ? !target.mmap : target.options.contains(option);
+  if (option == "fp16" || option == "fp32") return target.fp16 || target.fp32;
+  return option == "mmap" ? !target.mmap : target.options.contains(option);
 }
 
 Target with_setting(Target target, const Tunable& setting) {
-  if (setting.option == "fp16" || setting.option == "mmap") {
-    (setting.option == "fp16" ? target.fp16 : target.mmap) = parse_bool(setting.value) == true;
+  const std::string& option = setting.option;
+  if (option == "fp16" || option == "fp32" || option == "mmap") {
+    (option == "fp16" ? target.fp16 : option == "fp32" ? target.fp32 : target.mmap) = parse_bool(setting.value) == true;
   } else {
-    target.options[setting.option] = setting.value;
+    target.options[option] = setting.value;
   }
   return target;
 }
@@ -69,7 +74,10 @@ Job fresh_job(const Job& job) {
 }
 
 Candidates::Candidates(const std::vector<ModelPtr>& models, const TuneOptions& options, Device& device, int cores)
-    : device_(device), thread_counts_(thread_counts(options, cores)) {
+    : device_(device),
+      thread_counts_(thread_counts(options, cores)),
+      cores_(cores),
+      threads_given_(!options.threads.empty()) {
   for (const Job& job :
        plan_jobs(models, targets_to_search(options.eval.targets, models, device), device, Unread::skip)) {
     if (job.result.fault) throw WorkerError(*job.result.fault);
@@ -128,7 +136,7 @@ std::vector<Tunable> Candidates::settings_for(const Job& job, Aim aim) {
   std::erase_if(settings, [&](const Tunable& one) {
     return one.option.empty() || one.aim != aim || one.accelerator != job.target.accelerator ||
            has_setting(job.target, one.option) || (one.threaded && job.target.threads == 1) ||
-           (one.quantized && !job.model->summary.quantized);
+           (one.quantized && !job.model->summary.quantized) || (one.option == "fp32" && !fp32_matters(job, device_));
   });
   return settings;
 }
@@ -142,6 +150,27 @@ std::size_t Candidates::with_threads(std::size_t root, int threads) {
   return add(
       {.job = parent.job, .root = parent.works() ? root : all_.size(), .parent = root, .settings = parent.settings},
       target);
+}
+
+std::size_t Candidates::for_quality(std::size_t root) {
+  const Candidate& plain = all_[root];
+  if (!fp32_matters(plain.job, device_)) return root;
+  Candidate exact{.job = plain.job, .root = all_.size(), .any_threads = plain.any_threads, .settings = 1};
+  if (plain.job.target.fp16) {
+    exact.any_threads = false;
+    exact.rejection = "it is only the reference for quality, since --on sets fp16";
+  }
+  return add(exact, in_float32(plain.job).target);
+}
+
+std::size_t Candidates::as_today(std::size_t root, int otherwise) {
+  const std::optional<InForce>& in_force = all_[root].job.result.in_force;
+  const auto own = says(in_force, kOwnThreads) ? parse_integer(in_force->settings.at(kOwnThreads)) : std::nullopt;
+  const int threads = own ? static_cast<int>(std::clamp<std::int64_t>(*own, 1, cores_)) : otherwise;
+  const std::size_t index = with_threads(root, threads);
+  if (index != root && threads_given_ && std::ranges::count(thread_counts_, threads) == 0)
+    all_[index].rejection = "it is only the reference for the gain, since --threads leaves it out";
+  return index;
 }
 
 void Candidates::vary_threads(std::size_t index) {

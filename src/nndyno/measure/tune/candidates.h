@@ -18,10 +18,10 @@ struct Candidate {
   bool any_threads = false;
   int settings = 0;  // that were added to the user's own
 
-  std::optional<Result> quality;         // from eval, of this very target
-  std::optional<std::string> rejection;  // a limit that it breaks, other than on quality
-  bool unjudged = false;                 // that is for a doubt, and not for a figure
-  std::vector<LimitCheck> cost_checks;   // of its last timing
+  std::optional<Result> quality;          // from eval, of this very target
+  std::optional<std::string> rejection;   // a limit that it breaks, other than on quality
+  bool unjudged = false;                  // that is for a doubt, and not for a figure
+  std::vector<LimitCheck> cost_checks;    // of its last timing
   std::set<std::string> limits_in_reach;  // on time, which one of its heats came near
   bool over_memory = false;
   std::optional<double> least_latency_ns;
@@ -49,6 +49,10 @@ class Candidates {
   void vary_settings(std::size_t index, Aim aim);
   // The root, or its child with this many threads.
   std::size_t with_threads(std::size_t root, int threads);
+  // The root, or its like in float32.
+  std::size_t for_quality(std::size_t root);
+  // A root that has been timed, on its runtime's own count of threads, or `otherwise` if that is not known.
+  std::size_t as_today(std::size_t root, int otherwise);
 
  private:
   void add_roots(const Job& plain);
@@ -57,6 +61,8 @@ class Candidates {
 
   Device& device_;
   std::vector<int> thread_counts_;  // the one for roots first
+  int cores_;
+  bool threads_given_;
   std::deque<Candidate> all_;
 };
 

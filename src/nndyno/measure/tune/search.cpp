@@ -7,9 +7,9 @@
 
 #include "nndyno/core/nanoseconds.h"
 #include "nndyno/core/wording.h"
+#include "nndyno/limits/judge.h"
 #include "nndyno/measure/tune/goal.h"
 #include "nndyno/tasks/registry.h"
-#include "nndyno/limits/judge.h"
 
 namespace nndyno {
 namespace {
@@ -159,9 +159,15 @@ class Search {
   // The first model, on the first of its plain targets that runs it.
   void start_with_reference() {
     for (std::size_t i = 0; i < all_.size() && all_[i].job.model == all_[0].job.model && all_[i].settings == 0; ++i) {
-      found_.reference = i;
+      found_.reference = plain_reference_ = i;
       heat({i});
-      if (all_[i].timed()) return;
+      if (!all_[i].timed()) continue;
+      const std::size_t exact = all_.for_quality(i);
+      if (exact == i) return;
+      heat({i, exact});
+      if (!all_[exact].timed()) throw_for_reference(all_[exact].job.result);
+      found_.reference = exact;
+      return;
     }
     throw_for_reference(all_[0].job.result);
   }
@@ -193,7 +199,8 @@ class Search {
         return warning.is(Doubt::untimed_samples) || warning.is(Doubt::unsettled) || warning.is(Doubt::few_requests);
       });
     }
-    const auto anchor = std::ranges::find_if(document.results, [](const Result& any) { return any.status == Status::ok && any.latency; });
+    const auto anchor = std::ranges::find_if(document.results,
+                                             [](const Result& any) { return any.status == Status::ok && any.latency; });
     for (std::size_t place = 0; place < indices.size(); ++place) {
       Candidate& candidate = all_[indices[place]];
       candidate.job.result = document.results[place];
@@ -217,7 +224,8 @@ class Search {
       const LimitCheck& check = candidate.cost_checks[i];
       const Aspect aspect = limit.figure->aspect();
       const bool noisy = aspect == Aspect::time || aspect == Aspect::energy;
-      if (noisy && !check.doubt && (!check.value || limit.allows(*check.value / kNear) || limit.allows(*check.value * kNear)))
+      if (noisy && !check.doubt &&
+          (!check.value || limit.allows(*check.value / kNear) || limit.allows(*check.value * kNear)))
         candidate.limits_in_reach.insert(limit.text);
       if (check.ruling == Ruling::kept) continue;
       if (!candidate.confirmed && !check.doubt && candidate.limits_in_reach.contains(limit.text)) continue;
@@ -273,7 +281,8 @@ class Search {
       const auto late =
           std::ranges::find_if(roots, [&](std::size_t i) { return (needed += check_time(i)) > time_left(); });
       found_.out_of_time |= late != roots.end();
-      const bool decisive = !leader() || (all_[roots.front()].plain() && within(roots.front(), 1) && time_left() > Duration());
+      const bool decisive =
+          !leader() || (all_[roots.front()].plain() && within(roots.front(), 1) && time_left() > Duration());
       roots.erase(late == roots.begin() && decisive ? late + 1 : late, roots.end());
     }
     if (!roots.empty()) check(roots);
@@ -300,13 +309,16 @@ class Search {
     for (std::size_t place = 1; place < indices.size(); ++place) {
       Result& result = document.results[place];
       if (rounds_on_made_up_input(all_[indices[place]].job, result, *first.result))
-        result.warnings.push_back({Doubt::generated_inputs, "a generated input says little of what rounding costs on real ones; give yours with --input"});
+        result.warnings.push_back(
+            {Doubt::generated_inputs,
+             "a generated input says little of what rounding costs on real ones; give yours with --input"});
       hold_to_limits(document, place, quality_limits_, 0);
     }
     // The reference keeps any limit against itself, unless a doubt voids that limit for every candidate.
     std::vector<LimitCheck> checks = check_limits(quality_limits_, first);
     for (LimitCheck& check : check_limits(quality_limits_, first, first)) {
-      if (check.doubt && std::ranges::count(checks, check.limit, &LimitCheck::limit) == 0) checks.push_back(std::move(check));
+      if (check.doubt && std::ranges::count(checks, check.limit, &LimitCheck::limit) == 0)
+        checks.push_back(std::move(check));
     }
     rule(document.results.front(), std::move(checks));
   }
@@ -401,7 +413,7 @@ class Search {
   // Returns whether it stood, or gave way to a rival that did.
   bool confirm(std::size_t best) {
     if (!passes_itself(best)) return false;
-    const std::size_t baseline = all_.with_threads(found_.reference, all_[best].job.target.threads);
+    const std::size_t baseline = all_.as_today(plain_reference_, all_[best].job.target.threads);
     if (all_[baseline].works() && !all_[baseline].timed()) heat({best, baseline});
     if (!all_[best].timed()) return false;
     Indices field = at_most(2, rivals_of(best, 1));
@@ -436,9 +448,7 @@ class Search {
     Document document = trials_.confirm(reference().job, jobs_of(field), launches);
     for (std::size_t i = 0; i < all_.size(); ++i) all_[i].confirmed = false;
     take_timings(field, document, true);
-    std::erase_if(document.warnings, [](const Warning& warning) {
-      return warning.is(Doubt::mixed_precision) || warning.is(Doubt::unknown_precision);
-    });
+    std::erase_if(document.warnings, [](const Warning& warning) { return warning.is(Doubt::unknown_precision); });
     std::ranges::move(document.warnings, std::back_inserter(found_.warnings));
 
     // If it is too slow after all, so are those that were slower.
@@ -460,7 +470,8 @@ class Search {
     if (candidate.unjudged) return candidate.rejection;
     const bool behind = found_.choice && race_.cost(i) * kPriceOfASetting >= race_.cost(*found_.choice);
     if (candidate.rejection || behind) return std::nullopt;
-    if (quality == nullptr) return "--max-time ended before its quality was checked; raise that, or lower --input-count";
+    if (quality == nullptr)
+      return "--max-time ended before its quality was checked; raise that, or lower --input-count";
     return quality->reason;
   }
 
@@ -488,6 +499,7 @@ class Search {
   Limits cost_limits_;
   Duration began_ = device_.clock();
   std::int64_t races_ = 0;
+  std::size_t plain_reference_ = 0;  // in its runtime's own precision
 };
 
 }  // namespace

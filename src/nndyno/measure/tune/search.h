@@ -8,9 +8,9 @@ namespace nndyno {
 
 struct SearchOutcome {
   Race race;
-  std::size_t reference = 0;
+  std::size_t reference = 0;  // for quality, and so in float32
   std::optional<std::size_t> choice;
-  std::optional<std::size_t> baseline;  // the reference, with as many threads as the choice
+  std::optional<std::size_t> baseline;  // the reference as an application would run it today
   std::vector<Warning> warnings;
   bool out_of_time = false;
   std::optional<std::string> cannot_tell;  // why there is no choice, although a candidate may keep the limits

@@ -3,6 +3,7 @@
 #include <numeric>
 
 #include "nndyno/measure/tune/goal.h"
+#include "nndyno/result/doubts.h"
 
 namespace nndyno {
 namespace {
@@ -40,13 +41,15 @@ std::pair<Standing, std::optional<std::string>> judged(const CandidateRecord& re
     return {Standing::behind, std::nullopt};
   if (quality == nullptr && record.ratio > 1) return {Standing::behind, std::nullopt};
   if (quality == nullptr) return {Standing::untried, "the search ended before its quality was checked"};
-  if (!outcome.choice) return {Standing::untried, outcome.cannot_tell ? "there is no choice" : "the search ended before it was confirmed"};
+  if (!outcome.choice)
+    return {Standing::untried, outcome.cannot_tell ? "there is no choice" : "the search ended before it was confirmed"};
   return {Standing::tied, std::nullopt};
 }
 
 // They were against whichever came first in its heat.
 void drop_comparisons(Result& result) {
   result.comparison.reset();
+  std::erase_if(result.warnings, [](const Warning& warning) { return warning.is(Doubt::ratio_of_totals); });
   result.output_checks.reset();
   if (auto& generation = result.generation) {
     generation->first_token_comparison.reset();
@@ -89,7 +92,8 @@ Result result_for(const Candidates& all, std::size_t i, const SearchOutcome& out
   if (!candidate.confirmed) result.processes.reset();
   if (const Result* quality = all.quality_of(i); quality != nullptr && quality->evaluation)
     add_quality(result, *quality);
-  for (const LimitCheck& check : candidate.cost_checks) (result.limits ? *result.limits : result.limits.emplace()).push_back(check);
+  for (const LimitCheck& check : candidate.cost_checks)
+    (result.limits ? *result.limits : result.limits.emplace()).push_back(check);
   return result;
 }
 

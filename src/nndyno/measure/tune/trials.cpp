@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <cmath>
 
-#include "nndyno/measure/planned.h"
 #include "nndyno/measure/eval/verdicts.h"
+#include "nndyno/measure/planned.h"
 
 namespace nndyno {
 namespace {
@@ -63,6 +63,8 @@ Document Trials::time_generations(std::vector<Job> jobs, const Work& work, Timin
   const InputOptions& inputs = options_.eval.inputs;
   GenerateOptions options{
       .timing = timing, .tokenizer = inputs.text.tokenizer, .seed = inputs.seed, .yardstick = false};
+  options.capacity = options_.capacity;
+  if (limits(Aspect::memory)) options.gate.max_memory_bytes = INT64_MAX;  // so that the whole cache is counted
   if (options_.prompt_tokens) options.prompt_tokens = {*options_.prompt_tokens};
   options.new_tokens = options_.new_tokens.value_or(options.new_tokens);
   if (work.brief) options.new_tokens = std::min(options.new_tokens, kFewTokens);

@@ -8,12 +8,13 @@
 #include "nndyno/engine/language/language_job.h"
 #include "nndyno/engine/record.h"
 #include "nndyno/measure/eval/options.h"
+#include "nndyno/measure/eval/verdicts.h"
 #include "nndyno/measure/timing/options.h"
 #include "nndyno/measure/tune/standings.h"
 #include "nndyno/measure/tune/variants.h"
-#include "nndyno/tasks/registry.h"
 #include "nndyno/result/doubts.h"
-#include "nndyno/measure/eval/verdicts.h"
+#include "nndyno/result/in_force.h"
+#include "nndyno/tasks/registry.h"
 
 namespace nndyno {
 namespace {
@@ -60,8 +61,8 @@ void settle(TuneOptions& options, int cores) {
           "a language model's --goal is decode, first_answer, memory or energy");
   require(!language || !eval.inputs.files.empty(),
           "a language model's quality is measured on text; give some with --input");
-  require(language || (!options.prompt_tokens && !options.new_tokens),
-          "--prompt-tokens and --new-tokens are for a language model");
+  require(language || (!options.prompt_tokens && !options.new_tokens && !options.capacity),
+          "--capacity, --prompt-tokens and --new-tokens are for a language model");
   require(options.new_tokens.value_or(2) >= 2, "--new-tokens must be at least 2");
   require(!options.concurrency || goal == Goal::throughput, "--concurrency needs --goal throughput");
   require(!options.energy_source || goal == Goal::energy, "--energy-source needs --goal energy");
@@ -70,7 +71,8 @@ void settle(TuneOptions& options, int cores) {
   const Limits limits = limits_of(limit_flags_of(options));
   check_measured(limits, "this search", [&](const Figure& figure) {
     const Aspect aspect = figure.aspect();
-    return aspect == Aspect::quality ? task_measures(eval.task, figure) : aspect != Aspect::energy || goal == Goal::energy;
+    return aspect == Aspect::quality ? task_measures(eval.task, figure)
+                                     : aspect != Aspect::energy || goal == Goal::energy;
   });
   if (std::ranges::none_of(limits, &Limit::on_quality)) {
     const bool by_error = !language && task_kind(eval.task).against_first;
@@ -84,17 +86,13 @@ void record_search(Document& document, const TuneOptions& options) {
   if (options.eval.images.empty()) document.settings.erase("images");
   for (const auto& [key, count] : {std::pair("concurrency", options.concurrency),
                                    {"prompt_tokens", options.prompt_tokens},
-                                   {"new_tokens", options.new_tokens}}) {
+                                   {"new_tokens", options.new_tokens},
+                                   {"capacity", options.capacity}}) {
     if (count) document.settings[key] = std::to_string(*count);
   }
   if (options.max_time) document.settings["max_time"] = duration_text(*options.max_time);
   document.search = {.goal = *options.goal};
   for (const Limit& limit : limits_of(limit_flags_of(options))) document.search->limits.push_back(limit.text);
-}
-
-int cores_of(const Machine& machine) {
-  const auto allowed = static_cast<double>(machine.allowed_cpus.size());
-  return std::max(static_cast<int>(std::min(allowed, machine.cpu_quota.value_or(allowed))), 1);
 }
 
 void warn_of_gaps(Document& document, const Candidate& reference, const TuneOptions& options) {
@@ -110,8 +108,8 @@ void warn_of_gaps(Document& document, const Candidate& reference, const TuneOpti
   const Duration elapsed = document.stop->elapsed_ns;
   if (options.max_time && elapsed > *options.max_time * 11 / 10)
     document.warnings.push_back({Doubt::overran, fmt::format("it took {:.3g} s, since checks against the limits "
-                                                        "cannot be cut short; --input-count makes that quicker",
-                                                        in_nanoseconds(elapsed) / 1e9)});
+                                                             "cannot be cut short; --input-count makes that quicker",
+                                                             in_nanoseconds(elapsed) / 1e9)});
 }
 
 // Each step of the search would show a progress of its own, from 0 to 100%.
@@ -150,7 +148,8 @@ class SearchProgress {
 Document tune(const TuneOptions& asked) {
   TuneOptions options = asked;
   require_one_device(options.eval.device, true, "tune");
-  require(!options.eval.predictions && !options.eval.ovic && !options.eval.budget && !options.eval.check_preprocess && !options.eval.against,
+  require(!options.eval.predictions && !options.eval.ovic && !options.eval.budget && !options.eval.check_preprocess &&
+              !options.eval.against,
           "--predictions, --ovic, --budget, --against and --check-preprocess are for eval");
   require(options.max_time.value_or(1s) > 0ns, "--max-time must be more than 0");
   for (const std::int64_t threads : options.threads)
@@ -160,7 +159,7 @@ Document tune(const TuneOptions& asked) {
   Device device(progress.device_options());
   const std::vector<ModelPtr> models = models_to_tune(options, device);
   Document document = begin_document("tune", device, options.eval.device);
-  const int cores = cores_of(document.devices.front().before);
+  const int cores = usable_cores(document.devices.front().before);
   settle(options, cores);
   record_search(document, options);
   Candidates candidates(models, options, device, cores);

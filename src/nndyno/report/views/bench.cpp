@@ -6,12 +6,12 @@
 
 #include "nndyno/report/views/columns.h"
 #include "nndyno/report/views/energy.h"
+#include "nndyno/report/views/limits.h"
 #include "nndyno/report/views/parts.h"
 #include "nndyno/report/views/ratio.h"
 #include "nndyno/report/views/samples.h"
 #include "nndyno/report/views/timed.h"
 #include "nndyno/report/views/views.h"
-#include "nndyno/report/views/limits.h"
 
 namespace nndyno {
 namespace {
@@ -82,7 +82,10 @@ Table latency_table(const Document& document, const TimeUnit& unit) {
   const bool troubled =
       std::ranges::any_of(results, [](const Result& result) { return result.latency && result.status != Status::ok; });
   Table table{{label_column(document)}};
-  const Figures figures{&figure_named("median_ns")};
+  Figures figures{&figure_named("median_ns")};
+  if (std::ranges::any_of(results, [](const Result& result) { return copy_time(result) > 0; }))
+    figures.push_back(&figure_named("total_ns"));
+  std::vector<const Result*> timed;
   add_titles(table, figures);
   if (compared) table.columns.insert(table.columns.end(), {{"speed", true}, {"95% interval", true}, {"verdict"}});
   if (troubled) table.columns.push_back(outcome_column("status"));
@@ -92,7 +95,9 @@ Table latency_table(const Document& document, const TimeUnit& unit) {
     add_values(row, figures, result, unit);
     if (compared) std::ranges::move(comparison_cells(result, Basis::latency, baselines), std::back_inserter(row));
     if (troubled) row.emplace_back(name_of(result.status));
+    timed.push_back(&result);
   }
+  add_precision_column(table, timed);
   return table;
 }
 
@@ -125,13 +130,25 @@ bool any_timed(const Document& document) {
   return std::ranges::any_of(document.results, [](const Result& result) { return result.latency.has_value(); });
 }
 
-Line lowest_time_line(const std::vector<const Result*>& timed) {
+// Where tensors move, the run alone is not what an application waits for.
+std::optional<Line> lowest_total_line(const Document& document, const std::vector<const Result*>& timed) {
+  if (std::ranges::none_of(timed, [](const Result* result) { return copy_time(*result) > 0; }) ||
+      !std::ranges::all_of(timed, [](const Result* result) { return result->costs && result->costs->total_ns; }))
+    return std::nullopt;
+  const Result& best = *std::ranges::min(timed, {}, [](const Result* result) { return *result->costs->total_ns; });
+  return Line{fmt::format("{}{} takes {} with the copies in and out{}", timed.size() > 1 ? "lowest total: " : "",
+                          subject_of(best), duration_text(*best.costs->total_ns), cores_text(document, best))};
+}
+
+Line lowest_time_line(const Document& document, const std::vector<const Result*>& timed) {
+  if (const auto line = lowest_total_line(document, timed)) return *line;
   if (std::ranges::all_of(
           timed, [](const Result* result) { return result->latency->mean_low_ns && result->latency->mean_high_ns; })) {
     const Result& best = *std::ranges::min(timed, {}, [](const Result* result) { return result->latency->mean_ns; });
-    return {fmt::format("{}{} takes {} over the samples (95% interval {} to {})",
+    return {fmt::format("{}{} takes {} over the samples (95% interval {} to {}){}",
                         timed.size() > 1 ? "lowest mean: " : "", subject_of(best), duration_text(best.latency->mean_ns),
-                        duration_text(*best.latency->mean_low_ns), duration_text(*best.latency->mean_high_ns))};
+                        duration_text(*best.latency->mean_low_ns), duration_text(*best.latency->mean_high_ns),
+                        cores_text(document, best))};
   }
   const Result& fastest = *std::ranges::min(timed, {}, [](const Result* result) { return result->latency->median_ns; });
   const Latency& latency = *fastest.latency;
@@ -139,7 +156,7 @@ Line lowest_time_line(const std::vector<const Result*>& timed) {
                                  duration_text(latency.median_ns));
   if (latency.low_ns && latency.high_ns)
     text += fmt::format(" (95% interval {} to {})", duration_text(*latency.low_ns), duration_text(*latency.high_ns));
-  return {text};
+  return {text + cores_text(document, fastest)};
 }
 
 Line highest_throughput_line(const std::vector<const Result*>& timed) {
@@ -224,7 +241,8 @@ Page bench_answer(const Document& document) {
   const auto open_ended = [&](const Result* result) {
     return result->throughput && (!at_rate(*result) || document.settings.contains("sweep.rate"));
   };
-  page.emplace_back(std::ranges::all_of(timed, open_ended) ? highest_throughput_line(timed) : lowest_time_line(timed));
+  page.emplace_back(std::ranges::all_of(timed, open_ended) ? highest_throughput_line(timed)
+                                                           : lowest_time_line(document, timed));
   return page;
 }
 

@@ -77,6 +77,16 @@ void add_values(std::vector<std::string>& row, const Figures& figures, const Res
   }
 }
 
+void add_precision_column(Table& table, const std::vector<const Result*>& results, std::ptrdiff_t labels) {
+  const auto precision = [](const Result* result) { return result->in_force ? result->in_force->precision : ""; };
+  if (std::ranges::all_of(results, [&](const Result* one) { return precision(one) == precision(results.front()); }))
+    return;
+  table.columns.insert(table.columns.begin() + labels, {"precision"});
+  for (std::size_t i = 0; i < results.size(); ++i)
+    table.rows[i].insert(table.rows[i].begin() + labels,
+                         precision(results[i]).empty() ? "unknown" : precision(results[i]));
+}
+
 void add_exact_columns(Table& table, const Figures& figures, const std::vector<Result>& results) {
   for (std::size_t i = 0; i < results.size(); ++i) {
     table.rows[i].resize(table.columns.size());
@@ -89,10 +99,11 @@ void add_origin_columns(Table& table, const std::vector<const Result*>& results)
   for (std::size_t i = 0; i < results.size(); ++i) {
     const Result& result = *results[i];
     table.rows[i].resize(table.columns.size());
-    table.rows[i].insert(table.rows[i].end(), {result.runtime ? result.runtime->version : "",
-                                               shapes_cell(result.inputs), shapes_cell(result.outputs)});
+    table.rows[i].insert(table.rows[i].end(),
+                         {result.runtime ? result.runtime->version : "", shapes_cell(result.inputs),
+                          shapes_cell(result.outputs), result.in_force ? result.in_force->precision : ""});
   }
-  table.columns.insert(table.columns.end(), {{"runtime_version"}, {"input_shapes"}, {"output_shapes"}});
+  table.columns.insert(table.columns.end(), {{"runtime_version"}, {"input_shapes"}, {"output_shapes"}, {"precision"}});
 }
 
 void add_origin_columns(Table& table, const std::vector<Result>& results) {

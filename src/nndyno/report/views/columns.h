@@ -16,11 +16,14 @@ std::string value_text(const Figure& figure, std::optional<double> value, const 
 void add_titles(Table& table, const Figures& figures);
 void add_values(std::vector<std::string>& row, const Figures& figures, const Result& result, const TimeUnit& unit);
 
+// Adds the precision in force after the first `labels` columns, if it differs among the results of the rows.
+void add_precision_column(Table& table, const std::vector<const Result*>& results, std::ptrdiff_t labels = 1);
+
 // For CSV. The table must have a row for each of the results, and no other.
 void add_exact_columns(Table& table, const Figures& figures, const std::vector<Result>& results);
 
-// What ends a row of CSV: the runtime's version, and the shapes of the first sample's inputs and outputs. It takes the
-// result of each row, or the results of a table that has a row for each.
+// What ends a row of CSV: the runtime's version, the shapes of the first sample's inputs and outputs, and the
+// precision. It takes the result of each row, or the results of a table that has a row for each.
 void add_origin_columns(Table& table, const std::vector<const Result*>& results);
 void add_origin_columns(Table& table, const std::vector<Result>& results);
 

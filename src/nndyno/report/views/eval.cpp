@@ -4,14 +4,15 @@
 #include "nndyno/core/text.h"
 #include "nndyno/report/views/accuracy.h"
 #include "nndyno/report/views/columns.h"
+#include "nndyno/report/views/limits.h"
 #include "nndyno/report/views/parts.h"
 #include "nndyno/report/views/ratio.h"
 #include "nndyno/report/views/samples.h"
 #include "nndyno/report/views/timed.h"
 #include "nndyno/report/views/views.h"
+#include "nndyno/result/in_force.h"
 #include "nndyno/result/outcome.h"
 #include "nndyno/tasks/registry.h"
-#include "nndyno/report/views/limits.h"
 
 namespace nndyno {
 namespace {
@@ -115,11 +116,13 @@ Line budget_line(const Result& result) {
 Line difference_line(const Document& document, const Result& result) {
   const EvalRecord& evaluation = *result.evaluation;
   // Stored results may not name it.
-  const auto first = evaluation.comparison->baseline
-                         ? document.results.begin() + *evaluation.comparison->baseline
-                         : std::ranges::find_if(document.results, [](const Result& any) { return any.evaluation.has_value(); });
+  const auto first =
+      evaluation.comparison->baseline
+          ? document.results.begin() + *evaluation.comparison->baseline
+          : std::ranges::find_if(document.results, [](const Result& any) { return any.evaluation.has_value(); });
   const Labeller name = labeller_of(document);
-  if (const auto& cause = evaluation.comparison->cannot_tell) return void_line("quality", name(result), name(*first), *cause);
+  if (const auto& cause = evaluation.comparison->cannot_tell)
+    return void_line("quality", name(result), name(*first), *cause);
   const AccuracyVerdict verdict = *evaluation.comparison->verdict;
   const auto borderline = borderline_text(result);
   return {fmt::format("{}: against {}, the {} of {} {} {}{}{}", accuracy_verdict(result), name(*first),
@@ -204,8 +207,10 @@ Table side_by_side(const Document& document, const std::string& key) {
                {"median " + unit.name, true},
                {"speed", true},
                {"Pareto front"}}};
+  std::vector<const Result*> scored;
   for (const Result& result : document.results) {
     if (!result.evaluation) continue;
+    scored.push_back(&result);
     table.rows.push_back({label_of(document, result), metric_text(result, key), interval_text(*result.evaluation, key),
                           metric_text(result, second), result.latency ? unit(result.latency->median_ns) : "-",
                           result.comparison ? speed_cells(Ratio::of(*result.comparison)).front() : "-",
@@ -213,6 +218,7 @@ Table side_by_side(const Document& document, const std::string& key) {
                           : *result.evaluation->pareto ? "yes"
                                                        : "no"});
   }
+  add_precision_column(table, scored);
   return table;
 }
 
@@ -237,9 +243,30 @@ Page limits_kept(const Document& document) {
 
 }  // namespace
 
+namespace {
+
+// One model broke a limit against itself, on targets that differ in precision.
+Page fp32_lines(const Document& document) {
+  for (const Result& result : document.results) {
+    if (result.status == Status::ok || result.cannot_tell() || !result.limits || !result.evaluation ||
+        !result.evaluation->comparison)
+      continue;
+    const Result& baseline = document.results.at(result.evaluation->comparison->baseline.value_or(0));
+    if (baseline.model.sha256 != result.model.sha256 || is_lowered(baseline.in_force) == is_lowered(result.in_force))
+      continue;
+    const Result& lowered = is_lowered(result.in_force) ? result : baseline;
+    if (lowered.runtime && lowered.runtime->fp32 == false && !lowered.runtime->fp16)
+      return {Line{fmt::format("{} computed in {}; its option fp32 compares like with like", lowered.target,
+                               lowered.in_force->precision)}};
+  }
+  return {};
+}
+
+}  // namespace
+
 // A test for a difference leads, since two figures side by side would suggest one that it may not show.
 Page eval_answer(const Document& document) {
-  if (is_of_language(document)) return joined({limits_kept(document), lm_answer(document)});
+  if (is_of_language(document)) return joined({limits_kept(document), lm_answer(document), fp32_lines(document)});
   constexpr std::size_t kMostLines = 8;
   Page differences;
   Page unshown;
@@ -260,7 +287,8 @@ Page eval_answer(const Document& document) {
         metric(result, main_key(result)))
       figures.emplace_back(accuracy_line(result));
   }
-  Page page = joined({limits_kept(document), failure_lines(document), differences, unshown, figures});
+  Page page =
+      joined({limits_kept(document), failure_lines(document), fp32_lines(document), differences, unshown, figures});
   page.resize(std::min(page.size(), kMostLines));
   return page;
 }

@@ -6,9 +6,9 @@
 
 #include "nndyno/core/text.h"
 #include "nndyno/report/views/columns.h"
+#include "nndyno/report/views/limits.h"
 #include "nndyno/report/views/timed.h"
 #include "nndyno/report/views/views.h"
-#include "nndyno/report/views/limits.h"
 
 namespace nndyno {
 namespace {
@@ -157,14 +157,18 @@ Page generate_answer(const Document& document) {
   std::string text =
       fmt::format("{} takes {} to its first token", subject_of(best), duration_text(best.generation->first_token_ns));
   if (rate) text += fmt::format(", and then makes {} a second", figure_text(*rate));
-  page.emplace_back(Line{(generated.size() == 1 ? "" : rate ? "highest rate: " : "soonest: ") + text});
+  page.emplace_back(Line{(generated.size() == 1 ? ""
+                          : rate                ? "highest rate: "
+                                                : "soonest: ") +
+                         text + cores_text(document, best)});
   return page;
 }
 
 Page generate_summary(const Document& document) {
   if (generated_in(document).empty()) return {};
-  return {heading(document, kMilliseconds),
-          generation_figures(document, {"first_token_ns", "prefill_tokens_per_s", "decode_tokens_per_s"})};
+  Table table = generation_figures(document, {"first_token_ns", "prefill_tokens_per_s", "decode_tokens_per_s"});
+  add_precision_column(table, generated_in(document));
+  return {heading(document, kMilliseconds), std::move(table)};
 }
 
 Page generate_details(const Document& document) {
@@ -234,8 +238,10 @@ Page lm_summary(const Document& document) {
   Table table{{{"model"}, {"target"}}};
   for (const std::string& key : keys) table.columns.insert(table.columns.end(), {{key, true}, {"95% interval", true}});
   Page page;
+  std::vector<const Result*> scored;
   for (const Result& result : document.results) {
     if (!result.evaluation) continue;
+    scored.push_back(&result);
     if (page.empty()) {
       page.emplace_back(Line{fmt::format("{:.0f} tokens scored, in {}", metric(result, "tokens").value_or(0),
                                          count_text(result.evaluation->images, "window")),
@@ -247,6 +253,7 @@ Page lm_summary(const Document& document) {
       row.insert(row.end(), {value ? lm_text(key, *value) : "-", lm_interval(result, key)});
     }
   }
+  add_precision_column(table, scored, 2);
   page.emplace_back(std::move(table));
   return page;
 }

@@ -6,9 +6,11 @@
 #include <cmath>
 #include <set>
 
+#include "nndyno/core/hardware.h"
 #include "nndyno/core/text.h"
-#include "nndyno/report/views/ratio.h"
 #include "nndyno/report/views/limits.h"
+#include "nndyno/report/views/ratio.h"
+#include "nndyno/result/in_force.h"
 
 namespace nndyno {
 namespace {
@@ -53,6 +55,22 @@ Line heading(const Document& document, const TimeUnit& unit) {
   return {text + ", times in " + unit.name, Tone::heading};
 }
 
+std::string cores_text(const Document& document, const Result& result) {
+  const auto device = std::ranges::find(document.devices, result.device, &DeviceRecord::name);
+  if (device == document.devices.end() || !result.runtime || result.throughput || moves_tensors(result.in_force))
+    return "";
+  const int cores = usable_cores(device->before);
+  const auto used =
+      says(result.in_force, "threads") ? parse_integer(result.in_force->settings.at("threads")) : std::nullopt;
+  return fmt::format(", on {} of {}", std::min<std::int64_t>(used.value_or(result.runtime->threads), cores),
+                     count_text(cores, "core"));
+}
+
+std::string baseline_cores_text(const Document& document, const Result& result, const Result& baseline) {
+  const std::string cores = moves_tensors(result.in_force) ? cores_text(document, baseline) : "";
+  return cores.empty() ? "" : ", with the latter" + cores.substr(1);
+}
+
 std::string span_text(std::optional<double> low, std::optional<double> high,
                       const std::function<std::string(double)>& text) {
   return low && high ? text(*low) + " to " + text(*high) : "-";
@@ -67,8 +85,8 @@ Line verdict_line(const Document& document, const Result& result) {
   if (verdict == Verdict::same) word += fmt::format(" within {:g}%", 100 * comparison.margin);
   if (result.throughput) word += fmt::format(" on {}", name_of(comparison.of));
   const bool differs = shows_difference(comparison);
-  const std::string speed =
-      speed_text(Ratio::of(comparison), baseline);
+  const std::string speed = speed_text(Ratio::of(comparison), baseline) +
+                            baseline_cores_text(document, result, document.results.at(comparison.baseline));
   return {fmt::format("{}: {} {} {}{}", word, label_of(document, result), differs ? "is" : "measured", speed,
                       result.status == Status::wrong_output ? ", but its outputs differ" : ""),
           !differs                                                    ? Tone::plain
@@ -93,7 +111,9 @@ void add_verdicts(Page& page, const Document& document, const std::function<void
   std::ranges::stable_sort(said, {}, rank);
   const std::size_t count = said.size();
   if (count > kMostSaid)
-    std::erase_if(said, [](const Result* result) { return !shows_difference(*result->comparison) && !result->comparison->cannot_tell; });
+    std::erase_if(said, [](const Result* result) {
+      return !shows_difference(*result->comparison) && !result->comparison->cannot_tell;
+    });
   if (said.size() > kMostSaid) said.erase(said.begin() + kMostSaid - 1, said.end() - 1);
   for (const Result* result : said) add_verdict(*result);
   if (said.size() == count) return;
@@ -110,10 +130,15 @@ bool any_void(const Document& document) {
 
 void add_versions(Page& page, const Document& document) {
   std::set<std::string> versions;
+  std::set<std::string> precisions;
   for (const Result& result : document.results) {
+    if (result.latency && result.in_force) precisions.insert(result.in_force->precision);
     if (result.runtime) versions.insert(result.runtime->name + " " + result.runtime->version);
   }
   if (!versions.empty()) page.emplace_back(Line{"Run with " + join({versions.begin(), versions.end()}) + "."});
+  // Where it differs, it is a column.
+  if (precisions.size() == 1 && *precisions.begin() != "float32" && !precisions.begin()->empty())
+    page.emplace_back(Line{"Computed in " + *precisions.begin() + "."});
 }
 
 Line stop_line(const Document& document) {

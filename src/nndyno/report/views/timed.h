@@ -12,6 +12,10 @@ std::string label_of(const Document& document, const Result& result);
 Labeller labeller_of(const Document& document);
 Column label_column(const Document& document);
 Line heading(const Document& document, const TimeUnit& unit);
+// ", on 1 of 16 cores". Empty for a result on an accelerator, or with several requests at once.
+std::string cores_text(const Document& document, const Result& result);
+// The same of a baseline that an accelerator is compared with, as ", with the latter on 1 of 16 cores".
+std::string baseline_cores_text(const Document& document, const Result& result, const Result& baseline);
 std::string span_text(std::optional<double> low, std::optional<double> high,
                       const std::function<std::string(double)>& text);
 Line verdict_line(const Document& document, const Result& result);

@@ -6,9 +6,10 @@
 #include "nndyno/core/nanoseconds.h"
 #include "nndyno/core/wording.h"
 #include "nndyno/report/views/columns.h"
-#include "nndyno/report/views/ratio.h"
-#include "nndyno/report/views/views.h"
 #include "nndyno/report/views/limits.h"
+#include "nndyno/report/views/ratio.h"
+#include "nndyno/report/views/timed.h"
+#include "nndyno/report/views/views.h"
 
 namespace nndyno {
 namespace {
@@ -137,6 +138,7 @@ void add_candidates(Page& page, const Document& document) {
     row.insert(row.end(), {size_text(result->model.size_bytes), std::string(name_of(record.standing))});
   }
   if (table.rows.empty()) return;
+  add_precision_column(table, worth_showing(document), 2);
   page.emplace_back(std::move(table));
   notes.add_to(page);
   if (estimated) page.emplace_back(Line{"~ marks an estimate from the search, which was not measured again."});
@@ -175,7 +177,8 @@ std::optional<Line> gain_line(const Document& document) {
   if (goal == Goal::memory || goal == Goal::energy)
     return Line{"It needs " + times_text(cost, fmt::format("the {} of {}", name_of(goal), subject_of(baseline))) + "."};
   return Line{(goal == Goal::first_answer ? "To its first answer it is " : "It is ") +
-              speed_text(cost, subject_of(baseline)) + "."};
+              speed_text(cost, subject_of(baseline)) +
+              baseline_cores_text(document, document.results[document.choice->result], baseline) + "."};
 }
 
 // The settings that might have done better.
@@ -188,8 +191,9 @@ Page gap_lines(const Document& document) {
     if (check != result->limits->end()) unjudged.push_back(&*check);
   }
   if (!unjudged.empty()) {
-    page.emplace_back(Line{fmt::format("{} of {} ahead of it: {}", kCannotTell, count_text(std::ssize(unjudged), "setting"),
-                                       unjudged.front()->why), Tone::warning});
+    page.emplace_back(Line{fmt::format("{} of {} ahead of it: {}", kCannotTell,
+                                       count_text(std::ssize(unjudged), "setting"), unjudged.front()->why),
+                           Tone::warning});
   }
   if (const auto untried = std::ssize(with_standing(document, Standing::untried));
       untried > 0 && document.stop && document.stop->reason == StopReason::max_time)
@@ -199,7 +203,8 @@ Page gap_lines(const Document& document) {
 
 Page recommendation(const Document& document) {
   const SearchRecord& search = *document.search;
-  if (search.cannot_tell) return {Line{fmt::format("{} what to ship: {}", kCannotTell, *search.cannot_tell), Tone::bad}};
+  if (search.cannot_tell)
+    return {Line{fmt::format("{} what to ship: {}", kCannotTell, *search.cannot_tell), Tone::bad}};
   if (!document.choice)
     return {Line{document.partial ? "The search was cut short, so there is no choice."
                                   : "No candidate keeps " + join(search.limits, " and ") + ".",
@@ -211,9 +216,9 @@ Page recommendation(const Document& document) {
       record.interval ? fmt::format(" (95% interval {} to {})", goal_text(search.goal, record.interval->low),
                                     goal_text(search.goal, record.interval->high))
                       : "";
-  page.emplace_back(
-      Line{fmt::format("Its {} is {}{}, and it keeps {}.", goal_title(search.goal),
-                       goal_text(search.goal, record.value.value_or(0)), interval, join(search.limits, " and "))});
+  page.emplace_back(Line{fmt::format("Its {} is {}{}, and it keeps {}.", goal_title(search.goal),
+                                     goal_text(search.goal, record.value.value_or(0)),
+                                     interval + cores_text(document, chosen), join(search.limits, " and "))});
   if (const auto gain = gain_line(document)) page.emplace_back(*gain);
   return joined({page, kept_lines({&chosen}), gap_lines(document)});
 }

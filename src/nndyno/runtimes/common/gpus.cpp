@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 
+#include "nndyno/core/error.h"
 #include "nndyno/core/text.h"
 #include "nndyno/os/libraries.h"
 #include "nndyno/runtimes/common/library.h"
@@ -96,6 +97,15 @@ std::vector<Gpu> vulkan_gpus() {
   return gpus;
 }
 
+// The driver, if it has a GPU of that number. It then sets `device`.
+std::optional<Library> cuda_with(int index, int& device) {
+  auto cuda = driver_library({library_file("cuda", "1")});
+  if (!cuda || cuda->function<int(unsigned)>("cuInit")(0) != 0 ||
+      cuda->function<int(int*, int)>("cuDeviceGet")(&device, index) != 0)
+    return std::nullopt;
+  return cuda;
+}
+
 }  // namespace
 
 Hardware gpu_named(const std::string& name) {
@@ -118,15 +128,29 @@ std::optional<Hardware> only_gpu() {
   return gpus.size() == 1 ? std::optional(gpus.front().hardware) : std::nullopt;
 }
 
-std::optional<Hardware> cuda_gpu(int index) {
-  const auto cuda = driver_library({library_file("cuda", "1")});
+void require_vulkan_driver(const std::string& accelerator) {
+  if (!vulkan_gpus().empty()) return;
+  throw Error(ErrorKind::unsupported, "the " + accelerator +
+                                          " accelerator is absent, since Vulkan finds no GPU; install libvulkan1 and "
+                                          "your GPU's Vulkan driver, which is NVIDIA's own or mesa-vulkan-drivers");
+}
+
+bool lacks_tf32(int index) {
+  constexpr int kMajorCapability = 75;
+  constexpr int kAmpere = 8;
   int device = 0;
+  int major = 0;
+  const auto cuda = cuda_with(index, device);
+  return cuda && cuda->function<int(int*, int, int)>("cuDeviceGetAttribute")(&major, kMajorCapability, device) == 0 &&
+         major < kAmpere;
+}
+
+std::optional<Hardware> cuda_gpu(int index) {
+  int device = 0;
+  const auto cuda = cuda_with(index, device);
   std::array<char, 256> name{};
-  if (!cuda || cuda->function<int(unsigned)>("cuInit")(0) != 0 ||
-      cuda->function<int(int*, int)>("cuDeviceGet")(&device, index) != 0 ||
-      cuda->function<int(char*, int, int)>("cuDeviceGetName")(name.data(), name.size() - 1, device) != 0) {
+  if (!cuda || cuda->function<int(char*, int, int)>("cuDeviceGetName")(name.data(), name.size() - 1, device) != 0)
     return std::nullopt;
-  }
   return Hardware{name.data(), std::string(trim(read_system_file(kNvidiaVersionFile)))};
 }
 

@@ -17,4 +17,10 @@ std::optional<Hardware> only_gpu();
 // As CUDA numbers them.
 std::optional<Hardware> cuda_gpu(int index);
 
+// Whether that GPU is known to be older than Ampere, which brought TF32.
+bool lacks_tf32(int index);
+
+// Throws `unsupported`, with what to install, if Vulkan lists no GPU. It explains a failure of WebGPU.
+void require_vulkan_driver(const std::string& accelerator);
+
 }  // namespace nndyno::runtimes

@@ -5,6 +5,7 @@
 
 #include <set>
 
+#include "nndyno/adapter/settings.h"
 #include "nndyno/core/hardware.h"
 #include "nndyno/core/text.h"
 #include "nndyno/os/libraries.h"
@@ -69,6 +70,7 @@ class Model : public adapter::Model {
     InForce in_force{.run_consumes_inputs = plans_inputs(),
                      .settings = {{"threads", std::to_string(thread_count())}, {"method", program_.method_name()}}};
     if (!program_.weight_files().empty()) in_force.settings["weights"] = join(program_.weight_files(), ":");
+    in_force.settings[kOwnThreads] = std::to_string(own_thread_count());
     in_force.code = python();
     std::vector<std::string> delegates;
     std::int64_t taken = 0;

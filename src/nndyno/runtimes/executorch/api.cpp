@@ -45,6 +45,11 @@ void fail(et::Error code) {
 
 std::size_t thread_count() { return get_threadpool()->get_thread_count(); }
 
+std::size_t own_thread_count() {
+  static const std::size_t count = thread_count();
+  return count;
+}
+
 std::shared_ptr<const void> claim_threads(int count) {
   static std::mutex mutex;
   static const auto claim = std::make_shared<int>();
@@ -52,6 +57,7 @@ std::shared_ptr<const void> claim_threads(int count) {
   if (*claim != count) {
     // Compiled delegates point into the pool that a reset destroys.
     if (claim.use_count() > 1) throw bad_input("ExecuTorch's models in one process must have the same threads");
+    own_thread_count();
     get_threadpool()->_unsafe_reset_threadpool(count);
     *claim = count;
   }

@@ -26,5 +26,7 @@ T checked(et::Result<T> result) {
 // ExecuTorch has one pool a process. It keeps this size for as long as the returned claim lives.
 std::shared_ptr<const void> claim_threads(int count);
 std::size_t thread_count();
+// The size that the pool had before any claim.
+std::size_t own_thread_count();
 
 }  // namespace nndyno::runtimes::pte

@@ -26,7 +26,8 @@ std::string cpu_options(const Accelerator& accelerator) {
 
 std::string gpu_options(const Accelerator& accelerator) {
   std::ostringstream toml;
-  toml << "precision = " << (accelerator.fp16 ? 1 : 2) << "\nbenchmark_mode = true\n";  // which waits for the GPU
+  if (accelerator.fp32) toml << "precision = 2\n";  // the default is float16, on a GPU that has it
+  toml << "benchmark_mode = true\n";                // which waits for the GPU
   if (accelerator.cache_dir) {
     toml << "serialization_dir = \"" << *accelerator.cache_dir << "\"\n";
     toml << "model_cache_key = \"model\"\nserialize_program_cache = true\n";
@@ -69,7 +70,7 @@ std::vector<Tunable> tunables() {
           {.accelerator = "builtin", .threaded = true},
           {.accelerator = "gpu"},
           {"xnnpack", "fp16", "true", Aim::rougher_speed},
-          {"gpu", "fp16", "true", Aim::rougher_speed}};
+          {"gpu", "fp32", "true", Aim::rougher_speed}};
 }
 
 std::optional<std::string> python_for(const Accelerator& accelerator) {
@@ -85,7 +86,7 @@ std::optional<std::string> python_for(const Accelerator& accelerator) {
            : accelerator.name == "reference" ? "REFERENCE"
                                              : "BUILTIN")
        << '\n';
-  if (gpu && !accelerator.fp16) code << "options.gpu_options.enforce_f32 = True\n";
+  if (gpu && accelerator.fp32) code << "options.gpu_options.enforce_f32 = True\n";
   if (accelerator.name == "xnnpack" && accelerator.fp16)
     code << "options.cpu_options.xnnpack_flags = " << kXnnpackFloat16 << '\n';
   code << "compiled = CompiledModel.from_file(path, options=options)";
@@ -105,7 +106,11 @@ Accelerator requested_accelerator(const adapter::LoadRequest& request) {
     if (name != "npu") throw bad_input("option vendor." + key + " is for the npu accelerator, not " + name);
     if (key.find('.') == std::string::npos) throw bad_input("write vendor." + key + " as vendor.VENDOR.OPTION");
   }
-  return {.name = name, .threads = request.threads, .fp16 = request.fp16, .vendor_options = vendor_options};
+  return {.name = name,
+          .threads = request.threads,
+          .fp16 = request.fp16,
+          .fp32 = request.fp32,
+          .vendor_options = vendor_options};
 }
 
 Owned<c::Environment> environment_for(const Api& api, const Accelerator& accelerator,

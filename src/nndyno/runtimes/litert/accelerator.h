@@ -13,6 +13,7 @@ struct Accelerator {
   std::string name;
   int threads = 1;
   bool fp16 = false;
+  bool fp32 = false;
   std::optional<std::string> cache_dir;
   bool profile = false;
   Settings vendor_options;  // each key is VENDOR.OPTION

@@ -1,10 +1,13 @@
 // LiteRT (TensorFlow Lite), through its compiled-model C API.
+#include "nndyno/adapter/settings.h"
+#include "nndyno/core/quantized_products.h"
 #include "nndyno/core/text.h"
 #include "nndyno/runtimes/common/complaints.h"
 #include "nndyno/runtimes/common/gpus.h"
 #include "nndyno/runtimes/common/requests.h"
 #include "nndyno/runtimes/litert/compiled.h"
 #include "nndyno/runtimes/litert/copied_outputs.h"
+#include "nndyno/runtimes/litert/gpu_precision.h"
 #include "nndyno/runtimes/litert/loop.h"
 #include "nndyno/runtimes/litert/profile.h"
 
@@ -52,8 +55,15 @@ class Model : public adapter::Model {
     in_force.code = python_for(accelerator_);
     find_delegation(in_force);
     if (in_force.delegation == Delegation::none) in_force.accelerator = "builtin";
-    const bool halves = accelerator_.fp16 && (in_force.accelerator == "xnnpack" || in_force.accelerator == "gpu");
-    if (in_force.accelerator != "npu") in_force.precision = halves ? "float16" : "float32";
+    if (in_force.accelerator == "gpu") {
+      in_force.precision = accelerator_.fp32 ? "float32" : gpu_precision(api_, environment_.get());
+      in_force.settings[kQuantizedProducts] = in_force.precision;  // it only imitates a file's integers
+    } else if (in_force.accelerator != "npu") {
+      in_force.precision = accelerator_.fp16 && in_force.accelerator == "xnnpack" ? "float16" : "float32";
+      in_force.settings[kQuantizedProducts] = kAsTheFileAsks;
+    }
+    in_force.settings[kOwnThreads] = "1";
+    if (accelerator_.hardware() != c::cpu) in_force.settings[kOwnMemory] = "true";
     if (in_force.accelerator == "gpu") note_hardware(in_force, gpu_name_ ? gpu_named(*gpu_name_) : only_gpu());
     for (const auto& [key, value] : accelerator_.vendor_options) in_force.settings["vendor." + key] = value;
     return in_force;
@@ -156,6 +166,9 @@ class Model : public adapter::Model {
   }
 
   Error declined(const std::string& reason, std::optional<std::int64_t> code) const {
+    const bool through_vulkan =
+        library_below(api_.library.path().parent_path(), "libLiteRtWebGpuAccelerator").has_value();
+    if (accelerator_.hardware() == c::gpu && through_vulkan) require_vulkan_driver(accelerator_.name);
     std::string message = "the " + accelerator_.name + " accelerator is absent, or took no part of the model";
     for (const std::string& more : {environment_complaints_, reason}) message += more.empty() ? "" : ": " + more;
     return {ErrorKind::unsupported, message, code};

@@ -217,11 +217,15 @@ class Decode final : public NndynoModel {
     loading.use_mmap = mapped_ = request.mmap != 0;
     load(request.path, loading);
 
-    const std::string attention = options.one_of("flash_attention", {"auto", "on", "off"});
+    // Flash attention takes its keys and values as float16.
+    const bool fp32 = request.fp32 != 0;
+    const std::string attention =
+        options.one_of("flash_attention", {fp32 ? "off" : "auto", "on", fp32 ? "auto" : "off"});
     parameters_.flash_attn_type = attention == "auto" ? LLAMA_FLASH_ATTN_TYPE_AUTO
                                   : attention == "on" ? LLAMA_FLASH_ATTN_TYPE_ENABLED
                                                       : LLAMA_FLASH_ATTN_TYPE_DISABLED;
-    const std::string cache = options.one_of("cache_type", {"f16", "f32", "bf16", "q8_0", "q4_0"});
+    const std::string cache =
+        options.one_of("cache_type", {fp32 ? "f32" : "f16", fp32 ? "f16" : "f32", "bf16", "q8_0", "q4_0"});
     for (const ggml_type type : {GGML_TYPE_F16, GGML_TYPE_F32, GGML_TYPE_BF16, GGML_TYPE_Q8_0, GGML_TYPE_Q4_0}) {
       if (cache == ggml_type_name(type)) parameters_.type_k = parameters_.type_v = type;
     }
@@ -256,7 +260,9 @@ class Decode final : public NndynoModel {
                 {"capacity", std::to_string(llama_n_ctx(context_.get()))},
                 {"batch", std::to_string(llama_n_ubatch(context_.get()))},
                 {"cache_type", ggml_type_name(parameters_.type_k)},
-                {"flash_attention", flash_ ? "on" : "off"}};
+                {"flash_attention", flash_ ? "on" : "off"},
+                {"own_threads", std::to_string(llama_context_default_params().n_threads)},
+                {"quantized_products", "as_the_file_asks"}};
     if (cache_bytes_ > 0) settings["kv_cache_bytes"] = std::to_string(static_cast<std::int64_t>(cache_bytes_));
     if (const std::string unused = unused_instructions(); !unused.empty() && accelerator_ == "cpu")
       settings["unused_instructions"] = unused;
@@ -463,6 +469,7 @@ void describe_runtime(const NndynoSink* sink) {
   for (const NndynoPair& accelerator : accelerators) {
     add(accelerator.key, nullptr, nullptr, NNDYNO_FOR_SPEED, &accelerator == accelerators.data());
     add(accelerator.key, "flash_attention", "off", NNDYNO_FOR_SPEED, false);
+    add(accelerator.key, "fp32", "true", NNDYNO_FOR_ROUGHER_SPEED, false);
     add(accelerator.key, "cache_type", "q8_0", NNDYNO_FOR_ROUGHER_SPEED, false);
     add(accelerator.key, "batch", "64", NNDYNO_FOR_MEMORY, false);
   }

@@ -1,4 +1,5 @@
 // ONNX Runtime, through its C API.
+#include "nndyno/runtimes/common/gpus.h"
 #include "nndyno/runtimes/common/requests.h"
 #include "nndyno/runtimes/onnxruntime/binding.h"
 #include "nndyno/runtimes/onnxruntime/composites.h"
@@ -38,7 +39,12 @@ class Model : public adapter::Model {
 
   void compile(const adapter::CompileRequest& request) override {
     binding_.reset();
-    session_->compile(request);
+    try {
+      session_->compile(request);
+    } catch (const Error&) {
+      if (session_->provider().name == "webgpu") require_vulkan_driver("webgpu");
+      throw;
+    }
     prepare();
   }
 

@@ -15,11 +15,12 @@ std::string configure_openvino(const Api& api, const adapter::LoadRequest& reque
   if (device.starts_with("NPU") || provider.options.contains("load_config")) return "";
   const bool halves =
       request.fp16 && mentions_any(fact_of(api, provider.device, "OPTIMIZATION_CAPABILITIES"), {"fp16"});
-  nlohmann::json properties{{"INFERENCE_PRECISION_HINT", halves ? "f16" : "f32"},
-                            {"DYNAMIC_QUANTIZATION_GROUP_SIZE", "0"}};
+  auto properties = nlohmann::json::object();
+  if (halves || request.fp32) properties["INFERENCE_PRECISION_HINT"] = halves ? "f16" : "f32";
+  if (request.fp32) properties["DYNAMIC_QUANTIZATION_GROUP_SIZE"] = "0";
   if (device == "CPU") properties["INFERENCE_NUM_THREADS"] = std::to_string(request.threads);
-  provider.options["load_config"] = nlohmann::json{{device, properties}}.dump();
-  return halves ? "float16" : "float32";
+  if (!properties.empty()) provider.options["load_config"] = nlohmann::json{{device, properties}}.dump();
+  return halves ? "float16" : request.fp32 ? "float32" : "";
 }
 
 // Each provider has its own word for it, which the user may give too.
@@ -51,7 +52,8 @@ void apply_common_options(const Api& api, const adapter::LoadRequest& request, P
   if (name == "openvino" && provider.device == nullptr) value("num_of_threads", std::to_string(request.threads));
 
   if (name == "cuda") {
-    provider.precision = !api.since(18) || enabled("use_tf32", request.fp16) ? "tensorfloat32" : "float32";
+    if (request.fp32 && api.since(18)) enabled("use_tf32", false);
+    provider.precision = parse_bool(provider.option("use_tf32", "1")) == false ? "float32" : "tensorfloat32";
   } else if (name == "tensorrt") {
     provider.precision = enabled("trt_fp16_enable", request.fp16) ? "float16" : "tensorfloat32";
   } else if (name == "nnapi") {
@@ -59,7 +61,8 @@ void apply_common_options(const Api& api, const adapter::LoadRequest& request, P
     enabled("cpu_disabled", !enabled("cpu_only", false));  // or NNAPI falls back to its reference, unseen
   } else if (name == "qnn") {
     if (!provider.options.contains("backend_type")) value("backend_path", library_file("QnnHtp"));
-    enabled("enable_htp_fp16_precision", request.fp16);  // which not every Hexagon obeys, so the precision is unknown
+    // Not every Hexagon obeys it, so the precision is unknown.
+    if (request.fp16 || request.fp32) enabled("enable_htp_fp16_precision", request.fp16);
   } else if (name == "openvino" && provider.device != nullptr) {
     provider.precision = configure_openvino(api, request, provider);
   } else if (name == "cpu" || name == "xnnpack" || name == "webgpu" || name == "dnnl" || name == "azure") {

@@ -1,9 +1,11 @@
 #include "nndyno/runtimes/onnxruntime/options.h"
 
+#include "nndyno/adapter/settings.h"
 #include "nndyno/core/quantized_products.h"
 #include "nndyno/core/text.h"
 #include "nndyno/os/machine.h"
 #include "nndyno/runtimes/common/code.h"
+#include "nndyno/runtimes/common/cores.h"
 #include "nndyno/runtimes/common/requests.h"
 
 namespace nndyno::runtimes::ort {
@@ -26,9 +28,10 @@ void check_session_key(const Api& api, const std::string& key) {
                   (guess ? "; did you mean '" + *guess + "'?" : ""));
 }
 
-Settings session_keys(const Api& api, const adapter::LoadRequest& request) {
-  // Left alone, the runtime quantises the activations when it fuses a MatMul with the dequantisation of its weights.
-  Settings keys{{kFusedAccuracy, "0"}};
+Settings session_keys(const Api& api, const adapter::LoadRequest& request, const Provider& provider) {
+  Settings keys;
+  // Left alone, the CPU's provider quantises the activations when it fuses a MatMul with its weights' dequantisation.
+  if (request.fp32 && provider.is_cpu()) keys[kFusedAccuracy] = "0";
   if (const auto spinning = request.flag("spinning")) {
     keys["session.intra_op.allow_spinning"] = keys["session.inter_op.allow_spinning"] = *spinning ? "1" : "0";
   }
@@ -41,6 +44,24 @@ Settings session_keys(const Api& api, const adapter::LoadRequest& request) {
     keys[key] = flag ? (*flag ? "1" : "0") : value;
   }
   return keys;
+}
+
+// A captured graph is replayed on the same addresses, which a plain run does not keep.
+std::string binding_code(const Provider& provider) {
+  const std::string place = provider.uses_cuda() ? "\"cuda\", " + provider.option("device_id", "0") : "\"webgpu\", 0";
+  return "\n# `inputs` maps each input's name to an array. For new ones, call values[name].update_inplace(array).\n"
+         "values = {name: ort.OrtValue.ortvalue_from_numpy(array, " +
+         place +
+         ") for name, array in inputs.items()}\n"
+         "binding = session.io_binding()\n"
+         "for name, value in values.items():\n"
+         "    binding.bind_ortvalue_input(name, value)\n"
+         "for output in session.get_outputs():\n"
+         "    binding.bind_output(output.name, " +
+         place +
+         ")\n"
+         "session.run_with_iobinding(binding)\n"
+         "outputs = binding.copy_outputs_to_cpu()";
 }
 
 }  // namespace
@@ -64,7 +85,9 @@ std::vector<Choice> option_choices() {
 
 std::vector<Tunable> tunables(const Api& api) {
   std::vector<Tunable> all{
-      {.accelerator = "cpu", .option = kFusedAccuracy, .value = "4", .aim = Aim::rougher_speed, .quantized = true},
+      {.accelerator = "cpu", .option = "fp32", .value = "true", .aim = Aim::rougher_speed, .quantized = true},
+      {"cuda", "fp32", "true", Aim::rougher_speed},
+      {"qnn", "fp32", "true", Aim::rougher_speed},
       {"cpu", "optimization", "extended"},  // which leaves out the change of layout for convolutions
       {"cpu", "denormals", "false"},
       {.accelerator = "cpu", .option = "spinning", .value = "false", .threaded = true},
@@ -77,8 +100,7 @@ std::vector<Tunable> tunables(const Api& api) {
   for (const std::string& name : names_of(available_providers(api))) {
     if (name != "azure") all.push_back({.accelerator = name, .threaded = name == "cpu" || name == "xnnpack"});
   }
-  for (const char* name : {"cuda", "tensorrt", "nnapi", "qnn"})
-    all.push_back({name, "fp16", "true", Aim::rougher_speed});
+  for (const char* name : {"tensorrt", "nnapi", "qnn"}) all.push_back({name, "fp16", "true", Aim::rougher_speed});
   for (const char* name : {"cuda", "tensorrt"}) all.push_back({name, "graph_capture", "true"});
   return all;
 }
@@ -92,7 +114,7 @@ Options::Options(const Api& api, const adapter::LoadRequest& request)
       memory_pattern_(request.flag("memory_pattern").value_or(true)),
       parallel_(request.flag("parallel").value_or(false)),
       custom_ops_(files_in_option(request, "custom_ops")),
-      keys_(session_keys(api, request)) {}
+      keys_(session_keys(api, request, provider_)) {}
 
 std::string Options::cpu_precision() const {
   const auto fast = keys_.find(kFastMath);
@@ -109,7 +131,10 @@ Settings Options::settings() const {
                    {"memory_pattern", text(memory_pattern_)},
                    {"parallel", text(parallel_)}});
   if (provider_.captures_graph) settings["graph_capture"] = "true";
-  settings[kQuantizedProducts] = keys_.at(kFusedAccuracy) == "4" ? "int8" : kAsTheFileAsks;
+  const bool fuses = provider_.is_cpu() && kLevels.at(optimization_) >= ORT_ENABLE_EXTENDED &&
+                     (!keys_.contains(kFusedAccuracy) || keys_.at(kFusedAccuracy) == "4");
+  if (!provider_.uses_cuda()) settings[kQuantizedProducts] = fuses ? kInt8WhereFused : kAsTheFileAsks;
+  settings[kOwnThreads] = std::to_string(physical_cores());
   for (const auto& [key, value] : provider_.options) settings["provider." + key] = value;
   return settings;
 }
@@ -129,17 +154,18 @@ std::string Options::python() const {
   if (!memory_pattern_) add("enable_mem_pattern = False");
   for (const Path& library : custom_ops_) add("register_custom_ops_library(" + literal(library.string()) + ")");
   for (const auto& [key, value] : keys_) add("add_session_config_entry(" + literal(key) + ", " + literal(value) + ")");
+  const std::string binding = provider_.captures_graph ? binding_code(provider_) : "";
   std::string providers = literal(provider_.full_name);
   if (provider_.device != nullptr) {
     lines.push_back("ort.register_execution_provider_library(" + literal(provider_.name) + ", plugin_library)");
     lines.push_back("devices = [d for d in ort.get_ep_devices() if d.ep_name.lower().startswith(" +
                     literal(provider_.name) + ")]");
     add("add_provider_for_devices(devices[:1], " + dict_literal(provider_.options) + ")");
-    return join(lines, "\n") + "\nsession = ort.InferenceSession(path, options)";
+    return join(lines, "\n") + "\nsession = ort.InferenceSession(path, options)" + binding;
   }
   if (!provider_.is_cpu()) providers = "(" + providers + ", " + dict_literal(provider_.options) + ")";
   if (provider_.name == "tensorrt") providers += ", \"CUDAExecutionProvider\"";
-  return join(lines, "\n") + "\nsession = ort.InferenceSession(path, options, providers=[" + providers + "])";
+  return join(lines, "\n") + "\nsession = ort.InferenceSession(path, options, providers=[" + providers + "])" + binding;
 }
 
 Owned<OrtSessionOptions> Options::create(Settings extra) const {

@@ -3,10 +3,12 @@
 #include <array>
 #include <utility>
 
+#include "nndyno/adapter/settings.h"
 #include "nndyno/core/hardware.h"
 #include "nndyno/core/quantized_products.h"
 #include "nndyno/core/text.h"
 #include "nndyno/runtimes/common/code.h"
+#include "nndyno/runtimes/common/cores.h"
 #include "nndyno/runtimes/common/requests.h"
 
 namespace nndyno::runtimes::openvino {
@@ -15,6 +17,7 @@ namespace {
 constexpr std::size_t kMostProperties = 32;
 constexpr const char* kPrecision = "INFERENCE_PRECISION_HINT";
 constexpr const char* kQuantizedGroup = "DYNAMIC_QUANTIZATION_GROUP_SIZE";
+constexpr const char* kCachePrecision = "KV_CACHE_PRECISION";
 constexpr const char* kThreads = "INFERENCE_NUM_THREADS";
 
 std::string uppercase(std::string text) {
@@ -65,26 +68,24 @@ std::vector<Tunable> Core::tunables(const std::vector<Choice>& devices) const {
   for (const std::string& name : names_of(devices)) {
     all.push_back({.accelerator = name, .threaded = name == "cpu"});
     if (name.starts_with("npu")) continue;
-    const std::string types = property(name, "OPTIMIZATION_CAPABILITIES").value_or("");
-    if (mentions_any(types, {"bf16"})) all.push_back({name, prefix + kPrecision, "bf16", Aim::rougher_speed});
-    if (mentions_any(types, {"fp16"})) all.push_back({name, "fp16", "true", Aim::rougher_speed});
-    all.push_back({.accelerator = name,
-                   .option = prefix + kQuantizedGroup,
-                   .value = "32",
-                   .aim = Aim::rougher_speed,
-                   .quantized = true});
+    all.push_back({name, "fp32", "true", Aim::rougher_speed});
+    if (name == "cpu" && has_halves(name))
+      all.push_back({name, "fp16", "true", Aim::rougher_speed});  // a GPU's default
   }
   return all;
 }
 
-// Left alone, a CPU that has bfloat16 and any GPU would lower the precision, and activations beside integer weights
-// and attention's cache would be quantised.
+bool Core::has_halves(const std::string& device) const {
+  return mentions_any(property(device, "OPTIMIZATION_CAPABILITIES").value_or(""), {"fp16"});
+}
+
+// Without fp32, a CPU that has bfloat16 and any GPU lower the precision, and activations beside integer weights and
+// attention's cache are quantised.
 Settings Core::common_properties(const std::string& device, const adapter::LoadRequest& request) const {
   Settings wanted{{kThreads, std::to_string(request.threads)}, {"PERFORMANCE_HINT", "LATENCY"}};
-  const bool has_halves = mentions_any(property(device, "OPTIMIZATION_CAPABILITIES").value_or(""), {"fp16"});
   if (!device.starts_with("npu")) {
-    wanted[kPrecision] = wanted["KV_CACHE_PRECISION"] = request.fp16 && has_halves ? "f16" : "f32";
-    wanted[kQuantizedGroup] = "0";
+    if (request.fp32) wanted.insert({{kPrecision, "f32"}, {kCachePrecision, "f32"}, {kQuantizedGroup, "0"}});
+    if (request.fp16 && has_halves(device)) wanted[kPrecision] = "f16";
   }
   const auto supported = properties_of(device);
   std::erase_if(wanted, [&](const auto& pair) { return std::ranges::count(supported, pair.first) == 0; });
@@ -166,7 +167,8 @@ InForce Core::in_force(const ov_compiled_model_t* compiled, const Device& device
                    .delegation = Delegation::full,
                    .code = "import openvino as ov\ncompiled = ov.Core().compile_model(path, " +
                            literal(uppercase(device.name)) + ", " + dict_literal(device.properties) + ")"};
-  std::vector<std::string> keys{"NUM_STREAMS", "ENABLE_CPU_PINNING", "EXECUTION_DEVICES", "LOADED_FROM_CACHE"};
+  std::vector<std::string> keys{"NUM_STREAMS", "ENABLE_CPU_PINNING", "EXECUTION_DEVICES", "LOADED_FROM_CACHE",
+                                kPrecision,    kCachePrecision,      kQuantizedGroup};
   for (const auto& [key, value] : device.properties) keys.push_back(key);
   for (const std::string& key : keys) {
     if (const auto value = read(key); value && key != kThreads && key != "CACHE_DIR") {
@@ -177,6 +179,7 @@ InForce Core::in_force(const ov_compiled_model_t* compiled, const Device& device
     in_force.streams = RequestStreams{*streams, "property.NUM_STREAMS"};
   if (read(kQuantizedGroup).value_or("0") != "0") in_force.settings[kQuantizedProducts] = "int8";
   if (const auto threads = read(kThreads)) in_force.settings["threads"] = *threads;
+  in_force.settings[kOwnThreads] = std::to_string(physical_cores());
   if (runs_on == "cpu") return in_force;
   in_force.settings[kCopiesInRun] = "true";
   const auto driver = property(runs_on, runs_on.starts_with("npu") ? "NPU_DRIVER_VERSION" : "GPU_DRIVER_VERSION");

@@ -31,6 +31,7 @@ class Core {
  private:
   std::optional<std::string> property(const std::string& device, const std::string& key) const;
   std::vector<std::string> properties_of(const std::string& device) const;
+  bool has_halves(const std::string& device) const;
   Settings common_properties(const std::string& device, const adapter::LoadRequest& request) const;
 
   Api api_;

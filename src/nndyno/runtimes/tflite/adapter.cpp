@@ -3,6 +3,8 @@
 #include <cstdio>
 #include <utility>
 
+#include "nndyno/adapter/settings.h"
+#include "nndyno/core/quantized_products.h"
 #include "nndyno/core/text.h"
 #include "nndyno/runtimes/common/complaints.h"
 #include "nndyno/runtimes/common/gpus.h"
@@ -52,6 +54,9 @@ class Model : public adapter::Model {
     in_force.settings = load_.options;
     in_force.settings["threads"] = std::to_string(load_.threads);
     if (!ports_->signature.empty()) in_force.settings["signature"] = ports_->signature;
+    in_force.settings[kOwnThreads] = "1";
+    // The GPU only imitates a file's integers.
+    in_force.settings[kQuantizedProducts] = in_force.accelerator == "gpu" ? in_force.precision : kAsTheFileAsks;
     if (in_force.accelerator == "gpu") note_hardware(in_force, only_gpu());
     if (in_force.accelerator != "cpu" && in_force.accelerator != "xnnpack") in_force.settings[kCopiesInRun] = "true";
     return in_force;

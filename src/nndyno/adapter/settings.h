@@ -1,0 +1,15 @@
+// Settings by which an adapter tells the host how an application would find its runtime. docs/adapters.md has them.
+#pragma once
+
+namespace nndyno {
+
+// How many threads it uses when it is not told.
+inline constexpr const char* kOwnThreads = "own_threads";
+
+// "true" if the accelerator has memory of its own, so that an application must copy its tensors there and back.
+inline constexpr const char* kOwnMemory = "own_memory";
+
+// A value of kQuantizedProducts: as the file asks, and int8 where it fuses a product with its weights' dequantisation.
+inline constexpr const char* kInt8WhereFused = "int8_where_fused";
+
+}  // namespace nndyno
