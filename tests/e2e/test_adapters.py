@@ -33,7 +33,7 @@ def bench_once(nndyno, path, targets, inputs):
 def test_outputs_equal_the_python_apis(runtime, build, name, tmp_path):
     path = build(tmp_path / name, layers=3, batch=5)
     x = np.random.default_rng(1).normal(size=(5, 64)).astype(np.float32)
-    (result,), ((y,),) = bench_once(Nndyno(tmp_path), path, [f"{runtime},threads=1"], {"x": x})
+    (result,), ((y,),) = bench_once(Nndyno(tmp_path), path, [f"{runtime},threads=1,fp32"], {"x": x})
     np.testing.assert_array_equal(y, python_outputs(runtime, path, [x])[0], strict=True)
     assert (result["in_force"]["delegation"], result["in_force"]["precision"]) == ("full", "float32")
 

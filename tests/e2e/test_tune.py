@@ -14,7 +14,7 @@ from tests.e2e.test_energy import put_rapl, sysfs  # noqa: F401
 from tests.models import llama, onnx, text, tflite, vision
 
 ONE_THREAD = ("--threads", 1)
-ON_ORT = ("--on", "onnxruntime,optimization=all,denormals=true", *ONE_THREAD)
+ON_ORT = ("--on", "onnxruntime,threads=1,optimization=all,denormals=true")
 
 
 def chosen(document):
@@ -257,7 +257,7 @@ def test_the_code_applies_the_settings_in_onnx_runtime(nndyno, any_model):
 
 
 def test_the_code_applies_the_settings_in_openvino(nndyno, any_model):
-    compiled = applied(nndyno, any_model, "openvino,property.DYNAMIC_QUANTIZATION_GROUP_SIZE=64")["compiled"]
+    compiled = applied(nndyno, any_model, "openvino,fp32,property.DYNAMIC_QUANTIZATION_GROUP_SIZE=64")["compiled"]
     assert compiled.get_property("DYNAMIC_QUANTIZATION_GROUP_SIZE") == 64
     assert compiled.get_property("INFERENCE_NUM_THREADS") == 1
     assert compiled.get_property("INFERENCE_PRECISION_HINT").get_type_name() == "f32"

@@ -25,7 +25,7 @@ TEST(Target, ReadsEveryPart) {
 
 TEST(Target, RefusesSlips) {
   for (const char* bad : {"", "litret", "litert@", "litert:", "litert,", "litert,threads=0", "litert,threads=two",
-                          "litert,fp16=maybe", "litert,a=1,a=2", "litert:threads=2"}) {
+                          "litert,fp16=maybe", "litert,fp32,fp16", "litert,a=1,a=2", "litert:threads=2"}) {
     EXPECT_THROW(parse_target(bad), Error) << bad;
   }
 }
