@@ -19,8 +19,8 @@
 #include "nndyno/measure/suite/summary.h"
 #include "nndyno/result/devices.h"
 #include "nndyno/result/doubts.h"
-#include "nndyno/samples/inputs.h"
 #include "nndyno/result/outcome.h"
+#include "nndyno/samples/inputs.h"
 
 namespace nndyno {
 namespace {

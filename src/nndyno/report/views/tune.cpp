@@ -72,14 +72,16 @@ std::vector<const Result*> with_standing(const Document& document, Standing stan
   return all;
 }
 
-// The best of each model on each accelerator in each precision, among those that kept the limits and among those that did not.
+// The best of each model on each accelerator in each precision, among those that kept the limits and among those that
+// did not.
 std::vector<const Result*> worth_showing(const Document& document) {
   std::vector<const Result*> shown;
   std::set<std::tuple<std::string, std::string, std::string, bool>> kinds;
   for (const Result& result : document.results) {
     if (!result.candidate->value) continue;
     const bool fresh = kinds
-                           .emplace(result.name, split(result.target + ",", ',').front(), result.in_force ? result.in_force->precision : "",
+                           .emplace(result.name, split(result.target + ",", ',').front(),
+                                    result.in_force ? result.in_force->precision : "",
                                     result.candidate->standing == Standing::rejected)
                            .second;
     if (fresh || result.candidate->confirmed) shown.push_back(&result);
