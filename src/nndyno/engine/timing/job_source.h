@@ -5,6 +5,7 @@
 #include "nndyno/engine/session.h"
 #include "nndyno/engine/timing/round_notes.h"
 #include "nndyno/engine/timing/scheduler.h"
+#include "nndyno/result/in_force.h"
 
 namespace nndyno {
 
@@ -24,6 +25,7 @@ class JobSource : public RoundSource {
     return job_->target.threads == 1 ? std::optional(cpu_) : std::nullopt;
   }
   std::optional<double> limit() const override { return extras_.limit; }
+  bool moves_tensors() const override { return nndyno::moves_tensors(job_->result.in_force); }
 
   Job& job() const { return *job_; }
   Estimate median() const { return median_estimate(runs_, round_medians(processes_)); }

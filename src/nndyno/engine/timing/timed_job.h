@@ -47,7 +47,7 @@ class TimedJob final : public JobSource {
 
  private:
   TimingMode& mode() const { return *workload_.mode; }
-  bool has_total() const { return !copies_ns_.empty() && !long_turns() && !mode().shapes_vary(); }
+  bool has_total() const { return !copies_ns_.empty() && !long_turns(); }
   bool timed() const { return runs_.count() > 0; }
   void attempt(const std::function<void()>& action);
   void begin_process();
