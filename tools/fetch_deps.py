@@ -32,8 +32,8 @@ def conda(package_list: Path, home: Path, prefix: str, *, dependencies: bool = T
     asyncio.run(install())
 
 
-def pip(package_list: Path, home: Path, *flags: str) -> None:
-    python = home / "env/bin/python"
+def pip(package_list: Path, home: Path, *flags: str, prefix: str = "env") -> None:
+    python = home / prefix / "bin/python"
     subprocess.run(
         [
             python,
@@ -71,6 +71,10 @@ STEPS: dict[str, dict[str, Callable[[Path, Path], None]]] = {
     },
     "system": {"vulkan.conda.txt": lambda file, home: conda(file, home, "vulkan")},
     "exporters": {"exporters.conda.txt": lambda file, home: conda(file, home, "exporters")},
+    "zoo": {
+        "zoo.conda.txt": lambda file, home: conda(file, home, "zoo"),
+        "zoo.pip.txt": lambda file, home: pip(file, home, prefix="zoo"),
+    },
     "lint": {"lint.conda.txt": lambda file, home: conda(file, home, "lint"), "lint.pip.txt": pip},
 }
 

@@ -47,6 +47,8 @@ HEADS = {
     "yolov5 in shares, transposed": ("yolov5", [yolov5(scale=1 / 64).transpose(0, 2, 1)], ()),
     "end to end": ("end_to_end", [table(CORNERS, SCORES, CLASSES)], ()),
     "end to end in shares, 4 rows": ("end_to_end", [table(CORNERS / 64, SCORES, CLASSES, rows=4)], ()),
+    "yolov7": ("end_to_end", [np.column_stack([np.zeros(3), CORNERS, CLASSES, SCORES])], ()),
+    "mmdeploy": ("end_to_end", [table(CORNERS, SCORES), table(CLASSES)[..., 0]], ()),
     "transposed yolov8": ("yolov8", [table(CENTRES, one_hot(SCORES))], ()),
     "ultralytics": ("rt_detr", [table(SHARES, one_hot(SCORES), rows=300)], ("--head", "rt_detr")),
     "ultralytics, listed": ("rt_detr", [table(SHARES, SCORES, CLASSES)], ("--head", "rt_detr")),
@@ -322,3 +324,10 @@ def test_a_bad_data_yaml_is_refused(nndyno, tmp_path, yolo, yaml, cause):
     message = nndyno.refusal(*yolo, "--truth", "set/data.yaml")
     assert "data.yaml" in message
     assert cause in message
+
+
+def test_a_detectors_own_names_find_the_categories(nndyno, tmp_path, truth):
+    net = vision.fixed(tmp_path / "net.onnx", [yolov5()])
+    (tmp_path / "metadata.yaml").write_text("task: detect\nimgsz: [64, 64]\nnames: [c, a, b]\n")
+    nndyno("eval", net, *DETECT, "--predictions", "found.json")
+    assert_found(tmp_path, known_answers([8, 3, 5]))

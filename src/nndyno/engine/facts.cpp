@@ -3,7 +3,8 @@
 #include <algorithm>
 
 #include "nndyno/core/text.h"
-#include "nndyno/formats/graph.h"
+#include "nndyno/formats/format.h"
+#include "nndyno/samples/prepare/roles.h"
 #include "nndyno/store/hub.h"
 #include "nndyno/engine/signatures.h"
 
@@ -32,20 +33,26 @@ bool is_division(const std::string& type) {
   return kTypes.contains(lowercase(type));
 }
 
+bool needs_positives(const std::string& type) {
+  static const std::set<std::string> kTypes{"rsqrt", "sqrt", "log", "reciprocal", "pow", "power"};
+  return is_division(type) || kTypes.contains(lowercase(type));
+}
+
 bool keeps_values(const std::string& type) {
   static const std::set<std::string> kTypes{"cast",    "convert",   "identity", "reshape",
-                                            "squeeze", "unsqueeze", "expand",   "expand_dims"};
+                                            "squeeze", "unsqueeze", "expand",   "expand_dims", "transpose", "flatten", "quantize", "dequantize"};
   return kTypes.contains(lowercase(type));
 }
 
-std::set<std::string> divisors_in(const ModelFile& model) try {
+std::set<std::string> positives_in(const ModelFile& model) try {
   std::set<std::string> names;
   const auto file = GraphFile::open(model);
   if (!file) return names;
   const Graph& graph = file->graph;
   for (const Node& node : graph.nodes) {
-    if (!is_division(node.type) || node.inputs.size() != 2) continue;
-    const Value* value = &graph.values[node.inputs[1]];
+    const std::size_t operand = is_division(node.type) ? 1 : 0;
+    if (!needs_positives(node.type) || node.inputs.size() <= operand) continue;
+    const Value* value = &graph.values[node.inputs[operand]];
     while (value->producer && keeps_values(graph.nodes[*value->producer].type) &&
            !graph.nodes[*value->producer].inputs.empty())
       value = &graph.values[graph.nodes[*value->producer].inputs[0]];
@@ -67,6 +74,10 @@ bool is_yolo(const Signature& signature) {
   return cells > 0 && (boxes == cells || boxes == 3 * cells);
 }
 
+bool gives_boxes(const Signature& signature) {
+  return std::ranges::any_of(signature.outputs, [](const TensorInfo& output) { return is_named(output, {"boxes", "dets"}); });
+}
+
 // What `eval --task detect` takes, where the file leaves no doubt that it is a detector.
 std::optional<Preprocess> detector_preprocess(const ModelSummary& summary) {
   if (summary.operators.contains("TFLite_Detection_PostProcess")) return preprocess_preset("stretch");
@@ -81,8 +92,14 @@ ModelFacts facts_of(const Model& model) {
                    .tokenizer = model.tokenizer,
                    .fetch = model.fetch,
                    .preprocess = detector_preprocess(model.summary)};
-  if (std::ranges::any_of(model.summary.operators, [](const auto& entry) { return is_division(entry.first); }))
-    facts.divisors = [file = ModelFile{model.path, model.summary.format}] { return divisors_in(file); };
+  if (std::ranges::any_of(model.summary.operators, [](const auto& entry) { return needs_positives(entry.first); }))
+    facts.positives = [file = ModelFile{model.path, model.summary.format}] { return positives_in(file); };
+  if (const auto read = model.error ? nullptr : format_of(model.summary.format).metadata) {
+    facts.metadata = [read, path = model.path, known = std::make_shared<std::optional<Metadata>>()] {
+      return *known ? **known : known->emplace(read(path));
+    };
+  }
+  if (facts.preprocess || std::ranges::any_of(model.summary.signatures, gives_boxes)) facts.usual_side = kDetectorSide;
   return facts;
 }
 

@@ -5,6 +5,7 @@
 
 #include "nndyno/core/registry.h"
 #include "nndyno/formats/graph.h"
+#include "nndyno/formats/metadata.h"
 #include "nndyno/graph/summary.h"
 
 namespace nndyno {
@@ -23,6 +24,7 @@ struct Format {
   std::string_view magic;                        // the identifier of a FlatBuffer, or else
   bool (*recognises)(ByteView bytes) = nullptr;  // a test of its content, which must hold of a file that is cut short
   ModelSummary (*summarize)(const Path& path) = nullptr;
+  Metadata (*metadata)(const Path& path) = nullptr;  // null if it holds none
 
   // How `dump` and `diff` reach the layers: by editing the graph, or through the runtime. With neither, this says why
   // not.

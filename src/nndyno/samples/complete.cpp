@@ -33,6 +33,9 @@ class Completion {
   Inputs run() && {
     slots_.share_dimensions();
     inputs_.warnings = std::move(slots_.warnings);
+    for (Slot& slot : slots_.all) {
+      if (!slot.given && hints_.open_sizes.contains(slot.info.name)) choose_sizes(slot, hints_.open_sizes.at(slot.info.name));
+    }
     // Data first, since the rest follows from it.
     for (const bool data : {true, false}) {
       for (Slot& slot : slots_.all) {
@@ -107,18 +110,46 @@ class Completion {
     }
   }
 
-  // A name that is a formula, such as "past + 1", can be set like any other.
-  void settle_shape(Slot& slot) {
-    follow(slot);
+  void choose_sizes(Slot& slot, const OpenSizes& sizes) {
     TensorInfo& info = slot.info;
+    if (sizes.source.empty()) note_defaults(info, sizes.shape);
+    for (std::size_t i = 0; i < info.shape.size(); ++i) {
+      if (info.shape[i] >= 0 || sizes.shape[i] < 0) continue;
+      info.shape[i] = sizes.shape[i];
+      if (i < info.dim_names.size() && !info.dim_names[i].empty()) slots_.bind_dim(info.dim_names[i], sizes.shape[i]);
+    }
+    Shape shown = info.shape;
+    std::ranges::replace(shown, kDynamic, kDefaultSize);
+    inputs_.sizes.push_back(shape_text(shown) + (sizes.source.empty() ? ", a usual size" : ", as in " + sizes.source));
+  }
+
+  // A decoder's cache of what its encoder gave is as long as that.
+  void follow_encoder(Slot& slot) const {
+    const auto states = std::ranges::find(slots_.all, "encoder_hidden_states", [](const Slot& any) { return any.info.name; });
+    if (is_cache(slot) && is_named(slot.info, {".encoder."}) && slot.info.shape[2] < 0 && states != slots_.all.end() &&
+        states->info.shape.size() == 3)
+      slot.info.shape[2] = states->info.shape[1];
+  }
+
+  // A name that is a formula, such as "past + 1", can be set like any other.
+  void note_defaults(const TensorInfo& info, const Shape& chosen) {
     bool unnamed = info.unknown_rank;
     for (std::size_t i = 0; i < info.shape.size(); ++i) {
       const std::string name = i < info.dim_names.size() ? info.dim_names[i] : "";
-      if (info.shape[i] >= 0 || is_batch_axis(info, i, name)) continue;
+      if (info.shape[i] >= 0 || chosen[i] < 0 || is_batch_axis(info, i, name)) continue;
       unnamed |= name.empty();
       if (!name.empty() && std::ranges::count(default_dims_, name) == 0) default_dims_.push_back(name);
     }
     if (unnamed) default_shapes_.push_back(fmt::format("'{}' ({})", info.name, type_text(info)));
+  }
+
+  void settle_shape(Slot& slot) {
+    follow(slot);
+    follow_encoder(slot);
+    TensorInfo& info = slot.info;
+    const std::size_t noted = default_dims_.size() + default_shapes_.size();
+    note_defaults(info, Shape(info.shape.size(), kDefaultSize));
+    left_at_default_ |= default_dims_.size() + default_shapes_.size() > noted;
     if (std::exchange(info.unknown_rank, false)) info.shape = {kDefaultSize};
     std::ranges::replace_if(info.shape, [](std::int64_t size) { return size < 0; }, kDefaultSize);
   }
@@ -129,8 +160,8 @@ class Completion {
     if (!default_shapes_.empty())
       advice.push_back(fmt::format("set {} with --shape NAME=SHAPE", some_of(default_shapes_, 3)));
     if (advice.empty()) return;
-    inputs_.warnings.push_back(
-        {Doubt::default_shape, fmt::format("dynamic dimensions were left at {}; {}", kDefaultSize, join(advice, ", and "))});
+    const std::string what = left_at_default_ ? fmt::format("were left at {}", kDefaultSize) : "got usual sizes, which may not be yours";
+    inputs_.warnings.push_back({Doubt::default_shape, fmt::format("dynamic dimensions {}; {}", what, join(advice, ", and "))});
   }
 
   // The values along its last axis, where other inputs decide them.
@@ -138,6 +169,8 @@ class Completion {
     const Role role = role_of(slot.info);
     const auto filled = [](std::int64_t value) { return std::vector{static_cast<double>(value)}; };
     if (role == Role::sample_rate && hints_.sample_rate) return filled(*hints_.sample_rate);
+    // A merged decoder takes this branch for each token after the first, which is when its cache holds any.
+    if (slot.info.name == "use_cache_branch") return filled(cached_length() > 0 ? 1 : 0);
     const Slot* data = described_by(slot);
     if (data == nullptr || role == Role::data || role == Role::sample_rate) return std::nullopt;
     const std::int64_t padded = time_of(*data);
@@ -146,8 +179,9 @@ class Completion {
     const std::vector<std::int64_t> types = data->given ? data->given->type_ids : std::vector<std::int64_t>();
     check_generated_size(slot.info);
     std::vector<double> row(slot.info.shape.empty() ? 1 : slot.info.shape.back());
+    const std::int64_t padding_from = std::ssize(row) - padded + (data->given && data->given->padded_first ? 0 : length);
     for (std::int64_t i = 0; i < std::ssize(row); ++i) {
-      if (role == Role::mask) row[i] = i < std::ssize(row) - (padded - length) ? 1 : 0;
+      if (role == Role::mask) row[i] = i < padding_from || i >= padding_from + padded - length ? 1 : 0;
       if (role == Role::types && i < std::ssize(types)) row[i] = static_cast<double>(types[i]);
       if (role == Role::positions) row[i] = static_cast<double>(cached_length() + i);
     }
@@ -156,9 +190,14 @@ class Completion {
 
   std::optional<std::string> usual_fill(const TensorInfo& info) const {
     if (role_of(info) == Role::sample_rate && element_size(info.dtype) > 1) return std::to_string(kUsualSampleRate);
-    const bool divisor = hints_.divisors.contains(info.name) || hints_.divisors.contains(info.alias);
-    if (is_setting(info) && (divisor || is_named(info, {"scale", "speed", "temperature", "divisor"}))) return "1";
-    return divisor && is_integer(info.dtype) && !info.quantization ? std::optional<std::string>("1..9") : std::nullopt;
+    const bool positive = hints_.positives.contains(info.name) || hints_.positives.contains(info.alias);
+    if (positive && info.quantization) {
+      const std::vector<std::int64_t>& zeros = info.quantization->zero_points;
+      const double most = integer_range(info.dtype).high;
+      return fmt::format("{:.0f}..{:.0f}", std::min(static_cast<double>(zeros.empty() ? 0 : std::ranges::max(zeros)) + 1, most), most);
+    }
+    if (is_setting(info) && (positive || is_named(info, {"scale", "speed", "temperature", "divisor"}))) return "1";
+    return positive && is_integer(info.dtype) ? std::optional<std::string>("1..9") : std::nullopt;
   }
 
   Tensor made_up(const Slot& slot) {
@@ -197,6 +236,7 @@ class Completion {
   Inputs inputs_;
   std::vector<std::string> default_dims_;
   std::vector<std::string> default_shapes_;
+  bool left_at_default_ = false;
 };
 
 }  // namespace

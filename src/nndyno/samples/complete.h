@@ -7,7 +7,8 @@ namespace nndyno {
 
 struct InputHints {
   std::uint64_t seed = 0;
-  const std::set<std::string>& divisors;
+  const std::set<std::string>& positives;
+  const std::map<std::string, OpenSizes>& open_sizes;
   std::optional<std::int64_t> sample_rate;  // of the audio that was given
 };
 

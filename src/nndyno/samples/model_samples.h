@@ -44,6 +44,7 @@ class ModelSamples {
   std::vector<bool> made_;
   std::optional<std::vector<Warning>> warnings_;
   std::optional<Preprocess> preprocess_;
+  std::string sizes_;
   Truncations truncations_;
   bool generated_ = false;
 };

@@ -10,6 +10,7 @@
 #include "nndyno/samples/complete.h"
 #include "nndyno/samples/fit.h"
 #include "nndyno/samples/generate.h"
+#include "nndyno/samples/image/tensor.h"
 #include "nndyno/samples/prepare/roles.h"
 #include "nndyno/result/doubts.h"
 
@@ -84,7 +85,9 @@ class Preparer::Builder {
   Inputs finish(std::uint64_t seed) && {
     for (const auto& [name, fill] : preparer_.options_.fills) slots_.set_fill(name, fill);
     const auto rate = preparer_.audio_ ? std::optional(preparer_.audio_->rate()) : std::nullopt;
-    Inputs inputs = complete_inputs(std::move(slots_), {seed, preparer_.divisors_, rate});
+    Inputs inputs = complete_inputs(std::move(slots_), {seed, preparer_.positives_, preparer_.open_sizes_, rate});
+    if (!image_size_.empty()) inputs.sizes.push_back(std::move(image_size_));
+    inputs.usual_image_size = usual_image_size_;
     inputs.frame = std::move(frame_);
     return inputs;
   }
@@ -121,11 +124,20 @@ class Preparer::Builder {
 
   void add(const SamplePart& part, const Image& image) {
     give_prepared(slot_for(part, takes_data), part, [&](TensorInfo input) {
+      const Size declared = image_layout(input).size;
       const Preprocess& preprocess = frame_.emplace(preparer_.frame_for(image.size(), input)).preprocess;
+      if (declared != frame_->input && !preparer_.options_.size) note_size(image.size());
       if (preprocess.raw_bytes && (preparer_.options_.image.mean || preparer_.options_.image.deviation))
         slots_.warnings.push_back({Doubt::raw_pixels, "--mean and --deviation do not apply to an input of plain integers"});
-      return Prepared{image_tensor(image, preprocess, input)};
+      return Prepared{placed_image_tensor(image, frame_->placement, preprocess, input)};
     });
+  }
+
+  void note_size(Size image) {
+    const std::optional<ImageRecipe>& recipe = preparer_.recipe_;
+    usual_image_size_ = !recipe || !recipe->size_for(image);
+    image_size_ = preparer_.sizes_follow_images() ? "a size for each image" : fmt::format("{}x{}", frame_->input.width, frame_->input.height);
+    image_size_ += usual_image_size_ ? ", a usual size" : ", as in " + recipe->source;
   }
 
   void add(const SamplePart& part, const Audio& audio) {
@@ -156,6 +168,8 @@ class Preparer::Builder {
   const Preparer& preparer_;
   Slots slots_;
   std::optional<ImageFrame> frame_;
+  std::string image_size_;
+  bool usual_image_size_ = false;
 };
 
 Preparer::Preparer(std::vector<TensorInfo> declared, InputOptions options, const SampleSource& source,
@@ -173,23 +187,50 @@ Preparer::Preparer(std::vector<TensorInfo> declared, InputOptions options, const
   const auto takes_ids = [](const TensorInfo& input) { return takes_text(input) && input.dtype != DType::string; };
   if (source.has(SampleKind::text) && std::ranges::any_of(declared_, takes_ids)) text_.emplace(options_.text, model_);
   if (source.has(SampleKind::audio)) audio_.emplace(options_.audio, model_);
-  const auto may_divide = [](const TensorInfo& input) {
+  read_model_files(source);
+  const auto may_be_zero = [](const TensorInfo& input) {
     const bool plain = is_integer(input.dtype) && !input.quantization && !is_named(input, {"ids", "token"});
-    return role_of(input) == Role::data && (plain || is_setting(input));
+    return role_of(input) == Role::data && (plain || input.quantization || is_setting(input));
   };
-  if (model_.divisors && std::ranges::any_of(declared_, may_divide)) divisors_ = model_.divisors();
+  const bool generates = source.kind() == SampleKind::generated || declared_.size() > 1;
+  if (model_.positives && generates && std::ranges::any_of(declared_, may_be_zero)) positives_ = model_.positives();
+}
+
+// On the hub each file costs a request, so it reads only those that may matter.
+void Preparer::read_model_files(const SampleSource& source) {
+  const bool generated = source.kind() == SampleKind::generated;
+  const auto is_open_image = [](const TensorInfo& input) {
+    return is_image_input(input) && !is_static({input.shape.begin() + 1, input.shape.end()});
+  };
+  if (images_ > 0 || (generated && std::ranges::any_of(shaped_, is_open_image))) recipe_ = image_recipe(model_, declared_);
+  if (generated) open_sizes_ = open_sizes(shaped_, model_, recipe_);
+  if (!recipe_ || images_ == 0) return;
+  if (options_.image.preset) {
+    recipe_->steps = {};
+  } else if (recipe_->problem) {
+    throw bad_input(*recipe_->problem + "; give --preprocess, with flags for its single steps, or the prepared images as .npy files");
+  }
 }
 
 // It gives the input the image's size, where that is open.
 ImageFrame Preparer::frame_for(Size image, TensorInfo& input) const {
-  const int side = model_.usual_side.value_or(0);
-  input = sized_input(input, options_.size.value_or(side > 0 ? Size{side, side} : image));
+  const std::optional<Size> own_size = recipe_ ? recipe_->size_for(image) : std::nullopt;
+  if (recipe_ && recipe_->grey) input = with_channels(input, 1);
+  input = sized_input(input, options_.size.value_or(own_size.value_or(Size{model_.usual_side, model_.usual_side})));
   const ImageLayout layout = image_layout(input);
   require(options_.size.value_or(layout.size) == layout.size,
           fmt::format("--size does not fit this model, which takes {}x{}", layout.size.width, layout.size.height));
-  Preprocess preprocess = adjusted(model_.preprocess.value_or(classifier_preprocess(input)), options_.image);
+  Preprocess preprocess = model_.preprocess.value_or(classifier_preprocess(input));
+  const bool own = recipe_ && recipe_->steps.mean;
+  if (own) {
+    if (recipe_->steps.framing) preprocess = {};  // it states every step that is not plain
+    preprocess = adjusted(std::move(preprocess), recipe_->steps);
+    preprocess.preset = recipe_->source;
+  }
+  preprocess = adjusted(std::move(preprocess), options_.image);
   preprocess.raw_bytes = takes_raw_pixels(preprocess, input);
-  return {image, layout.size, place_image(image, layout.size, preprocess), std::move(preprocess), layout.channels_first};
+  const Placement placement = recipe_ ? recipe_->place(image, layout.size, preprocess) : place_image(image, layout.size, preprocess);
+  return {image, layout.size, placement, std::move(preprocess), layout.channels_first, own};
 }
 
 const TensorInfo& Preparer::image_input() const {
@@ -207,18 +248,24 @@ Region Preparer::region_used(Size image) const {
   return region_drawn(frame.placement, frame.input, frame.preprocess.filter);
 }
 
-bool Preparer::sizes_follow_images() const { return images_ > 0 && !model_.usual_side && !options_.size; }
+bool Preparer::sizes_follow_images() const {
+  if (images_ == 0 || options_.size || !recipe_ || !(recipe_->edges || recipe_->keeps_size)) return false;
+  const Shape& shape = image_input().shape;
+  return shape.empty() || !is_static({shape.begin() + 1, shape.end()});
+}
 
 Preparer Preparer::with_preprocess(const Preprocess& preprocess) const {
   Preparer other = *this;
   std::tie(other.model_.preprocess, other.options_.image) = std::pair(preprocess, PreprocessOptions());
+  if (recipe_) other.recipe_->steps.mean.reset();  // it still places the image
   return other;
 }
 
 bool Preparer::makes_the_same_as(const Preparer& other) const {
   const bool same_names = shaped_.size() == 1 || names_of(shaped_) == names_of(other.shaped_);
   return same_names && std::ranges::equal(shaped_, other.shaped_, same_form) && description() == other.description() &&
-         model_.preprocess == other.model_.preprocess && options_.image == other.options_.image && divisors_ == other.divisors_;
+         model_.preprocess == other.model_.preprocess && options_.image == other.options_.image && positives_ == other.positives_ &&
+ recipe_ == other.recipe_ && model_.usual_side == other.model_.usual_side && open_sizes_ == other.open_sizes_;
 }
 
 std::int64_t Preparer::batch_for(const SampleSource& source) const {

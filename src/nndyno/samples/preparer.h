@@ -1,6 +1,7 @@
 // From a sample to all of a model's inputs. Those that it does not give are generated.
 #pragma once
 
+#include "nndyno/samples/open_sizes.h"
 #include "nndyno/samples/prepare/prepare.h"
 #include "nndyno/samples/source/source.h"
 #include "nndyno/samples/sample.h"
@@ -13,6 +14,8 @@ struct Inputs {
   std::vector<std::string> generated;  // the inputs that follow from no sample
   std::vector<std::string> guessed;    // those of them that no flag set
   bool truncated = false;
+  std::vector<std::string> sizes;  // that were chosen where the model left them open, in words
+  bool usual_image_size = false;  // neither a flag nor the model nor its files gave one
   std::optional<ImageFrame> frame;  // of its image, or the last of them
 };
 
@@ -56,6 +59,7 @@ class Preparer {
   class Builder;
 
   ImageFrame frame_for(Size image, TensorInfo& input) const;
+  void read_model_files(const SampleSource& source);
   std::int64_t batch_for(const SampleSource& source) const;
 
   std::vector<TensorInfo> declared_;
@@ -65,7 +69,9 @@ class Preparer {
   std::vector<TensorInfo> shaped_;
   std::int64_t batch_ = 1;
   std::int64_t images_ = 0;  // in each sample
-  std::set<std::string> divisors_;
+  std::set<std::string> positives_;
+  std::optional<ImageRecipe> recipe_;
+  std::map<std::string, OpenSizes> open_sizes_;
   std::optional<TextPreparer> text_;
   std::optional<AudioPreparer> audio_;
 };

@@ -16,6 +16,7 @@ struct ImageFrame {
   Placement placement;
   Preprocess preprocess;
   bool channels_first = false;
+  bool own = false;  // the preprocessing began from the model's own files
 };
 
 struct Classes {

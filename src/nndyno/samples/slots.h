@@ -27,6 +27,7 @@ class Slots {
 
   // A named dimension that has its size in one input gets it in the others.
   void share_dimensions();
+  void bind_dim(const std::string& name, std::int64_t size);
   std::vector<TensorInfo> infos() const;
 
   const std::vector<TensorInfo>& declared;
@@ -38,7 +39,6 @@ class Slots {
 
  private:
   void settle(Slot& slot, const Shape& shape);
-  void bind_dim(const std::string& name, std::int64_t size);
 
   bool other_models_;
   std::map<std::string, std::int64_t> shared_dims_;

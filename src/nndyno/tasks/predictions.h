@@ -24,6 +24,9 @@ void note_chosen_output(std::size_t output, Result& result);
 //   describe(reached, all, result)  the metrics, and the evaluation's details
 //   compare(baseline, all, level)   a paired test at that level of significance
 //   agree(first, ours), text_of(one), truth_of(one)
+// It may have these too:
+//   spoilt(outputs)   the output that is of no use though it is not blank, or else the end
+//   revise(all)       changes the predictions in the light of the last one
 template <class Kind>
 class Predictions final : public TrialScorer {
  public:
@@ -33,13 +36,17 @@ class Predictions final : public TrialScorer {
       : task_(task), first_(static_cast<const Predictions*>(first)), shift_(shift) {}
 
   void add(const Answer& ours, const Answer* first) override {
-    const auto blank = std::ranges::find_if(ours.outputs, is_blank);
+    auto blank = std::ranges::find_if(ours.outputs, is_blank);
+    if constexpr (requires { task_.spoilt(ours.outputs); }) {
+      if (blank == ours.outputs.end() && (blank = task_.spoilt(ours.outputs)) != ours.outputs.end()) in_part_ = true;
+    }
     if (blank != ours.outputs.end() && blanks_++ == 0)
       first_blank_ = "'" + blank->info.name + "', on " + task_.name(ours.sample.index);
     if constexpr (requires { all_.back().answer.shrink(); }) {
       if (!all_.empty()) all_.back().answer.shrink();
     }
     all_.push_back(task_.read(ours, shift_, first_ != nullptr && first != nullptr ? &first_->all_.back() : nullptr));
+    if constexpr (requires { task_.revise(all_); }) task_.revise(all_);
     ++reached_;
   }
 
@@ -53,7 +60,7 @@ class Predictions final : public TrialScorer {
     evaluation.label_offset = label_offset();
     if (all_.front().output) note_chosen_output(*all_.front().output, result);
     if (blanks_ > 0 && result.status == Status::ok) {
-      result.fail_check("an output is all NaN or infinity on " + std::to_string(blanks_) +
+      result.fail_check(std::string(in_part_ ? "an output has" : "an output is all") + " NaN or infinity on " + std::to_string(blanks_) +
                         " of the samples; the first is " + first_blank_);
     }
     task_.describe(reached(), all_, result);
@@ -93,6 +100,7 @@ class Predictions final : public TrialScorer {
   std::vector<One> all_;
   std::size_t reached_ = 0;
   std::int64_t blanks_ = 0;
+  bool in_part_ = false;
   std::string first_blank_;
 };
 

@@ -31,7 +31,7 @@ Preprocess stretched(std::string_view preset) {
   return preprocess;
 }
 
-SampleTask::SampleTask(const Assignment& assignment, const std::optional<ImageSet>& images, int usual_side)
+SampleTask::SampleTask(const Assignment& assignment, const std::optional<ImageSet>& images, std::optional<int> usual_side)
     : assignment_(assignment), inputs_(assignment.options.inputs), usual_side_(usual_side) {
   SourceOptions how{.one_at_a_time = true, .label_column = options().label_column};
   if (images) {
@@ -54,7 +54,7 @@ ModelFacts SampleTask::facts_of(const Job& job) const {
   std::vector<const Job*> peers;
   for (const Job& peer : assignment_.jobs) peers.push_back(&peer);
   ModelFacts facts = nndyno::facts_of(job, peers);
-  facts.usual_side = usual_side_;
+  facts.usual_side = usual_side_.value_or(facts.usual_side);
   return facts;
 }
 
@@ -125,6 +125,7 @@ void SampleTask::start(ModelSubject& subject, std::unique_ptr<const Preparer>& p
   Job& job = subject.job();
   Result& result = job.result;
   ModelFacts facts = facts_of(job);
+  if (options().ovic) facts = {.usual_side = facts.usual_side};  // its rules hold, whatever a model says of itself
   const auto prepare = [&](const std::vector<TensorInfo>& declared) {
     return std::make_unique<const Preparer>(with_peer_sizes(declared, facts, inputs_), inputs_, *source_, facts);
   };

@@ -26,17 +26,18 @@ class SampleTask : public Task {
 
   // Of the chosen samples that are sound, a few that are spread evenly, made ready by each of these.
   SampleFeed trial_feed(std::size_t most, std::vector<const Preparer*> preparers) const;
+  ModelFacts facts_of(const Job& job) const;
   const Observer& observer() const { return assignment_.device.observer(); }
 
  protected:
-  // A truth may have chosen the images. `usual_side` is for a model that leaves their size open.
-  explicit SampleTask(const Assignment& assignment, const std::optional<ImageSet>& images = {}, int usual_side = 224);
+  // A truth may have chosen the images. `usual_side` is for a model that leaves their size open, as its files do.
+  explicit SampleTask(const Assignment& assignment, const std::optional<ImageSet>& images = {}, std::optional<int> usual_side = {});
 
   const SampleSource& source() const { return *source_; }
-  ModelFacts facts_of(const Job& job) const;
+  const std::vector<Job>& jobs() const { return assignment_.jobs; }
   const Job* first_model() const;  // that could be read
 
-  // For a model's image, unless the flags say otherwise. Absent: a classifier's. `inputs` are those of a sample.
+  // For a model's image, unless its files or the flags say otherwise. Absent: a classifier's. `inputs` are those of a sample.
   virtual std::optional<Preprocess> usual_preprocess(const ImageFrame& /*frame*/, const std::vector<Tensor>& /*inputs*/,
                                                      ModelSubject& /*subject*/) const {
     return std::nullopt;
@@ -61,7 +62,7 @@ class SampleTask : public Task {
 
   Assignment assignment_;
   InputOptions inputs_;
-  int usual_side_;
+  std::optional<int> usual_side_;
   std::unique_ptr<const SampleSource> source_;
   std::deque<ModelSubject> subjects_;
   std::vector<std::unique_ptr<const Preparer>> preparers_;  // of each subject that started

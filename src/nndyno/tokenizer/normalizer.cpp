@@ -84,12 +84,16 @@ class CharsMap {
   std::string replacements_;
 };
 
-Normalizer normalizer_step(Settings step) {
+Normalizer normalizer_step(Settings step, Settings config) {
   const std::string type = text_setting(step, "type");
   if (type == "BertNormalizer") {
-    const bool lower = setting(step, "lowercase", true);
-    return bert_normalizer({setting(step, "clean_text", true), setting(step, "handle_chinese_chars", true),
-                            setting(step, "strip_accents", lower), lower});
+    // In transformers, each of BERT's classes puts the config's word first, and the plain class does not read it.
+    const Settings first = is_class(config, {"PreTrained", "TokenizersBackend"}) ? step : config;
+    const bool lower = setting(first, "do_lower_case", setting(step, "lowercase", true));
+    const bool strip = member(first, "do_lower_case") ? lower : setting(step, "strip_accents", lower);
+    return bert_normalizer({setting(step, "clean_text", true),
+                            setting(first, "tokenize_chinese_chars", setting(step, "handle_chinese_chars", true)),
+                            setting(first, "strip_accents", strip), lower});
   }
   const auto to_form = [](NormalForm form) { return [form](std::string_view text) { return in_form(text, form); }; };
   if (type == "NFD") return to_form(NormalForm::nfd);
@@ -111,6 +115,8 @@ Normalizer normalizer_step(Settings step) {
                std::string_view text) { return replaced(text, pattern, content); };
   }
   if (type == "Prepend") {
+    if (is_class(config, {"Llama"}) && !setting(config, "add_prefix_space", true))
+      throw not_implemented("setting", "add_prefix_space: false");
     return [start = text_setting(step, "prepend")](std::string_view text) {
       return text.empty() ? "" : start + std::string(text);
     };
@@ -139,9 +145,9 @@ Normalizer bert_normalizer(BertRules rules) {
   };
 }
 
-Normalizer read_normalizer(Settings file) {
+Normalizer read_normalizer(Settings file, Settings config) {
   std::vector<Normalizer> steps;
-  for (const Settings step : steps_of(file, "normalizer", "normalizers")) steps.push_back(normalizer_step(step));
+  for (const Settings step : steps_of(file, "normalizer", "normalizers")) steps.push_back(normalizer_step(step, config));
   return [steps = std::move(steps)](std::string_view text) {
     std::string normal(text);
     for (const Normalizer& step : steps) {

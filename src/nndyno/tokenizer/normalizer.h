@@ -17,7 +17,7 @@ struct BertRules {
 
 Normalizer bert_normalizer(BertRules rules);
 
-// From the whole of a tokenizer.json.
-Normalizer read_normalizer(Settings file);
+// From the whole of a tokenizer.json, and its config.
+Normalizer read_normalizer(Settings file, Settings config);
 
 }  // namespace nndyno::tokenizing

@@ -29,6 +29,16 @@ void PostProcessor::use_bert(std::int32_t first, std::int32_t separator) {
   pair_ = {{.id = first}, {.text = 0}, {.id = separator}, {.text = 1, .type_id = 1}, {.id = separator, .type_id = 1}};
 }
 
+void PostProcessor::surround(std::optional<std::int32_t> first, std::optional<std::int32_t> last) {
+  pair_.clear();
+  for (const int text : {0, 1}) {
+    if (first) pair_.push_back({.id = *first, .type_id = text});
+    pair_.push_back({.text = text, .type_id = text});
+    if (last) pair_.push_back({.id = *last, .type_id = text});
+    if (text == 0) single_ = pair_;
+  }
+}
+
 void PostProcessor::use(Settings step) {
   const std::string type = text_setting(step, "type");
   if (type == "TemplateProcessing") {

@@ -13,6 +13,10 @@ class PostProcessor {
   // From the whole of a tokenizer.json.
   explicit PostProcessor(Settings file);
 
+  // In place of the file's own special tokens.
+  void surround(std::optional<std::int32_t> first, std::optional<std::int32_t> last);
+  void cut_start(bool start) { cut_start_ = start; }
+
   Encoding join(std::vector<Ids> texts, std::optional<std::size_t> most) const;
 
  private:

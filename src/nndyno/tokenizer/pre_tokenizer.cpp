@@ -78,7 +78,14 @@ void spell_bytes(const Word& word, std::vector<Word>& words) {
 PreTokenizer::PreTokenizer() { add_bert(); }
 
 // Version 2.0 of the file has moved ByteLevel's and Metaspace's work to "piece_normalizer" and "byte_level".
-PreTokenizer::PreTokenizer(Settings file) {
+PreTokenizer::PreTokenizer(Settings file, Settings config) {
+  // transformers changes a ByteLevel only if it stands alone, and a Metaspace only for these classes.
+  const auto whole = member(file, "pre_tokenizer");
+  const bool byte_level = whole && text_setting(*whole, "type") == "ByteLevel";
+  if (member(config, "add_prefix_space") && (byte_level || is_class(config, {"Llama", "T5"})))
+    prefix_space_ = setting<bool>(config, "add_prefix_space");
+  if (!byte_level && std::ranges::any_of(steps_of(file, "pre_tokenizer", "pretokenizers"), [](Settings step) { return text_setting(step, "type") == "ByteLevel"; }))
+    prefix_space_.reset();
   if (const auto step = member(file, "piece_normalizer")) add_piece_normalizer(*step);
   for (const Settings step : steps_of(file, "pre_tokenizer", "pretokenizers")) add(step);
   if (setting(setting(file, "model"), "byte_level", false)) steps_.emplace_back(spell_bytes);
@@ -90,7 +97,7 @@ void PreTokenizer::add_bert() {
 }
 
 void PreTokenizer::add_byte_level(Settings step) {
-  if (setting<bool>(step, "add_prefix_space")) steps_.push_back(prefixing(" "));
+  if (prefix_space_.value_or(setting<bool>(step, "add_prefix_space"))) steps_.push_back(prefixing(" "));
   if (setting(step, "use_regex", true)) {
     constexpr const char* kWords = R"('s|'t|'re|'ve|'m|'ll|'d| ?\p{L}+| ?\p{N}+| ?[^\s\p{L}\p{N}]+|\s+(?!\S)|\s+)";
     steps_.push_back(splitting(regex_pattern(kWords), Delimiter::isolated));
@@ -100,7 +107,7 @@ void PreTokenizer::add_byte_level(Settings step) {
 
 void PreTokenizer::add_metaspace(Settings step) {
   const std::string mark = text_setting(step, "replacement");
-  const bool prefixed = setting(step, "add_prefix_space", true);
+  const bool prefixed = prefix_space_.value_or(setting(step, "add_prefix_space", true));
   steps_.push_back(marking_spaces(mark, prefixed ? text_setting(step, "prepend_scheme", "always") : "never"));
   if (setting(step, "split", true)) steps_.push_back(splitting(literal_pattern(mark), Delimiter::with_next));
 }

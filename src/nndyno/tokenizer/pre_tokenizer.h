@@ -19,8 +19,8 @@ class PreTokenizer {
 
   // BERT's.
   PreTokenizer();
-  // From the whole of a tokenizer.json.
-  explicit PreTokenizer(Settings file);
+  // From the whole of a tokenizer.json, and its config.
+  PreTokenizer(Settings file, Settings config);
 
   std::vector<Word> split(Word text) const;
 
@@ -32,6 +32,7 @@ class PreTokenizer {
   void add(Settings step);
 
   std::vector<Step> steps_;
+  std::optional<bool> prefix_space_;  // where the config overrules the file
 };
 
 }  // namespace nndyno::tokenizing

@@ -3,6 +3,7 @@
 
 #include <simdjson.h>
 
+#include <algorithm>
 #include <optional>
 #include <vector>
 
@@ -42,6 +43,12 @@ inline std::string text_setting(Settings object, std::string_view key) {
 
 inline std::string text_setting(Settings object, std::string_view key, std::string_view otherwise) {
   return std::string(setting(object, key, otherwise));
+}
+
+// Whether a tokenizer_config.json names one of these classes, such as "Llama", which have rules of their own.
+inline bool is_class(Settings config, std::initializer_list<std::string_view> families) {
+  const std::string name = text_setting(config, "tokenizer_class", "");
+  return std::ranges::count(families, name.substr(0, name.find("Tokenizer"))) > 0;
 }
 
 inline std::int32_t as_id(Settings value) {

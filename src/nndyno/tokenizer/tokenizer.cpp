@@ -39,11 +39,27 @@ class Pipeline final : public Tokenizer {
     add_tokens(added);
   }
 
-  // `file` is a tokenizer.json, whose word counts first.
+  // What transformers takes from the config, whatever a tokenizer.json says.
+  void obey(Settings config) {
+    if (setting(config, "split_special_tokens", false)) throw not_implemented("setting", "split_special_tokens");
+    if (member(config, "truncation_side")) post_processor_.cut_start(text_setting(config, "truncation_side") == "left");
+    pads_first_ = text_setting(config, "padding_side", "right") == "left";
+    if (!is_class(config, {"Llama", "CodeLlama", "Cohere", "Gemma", "GPTNeoX"})) return;
+    if (!member(config, "add_bos_token") && !member(config, "add_eos_token")) return;
+    const auto token = [&](const std::string& key, bool usual) -> std::optional<std::int32_t> {
+      if (!setting(config, "add_" + key, usual)) return std::nullopt;
+      const auto id = find(named_token(config, key, ""));
+      require(id.has_value(), fmt::format("its config has 'add_{0}', and no '{0}' that is in the vocabulary", key));
+      return id;
+    };
+    post_processor_.surround(token("bos_token", !is_class(config, {"GPTNeoX"})), token("eos_token", false));
+  }
+
+  // `file` is a tokenizer.json.
   void choose_padding_and_length(std::optional<Settings> file, Settings config) {
     const auto truncation = file ? member(*file, "truncation") : std::nullopt;
-    if (truncation) max_length_ = sane_length(*truncation, "max_length");
-    if (!max_length_) max_length_ = sane_length(config, "model_max_length");
+    max_length_ = sane_length(config, "model_max_length");
+    if (truncation && !max_length_) max_length_ = sane_length(*truncation, "max_length");
     if (const auto padding = file ? member(*file, "padding") : std::nullopt) {
       pad_id_ = as_id(setting(*padding, "pad_id"));
       return;
@@ -66,6 +82,7 @@ class Pipeline final : public Tokenizer {
 
   std::string kind() const override { return subwords_->kind(); }
   std::int64_t pad_id() const override { return pad_id_; }
+  bool pads_first() const override { return pads_first_; }
   std::optional<std::size_t> max_length() const override { return max_length_; }
 
  private:
@@ -125,10 +142,11 @@ class Pipeline final : public Tokenizer {
   AddedTokens in_raw_text_;
   AddedTokens in_normal_text_;
   std::int64_t pad_id_ = 0;
+  bool pads_first_ = false;
   std::optional<std::size_t> max_length_;
 };
 
-std::unique_ptr<Pipeline> from_json(Settings file) {
+std::unique_ptr<Pipeline> from_json(Settings file, Settings config) {
   require(member(file, "model").has_value(), "it is not a tokenizer.json, since it has no 'model'");
   const std::string version = text_setting(file, "version", "1.0");
   if (version != "1.0" && version != "2.0") throw not_implemented("version", version);
@@ -138,7 +156,7 @@ std::unique_ptr<Pipeline> from_json(Settings file) {
       added.push_back(read_added_token(token));
     }
   }
-  return std::make_unique<Pipeline>(read_normalizer(file), PreTokenizer(file), read_subwords(setting(file, "model")),
+  return std::make_unique<Pipeline>(read_normalizer(file, config), PreTokenizer(file, config), read_subwords(setting(file, "model")),
                                     PostProcessor(file), added);
 }
 
@@ -228,8 +246,9 @@ std::unique_ptr<Tokenizer> read_tokenizer(const Path& file, const std::optional<
     simdjson::dom::parser parser;
     std::optional<Settings> whole;
     if (file.extension() == ".json" || trim(text).starts_with('{')) whole = parse_settings(parser, text);
-    std::unique_ptr<Pipeline> pipeline = whole ? from_json(*whole) : from_bert_vocabulary(text, settings);
+    std::unique_ptr<Pipeline> pipeline = whole ? from_json(*whole, settings) : from_bert_vocabulary(text, settings);
     pipeline->choose_padding_and_length(whole, settings);
+    pipeline->obey(settings);
     return pipeline;
   });
 }

@@ -23,6 +23,7 @@ class Tokenizer {
 
   virtual std::string kind() const = 0;  // WordPiece, BPE or Unigram
   virtual std::int64_t pad_id() const = 0;
+  virtual bool pads_first() const = 0;
   // Where its files say to cut a text.
   virtual std::optional<std::size_t> max_length() const = 0;
 };

@@ -191,11 +191,19 @@ ModelSummary summarize_onnx(const Path& path) {
   return summary;
 }
 
+static Metadata onnx_metadata(const Path& path) {
+  const OnnxFile file(path);
+  Metadata found;
+  for (const onnx::StringStringEntryProto& entry : file.model.metadata_props()) found[entry.key()] = entry.value();
+  return found;
+}
+
 const Registration<Format> kOnnx({.id = ModelFormat::onnx,
                                   .title = "ONNX",
                                   .extension = ".onnx",
                                   .recognises = looks_like_onnx,
                                   .summarize = summarize_onnx,
+.metadata = onnx_metadata,
                                   .open_graph = open_onnx_graph,
                                   .open_mixer = open_onnx_mixer,
                                   .standalone_cuts = true, .state = State::none});

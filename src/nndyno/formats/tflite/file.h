@@ -32,6 +32,7 @@ bool is_quantized(const Tensor& tensor);
 
 namespace nndyno {
 
+Metadata tflite_metadata(const Path& path);
 std::unique_ptr<GraphFile> open_tflite_graph(const Path& path, const std::string& signature);
 
 }  // namespace nndyno

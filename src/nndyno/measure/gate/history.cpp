@@ -18,7 +18,14 @@ namespace fs = std::filesystem;
 // The files that say how a model is fed.
 bool goes_with_models(const Path& file) {
   const std::string name = file.filename();
-  return name.ends_with("config.json") || name == "tokenizer.json" || name == "vocab.txt";
+  return name.ends_with("config.json") || name == "tokenizer.json" || name == "vocab.txt" || name == "modules.json" ||
+ name == "config_sentence_transformers.json" || name == "metadata.yaml";
+}
+
+// That of the models which such a file goes with.
+Path folder_served(const Path& file) {
+  const Path folder = file.parent_path();
+  return folder.filename() == kPoolingFolder ? folder.parent_path() : folder;
 }
 
 // Loose, since quantising or converting a model may change its tensors' names, types and sizes.
@@ -37,7 +44,7 @@ class Historian {
     for (const Path& name : revision.names()) {
       std::error_code absent;
       if (was_model(name) && !fs::exists(fs::symlink_status(revision.top() / name, absent))) gone_.insert(name);
-      if (goes_with_models(name)) companions_.emplace(name.parent_path(), name);
+      if (goes_with_models(name)) companions_.emplace(folder_served(name), name);
     }
   }
 
@@ -85,7 +92,7 @@ class Historian {
   // One that git did not hold is the same for both versions.
   bool companions_changed(const Path& old_folder, const Path& folder) const {
     const auto [first, last] = companions_.equal_range(old_folder == "." ? Path() : old_folder);
-    return std::any_of(first, last, [&](const auto& old) { return has_changed(old.second, folder / old.second.filename()); });
+    return std::any_of(first, last, [&](const auto& old) { return has_changed(old.second, folder / old.second.lexically_proximate(old.first)); });
   }
 
   std::optional<std::string> old_tokenizer(const std::string& named) const {
@@ -169,6 +176,7 @@ class Historian {
     std::error_code absent;
     for (const Path& file : fs::directory_iterator(revision_.top() / folder, absent)) {
       if (goes_with_models(file)) fs::create_symlink(file, revision_.copies() / folder / file.filename(), absent);
+      if (file.filename() == kPoolingFolder) fs::create_directory_symlink(file, revision_.copies() / folder / kPoolingFolder, absent);
     }
   }
 

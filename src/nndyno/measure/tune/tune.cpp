@@ -102,9 +102,9 @@ void warn_of_gaps(Document& document, const Candidate& reference, const TuneOpti
                                  "time and quality were measured on one generated input, which says little of what "
                                  "rounding costs on real ones; give yours with --input"});
   if (samples && samples->kind == SampleKind::images && reference.quality && reference.quality->inputs &&
-      samples->batch == 1 && reference.quality->inputs->front().shape != reference.job.result.inputs->front().shape)
+      samples->batch == 1 && has_doubt(reference.job.result.warnings, Doubt::default_shape) && reference.quality->inputs->front().shape != reference.job.result.inputs->front().shape)
     document.warnings.push_back(
-        {Doubt::mixed_sizes, "the images were timed at their own size and scored at another; --size sets both"});
+        {Doubt::mixed_sizes, "the images were timed at one usual size and scored at another; --size sets both"});
   const Duration elapsed = document.stop->elapsed_ns;
   if (options.max_time && elapsed > *options.max_time * 11 / 10)
     document.warnings.push_back({Doubt::overran, fmt::format("it took {:.3g} s, since checks against the limits "

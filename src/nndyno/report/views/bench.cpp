@@ -140,6 +140,13 @@ std::optional<Line> lowest_total_line(const Document& document, const std::vecto
                           subject_of(best), duration_text(*best.costs->total_ns), cores_text(document, best))};
 }
 
+// Where the model left its sizes open, a time means nothing without them.
+std::string chosen_sizes(const Result& result) {
+  const auto& samples = result.samples;
+  const bool sized = samples && (samples->kind == SampleKind::generated || samples->kind == SampleKind::images);
+  return sized && samples->preparation ? ", at " + *samples->preparation : "";
+}
+
 Line lowest_time_line(const Document& document, const std::vector<const Result*>& timed) {
   if (const auto line = lowest_total_line(document, timed)) return *line;
   if (std::ranges::all_of(
@@ -148,7 +155,7 @@ Line lowest_time_line(const Document& document, const std::vector<const Result*>
     return {fmt::format("{}{} takes {} over the samples (95% interval {} to {}){}",
                         timed.size() > 1 ? "lowest mean: " : "", subject_of(best), duration_text(best.latency->mean_ns),
                         duration_text(*best.latency->mean_low_ns), duration_text(*best.latency->mean_high_ns),
-                        cores_text(document, best))};
+                        cores_text(document, best) + chosen_sizes(best))};
   }
   const Result& fastest = *std::ranges::min(timed, {}, [](const Result* result) { return result->latency->median_ns; });
   const Latency& latency = *fastest.latency;
@@ -156,7 +163,7 @@ Line lowest_time_line(const Document& document, const std::vector<const Result*>
                                  duration_text(latency.median_ns));
   if (latency.low_ns && latency.high_ns)
     text += fmt::format(" (95% interval {} to {})", duration_text(*latency.low_ns), duration_text(*latency.high_ns));
-  return {text + cores_text(document, fastest)};
+  return {text + cores_text(document, fastest) + chosen_sizes(fastest)};
 }
 
 Line highest_throughput_line(const std::vector<const Result*>& timed) {
@@ -167,7 +174,7 @@ Line highest_throughput_line(const std::vector<const Result*>& timed) {
                                  subject_of(best), figure_text(served.per_second));
   if (served.low && served.high)
     text += fmt::format(" (95% interval {})", span_text(served.low, served.high, figure_text));
-  return {text + ", at a mean latency of " + duration_text(best.latency->mean_ns)};
+  return {text + ", at a mean latency of " + duration_text(best.latency->mean_ns) + chosen_sizes(best)};
 }
 
 void add_missed_rates(Page& page, const Document& document) {

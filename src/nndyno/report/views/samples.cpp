@@ -58,7 +58,7 @@ std::string tensors_text(const std::optional<std::vector<TensorInfo>>& tensors) 
 }
 
 std::string preprocess_text(const Preprocess& preprocess) {
-  return fmt::format("preprocessing: {} ({}, crop {}, {}, {}, {})", preprocess.preset, name_of(preprocess.framing),
+  return fmt::format("preprocessing: {} ({}, crop {:.4g}, {}, {}, {})", preprocess.preset, name_of(preprocess.framing),
                      preprocess.crop, name_of(preprocess.filter), name_of(preprocess.channels),
                      preprocess.raw_bytes ? "pixels as they are"
                                           : fmt::format("mean {}, deviation {}", fmt::join(preprocess.mean, ","),

@@ -7,6 +7,7 @@
 #include <cstring>
 
 #include "nndyno/core/text.h"
+#include "nndyno/samples/image/tensor.h"
 
 namespace nndyno {
 namespace {
@@ -78,8 +79,18 @@ Preprocess preprocess_preset(std::string_view name) {
   throw bad_input(unknown_name("preprocessing", name, names));
 }
 
+TensorInfo with_channels(TensorInfo input, int channels) {
+  Shape& shape = input.shape;
+  const auto is_count = [](std::int64_t size) { return size == 1 || size == 3; };
+  if (shape.size() != 4 || is_count(shape[1]) || is_count(shape[3])) return input;
+  const bool named_last = input.dim_names.size() == 4 && lowercase(input.dim_names[3]).find("channel") != std::string::npos;
+  std::int64_t& count = shape[named_last || shape[1] != kDynamic ? 3 : 1];
+  if (count == kDynamic) count = channels;
+  return input;
+}
+
 ImageLayout image_layout(const TensorInfo& input) {
-  const Shape& shape = input.shape;
+  const Shape shape = with_channels(input, 3).shape;
   const bool one = shape.size() == 3 || (shape.size() == 4 && (shape[0] == 1 || shape[0] == kDynamic));
   if (one && (is_float(input.dtype) || is_integer(input.dtype))) {
     const auto dim = [&](int i) { return whole(static_cast<double>(shape[shape.size() - 3 + i])); };
@@ -94,6 +105,7 @@ ImageLayout image_layout(const TensorInfo& input) {
 }
 
 TensorInfo sized_input(TensorInfo input, Size size) {
+  input = with_channels(std::move(input), 3);
   const bool channels_first = image_layout(input).channels_first;
   const auto height = input.shape.end() - (channels_first ? 2 : 3);
   if (height[0] == kDynamic) height[0] = size.height;
@@ -129,10 +141,16 @@ Placement place_image(Size image, Size input, const Preprocess& preprocess) {
 }
 
 Tensor image_tensor(const Image& image, const Preprocess& preprocess, const TensorInfo& input) {
-  Tensor tensor{sized_input(input, image.size()), {}};
+  const TensorInfo sized = sized_input(input, image.size());
+  return placed_image_tensor(image, place_image(image.size(), image_layout(sized).size, preprocess), preprocess, sized);
+}
+
+Tensor placed_image_tensor(const Image& image, const Placement& placement, const Preprocess& preprocess,
+                           const TensorInfo& input) {
+  Tensor tensor{input, {}};
   const auto [size, channels, channels_first] = image_layout(tensor.info);
   Image canvas(size, kPaddingGrey);
-  draw_scaled(image, place_image(image.size(), size, preprocess), preprocess.filter, canvas);
+  draw_scaled(image, placement, preprocess.filter, canvas);
   const std::size_t pixels = static_cast<std::size_t>(size.width) * size.height;
   if (channels == 1) make_grey({canvas.at(0, 0), pixels * 3});
 

@@ -1,18 +1,35 @@
 #include "nndyno/samples/prepare/model_facts.h"
 
-#include "nndyno/result/fields_json.h"
+#include "nndyno/core/text.h"
+#include "nndyno/samples/prepare/config.h"
 #include "nndyno/store/hub.h"
+#include "nndyno/store/zip.h"
 
 namespace nndyno {
 namespace {
 
-template <class T>
-std::optional<T> config_value(const std::optional<Path>& file, const std::string& key) {
-  std::optional<T> value;
-  if (!file) return value;
-  const Json json = read_json(*file);
-  if (json.contains(key)) from_json_at(file->string() + ": " + key, json[key], value);
-  return value;
+// A map from "0", "1" and so on.
+std::vector<std::string> numbered_names(const Config& config, const std::string& key) {
+  using Names = std::map<std::string, std::string>;
+  const Names by_number = config.get<Names>(key).value_or(Names());
+  std::vector<std::string> names;
+  for (std::string number = "0"; by_number.contains(number); number = std::to_string(names.size()))
+    names.push_back(by_number.at(number));
+  return names;
+}
+
+std::string pooling_in(const Config& config) {
+  static const std::map<std::string, std::string> kModes{{"cls", "first"}, {"cls_token", "first"}, {"mean", "mean"},
+                                                         {"mean_tokens", "mean"}, {"lasttoken", "last"}};
+  const std::string prefix = "pooling_mode";
+  std::string pooling;
+  for (const auto& [key, value] : config.json.items()) {
+    if (!key.starts_with(prefix) || value == false || value.is_null()) continue;
+    const auto mode = kModes.find(value.is_string() ? value.get<std::string>() : key.substr(std::min(key.size(), prefix.size() + 1)));
+    if (mode == kModes.end() || !pooling.empty()) throw config.cannot_honour(key);
+    pooling = mode->second;
+  }
+  return pooling;
 }
 
 }  // namespace
@@ -44,18 +61,77 @@ std::optional<Path> ModelFacts::find(const std::string& name) const {
   return std::nullopt;
 }
 
+ModelFacts ModelFacts::alone() const {
+  ModelFacts facts = *this;
+  facts.peer_places.clear();
+  return facts;
+}
+
+std::optional<std::int64_t> ModelFacts::count(const std::string& file, const std::string& key) const {
+  const Json value = Config(find(file)).part(key).json;
+  return value.is_number_integer() && value > 0 && value <= INT32_MAX ? std::optional(value.get<std::int64_t>()) : std::nullopt;
+}
+
+std::optional<std::int64_t> ModelFacts::most_positions() const {
+  if (const auto most = count("tokenizer_config.json", "model_max_length")) return most;
+  if (const auto most = count("config.json", "n_positions")) return most;
+  const auto rows = count("config.json", "max_position_embeddings");
+  return rows > 2 ? std::optional(*rows - 2) : rows;  // RoBERTa's first two are not positions
+}
+
+std::string ModelFacts::model_type() const { return Config(find("config.json")).get<std::string>("model_type").value_or(""); }
+
+std::string ModelFacts::ultralytics_task() const { return ultralytics_config(*this).get<std::string>("task").value_or(""); }
+
 AudioConfig ModelFacts::audio_config() const {
-  const auto file = find("preprocessor_config.json");
-  return {config_value<std::int64_t>(file, "sampling_rate"), config_value<bool>(file, "do_normalize").value_or(false)};
+  const Config config(find("preprocessor_config.json"));
+  return {config.get<std::int64_t>("sampling_rate"), config.get<bool>("do_normalize").value_or(false)};
+}
+
+SentenceConfig ModelFacts::sentence_config() const {
+  const auto file = find("sentence_bert_config.json");
+  const Config config(file);
+  SentenceConfig sentence{count("sentence_bert_config.json", "max_seq_length"), file.has_value(),
+                          config.get<bool>("do_lower_case").value_or(false)};
+  const Config prompts(find("config_sentence_transformers.json"));
+  if (const auto name = prompts.get<std::string>("default_prompt_name")) {
+    if (!prompts.part("prompts").has(*name)) throw prompts.cannot_honour("default_prompt_name");
+    sentence.prompt = *prompts.part("prompts").get<std::string>(*name);
+  }
+  return sentence;
+}
+
+PoolingConfig ModelFacts::pooling_config() const {
+  const Config modules(find("modules.json"));
+  PoolingConfig found;
+  std::string folder = kPoolingFolder;
+  for (const Json& entry : modules.json) {
+    const Config step(modules.name, entry);
+    const std::string type = step.get<std::string>("type").value_or("");
+    if (type.ends_with(".Pooling")) {
+      folder = step.get<std::string>("path").value_or(folder);
+      if (!stays_inside(folder)) throw step.cannot_honour("path");
+    } else if (type.ends_with(".Normalize")) {
+      found.normalize = true;
+    } else if (!type.ends_with(".Transformer")) {
+      throw step.cannot_honour("type");
+    }
+  }
+  const Config config(find(folder + "/config.json"));
+  if (config.get<bool>("include_prompt") == false && !sentence_config().prompt.empty()) throw config.cannot_honour("include_prompt");
+  found.pooling = pooling_in(config);
+  return found;
 }
 
 std::vector<std::string> ModelFacts::class_names() const {
-  using Names = std::map<std::string, std::string>;
-  const Names by_number = config_value<Names>(find("config.json"), "id2label").value_or(Names());
-  std::vector<std::string> names;
-  for (std::string number = "0"; by_number.contains(number); number = std::to_string(names.size()))
-    names.push_back(by_number.at(number));
-  return names;
+  if (const Config config = ultralytics_config(alone()); config.has("names")) return numbered_names(config, "names");
+  if (const Metadata inside = metadata(); inside.contains(kLabelLines)) {
+    std::vector<std::string> names = split(std::string(trim(inside.at(kLabelLines))), '\n');
+    for (std::string& name : names) name = std::string(trim(name));
+    return names;
+  }
+  const Config config(find("config.json"));
+  return config.get<std::vector<std::string>>("label_names").value_or(numbered_names(config, "id2label"));  // timm's first
 }
 
 }  // namespace nndyno

@@ -15,6 +15,7 @@ struct Prepared {
   std::optional<std::int64_t> length;  // before any padding
   std::vector<std::int64_t> type_ids;
   bool truncated = false;
+  bool padded_first = false;
 };
 
 // image.cpp
@@ -41,6 +42,7 @@ class TextPreparer {
   Path file_;
   std::shared_ptr<const Tokenizer> tokenizer_;
   std::optional<std::size_t> asked_most_;
+  SentenceConfig sentence_;
 };
 
 // audio.cpp

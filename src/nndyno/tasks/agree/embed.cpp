@@ -2,6 +2,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <cmath>
 #include <numeric>
 
 #include "nndyno/core/wording.h"
@@ -59,7 +60,7 @@ std::vector<double> pooled(const Tensor& output, const Sample& sample, Pooling p
 class Embeddings final : public Nearness {
  public:
   Embeddings(const SampleTask& task, std::optional<Pooling> pooling, const std::vector<bool>& searched)
-      : Nearness(task), pooling_(pooling), searched_(searched) {}
+      : Nearness(task), owner_(task), pooling_(pooling), searched_(searched) {}
 
   void compare(const Answer& first, const Answer& answer) override {
     const Sample& sample = answer.sample;
@@ -68,8 +69,8 @@ class Embeddings final : public Nearness {
     const std::vector<const Tensor*> ours = matched(theirs, outputs);
     const Tensor& their_output = embedding_among(theirs, pooling_.has_value());
     const Tensor& output = *ours[&their_output - theirs.data()];
-    const std::vector<double> reference = vector_of(their_output, first.sample);
-    const std::vector<double> vector = vector_of(output, sample);
+    const std::vector<double> reference = vector_of(their_output, first);
+    const std::vector<double> vector = vector_of(output, answer);
     if (reference.size() == 1)
       throw bad_input(
           fmt::format("output '{}' is one number, so it is no embedding; try --task agree", output.info.name));
@@ -118,17 +119,35 @@ class Embeddings final : public Nearness {
     return as_tensor(pooled(output, sample, pooling_.value_or(Pooling::mean), true), output);
   }
 
-  std::vector<double> vector_of(const Tensor& output, const Sample& sample) {
+  const PoolingConfig& config_of(const Job& job) try {
+    const auto known = configs_.find(job.model.get());
+    if (known != configs_.end()) return known->second;
+    return configs_[job.model.get()] = pooling_ ? PoolingConfig() : owner_.facts_of(job).pooling_config();
+  } catch (const Error& error) {
+    throw Error(error.kind(), fmt::format("{}; export the model with its pooling, or give --pooling", error.what()));
+  }
+
+  std::vector<double> vector_of(const Tensor& output, const Answer& answer) {
     const bool by_positions = !is_one_vector(output.info.shape);
     require(by_positions || !pooling_, fmt::format("--pooling: output '{}' is one vector already", output.info.name));
-    const Pooling pooling = pooling_.value_or(Pooling::mean);
+    const PoolingConfig config = by_positions ? config_of(answer.job) : PoolingConfig();
+    const Pooling pooling = pooling_.value_or(enum_named<Pooling>(config.pooling).value_or(Pooling::mean));
     reading_ = "output " + output.info.name;
     if (by_positions)
       reading_ += pooling == Pooling::mean ? ", the mean over its positions"
                                            : fmt::format(", its {} position", name_of(pooling));
-    return pooled(output, sample, pooling, by_positions);
+    std::vector<double> vector = pooled(output, answer.sample, pooling, by_positions);
+    if (config.normalize) {
+      reading_ += ", scaled to length 1";
+      const double length = std::sqrt(std::inner_product(vector.begin(), vector.end(), vector.begin(), 0.0));
+      for (double& value : vector) value /= std::max(length, 1e-12);
+    }
+    if (!config.pooling.empty()) reading_ += ", as its sentence-transformers files say";
+    return vector;
   }
 
+  const SampleTask& owner_;
+  std::map<const Model*, PoolingConfig> configs_;
   std::optional<Pooling> pooling_;
   const std::vector<bool>& searched_;
   std::string reading_;

@@ -32,6 +32,8 @@ class ClassTruth {
 
   bool empty() const { return classes_.empty(); }
 
+  bool by_name() const { return by_name_; }
+
   // Several, where they share the name that the truth gave.
   const std::vector<int>& of(std::size_t sample) const { return classes_[places_[sample]]; }
 

@@ -37,6 +37,10 @@ std::size_t scores_among(const std::vector<Tensor>& outputs, const ClassTruth& t
   for (std::size_t i = 0; i < outputs.size(); ++i) {
     if (is_one_row(outputs[i].info.shape) && element_size(outputs[i].info.dtype) > 0) rows.push_back(i);
   }
+  for (std::size_t i = 0, of_several = rows.size(); i < outputs.size() && of_several == 0; ++i) {
+    const TensorInfo& info = outputs[i].info;
+    if (element_count(info.shape) == 1 && (is_float(info.dtype) || info.quantization)) rows.push_back(i);
+  }
   if (rows.empty()) {
     throw bad_input(fmt::format("the model's output is {}, not one score for each class; is --task right?",
                                 outputs.empty() ? "missing" : type_text(outputs.front().info)));
@@ -51,12 +55,19 @@ std::size_t scores_among(const std::vector<Tensor>& outputs, const ClassTruth& t
   return rows.front();
 }
 
+// Minus infinity is a fair way to rule a class out.
+bool are_spoilt(const std::vector<double>& scores) {
+  return std::ranges::any_of(scores, [](double score) { return std::isnan(score) || score > DBL_MAX; });
+}
+
 // What a model made of one sample. It is small enough to lie within a Prediction.
 struct Ranking {
   std::int32_t best = 0;                  // counted as the truth counts
-  std::uint32_t class_count : 28 = 0;     // the model's
+  std::uint32_t class_count : 26 = 0;     // the model's
   std::uint32_t right_place : 3 = kTopK;  // among its best classes
   std::uint32_t answered : 1 = 0;
+  std::uint32_t lone : 1 = 0;   // one score, for the second of two classes; the prediction's merit is that score
+  std::uint32_t logit : 1 = 0;  // and it is no share
 };
 
 using Ranked = Prediction<Ranking>;
@@ -96,8 +107,10 @@ class Classification final : public PredictingTask<Classification> {
             "--label-offset needs a truth; give --truth, or a folder for each class");
     if (!given.labels && first_model() != nullptr) classes = classes_of_model(facts_of(*first_model()), spelt);
     places_ = std::move(places);
+    const Labels listed = given.labels ? Labels() : classes.labels;
     truth_.emplace(spelt, given.truth.value_or(given.inputs.files.front().path),
                    !given.truth && source().lead().labels_are_folders(), std::move(classes), given.label_offset);
+    if (!given.labels && truth().by_name()) match_names(listed, spelt);
   }
 
   bool has_truth() const override { return !truth().empty(); }
@@ -107,17 +120,41 @@ class Classification final : public PredictingTask<Classification> {
     return options().ovic ? std::optional(preprocess_preset("ovic")) : std::nullopt;
   }
 
+  auto spoilt(const std::vector<Tensor>& outputs) const {
+    if (options().ovic && ovic_classifier_problem(infos_of(outputs))) return outputs.end();
+    const auto scores = outputs.begin() + static_cast<std::ptrdiff_t>(scores_among(outputs, truth()));
+    return is_float(scores->info.dtype) && are_spoilt(real_values(*scores)) ? scores : outputs.end();
+  }
+
+  // Lone scores are shares, until one that lies outside 0 to 1 shows that all are logits.
+  void revise(std::vector<Ranked>& all) const {
+    if (all.back().answer.lone == 0) return;
+    const bool known = all.size() > 1 && all[all.size() - 2].answer.logit != 0;
+    const bool logits = known || all.back().merit < -0.001 || all.back().merit > 1.001;
+    for (Ranked& each : std::span(all).last(logits && !known ? all.size() : 1)) {
+      each.answer.logit = logits ? 1 : 0;
+      each.answer.best = (each.merit > (logits ? 0 : 0.5) ? 1 : 0) - *each.label_offset;
+      if (has_truth() && each.answer.answered != 0) each.answer.right_place = right(each) ? 0 : 1;
+    }
+  }
+
   Ranked read(const Answer& answer, int shift, const Ranked* /*first*/) const {
     const Sample& sample = answer.sample;
     const std::vector<Tensor>& outputs = answer.outputs;
     if (const auto breach = options().ovic ? ovic_classifier_problem(infos_of(outputs)) : std::nullopt) throw FailedCheck(*breach);
     const std::size_t output = scores_among(outputs, truth());
     const std::vector<double> scores = real_values(outputs[output]);
-    const int offset = truth().offset(static_cast<int>(scores.size())) + shift;
+    const int offset = truth().offset(std::max(static_cast<int>(scores.size()), 2)) + shift;
     Ranked prediction{.sample = sample.index, .label_offset = offset};
     if (outputs.size() > 1) prediction.output = output;
+    if (scores.size() == 1) {
+      prediction.merit = static_cast<float>(scores.front());
+      prediction.answer = {.class_count = 2, .answered = !std::isnan(scores.front()), .lone = 1};
+      return prediction;
+    }
+    const std::vector<int>& places = places_of(answer.job);
     std::vector<int> best = best_classes(scores);
-    for (int& each : best) each -= offset;
+    for (int& each : best) each = (std::cmp_less(each, places.size()) ? places[each] : each) - offset;
     Ranking ranking{.best = best.empty() ? 0 : best.front(),
                     .class_count = static_cast<std::uint32_t>(scores.size()),
                     .answered = !best.empty()};
@@ -125,9 +162,10 @@ class Classification final : public PredictingTask<Classification> {
       const std::vector<int>& classes = classes_of(sample.index);
       if (const auto found = std::ranges::find_first_of(best, classes); found != best.end())
         ranking.right_place = found - best.begin();
+      const int wanted = classes.front() + offset;
+      const auto own = places.empty() ? wanted : static_cast<int>(std::ranges::find(places, wanted) - places.begin());
       if (ranking.right_place > 0)
-        prediction.merit =
-            share_of_class(scores, classes.front() + offset, outputs[output].info.quantization.has_value());
+        prediction.merit = share_of_class(scores, own, outputs[output].info.quantization.has_value());
     }
     prediction.answer = ranking;
     return prediction;
@@ -203,6 +241,33 @@ class Classification final : public PredictingTask<Classification> {
  private:
   const ClassTruth& truth() const { return *truth_; }
 
+  // The truth is numbered by the first model's names, and each other model may order its own in another way.
+  void match_names(const Labels& listed, const SpeltLabels& spelt) {
+    const Labels sorted = [&] {
+      const std::set<std::string> names(spelt.distinct.begin(), spelt.distinct.end());
+      return Labels({names.begin(), names.end()});
+    }();
+    for (const Job& job : jobs()) {
+      if (job.model->error || &job == first_model()) continue;
+      const ModelFacts facts = facts_of(job);
+      const Labels own = listed.size() > 0 ? Labels(facts.class_names()) : classes_of_model(facts, spelt).labels;
+      if (own.size() < 2) continue;
+      const auto lacking = std::ranges::find_if(spelt.distinct, [&](const auto& label) { return own.classes_named(label).empty(); });
+      if (lacking != spelt.distinct.end()) {
+        throw bad_input(fmt::format("the truth's '{:.80}' is not among the classes that the files of {} name; to read all "
+                                    "models by one list, give --labels", *lacking, job.model->name));
+      }
+      places_by_model_[job.model.get()] = places_among(own, listed.size() > 0 ? listed : sorted);
+    }
+  }
+
+  // Empty where the model's classes are in the truth's order.
+  const std::vector<int>& places_of(const Job& job) const {
+    static const std::vector<int> kSame;
+    const auto found = places_by_model_.find(job.model.get());
+    return found == places_by_model_.end() ? kSame : found->second;
+  }
+
   const std::vector<int>& classes_of(std::int32_t sample) const {
     return truth().of(places_.empty() ? sample : std::ranges::lower_bound(places_, sample) - places_.begin());
   }
@@ -233,11 +298,18 @@ class Classification final : public PredictingTask<Classification> {
                                                 std::clamp(bounds->high, least.high, 1.0)};
   }
 
+  // Of a wrong answer.
+  static float share_for_truth(const Ranked& each) {
+    if (each.answer.lone == 0) return each.merit;
+    const float share = each.answer.logit != 0 ? 1 / (1 + std::exp(-each.merit)) : each.merit;
+    return std::isnan(share) ? 0 : std::min(share, 1 - share);
+  }
+
   void add_worst(Rankings predictions, EvalRecord& evaluation) const {
     constexpr std::size_t kKept = 20;
     std::multimap<float, const Ranked*> worst;
     for (const Ranked& each : predictions) {
-      if (!right(each)) worst.emplace(each.merit, &each);
+      if (!right(each)) worst.emplace(share_for_truth(each), &each);
       if (worst.size() > kKept) worst.erase(std::prev(worst.end()));
     }
     if (!worst.empty()) evaluation.worst = {"share for the truth"};
@@ -257,7 +329,8 @@ class Classification final : public PredictingTask<Classification> {
     // Neighbouring classes are alike, so labels that are off by one still score a few percent.
     const double chance = std::max(1.0 / class_count_of(first), 0.03);
     if (predictions.size() < kFewestImages || interval->low > chance) return std::nullopt;
-    const std::string hint = "accuracy is near that of guessing; ";
+    const bool below = interval->high < 1.0 / class_count_of(first);
+    const std::string hint = fmt::format("accuracy is {} that of guessing; ", below ? "well below" : "near");
     for (const int shift : {-1, 1}) {
       const Estimate shifted = top_1(predictions, shift);
       if (shifted.interval->low <= std::max(interval->high, chance)) continue;
@@ -269,6 +342,7 @@ class Classification final : public PredictingTask<Classification> {
              (source().kind() == SampleKind::images ? "every image got the same answer, so the input's range is likely wrong; try --check-preprocess"
                       : "every sample got the same answer, so it is likely not prepared as the model expects");
     }
+    if (below) return hint + "the truth's classes are likely in another order than the model's; name the model's with --labels";
     return hint +
            (source().kind() == SampleKind::images
                 ? "check that the truth follows the images' order and the model's classes, or try --check-preprocess"
@@ -276,6 +350,7 @@ class Classification final : public PredictingTask<Classification> {
   }
 
   std::optional<ClassTruth> truth_;
+  std::map<const Model*, std::vector<int>> places_by_model_;
 };
 
 // MLTS's TopK, on a suite's dataset. Each sample brings its truth.
@@ -287,6 +362,7 @@ class TopKEvaluator : public Evaluator {
     const auto& truth = std::get<Classes>(*answer.sample.truth);
     if (is_blank(answer.outputs.at(0))) throw Error(ErrorKind::failed, "its scores are all NaN or infinity");
     const std::vector<double> scores = real_values(answer.outputs.at(0));
+    if (are_spoilt(scores)) throw Error(ErrorKind::failed, "one of its scores is NaN or infinity");
     require(truth.count <= scores.size(), fmt::format("labels: it has {} lines, and the model has {} classes; is one of them a title?",
                                   truth.count, scores.size()));
     tally_.add(best_classes(scores), truth.right);

@@ -98,11 +98,22 @@ Labelling label_samples(const SampleColumn& column, const EvalOptions& options, 
 // Exporters write LABEL_0 and so on where they know no names.
 ClassList classes_of_model(const ModelFacts& model, const SpeltLabels& spelt) {
   const std::vector<std::string> names = model.class_names();
-  ClassList list{Labels(names), "the model's config.json"};
+  ClassList list{Labels(names), "the model's own list"};
   const auto named = [&](const std::string& label) { return !list.labels.classes_named(label).empty(); };
   const auto number = [](const std::string& label) { return parse_number(label).has_value(); };
-  const bool fits = std::ranges::any_of(spelt.distinct, named) || std::ranges::all_of(spelt.distinct, number);
-  return !names.empty() && fits ? list : ClassList();
+  if (names.size() < 2) return {};
+  const bool numbers = std::ranges::all_of(spelt.distinct, number);
+  return (numbers ? names.front() != "LABEL_0" : std::ranges::any_of(spelt.distinct, named)) ? list : ClassList();
+}
+
+std::vector<int> places_among(const Labels& own, const Labels& listed) {
+  std::vector<int> places;
+  for (int i = 0; std::cmp_less(i, own.size()); ++i) {
+    const std::vector<int> found = listed.classes_named(own.name(i));
+    const bool same = std::ranges::count(found, i) > 0 || (std::cmp_less(i, listed.size()) && listed.name(i) == own.name(i));
+    places.push_back(same ? i : found.empty() ? static_cast<int>(listed.size()) + i : found.front());
+  }
+  return places;
 }
 
 }  // namespace nndyno

@@ -21,4 +21,7 @@ Labelling label_samples(const SampleColumn& column, const EvalOptions& options, 
 // From the model's own names, if they suit the labels.
 ClassList classes_of_model(const ModelFacts& model, const SpeltLabels& spelt);
 
+// For each of a model's own classes, the listed one of that name, or else a number past the list's end.
+std::vector<int> places_among(const Labels& own, const Labels& listed);
+
 }  // namespace nndyno

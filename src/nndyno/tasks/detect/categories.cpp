@@ -36,13 +36,14 @@ int object_classes(const Labels& labels) {
 
 }  // namespace
 
-Categories::Categories(const DetectionSet& set, const EvalOptions& options)
+Categories::Categories(const DetectionSet& set, const EvalOptions& options, const std::vector<std::string>& own_names)
     : set_(&set), offset_(options.label_offset), expected_{set.class_count(), true, options.truth && !offset_} {
   const auto& categories = set.truth.categories;
   part_of_coco_ = !set.ids_are_classes && !categories.empty() && std::ssize(categories) < kCocoClasses &&
                   std::ranges::all_of(categories, is_cocos);
-  if (!options.labels) return;
-  const Labels labels = read_labels(*options.labels);
+  const Labels labels = options.labels ? read_labels(*options.labels) : Labels(own_names);
+  const auto is_named = [&](const BoxTruth::Entry& category) { return !category.name.empty() && !labels.classes_named(category.name).empty(); };
+  if (!options.labels && (offset_ || categories.empty() || !std::ranges::all_of(categories, is_named))) return;
   for (const auto& [id, name] : categories) {
     for (const int line : labels.classes_named(name)) ids_by_label_[line] = static_cast<std::int32_t>(id);
   }

@@ -9,8 +9,8 @@ namespace nndyno {
 
 class Categories {
  public:
-  // The set must outlive it.
-  Categories(const DetectionSet& set, const EvalOptions& options);
+  // The set must outlive it. A model's own names serve as --labels do, if they name every category.
+  Categories(const DetectionSet& set, const EvalOptions& options, const std::vector<std::string>& own_names = {});
 
   const ExpectedClasses& expected() const { return expected_; }
 

@@ -21,7 +21,20 @@ struct Detected {
   Head head;
   int class_count = 0;
   std::int32_t highest_class = -1;
+  const Categories* categories = nullptr;
 };
+
+// How one model's outputs are to be read, by the flags or else by its own files.
+struct Reading {
+  Categories categories;
+  std::optional<DetectorHead> head;
+};
+
+// Of transformers' detectors, only the first ones have a class for "no object".
+std::optional<DetectorHead> head_of_type(const std::string& type) {
+  if (type == "detr" || type == "yolos" || type == "table-transformer") return DetectorHead::detr;
+  return type.find("detr") != std::string::npos || type == "d_fine" ? std::optional(DetectorHead::rt_detr) : std::nullopt;
+}
 
 using Found = Prediction<Detected>;
 using Finds = std::span<const Found>;
@@ -106,9 +119,15 @@ class Detecting final : public PredictingTask<Detecting> {
   std::optional<Preprocess> usual_preprocess(const ImageFrame& frame, const std::vector<Tensor>& inputs,
                                              ModelSubject& subject) const override {
     if (options().ovic) return preprocess_preset("stretch");
-    if (options().head) return preprocess_of(*options().head);
+    if (frame.own && frame.preprocess.framing == Framing::letterbox) return std::nullopt;
+    const auto& [categories, head] = readings_.at(subject.job().model.get());
+    if (subject.outputs().size() == 2 && lists_otherwise(subject.outputs())) {  // MMDetection's usual values
+      const Preprocess imagenet = preprocess_preset("torchvision");
+      return adjusted(preprocess_preset("letterbox"), {.mean = imagenet.mean, .deviation = imagenet.deviation});
+    }
+    if (head) return preprocess_of(*head);
     return preprocess_of(is_yolox(frame.input, inputs, subject) ? DetectorHead::yolox
-                                                                : likely_head(subject.outputs(), categories_.expected()));
+                                                                : likely_head(subject.outputs(), categories.expected()));
   }
 
   std::uint32_t add_truth(Sample& sample, std::uint32_t checksum) const override {
@@ -120,16 +139,18 @@ class Detecting final : public PredictingTask<Detecting> {
     const std::vector<Tensor>& outputs = answer.outputs;
     if (const auto breach = options().ovic ? ovic_detector_problem(infos_of(outputs)) : std::nullopt) throw FailedCheck(*breach);
     const ImageFrame& frame = sample.frame.value();
-    const Head head = choose_head(outputs, frame.input, categories_.expected(), options().head);
-    const auto [boxes, class_count] = decode_head(outputs, head, frame.input);
-    check_preprocess_suits(head.kind, frame.preprocess);
-    Found prediction{.sample = sample.index, .label_offset = categories_.offset_for(head.kind)};
-    Detected& detected = prediction.answer = {{}, head, class_count};
+    const auto& [categories, wanted] = readings_.at(answer.job.model.get());
+    const bool listed = wanted.value_or(DetectorHead::end_to_end) == DetectorHead::end_to_end && lists_otherwise(infos_of(outputs));
+    const Head head = listed ? Head{DetectorHead::end_to_end} : choose_head(outputs, frame.input, categories.expected(), wanted);
+    const auto [boxes, class_count] = listed ? decode_head({as_rows_of_six(outputs)}, head, frame.input) : decode_head(outputs, head, frame.input);
+    if (!frame.own) check_preprocess_suits(head.kind, frame.preprocess);
+    Found prediction{.sample = sample.index, .label_offset = categories.offset_for(head.kind)};
+    Detected& detected = prediction.answer = {{}, head, class_count, -1, &categories};
     if (prediction.label_offset) *prediction.label_offset += shift;
     for (const Detection& found : boxes) {
       detected.highest_class = std::max(detected.highest_class, found.category);
       const Box box = in_image(found.box, frame);
-      const auto id = categories_.id_of(found.category, prediction.label_offset, class_count);
+      const auto id = categories.id_of(found.category, prediction.label_offset, class_count);
       if (id && std::isfinite(box.area() + found.score)) {
         detected.boxes.push_back({box, found.score, set_.places[sample.index], *id});
       }
@@ -157,7 +178,7 @@ class Detecting final : public PredictingTask<Detecting> {
       throw bad_input(fmt::format("the output suits two heads; say which with --head {} or --head {}",
                                         name_of(head.kind), name_of(*head.rival)));
     }
-    if (first.class_count == 0 && head.kind != DetectorHead::tflite && categories_.in_doubt(highest_class)) {
+    if (first.class_count == 0 && head.kind != DetectorHead::tflite && first.categories->in_doubt(highest_class)) {
       throw bad_input("the truth's categories are some of COCO's, and the output does not tell whether the model has "
                     "those or all 80; list its classes with --labels");
     }
@@ -200,7 +221,17 @@ class Detecting final : public PredictingTask<Detecting> {
 
  private:
   Detecting(const Assignment& assignment, DetectionSet set)
-      : PredictingTask(assignment, set, 640), set_(std::move(set)), categories_(set_, assignment.options) {}
+      : PredictingTask(assignment, set, kDetectorSide), set_(std::move(set)), categories_(set_, assignment.options) {
+    for (const Job& job : jobs()) {
+      if (job.model->error) continue;
+      const ModelFacts facts = options().ovic ? ModelFacts() : facts_of(job);
+      const std::string task = options().head ? "" : facts.ultralytics_task();
+      require(task.empty() || task == "detect", fmt::format("{}: its metadata has the task '{:.40}', whose outputs nndyno cannot read as "
+                          "boxes; export a detector, or give --head", job.model->name, task));
+      readings_.emplace(job.model.get(), Reading{{set_, options(), options().labels ? std::vector<std::string>() : facts.class_names()},
+                                                 options().head ? options().head : head_of_type(facts.alone().model_type())});
+    }
+  }
 
   // YOLOX takes other pixels than the models whose shapes it shares, and only its values tell it from those.
   static bool is_yolox(Size size, std::vector<Tensor> inputs, ModelSubject& subject) {
@@ -279,7 +310,8 @@ class Detecting final : public PredictingTask<Detecting> {
   }
 
   DetectionSet set_;
-  Categories categories_;
+  Categories categories_;  // by the flags alone
+  std::map<const Model*, Reading> readings_;
 };
 
 const Registration<TaskKind> kDetect({.name = "detect", .metrics = {kBoxFigures.begin(), kBoxFigures.end()},

@@ -73,6 +73,7 @@ DetectorHead head_of_two(const std::vector<TensorInfo>& outputs, const ExpectedC
 }  // namespace
 
 DetectorHead likely_head(const std::vector<TensorInfo>& outputs, const ExpectedClasses& classes) {
+  if (lists_otherwise(outputs)) return end_to_end;
   if (outputs.size() != 1) return outputs.size() == 2 ? head_of_two(outputs, classes) : tflite;
   const Shape& shape = outputs.front().shape;
   if (shape.size() != 3 || std::min(shape[1], shape[2]) < 0) return yolov8;

@@ -189,6 +189,36 @@ HeadOutput decode_queries(const std::vector<Tensor>& outputs, DetectorHead kind,
 
 }  // namespace
 
+bool lists_otherwise(const std::vector<TensorInfo>& outputs) {
+  if (outputs.size() == 1) return outputs[0].shape.size() == 2 && outputs[0].shape[1] == 7;
+  const auto are = [](const TensorInfo& dets, const TensorInfo& labels) {
+    return dets.shape.size() == 3 && (dets.shape[2] == 5 || dets.name == "dets") && labels.shape.size() == 2;
+  };
+  return outputs.size() == 2 && (are(outputs[0], outputs[1]) || are(outputs[1], outputs[0]));
+}
+
+Tensor as_rows_of_six(const std::vector<Tensor>& outputs) {
+  const bool labels_first = outputs.size() == 2 && outputs[0].info.shape.size() == 2;
+  const Tensor& boxes = outputs[labels_first ? 1 : 0];
+  const std::vector<double> values = real_values(boxes);
+  std::vector<double> rows;
+  if (outputs.size() == 1) {  // the image's place in its batch, two corners, a class and a score
+    for (std::size_t row = 0; row < values.size(); row += 7) {
+      const double* at = &values[row];
+      if (at[0] > 0 || at[5] != std::floor(at[5])) throw wrong_outputs(outputs, std::nullopt, "its rows are not YOLOv7's");
+      rows.insert(rows.end(), {at[1], at[2], at[3], at[4], at[6], at[5]});
+    }
+  } else {
+    const std::vector<double> labels = real_values(outputs[labels_first ? 0 : 1]);
+    if (values.size() != labels.size() * 5) throw wrong_outputs(outputs, std::nullopt);
+    for (std::size_t row = 0; row < labels.size(); ++row) {
+      const double* at = &values[row * 5];
+      rows.insert(rows.end(), {at[0], at[1], at[2], at[3], at[4], labels[row]});
+    }
+  }
+  return tensor_of_numbers({.name = boxes.info.name, .dtype = DType::float64, .shape = {1, std::ssize(rows) / 6, 6}}, rows);
+}
+
 HeadOutput decode_head(const std::vector<Tensor>& outputs, const Head& head, Size input) {
   if (head.kind == DetectorHead::tflite) return decode_tflite(outputs, input);
   return outputs.size() == 1 ? decode_single(outputs, head, input) : decode_queries(outputs, head.kind, input);

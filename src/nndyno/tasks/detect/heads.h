@@ -25,6 +25,11 @@ struct Head {
   std::optional<DetectorHead> rival;  // which the outputs suit as well
 };
 
+// YOLOv7's Nx7 and MMDeploy's `dets` with `labels` list their boxes as end_to_end does, in another layout.
+bool lists_otherwise(const std::vector<TensorInfo>& outputs);
+// Those outputs as one of 1xNx6.
+Tensor as_rows_of_six(const std::vector<Tensor>& outputs);
+
 // From the shapes that a model declares, which may be open. It is enough to choose the preprocessing.
 DetectorHead likely_head(const std::vector<TensorInfo>& outputs, const ExpectedClasses& classes);
 
