@@ -104,7 +104,8 @@ def test_each_head_gives_the_known_boxes_and_pycocotools_ap(nndyno, tmp_path, tr
     preprocess = result["evaluation"]["preprocess"]
     assert (result["evaluation"]["reading"], result["warnings"]) == (head, [])
     assert preprocess["framing"] == ("stretch" if head == "rt_detr" else "letterbox")
-    assert (preprocess["mean"], preprocess["deviation"]) == ([0] * 3, [255] * 3)
+    values = ([123.675, 116.28, 103.53], [58.395, 57.12, 57.375]) if name == "mmdeploy" else ([0] * 3, [255] * 3)
+    assert (preprocess["mean"], preprocess["deviation"]) == values
 
 
 def part_of_coco(tmp_path, truth):

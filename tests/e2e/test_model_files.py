@@ -1,6 +1,7 @@
 """Stand-ins for the zoo's models, with the same config files. Expected tensors are made with Pillow and NumPy."""
 
 import json
+import subprocess
 import zipfile
 
 import flatbuffers
@@ -271,3 +272,32 @@ def test_a_root_gets_positive_values(nndyno, tmp_path, dtype, zero_point):
     x, y = (model.tensor(name, [1, 64], dtype, scale=0.01, zero_point=zero_point) for name in "xy")
     model.operator("RSQRT", [x], [y])
     nndyno("bench", model.finish([x], [y]).save(tmp_path / "m.tflite"), *ONCE)
+
+
+def test_a_models_names_may_lack_the_first_ones_background(nndyno, tmp_path):
+    names = [f"class_{i}" for i in range(1000)]
+    vision.plain(tmp_path / "set/class_7/a.png", vision.RED)
+    for folder, own in {"a": ["background", *names], "b": names}.items():
+        write(tmp_path / folder / "config.json", {"id2label": dict(enumerate(own))})
+        vision.by_colour(tmp_path / folder / "m.onnx", (own.index("class_7"), 1, 2), len(own))
+    results = nndyno.results("eval", "a/m.onnx", "b/m.onnx", "--task", "classify", "--images", "set")
+    assert [each["metrics"]["top_1"] for each in results] == [1, 1]
+
+
+def test_a_branch_that_swaps_the_names_fails(nndyno, tmp_path):
+    write(tmp_path / "a/config.json", {"id2label": {0: "no", 1: "yes"}})
+    classify(nndyno, [[1, 0], [0, 1]] * 10, ["no", "yes"] * 10, "a/m.onnx")
+    for words in ("init -q", "add a", "commit -qm first"):
+        subprocess.run(["git", "-c", "user.name=a", "-c", "user.email=a@b", *words.split()], cwd=tmp_path, check=True)
+    write(tmp_path / "a/config.json", {"id2label": {0: "yes", 1: "no"}})
+    flags = ("--task", "classify", "--input", "x.npy", "--truth", "truth.txt", "--against", "HEAD")
+    assert [each["metrics"]["top_1"] for each in nndyno.results("eval", "a/m.onnx", *flags, status=1)] == [1, 0]
+
+
+def test_tune_ships_no_model_with_a_score_that_is_no_number(nndyno, tmp_path):
+    classify(nndyno, [[3, 1, 0], [0, 2, 0], [0, 1, 2]], [0, 1, 2], "m.onnx")
+    nodes = [onnx.node("Div", ["x", "x"], ["ones"]), onnx.node("Mul", ["x", "ones"], ["y"])]
+    onnx.build(tmp_path / "nan.onnx", nodes, *([onnx.value(name, np.float32, [1, 3])] for name in "xy"))
+    flags = ("--task", "classify", "--input", "x.npy", "--truth", "truth.txt", "--on", "onnxruntime", "--max-time", "5s")
+    results = nndyno.results("tune", "m.onnx", "nan.onnx", *flags, status=None)
+    assert {"NaN or infinity" in each.get("reason", "") for each in results if each["name"] == "nan"} == {True}

@@ -19,7 +19,7 @@ MINILM, CASED, GPT2, T5 = (
 )
 # Each with its kind, its id for padding and its length.
 HUB = {
-    MINILM: ["WordPiece", 0, 128],
+    MINILM: ["WordPiece", 0, 512],
     CASED: ["WordPiece", 0, 512],
     GPT2: ["BPE", 50256, 1024],
     "FacebookAI/roberta-base": ["BPE", 1, 512],

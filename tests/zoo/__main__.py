@@ -9,6 +9,7 @@ import sys
 import tempfile
 from pathlib import Path
 
+import huggingface_hub
 import torch
 
 from tests.zoo import checks
@@ -19,11 +20,13 @@ EXPORTS = Path(os.environ["NNDYNO_DEPS"]) / "zoo-exports"
 
 def exported(name: str) -> Path:
     folder, partial = EXPORTS / name, EXPORTS / f"{name}.partial"
+    model = MODELS[name]
     if not folder.exists():
-        model = MODELS[name]
         command = [str(Path(sys.executable).with_name("optimum-cli")), "export", "onnx", "--model", model.repository]
         subprocess.run([*command, *model.export_flags.split(), partial], check=True, stdout=sys.stderr)
         partial.rename(folder)
+    if model.dropped_file and not (folder / model.dropped_file).exists():
+        shutil.copy(huggingface_hub.hf_hub_download(model.repository, model.dropped_file), folder)
     return folder / "model.onnx"
 
 

@@ -207,6 +207,7 @@ class Model:
     repository: str
     pipeline: Callable[[Trial], Expected]
     export_flags: str = ""
+    dropped_file: str | None = None  # one that optimum-cli leaves behind, and that the manual says to copy
 
 
 WITH_CACHE = "--task text-generation-with-past"
@@ -214,7 +215,7 @@ MODELS = {
     "vit": Model("google/vit-base-patch16-224", image_classifier),
     "resnet18": Model("timm/resnet18.a1_in1k", timm_classifier),
     "detr": Model("facebook/detr-resnet-50", detector),
-    "minilm": Model("sentence-transformers/all-MiniLM-L6-v2", embedder),
+    "minilm": Model("sentence-transformers/all-MiniLM-L6-v2", embedder, dropped_file="sentence_bert_config.json"),
     "e5": Model("intfloat/e5-small-v2", embedder),
     "reranker": Model("cross-encoder/ms-marco-MiniLM-L6-v2", reranker, "--library-name transformers --task text-classification"),
     "sst2": Model("distilbert/distilbert-base-uncased-finetuned-sst-2-english", text_classifier),

@@ -1,11 +1,11 @@
 #include "nndyno/samples/prepare/image_recipe.h"
 
 #include <algorithm>
+#include <array>
 #include <cmath>
 
 #include "nndyno/core/text.h"
 #include "nndyno/core/wording.h"
-#include "nndyno/samples/fit.h"
 #include "nndyno/samples/prepare/config.h"
 
 namespace nndyno {
@@ -250,11 +250,10 @@ Placement ImageRecipe::place(Size image, Size input, const Preprocess& preproces
 }
 
 std::optional<ImageRecipe> image_recipe(const ModelFacts& model, const std::vector<TensorInfo>& inputs) {
-  const bool twin = std::ranges::any_of(model.peer_inputs, [&](const auto& peer) { return names_of(peer) == names_of(inputs); });
   ImageRecipe recipe;
   try {
     read_recipe(model.alone(), recipe);
-    if (recipe.source.empty() && twin) read_recipe(model, recipe);
+    if (recipe.source.empty() && model.has_twin(inputs)) read_recipe(model, recipe);
   } catch (const Error& error) {
     if (error.kind() != ErrorKind::bad_input) throw;
     recipe.problem = error.what();

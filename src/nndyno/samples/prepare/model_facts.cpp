@@ -1,6 +1,9 @@
 #include "nndyno/samples/prepare/model_facts.h"
 
+#include <algorithm>
+
 #include "nndyno/core/text.h"
+#include "nndyno/samples/fit.h"
 #include "nndyno/samples/prepare/config.h"
 #include "nndyno/store/hub.h"
 #include "nndyno/store/zip.h"
@@ -65,6 +68,10 @@ ModelFacts ModelFacts::alone() const {
   ModelFacts facts = *this;
   facts.peer_places.clear();
   return facts;
+}
+
+bool ModelFacts::has_twin(const std::vector<TensorInfo>& inputs) const {
+  return std::ranges::any_of(peer_inputs, [&](const std::vector<TensorInfo>& peer) { return names_of(peer) == names_of(inputs); });
 }
 
 std::optional<std::int64_t> ModelFacts::count(const std::string& file, const std::string& key) const {

@@ -47,6 +47,8 @@ struct ModelFacts {
   int usual_side = 224;                    // of an image whose size it leaves open
 
   ModelFacts alone() const;  // with no peers
+  // Whether a peer has inputs of these names, and so is likely the same model.
+  bool has_twin(const std::vector<TensorInfo>& inputs) const;
 
   // Its own places, and then each peer's.
   std::vector<std::vector<std::string>> all_places() const;

@@ -110,7 +110,7 @@ class Classification final : public PredictingTask<Classification> {
     const Labels listed = given.labels ? Labels() : classes.labels;
     truth_.emplace(spelt, given.truth.value_or(given.inputs.files.front().path),
                    !given.truth && source().lead().labels_are_folders(), std::move(classes), given.label_offset);
-    if (!given.labels && truth().by_name()) match_names(listed, spelt);
+    if (!given.labels && !given.label_offset && truth().by_name()) match_names(listed, spelt);
   }
 
   bool has_truth() const override { return !truth().empty(); }
@@ -154,7 +154,7 @@ class Classification final : public PredictingTask<Classification> {
     }
     const std::vector<int>& places = places_of(answer.job);
     std::vector<int> best = best_classes(scores);
-    for (int& each : best) each = (std::cmp_less(each, places.size()) ? places[each] : each) - offset;
+    for (int& each : best) each = std::cmp_less(each, places.size()) ? places[each] - shift : each - offset;
     Ranking ranking{.best = best.empty() ? 0 : best.front(),
                     .class_count = static_cast<std::uint32_t>(scores.size()),
                     .answered = !best.empty()};
@@ -162,8 +162,7 @@ class Classification final : public PredictingTask<Classification> {
       const std::vector<int>& classes = classes_of(sample.index);
       if (const auto found = std::ranges::find_first_of(best, classes); found != best.end())
         ranking.right_place = found - best.begin();
-      const int wanted = classes.front() + offset;
-      const auto own = places.empty() ? wanted : static_cast<int>(std::ranges::find(places, wanted) - places.begin());
+      const auto own = places.empty() ? classes.front() + offset : static_cast<int>(std::ranges::find(places, classes.front() + shift) - places.begin());
       if (ranking.right_place > 0)
         prediction.merit = share_of_class(scores, own, outputs[output].info.quantization.has_value());
     }
@@ -249,7 +248,7 @@ class Classification final : public PredictingTask<Classification> {
     }();
     for (const Job& job : jobs()) {
       if (job.model->error || &job == first_model()) continue;
-      const ModelFacts facts = facts_of(job);
+      const ModelFacts facts = facts_of(job).alone();
       const Labels own = listed.size() > 0 ? Labels(facts.class_names()) : classes_of_model(facts, spelt).labels;
       if (own.size() < 2) continue;
       const auto lacking = std::ranges::find_if(spelt.distinct, [&](const auto& label) { return own.classes_named(label).empty(); });

@@ -2,6 +2,7 @@
 
 #include <cmath>
 
+#include "nndyno/engine/signatures.h"
 #include "nndyno/samples/coco.h"
 #include "nndyno/tasks/detect/categories.h"
 #include "nndyno/tasks/detect/scores.h"
@@ -224,12 +225,13 @@ class Detecting final : public PredictingTask<Detecting> {
       : PredictingTask(assignment, set, kDetectorSide), set_(std::move(set)), categories_(set_, assignment.options) {
     for (const Job& job : jobs()) {
       if (job.model->error) continue;
-      const ModelFacts facts = options().ovic ? ModelFacts() : facts_of(job);
+      ModelFacts facts = options().ovic ? ModelFacts() : facts_of(job);
+      if (!facts.has_twin(declared_inputs(job))) facts = facts.alone();
       const std::string task = options().head ? "" : facts.ultralytics_task();
       require(task.empty() || task == "detect", fmt::format("{}: its metadata has the task '{:.40}', whose outputs nndyno cannot read as "
                           "boxes; export a detector, or give --head", job.model->name, task));
       readings_.emplace(job.model.get(), Reading{{set_, options(), options().labels ? std::vector<std::string>() : facts.class_names()},
-                                                 options().head ? options().head : head_of_type(facts.alone().model_type())});
+                                                 options().head ? options().head : head_of_type(facts.model_type())});
     }
   }
 
