@@ -5,8 +5,8 @@
 
 namespace nndyno {
 
-// Timing may pass over the one sample that needs the most. If the samples differ in shape, this runs each shape in one
-// fresh process, and returns the peak that the model added. Throws for a broken sample.
+// If the samples differ in shape, this runs each shape in one fresh process, and returns the peak that the model added.
+// Throws for a broken sample.
 std::optional<std::int64_t> peak_over_shapes(Device& device, Job job, ModelSamples& samples);
 
 }  // namespace nndyno

@@ -32,10 +32,8 @@ InForce with_true_precision(InForce in_force, const ModelSummary& summary) {
   return in_force;
 }
 
-bool fp32_matters(const Job& job, Device& device) try {
-  if (!job.runnable() || job.target.fp32) return false;
-  if (job.target.fp16) return true;
-  const RuntimeInfo& runtime = device.describe(job.target);
+bool fp32_matters(const Job& job, const RuntimeInfo& runtime) {
+  if (job.target.fp32 || job.target.fp16) return !job.target.fp32;
   if (runtime.accelerators.empty()) return false;
   const std::string accelerator = job.target.accelerator.value_or(runtime.accelerators.front().name);
   // One that the runtime does not list, such as a plug-in, may do anything.
@@ -44,6 +42,10 @@ bool fp32_matters(const Job& job, Device& device) try {
            return one.option == "fp32" && one.accelerator == accelerator &&
                   (!one.quantized || (job.model->summary.quantized && !job.model->summary.activation_precision));
          });
+}
+
+bool fp32_matters(const Job& job, Device& device) try {
+  return job.runnable() && fp32_matters(job, device.describe(job.target));
 } catch (const Error&) {
   return false;  // the job meets the same error, and reports it
 }

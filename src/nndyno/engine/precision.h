@@ -9,6 +9,7 @@ namespace nndyno {
 InForce with_true_precision(InForce in_force, const ModelSummary& summary);
 
 // Whether the option fp32 may change how the job computes. If not, it need not appear in the target's name.
+bool fp32_matters(const Job& job, const RuntimeInfo& runtime);
 bool fp32_matters(const Job& job, Device& device);
 
 // The same model on the same target in float32, with nothing measured yet.

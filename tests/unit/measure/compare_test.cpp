@@ -24,7 +24,7 @@ std::vector<Document> simulated_run(std::mt19937& random, int models, double fir
 TEST(Gate, KeepsFalseAlarmsRareHoweverManyResultsThereAreAndStillFindsARegression) {
   constexpr int kTrials = 200;
   constexpr int kModels = 40;
-  const CompareOptions strictest{.limits = {{Quantity::latency, 0}}, .drift = 0};
+  const CompareOptions strictest{.drift = 0, .metric_limits = {{"latency", 0}}};
   std::mt19937 random(1);
   int false_alarms = 0;
   int with_a_slower_verdict = 0;

@@ -73,27 +73,30 @@ Job fresh_job(const Job& job) {
            .model = job.model->record}};
 }
 
-Candidates::Candidates(const std::vector<ModelPtr>& models, const TuneOptions& options, Device& device, int cores)
-    : device_(device),
+std::vector<Job> plan_search(const std::vector<ModelPtr>& models, const std::vector<Target>& targets, Device& device) {
+  std::vector<Job> jobs = plan_jobs(models, targets_to_search(targets, models, device), device, Unread::skip);
+  for (const Job& job : jobs) {
+    if (job.result.fault) throw WorkerError(*job.result.fault);
+  }
+  std::erase_if(jobs, std::not_fn(&Job::runnable));
+  for (const ModelPtr& model : models)
+    require(std::ranges::count(jobs, model, &Job::model) > 0, "no --on reads " + model->record.source);
+  return jobs;
+}
+
+Candidates::Candidates(const std::vector<Job>& jobs, const TuneOptions& options, Describe describe, int cores)
+    : describe_(std::move(describe)),
       thread_counts_(thread_counts(options, cores)),
       cores_(cores),
       threads_given_(!options.threads.empty()) {
-  for (const Job& job :
-       plan_jobs(models, targets_to_search(options.eval.targets, models, device), device, Unread::skip)) {
-    if (job.result.fault) throw WorkerError(*job.result.fault);
-    if (job.runnable()) add_roots(job);
-  }
-  for (const ModelPtr& model : models) {
-    require(std::ranges::any_of(all_, [&](const Candidate& any) { return any.job.model == model; }),
-            "no --on reads " + model->record.source);
-  }
+  for (const Job& job : jobs) add_roots(job);
   // Should time run out, each model has then been tried as it is.
   std::ranges::stable_sort(all_, {}, &Candidate::settings);
   for (std::size_t i = 0; i < all_.size(); ++i) all_[i].root = i;
 }
 
 void Candidates::add_roots(const Job& plain) {
-  const RuntimeInfo& runtime = device_.describe(plain.target);
+  const RuntimeInfo& runtime = describe_(plain.target);
   std::vector<Tunable> accelerators;
   std::ranges::copy_if(runtime.tunables, std::back_inserter(accelerators), [&](const Tunable& one) {
     return one.option.empty() && plain.target.accelerator.value_or(one.accelerator) == one.accelerator;
@@ -132,11 +135,11 @@ const Result* Candidates::quality_of(std::size_t index) const {
 }
 
 std::vector<Tunable> Candidates::settings_for(const Job& job, Aim aim) {
-  std::vector<Tunable> settings = device_.describe(job.target).tunables;
+  std::vector<Tunable> settings = describe_(job.target).tunables;
   std::erase_if(settings, [&](const Tunable& one) {
     return one.option.empty() || one.aim != aim || one.accelerator != job.target.accelerator ||
            has_setting(job.target, one.option) || (one.threaded && job.target.threads == 1) ||
-           (one.quantized && !job.model->summary.quantized) || (one.option == "fp32" && !fp32_matters(job, device_));
+           (one.quantized && !job.model->summary.quantized) || (one.option == "fp32" && !fp32_matters(job, describe_(job.target)));
   });
   return settings;
 }
@@ -154,7 +157,7 @@ std::size_t Candidates::with_threads(std::size_t root, int threads) {
 
 std::size_t Candidates::for_quality(std::size_t root) {
   const Candidate& plain = all_[root];
-  if (!fp32_matters(plain.job, device_)) return root;
+  if (!fp32_matters(plain.job, describe_(plain.job.target))) return root;
   Candidate exact{.job = plain.job, .root = all_.size(), .any_threads = plain.any_threads, .settings = 1};
   if (plain.job.target.fp16) {
     exact.any_threads = false;

@@ -32,10 +32,15 @@ struct Candidate {
   bool timed() const { return works() && job.result.latency; }
 };
 
+// Each model on each runtime to search. Throws for a model that no target can be given.
+std::vector<Job> plan_search(const std::vector<ModelPtr>& models, const std::vector<Target>& targets, Device& device);
+
 class Candidates {
  public:
-  // Plans the roots, those of the first model first. Throws for a model that no target can be given.
-  Candidates(const std::vector<ModelPtr>& models, const TuneOptions& options, Device& device, int cores);
+  using Describe = std::function<const RuntimeInfo&(const Target&)>;
+
+  // Begins with the roots of those jobs, the first model's first.
+  Candidates(const std::vector<Job>& jobs, const TuneOptions& options, Describe describe, int cores);
 
   std::size_t size() const { return all_.size(); }
   Candidate& operator[](std::size_t index) { return all_[index]; }
@@ -59,7 +64,7 @@ class Candidates {
   std::size_t add(Candidate candidate, const Target& target);
   std::vector<Tunable> settings_for(const Job& job, Aim aim);
 
-  Device& device_;
+  Describe describe_;
   std::vector<int> thread_counts_;  // the one for roots first
   int cores_;
   bool threads_given_;

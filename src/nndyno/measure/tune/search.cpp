@@ -10,6 +10,7 @@
 #include "nndyno/limits/judge.h"
 #include "nndyno/measure/tune/goal.h"
 #include "nndyno/tasks/registry.h"
+#include "nndyno/result/outcome.h"
 
 namespace nndyno {
 namespace {
@@ -34,14 +35,13 @@ Indices at_most(std::size_t most, Indices all) {
 
 class Search {
  public:
-  Search(Candidates& all, SearchOutcome& outcome, const TuneOptions& options, Device& device)
+  Search(Candidates& all, SearchOutcome& outcome, const TuneOptions& options, Trials& trials)
       : all_(all),
         found_(outcome),
         race_(outcome.race),
         options_(options),
         goal_(*options.goal),
-        device_(device),
-        trials_(options, device) {
+        trials_(trials) {
     for (Limit& limit : limits_of(limit_flags_of(options)))
       (limit.on_quality() ? quality_limits_ : cost_limits_).push_back(std::move(limit));
   }
@@ -49,8 +49,8 @@ class Search {
   void run() {
     start_with_reference();
     do {
-      while (try_new(kReachOfThreads) || check_promising() || grow() || try_new(INFINITY) || race_again())
-        device_.observer().throw_if_interrupted();
+      while (try_new(kReachOfThreads) || check_promising() || grow() || try_new(INFINITY) || race_again()) {
+      }
     } while (leader() && !confirm(*leader()));
     found_.cannot_tell = open_question();
     if (found_.cannot_tell) found_.choice.reset();
@@ -114,7 +114,7 @@ class Search {
   }
 
   Duration time_left() const {
-    return options_.max_time ? *options_.max_time - (device_.clock() - began_) : Duration::max();
+    return options_.max_time ? *options_.max_time - (trials_.clock() - began_) : Duration::max();
   }
   Duration check_time(std::size_t i) const { return all_[i].timed() ? trials_.check_time(all_[i].job) : Duration(); }
 
@@ -213,7 +213,7 @@ class Search {
     constexpr double kNear = 1.3;  // a heat is too short to turn down what is this near a limit on time
     const double latency = figure_of(*ours.result, Goal::latency).value;
     candidate.least_latency_ns = std::min(latency, candidate.least_latency_ns.value_or(latency));
-    if (const auto doubt = doubt_on_comparison(figure_for(goal_), ours, anchor, Stake::limit))
+    if (const auto doubt = doubt_on_comparison(figure_for(goal_), ours, anchor, Stake::verdict))
       std::tie(candidate.rejection, candidate.unjudged) = std::pair("it cannot be ranked: " + doubt->text, true);
     for (const Warning& warning : ours.result->warnings) {
       if (warning.is(Doubt::fp16_unused) || warning.is(Doubt::software_device)) candidate.rejection = warning.message;
@@ -464,6 +464,10 @@ class Search {
   std::optional<std::string> unknown_of(std::size_t i) const {
     const Candidate& candidate = all_[i];
     const Result* quality = all_.quality_of(i);
+    if (!candidate.works() && !failed_by_itself(candidate.job.result) && !best_of([&](std::size_t other) {
+          return all_[other].job.model == candidate.job.model;
+        }))
+      return candidate.job.result.reason;
     if (!candidate.works() || (quality != nullptr && quality->status != Status::ok && !quality->cannot_tell()))
       return std::nullopt;
     if (!candidate.timed()) return "--max-time ended before it was tried; raise that, or name fewer models and targets";
@@ -493,19 +497,18 @@ class Search {
   Race& race_;
   const TuneOptions& options_;
   Goal goal_;
-  Device& device_;
-  Trials trials_;
+  Trials& trials_;
   Limits quality_limits_;
   Limits cost_limits_;
-  Duration began_ = device_.clock();
+  Duration began_ = trials_.clock();
   std::int64_t races_ = 0;
   std::size_t plain_reference_ = 0;  // in its runtime's own precision
 };
 
 }  // namespace
 
-void search(Candidates& candidates, SearchOutcome& outcome, const TuneOptions& options, Device& device) {
-  Search(candidates, outcome, options, device).run();
+void search(Candidates& candidates, SearchOutcome& outcome, const TuneOptions& options, Trials& trials) {
+  Search(candidates, outcome, options, trials).run();
 }
 
 }  // namespace nndyno

@@ -17,6 +17,6 @@ struct SearchOutcome {
 };
 
 // Fills in the candidates and the outcome as it goes, so that they hold what was learnt if it throws.
-void search(Candidates& candidates, SearchOutcome& outcome, const TuneOptions& options, Device& device);
+void search(Candidates& candidates, SearchOutcome& outcome, const TuneOptions& options, Trials& trials);
 
 }  // namespace nndyno

@@ -5,7 +5,10 @@
 
 #include "nndyno/measure/eval/verdicts.h"
 #include "nndyno/tasks/evaluate.h"
-#include "nndyno/measure/planned.h"
+#include "nndyno/measure/generate.h"
+#include "nndyno/engine/record.h"
+#include "nndyno/engine/timing/generations.h"
+#include "nndyno/engine/timing/timed_samples.h"
 
 namespace nndyno {
 namespace {
@@ -35,61 +38,101 @@ Document unless_cut_short(Document document) {
   return document;
 }
 
-}  // namespace
+class DeviceTrials final : public Trials {
+ public:
+  DeviceTrials(const TuneOptions& options, Device& device) : options_(options), device_(device) {}
 
-LimitFlags limit_flags_of(const TuneOptions& options) {
-  LimitFlags flags = limit_flags_of(options.eval);
-  std::tie(flags.max_latency, flags.max_memory_bytes) = std::tie(options.max_latency, options.max_memory);
-  return flags;
-}
+  Document heat(const Job& reference, std::vector<Job> jobs) override;
+  Document confirm(const Job& reference, std::vector<Job> jobs, std::int64_t launches) override;
+  Document check(std::vector<Job> jobs) override;
+  Duration launch_time(const Job& job) const override;
+  Duration confirm_time(const std::vector<Job>& jobs, std::int64_t launches) const override;
+  Duration check_time(const Job& job) const override;
+  Duration clock() const override { return device_.clock(); }
 
-bool Trials::limits(Aspect aspect) const {
+ private:
+  struct Work {
+    bool brief = true;
+    std::int64_t launches = 1;
+    std::int64_t runs = 1;  // of each launch
+    Duration longest{};     // likewise
+    InputOptions inputs;
+  };
+
+  bool generates() const { return task_kind(options_.eval.task).decodes; }
+  bool limits(Aspect aspect) const;
+  Duration start_time(const Job& job) const;
+  std::int64_t confirm_runs(const std::vector<Job>& jobs, std::int64_t launches) const;
+  Document time(const Job& reference, std::vector<Job> jobs, const Work& work);
+  void time_runs(Document& document, const Job& reference, std::vector<Job>& jobs, const Work& work, TimingOptions timing);
+  void time_generations(Document& document, std::vector<Job>& jobs, const Work& work, TimingOptions timing);
+
+  const TuneOptions& options_;
+  Device& device_;
+  std::uint64_t heats_ = 0;
+  Duration last_launch_{};  // for each job of the last heat
+};
+
+bool DeviceTrials::limits(Aspect aspect) const {
   return std::ranges::any_of(limits_of(limit_flags_of(options_)),
                              [&](const Limit& limit) { return limit.figure->aspect() == aspect; });
 }
 
-Document Trials::time_generations(std::vector<Job> jobs, const Work& work, TimingOptions timing) {
+void DeviceTrials::time_generations(Document& document, std::vector<Job>& jobs, const Work& work, TimingOptions timing) {
   constexpr std::int64_t kFewTokens = 24;
   if (timing.energy) {
     timing.duration = work.launches * kLaunchWork;
   } else {
     timing.iterations = work.launches;
   }
-  const InputOptions& inputs = options_.eval.inputs;
-  GenerateOptions options{
-      .timing = timing, .tokenizer = inputs.text.tokenizer, .seed = inputs.seed, .yardstick = false};
-  options.capacity = options_.capacity;
-  if (limits(Aspect::memory)) options.gate.max_memory_bytes = INT64_MAX;  // so that the whole cache is counted
-  if (options_.prompt_tokens) options.prompt_tokens = {*options_.prompt_tokens};
-  options.new_tokens = options_.new_tokens.value_or(options.new_tokens);
-  if (work.brief) options.new_tokens = std::min(options.new_tokens, kFewTokens);
-  return unless_cut_short(generate_jobs(options, std::move(jobs), device_));
+  const std::int64_t new_tokens = options_.new_tokens.value_or(GenerateOptions().new_tokens);
+  const std::vector lengths(jobs.size(), Lengths{.prompt_tokens = options_.prompt_tokens.value_or(kUsualPrompt)});
+  nndyno::time_generations(document, jobs, lengths,
+                           {.timing = timing,
+                            .new_tokens = work.brief ? std::min(new_tokens, kFewTokens) : new_tokens,
+                            .capacity = options_.capacity,
+                            .tokenizer = work.inputs.text.tokenizer,
+                            .seed = options_.eval.inputs.seed,
+                            .whole_cache = limits(Aspect::memory)},
+                           device_);
 }
 
-Document Trials::time(const Job& reference, std::vector<Job> jobs, const Work& work) {
-  TimingOptions timing{
-      .processes = work.launches, .energy = options_.goal == Goal::energy, .energy_source = options_.energy_source};
-  std::ranges::transform(jobs, jobs.begin(), fresh_job);
-  if (generates()) return time_generations(std::move(jobs), work, timing);
+void DeviceTrials::time_runs(Document& document, const Job& reference, std::vector<Job>& jobs, const Work& work,
+                       TimingOptions timing) {
   const bool by_time = options_.goal == Goal::throughput || timing.energy;
   if (!by_time) timing.iterations = work.launches * work.runs;
   // In a heat, this keeps a slow candidate from taking most of the time.
   if (by_time || work.brief) timing.duration = work.launches * work.longest;
-  // The first job says where a tokeniser lies, and which inputs the flags are for.
-  Result& passed_over = jobs.insert(jobs.begin(), fresh_job(reference))->result;
-  std::tie(passed_over.inputs, passed_over.warnings) = std::tie(reference.result.inputs, reference.result.warnings);
-  passed_over.status = Status::skipped;
-  GateOptions gate;
-  if (limits(Aspect::memory) && !work.brief)
-    gate.max_memory_bytes = INT64_MAX;  // so that the peak is over all the samples
-  Document document = bench_jobs(
-      {.inputs = work.inputs, .timing = timing, .traffic = {options_.concurrency}, .gate = gate, .yardstick = false},
-      std::move(jobs), device_);
-  document.results.erase(document.results.begin());
+  std::vector peers{&reference};  // which says where a tokeniser lies
+  for (const Job& job : jobs) peers.push_back(&job);
+  std::vector<Conditions> conditions;
+  for (const Job& job : jobs)
+    conditions.push_back({{{"", work.inputs}}, {options_.concurrency}, "", peers, job.model.get()});
+  const bool other_models = std::ranges::count(jobs, reference.model, &Job::model) < std::ssize(jobs);
+  TimedSamples samples(jobs, conditions, {.timing = timing, .other_models = other_models}, device_);
+  samples.time(document, work.inputs.seed);
+  for (Job& job : jobs) {
+    if (limits(Aspect::memory) && !work.brief && job.runnable()) samples.raise_peak(job);
+    for (Warning& warning : job.result.warnings) warning.unused.reset();  // the reference has used every flag
+  }
+}
+
+Document DeviceTrials::time(const Job& reference, std::vector<Job> jobs, const Work& work) {
+  const TimingOptions timing{
+      .processes = work.launches, .energy = options_.goal == Goal::energy, .energy_source = options_.energy_source};
+  device_.observer().throw_if_interrupted();
+  std::ranges::transform(jobs, jobs.begin(), fresh_job);
+  Document document = begin_document("tune", device_, {});
+  if (generates()) {
+    time_generations(document, jobs, work, timing);
+  } else {
+    time_runs(document, reference, jobs, work, timing);
+  }
+  finish_document(document, jobs, device_);
   return unless_cut_short(std::move(document));
 }
 
-Document Trials::heat(const Job& reference, std::vector<Job> jobs) {
+Document DeviceTrials::heat(const Job& reference, std::vector<Job> jobs) {
   constexpr std::int64_t kMostSamples = 16;
   const Result& first = jobs.front().result;
   Work work{.runs = kManyRuns, .longest = kLaunchWork, .inputs = options_.eval.inputs};
@@ -112,7 +155,7 @@ Document Trials::heat(const Job& reference, std::vector<Job> jobs) {
 
 // Whole passes through the samples if one is short, or else a share of them, as far as two seconds allow unless a
 // limit on time needs them all. All the jobs make as many, so a slow one means fewer.
-std::int64_t Trials::confirm_runs(const std::vector<Job>& jobs, std::int64_t launches) const {
+std::int64_t DeviceTrials::confirm_runs(const std::vector<Job>& jobs, std::int64_t launches) const {
   const Result& first = jobs.front().result;
   Duration pace = pace_of(first);
   for (const Job& job : jobs) pace = std::max(pace, pace_of(job.result) / 3);
@@ -123,13 +166,13 @@ std::int64_t Trials::confirm_runs(const std::vector<Job>& jobs, std::int64_t lau
   return std::max(usual, limits(Aspect::time) ? share : std::min(share, 2s / pace));
 }
 
-Document Trials::confirm(const Job& reference, std::vector<Job> jobs, std::int64_t launches) {
+Document DeviceTrials::confirm(const Job& reference, std::vector<Job> jobs, std::int64_t launches) {
   const Work work{false, launches, confirm_runs(jobs, launches), longest_launch(jobs.front().result),
                   options_.eval.inputs};
   return time(reference, std::move(jobs), work);
 }
 
-Document Trials::check(std::vector<Job> jobs) {
+Document DeviceTrials::check(std::vector<Job> jobs) {
   EvalOptions options = options_.eval;
   // Samples may be timed in batches, but are scored one at a time.
   for (const Signature& signature : jobs.front().model->summary.signatures) {
@@ -142,7 +185,7 @@ Document Trials::check(std::vector<Job> jobs) {
   return unless_cut_short(evaluate(options, std::move(jobs), device_));
 }
 
-Duration Trials::start_time(const Job& job) const {
+Duration DeviceTrials::start_time(const Job& job) const {
   if (generates()) return last_launch_;
   const Costs& costs = *job.result.costs;
   // Starting the worker and warming it up come on top.
@@ -150,11 +193,11 @@ Duration Trials::start_time(const Job& job) const {
          kLaunchWork + kFewRuns * pace_of(job.result);
 }
 
-Duration Trials::launch_time(const Job& job) const {
+Duration DeviceTrials::launch_time(const Job& job) const {
   return generates() ? last_launch_ : start_time(job) + longest_launch(job.result) / 2;
 }
 
-Duration Trials::confirm_time(const std::vector<Job>& jobs, std::int64_t launches) const {
+Duration DeviceTrials::confirm_time(const std::vector<Job>& jobs, std::int64_t launches) const {
   const std::int64_t runs = confirm_runs(jobs, launches);
   Duration launch{};
   for (const Job& job : jobs)
@@ -162,8 +205,20 @@ Duration Trials::confirm_time(const std::vector<Job>& jobs, std::int64_t launche
   return launches * launch;
 }
 
-Duration Trials::check_time(const Job& job) const {
+Duration DeviceTrials::check_time(const Job& job) const {
   return start_time(job) + sample_count_of(job.result, options_.eval.inputs) * pace_of(job.result);
+}
+
+}  // namespace
+
+LimitFlags limit_flags_of(const TuneOptions& options) {
+  LimitFlags flags = limit_flags_of(options.eval);
+  std::tie(flags.max_latency, flags.max_memory_bytes) = std::tie(options.max_latency, options.max_memory);
+  return flags;
+}
+
+std::unique_ptr<Trials> trials_on(Device& device, const TuneOptions& options) {
+  return std::make_unique<DeviceTrials>(options, device);
 }
 
 }  // namespace nndyno

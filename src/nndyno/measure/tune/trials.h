@@ -1,4 +1,4 @@
-// How candidates are measured: by bench or generate for their cost, and by eval for their quality.
+// How candidates are measured, for their cost and for their quality.
 #pragma once
 
 #include "nndyno/measure/timing/options.h"
@@ -14,41 +14,24 @@ LimitFlags limit_flags_of(const TuneOptions& options);
 // order. These throw what ends the whole run, such as Ctrl-C.
 class Trials {
  public:
-  // The options must be settled.
-  Trials(const TuneOptions& options, Device& device) : options_(options), device_(device) {}
+  virtual ~Trials() = default;
 
   // One short launch of each, on a few of the samples.
-  Document heat(const Job& reference, std::vector<Job> jobs);
+  virtual Document heat(const Job& reference, std::vector<Job> jobs) = 0;
   // Several launches of each, which between them go through all the samples. They must have been timed.
-  Document confirm(const Job& reference, std::vector<Job> jobs, std::int64_t launches);
+  virtual Document confirm(const Job& reference, std::vector<Job> jobs, std::int64_t launches) = 0;
   // The first job is the reference.
-  Document check(std::vector<Job> jobs);
+  virtual Document check(std::vector<Job> jobs) = 0;
 
   // Guesses, for jobs that have been timed.
-  Duration launch_time(const Job& job) const;
-  Duration confirm_time(const std::vector<Job>& jobs, std::int64_t launches) const;
-  Duration check_time(const Job& job) const;
+  virtual Duration launch_time(const Job& job) const = 0;
+  virtual Duration confirm_time(const std::vector<Job>& jobs, std::int64_t launches) const = 0;
+  virtual Duration check_time(const Job& job) const = 0;
 
- private:
-  struct Work {
-    bool brief = true;
-    std::int64_t launches = 1;
-    std::int64_t runs = 1;  // of each launch
-    Duration longest{};     // likewise
-    InputOptions inputs;
-  };
-
-  bool generates() const { return task_kind(options_.eval.task).decodes; }
-  bool limits(Aspect aspect) const;
-  Duration start_time(const Job& job) const;
-  std::int64_t confirm_runs(const std::vector<Job>& jobs, std::int64_t launches) const;
-  Document time(const Job& reference, std::vector<Job> jobs, const Work& work);
-  Document time_generations(std::vector<Job> jobs, const Work& work, TimingOptions timing);
-
-  const TuneOptions& options_;
-  Device& device_;
-  std::uint64_t heats_ = 0;
-  Duration last_launch_{};  // for each job of the last heat
+  virtual Duration clock() const = 0;
 };
+
+// The options must be settled.
+std::unique_ptr<Trials> trials_on(Device& device, const TuneOptions& options);
 
 }  // namespace nndyno

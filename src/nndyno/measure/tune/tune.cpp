@@ -15,6 +15,7 @@
 #include "nndyno/result/in_force.h"
 #include "nndyno/tasks/registry.h"
 #include "nndyno/measure/eval/verdicts.h"
+#include "nndyno/engine/timing/generations.h"
 
 namespace nndyno {
 namespace {
@@ -64,6 +65,9 @@ void settle(TuneOptions& options, int cores) {
   require(language || (!options.prompt_tokens && !options.new_tokens && !options.capacity),
           "--capacity, --prompt-tokens and --new-tokens are for a language model");
   require(options.new_tokens.value_or(2) >= 2, "--new-tokens must be at least 2");
+  check_lengths(options.new_tokens.value_or(2), options.capacity);
+  require(options.prompt_tokens.value_or(1) >= 1 && options.prompt_tokens.value_or(1) <= kMostTokens,
+          fmt::format("--prompt-tokens takes numbers from 1 to {}", kMostTokens));
   require(!options.concurrency || goal == Goal::throughput, "--concurrency needs --goal throughput");
   require(!options.energy_source || goal == Goal::energy, "--energy-source needs --goal energy");
   if (goal == Goal::throughput) check_traffic({options.concurrency.emplace(options.concurrency.value_or(cores))}, {});
@@ -162,7 +166,7 @@ Document tune(const TuneOptions& asked) {
   const int cores = usable_cores(document.devices.front().before);
   settle(options, cores);
   record_search(document, options);
-  Candidates candidates(models, options, device, cores);
+  Candidates candidates(plan_search(models, options.eval.targets, device), options, std::bind_front(&Device::describe, &device), cores);
 
   // Or one setting that hangs would spend it all.
   if (options.max_time && device.options().timeout == DeviceOptions().timeout)
@@ -172,7 +176,7 @@ Document tune(const TuneOptions& asked) {
   const Duration began = device.clock();
   progress.begin(candidates);
   try {
-    search(candidates, outcome, options, device);
+    search(candidates, outcome, options, *trials_on(device, options));
   } catch (const Error& error) {
     if (!error.ends_run()) throw;
     cut = error;

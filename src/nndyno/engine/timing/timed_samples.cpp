@@ -1,0 +1,133 @@
+#include "nndyno/engine/timing/timed_samples.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "nndyno/engine/facts.h"
+#include "nndyno/engine/peak_memory.h"
+#include "nndyno/engine/same_answer.h"
+#include "nndyno/engine/signatures.h"
+#include "nndyno/samples/fit.h"
+#include "nndyno/samples/peer_sizes.h"
+
+namespace nndyno {
+
+void TimedSamples::time(Document& document, std::uint64_t seed) {
+  std::vector<TimedJob> timed;
+  timed.reserve(jobs_.size());
+  for (Job& job : jobs_) timed.emplace_back(job, workload_for(job), options_.timing, device_);
+  PairedOutcome outcome = time_in_pairs(timed, options_.timing, device_, document.devices.front().before, seed);
+  document.stop = outcome.stop;
+  std::ranges::move(outcome.warnings, std::back_inserter(document.warnings));
+}
+
+TimedSamples::Key TimedSamples::key_of(const Job& job, std::size_t step) const {
+  return {job.model.get(), signature_named_by(job.target), conditions_of(job).inputs.at(step).label};
+}
+
+std::unique_ptr<TimingMode> TimedSamples::mode_for(Job& job) {
+  const auto& [concurrency, rate] = conditions_of(job).traffic;
+  if (rate) return timing_at_rate(concurrency.value_or(1), *rate);
+  if (concurrency) return concurrent_timing(*concurrency);
+  if (conditions_of(job).inputs.size() <= 1) {
+    SampleTimingOptions timing{.pause = options_.timing.pause};
+    if (options_.later_answers) {
+      timing.later_outputs = [&](protocol::StepOutputs later) {
+        return take_answer(job, 0, later.step, std::move(later.outputs));
+      };
+    }
+    return sample_timing(std::move(timing));
+  }
+  std::vector<std::string> labels;
+  for (const InputChoice& choice : conditions_of(job).inputs) labels.push_back(choice.label);
+  return cycling_timing(options_.timing.pause, labels, [&](protocol::StepOutputs later) {
+    take_answer(job, later.step, 0, std::move(later.outputs));
+  });
+}
+
+Workload TimedSamples::workload_for(Job& job) {
+  return {.steps = [&](const std::vector<TensorInfo>& declared) { return steps_for(job, declared); },
+          .mode = mode_for(job),
+          .first_outputs = [&](std::vector<Tensor> outputs) { take_answer(job, 0, 0, std::move(outputs)); },
+          .run_failure_hint = [&] { return drawn(job).generated ? fmt::format("; {}", kGeneratedInputsHint) : ""; },
+          .group = conditions_of(job).group,
+          .extras = options_.extras};
+}
+
+std::vector<protocol::Step> TimedSamples::steps_for(Job& job, const std::vector<TensorInfo>& declared) {
+  std::vector<protocol::Step> steps;
+  for (std::size_t step = 0; step < conditions_of(job).inputs.size(); ++step) {
+    const Drawn& runs = draw_for(job, step, declared);
+    if (!job.result.samples) std::ranges::copy(runs.warnings, std::back_inserter(job.result.warnings));
+    try {
+      for (const std::vector<Tensor>& run : runs.draw.runs) steps.push_back({in_order_of(declared, run)});
+    } catch (const Error& error) {
+      if (conditions_of(job).family != nullptr) throw;
+      throw bad_input(fmt::format("--tolerance gives every model the first one's inputs: {}", error.what()));
+    }
+  }
+  if (!job.result.samples) job.result.samples = drawn(job).record;
+  return steps;
+}
+
+const Drawn& TimedSamples::draw_for(const Job& job, std::size_t step, const std::vector<TensorInfo>& declared) {
+  Key key = key_of(job, step);
+  if (drawn_.contains(key)) return *drawn_.at(key);
+  const Drawn*& shared = of_family_[{conditions_of(job).family, std::get<1>(key), std::get<2>(key)}];
+  const Drawn& runs = shared != nullptr ? *shared : draw(job, conditions_of(job).inputs[step], declared);
+  if (runs.record.kind == SampleKind::generated || runs.record.kind == SampleKind::arrays) shared = &runs;
+  return *(drawn_[std::move(key)] = &runs);
+}
+
+// Every model gets the samples that the first one could read.
+Drawn& TimedSamples::draw(const Job& job, const InputChoice& choice, const std::vector<TensorInfo>& declared) try {
+  const ModelFacts facts = facts_of(job, conditions_of(job).peers);
+  Drawn& runs = draws_.emplace_back(Drawn{with_peer_sizes(declared, facts, choice.options)});
+  ModelSamples samples(runs.declared, choice.options, facts, options_.other_models);
+  require(conditions_of(job).inputs.size() == 1 || samples.size() == 1,
+          "--cycle sets the shapes of one sample, and --input has several");
+  const Draw*& first = first_draws_[{choice.label, samples.record().count}];
+  runs.draw = samples.draw(first);
+  if (first == nullptr) first = &runs.draw;
+  runs.record = samples.record();
+  runs.record.broken = std::ssize(runs.draw.broken);
+  runs.generated = samples.generated();
+  runs.warnings = samples.warnings();
+  if (runs.record.broken > 0)
+    runs.warnings.push_back(counted_warning(Doubt::broken_samples, "samples that could not be used", runs.draw.broken));
+  return runs;
+} catch (const Error& error) {
+  if (choice.label.empty()) throw;
+  throw Error(error.kind(), fmt::format("it cannot run at {}: {}", choice.label, error.what()));
+}
+
+bool TimedSamples::take_answer(Job& job, std::size_t step, std::size_t run, std::vector<Tensor> outputs) const {
+  if (const auto warning = run == 0 ? non_finite_warning(outputs) : std::nullopt)
+    job.result.warnings.push_back(*warning);
+  return options_.on_answer && options_.on_answer(job, step, run, std::move(outputs));
+}
+
+void TimedSamples::raise_peak(Job& job) const try {
+  const Drawn& runs = drawn(job);
+  const auto fixed = [](const TensorInfo& input) {
+    return is_static(input.shape) && !input.unknown_rank && !input.bounded;
+  };
+  auto& memory = job.result.costs.value().memory;
+  if (!memory || runs.record.count < 2 || std::ranges::all_of(runs.declared, fixed)) return;
+  const Conditions& conditions = conditions_of(job);
+  ModelSamples samples(runs.declared, conditions.inputs.front().options, facts_of(job, conditions.peers), true);
+  memory->peak_bytes = std::max(memory->peak_bytes, peak_over_shapes(device_, job, samples).value_or(0));
+} catch (const Error& error) {
+  job.result.fail({error.kind(), fmt::format("--max-memory needs every sample to run: {}", error.what())});
+}
+
+Duration TimedSamples::time_first_answer(Job& job) {
+  const auto shapes = [&](const std::vector<TensorInfo>& declared) { return common_shapes(steps_for(job, declared)); };
+  Session session(device_, job, {.shapes = shapes});
+  const protocol::Infer first{.steps = {{in_order_of(session.inputs(), drawn(job).draw.runs.front())}},
+                              .with_outputs = false};
+  return session.load_time() + session.compile_time() + session.worker().call(first).at(0).time;
+}
+
+}  // namespace nndyno
