@@ -17,11 +17,7 @@ install(TARGETS nndyno_library nndyno_adapter nndyno_os nndyno_core nndyno_heade
 install(EXPORT nndyno NAMESPACE nndyno:: FILE nndyno-config.cmake DESTINATION lib/cmake/nndyno)
 write_basic_package_version_file(nndyno-config-version.cmake COMPATIBILITY AnyNewerVersion)
 install(FILES ${PROJECT_BINARY_DIR}/nndyno-config-version.cmake DESTINATION lib/cmake/nndyno)
-file(STRINGS ${CMAKE_CURRENT_LIST_DIR}/public_headers.txt headers REGEX "^[^#]")
-foreach(header ${headers})
-  cmake_path(GET header PARENT_PATH folder)
-  install(FILES include/${header} DESTINATION include/${folder})
-endforeach()
+install(DIRECTORY include/ DESTINATION include)
 install(DIRECTORY docs/ DESTINATION share/nndyno/docs)
 
 # What `./dev cross` has added to this build.

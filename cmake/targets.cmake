@@ -6,11 +6,10 @@ set(NNDYNO_DEVICE_DESTINATION lib/nndyno/${NNDYNO_PLATFORM})
 # Sources that must be generated before clang-tidy can read the code.
 add_custom_target(generated)
 
-# Our own code sees the private headers, and no warning for the internal parts of the public ones.
+# Our own code sees the private headers too.
 add_library(nndyno_headers INTERFACE)
 target_include_directories(nndyno_headers INTERFACE
   $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include> $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/src>)
-target_compile_definitions(nndyno_headers INTERFACE $<BUILD_INTERFACE:NNDYNO_BUILDING>)
 target_compile_features(nndyno_headers INTERFACE cxx_std_20)
 
 # nndyno_folder(NAME LINK...): the current folder and those below it, as the library nndyno::NAME.

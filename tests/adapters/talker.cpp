@@ -6,6 +6,7 @@
 #include <utility>
 
 #include "nndyno/adapter/implement.h"
+#include "nndyno/core/duration.h"
 
 namespace {
 

@@ -3,7 +3,7 @@
 #include <map>
 #include <random>
 
-#include "nndyno/core/file.h"
+#include "nndyno/os/file.h"
 
 namespace nndyno::fuzz {
 

@@ -1,6 +1,9 @@
+// How a call fails, and how a caller follows or stops a long one.
 #pragma once
 
+#include <atomic>
 #include <cstdint>
+#include <functional>
 #include <optional>
 #include <stdexcept>
 #include <string>
@@ -31,5 +34,28 @@ class Error : public std::runtime_error {
 };
 
 inline Error bad_input(const std::string& message) { return {ErrorKind::bad_input, message}; }
+
+struct Progress {
+  std::string activity;
+  std::optional<double> fraction;
+};
+
+// How a caller follows a long job, and stops it. Each part may be left out.
+struct Observer {
+  std::function<void(const Progress&)> on_progress;
+  std::function<void(const std::string&)> on_notice;
+  const std::atomic<bool>* interrupt = nullptr;  // may be set from a signal handler
+
+  void progress(std::string activity, std::optional<double> fraction = std::nullopt) const {
+    if (on_progress) on_progress({std::move(activity), fraction});
+  }
+  void notice(const std::string& text) const {
+    if (on_notice) on_notice(text);
+  }
+  bool interrupted() const { return interrupt != nullptr && *interrupt; }
+  void throw_if_interrupted() const {
+    if (interrupted()) throw Error(ErrorKind::interrupted, "interrupted");
+  }
+};
 
 }  // namespace nndyno

@@ -1,16 +1,22 @@
 // What a runtime says of itself and of a compiled model. Adapters fill these in, and results store them.
 #pragma once
 
+#include <chrono>
 #include <cstdint>
 #include <map>
 #include <optional>
 #include <string>
+#include <string_view>
 #include <vector>
 
-#include "nndyno/core/duration.h"
 #include "nndyno/core/fields.h"
 
 namespace nndyno {
+
+using Duration = std::chrono::nanoseconds;
+using Clock = std::chrono::steady_clock;
+
+std::string_view version();
 
 using Settings = std::map<std::string, std::string>;
 

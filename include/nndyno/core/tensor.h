@@ -1,15 +1,49 @@
 #pragma once
 
 #include <cstddef>
+#include <cstdint>
 #include <optional>
 #include <span>
 #include <string>
+#include <string_view>
 #include <vector>
 
-#include "nndyno/core/dtype.h"
-#include "nndyno/core/shape.h"
+#include "nndyno/core/fields.h"
 
 namespace nndyno {
+
+// Numbered as NndynoDType in adapter/adapter.h. `other` stands for what we can name but not hold, such as a sequence.
+NNDYNO_ENUM(DType, other, float32, float16, bfloat16, float64, int8, int16, int32, int64, uint8, uint16, uint32, uint64,
+            bool_, string, complex64, complex128)
+
+// Bytes per element; 0 for `string` and `other`.
+std::size_t element_size(DType dtype);
+bool is_float(DType dtype);
+bool is_integer(DType dtype);
+bool is_complex(DType dtype);
+
+struct Range {
+  double low = 0;
+  double high = 0;
+};
+
+// The values that an integer or bool type holds, as far as a double can state them.
+Range integer_range(DType dtype);
+
+using Shape = std::vector<std::int64_t>;  // empty for a scalar
+
+inline constexpr std::int64_t kDynamic = -1;
+
+bool is_static(const Shape& shape);
+
+// Throws for a dynamic dimension, and beyond 2^40 elements.
+std::size_t element_count(const Shape& shape);
+
+// "1x3x?x?", with a dynamic dimension's name where it has one, or "scalar".
+std::string shape_text(const Shape& shape, const std::vector<std::string>& dim_names = {});
+
+// Reads "1x128", "1,128", "[1, 128]" or "scalar".
+Shape parse_shape(std::string_view text);
 
 using Bytes = std::vector<std::byte>;
 using ByteView = std::span<const std::byte>;

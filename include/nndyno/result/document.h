@@ -1,21 +1,14 @@
-// The one result format of every command. Each member's name is its JSON key; docs/result.schema.json describes them.
+// What every command returns, its JSON, and whether it passed. docs/result.schema.json describes each key.
 #pragma once
 
-#include "nndyno/core/fault.h"
-#include "nndyno/core/runtime.h"
-#include "nndyno/graph/summary.h"
-#include "nndyno/metrics/tensor_error.h"
-#include "nndyno/result/accuracy.h"
-#include "nndyno/result/change.h"
-#include "nndyno/result/energy.h"
-#include "nndyno/result/generation.h"
-#include "nndyno/result/layers.h"
-#include "nndyno/result/limits.h"
-#include "nndyno/result/samples.h"
-#include "nndyno/result/stress.h"
-#include "nndyno/result/suite.h"
-#include "nndyno/result/timing.h"
-#include "nndyno/result/tuning.h"
+#include <cstdint>
+#include <filesystem>
+#include <map>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "nndyno/result/costs.h"
 
 namespace nndyno {
 
@@ -180,5 +173,19 @@ struct Document {
   NNDYNO_FIELDS(schema, command, nndyno_version, started, partial, settings, devices, stop, warnings, results, speedups,
                 runtimes, choice, search)
 };
+
+std::string to_json(const Document& document);
+std::string to_compact_json(const Document& document);
+
+// Errors name the file.
+Document read_document(const std::filesystem::path& file);
+
+// 0: all is well. 1: a check failed. 2: bad input. 3: a runtime or a device failed. 130: interrupted.
+int exit_status(ErrorKind kind);
+int exit_status(const Result& result);
+int exit_status(const Document& document);
+
+// Whether all that was asked for was checked, and held.
+inline bool passed(const Document& document) { return exit_status(document) == 0; }
 
 }  // namespace nndyno

@@ -6,7 +6,7 @@
 #include <numeric>
 #include <utility>
 
-#include "nndyno/metrics/tensor_error.h"
+#include "nndyno/agreement/tensor_error.h"
 
 namespace nndyno::agreement {
 namespace {

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "nndyno/core/composite.h"
+#include "nndyno/agreement/tensor_error.h"
 
 namespace nndyno::agreement {
 namespace {

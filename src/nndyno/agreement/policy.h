@@ -3,8 +3,7 @@
 
 #include <array>
 
-#include "nndyno/metrics/layer_error.h"
-#include "nndyno/metrics/tensor_error.h"
+#include "nndyno/core/records.h"
 
 namespace nndyno::agreement {
 

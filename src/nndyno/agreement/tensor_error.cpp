@@ -1,4 +1,4 @@
-#include "nndyno/metrics/tensor_error.h"
+#include "nndyno/agreement/tensor_error.h"
 
 #include <algorithm>
 #include <array>

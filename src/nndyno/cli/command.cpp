@@ -9,7 +9,7 @@
 #include "nndyno/cli/terminal.h"
 #include "nndyno/core/error.h"
 #include "nndyno/core/text.h"
-#include "nndyno/core/version.h"
+#include "nndyno/core/runtime.h"
 #include "nndyno/result/json_files.h"
 
 namespace nndyno::cli {

@@ -5,9 +5,10 @@
 
 #include "nndyno/cli/terminal.h"
 #include "nndyno/core/text.h"
-#include "nndyno/data/image/preprocess.h"
+#include "nndyno/samples/image/preprocess.h"
 #include "nndyno/result/figures.h"
 #include "nndyno/store/catalogue.h"
+#include "nndyno/core/duration.h"
 
 namespace nndyno::cli {
 namespace {

@@ -5,10 +5,10 @@
 #include "nndyno/cli/flags.h"
 #include "nndyno/cli/terminal.h"
 #include "nndyno/core/wording.h"
-#include "nndyno/report/google_benchmark.h"
+#include "nndyno/report/report.h"
 #include "nndyno/report/html/titled.h"
 #include "nndyno/report/views/parts.h"
-#include "nndyno/result/json.h"
+#include "nndyno/result/document.h"
 #include "nndyno/result/user_data.h"
 
 namespace nndyno::cli {

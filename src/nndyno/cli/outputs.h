@@ -7,7 +7,6 @@
 #include "nndyno/cli/command.h"
 #include "nndyno/cli/destinations.h"
 #include "nndyno/result/document.h"
-#include "nndyno/result/outcome.h"
 
 namespace nndyno::cli {
 

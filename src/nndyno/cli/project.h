@@ -4,7 +4,7 @@
 #include <set>
 
 #include "nndyno/cli/command.h"
-#include "nndyno/core/file.h"
+#include "nndyno/os/file.h"
 
 namespace nndyno::cli {
 

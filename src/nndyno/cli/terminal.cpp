@@ -4,7 +4,7 @@
 
 #include <cstdio>
 
-#include "nndyno/core/duration.h"
+#include "nndyno/core/runtime.h"
 #include "nndyno/core/text.h"
 #include "nndyno/os/self.h"
 #include "nndyno/os/streams.h"

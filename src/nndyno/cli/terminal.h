@@ -1,7 +1,7 @@
 #pragma once
 
-#include "nndyno/core/observer.h"
-#include "nndyno/report/page.h"
+#include "nndyno/core/error.h"
+#include "nndyno/report/report.h"
 
 namespace nndyno::cli {
 

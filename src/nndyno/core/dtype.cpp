@@ -1,4 +1,4 @@
-#include "nndyno/core/dtype.h"
+#include "nndyno/core/tensor.h"
 
 #include <cmath>
 

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "nndyno/core/duration.h"
+#include "nndyno/core/runtime.h"
 
 namespace nndyno {
 

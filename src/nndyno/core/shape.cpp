@@ -1,4 +1,4 @@
-#include "nndyno/core/shape.h"
+#include "nndyno/core/tensor.h"
 
 #include <algorithm>
 

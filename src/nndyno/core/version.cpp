@@ -1,4 +1,4 @@
-#include "nndyno/core/version.h"
+#include "nndyno/core/runtime.h"
 
 namespace nndyno {
 

@@ -6,7 +6,7 @@
 #include <cstdlib>
 
 #include "nndyno/core/text.h"
-#include "nndyno/core/version.h"
+#include "nndyno/core/runtime.h"
 #include "nndyno/device/remote/remote.h"
 #include "nndyno/os/machine.h"
 #include "nndyno/os/self.h"

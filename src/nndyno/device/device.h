@@ -4,7 +4,6 @@
 
 #include "nndyno/device/file_set.h"
 #include "nndyno/device/options.h"
-#include "nndyno/device/target.h"
 #include "nndyno/device/worker.h"
 #include "nndyno/os/platform.h"
 

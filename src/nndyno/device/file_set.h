@@ -1,7 +1,7 @@
 // Which of the host's files another device needs.
 #pragma once
 
-#include "nndyno/core/file.h"
+#include "nndyno/os/file.h"
 #include "nndyno/os/names.h"
 
 namespace nndyno {

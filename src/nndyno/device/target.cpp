@@ -1,4 +1,4 @@
-#include "nndyno/device/target.h"
+#include "nndyno/device/options.h"
 
 #include <fmt/format.h>
 

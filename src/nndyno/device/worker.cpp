@@ -5,6 +5,8 @@
 #include <cstring>
 
 #include "nndyno/os/symbols.h"
+#include "nndyno/core/fault.h"
+#include "nndyno/core/duration.h"
 
 namespace nndyno {
 namespace {

@@ -2,7 +2,7 @@
 
 #include <memory>
 
-#include "nndyno/core/fault.h"
+#include "nndyno/core/records.h"
 #include "nndyno/os/channel.h"
 #include "nndyno/protocol/frame.h"
 

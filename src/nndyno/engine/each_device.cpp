@@ -8,6 +8,7 @@
 
 #include "nndyno/device/remote/address.h"
 #include "nndyno/result/devices.h"
+#include "nndyno/core/fault.h"
 
 namespace nndyno {
 namespace {

@@ -6,6 +6,7 @@
 #include "nndyno/formats/graph.h"
 #include "nndyno/store/hub.h"
 #include "nndyno/engine/signatures.h"
+#include "nndyno/samples/image/preprocess.h"
 
 namespace nndyno {
 namespace {

@@ -1,7 +1,7 @@
 // Which models a folder holds, and what each is called.
 #pragma once
 
-#include "nndyno/core/file.h"
+#include "nndyno/os/file.h"
 #include "nndyno/engine/adapter_formats.h"
 #include "nndyno/result/document.h"
 

@@ -5,7 +5,7 @@
 
 #include "nndyno/device/device.h"
 #include "nndyno/engine/model_folder.h"
-#include "nndyno/graph/summary.h"
+#include "nndyno/core/records.h"
 
 namespace nndyno {
 

@@ -9,7 +9,7 @@
 #include <thread>
 
 #include "nndyno/core/text.h"
-#include "nndyno/core/version.h"
+#include "nndyno/core/runtime.h"
 #include "nndyno/device/remote/remote.h"
 #include "nndyno/samples/fit.h"
 #include "nndyno/samples/order.h"
@@ -17,6 +17,7 @@
 #include "nndyno/store/folder.h"
 #include "nndyno/store/sha256.h"
 #include "nndyno/result/doubts.h"
+#include "nndyno/core/duration.h"
 
 namespace nndyno {
 namespace {

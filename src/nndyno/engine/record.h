@@ -1,7 +1,7 @@
 #pragma once
 
 #include "nndyno/engine/plan.h"
-#include "nndyno/measure/setup/input_options.h"
+#include "nndyno/samples/options.h"
 
 namespace nndyno {
 

@@ -10,6 +10,7 @@
 #include "nndyno/core/hardware.h"
 #include "nndyno/result/doubts.h"
 #include "nndyno/result/in_force.h"
+#include "nndyno/agreement/tensor_error.h"
 
 namespace nndyno {
 namespace {

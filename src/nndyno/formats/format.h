@@ -5,7 +5,7 @@
 
 #include "nndyno/core/registry.h"
 #include "nndyno/formats/graph.h"
-#include "nndyno/graph/summary.h"
+#include "nndyno/core/records.h"
 
 namespace nndyno {
 

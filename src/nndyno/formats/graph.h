@@ -9,7 +9,7 @@
 #include <vector>
 
 #include "nndyno/core/tensor.h"
-#include "nndyno/graph/model_file.h"
+#include "nndyno/formats/model_file.h"
 
 namespace nndyno {
 

@@ -7,6 +7,7 @@
 #include "nndyno/core/nanoseconds.h"
 #include "nndyno/core/wording.h"
 #include "nndyno/tasks/registry.h"
+#include "nndyno/core/duration.h"
 
 namespace nndyno {
 namespace {

@@ -5,7 +5,7 @@
 #include <numeric>
 #include <unordered_map>
 
-#include "nndyno/core/dtype.h"
+#include "nndyno/core/tensor.h"
 #include "nndyno/os/parallel.h"
 
 namespace nndyno {

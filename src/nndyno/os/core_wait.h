@@ -2,7 +2,7 @@
 
 #include <optional>
 
-#include "nndyno/core/duration.h"
+#include "nndyno/core/runtime.h"
 
 namespace nndyno {
 

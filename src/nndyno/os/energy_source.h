@@ -3,7 +3,7 @@
 
 #include <string>
 
-#include "nndyno/core/duration.h"
+#include "nndyno/core/runtime.h"
 #include "nndyno/core/fields.h"
 
 namespace nndyno {

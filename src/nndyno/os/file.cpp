@@ -1,4 +1,4 @@
-#include "nndyno/core/file.h"
+#include "nndyno/os/file.h"
 
 #include <fcntl.h>
 #include <sys/mman.h>

@@ -1,7 +1,7 @@
 // Files by descriptor, besides those in core/file.h. A call that fails leaves its cause in errno.
 #pragma once
 
-#include "nndyno/core/file.h"
+#include "nndyno/os/file.h"
 
 namespace nndyno {
 

@@ -1,7 +1,7 @@
 // Shared libraries. None is ever unloaded: runtimes leave threads and exit handlers behind.
 #pragma once
 
-#include "nndyno/core/file.h"
+#include "nndyno/os/file.h"
 
 namespace nndyno {
 

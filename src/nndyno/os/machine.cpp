@@ -16,7 +16,7 @@
 #endif
 
 #include "nndyno/core/error.h"
-#include "nndyno/core/file.h"
+#include "nndyno/os/file.h"
 #include "nndyno/core/text.h"
 #include "nndyno/os/sensors.h"
 

@@ -3,8 +3,8 @@
 
 #include <span>
 
-#include "nndyno/core/duration.h"
-#include "nndyno/core/machine.h"
+#include "nndyno/core/runtime.h"
+#include "nndyno/core/records.h"
 
 namespace nndyno {
 

@@ -2,7 +2,7 @@
 
 #include <sys/types.h>
 
-#include "nndyno/core/observer.h"
+#include "nndyno/core/error.h"
 #include "nndyno/core/runtime.h"
 #include "nndyno/os/channel.h"
 

@@ -3,7 +3,7 @@
 
 #include <atomic>
 
-#include "nndyno/core/file.h"
+#include "nndyno/os/file.h"
 #include "nndyno/core/runtime.h"
 
 namespace nndyno {

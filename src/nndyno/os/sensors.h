@@ -1,8 +1,8 @@
 // What /sys says of the cores, the sensors and the battery.
 #pragma once
 
-#include "nndyno/core/file.h"
-#include "nndyno/core/machine.h"
+#include "nndyno/os/file.h"
+#include "nndyno/core/records.h"
 
 namespace nndyno {
 

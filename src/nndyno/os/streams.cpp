@@ -10,7 +10,7 @@
 #include <algorithm>
 #include <cstdio>
 
-#include "nndyno/core/file.h"
+#include "nndyno/os/file.h"
 
 namespace nndyno {
 

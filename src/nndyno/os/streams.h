@@ -1,7 +1,7 @@
 // Pipes, sockets and the terminal.
 #pragma once
 
-#include "nndyno/core/duration.h"
+#include "nndyno/core/runtime.h"
 #include "nndyno/core/tensor.h"
 
 namespace nndyno {

@@ -8,7 +8,7 @@
 #include <memory>
 #include <sstream>
 
-#include "nndyno/core/file.h"
+#include "nndyno/os/file.h"
 
 namespace nndyno {
 namespace {

@@ -1,7 +1,7 @@
 // Tells whether a file that is about to be replaced is read first, under whichever name.
 #pragma once
 
-#include "nndyno/core/file.h"
+#include "nndyno/os/file.h"
 
 namespace nndyno {
 

@@ -6,7 +6,7 @@
 #include <map>
 #include <type_traits>
 
-#include "nndyno/core/duration.h"
+#include "nndyno/core/runtime.h"
 #include "nndyno/core/error.h"
 #include "nndyno/core/tensor.h"
 

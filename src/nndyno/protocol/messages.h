@@ -3,7 +3,7 @@
 #pragma once
 
 #include "nndyno/core/error.h"
-#include "nndyno/core/machine.h"
+#include "nndyno/core/records.h"
 #include "nndyno/core/runtime.h"
 #include "nndyno/core/tensor.h"
 #include "nndyno/os/energy_source.h"

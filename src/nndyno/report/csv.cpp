@@ -1,5 +1,5 @@
 #include "nndyno/core/text.h"
-#include "nndyno/report/page.h"
+#include "nndyno/report/report.h"
 
 namespace nndyno {
 namespace {

@@ -1,10 +1,11 @@
-#include "nndyno/report/google_benchmark.h"
+#include "nndyno/report/report.h"
 
 #include <algorithm>
 #include <cmath>
 #include <numeric>
 
 #include "nndyno/result/fields_json.h"
+#include "nndyno/result/rounds.h"
 
 namespace nndyno {
 namespace {

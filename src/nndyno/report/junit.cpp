@@ -1,11 +1,10 @@
-#include "nndyno/report/junit.h"
+#include "nndyno/report/report.h"
 
 #include <fmt/format.h>
 
 #include <algorithm>
 
 #include "nndyno/core/text.h"
-#include "nndyno/report/page.h"
 
 namespace nndyno {
 namespace {

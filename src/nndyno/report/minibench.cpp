@@ -1,4 +1,4 @@
-#include "nndyno/report/minibench.h"
+#include "nndyno/report/report.h"
 
 #include <algorithm>
 #include <numeric>

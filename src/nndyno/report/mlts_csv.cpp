@@ -1,4 +1,5 @@
-#include "nndyno/report/mlts_csv.h"
+#include "nndyno/report/report.h"
+#include "nndyno/stats/distribution.h"
 
 #include <fmt/format.h>
 #include <fmt/ranges.h>
@@ -8,7 +9,6 @@
 #include <cmath>
 #include <map>
 
-#include "nndyno/report/page.h"
 
 namespace nndyno {
 namespace {

@@ -1,7 +1,7 @@
 // A document's page in the order in which it is read. The terminal prints all of it, and the HTML folds the details.
 #pragma once
 
-#include "nndyno/report/view.h"
+#include "nndyno/report/report.h"
 
 namespace nndyno {
 

@@ -1,7 +1,7 @@
 // Fits a table to the terminal without losing a cell.
 #pragma once
 
-#include "nndyno/report/page.h"
+#include "nndyno/report/report.h"
 
 namespace nndyno {
 

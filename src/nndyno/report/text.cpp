@@ -4,7 +4,7 @@
 
 #include <algorithm>
 
-#include "nndyno/report/page.h"
+#include "nndyno/report/report.h"
 #include "nndyno/report/panels.h"
 #include "nndyno/report/wrap.h"
 #include "nndyno/result/escape.h"

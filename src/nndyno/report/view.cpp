@@ -1,4 +1,4 @@
-#include "nndyno/report/view.h"
+#include "nndyno/report/report.h"
 
 #include <algorithm>
 

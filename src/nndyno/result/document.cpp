@@ -1,4 +1,6 @@
 #include "nndyno/result/document.h"
+#include "nndyno/result/rounds.h"
+#include "nndyno/core/fault.h"
 
 #include <algorithm>
 

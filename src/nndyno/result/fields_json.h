@@ -7,8 +7,8 @@
 #include <map>
 #include <utility>
 
-#include "nndyno/core/duration.h"
-#include "nndyno/core/file.h"
+#include "nndyno/core/runtime.h"
+#include "nndyno/os/file.h"
 
 namespace nndyno {
 

@@ -5,6 +5,7 @@
 
 #include "nndyno/metrics/box_ap.h"
 #include "nndyno/result/in_force.h"
+#include "nndyno/stats/distribution.h"
 
 namespace nndyno {
 namespace {

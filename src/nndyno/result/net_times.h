@@ -1,7 +1,8 @@
 // Times without what other programs added by taking the core.
 #pragma once
 
-#include "nndyno/result/timing.h"
+#include "nndyno/result/costs.h"
+#include "nndyno/stats/rounds.h"
 
 namespace nndyno {
 

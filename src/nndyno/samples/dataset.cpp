@@ -2,7 +2,7 @@
 
 #include <fmt/format.h>
 
-#include "nndyno/data/image/image.h"
+#include "nndyno/samples/image/image.h"
 #include "nndyno/samples/truth_table.h"
 
 namespace nndyno {

@@ -1,7 +1,7 @@
 // Making the user's data fit a model's input, or saying why it does not.
 #pragma once
 
-#include "nndyno/core/file.h"
+#include "nndyno/os/file.h"
 
 namespace nndyno {
 

@@ -4,7 +4,7 @@
 #include <set>
 
 #include "nndyno/core/text.h"
-#include "nndyno/data/image/image.h"
+#include "nndyno/samples/image/image.h"
 #include "nndyno/os/watched_file.h"
 #include "nndyno/store/folder.h"
 #include "nndyno/store/text_file.h"

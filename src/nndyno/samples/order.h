@@ -1,7 +1,7 @@
 // The order in which samples are timed, and from whose front a part of them is taken.
 #pragma once
 
-#include "nndyno/core/file.h"
+#include "nndyno/os/file.h"
 
 namespace nndyno {
 

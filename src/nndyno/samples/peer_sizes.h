@@ -1,7 +1,7 @@
 // Models that are compared must do the same work, so a size that one leaves open is the one that another fixes.
 #pragma once
 
-#include "nndyno/measure/setup/input_options.h"
+#include "nndyno/samples/options.h"
 #include "nndyno/samples/prepare/model_facts.h"
 
 namespace nndyno {

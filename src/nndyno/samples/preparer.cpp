@@ -12,6 +12,7 @@
 #include "nndyno/samples/generate.h"
 #include "nndyno/samples/prepare/roles.h"
 #include "nndyno/result/doubts.h"
+#include "nndyno/samples/image/preprocess.h"
 
 namespace nndyno {
 namespace {

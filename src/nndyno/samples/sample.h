@@ -4,8 +4,9 @@
 #include <memory>
 #include <variant>
 
-#include "nndyno/data/image/preprocess.h"
+#include "nndyno/core/records.h"
 #include "nndyno/samples/image/mask.h"
+#include "nndyno/samples/image/resize.h"
 
 namespace nndyno {
 

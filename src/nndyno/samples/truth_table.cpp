@@ -7,7 +7,7 @@
 #include <unordered_map>
 
 #include "nndyno/core/text.h"
-#include "nndyno/data/image/image.h"
+#include "nndyno/samples/image/image.h"
 #include "nndyno/samples/text/delimited.h"
 
 namespace nndyno {

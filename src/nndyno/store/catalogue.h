@@ -4,7 +4,7 @@
 #include <string>
 #include <vector>
 
-#include "nndyno/core/file.h"
+#include "nndyno/os/file.h"
 #include "nndyno/os/platform.h"
 
 namespace nndyno {

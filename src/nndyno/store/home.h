@@ -2,8 +2,8 @@
 
 #include <optional>
 
-#include "nndyno/core/file.h"
-#include "nndyno/core/observer.h"
+#include "nndyno/os/file.h"
+#include "nndyno/core/error.h"
 
 namespace nndyno {
 

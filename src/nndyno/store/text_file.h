@@ -1,7 +1,7 @@
 // Text as editors and spreadsheets save it.
 #pragma once
 
-#include "nndyno/core/file.h"
+#include "nndyno/os/file.h"
 
 namespace nndyno {
 

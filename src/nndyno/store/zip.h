@@ -2,7 +2,7 @@
 
 #include <memory>
 
-#include "nndyno/core/file.h"
+#include "nndyno/os/file.h"
 
 struct zip;
 

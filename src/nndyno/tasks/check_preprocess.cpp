@@ -6,6 +6,7 @@
 #include <array>
 
 #include "nndyno/core/text.h"
+#include "nndyno/samples/image/preprocess.h"
 
 namespace nndyno {
 namespace {

@@ -5,8 +5,9 @@
 #include <algorithm>
 
 #include "nndyno/engine/record.h"
-#include "nndyno/tasks/options.h"
+#include "nndyno/tasks/settle.h"
 #include "nndyno/tasks/registry.h"
+#include "nndyno/result/rounds.h"
 
 namespace nndyno {
 namespace {

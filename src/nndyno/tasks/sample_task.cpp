@@ -13,7 +13,8 @@
 #include "nndyno/store/sha256.h"
 #include "nndyno/store/utf8.h"
 #include "nndyno/tasks/image/ovic.h"
-#include "nndyno/tasks/options.h"
+#include "nndyno/tasks/settle.h"
+#include "nndyno/samples/image/preprocess.h"
 
 namespace nndyno {
 namespace {

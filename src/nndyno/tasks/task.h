@@ -2,7 +2,7 @@
 #pragma once
 
 #include "nndyno/engine/runner.h"
-#include "nndyno/measure/eval.h"
+#include "nndyno/tasks/options.h"
 
 namespace nndyno {
 

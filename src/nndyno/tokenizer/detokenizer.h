@@ -2,7 +2,7 @@
 
 #include <map>
 
-#include "nndyno/core/file.h"
+#include "nndyno/os/file.h"
 
 namespace nndyno {
 

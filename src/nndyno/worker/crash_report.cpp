@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "nndyno/core/file.h"
+#include "nndyno/os/file.h"
 #include "nndyno/protocol/frame.h"
 
 namespace nndyno::worker {

@@ -5,7 +5,7 @@
 #include <memory>
 
 #include "nndyno/adapter/marshal.h"
-#include "nndyno/core/file.h"
+#include "nndyno/os/file.h"
 #include "nndyno/protocol/messages.h"
 
 namespace nndyno::worker {

@@ -10,6 +10,7 @@
 #include "nndyno/worker/crash_report.h"
 #include "nndyno/worker/server.h"
 #include "nndyno/worker/stress/threads.h"
+#include "nndyno/core/duration.h"
 
 namespace nndyno::worker {
 

@@ -1,6 +1,6 @@
 #include "nndyno/worker/progress.h"
 
-#include "nndyno/core/file.h"
+#include "nndyno/os/file.h"
 #include "nndyno/protocol/frame.h"
 
 namespace nndyno::worker {

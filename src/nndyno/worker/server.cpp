@@ -3,7 +3,7 @@
 #include <cmath>
 #include <functional>
 
-#include "nndyno/core/version.h"
+#include "nndyno/core/runtime.h"
 #include "nndyno/os/device_memory.h"
 #include "nndyno/os/machine.h"
 #include "nndyno/os/page_cache.h"

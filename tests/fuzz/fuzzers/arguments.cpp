@@ -4,8 +4,8 @@
 #include "nndyno/cli/project.h"
 #include "nndyno/device/options.h"
 #include "nndyno/device/remote/address.h"
-#include "nndyno/device/target.h"
 #include "nndyno/engine/filter.h"
+#include "nndyno/core/duration.h"
 
 namespace nndyno::fuzz {
 namespace {

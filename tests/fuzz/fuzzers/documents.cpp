@@ -1,12 +1,10 @@
 // Suites, dumps' manifests, and results through to all that is made from them.
 #include "fuzz/fuzz.h"
-#include "nndyno/measure/compare.h"
+#include "nndyno/measure/commands.h"
 #include "nndyno/measure/layers/manifest.h"
 #include "nndyno/measure/suite/models_list.h"
-#include "nndyno/report/google_benchmark.h"
-#include "nndyno/report/html.h"
-#include "nndyno/report/view.h"
-#include "nndyno/result/json.h"
+#include "nndyno/report/report.h"
+#include "nndyno/result/document.h"
 
 namespace nndyno::fuzz {
 namespace {

@@ -4,7 +4,7 @@
 #include "fuzz/fuzz.h"
 #include "nndyno/formats/graph.h"
 #include "nndyno/formats/random_graph.h"
-#include "nndyno/graph/summary.h"
+#include "nndyno/formats/model_file.h"
 
 namespace nndyno::fuzz {
 namespace {

@@ -1,7 +1,7 @@
 #include <gmock/gmock.h>
 
 #include "nndyno/core/duration.h"
-#include "nndyno/core/file.h"
+#include "nndyno/os/file.h"
 #include "nndyno/core/half.h"
 #include "nndyno/core/text.h"
 

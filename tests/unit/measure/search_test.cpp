@@ -1,5 +1,6 @@
 // tune's search, on a simulated device whose true costs are known.
 #include "nndyno/measure/tune/search.h"
+#include "nndyno/core/fault.h"
 
 #include <gtest/gtest.h>
 

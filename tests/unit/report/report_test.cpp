@@ -1,8 +1,9 @@
 #include <gmock/gmock.h>
 
-#include "nndyno/report/view.h"
-#include "nndyno/result/json.h"
+#include "nndyno/report/report.h"
+#include "nndyno/result/document.h"
 #include "nndyno/result/doubts.h"
+#include "nndyno/os/file.h"
 
 namespace nndyno {
 namespace {

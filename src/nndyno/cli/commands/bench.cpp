@@ -1,4 +1,4 @@
-#include "nndyno/measure/bench.h"
+#include "nndyno/measure/commands.h"
 
 #include <memory>
 
@@ -6,7 +6,7 @@
 #include "nndyno/cli/flags.h"
 #include "nndyno/cli/outputs.h"
 #include "nndyno/core/text.h"
-#include "nndyno/report/minibench.h"
+#include "nndyno/report/report.h"
 
 namespace nndyno::cli {
 namespace {

@@ -1,4 +1,4 @@
-#include "nndyno/measure/compare.h"
+#include "nndyno/measure/commands.h"
 
 #include <memory>
 

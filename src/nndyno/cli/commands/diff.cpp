@@ -3,7 +3,7 @@
 #include "nndyno/cli/commands/commands.h"
 #include "nndyno/cli/flags.h"
 #include "nndyno/cli/outputs.h"
-#include "nndyno/measure/layers.h"
+#include "nndyno/measure/commands.h"
 #include "nndyno/measure/layers/diff_dumps.h"
 
 namespace nndyno::cli {

@@ -1,4 +1,4 @@
-#include "nndyno/measure/eval.h"
+#include "nndyno/measure/commands.h"
 
 #include <memory>
 
@@ -8,6 +8,7 @@
 #include "nndyno/cli/outputs.h"
 #include "nndyno/core/text.h"
 #include "nndyno/tasks/registry.h"
+#include "nndyno/core/duration.h"
 
 namespace nndyno::cli {
 namespace {

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "nndyno/cli/command.h"
-#include "nndyno/measure/eval.h"
+#include "nndyno/measure/commands.h"
 
 namespace nndyno::cli {
 

@@ -1,11 +1,11 @@
-#include "nndyno/measure/generate.h"
+#include "nndyno/measure/commands.h"
 
 #include <memory>
 
 #include "nndyno/cli/commands/commands.h"
 #include "nndyno/cli/flags.h"
 #include "nndyno/cli/outputs.h"
-#include "nndyno/report/minibench.h"
+#include "nndyno/report/report.h"
 
 namespace nndyno::cli {
 namespace {

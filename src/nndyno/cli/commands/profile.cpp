@@ -3,8 +3,8 @@
 #include "nndyno/cli/commands/commands.h"
 #include "nndyno/cli/flags.h"
 #include "nndyno/cli/outputs.h"
-#include "nndyno/measure/layers.h"
-#include "nndyno/report/trace.h"
+#include "nndyno/measure/commands.h"
+#include "nndyno/report/report.h"
 
 namespace nndyno::cli {
 Command profile_command() {

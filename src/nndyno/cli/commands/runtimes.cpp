@@ -1,5 +1,5 @@
 
-#include "nndyno/measure/runtimes.h"
+#include "nndyno/measure/commands.h"
 
 #include <memory>
 

@@ -3,7 +3,7 @@
 #include "nndyno/cli/commands/commands.h"
 #include "nndyno/cli/flags.h"
 #include "nndyno/cli/outputs.h"
-#include "nndyno/result/json.h"
+#include "nndyno/result/document.h"
 
 namespace nndyno::cli {
 

@@ -1,4 +1,4 @@
-#include "nndyno/measure/stress.h"
+#include "nndyno/measure/commands.h"
 
 #include <memory>
 
@@ -6,7 +6,8 @@
 #include "nndyno/cli/flags.h"
 #include "nndyno/cli/outputs.h"
 #include "nndyno/core/text.h"
-#include "nndyno/report/junit.h"
+#include "nndyno/report/report.h"
+#include "nndyno/core/duration.h"
 
 namespace nndyno::cli {
 namespace {

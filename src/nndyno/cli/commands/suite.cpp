@@ -1,4 +1,4 @@
-#include "nndyno/measure/suite.h"
+#include "nndyno/measure/commands.h"
 
 #include <memory>
 
@@ -7,9 +7,9 @@
 #include "nndyno/cli/outputs.h"
 #include "nndyno/core/text.h"
 #include "nndyno/engine/adapter_formats.h"
-#include "nndyno/report/junit.h"
-#include "nndyno/report/mlts_csv.h"
-#include "nndyno/result/json.h"
+#include "nndyno/report/report.h"
+#include "nndyno/result/document.h"
+#include "nndyno/core/duration.h"
 
 namespace nndyno::cli {
 namespace {

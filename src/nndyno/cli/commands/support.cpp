@@ -1,4 +1,4 @@
-#include "nndyno/measure/support.h"
+#include "nndyno/measure/commands.h"
 
 #include <memory>
 

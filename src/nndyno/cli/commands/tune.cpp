@@ -1,4 +1,4 @@
-#include "nndyno/measure/tune.h"
+#include "nndyno/measure/commands.h"
 
 #include <memory>
 
@@ -6,6 +6,7 @@
 #include "nndyno/cli/commands/eval_flags.h"
 #include "nndyno/cli/flags.h"
 #include "nndyno/cli/outputs.h"
+#include "nndyno/core/duration.h"
 
 namespace nndyno::cli {
 namespace {

@@ -1,7 +1,7 @@
 // The user's own ssh and adb programs: how to start them, and what their complaints mean.
 #pragma once
 
-#include "nndyno/core/observer.h"
+#include "nndyno/core/error.h"
 
 namespace nndyno::remote {
 

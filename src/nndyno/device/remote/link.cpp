@@ -6,6 +6,7 @@
 
 #include "nndyno/device/remote/address.h"
 #include "nndyno/os/streams.h"
+#include "nndyno/core/duration.h"
 
 namespace nndyno::remote {
 

@@ -8,6 +8,7 @@
 #include "nndyno/protocol/agent.h"
 #include "nndyno/store/installation.h"
 #include "nndyno/store/sha256.h"
+#include "nndyno/core/duration.h"
 
 namespace nndyno::remote {
 namespace {

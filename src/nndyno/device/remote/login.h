@@ -1,7 +1,7 @@
 // From a bare POSIX shell on the device to our agent running there. No text of the user's passes through that shell.
 #pragma once
 
-#include "nndyno/core/machine.h"
+#include "nndyno/core/records.h"
 #include "nndyno/os/platform.h"
 #include "nndyno/os/process.h"
 

@@ -4,6 +4,7 @@
 
 #include "nndyno/engine/session.h"
 #include "nndyno/result/doubts.h"
+#include "nndyno/stats/distribution.h"
 
 namespace nndyno {
 namespace {

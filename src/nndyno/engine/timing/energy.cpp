@@ -5,6 +5,7 @@
 #include "nndyno/core/text.h"
 #include "nndyno/engine/processor.h"
 #include "nndyno/result/doubts.h"
+#include "nndyno/core/duration.h"
 
 namespace nndyno {
 namespace {

@@ -6,6 +6,7 @@
 #include "nndyno/engine/timing/round_notes.h"
 #include "nndyno/engine/timing/scheduler.h"
 #include "nndyno/result/in_force.h"
+#include "nndyno/result/rounds.h"
 
 namespace nndyno {
 

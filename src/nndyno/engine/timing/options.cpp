@@ -1,4 +1,4 @@
-#include "nndyno/measure/timing/options.h"
+#include "nndyno/engine/timing/options.h"
 
 #include <fmt/format.h>
 

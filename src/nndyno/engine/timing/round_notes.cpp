@@ -1,4 +1,5 @@
 #include "nndyno/engine/timing/round_notes.h"
+#include "nndyno/stats/distribution.h"
 
 #include <numeric>
 

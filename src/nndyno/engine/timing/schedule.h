@@ -1,8 +1,8 @@
 // How long to time, and when to stop. It sees only numbers, so that it can be tested without a clock.
 #pragma once
 
-#include "nndyno/measure/timing/options.h"
-#include "nndyno/result/timing.h"
+#include "nndyno/engine/options.h"
+#include "nndyno/result/costs.h"
 
 namespace nndyno {
 

@@ -3,8 +3,9 @@
 
 #include <functional>
 
-#include "nndyno/core/observer.h"
+#include "nndyno/core/error.h"
 #include "nndyno/engine/timing/schedule.h"
+#include "nndyno/stats/rounds.h"
 
 namespace nndyno {
 

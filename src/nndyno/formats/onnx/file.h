@@ -6,9 +6,9 @@
 
 #include <functional>
 
-#include "nndyno/core/file.h"
+#include "nndyno/os/file.h"
 #include "nndyno/formats/format.h"
-#include "nndyno/graph/summary.h"
+#include "nndyno/core/records.h"
 
 namespace nndyno {
 

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "nndyno/core/file.h"
+#include "nndyno/os/file.h"
 #include "nndyno/core/tensor.h"
 
 namespace nndyno {

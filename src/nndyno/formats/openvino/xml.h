@@ -2,7 +2,7 @@
 
 #include <pugixml.hpp>
 
-#include "nndyno/core/file.h"
+#include "nndyno/os/file.h"
 #include "nndyno/formats/format.h"
 
 namespace nndyno::openvino {

@@ -2,7 +2,7 @@
 
 #include <tflite_generated.h>
 
-#include "nndyno/core/file.h"
+#include "nndyno/os/file.h"
 #include "nndyno/formats/flatbuffer.h"
 #include "nndyno/formats/format.h"
 

@@ -1,4 +1,4 @@
-#include "nndyno/measure/bench.h"
+#include "nndyno/measure/commands.h"
 
 #include <fmt/format.h>
 
@@ -18,6 +18,7 @@
 #include "nndyno/samples/value_file.h"
 #include "nndyno/store/folder.h"
 #include "nndyno/core/composite.h"
+#include "nndyno/engine/timing/options.h"
 
 namespace nndyno {
 namespace {

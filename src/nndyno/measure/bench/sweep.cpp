@@ -6,6 +6,7 @@
 #include <set>
 
 #include "nndyno/core/text.h"
+#include "nndyno/engine/timing/options.h"
 
 namespace nndyno {
 namespace {

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "nndyno/engine/timing/timed_samples.h"
-#include "nndyno/measure/bench.h"
+#include "nndyno/measure/commands.h"
 
 namespace nndyno {
 

@@ -10,6 +10,7 @@
 #include "nndyno/result/in_force.h"
 #include "nndyno/stats/change.h"
 #include "nndyno/stats/proportion.h"
+#include "nndyno/stats/rounds.h"
 
 namespace nndyno::comparing {
 namespace {

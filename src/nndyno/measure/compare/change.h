@@ -1,6 +1,6 @@
 #pragma once
 
-#include "nndyno/measure/compare.h"
+#include "nndyno/measure/commands.h"
 #include "nndyno/measure/compare/match.h"
 #include "nndyno/result/figures.h"
 

@@ -1,4 +1,4 @@
-#include "nndyno/measure/compare.h"
+#include "nndyno/measure/commands.h"
 
 #include <fmt/format.h>
 #include <fmt/ranges.h>
@@ -14,6 +14,7 @@
 #include "nndyno/limits/judge.h"
 #include "nndyno/measure/compare/fairness.h"
 #include "nndyno/result/outcome.h"
+#include "nndyno/stats/rounds.h"
 
 namespace nndyno {
 namespace comparing {

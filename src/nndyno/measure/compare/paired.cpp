@@ -3,6 +3,7 @@
 #include <cmath>
 
 #include "nndyno/result/net_times.h"
+#include "nndyno/result/rounds.h"
 
 namespace nndyno::comparing {
 namespace {

@@ -2,6 +2,7 @@
 
 #include "nndyno/measure/compare/match.h"
 #include "nndyno/result/figures.h"
+#include "nndyno/stats/interval.h"
 
 namespace nndyno::comparing {
 

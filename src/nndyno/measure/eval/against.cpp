@@ -1,7 +1,7 @@
 #include "nndyno/measure/eval/against.h"
 
 #include "nndyno/engine/record.h"
-#include "nndyno/tasks/options.h"
+#include "nndyno/tasks/settle.h"
 #include "nndyno/measure/eval/verdicts.h"
 #include "nndyno/measure/gate/gate.h"
 #include "nndyno/tasks/evaluate.h"

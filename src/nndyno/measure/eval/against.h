@@ -1,7 +1,7 @@
 #pragma once
 
 #include "nndyno/engine/plan.h"
-#include "nndyno/measure/eval.h"
+#include "nndyno/measure/commands.h"
 
 namespace nndyno {
 

@@ -4,7 +4,7 @@
 
 #include "nndyno/core/wording.h"
 #include "nndyno/engine/record.h"
-#include "nndyno/measure/eval.h"
+#include "nndyno/measure/commands.h"
 #include "nndyno/limits/judge.h"
 #include "nndyno/samples/coco.h"
 #include "nndyno/tasks/detect/scores.h"

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "nndyno/limits/limit.h"
-#include "nndyno/measure/eval.h"
+#include "nndyno/measure/commands.h"
 
 namespace nndyno {
 

@@ -3,7 +3,7 @@
 
 #include "nndyno/engine/plan.h"
 #include "nndyno/limits/limit.h"
-#include "nndyno/measure/bench.h"
+#include "nndyno/measure/commands.h"
 #include "nndyno/measure/gate/history.h"
 
 namespace nndyno {

@@ -1,4 +1,4 @@
-#include "nndyno/measure/generate.h"
+#include "nndyno/measure/commands.h"
 
 #include <fmt/format.h>
 
@@ -12,6 +12,7 @@
 #include "nndyno/engine/timing/generations.h"
 #include "nndyno/measure/bench/sweep.h"
 #include "nndyno/measure/gate/gate.h"
+#include "nndyno/engine/timing/options.h"
 
 namespace nndyno {
 namespace {

@@ -1,4 +1,4 @@
-#include "nndyno/measure/inspect.h"
+#include "nndyno/measure/commands.h"
 
 #include "nndyno/engine/record.h"
 

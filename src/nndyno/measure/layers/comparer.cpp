@@ -9,6 +9,7 @@
 #include "nndyno/agreement/outputs.h"
 #include "nndyno/core/wording.h"
 #include "nndyno/metrics/layout.h"
+#include "nndyno/metrics/layer_error.h"
 
 namespace nndyno::layers {
 namespace {

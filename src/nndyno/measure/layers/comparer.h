@@ -1,7 +1,7 @@
 #pragma once
 
 #include "nndyno/agreement/policy.h"
-#include "nndyno/measure/layers.h"
+#include "nndyno/measure/commands.h"
 #include "nndyno/measure/layers/layer.h"
 
 namespace nndyno::layers {

@@ -9,6 +9,7 @@
 #include "nndyno/measure/suite/test.h"
 #include "nndyno/samples/preparer.h"
 #include "nndyno/samples/npy.h"
+#include "nndyno/metrics/layer_error.h"
 
 namespace nndyno::layers {
 namespace {

@@ -13,6 +13,7 @@
 #include "nndyno/measure/layers/samples.h"
 #include "nndyno/samples/preparer.h"
 #include "nndyno/result/doubts.h"
+#include "nndyno/stats/distribution.h"
 
 namespace nndyno {
 namespace {

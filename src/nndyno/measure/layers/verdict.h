@@ -1,6 +1,6 @@
 #pragma once
 
-#include "nndyno/measure/layers.h"
+#include "nndyno/measure/commands.h"
 
 namespace nndyno::layers {
 

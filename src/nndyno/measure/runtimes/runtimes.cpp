@@ -1,4 +1,4 @@
-#include "nndyno/measure/runtimes.h"
+#include "nndyno/measure/commands.h"
 
 #include <algorithm>
 

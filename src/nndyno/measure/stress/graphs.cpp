@@ -10,6 +10,7 @@
 #include "nndyno/measure/stress/parts.h"
 #include "nndyno/result/doubts.h"
 #include "nndyno/store/catalogue.h"
+#include "nndyno/core/fault.h"
 
 namespace nndyno::stressing {
 namespace {

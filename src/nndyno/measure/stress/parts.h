@@ -2,7 +2,7 @@
 #pragma once
 
 #include "nndyno/engine/plan.h"
-#include "nndyno/measure/stress.h"
+#include "nndyno/measure/commands.h"
 
 namespace nndyno::stressing {
 

@@ -1,4 +1,4 @@
-#include "nndyno/measure/stress.h"
+#include "nndyno/measure/commands.h"
 
 #include <fmt/format.h>
 

@@ -3,7 +3,7 @@
 #include <fmt/format.h>
 
 #include "nndyno/core/wording.h"
-#include "nndyno/data/image/preprocess.h"
+#include "nndyno/samples/image/preprocess.h"
 #include "nndyno/samples/labels.h"
 
 namespace nndyno::suites {

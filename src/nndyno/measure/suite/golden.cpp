@@ -8,6 +8,7 @@
 #include "nndyno/agreement/distance.h"
 #include "nndyno/core/composite.h"
 #include "nndyno/result/in_force.h"
+#include "nndyno/agreement/tensor_error.h"
 
 namespace nndyno::suites {
 namespace {

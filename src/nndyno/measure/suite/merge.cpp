@@ -5,9 +5,9 @@
 #include <set>
 
 #include "nndyno/core/text.h"
-#include "nndyno/measure/suite.h"
+#include "nndyno/measure/commands.h"
 #include "nndyno/measure/suite/summary.h"
-#include "nndyno/result/json.h"
+#include "nndyno/result/document.h"
 #include "nndyno/result/doubts.h"
 
 namespace nndyno {

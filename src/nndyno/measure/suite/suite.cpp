@@ -1,4 +1,4 @@
-#include "nndyno/measure/suite.h"
+#include "nndyno/measure/commands.h"
 
 #include <fmt/format.h>
 
@@ -21,6 +21,7 @@
 #include "nndyno/samples/preparer.h"
 #include "nndyno/result/doubts.h"
 #include "nndyno/result/outcome.h"
+#include "nndyno/core/duration.h"
 
 namespace nndyno {
 namespace {

@@ -1,4 +1,5 @@
 #include "nndyno/measure/suite/summary.h"
+#include "nndyno/stats/interval.h"
 
 #include <algorithm>
 #include <set>

@@ -2,10 +2,10 @@
 #pragma once
 
 #include "nndyno/agreement/policy.h"
-#include "nndyno/core/file.h"
+#include "nndyno/os/file.h"
 #include "nndyno/engine/adapter_formats.h"
-#include "nndyno/measure/setup/input_options.h"
-#include "nndyno/measure/suite.h"
+#include "nndyno/samples/options.h"
+#include "nndyno/measure/commands.h"
 #include "nndyno/tasks/registry.h"
 
 namespace nndyno::suites {

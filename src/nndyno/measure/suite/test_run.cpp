@@ -7,7 +7,7 @@
 #include "nndyno/core/text.h"
 #include "nndyno/core/wording.h"
 #include "nndyno/engine/filter.h"
-#include "nndyno/metrics/tensor_error.h"
+#include "nndyno/agreement/tensor_error.h"
 #include "nndyno/samples/preparer.h"
 #include "nndyno/result/doubts.h"
 #include <array>

@@ -5,6 +5,7 @@
 #include "nndyno/core/wording.h"
 #include "nndyno/engine/precision.h"
 #include "nndyno/store/catalogue.h"
+#include "nndyno/core/fault.h"
 
 namespace nndyno {
 namespace {

@@ -5,7 +5,7 @@
 #include <set>
 
 #include "nndyno/engine/plan.h"
-#include "nndyno/measure/tune.h"
+#include "nndyno/measure/commands.h"
 
 namespace nndyno {
 

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "nndyno/core/nanoseconds.h"
+#include "nndyno/result/rounds.h"
 
 namespace nndyno {
 namespace {

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "nndyno/result/figures.h"
+#include "nndyno/stats/interval.h"
 
 namespace nndyno {
 

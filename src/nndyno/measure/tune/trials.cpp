@@ -5,10 +5,11 @@
 
 #include "nndyno/measure/eval/verdicts.h"
 #include "nndyno/tasks/evaluate.h"
-#include "nndyno/measure/generate.h"
+#include "nndyno/measure/commands.h"
 #include "nndyno/engine/record.h"
 #include "nndyno/engine/timing/generations.h"
 #include "nndyno/engine/timing/timed_samples.h"
+#include "nndyno/core/fault.h"
 
 namespace nndyno {
 namespace {

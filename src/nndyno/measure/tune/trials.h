@@ -1,7 +1,7 @@
 // How candidates are measured, for their cost and for their quality.
 #pragma once
 
-#include "nndyno/measure/timing/options.h"
+#include "nndyno/engine/options.h"
 #include "nndyno/measure/tune/candidates.h"
 #include "nndyno/limits/limit.h"
 #include "nndyno/tasks/registry.h"

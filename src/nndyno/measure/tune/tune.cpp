@@ -1,4 +1,4 @@
-#include "nndyno/measure/tune.h"
+#include "nndyno/measure/commands.h"
 
 #include <fmt/format.h>
 
@@ -7,8 +7,8 @@
 #include "nndyno/engine/each_device.h"
 #include "nndyno/engine/language/language_job.h"
 #include "nndyno/engine/record.h"
-#include "nndyno/tasks/options.h"
-#include "nndyno/measure/timing/options.h"
+#include "nndyno/tasks/settle.h"
+#include "nndyno/engine/timing/options.h"
 #include "nndyno/measure/tune/standings.h"
 #include "nndyno/measure/tune/variants.h"
 #include "nndyno/result/doubts.h"
@@ -16,6 +16,7 @@
 #include "nndyno/tasks/registry.h"
 #include "nndyno/measure/eval/verdicts.h"
 #include "nndyno/engine/timing/generations.h"
+#include "nndyno/core/duration.h"
 
 namespace nndyno {
 namespace {

@@ -1,7 +1,7 @@
 // Lines and tables as HTML. All their text stays text.
 #pragma once
 
-#include "nndyno/report/page.h"
+#include "nndyno/report/report.h"
 
 namespace nndyno {
 

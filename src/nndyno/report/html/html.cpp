@@ -1,4 +1,4 @@
-#include "nndyno/report/html.h"
+#include "nndyno/report/report.h"
 
 #include <fmt/format.h>
 

@@ -9,7 +9,7 @@
 #include "nndyno/report/html/blocks.h"
 #include "nndyno/report/views/parts.h"
 #include "nndyno/result/devices.h"
-#include "nndyno/result/json.h"
+#include "nndyno/result/document.h"
 
 namespace nndyno {
 namespace {

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "nndyno/report/html.h"
+#include "nndyno/report/report.h"
 
 namespace nndyno {
 

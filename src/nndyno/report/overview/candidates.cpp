@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "nndyno/core/file.h"
+#include "nndyno/os/file.h"
 #include "nndyno/report/views/samples.h"
 #include "nndyno/tasks/registry.h"
 

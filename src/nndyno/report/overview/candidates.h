@@ -3,7 +3,7 @@
 
 #include <span>
 
-#include "nndyno/report/view.h"
+#include "nndyno/report/report.h"
 
 namespace nndyno {
 

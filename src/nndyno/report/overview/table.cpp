@@ -12,6 +12,7 @@
 #include "nndyno/report/views/samples.h"
 #include "nndyno/report/views/limits.h"
 #include "nndyno/tasks/registry.h"
+#include "nndyno/core/duration.h"
 
 namespace nndyno {
 namespace {

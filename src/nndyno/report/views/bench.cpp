@@ -12,6 +12,7 @@
 #include "nndyno/report/views/samples.h"
 #include "nndyno/report/views/timed.h"
 #include "nndyno/report/views/views.h"
+#include "nndyno/core/duration.h"
 
 namespace nndyno {
 namespace {

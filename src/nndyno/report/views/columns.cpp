@@ -6,6 +6,7 @@
 #include <cmath>
 
 #include "nndyno/core/text.h"
+#include "nndyno/core/duration.h"
 
 namespace nndyno {
 namespace {

@@ -9,6 +9,7 @@
 #include "nndyno/report/views/ratio.h"
 #include "nndyno/report/views/views.h"
 #include "nndyno/report/views/limits.h"
+#include "nndyno/stats/distribution.h"
 
 namespace nndyno {
 namespace {

@@ -7,6 +7,7 @@
 #include "nndyno/core/text.h"
 #include "nndyno/report/views/parts.h"
 #include "nndyno/report/views/views.h"
+#include "nndyno/core/duration.h"
 
 namespace nndyno {
 namespace {

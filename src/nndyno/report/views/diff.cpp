@@ -1,6 +1,6 @@
 #include <fmt/format.h>
 
-#include "nndyno/core/file.h"
+#include "nndyno/os/file.h"
 #include "nndyno/core/wording.h"
 #include "nndyno/report/views/columns.h"
 #include "nndyno/report/views/effects.h"

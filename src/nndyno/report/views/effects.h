@@ -1,7 +1,7 @@
 // The part of diff's page that says which layers to keep in float.
 #pragma once
 
-#include "nndyno/report/view.h"
+#include "nndyno/report/report.h"
 
 namespace nndyno {
 

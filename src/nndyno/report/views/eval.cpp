@@ -11,8 +11,9 @@
 #include "nndyno/report/views/timed.h"
 #include "nndyno/report/views/views.h"
 #include "nndyno/result/in_force.h"
-#include "nndyno/result/outcome.h"
+#include "nndyno/result/document.h"
 #include "nndyno/tasks/registry.h"
+#include "nndyno/core/duration.h"
 
 namespace nndyno {
 namespace {

@@ -4,7 +4,7 @@
 #include "nndyno/core/wording.h"
 #include "nndyno/report/views/parts.h"
 #include "nndyno/report/views/views.h"
-#include "nndyno/result/outcome.h"
+#include "nndyno/result/document.h"
 #include "nndyno/report/views/limits.h"
 
 namespace nndyno {

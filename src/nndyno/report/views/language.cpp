@@ -9,6 +9,7 @@
 #include "nndyno/report/views/limits.h"
 #include "nndyno/report/views/timed.h"
 #include "nndyno/report/views/views.h"
+#include "nndyno/core/duration.h"
 
 namespace nndyno {
 namespace {

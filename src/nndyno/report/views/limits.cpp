@@ -5,7 +5,7 @@
 #include "nndyno/core/text.h"
 #include "nndyno/report/views/parts.h"
 #include "nndyno/result/figures.h"
-#include "nndyno/result/outcome.h"
+#include "nndyno/result/document.h"
 
 namespace nndyno {
 

@@ -1,7 +1,7 @@
 // What became of the limits, and of the verdicts that a doubt voids.
 #pragma once
 
-#include "nndyno/report/view.h"
+#include "nndyno/report/report.h"
 
 namespace nndyno {
 

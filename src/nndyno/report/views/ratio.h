@@ -1,7 +1,7 @@
 // The one way in which a ratio is worded: as a factor, with an interval on that same factor.
 #pragma once
 
-#include "nndyno/report/view.h"
+#include "nndyno/report/report.h"
 
 namespace nndyno {
 

@@ -6,6 +6,7 @@
 #include "nndyno/report/views/parts.h"
 #include "nndyno/report/views/samples.h"
 #include "nndyno/report/views/views.h"
+#include "nndyno/core/duration.h"
 
 namespace nndyno {
 namespace {

@@ -10,6 +10,7 @@
 #include "nndyno/report/views/samples.h"
 #include "nndyno/report/views/views.h"
 #include "nndyno/tasks/registry.h"
+#include "nndyno/core/duration.h"
 
 namespace nndyno {
 namespace {

@@ -11,6 +11,7 @@
 #include "nndyno/report/views/limits.h"
 #include "nndyno/report/views/ratio.h"
 #include "nndyno/result/in_force.h"
+#include "nndyno/core/duration.h"
 
 namespace nndyno {
 namespace {

@@ -3,7 +3,7 @@
 
 #include <functional>
 
-#include "nndyno/report/view.h"
+#include "nndyno/report/report.h"
 
 namespace nndyno {
 

@@ -5,7 +5,7 @@
 #include <cstdio>
 #include <utility>
 
-#include "nndyno/core/file.h"
+#include "nndyno/os/file.h"
 #include "nndyno/core/text.h"
 #include "nndyno/os/streams.h"
 

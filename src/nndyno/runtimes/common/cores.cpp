@@ -2,7 +2,7 @@
 
 #include <set>
 
-#include "nndyno/core/file.h"
+#include "nndyno/os/file.h"
 #include "nndyno/os/machine.h"
 #include "nndyno/os/sensors.h"
 

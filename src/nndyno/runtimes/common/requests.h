@@ -2,7 +2,7 @@
 #pragma once
 
 #include "nndyno/adapter/implement.h"
-#include "nndyno/core/file.h"
+#include "nndyno/os/file.h"
 
 namespace nndyno::runtimes {
 

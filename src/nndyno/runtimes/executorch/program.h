@@ -10,7 +10,7 @@
 #include <list>
 
 #include "nndyno/adapter/implement.h"
-#include "nndyno/core/file.h"
+#include "nndyno/os/file.h"
 #include "nndyno/runtimes/executorch/api.h"
 #include "nndyno/runtimes/executorch/plan.h"
 

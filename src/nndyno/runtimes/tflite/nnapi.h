@@ -1,7 +1,7 @@
 // What the delegate's own interface does not tell of Android's Neural Networks API.
 #pragma once
 
-#include "nndyno/core/file.h"
+#include "nndyno/os/file.h"
 #include "nndyno/core/runtime.h"
 
 namespace nndyno::runtimes::tflite {

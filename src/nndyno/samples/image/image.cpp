@@ -1,4 +1,4 @@
-#include "nndyno/data/image/image.h"
+#include "nndyno/samples/image/image.h"
 
 #include <fmt/format.h>
 

@@ -3,7 +3,8 @@
 
 #include <algorithm>
 
-#include "nndyno/data/image/image.h"
+#include "nndyno/core/records.h"
+#include "nndyno/os/file.h"
 
 namespace nndyno {
 

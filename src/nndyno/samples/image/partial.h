@@ -3,7 +3,7 @@
 
 #include <functional>
 
-#include "nndyno/data/image/resize.h"
+#include "nndyno/samples/image/resize.h"
 
 namespace nndyno {
 

@@ -1,4 +1,4 @@
-#include "nndyno/data/image/preprocess.h"
+#include "nndyno/samples/image/preprocess.h"
 
 #include <fmt/format.h>
 

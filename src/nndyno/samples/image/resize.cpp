@@ -1,4 +1,4 @@
-#include "nndyno/data/image/resize.h"
+#include "nndyno/samples/image/resize.h"
 
 #include <algorithm>
 #include <cmath>

@@ -4,7 +4,7 @@
 
 #include <algorithm>
 
-#include "nndyno/data/image/resize.h"
+#include "nndyno/samples/image/resize.h"
 #include "nndyno/samples/image/formats.h"
 
 namespace nndyno {

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "nndyno/data/image/image.h"
+#include "nndyno/samples/image/image.h"
 
 namespace nndyno {
 

@@ -2,6 +2,7 @@
 #include <cmath>
 
 #include "nndyno/samples/prepare/prepare.h"
+#include "nndyno/samples/image/preprocess.h"
 
 namespace nndyno {
 namespace {

@@ -4,7 +4,8 @@
 #include <functional>
 #include <set>
 
-#include "nndyno/data/image/preprocess.h"
+#include "nndyno/core/records.h"
+#include "nndyno/os/file.h"
 
 namespace nndyno {
 

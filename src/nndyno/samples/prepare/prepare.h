@@ -1,8 +1,8 @@
 // From images, text and audio to tensors.
 #pragma once
 
-#include "nndyno/measure/setup/input_options.h"
-#include "nndyno/result/samples.h"
+#include "nndyno/samples/options.h"
+#include "nndyno/result/quality.h"
 #include "nndyno/samples/audio/audio.h"
 #include "nndyno/samples/prepare/model_facts.h"
 #include "nndyno/tokenizer/tokenizer.h"

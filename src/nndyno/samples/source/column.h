@@ -4,8 +4,8 @@
 #include <memory>
 #include <variant>
 
-#include "nndyno/measure/setup/input_options.h"
-#include "nndyno/result/samples.h"
+#include "nndyno/samples/options.h"
+#include "nndyno/result/quality.h"
 #include "nndyno/samples/audio/audio.h"
 #include "nndyno/samples/image_folder.h"
 #include "nndyno/samples/order.h"

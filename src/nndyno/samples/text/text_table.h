@@ -3,7 +3,7 @@
 
 #include <memory>
 
-#include "nndyno/core/file.h"
+#include "nndyno/os/file.h"
 
 namespace nndyno {
 

@@ -1,7 +1,8 @@
 #pragma once
 
-#include "nndyno/measure/eval.h"
+#include "nndyno/tasks/options.h"
 #include "nndyno/samples/labels.h"
+#include "nndyno/result/document.h"
 
 namespace nndyno {
 

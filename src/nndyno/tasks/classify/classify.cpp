@@ -14,6 +14,7 @@
 #include "nndyno/tasks/classify/labelled.h"
 #include "nndyno/result/doubts.h"
 #include "nndyno/tasks/image/ovic.h"
+#include "nndyno/samples/image/preprocess.h"
 
 namespace nndyno {
 namespace {

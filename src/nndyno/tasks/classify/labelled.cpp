@@ -8,7 +8,7 @@
 #include "nndyno/result/doubts.h"
 #include "nndyno/samples/dataset.h"
 #include "nndyno/samples/npy.h"
-#include "nndyno/tasks/options.h"
+#include "nndyno/tasks/settle.h"
 
 namespace nndyno {
 namespace {

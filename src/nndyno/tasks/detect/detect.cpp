@@ -10,6 +10,7 @@
 #include "nndyno/tasks/image/ovic.h"
 #include "nndyno/tasks/registry.h"
 #include "nndyno/result/doubts.h"
+#include "nndyno/samples/image/preprocess.h"
 
 namespace nndyno {
 namespace {

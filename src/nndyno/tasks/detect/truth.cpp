@@ -7,7 +7,7 @@
 #include "nndyno/core/wording.h"
 #include "nndyno/samples/coco.h"
 #include "nndyno/result/doubts.h"
-#include "nndyno/tasks/options.h"
+#include "nndyno/tasks/settle.h"
 
 namespace nndyno {
 namespace {

@@ -1,7 +1,7 @@
 // A detector's images and their truth, from COCO's files or YOLO's.
 #pragma once
 
-#include "nndyno/measure/eval.h"
+#include "nndyno/tasks/options.h"
 #include "nndyno/tasks/image/image_set.h"
 
 namespace nndyno {

@@ -11,7 +11,7 @@
 #include "nndyno/store/folder.h"
 #include "nndyno/tasks/detect/truth.h"
 #include "nndyno/result/doubts.h"
-#include "nndyno/tasks/options.h"
+#include "nndyno/tasks/settle.h"
 
 namespace nndyno {
 namespace {

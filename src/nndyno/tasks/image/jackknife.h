@@ -1,7 +1,7 @@
 // For figures that are no mean over images, such as AP and mIoU: their uncertainty comes from leaving some out.
 #pragma once
 
-#include "nndyno/result/accuracy.h"
+#include "nndyno/result/quality.h"
 
 namespace nndyno {
 

@@ -1,7 +1,7 @@
 // The protocol of the On-device Visual Intelligence Challenge.
 #pragma once
 
-#include "nndyno/measure/eval.h"
+#include "nndyno/tasks/options.h"
 
 namespace nndyno {
 

@@ -10,7 +10,7 @@
 #include "nndyno/store/text_file.h"
 #include "nndyno/store/utf8.h"
 #include "nndyno/tasks/lm/perplexity.h"
-#include "nndyno/tasks/options.h"
+#include "nndyno/tasks/settle.h"
 #include "nndyno/tasks/registry.h"
 
 namespace nndyno {

@@ -6,7 +6,7 @@
 
 #include "nndyno/core/wording.h"
 #include "nndyno/result/doubts.h"
-#include "nndyno/tasks/options.h"
+#include "nndyno/tasks/settle.h"
 
 namespace nndyno {
 namespace {

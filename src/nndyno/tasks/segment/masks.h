@@ -1,6 +1,6 @@
 #pragma once
 
-#include "nndyno/measure/eval.h"
+#include "nndyno/tasks/options.h"
 #include "nndyno/tasks/image/image_set.h"
 
 namespace nndyno {

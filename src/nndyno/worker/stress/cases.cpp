@@ -11,6 +11,7 @@
 #include "nndyno/worker/progress.h"
 #include "nndyno/worker/stress/subject.h"
 #include "nndyno/worker/timing/steps.h"
+#include "nndyno/agreement/tensor_error.h"
 
 namespace nndyno::worker {
 namespace {

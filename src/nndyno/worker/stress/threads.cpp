@@ -8,6 +8,7 @@
 #include "nndyno/os/machine.h"
 #include "nndyno/os/self.h"
 #include "nndyno/worker/stress/cases.h"
+#include "nndyno/core/duration.h"
 
 namespace nndyno::worker {
 namespace {

@@ -2,7 +2,7 @@
 
 #include <span>
 
-#include "nndyno/core/duration.h"
+#include "nndyno/core/runtime.h"
 
 namespace nndyno::worker {
 

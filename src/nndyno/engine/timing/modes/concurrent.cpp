@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include "nndyno/result/doubts.h"
+#include "nndyno/result/rounds.h"
 
 namespace nndyno {
 namespace {

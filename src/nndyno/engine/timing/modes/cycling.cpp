@@ -3,6 +3,8 @@
 #include <algorithm>
 
 #include "nndyno/engine/timing/modes/mode.h"
+#include "nndyno/result/rounds.h"
+#include "nndyno/core/fault.h"
 
 namespace nndyno {
 namespace {

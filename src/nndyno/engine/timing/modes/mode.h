@@ -6,7 +6,7 @@
 
 #include "nndyno/engine/session.h"
 #include "nndyno/engine/timing/scheduler.h"
-#include "nndyno/measure/timing/options.h"
+#include "nndyno/engine/options.h"
 
 namespace nndyno {
 

@@ -1,0 +1,81 @@
+#pragma once
+
+#include <cstddef>
+#include <filesystem>
+#include <span>
+#include <string>
+#include <string_view>
+#include <utility>
+
+#include "nndyno/core/error.h"
+#include "nndyno/core/tensor.h"
+
+namespace nndyno {
+
+using Path = std::filesystem::path;
+
+// "PATH: cannot ACTION: what errno says"
+Error file_error(const Path& path, std::string_view action);
+
+class Descriptor {
+ public:
+  Descriptor() = default;
+  explicit Descriptor(int fd) : fd_(fd) {}
+  Descriptor(Descriptor&& other) noexcept : fd_(std::exchange(other.fd_, -1)) {}
+  Descriptor& operator=(Descriptor other) noexcept {
+    std::swap(fd_, other.fd_);
+    return *this;
+  }
+  ~Descriptor();
+
+  int get() const { return fd_; }
+  explicit operator bool() const { return fd_ >= 0; }
+
+ private:
+  int fd_ = -1;
+};
+
+// A regular file's bytes, read-only and aligned to a page.
+class FileBytes {
+ public:
+  enum class Access { map, copy };
+
+  explicit FileBytes(const Path& path, Access access = Access::map);
+  FileBytes(FileBytes&& other) noexcept : bytes_(std::exchange(other.bytes_, {})) {}
+  ~FileBytes();
+
+  ByteView bytes() const { return bytes_; }
+  std::string_view text() const { return {reinterpret_cast<const char*>(bytes_.data()), bytes_.size()}; }
+
+ private:
+  std::span<std::byte> bytes_;
+};
+
+// The trimmed text of a file in /proc or /sys; empty where the system lacks it.
+std::string read_system_file(const Path& path);
+
+// These return false when the file or pipe ended or failed first.
+[[nodiscard]] bool read_exactly(int fd, std::span<std::byte> bytes);
+[[nodiscard]] bool write_all(int fd, ByteView bytes);
+
+// Writes by rename, so that a reader sees the old file or the whole new one.
+void write_file(const Path& path, ByteView bytes);
+void write_file(const Path& path, std::string_view text);
+
+// Throws if write_file would, and changes nothing.
+void check_writable(const Path& path);
+
+// A new folder that is removed with its contents.
+class TemporaryDirectory {
+ public:
+  explicit TemporaryDirectory(const Path& parent = std::filesystem::temp_directory_path());
+  TemporaryDirectory(TemporaryDirectory&& other) noexcept : path_(std::exchange(other.path_, {})) {}
+  ~TemporaryDirectory();
+
+  const Path& path() const { return path_; }
+
+ private:
+  Path path_;
+};
+
+}  // namespace nndyno
