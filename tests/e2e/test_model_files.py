@@ -1,7 +1,6 @@
 """Stand-ins for the zoo's models, with the same config files. Expected tensors are made with Pillow and NumPy."""
 
 import json
-import subprocess
 import zipfile
 
 import flatbuffers
@@ -11,6 +10,7 @@ import pytest
 from PIL import Image
 
 from tests.e2e.harness import ONCE, warning_codes
+from tests.e2e.repository import Repository
 from tests.models import onnx, text, tflite, vision
 
 OPEN = ["batch_size", "num_channels", "height", "width"]
@@ -287,8 +287,7 @@ def test_a_models_names_may_lack_the_first_ones_background(nndyno, tmp_path):
 def test_a_branch_that_swaps_the_names_fails(nndyno, tmp_path):
     write(tmp_path / "a/config.json", {"id2label": {0: "no", 1: "yes"}})
     classify(nndyno, [[1, 0], [0, 1]] * 10, ["no", "yes"] * 10, "a/m.onnx")
-    for words in ("init -q", "add a", "commit -qm first"):
-        subprocess.run(["git", "-c", "user.name=a", "-c", "user.email=a@b", *words.split()], cwd=tmp_path, check=True)
+    Repository(nndyno).commit()
     write(tmp_path / "a/config.json", {"id2label": {0: "yes", 1: "no"}})
     flags = ("--task", "classify", "--input", "x.npy", "--truth", "truth.txt", "--against", "HEAD")
     assert [each["metrics"]["top_1"] for each in nndyno.results("eval", "a/m.onnx", *flags, status=1)] == [1, 0]

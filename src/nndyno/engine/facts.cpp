@@ -7,6 +7,7 @@
 #include "nndyno/samples/prepare/roles.h"
 #include "nndyno/store/hub.h"
 #include "nndyno/engine/signatures.h"
+#include "nndyno/samples/image/preprocess.h"
 
 namespace nndyno {
 namespace {

@@ -13,6 +13,7 @@
 #include "nndyno/samples/image/tensor.h"
 #include "nndyno/samples/prepare/roles.h"
 #include "nndyno/result/doubts.h"
+#include "nndyno/samples/image/preprocess.h"
 
 namespace nndyno {
 namespace {

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "nndyno/data/image/preprocess.h"
+#include "nndyno/samples/image/preprocess.h"
 
 namespace nndyno {
 

@@ -1,6 +1,7 @@
 // How a model's own files say that its images are prepared.
 #pragma once
 
+#include "nndyno/samples/image/preprocess.h"
 #include "nndyno/samples/prepare/model_facts.h"
 
 namespace nndyno {

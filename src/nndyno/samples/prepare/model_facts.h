@@ -5,7 +5,9 @@
 #include <set>
 
 #include "nndyno/formats/metadata.h"
-#include "nndyno/measure/setup/input_options.h"
+#include "nndyno/samples/options.h"
+#include "nndyno/core/records.h"
+#include "nndyno/os/file.h"
 
 namespace nndyno {
 
