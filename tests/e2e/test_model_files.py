@@ -251,7 +251,9 @@ def test_one_score_that_is_no_number_fails(nndyno, score, status):
     assert ("NaN or infinity on 1 of" in result.get("reason", "")) == bool(status)
 
 
-@pytest.mark.parametrize(("scores", "top_1"), [([0.3, 0.8, 0.1, 0.4], 0.75), ([0.3, 0.8, -2, 0.4], 0.75), ([0.3, 4, 0.1, 0.4], 0.5)])
+@pytest.mark.parametrize(
+    ("scores", "top_1"), [([0.3, 0.8, 0.1, 0.4], 0.75), ([0.3, 0.8, -2, 0.4], 0.75), ([0.3, 4, 0.1, 0.4], 0.5)]
+)
 def test_a_single_score(nndyno, scores, top_1):
     (result,) = classify(nndyno, [[each] for each in scores], [0, 1, 0, 1], "m.onnx")
     assert result["metrics"]["top_1"] == top_1
@@ -259,7 +261,10 @@ def test_a_single_score(nndyno, scores, top_1):
 
 @pytest.mark.parametrize(("flags", "branch"), [((), True), (("--dim", "past=0"), False)])
 def test_a_merged_decoder_uses_the_cache_that_it_is_given(nndyno, tmp_path, flags, branch):
-    inputs = [onnx.value("past_key_values.0.key", np.float32, [1, 2, "past", 4]), onnx.value("use_cache_branch", bool, [1])]
+    inputs = [
+        onnx.value("past_key_values.0.key", np.float32, [1, 2, "past", 4]),
+        onnx.value("use_cache_branch", bool, [1]),
+    ]
     nodes = [onnx.node("Identity", ["use_cache_branch"], ["y"])]
     model = onnx.build(tmp_path / "m.onnx", nodes, inputs, [onnx.value("y", bool, [1])])
     result, (taken,) = given(nndyno, model, *flags)
@@ -297,6 +302,17 @@ def test_tune_ships_no_model_with_a_score_that_is_no_number(nndyno, tmp_path):
     classify(nndyno, [[3, 1, 0], [0, 2, 0], [0, 1, 2]], [0, 1, 2], "m.onnx")
     nodes = [onnx.node("Div", ["x", "x"], ["ones"]), onnx.node("Mul", ["x", "ones"], ["y"])]
     onnx.build(tmp_path / "nan.onnx", nodes, *([onnx.value(name, np.float32, [1, 3])] for name in "xy"))
-    flags = ("--task", "classify", "--input", "x.npy", "--truth", "truth.txt", "--on", "onnxruntime", "--max-time", "5s")
+    flags = (
+        "--task",
+        "classify",
+        "--input",
+        "x.npy",
+        "--truth",
+        "truth.txt",
+        "--on",
+        "onnxruntime",
+        "--max-time",
+        "5s",
+    )
     results = nndyno.results("tune", "m.onnx", "nan.onnx", *flags, status=None)
     assert {"NaN or infinity" in each.get("reason", "") for each in results if each["name"] == "nan"} == {True}

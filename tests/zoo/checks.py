@@ -52,7 +52,9 @@ def echo_of(trial: Trial) -> Path:
     outputs = [onnx.helper.make_value_info(f"same_{each.name}", each.type) for each in inputs]
     nodes = [onnx.helper.make_node("Identity", [each.name], [f"same_{each.name}"]) for each in inputs]
     graph = onnx.helper.make_graph(nodes, "echo", inputs, outputs)
-    onnx.save(onnx.helper.make_model(graph, ir_version=8, opset_imports=[onnx.helper.make_opsetid("", 17)]), folder / "m.onnx")
+    onnx.save(
+        onnx.helper.make_model(graph, ir_version=8, opset_imports=[onnx.helper.make_opsetid("", 17)]), folder / "m.onnx"
+    )
     return folder / "m.onnx"
 
 
@@ -71,7 +73,10 @@ def answers(trial: Trial, expected: Expected) -> Iterator[Finding]:
     echo = echo_of(trial)
     inputs, outputs = [], []
     for case in expected.cases:
-        inputs += [(ours, case.inputs[name.removeprefix("same_")]) for name, ours in outputs_of(echo, case, trial.scratch).items()]
+        inputs += [
+            (ours, case.inputs[name.removeprefix("same_")])
+            for name, ours in outputs_of(echo, case, trial.scratch).items()
+        ]
         ours = outputs_of(trial.model, case, trial.scratch)
         outputs += [(ours[name], case.outputs[name]) for name in ours if name in case.outputs]
     yield nearness("prepared tensors", inputs, 1e-6)

@@ -140,7 +140,9 @@ def embedder(trial: Trial) -> Expected:
     session = onnxruntime.InferenceSession(copy)
     cosines = []
     for case in cases:
-        (ours,) = session.run(["sentence_embedding"], {each.name: case.inputs[each.name] for each in session.get_inputs()})
+        (ours,) = session.run(
+            ["sentence_embedding"], {each.name: case.inputs[each.name] for each in session.get_inputs()}
+        )
         cosines.append(float(model.similarity(ours, case.outputs["sentence_embedding"])))
     task = [copy, "--task", "embed", "--input", trial.write("all.txt", "\n".join(SENTENCES))]
     return Expected(cases, task, {"cosine": float(np.mean(cosines))})
@@ -194,12 +196,18 @@ def language_model(trial: Trial) -> Expected:
     text = " ".join(SENTENCES[:3])
     ids = transformers.AutoTokenizer.from_pretrained(trial.repository)(text, return_tensors="pt").input_ids
     whole = model(ids, labels=ids)
-    step = {"input_ids": ids[:, -1:], "attention_mask": torch.ones_like(ids), "position_ids": torch.tensor([[ids.shape[1] - 1]])}
+    step = {
+        "input_ids": ids[:, -1:],
+        "attention_mask": torch.ones_like(ids),
+        "position_ids": torch.tensor([[ids.shape[1] - 1]]),
+    }
     for i, (keys, values) in enumerate(whole.past_key_values):
         step |= {f"past_key_values.{i}.key": keys[:, :, :-1], f"past_key_values.{i}.value": values[:, :, :-1]}
     np.savez(sample := trial.scratch / "step.npz", **arrays(step))
     case = Case(sample, arrays(step), {"logits": whole.logits[:, -1:].numpy()})
-    return Expected([case], ["--task", "lm", "--input", trial.write("text.txt", text)], {"perplexity": float(whole.loss.exp())})
+    return Expected(
+        [case], ["--task", "lm", "--input", trial.write("text.txt", text)], {"perplexity": float(whole.loss.exp())}
+    )
 
 
 @dataclass
@@ -217,7 +225,9 @@ MODELS = {
     "detr": Model("facebook/detr-resnet-50", detector),
     "minilm": Model("sentence-transformers/all-MiniLM-L6-v2", embedder, dropped_file="sentence_bert_config.json"),
     "e5": Model("intfloat/e5-small-v2", embedder),
-    "reranker": Model("cross-encoder/ms-marco-MiniLM-L6-v2", reranker, "--library-name transformers --task text-classification"),
+    "reranker": Model(
+        "cross-encoder/ms-marco-MiniLM-L6-v2", reranker, "--library-name transformers --task text-classification"
+    ),
     "sst2": Model("distilbert/distilbert-base-uncased-finetuned-sst-2-english", text_classifier),
     "ner": Model("dslim/bert-base-NER", tagger),
     "wav2vec2": Model("facebook/wav2vec2-base-960h", transcriber),

@@ -3,11 +3,11 @@
 #include <algorithm>
 
 #include "nndyno/core/text.h"
+#include "nndyno/engine/signatures.h"
 #include "nndyno/formats/format.h"
+#include "nndyno/samples/image/preprocess.h"
 #include "nndyno/samples/prepare/roles.h"
 #include "nndyno/store/hub.h"
-#include "nndyno/engine/signatures.h"
-#include "nndyno/samples/image/preprocess.h"
 
 namespace nndyno {
 namespace {
@@ -40,8 +40,8 @@ bool needs_positives(const std::string& type) {
 }
 
 bool keeps_values(const std::string& type) {
-  static const std::set<std::string> kTypes{"cast",    "convert",   "identity", "reshape",
-                                            "squeeze", "unsqueeze", "expand",   "expand_dims", "transpose", "flatten", "quantize", "dequantize"};
+  static const std::set<std::string> kTypes{"cast",   "convert",     "identity",  "reshape", "squeeze",  "unsqueeze",
+                                            "expand", "expand_dims", "transpose", "flatten", "quantize", "dequantize"};
   return kTypes.contains(lowercase(type));
 }
 
@@ -76,7 +76,8 @@ bool is_yolo(const Signature& signature) {
 }
 
 bool gives_boxes(const Signature& signature) {
-  return std::ranges::any_of(signature.outputs, [](const TensorInfo& output) { return is_named(output, {"boxes", "dets"}); });
+  return std::ranges::any_of(signature.outputs,
+                             [](const TensorInfo& output) { return is_named(output, {"boxes", "dets"}); });
 }
 
 // What `eval --task detect` takes, where the file leaves no doubt that it is a detector.
@@ -109,7 +110,8 @@ ModelFacts facts_of(const Job& job, std::span<const Job* const> peers) {
   std::set<const Model*> seen{job.model.get()};
   for (const Job* peer : peers) {
     if (!peer->model || peer->model->error || !seen.insert(peer->model.get()).second) continue;
-    if (auto places = places_of(*peer->model); !peer->model->earlier && places != facts.places && std::ranges::count(facts.peer_places, places) == 0)
+    if (auto places = places_of(*peer->model);
+        !peer->model->earlier && places != facts.places && std::ranges::count(facts.peer_places, places) == 0)
       facts.peer_places.push_back(std::move(places));
     if (const Signature* signature = signature_of(*peer)) facts.peer_inputs.push_back(signature->inputs);
   }

@@ -3,10 +3,10 @@
 
 #include <memory>
 
+#include "nndyno/core/records.h"
 #include "nndyno/core/registry.h"
 #include "nndyno/formats/graph.h"
 #include "nndyno/formats/metadata.h"
-#include "nndyno/core/records.h"
 
 namespace nndyno {
 

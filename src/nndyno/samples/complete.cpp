@@ -7,9 +7,9 @@
 #include <array>
 
 #include "nndyno/core/wording.h"
+#include "nndyno/result/doubts.h"
 #include "nndyno/samples/generate.h"
 #include "nndyno/samples/prepare/roles.h"
-#include "nndyno/result/doubts.h"
 
 namespace nndyno {
 namespace {
@@ -34,7 +34,8 @@ class Completion {
     slots_.share_dimensions();
     inputs_.warnings = std::move(slots_.warnings);
     for (Slot& slot : slots_.all) {
-      if (!slot.given && hints_.open_sizes.contains(slot.info.name)) choose_sizes(slot, hints_.open_sizes.at(slot.info.name));
+      if (!slot.given && hints_.open_sizes.contains(slot.info.name))
+        choose_sizes(slot, hints_.open_sizes.at(slot.info.name));
     }
     // Data first, since the rest follows from it.
     for (const bool data : {true, false}) {
@@ -125,7 +126,8 @@ class Completion {
 
   // A decoder's cache of what its encoder gave is as long as that.
   void follow_encoder(Slot& slot) const {
-    const auto states = std::ranges::find(slots_.all, "encoder_hidden_states", [](const Slot& any) { return any.info.name; });
+    const auto states =
+        std::ranges::find(slots_.all, "encoder_hidden_states", [](const Slot& any) { return any.info.name; });
     if (is_cache(slot) && is_named(slot.info, {".encoder."}) && slot.info.shape[2] < 0 && states != slots_.all.end() &&
         states->info.shape.size() == 3)
       slot.info.shape[2] = states->info.shape[1];
@@ -160,8 +162,10 @@ class Completion {
     if (!default_shapes_.empty())
       advice.push_back(fmt::format("set {} with --shape NAME=SHAPE", some_of(default_shapes_, 3)));
     if (advice.empty()) return;
-    const std::string what = left_at_default_ ? fmt::format("were left at {}", kDefaultSize) : "got usual sizes, which may not be yours";
-    inputs_.warnings.push_back({Doubt::default_shape, fmt::format("dynamic dimensions {}; {}", what, join(advice, ", and "))});
+    const std::string what =
+        left_at_default_ ? fmt::format("were left at {}", kDefaultSize) : "got usual sizes, which may not be yours";
+    inputs_.warnings.push_back(
+        {Doubt::default_shape, fmt::format("dynamic dimensions {}; {}", what, join(advice, ", and "))});
   }
 
   // The values along its last axis, where other inputs decide them.
@@ -179,7 +183,8 @@ class Completion {
     const std::vector<std::int64_t> types = data->given ? data->given->type_ids : std::vector<std::int64_t>();
     check_generated_size(slot.info);
     std::vector<double> row(slot.info.shape.empty() ? 1 : slot.info.shape.back());
-    const std::int64_t padding_from = std::ssize(row) - padded + (data->given && data->given->padded_first ? 0 : length);
+    const std::int64_t padding_from =
+        std::ssize(row) - padded + (data->given && data->given->padded_first ? 0 : length);
     for (std::int64_t i = 0; i < std::ssize(row); ++i) {
       if (role == Role::mask) row[i] = i < padding_from || i >= padding_from + padded - length ? 1 : 0;
       if (role == Role::types && i < std::ssize(types)) row[i] = static_cast<double>(types[i]);
@@ -194,7 +199,8 @@ class Completion {
     if (positive && info.quantization) {
       const std::vector<std::int64_t>& zeros = info.quantization->zero_points;
       const double most = integer_range(info.dtype).high;
-      return fmt::format("{:.0f}..{:.0f}", std::min(static_cast<double>(zeros.empty() ? 0 : std::ranges::max(zeros)) + 1, most), most);
+      return fmt::format("{:.0f}..{:.0f}",
+                         std::min(static_cast<double>(zeros.empty() ? 0 : std::ranges::max(zeros)) + 1, most), most);
     }
     if (is_setting(info) && (positive || is_named(info, {"scale", "speed", "temperature", "divisor"}))) return "1";
     return positive && is_integer(info.dtype) ? std::optional<std::string>("1..9") : std::nullopt;

@@ -30,8 +30,9 @@ std::size_t ModelSamples::size() const {
 Inputs ModelSamples::make(std::size_t sample, std::uint64_t seed) {
   Inputs inputs = preparer_.make(source_.read(sample), seed);
   if (inputs.usual_image_size) {
-    inputs.warnings.push_back({Doubt::default_shape, "the model takes images of any size, and its files name none, so they "
-                                                     "got a usual one; set yours with --size"});
+    inputs.warnings.push_back({Doubt::default_shape,
+                               "the model takes images of any size, and its files name none, so they "
+                               "got a usual one; set yours with --size"});
   }
   if (!warnings_) std::tie(warnings_, sizes_) = std::pair(inputs.warnings, join(inputs.sizes, "; "));
   if (inputs.truncated && !made_[sample]) truncations_.add(source_, sample);

@@ -42,7 +42,8 @@ std::optional<OpenSizes> sizes_of(const TensorInfo& input, bool decoder, const M
   if (takes_text(input) && is_named(input, {"ids", "token"}) && !decoder)
     return OpenSizes{{kDynamic, std::min(kUsualTokens, model.most_positions().value_or(kSafeTokens))}};
   if (is_float(input.dtype) && is_named(input, {"input_values", "audio", "wav"}))
-    return OpenSizes{{kDynamic, kUsualSeconds * model.count("preprocessor_config.json", "sampling_rate").value_or(16000)}};
+    return OpenSizes{
+        {kDynamic, kUsualSeconds * model.count("preprocessor_config.json", "sampling_rate").value_or(16000)}};
   return std::nullopt;
 }
 
@@ -59,7 +60,8 @@ bool is_image_input(const TensorInfo& input) {
 
 std::map<std::string, OpenSizes> open_sizes(const std::vector<TensorInfo>& inputs, const ModelFacts& model,
                                             const std::optional<ImageRecipe>& recipe) {
-  const bool decoder = std::ranges::any_of(inputs, [](const TensorInfo& input) { return is_named(input, {"past", "cache"}); });
+  const bool decoder =
+      std::ranges::any_of(inputs, [](const TensorInfo& input) { return is_named(input, {"past", "cache"}); });
   std::map<std::string, OpenSizes> all;
   for (const TensorInfo& input : inputs) {
     if (input.shape.size() < 2 || is_static({input.shape.begin() + 1, input.shape.end()})) continue;

@@ -7,13 +7,13 @@
 #include <cstring>
 
 #include "nndyno/core/wording.h"
+#include "nndyno/result/doubts.h"
 #include "nndyno/samples/complete.h"
 #include "nndyno/samples/fit.h"
 #include "nndyno/samples/generate.h"
+#include "nndyno/samples/image/preprocess.h"
 #include "nndyno/samples/image/tensor.h"
 #include "nndyno/samples/prepare/roles.h"
-#include "nndyno/result/doubts.h"
-#include "nndyno/samples/image/preprocess.h"
 
 namespace nndyno {
 namespace {
@@ -129,7 +129,8 @@ class Preparer::Builder {
       const Preprocess& preprocess = frame_.emplace(preparer_.frame_for(image.size(), input)).preprocess;
       if (declared != frame_->input && !preparer_.options_.size) note_size(image.size());
       if (preprocess.raw_bytes && (preparer_.options_.image.mean || preparer_.options_.image.deviation))
-        slots_.warnings.push_back({Doubt::raw_pixels, "--mean and --deviation do not apply to an input of plain integers"});
+        slots_.warnings.push_back(
+            {Doubt::raw_pixels, "--mean and --deviation do not apply to an input of plain integers"});
       return Prepared{placed_image_tensor(image, frame_->placement, preprocess, input)};
     });
   }
@@ -137,7 +138,8 @@ class Preparer::Builder {
   void note_size(Size image) {
     const std::optional<ImageRecipe>& recipe = preparer_.recipe_;
     usual_image_size_ = !recipe || !recipe->size_for(image);
-    image_size_ = preparer_.sizes_follow_images() ? "a size for each image" : fmt::format("{}x{}", frame_->input.width, frame_->input.height);
+    image_size_ = preparer_.sizes_follow_images() ? "a size for each image"
+                                                  : fmt::format("{}x{}", frame_->input.width, frame_->input.height);
     image_size_ += usual_image_size_ ? ", a usual size" : ", as in " + recipe->source;
   }
 
@@ -173,8 +175,8 @@ class Preparer::Builder {
   bool usual_image_size_ = false;
 };
 
-Preparer::Preparer(std::vector<TensorInfo> declared, InputOptions options, const SampleSource& source,
-                       ModelFacts model, bool other_models)
+Preparer::Preparer(std::vector<TensorInfo> declared, InputOptions options, const SampleSource& source, ModelFacts model,
+                   bool other_models)
     : declared_(std::move(declared)),
       options_(std::move(options)),
       model_(std::move(model)),
@@ -203,13 +205,15 @@ void Preparer::read_model_files(const SampleSource& source) {
   const auto is_open_image = [](const TensorInfo& input) {
     return is_image_input(input) && !is_static({input.shape.begin() + 1, input.shape.end()});
   };
-  if (images_ > 0 || (generated && std::ranges::any_of(shaped_, is_open_image))) recipe_ = image_recipe(model_, declared_);
+  if (images_ > 0 || (generated && std::ranges::any_of(shaped_, is_open_image)))
+    recipe_ = image_recipe(model_, declared_);
   if (generated) open_sizes_ = open_sizes(shaped_, model_, recipe_);
   if (!recipe_ || images_ == 0) return;
   if (options_.image.preset) {
     recipe_->steps = {};
   } else if (recipe_->problem) {
-    throw bad_input(*recipe_->problem + "; give --preprocess, with flags for its single steps, or the prepared images as .npy files");
+    throw bad_input(*recipe_->problem +
+                    "; give --preprocess, with flags for its single steps, or the prepared images as .npy files");
   }
 }
 
@@ -230,12 +234,14 @@ ImageFrame Preparer::frame_for(Size image, TensorInfo& input) const {
   }
   preprocess = adjusted(std::move(preprocess), options_.image);
   preprocess.raw_bytes = takes_raw_pixels(preprocess, input);
-  const Placement placement = recipe_ ? recipe_->place(image, layout.size, preprocess) : place_image(image, layout.size, preprocess);
+  const Placement placement =
+      recipe_ ? recipe_->place(image, layout.size, preprocess) : place_image(image, layout.size, preprocess);
   return {image, layout.size, placement, std::move(preprocess), layout.channels_first, own};
 }
 
 const TensorInfo& Preparer::image_input() const {
-  const auto file = std::ranges::find(options_.files, SampleKind::images, [](const InputFile& any) { return kind_of_samples(any); });
+  const auto file =
+      std::ranges::find(options_.files, SampleKind::images, [](const InputFile& any) { return kind_of_samples(any); });
   if (const auto at = file->name.empty() ? std::nullopt : input_named(file->name, shaped_)) return shaped_[*at];
   const auto data = std::ranges::find_if(shaped_, takes_data);
   return data != shaped_.end() ? *data : shaped_.front();
@@ -265,8 +271,9 @@ Preparer Preparer::with_preprocess(const Preprocess& preprocess) const {
 bool Preparer::makes_the_same_as(const Preparer& other) const {
   const bool same_names = shaped_.size() == 1 || names_of(shaped_) == names_of(other.shaped_);
   return same_names && std::ranges::equal(shaped_, other.shaped_, same_form) && description() == other.description() &&
-         model_.preprocess == other.model_.preprocess && options_.image == other.options_.image && positives_ == other.positives_ &&
- recipe_ == other.recipe_ && model_.usual_side == other.model_.usual_side && open_sizes_ == other.open_sizes_;
+         model_.preprocess == other.model_.preprocess && options_.image == other.options_.image &&
+         positives_ == other.positives_ && recipe_ == other.recipe_ && model_.usual_side == other.model_.usual_side &&
+         open_sizes_ == other.open_sizes_;
 }
 
 std::int64_t Preparer::batch_for(const SampleSource& source) const {
@@ -331,11 +338,12 @@ void Truncations::add(const SampleSource& source, std::size_t sample) {
 
 void Truncations::warn(std::vector<Warning>& warnings) const {
   if (count_ == 0) return;
-  warnings.push_back({Doubt::truncated_samples,
-          fmt::format("samples that were too long and were cut ({}), such as {}; the limit is {}", count_, first_,
-                      kind_ == SampleKind::text ? "the input's length, --max-tokens, or else the tokeniser's"
-                                               : "the input's length"),
-          {{"count", static_cast<double>(count_)}}});
+  warnings.push_back(
+      {Doubt::truncated_samples,
+       fmt::format("samples that were too long and were cut ({}), such as {}; the limit is {}", count_, first_,
+                   kind_ == SampleKind::text ? "the input's length, --max-tokens, or else the tokeniser's"
+                                             : "the input's length"),
+       {{"count", static_cast<double>(count_)}}});
 }
 
 bool any_given(const InputOptions& options) {

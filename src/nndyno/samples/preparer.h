@@ -3,8 +3,8 @@
 
 #include "nndyno/samples/open_sizes.h"
 #include "nndyno/samples/prepare/prepare.h"
-#include "nndyno/samples/source/source.h"
 #include "nndyno/samples/sample.h"
+#include "nndyno/samples/source/source.h"
 
 namespace nndyno {
 
@@ -14,8 +14,8 @@ struct Inputs {
   std::vector<std::string> generated;  // the inputs that follow from no sample
   std::vector<std::string> guessed;    // those of them that no flag set
   bool truncated = false;
-  std::vector<std::string> sizes;  // that were chosen where the model left them open, in words
-  bool usual_image_size = false;  // neither a flag nor the model nor its files gave one
+  std::vector<std::string> sizes;   // that were chosen where the model left them open, in words
+  bool usual_image_size = false;    // neither a flag nor the model nor its files gave one
   std::optional<ImageFrame> frame;  // of its image, or the last of them
 };
 
@@ -35,9 +35,10 @@ class Preparer {
  public:
   // An option that names nothing in this model is an error, or with `other_models` about, a warning.
   Preparer(std::vector<TensorInfo> declared, InputOptions options, const SampleSource& source, ModelFacts model,
-             bool other_models = false);
+           bool other_models = false);
 
-  // For one sample, even if a run takes a batch of them. Called from several threads. `seed` is added to the options' own.
+  // For one sample, even if a run takes a batch of them. Called from several threads. `seed` is added to the options'
+  // own.
   Inputs make(const RawSample& sample, std::uint64_t seed = 0) const;
   bool makes_the_same_as(const Preparer& other) const;
 

@@ -60,8 +60,8 @@ class Predictions final : public TrialScorer {
     evaluation.label_offset = label_offset();
     if (all_.front().output) note_chosen_output(*all_.front().output, result);
     if (blanks_ > 0 && result.status == Status::ok) {
-      result.fail_check(std::string(in_part_ ? "an output has" : "an output is all") + " NaN or infinity on " + std::to_string(blanks_) +
-                        " of the samples; the first is " + first_blank_);
+      result.fail_check(std::string(in_part_ ? "an output has" : "an output is all") + " NaN or infinity on " +
+                        std::to_string(blanks_) + " of the samples; the first is " + first_blank_);
     }
     task_.describe(reached(), all_, result);
     if (task_.has_truth() && task_.options().budget) (*result.metrics)[evaluation.headline() + "_reached"] = *figure();

@@ -8,19 +8,20 @@
 
 #include "nndyno/engine/facts.h"
 #include "nndyno/engine/signatures.h"
+#include "nndyno/samples/image/preprocess.h"
 #include "nndyno/samples/image/thumbnail.h"
 #include "nndyno/samples/peer_sizes.h"
 #include "nndyno/store/sha256.h"
 #include "nndyno/store/utf8.h"
 #include "nndyno/tasks/image/ovic.h"
 #include "nndyno/tasks/settle.h"
-#include "nndyno/samples/image/preprocess.h"
 
 namespace nndyno {
 namespace {
 
 Error nothing_readable(SampleKind kind, const std::string& first) {
-  return bad_input(fmt::format("no {} could be read; the first: {}", kind == SampleKind::images ? "image" : "sample", first));
+  return bad_input(
+      fmt::format("no {} could be read; the first: {}", kind == SampleKind::images ? "image" : "sample", first));
 }
 
 }  // namespace
@@ -32,7 +33,8 @@ Preprocess stretched(std::string_view preset) {
   return preprocess;
 }
 
-SampleTask::SampleTask(const Assignment& assignment, const std::optional<ImageSet>& images, std::optional<int> usual_side)
+SampleTask::SampleTask(const Assignment& assignment, const std::optional<ImageSet>& images,
+                       std::optional<int> usual_side)
     : assignment_(assignment), inputs_(assignment.options.inputs), usual_side_(usual_side) {
   SourceOptions how{.one_at_a_time = true, .label_column = options().label_column};
   if (images) {
@@ -41,7 +43,8 @@ SampleTask::SampleTask(const Assignment& assignment, const std::optional<ImageSe
     std::tie(left_out_, warnings_) = std::tie(images->left_out, images->warnings);
   }
   const Job* first = first_model();
-  source_ = std::make_unique<SampleSource>(inputs_, first != nullptr ? declared_inputs(*first) : std::vector<TensorInfo>(), how);
+  source_ = std::make_unique<SampleSource>(inputs_,
+                                           first != nullptr ? declared_inputs(*first) : std::vector<TensorInfo>(), how);
   left_out_.add_unread(source_->passed_over());
   warn_of_others(warnings_, source_->passed_over());
 }
@@ -93,7 +96,9 @@ std::vector<std::int32_t> SampleTask::chosen_samples() const {
 Inputs SampleTask::first_inputs(const Preparer& preparer) const {
   constexpr int kMostRefused = 50;
   std::optional<Error> first_error;
-  for (int i = 0, refused = 0; std::cmp_less(i, places_.empty() ? source_->size() : places_.size()) && refused < kMostRefused; ++i) try {
+  for (int i = 0, refused = 0;
+       std::cmp_less(i, places_.empty() ? source_->size() : places_.size()) && refused < kMostRefused; ++i)
+    try {
       const RawSample sample = source_->read(places_.empty() ? i : places_[i]);
       ++refused;
       return preparer.make(sample);
@@ -105,7 +110,8 @@ Inputs SampleTask::first_inputs(const Preparer& preparer) const {
 
 std::vector<Subject*> SampleTask::start() {
   std::vector<Job>& jobs = assignment_.jobs;
-  check_options(options(), has_truth(), std::ranges::count_if(jobs, [](const Job& job) { return job.result.status != Status::skipped; }));
+  check_options(options(), has_truth(),
+                std::ranges::count_if(jobs, [](const Job& job) { return job.result.status != Status::skipped; }));
   std::vector<Subject*> subjects;
   std::vector<const Preparer*> preparers;
   for (Job& job : jobs) {
@@ -139,7 +145,8 @@ void SampleTask::start(ModelSubject& subject, std::unique_ptr<const Preparer>& p
   observer().progress("loading " + result.name);
   subject.open(std::make_shared<Session>(assignment_.device, job, SessionOptions{.shapes = shapes}));
   const std::vector<TensorInfo>& declared = subject.session().inputs();
-  if (const auto breach = options().ovic ? ovic_input_problem(declared) : std::nullopt) return result.fail_check(*breach);
+  if (const auto breach = options().ovic ? ovic_input_problem(declared) : std::nullopt)
+    return result.fail_check(*breach);
   if (options().output_name) subject.keep_output(*options().output_name);
   preparer = prepare(declared);
   require(preparer->batch() == 1,
@@ -147,7 +154,8 @@ void SampleTask::start(ModelSubject& subject, std::unique_ptr<const Preparer>& p
   Inputs first = first_inputs(*preparer);
   require(!has_truth() || first.guessed.empty(),
           fmt::format("an accuracy on made-up inputs would mean nothing, and no sample gives {}; set each with "
-                      "--input NAME=FILE or --fill NAME=VALUES", some_of(first.guessed)));
+                      "--input NAME=FILE or --fill NAME=VALUES",
+                      some_of(first.guessed)));
   if (const auto usual = first.frame ? usual_preprocess(*first.frame, first.tensors, subject) : std::nullopt) {
     facts.preprocess = usual;
     preparer = prepare(declared);
@@ -221,8 +229,9 @@ void SampleTask::conclude(std::size_t place, std::int64_t reached, Scorer& score
   subject.resting = false;
   subject.attempt([&] { finish(subject, *preparers_[place], scorer); });
   if (result.status == Status::ok && std::ssize(evaluation.broken) > evaluation.images) {
-    result.fail_check("most of the dataset was left out; mend these, or remove them from the samples and from any truth: " +
-                      left_out.text());
+    result.fail_check(
+        "most of the dataset was left out; mend these, or remove them from the samples and from any truth: " +
+        left_out.text());
   }
 }
 

@@ -31,13 +31,15 @@ class SampleTask : public Task {
 
  protected:
   // A truth may have chosen the images. `usual_side` is for a model that leaves their size open, as its files do.
-  explicit SampleTask(const Assignment& assignment, const std::optional<ImageSet>& images = {}, std::optional<int> usual_side = {});
+  explicit SampleTask(const Assignment& assignment, const std::optional<ImageSet>& images = {},
+                      std::optional<int> usual_side = {});
 
   const SampleSource& source() const { return *source_; }
   const std::vector<Job>& jobs() const { return assignment_.jobs; }
   const Job* first_model() const;  // that could be read
 
-  // For a model's image, unless its files or the flags say otherwise. Absent: a classifier's. `inputs` are those of a sample.
+  // For a model's image, unless its files or the flags say otherwise. Absent: a classifier's. `inputs` are those of a
+  // sample.
   virtual std::optional<Preprocess> usual_preprocess(const ImageFrame& /*frame*/, const std::vector<Tensor>& /*inputs*/,
                                                      ModelSubject& /*subject*/) const {
     return std::nullopt;

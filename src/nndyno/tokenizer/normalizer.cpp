@@ -147,7 +147,8 @@ Normalizer bert_normalizer(BertRules rules) {
 
 Normalizer read_normalizer(Settings file, Settings config) {
   std::vector<Normalizer> steps;
-  for (const Settings step : steps_of(file, "normalizer", "normalizers")) steps.push_back(normalizer_step(step, config));
+  for (const Settings step : steps_of(file, "normalizer", "normalizers"))
+    steps.push_back(normalizer_step(step, config));
   return [steps = std::move(steps)](std::string_view text) {
     std::string normal(text);
     for (const Normalizer& step : steps) {

@@ -84,7 +84,8 @@ PreTokenizer::PreTokenizer(Settings file, Settings config) {
   const bool byte_level = whole && text_setting(*whole, "type") == "ByteLevel";
   if (member(config, "add_prefix_space") && (byte_level || is_class(config, {"Llama", "T5"})))
     prefix_space_ = setting<bool>(config, "add_prefix_space");
-  if (!byte_level && std::ranges::any_of(steps_of(file, "pre_tokenizer", "pretokenizers"), [](Settings step) { return text_setting(step, "type") == "ByteLevel"; }))
+  if (!byte_level && std::ranges::any_of(steps_of(file, "pre_tokenizer", "pretokenizers"),
+                                         [](Settings step) { return text_setting(step, "type") == "ByteLevel"; }))
     prefix_space_.reset();
   if (const auto step = member(file, "piece_normalizer")) add_piece_normalizer(*step);
   for (const Settings step : steps_of(file, "pre_tokenizer", "pretokenizers")) add(step);

@@ -156,8 +156,8 @@ std::unique_ptr<Pipeline> from_json(Settings file, Settings config) {
       added.push_back(read_added_token(token));
     }
   }
-  return std::make_unique<Pipeline>(read_normalizer(file, config), PreTokenizer(file, config), read_subwords(setting(file, "model")),
-                                    PostProcessor(file), added);
+  return std::make_unique<Pipeline>(read_normalizer(file, config), PreTokenizer(file, config),
+                                    read_subwords(setting(file, "model")), PostProcessor(file), added);
 }
 
 BertRules bert_rules(const std::vector<Vocabulary::Entry>& entries, Settings config) {

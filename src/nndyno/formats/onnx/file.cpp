@@ -203,9 +203,10 @@ const Registration<Format> kOnnx({.id = ModelFormat::onnx,
                                   .extension = ".onnx",
                                   .recognises = looks_like_onnx,
                                   .summarize = summarize_onnx,
-.metadata = onnx_metadata,
+                                  .metadata = onnx_metadata,
                                   .open_graph = open_onnx_graph,
                                   .open_mixer = open_onnx_mixer,
-                                  .standalone_cuts = true, .state = State::none});
+                                  .standalone_cuts = true,
+                                  .state = State::none});
 
 }  // namespace nndyno

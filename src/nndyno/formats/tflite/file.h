@@ -2,9 +2,9 @@
 
 #include <tflite_generated.h>
 
-#include "nndyno/os/file.h"
 #include "nndyno/formats/flatbuffer.h"
 #include "nndyno/formats/format.h"
+#include "nndyno/os/file.h"
 
 namespace nndyno::tflite {
 

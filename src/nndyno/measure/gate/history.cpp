@@ -5,9 +5,9 @@
 #include <set>
 
 #include "nndyno/core/text.h"
+#include "nndyno/engine/facts.h"
 #include "nndyno/formats/format.h"
 #include "nndyno/store/hub.h"
-#include "nndyno/engine/facts.h"
 #include "nndyno/store/sha256.h"
 
 namespace nndyno {
@@ -19,7 +19,7 @@ namespace fs = std::filesystem;
 bool goes_with_models(const Path& file) {
   const std::string name = file.filename();
   return name.ends_with("config.json") || name == "tokenizer.json" || name == "vocab.txt" || name == "modules.json" ||
- name == "config_sentence_transformers.json" || name == "metadata.yaml";
+         name == "config_sentence_transformers.json" || name == "metadata.yaml";
 }
 
 // That of the models which such a file goes with.
@@ -92,7 +92,9 @@ class Historian {
   // One that git did not hold is the same for both versions.
   bool companions_changed(const Path& old_folder, const Path& folder) const {
     const auto [first, last] = companions_.equal_range(old_folder == "." ? Path() : old_folder);
-    return std::any_of(first, last, [&](const auto& old) { return has_changed(old.second, folder / old.second.lexically_proximate(old.first)); });
+    return std::any_of(first, last, [&](const auto& old) {
+      return has_changed(old.second, folder / old.second.lexically_proximate(old.first));
+    });
   }
 
   std::optional<std::string> old_tokenizer(const std::string& named) const {
@@ -176,7 +178,8 @@ class Historian {
     std::error_code absent;
     for (const Path& file : fs::directory_iterator(revision_.top() / folder, absent)) {
       if (goes_with_models(file)) fs::create_symlink(file, revision_.copies() / folder / file.filename(), absent);
-      if (file.filename() == kPoolingFolder) fs::create_directory_symlink(file, revision_.copies() / folder / kPoolingFolder, absent);
+      if (file.filename() == kPoolingFolder)
+        fs::create_directory_symlink(file, revision_.copies() / folder / kPoolingFolder, absent);
     }
   }
 
@@ -229,7 +232,7 @@ class Historian {
   std::string suffix_;
   const Device& device_;
   const AdapterFormats& adapter_formats_;
-  std::set<Path> gone_;  // models that the work tree lacks, and that no new one has claimed
+  std::set<Path> gone_;                   // models that the work tree lacks, and that no new one has claimed
   std::multimap<Path, Path> companions_;  // that git held, by their folders
   std::optional<std::string> old_tokenizer_;
   bool named_files_changed_ = false;

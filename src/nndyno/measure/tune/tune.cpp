@@ -1,22 +1,21 @@
-#include "nndyno/measure/commands.h"
-
 #include <fmt/format.h>
 
+#include "nndyno/core/duration.h"
 #include "nndyno/core/nanoseconds.h"
 #include "nndyno/core/wording.h"
 #include "nndyno/engine/each_device.h"
 #include "nndyno/engine/language/language_job.h"
 #include "nndyno/engine/record.h"
-#include "nndyno/tasks/settle.h"
+#include "nndyno/engine/timing/generations.h"
 #include "nndyno/engine/timing/options.h"
+#include "nndyno/measure/commands.h"
+#include "nndyno/measure/eval/verdicts.h"
 #include "nndyno/measure/tune/standings.h"
 #include "nndyno/measure/tune/variants.h"
 #include "nndyno/result/doubts.h"
 #include "nndyno/result/in_force.h"
 #include "nndyno/tasks/registry.h"
-#include "nndyno/measure/eval/verdicts.h"
-#include "nndyno/engine/timing/generations.h"
-#include "nndyno/core/duration.h"
+#include "nndyno/tasks/settle.h"
 
 namespace nndyno {
 namespace {
@@ -107,7 +106,8 @@ void warn_of_gaps(Document& document, const Candidate& reference, const TuneOpti
                                  "time and quality were measured on one generated input, which says little of what "
                                  "rounding costs on real ones; give yours with --input"});
   if (samples && samples->kind == SampleKind::images && reference.quality && reference.quality->inputs &&
-      samples->batch == 1 && has_doubt(reference.job.result.warnings, Doubt::default_shape) && reference.quality->inputs->front().shape != reference.job.result.inputs->front().shape)
+      samples->batch == 1 && has_doubt(reference.job.result.warnings, Doubt::default_shape) &&
+      reference.quality->inputs->front().shape != reference.job.result.inputs->front().shape)
     document.warnings.push_back(
         {Doubt::mixed_sizes, "the images were timed at one usual size and scored at another; --size sets both"});
   const Duration elapsed = document.stop->elapsed_ns;
@@ -167,7 +167,8 @@ Document tune(const TuneOptions& asked) {
   const int cores = usable_cores(document.devices.front().before);
   settle(options, cores);
   record_search(document, options);
-  Candidates candidates(plan_search(models, options.eval.targets, device), options, std::bind_front(&Device::describe, &device), cores);
+  Candidates candidates(plan_search(models, options.eval.targets, device), options,
+                        std::bind_front(&Device::describe, &device), cores);
 
   // Or one setting that hangs would spend it all.
   if (options.max_time && device.options().timeout == DeviceOptions().timeout)

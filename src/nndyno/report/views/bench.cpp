@@ -4,6 +4,7 @@
 #include <functional>
 #include <set>
 
+#include "nndyno/core/duration.h"
 #include "nndyno/report/views/columns.h"
 #include "nndyno/report/views/energy.h"
 #include "nndyno/report/views/limits.h"
@@ -12,7 +13,6 @@
 #include "nndyno/report/views/samples.h"
 #include "nndyno/report/views/timed.h"
 #include "nndyno/report/views/views.h"
-#include "nndyno/core/duration.h"
 
 namespace nndyno {
 namespace {

@@ -83,7 +83,8 @@ TensorInfo with_channels(TensorInfo input, int channels) {
   Shape& shape = input.shape;
   const auto is_count = [](std::int64_t size) { return size == 1 || size == 3; };
   if (shape.size() != 4 || is_count(shape[1]) || is_count(shape[3])) return input;
-  const bool named_last = input.dim_names.size() == 4 && lowercase(input.dim_names[3]).find("channel") != std::string::npos;
+  const bool named_last =
+      input.dim_names.size() == 4 && lowercase(input.dim_names[3]).find("channel") != std::string::npos;
   std::int64_t& count = shape[named_last || shape[1] != kDynamic ? 3 : 1];
   if (count == kDynamic) count = channels;
   return input;

@@ -20,7 +20,8 @@ int length_in(const Config& config, const std::string& key) {
 // For each channel, and multiplied by `unit`.
 std::vector<double> channel_values(const Config& config, const std::string& key, double unit) {
   if (!config.has(key)) throw config.cannot_honour(key);
-  auto values = config.json[key].is_number() ? std::vector{*config.get<double>(key)} : *config.get<std::vector<double>>(key);
+  auto values =
+      config.json[key].is_number() ? std::vector{*config.get<double>(key)} : *config.get<std::vector<double>>(key);
   if (values.size() == 1) values.resize(3, values.front());
   if (values.size() != 3 || (key.ends_with("std") && std::ranges::min(values) <= 0)) throw config.cannot_honour(key);
   for (double& value : values) value = std::round(value * unit * 1e9) / 1e9;  // so that it prints as it was meant
@@ -81,7 +82,8 @@ class Processor {
   std::optional<Edges> edges() const {
     const bool number = config_.has("size") && config_.json["size"].is_number();
     const Config size = config_.part("size");
-    const bool shorter = is_detr() || is("clip chineseclip bit convnext poolformer levit mobilenetv1 mobilenetv2 mobilevit");
+    const bool shorter =
+        is_detr() || is("clip chineseclip bit convnext poolformer levit mobilenetv1 mobilenetv2 mobilevit");
     if (number ? !shorter : !size.has("shortest_edge")) return std::nullopt;
     Edges edges{number ? length_in(config_, "size") : length_in(size, "shortest_edge"), {}, is("yolos") ? 16 : 1};
     if (config_.has("max_size")) edges.longest = length_in(config_, "max_size");
@@ -90,7 +92,8 @@ class Processor {
   }
 
   void read_sizes(ImageRecipe& recipe) const {
-    const bool crops = on("do_center_crop", is("clip chineseclip bit deit beit poolformer levit mobilenetv1 mobilenetv2 mobilevit"));
+    const bool crops =
+        on("do_center_crop", is("clip chineseclip bit deit beit poolformer levit mobilenetv1 mobilenetv2 mobilevit"));
     if (!on("do_resize", true)) {
       if (crops) throw config_.cannot_honour("do_center_crop");
       recipe.keeps_size = true;
@@ -107,7 +110,8 @@ class Processor {
     if (is("convnext")) {
       constexpr int kStretchedFrom = 384;
       const int scaled = side < kStretchedFrom ? side_before_crop(side, config_) : side;
-      return crop_to(recipe, side < kStretchedFrom ? Framing::cover : Framing::stretch, {scaled, scaled}, {side, side}, odd_crop);
+      return crop_to(recipe, side < kStretchedFrom ? Framing::cover : Framing::stretch, {scaled, scaled}, {side, side},
+                     odd_crop);
     }
     if (config_.has("crop_pct") && !is("poolformer")) throw config_.cannot_honour("crop_pct");
     if (!crops) {
@@ -115,13 +119,16 @@ class Processor {
       return;
     }
     if (by_edges->longest) throw config_.cannot_honour("size");
-    const int scaled = config_.has("crop_pct") ? side_before_crop(side, config_) : is("levit") ? side * 256 / 224 : side;
+    const int scaled = config_.has("crop_pct") ? side_before_crop(side, config_)
+                       : is("levit")           ? side * 256 / 224
+                                               : side;
     crop_to(recipe, Framing::cover, {scaled, scaled}, size_in("crop_size"), odd_crop);
   }
 
   void read_values(PreprocessOptions& steps) const {
     using enum ResizeFilter;
-    static const std::map<std::int64_t, ResizeFilter> kPillows{{0, nearest}, {1, lanczos}, {2, bilinear}, {3, bicubic}, {4, area}};
+    static const std::map<std::int64_t, ResizeFilter> kPillows{
+        {0, nearest}, {1, lanczos}, {2, bilinear}, {3, bicubic}, {4, area}};
     const bool cubic = is("clip chineseclip bit deit beit poolformer levit siglip dpt blip");
     const auto filter = kPillows.find(config_.get<std::int64_t>("resample").value_or(cubic ? 3 : 2));
     if (filter == kPillows.end()) throw config_.cannot_honour("resample");
@@ -147,15 +154,18 @@ class Processor {
   // Any other key that is switched on may change the pixels.
   void refuse_the_rest() const {
     static const std::vector<std::string> kKnown = split(
-        "crop_pct crop_size do_center_crop do_flip_channel_order do_normalize do_rescale do_resize image_mean image_std "
+        "crop_pct crop_size do_center_crop do_flip_channel_order do_normalize do_rescale do_resize image_mean "
+        "image_std "
         "include_top max_size resample rescale_factor size feature_extractor_type image_processor_type processor_class "
-        "data_format default_to_square device do_convert_annotations do_convert_rgb do_reduce_labels format ignore_index "
+        "data_format default_to_square device do_convert_annotations do_convert_rgb do_reduce_labels format "
+        "ignore_index "
         "image_seq_length num_labels reduce_labels return_tensors transformers_version",
         ' ');
     for (const auto& [key, value] : config_.json.items()) {
       const bool off = value.is_null() || value == false || (key == "ensure_multiple_of" && value == 1);
       const bool pads_batches = key == "do_pad" && is_detr();
-      if (!off && !pads_batches && !key.starts_with('_') && std::ranges::count(kKnown, key) == 0) throw config_.cannot_honour(key);
+      if (!off && !pads_batches && !key.starts_with('_') && std::ranges::count(kKnown, key) == 0)
+        throw config_.cannot_honour(key);
     }
   }
 
@@ -165,14 +175,16 @@ class Processor {
 
 void read_timm(const Config& config, ImageRecipe& recipe) {
   const auto shape = config.get<std::vector<std::int64_t>>("input_size").value_or(std::vector<std::int64_t>());
-  if (shape.size() != 3 || (shape[0] != 1 && shape[0] != 3) || std::ranges::min(shape) < 1 || std::ranges::max(shape) > 16384)
+  if (shape.size() != 3 || (shape[0] != 1 && shape[0] != 3) || std::ranges::min(shape) < 1 ||
+      std::ranges::max(shape) > 16384)
     throw config.cannot_honour("input_size");
   const Size size{static_cast<int>(shape[2]), static_cast<int>(shape[1])};
   std::tie(recipe.size, recipe.grey) = std::pair(size, shape[0] == 1);
   const std::string mode = config.get<std::string>("crop_mode").value_or("center");
   if (mode != "center" && mode != "squash") throw config.cannot_honour("crop_mode");
   crop_to(recipe, mode == "center" ? Framing::cover : Framing::stretch,
-          {side_before_crop(size.width, config), side_before_crop(size.height, config)}, size, config.cannot_honour("input_size"));
+          {side_before_crop(size.width, config), side_before_crop(size.height, config)}, size,
+          config.cannot_honour("input_size"));
   recipe.steps.filter = enum_named<ResizeFilter>(config.get<std::string>("interpolation").value_or("bicubic"));
   if (!recipe.steps.filter) throw config.cannot_honour("interpolation");
   recipe.steps.mean = channel_values(config, "mean", 255);
@@ -238,9 +250,11 @@ std::optional<Size> ImageRecipe::size_for(Size image) const {
 
 Placement ImageRecipe::place(Size image, Size input, const Preprocess& preprocess) const {
   Placement placement = place_image(image, input, preprocess);
-  if (!steps.framing || (preprocess.framing != Framing::cover && preprocess.framing != Framing::stretch)) return placement;
+  if (!steps.framing || (preprocess.framing != Framing::cover && preprocess.framing != Framing::stretch))
+    return placement;
   const auto centre = [&](AxisPlacement& axis, int whole, int kept) {
-    if (preprocess.framing == Framing::stretch) axis = {0, whole, static_cast<int>(std::lround(kept / preprocess.crop))};
+    if (preprocess.framing == Framing::stretch)
+      axis = {0, whole, static_cast<int>(std::lround(kept / preprocess.crop))};
     const double margin = (axis.scaled - kept) / 2.0;
     axis.to = -static_cast<int>(rounds_down ? std::floor(margin) : std::nearbyint(margin));
   };

@@ -22,13 +22,14 @@ std::vector<std::string> numbered_names(const Config& config, const std::string&
 }
 
 std::string pooling_in(const Config& config) {
-  static const std::map<std::string, std::string> kModes{{"cls", "first"}, {"cls_token", "first"}, {"mean", "mean"},
-                                                         {"mean_tokens", "mean"}, {"lasttoken", "last"}};
+  static const std::map<std::string, std::string> kModes{
+      {"cls", "first"}, {"cls_token", "first"}, {"mean", "mean"}, {"mean_tokens", "mean"}, {"lasttoken", "last"}};
   const std::string prefix = "pooling_mode";
   std::string pooling;
   for (const auto& [key, value] : config.json.items()) {
     if (!key.starts_with(prefix) || value == false || value.is_null()) continue;
-    const auto mode = kModes.find(value.is_string() ? value.get<std::string>() : key.substr(std::min(key.size(), prefix.size() + 1)));
+    const auto mode =
+        kModes.find(value.is_string() ? value.get<std::string>() : key.substr(std::min(key.size(), prefix.size() + 1)));
     if (mode == kModes.end() || !pooling.empty()) throw config.cannot_honour(key);
     pooling = mode->second;
   }
@@ -71,12 +72,14 @@ ModelFacts ModelFacts::alone() const {
 }
 
 bool ModelFacts::has_twin(const std::vector<TensorInfo>& inputs) const {
-  return std::ranges::any_of(peer_inputs, [&](const std::vector<TensorInfo>& peer) { return names_of(peer) == names_of(inputs); });
+  return std::ranges::any_of(peer_inputs,
+                             [&](const std::vector<TensorInfo>& peer) { return names_of(peer) == names_of(inputs); });
 }
 
 std::optional<std::int64_t> ModelFacts::count(const std::string& file, const std::string& key) const {
   const Json value = Config(find(file)).part(key).json;
-  return value.is_number_integer() && value > 0 && value <= INT32_MAX ? std::optional(value.get<std::int64_t>()) : std::nullopt;
+  return value.is_number_integer() && value > 0 && value <= INT32_MAX ? std::optional(value.get<std::int64_t>())
+                                                                      : std::nullopt;
 }
 
 std::optional<std::int64_t> ModelFacts::most_positions() const {
@@ -86,9 +89,13 @@ std::optional<std::int64_t> ModelFacts::most_positions() const {
   return rows > 2 ? std::optional(*rows - 2) : rows;  // RoBERTa's first two are not positions
 }
 
-std::string ModelFacts::model_type() const { return Config(find("config.json")).get<std::string>("model_type").value_or(""); }
+std::string ModelFacts::model_type() const {
+  return Config(find("config.json")).get<std::string>("model_type").value_or("");
+}
 
-std::string ModelFacts::ultralytics_task() const { return ultralytics_config(*this).get<std::string>("task").value_or(""); }
+std::string ModelFacts::ultralytics_task() const {
+  return ultralytics_config(*this).get<std::string>("task").value_or("");
+}
 
 AudioConfig ModelFacts::audio_config() const {
   const Config config(find("preprocessor_config.json"));
@@ -125,7 +132,8 @@ PoolingConfig ModelFacts::pooling_config() const {
     }
   }
   const Config config(find(folder + "/config.json"));
-  if (config.get<bool>("include_prompt") == false && !sentence_config().prompt.empty()) throw config.cannot_honour("include_prompt");
+  if (config.get<bool>("include_prompt") == false && !sentence_config().prompt.empty())
+    throw config.cannot_honour("include_prompt");
   found.pooling = pooling_in(config);
   return found;
 }
@@ -138,7 +146,8 @@ std::vector<std::string> ModelFacts::class_names() const {
     return names;
   }
   const Config config(find("config.json"));
-  return config.get<std::vector<std::string>>("label_names").value_or(numbered_names(config, "id2label"));  // timm's first
+  return config.get<std::vector<std::string>>("label_names")
+      .value_or(numbered_names(config, "id2label"));  // timm's first
 }
 
 }  // namespace nndyno

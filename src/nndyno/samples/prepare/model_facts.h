@@ -4,10 +4,10 @@
 #include <functional>
 #include <set>
 
-#include "nndyno/formats/metadata.h"
-#include "nndyno/samples/options.h"
 #include "nndyno/core/records.h"
+#include "nndyno/formats/metadata.h"
 #include "nndyno/os/file.h"
+#include "nndyno/samples/options.h"
 
 namespace nndyno {
 
@@ -40,13 +40,14 @@ struct ModelFacts {
   // The same for the models that it is compared with, whose files it takes if it has none of its own.
   std::vector<std::vector<std::string>> peer_places;
   std::vector<std::vector<TensorInfo>> peer_inputs;
-  std::optional<std::string> tokenizer;  // in place of the one that the options name
-  std::function<Path(const std::string&)> fetch;    // from the hub
-  std::function<std::set<std::string>()> positives;  // the inputs by which it divides, or takes a root or a logarithm of; slow
+  std::optional<std::string> tokenizer;           // in place of the one that the options name
+  std::function<Path(const std::string&)> fetch;  // from the hub
+  std::function<std::set<std::string>()>
+      positives;  // the inputs by which it divides, or takes a root or a logarithm of; slow
   std::function<Metadata()> metadata = [] { return Metadata(); };  // inside the model's file
   // These two hold where its files do not say.
-  std::optional<Preprocess> preprocess;             // absent: a classifier's
-  int usual_side = 224;                    // of an image whose size it leaves open
+  std::optional<Preprocess> preprocess;  // absent: a classifier's
+  int usual_side = 224;                  // of an image whose size it leaves open
 
   ModelFacts alone() const;  // with no peers
   // Whether a peer has inputs of these names, and so is likely the same model.

@@ -1,9 +1,9 @@
 // From images, text and audio to tensors.
 #pragma once
 
-#include "nndyno/samples/options.h"
 #include "nndyno/result/quality.h"
 #include "nndyno/samples/audio/audio.h"
+#include "nndyno/samples/options.h"
 #include "nndyno/samples/prepare/model_facts.h"
 #include "nndyno/tokenizer/tokenizer.h"
 

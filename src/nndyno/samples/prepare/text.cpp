@@ -1,10 +1,11 @@
+#include "nndyno/core/text.h"
+
 #include <fmt/format.h>
 
 #include <algorithm>
 
 #include "nndyno/samples/fit.h"
 #include "nndyno/samples/prepare/prepare.h"
-#include "nndyno/core/text.h"
 #include "nndyno/store/hub.h"
 #include "nndyno/store/utf8.h"
 #include "nndyno/tokenizer/unicode.h"
@@ -73,7 +74,8 @@ Prepared TextPreparer::prepare(std::span<const std::string> texts, const TensorI
 
 std::string TextPreparer::description() const {
   std::string text = fmt::format("{} from {}", tokenizer_->kind(), file_.string());
-  if (sentence_.most_tokens && !asked_most_) text += fmt::format(", up to {} tokens as in sentence_bert_config.json", *sentence_.most_tokens);
+  if (sentence_.most_tokens && !asked_most_)
+    text += fmt::format(", up to {} tokens as in sentence_bert_config.json", *sentence_.most_tokens);
   if (sentence_.lowercase) text += ", in lower case";
   return sentence_.prompt.empty() ? text : text + ", after the prompt in config_sentence_transformers.json";
 }

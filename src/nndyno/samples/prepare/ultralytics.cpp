@@ -18,8 +18,10 @@ Json plain_json(const YAML::Node& node, bool numbers) {
   for (const auto& entry : node) {
     const std::string key = node.IsMap() ? entry.first.Scalar() : std::to_string(json.size());
     const Json value = scalar(node.IsMap() ? entry.second : static_cast<const YAML::Node&>(entry));
-    if (numbers) json.push_back(value);
-    else json[key] = value;
+    if (numbers)
+      json.push_back(value);
+    else
+      json[key] = value;
   }
   return json;
 }
@@ -29,7 +31,8 @@ YAML::Node yaml_of(const Metadata& inside) {
   if (inside.contains(kPackedJson)) return YAML::Load(inside.at(kPackedJson));
   YAML::Node yaml(YAML::NodeType::Map);
   if (!inside.contains("imgsz")) return yaml;
-  for (const auto& [key, text] : inside) yaml[key] = key == "names" || key == "imgsz" ? YAML::Load(text) : YAML::Node(text);
+  for (const auto& [key, text] : inside)
+    yaml[key] = key == "names" || key == "imgsz" ? YAML::Load(text) : YAML::Node(text);
   return yaml;
 }
 

@@ -158,8 +158,7 @@ class Embeddings final : public Nearness {
 class Embedding final : public SampleTask {
  public:
   explicit Embedding(const Assignment& assignment)
-      : SampleTask(assignment),
-        searched_(source().size(), source().size() <= kMostSearched) {
+      : SampleTask(assignment), searched_(source().size(), source().size() <= kMostSearched) {
     if (source().size() <= kMostSearched) return;
     const std::vector<std::uint32_t> shuffled = source().order(options().inputs.seed);
     for (const std::uint32_t sample : std::span(shuffled).first(kMostSearched)) searched_[sample] = true;
@@ -173,8 +172,12 @@ class Embedding final : public SampleTask {
   std::vector<bool> searched_;  // the samples among which neighbours are found
 };
 
-const Registration<TaskKind> kEmbed({.name = "embed", .metrics = {"cosine", "relative_error", "neighbour_overlap"},
-                                     .make = make_task<Embedding>, .flags = {"--max-error", "--pooling"}, .metrics_have_intervals = true, .against_first = true});
+const Registration<TaskKind> kEmbed({.name = "embed",
+                                     .metrics = {"cosine", "relative_error", "neighbour_overlap"},
+                                     .make = make_task<Embedding>,
+                                     .flags = {"--max-error", "--pooling"},
+                                     .metrics_have_intervals = true,
+                                     .against_first = true});
 
 }  // namespace
 }  // namespace nndyno

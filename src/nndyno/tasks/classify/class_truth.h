@@ -1,8 +1,8 @@
 #pragma once
 
-#include "nndyno/tasks/options.h"
-#include "nndyno/samples/labels.h"
 #include "nndyno/result/document.h"
+#include "nndyno/samples/labels.h"
+#include "nndyno/tasks/options.h"
 
 namespace nndyno {
 

@@ -9,12 +9,12 @@
 #include "nndyno/metrics/likeness.h"
 #include "nndyno/metrics/macro_f1.h"
 #include "nndyno/metrics/top_k.h"
-#include "nndyno/stats/proportion.h"
-#include "nndyno/tasks/predictions.h"
-#include "nndyno/tasks/classify/labelled.h"
 #include "nndyno/result/doubts.h"
-#include "nndyno/tasks/image/ovic.h"
 #include "nndyno/samples/image/preprocess.h"
+#include "nndyno/stats/proportion.h"
+#include "nndyno/tasks/classify/labelled.h"
+#include "nndyno/tasks/image/ovic.h"
+#include "nndyno/tasks/predictions.h"
 
 namespace nndyno {
 namespace {
@@ -99,7 +99,8 @@ class Classification final : public PredictingTask<Classification> {
  public:
   using Content = Ranking;
 
-  explicit Classification(const Assignment& assignment) : PredictingTask(assignment, images_to_classify(assignment.options)) {
+  explicit Classification(const Assignment& assignment)
+      : PredictingTask(assignment, images_to_classify(assignment.options)) {
     const EvalOptions& given = options();
     require(!given.truth || !given.label_column, "give --truth or --label-column, not both");
     ClassList classes = given.labels ? ClassList{read_labels(*given.labels), *given.labels} : ClassList();
@@ -142,7 +143,8 @@ class Classification final : public PredictingTask<Classification> {
   Ranked read(const Answer& answer, int shift, const Ranked* /*first*/) const {
     const Sample& sample = answer.sample;
     const std::vector<Tensor>& outputs = answer.outputs;
-    if (const auto breach = options().ovic ? ovic_classifier_problem(infos_of(outputs)) : std::nullopt) throw FailedCheck(*breach);
+    if (const auto breach = options().ovic ? ovic_classifier_problem(infos_of(outputs)) : std::nullopt)
+      throw FailedCheck(*breach);
     const std::size_t output = scores_among(outputs, truth());
     const std::vector<double> scores = real_values(outputs[output]);
     const int offset = truth().offset(std::max(static_cast<int>(scores.size()), 2)) + shift;
@@ -163,7 +165,9 @@ class Classification final : public PredictingTask<Classification> {
       const std::vector<int>& classes = classes_of(sample.index);
       if (const auto found = std::ranges::find_first_of(best, classes); found != best.end())
         ranking.right_place = found - best.begin();
-      const auto own = places.empty() ? classes.front() + offset : static_cast<int>(std::ranges::find(places, classes.front() + shift) - places.begin());
+      const auto own = places.empty()
+                           ? classes.front() + offset
+                           : static_cast<int>(std::ranges::find(places, classes.front() + shift) - places.begin());
       if (ranking.right_place > 0)
         prediction.merit = share_of_class(scores, own, outputs[output].info.quantization.has_value());
     }
@@ -252,10 +256,13 @@ class Classification final : public PredictingTask<Classification> {
       const ModelFacts facts = facts_of(job).alone();
       const Labels own = listed.size() > 0 ? Labels(facts.class_names()) : classes_of_model(facts, spelt).labels;
       if (own.size() < 2) continue;
-      const auto lacking = std::ranges::find_if(spelt.distinct, [&](const auto& label) { return own.classes_named(label).empty(); });
+      const auto lacking =
+          std::ranges::find_if(spelt.distinct, [&](const auto& label) { return own.classes_named(label).empty(); });
       if (lacking != spelt.distinct.end()) {
-        throw bad_input(fmt::format("the truth's '{:.80}' is not among the classes that the files of {} name; to read all "
-                                    "models by one list, give --labels", *lacking, job.model->name));
+        throw bad_input(
+            fmt::format("the truth's '{:.80}' is not among the classes that the files of {} name; to read all "
+                        "models by one list, give --labels",
+                        *lacking, job.model->name));
       }
       places_by_model_[job.model.get()] = places_among(own, listed.size() > 0 ? listed : sorted);
     }
@@ -339,10 +346,12 @@ class Classification final : public PredictingTask<Classification> {
     }
     if (std::ranges::all_of(predictions, [&](const Ranked& each) { return best_of(each) == best_of(first); })) {
       return hint +
-             (source().kind() == SampleKind::images ? "every image got the same answer, so the input's range is likely wrong; try --check-preprocess"
-                      : "every sample got the same answer, so it is likely not prepared as the model expects");
+             (source().kind() == SampleKind::images
+                  ? "every image got the same answer, so the input's range is likely wrong; try --check-preprocess"
+                  : "every sample got the same answer, so it is likely not prepared as the model expects");
     }
-    if (below) return hint + "the truth's classes are likely in another order than the model's; name the model's with --labels";
+    if (below)
+      return hint + "the truth's classes are likely in another order than the model's; name the model's with --labels";
     return hint +
            (source().kind() == SampleKind::images
                 ? "check that the truth follows the images' order and the model's classes, or try --check-preprocess"
@@ -363,8 +372,9 @@ class TopKEvaluator : public Evaluator {
     if (is_blank(answer.outputs.at(0))) throw Error(ErrorKind::failed, "its scores are all NaN or infinity");
     const std::vector<double> scores = real_values(answer.outputs.at(0));
     if (are_spoilt(scores)) throw Error(ErrorKind::failed, "one of its scores is NaN or infinity");
-    require(truth.count <= scores.size(), fmt::format("labels: it has {} lines, and the model has {} classes; is one of them a title?",
-                                  truth.count, scores.size()));
+    require(truth.count <= scores.size(),
+            fmt::format("labels: it has {} lines, and the model has {} classes; is one of them a title?", truth.count,
+                        scores.size()));
     tally_.add(best_classes(scores), truth.right);
   }
 
@@ -384,12 +394,19 @@ class TopKEvaluator : public Evaluator {
 
 const std::vector<std::string> kClassFigures{"top_1", "top_2", "top_3", "top_4", "top_5", "macro_f1"};
 
-const Registration<TaskKind> kClassify({.name = "classify", .metrics = kClassFigures, .make = make_task<Classification>,
-                                        .flags = {"--label-column"}, .metrics_have_intervals = true});
+const Registration<TaskKind> kClassify({.name = "classify",
+                                        .metrics = kClassFigures,
+                                        .make = make_task<Classification>,
+                                        .flags = {"--label-column"},
+                                        .metrics_have_intervals = true});
 
-const Registration<EvaluatorKind> kTopKEvaluator({.class_name = "TopK", .shown = {"top_1", "top_5"},
-    .make = [](const EvaluatorOptions& options) -> std::unique_ptr<Evaluator> { return std::make_unique<TopKEvaluator>(options); },
-    .needs_dataset = true});
+const Registration<EvaluatorKind> kTopKEvaluator(
+    {.class_name = "TopK",
+     .shown = {"top_1", "top_5"},
+     .make = [](const EvaluatorOptions& options) -> std::unique_ptr<Evaluator> {
+       return std::make_unique<TopKEvaluator>(options);
+     },
+     .needs_dataset = true});
 
 }  // namespace
 }  // namespace nndyno

@@ -76,7 +76,8 @@ Labelling label_samples(const SampleColumn& column, const EvalOptions& options, 
                         std::vector<Warning>& warnings) {
   if (!options.truth) return labels_from_samples(column, left_out);
   const Path truth = *options.truth;
-  if (!column.from_files || lowercase(truth.extension().string()) == ".npy") return labels_in_order(column, truth, labels);
+  if (!column.from_files || lowercase(truth.extension().string()) == ".npy")
+    return labels_in_order(column, truth, labels);
   std::vector<std::string> names(column.size());
   for (std::size_t i = 0; i < names.size(); ++i) names[i] = column.name(i);
   const LabelledImages set = label_by_file(names, truth, labels);
@@ -87,10 +88,13 @@ Labelling label_samples(const SampleColumn& column, const EvalOptions& options, 
   for (const std::string& label : set.labels) found.spelt.add(label);
   add_unlabelled(left_out, column, set.unlabelled);
   left_out.add(column.listed ? Doubt::missing_images : Doubt::missing_samples,
-               fmt::format("rows of the truth that name no {}, or lack a label", column.listed ? "image" : "sample"), set.missing);
+               fmt::format("rows of the truth that name no {}, or lack a label", column.listed ? "image" : "sample"),
+               set.missing);
   if (set.guessed_column) {
-    warnings.push_back({Doubt::guessed_column, fmt::format("the truth's labels were taken from column {}; if that is wrong, "
-                                                    "call the right one 'label' in a header row", *set.guessed_column)});
+    warnings.push_back(
+        {Doubt::guessed_column, fmt::format("the truth's labels were taken from column {}; if that is wrong, "
+                                            "call the right one 'label' in a header row",
+                                            *set.guessed_column)});
   }
   return found;
 }
@@ -110,7 +114,8 @@ std::vector<int> places_among(const Labels& own, const Labels& listed) {
   std::vector<int> places;
   for (int i = 0; std::cmp_less(i, own.size()); ++i) {
     const std::vector<int> found = listed.classes_named(own.name(i));
-    const bool same = std::ranges::count(found, i) > 0 || (std::cmp_less(i, listed.size()) && listed.name(i) == own.name(i));
+    const bool same =
+        std::ranges::count(found, i) > 0 || (std::cmp_less(i, listed.size()) && listed.name(i) == own.name(i));
     places.push_back(same ? i : found.empty() ? static_cast<int>(listed.size()) + i : found.front());
   }
   return places;

@@ -42,7 +42,9 @@ Categories::Categories(const DetectionSet& set, const EvalOptions& options, cons
   part_of_coco_ = !set.ids_are_classes && !categories.empty() && std::ssize(categories) < kCocoClasses &&
                   std::ranges::all_of(categories, is_cocos);
   const Labels labels = options.labels ? read_labels(*options.labels) : Labels(own_names);
-  const auto is_named = [&](const BoxTruth::Entry& category) { return !category.name.empty() && !labels.classes_named(category.name).empty(); };
+  const auto is_named = [&](const BoxTruth::Entry& category) {
+    return !category.name.empty() && !labels.classes_named(category.name).empty();
+  };
   if (!options.labels && (offset_ || categories.empty() || !std::ranges::all_of(categories, is_named))) return;
   for (const auto& [id, name] : categories) {
     for (const int line : labels.classes_named(name)) ids_by_label_[line] = static_cast<std::int32_t>(id);

@@ -3,15 +3,15 @@
 #include <cmath>
 
 #include "nndyno/engine/signatures.h"
+#include "nndyno/result/doubts.h"
 #include "nndyno/samples/coco.h"
+#include "nndyno/samples/image/preprocess.h"
 #include "nndyno/tasks/detect/categories.h"
 #include "nndyno/tasks/detect/scores.h"
-#include "nndyno/tasks/predictions.h"
 #include "nndyno/tasks/image/jackknife.h"
 #include "nndyno/tasks/image/ovic.h"
+#include "nndyno/tasks/predictions.h"
 #include "nndyno/tasks/registry.h"
-#include "nndyno/result/doubts.h"
-#include "nndyno/samples/image/preprocess.h"
 
 namespace nndyno {
 namespace {
@@ -35,7 +35,8 @@ struct Reading {
 // Of transformers' detectors, only the first ones have a class for "no object".
 std::optional<DetectorHead> head_of_type(const std::string& type) {
   if (type == "detr" || type == "yolos" || type == "table-transformer") return DetectorHead::detr;
-  return type.find("detr") != std::string::npos || type == "d_fine" ? std::optional(DetectorHead::rt_detr) : std::nullopt;
+  return type.find("detr") != std::string::npos || type == "d_fine" ? std::optional(DetectorHead::rt_detr)
+                                                                    : std::nullopt;
 }
 
 using Found = Prediction<Detected>;
@@ -128,8 +129,9 @@ class Detecting final : public PredictingTask<Detecting> {
       return adjusted(preprocess_preset("letterbox"), {.mean = imagenet.mean, .deviation = imagenet.deviation});
     }
     if (head) return preprocess_of(*head);
-    return preprocess_of(is_yolox(frame.input, inputs, subject) ? DetectorHead::yolox
-                                                                : likely_head(subject.outputs(), categories.expected()));
+    return preprocess_of(is_yolox(frame.input, inputs, subject)
+                             ? DetectorHead::yolox
+                             : likely_head(subject.outputs(), categories.expected()));
   }
 
   std::uint32_t add_truth(Sample& sample, std::uint32_t checksum) const override {
@@ -139,12 +141,16 @@ class Detecting final : public PredictingTask<Detecting> {
   Found read(const Answer& answer, int shift, const Found* /*first*/) const {
     const Sample& sample = answer.sample;
     const std::vector<Tensor>& outputs = answer.outputs;
-    if (const auto breach = options().ovic ? ovic_detector_problem(infos_of(outputs)) : std::nullopt) throw FailedCheck(*breach);
+    if (const auto breach = options().ovic ? ovic_detector_problem(infos_of(outputs)) : std::nullopt)
+      throw FailedCheck(*breach);
     const ImageFrame& frame = sample.frame.value();
     const auto& [categories, wanted] = readings_.at(answer.job.model.get());
-    const bool listed = wanted.value_or(DetectorHead::end_to_end) == DetectorHead::end_to_end && lists_otherwise(infos_of(outputs));
-    const Head head = listed ? Head{DetectorHead::end_to_end} : choose_head(outputs, frame.input, categories.expected(), wanted);
-    const auto [boxes, class_count] = listed ? decode_head({as_rows_of_six(outputs)}, head, frame.input) : decode_head(outputs, head, frame.input);
+    const bool listed =
+        wanted.value_or(DetectorHead::end_to_end) == DetectorHead::end_to_end && lists_otherwise(infos_of(outputs));
+    const Head head =
+        listed ? Head{DetectorHead::end_to_end} : choose_head(outputs, frame.input, categories.expected(), wanted);
+    const auto [boxes, class_count] =
+        listed ? decode_head({as_rows_of_six(outputs)}, head, frame.input) : decode_head(outputs, head, frame.input);
     if (!frame.own) check_preprocess_suits(head.kind, frame.preprocess);
     Found prediction{.sample = sample.index, .label_offset = categories.offset_for(head.kind)};
     Detected& detected = prediction.answer = {{}, head, class_count, -1, &categories};
@@ -171,18 +177,19 @@ class Detecting final : public PredictingTask<Detecting> {
       const Head& other = each.answer.head;
       doubted = doubted && other.rival;
       if (other.kind == head.kind) continue;
-      throw bad_input(fmt::format(
-          "the outputs look like {}'s for {}, and like {}'s for {}; say which with --head", name_of(head.kind),
-          name(predictions.front().sample), name_of(other.kind), name(each.sample)));
+      throw bad_input(fmt::format("the outputs look like {}'s for {}, and like {}'s for {}; say which with --head",
+                                  name_of(head.kind), name(predictions.front().sample), name_of(other.kind),
+                                  name(each.sample)));
     }
     if (result.status != Status::ok) return;
     if (doubted) {
       throw bad_input(fmt::format("the output suits two heads; say which with --head {} or --head {}",
-                                        name_of(head.kind), name_of(*head.rival)));
+                                  name_of(head.kind), name_of(*head.rival)));
     }
     if (first.class_count == 0 && head.kind != DetectorHead::tflite && first.categories->in_doubt(highest_class)) {
-      throw bad_input("the truth's categories are some of COCO's, and the output does not tell whether the model has "
-                    "those or all 80; list its classes with --labels");
+      throw bad_input(
+          "the truth's categories are some of COCO's, and the output does not tell whether the model has "
+          "those or all 80; list its classes with --labels");
     }
   }
 
@@ -229,10 +236,13 @@ class Detecting final : public PredictingTask<Detecting> {
       ModelFacts facts = options().ovic ? ModelFacts() : facts_of(job);
       if (!facts.has_twin(declared_inputs(job))) facts = facts.alone();
       const std::string task = options().head ? "" : facts.ultralytics_task();
-      require(task.empty() || task == "detect", fmt::format("{}: its metadata has the task '{:.40}', whose outputs nndyno cannot read as "
-                          "boxes; export a detector, or give --head", job.model->name, task));
-      readings_.emplace(job.model.get(), Reading{{set_, options(), options().labels ? std::vector<std::string>() : facts.class_names()},
-                                                 options().head ? options().head : head_of_type(facts.model_type())});
+      require(task.empty() || task == "detect",
+              fmt::format("{}: its metadata has the task '{:.40}', whose outputs nndyno cannot read as "
+                          "boxes; export a detector, or give --head",
+                          job.model->name, task));
+      readings_.emplace(job.model.get(),
+                        Reading{{set_, options(), options().labels ? std::vector<std::string>() : facts.class_names()},
+                                options().head ? options().head : head_of_type(facts.model_type())});
     }
   }
 
@@ -251,7 +261,8 @@ class Detecting final : public PredictingTask<Detecting> {
 
   void finish(ModelSubject& subject, const Preparer& preparer, const Scorer& scorer) const override {
     if (options().predictions)
-      write_coco_results(*options().predictions, boxes_of(static_cast<const Predictions<Detecting>&>(scorer).reached()), set_.truth);
+      write_coco_results(*options().predictions, boxes_of(static_cast<const Predictions<Detecting>&>(scorer).reached()),
+                         set_.truth);
     PredictingTask::finish(subject, preparer, scorer);
   }
 
@@ -317,9 +328,12 @@ class Detecting final : public PredictingTask<Detecting> {
   std::map<const Model*, Reading> readings_;
 };
 
-const Registration<TaskKind> kDetect({.name = "detect", .metrics = {kBoxFigures.begin(), kBoxFigures.end()},
-                                      .make = make_task<Detecting>, .flags = {"--head", "--predictions"},
-                                      .counted = "objects", .only_images = true});
+const Registration<TaskKind> kDetect({.name = "detect",
+                                      .metrics = {kBoxFigures.begin(), kBoxFigures.end()},
+                                      .make = make_task<Detecting>,
+                                      .flags = {"--head", "--predictions"},
+                                      .counted = "objects",
+                                      .only_images = true});
 
 }  // namespace
 }  // namespace nndyno

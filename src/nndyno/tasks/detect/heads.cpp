@@ -205,7 +205,8 @@ Tensor as_rows_of_six(const std::vector<Tensor>& outputs) {
   if (outputs.size() == 1) {  // the image's place in its batch, two corners, a class and a score
     for (std::size_t row = 0; row < values.size(); row += 7) {
       const double* at = &values[row];
-      if (at[0] > 0 || at[5] != std::floor(at[5])) throw wrong_outputs(outputs, std::nullopt, "its rows are not YOLOv7's");
+      if (at[0] > 0 || at[5] != std::floor(at[5]))
+        throw wrong_outputs(outputs, std::nullopt, "its rows are not YOLOv7's");
       rows.insert(rows.end(), {at[1], at[2], at[3], at[4], at[6], at[5]});
     }
   } else {
@@ -216,7 +217,8 @@ Tensor as_rows_of_six(const std::vector<Tensor>& outputs) {
       rows.insert(rows.end(), {at[0], at[1], at[2], at[3], at[4], labels[row]});
     }
   }
-  return tensor_of_numbers({.name = boxes.info.name, .dtype = DType::float64, .shape = {1, std::ssize(rows) / 6, 6}}, rows);
+  return tensor_of_numbers({.name = boxes.info.name, .dtype = DType::float64, .shape = {1, std::ssize(rows) / 6, 6}},
+                           rows);
 }
 
 HeadOutput decode_head(const std::vector<Tensor>& outputs, const Head& head, Size input) {
