@@ -3,16 +3,14 @@ include(CMakePackageConfigHelpers)
 
 set_target_properties(nndyno PROPERTIES INSTALL_RPATH $ORIGIN/../lib/nndyno/host)
 set_target_properties(nndyno_library PROPERTIES INSTALL_RPATH $ORIGIN)
-# The released nndyno::core holds the functions of core/file.h too, which os/ implements.
-set_target_properties(nndyno_os PROPERTIES EXPORT_NAME core)
-set_target_properties(nndyno_core PROPERTIES EXPORT_NAME portable_core)
+set_target_properties(nndyno_core PROPERTIES EXPORT_NAME core)
 set_target_properties(nndyno_headers PROPERTIES EXPORT_NAME headers)
 set_target_properties(nndyno_adapter PROPERTIES EXPORT_NAME adapter)
 # The libraries beside libnndyno may need a newer libstdc++ than the caller's linker sees. It lies beside them too.
 target_link_options(nndyno_library INTERFACE $<INSTALL_INTERFACE:LINKER:--allow-shlib-undefined>)
 
 install(TARGETS nndyno DESTINATION bin)
-install(TARGETS nndyno_library nndyno_adapter nndyno_os nndyno_core nndyno_headers EXPORT nndyno
+install(TARGETS nndyno_library nndyno_adapter nndyno_core nndyno_headers EXPORT nndyno
   DESTINATION lib/nndyno/host INCLUDES DESTINATION include)
 install(EXPORT nndyno NAMESPACE nndyno:: FILE nndyno-config.cmake DESTINATION lib/cmake/nndyno)
 write_basic_package_version_file(nndyno-config-version.cmake COMPATIBILITY AnyNewerVersion)

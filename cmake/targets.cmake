@@ -48,7 +48,7 @@ endfunction()
 # nndyno_adapter(NAME SOURCE...): the target adapter_NAME, built as lib/nndyno/adapter-NAME.so.
 function(nndyno_adapter name)
   add_library(adapter_${name} MODULE ${ARGN})
-  target_link_libraries(adapter_${name} PRIVATE nndyno::adapter ${CMAKE_DL_LIBS})
+  target_link_libraries(adapter_${name} PRIVATE nndyno::adapter nndyno::os ${CMAKE_DL_LIBS})
   set_target_properties(adapter_${name} PROPERTIES
     PREFIX "" OUTPUT_NAME adapter-${name} LIBRARY_OUTPUT_DIRECTORY ${NNDYNO_DEVICE_DIR} SKIP_BUILD_RPATH ON
     CXX_VISIBILITY_PRESET hidden)

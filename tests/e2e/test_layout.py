@@ -7,16 +7,12 @@ from tests.e2e.harness import ROOT
 
 SOURCES = [file for top in ("src", "include") for file in (ROOT / top / "nndyno").glob("*/**/*")]
 SOURCES = [file for file in SOURCES if file.suffix in (".h", ".cpp")]
-# Released headers keep their paths. These count as the lowest folder that needs their structs.
-MOVED = {"graph/": "formats", "data/": "result", "measure/timing/": "engine", "measure/setup/": "samples"}
-MOVED |= {f"metrics/{name}.h": "core" for name in ("tensor_error", "layer_error", "layout")}
-MOVED |= {"measure/eval.h": "tasks"}
 SYSTEM = r"sys/|linux/|asm/|android/|\w+intrin\.h|(unistd|fcntl|dlfcn|link|poll|sched|signal|spawn|pthread|malloc|"
 SYSTEM += r"dirent|iconv|termios|execinfo|unwind|elf|pwd|cpuid|cxxabi|ucontext)\.h"
 
 
 def folder_of(name):
-    return next((folder for start, folder in MOVED.items() if name.startswith(start)), name.split("/")[0])
+    return name.split("/")[0]
 
 
 def name_of(file):

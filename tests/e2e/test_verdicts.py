@@ -253,3 +253,29 @@ def test_tune_cannot_hold_a_guessed_size_to_a_bound(nndyno, tmp_path):
     model = onnx.identity(tmp_path / "net.onnx", np.float32, [1, "length"])
     done = nndyno("tune", model, "--on", "onnxruntime", "--threads", 1, "--max-latency", "1m", status=1)
     assert re.match("cannot tell what to ship: .* --dim", done.stdout)
+
+
+def test_a_tolerance_sees_what_a_changed_or_deleted_tokeniser_does(nndyno, tmp_path):
+    text.encoder(tmp_path / "net.onnx")
+    text.tokenizer(tmp_path)
+    (tmp_path / "s.txt").write_text("the cat")
+    Repository(nndyno).commit()
+    run = ("bench", "net.onnx", *AGAINST, *BRIEF, "--input", "s.txt", "--tolerance", "1%")
+    saved = json.loads((tmp_path / "tokenizer.json").read_text())
+    (tmp_path / "tokenizer.json").write_text(json.dumps(saved, indent=4))
+    assert [each["status"] for each in nndyno.results(*run)] == ["ok", "ok"]
+    vocabulary = saved["model"]["vocab"]
+    vocabulary["the"], vocabulary["cat"] = vocabulary["cat"], vocabulary["the"]
+    (tmp_path / "tokenizer.json").write_text(json.dumps(saved))
+    assert [each["status"] for each in nndyno.results(*run, status=1)] == ["ok", "wrong_output"]
+    (tmp_path / "tokenizer.json").unlink()
+    assert "--tokenizer" in nndyno.results(*run, status=2)[1]["reason"]
+
+
+def test_no_limit_on_time_is_kept_on_some_of_the_samples(nndyno, tmp_path):
+    text.encoder(tmp_path / "net.onnx")
+    text.tokenizer(tmp_path)
+    (tmp_path / "s.txt").write_text("\n".join("the cat " * length for length in range(1, 7)))
+    run = ("bench", "net.onnx", "--input", "s.txt", "--max-latency", "10s", "--processes", 1, "--iterations")
+    assert [each[1:] for each in rulings(nndyno.results(*run, 5, status=1)[0])] == [("cannot_tell", "untimed_samples")]
+    assert [each[1:] for each in rulings(nndyno.results(*run, 6)[0])] == [("kept", None)]

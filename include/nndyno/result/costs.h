@@ -223,7 +223,8 @@ struct SearchRecord {
   NNDYNO_FIELDS(goal, reference, baseline, limits, cannot_tell)
 };
 
-NNDYNO_ENUM(Fate, kept, added, fixed, still_failing, vanished, broke, unchanged)
+// Whether a result is on both sides of a comparison, and runs on each.
+NNDYNO_ENUM(Presence, kept, added, fixed, still_failing, vanished, broke, unchanged)
 // `metric` is any other figure, which FigureChange::metric then names.
 NNDYNO_ENUM(Quantity, latency, load_time, memory, accuracy, time_per_request, metric)
 NNDYNO_ENUM(ChangeVerdict, inconclusive, same, better, worse)
@@ -260,7 +261,7 @@ struct Difference {
 };
 
 struct Change {
-  Fate fate = Fate::kept;
+  Presence fate = Presence::kept;
   std::int64_t old_runs = 0;
   std::int64_t new_runs = 0;
   std::vector<FigureChange> figures;

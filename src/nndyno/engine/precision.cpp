@@ -4,8 +4,8 @@
 
 #include <algorithm>
 
-#include "nndyno/adapter/settings.h"
-#include "nndyno/core/quantized_products.h"
+#include "nndyno/core/adapter_settings.h"
+#include "nndyno/core/adapter_settings.h"
 #include "nndyno/core/text.h"
 #include "nndyno/result/in_force.h"
 

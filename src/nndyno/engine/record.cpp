@@ -76,7 +76,7 @@ void fail_unused_inputs(std::vector<Result>& results) {
   for (const Result& result : results) {
     if (!result.inputs && result.status != Status::skipped && result.status != Status::ok)
       return;                                                                               // it may have fitted
-    if (!result.inputs && result.change && result.change->fate == Fate::unchanged) return;  // likewise
+    if (!result.inputs && result.change && result.change->fate == Presence::unchanged) return;  // likewise
     if (!result.inputs) continue;
     const Function function{result.model_name(), names_of(*result.inputs)};
     all.insert(function);

@@ -19,6 +19,7 @@
 #include "nndyno/os/file.h"
 #include "nndyno/core/text.h"
 #include "nndyno/os/sensors.h"
+#include <set>
 
 namespace nndyno {
 namespace {
@@ -225,6 +226,17 @@ void MemoryMeter::end() {
   use_.process_bytes = status_bytes("VmRSS");
   use_.peak_bytes = std::max(use_.peak_bytes, use_.added_bytes + std::max(peak, use_.process_bytes) - before_);
   use_.added_bytes += use_.process_bytes - before_;
+}
+
+int physical_cores() {
+  std::set<std::string> cores;
+  for (const std::int32_t cpu : allowed_cpus()) {
+    const std::string number = std::to_string(cpu);
+    const std::string siblings =
+        read_system_file(sysfs() / "devices/system/cpu" / ("cpu" + number) / "topology/thread_siblings_list");
+    cores.insert(siblings.empty() ? number : siblings);
+  }
+  return static_cast<int>(cores.size());
 }
 
 }  // namespace nndyno

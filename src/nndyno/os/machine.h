@@ -16,6 +16,8 @@ bool has_bfloat16_instructions();
 bool has_nvidia_driver();
 
 std::vector<std::int32_t> allowed_cpus();
+// Among those, with the ones that share a core counted once.
+int physical_cores();
 std::int32_t current_cpu();
 
 // Confines the calling thread, and the threads that it starts later.

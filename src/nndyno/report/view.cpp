@@ -18,13 +18,15 @@ struct View {
   Page (*details)(const Document&);
   Page (*answer)(const Document&) = failure_lines;
   Page (*summary)(const Document&) = nothing;
+  bool splits_by_device = true;
+  bool details_hold_summary = false;  // so that one of the two is enough on paper
 };
 
 const std::map<std::string, View>& all_views() {
   static const std::map<std::string, View> views{
       {"accelerators", {accelerators_table, accelerators_details}},
       {"bench", {bench_table, bench_details, bench_answer, bench_summary}},
-      {"compare", {compare_table, compare_details, compare_answer, compare_summary}},
+      {"compare", {compare_table, compare_details, compare_answer, compare_summary, false}},
       {"devices", {devices_table, devices_details, devices_answer}},
       {"diff", {diff_table, diff_details, diff_answer, diff_summary}},
       {"dump", {dump_table, dump_details, dump_answer}},
@@ -33,9 +35,9 @@ const std::map<std::string, View>& all_views() {
       {"inspect", {inspect_table, inspect_details, inspect_answer}},
       {"profile", {profile_table, profile_details, profile_answer}},
       {"runtimes", {runtimes_table, runtimes_details}},
-      {"score", {eval_table, eval_details, eval_answer, eval_summary}},
+      {"score", {eval_table, eval_details, eval_answer}},
       {"stress", {stress_table, stress_details, stress_answer, stress_summary}},
-      {"suite", {suite_table, suite_details, suite_answer, suite_summary}},
+      {"suite", {suite_table, suite_details, suite_answer, suite_summary, true, true}},
       {"support", {support_table, support_details, support_answer, support_summary}},
       {"tune", {tune_table, tune_details, tune_answer, tune_summary}},
   };
@@ -48,12 +50,11 @@ const View& view_of(const Document& document) {
 }
 
 bool shown_by_device(const Document& document) {
-  return document.command != "compare" && !document.results.empty() && device_names(document).size() > 1;
+  return view_of(document).splits_by_device && !document.results.empty() && device_names(document).size() > 1;
 }
 
-// A suite's summary is a matrix, to which its details add only columns. One of the two is enough on paper.
 Page printed_summary(const Document& document, const Page& summary) {
-  return document.command == "suite" ? Page() : summary;
+  return view_of(document).details_hold_summary ? Page() : summary;
 }
 
 Outline told_once(Outline outline) {

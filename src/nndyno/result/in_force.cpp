@@ -2,9 +2,9 @@
 
 #include <algorithm>
 
-#include "nndyno/adapter/settings.h"
+#include "nndyno/core/adapter_settings.h"
 #include "nndyno/core/hardware.h"
-#include "nndyno/core/quantized_products.h"
+#include "nndyno/core/adapter_settings.h"
 
 namespace nndyno {
 

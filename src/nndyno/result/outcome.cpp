@@ -1,6 +1,7 @@
 #include "nndyno/result/outcome.h"
 
 #include <algorithm>
+#include "nndyno/result/asked.h"
 
 namespace nndyno {
 
@@ -41,7 +42,7 @@ int exit_status(const Document& document) {
   }
   if (document.search && !document.choice) return std::max(status, 1);
   const auto skipped = std::ranges::count(document.results, Status::skipped, &Result::status);
-  if (skipped > 0 && skipped == std::ssize(document.results) && !document.settings.contains("shard"))
+  if (skipped > 0 && skipped == std::ssize(document.results) && !asked_of(document).shard)
     return 2;  // no target reads any model
   return document.partial ? std::max(status, 1) : status;
 }

@@ -4,6 +4,7 @@
 #include <regex>
 
 #include "nndyno/store/sha256.h"
+#include "nndyno/result/asked.h"
 
 namespace nndyno {
 namespace {
@@ -23,7 +24,7 @@ void for_each_sample(auto& result, const auto& take) {
 }
 
 void for_each_prompt(auto& document, const auto& take) {
-  if (document.settings.contains("prompt")) take(document.settings.at("prompt"));
+  if (asked_of(document).prompt_text) take(document.settings.at("prompt"));
   for (auto& result : document.results) {
     if (!result.change) continue;
     for (auto& difference : result.change->differences) {
@@ -89,7 +90,7 @@ std::vector<std::string> user_data_in(const Document& document) {
   for_each_prompt(document, [&](const std::string& prompt) { prompts |= prompt != prompt_hash(prompt); });
   for (const Result& result : document.results) {
     if (const auto& generation = result.generation) {
-      prompts |= !generation->prompt.empty() && document.settings.contains("input.prompt_ids");
+      prompts |= !generation->prompt.empty() && asked_of(document).prompt_ids;
       written |= !generation->tokens.empty();
     }
     for_each_message(result, [&](const std::string& message) { texts |= excerpt_in(message).second > 0; });

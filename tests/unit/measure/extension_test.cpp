@@ -92,7 +92,7 @@ TEST(NewTask, TakesItsFileAndItsFigure) {
   EXPECT_EQ(document.results[0].metrics, (Metrics{{"echoed", 1}}));
   EXPECT_EQ(document.results[1].metrics, (Metrics{{"echoed", 0.75}}));
   EXPECT_EQ(exit_status(document.results[0]), 0);
-  EXPECT_THAT(to_text(page_of(document)), HasSubstr("echoed is 75%, below the 80% of --min-accuracy"));
+  EXPECT_THAT(document.results[1].reason.value_or(""), HasSubstr("echoed is 75%, below the 80% of --min-accuracy"));
   figure_table().pop_back();
 }
 

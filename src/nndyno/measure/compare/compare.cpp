@@ -15,6 +15,7 @@
 #include "nndyno/measure/compare/fairness.h"
 #include "nndyno/result/outcome.h"
 #include "nndyno/stats/rounds.h"
+#include "nndyno/result/asked.h"
 
 namespace nndyno {
 namespace comparing {
@@ -37,20 +38,20 @@ const Result* first_failure(const Repeats& side) {
 
 const StoredResult& latest_of(const Match& match) { return (match.fresh.empty() ? match.old : match.fresh).front(); }
 
-Fate fate_of(const Match& match) {
-  if (match.fresh.empty()) return Fate::vanished;
+Presence fate_of(const Match& match) {
+  if (match.fresh.empty()) return Presence::vanished;
   const bool worked = std::ranges::any_of(match.old, is_ok);
   const Result* failure = first_failure(match.fresh);
-  if (failure == nullptr && std::ranges::any_of(match.old, can_be_baseline)) return Fate::kept;
-  if (failure == nullptr) return match.old.empty() ? Fate::added : Fate::fixed;
-  if (worked) return Fate::broke;
+  if (failure == nullptr && std::ranges::any_of(match.old, can_be_baseline)) return Presence::kept;
+  if (failure == nullptr) return match.old.empty() ? Presence::added : Presence::fixed;
+  if (worked) return Presence::broke;
   // To be turned down is no news for what never ran. To crash is, unless it always did.
   const auto dies = [](const StoredResult& run) {
     return run.result->status == Status::crashed || run.result->status == Status::hung;
   };
-  if (std::ranges::any_of(match.fresh, dies) && std::ranges::none_of(match.old, dies)) return Fate::broke;
-  if (!match.old.empty()) return Fate::still_failing;
-  return failure->status == Status::unsupported ? Fate::added : Fate::broke;
+  if (std::ranges::any_of(match.fresh, dies) && std::ranges::none_of(match.old, dies)) return Presence::broke;
+  if (!match.old.empty()) return Presence::still_failing;
+  return failure->status == Status::unsupported ? Presence::added : Presence::broke;
 }
 
 Match only_ok(Match match) {
@@ -117,15 +118,15 @@ Result result_of(const Match& match, const CompareOptions& options) {
   if (!match.old.empty() && !match.fresh.empty()) change.differences = differences_of(match);
   if (!match.old.empty() && !match.fresh.empty() && match.old.front().name != match.fresh.front().name)
     change.old_name = match.old.front().name;
-  if (change.fate == Fate::vanished && !options.allow_vanished && std::ranges::any_of(match.old, is_ok))
+  if (change.fate == Presence::vanished && !options.allow_vanished && std::ranges::any_of(match.old, is_ok))
     result.fail_check("it is not among the new results");
-  if (change.fate == Fate::broke) {
+  if (change.fate == Presence::broke) {
     const Result& failure = *first_failure(match.fresh);
     result.fail_check(fmt::format("its status is now {}: {}", name_of(failure.status), failure.reason.value_or("")));
   }
   const auto& limits = options.metric_limits;
-  if (change.fate == Fate::fixed) hold_to_unfinished(result, match, limits);
-  if (change.fate != Fate::kept) return result;
+  if (change.fate == Presence::fixed) hold_to_unfinished(result, match, limits);
+  if (change.fate != Presence::kept) return result;
   const Match sound = only_ok(match);
   for (const Figure* tracked : tracked_figures()) {
     if (auto figure = figure_change(*tracked, sound, options.drift, 1 - kFalseAlarms)) {
@@ -257,9 +258,9 @@ std::vector<Document> read_side(const std::vector<std::string>& paths) {
   std::set<Path> seen;
   for (const Path& file : result_files(paths)) {
     const Document& document = documents.emplace_back(read_document(file));
-    if (document.command == "compare" || document.results.empty() || document.settings.contains("list"))
+    if (document.command == "compare" || document.results.empty() || asked_of(document).only_list)
       throw bad_input(fmt::format("{} is a result of {}, with nothing to compare", file.string(), document.command));
-    require(!document.settings.contains("against"),
+    require(!asked_of(document).against,
             file.string() + " is a result of --against, which holds its own comparison; `nndyno report` shows it");
     if (!seen.insert(std::filesystem::weakly_canonical(file)).second)
       throw bad_input(file.string() + " is named twice, and would count as two runs");

@@ -3,10 +3,11 @@
 #include <fmt/format.h>
 
 #include "nndyno/core/hardware.h"
-#include "nndyno/core/quantized_products.h"
+#include "nndyno/core/adapter_settings.h"
 #include "nndyno/core/text.h"
 #include "nndyno/result/figures.h"
 #include "nndyno/result/in_force.h"
+#include "nndyno/result/asked.h"
 
 namespace nndyno::comparing {
 namespace {
@@ -36,7 +37,7 @@ std::optional<std::string> unlike_inputs(const StoredResult& old_run, const Stor
   if (old.generation && fresh.generation) {
     const std::int64_t before = old.generation->prompt_tokens;
     const std::int64_t after = fresh.generation->prompt_tokens;
-    if (before == after || (same_flags && new_run.document->settings.contains("prompt"))) return std::nullopt;
+    if (before == after || (same_flags && asked_of(*new_run.document).prompt_text)) return std::nullopt;
     return fmt::format("the old run had a prompt of {} tokens, and the new one of {}", before, after);
   }
   if (!old.inputs || !fresh.inputs) return std::nullopt;

@@ -6,7 +6,7 @@
 #include <set>
 
 #include "nndyno/core/hardware.h"
-#include "nndyno/core/quantized_products.h"
+#include "nndyno/core/adapter_settings.h"
 #include "nndyno/core/text.h"
 #include "nndyno/measure/compare/renames.h"
 #include "nndyno/result/in_force.h"

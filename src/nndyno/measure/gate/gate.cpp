@@ -10,6 +10,7 @@
 #include "nndyno/measure/compare/change.h"
 #include "nndyno/result/outcome.h"
 #include "nndyno/store/sha256.h"
+#include "nndyno/result/asked.h"
 
 namespace nndyno {
 namespace {
@@ -161,12 +162,12 @@ void Gate::add_left_out(std::vector<Job>& jobs) const {
   };
   for (const ModelHistory& one : history_.models) {
     if (!one.unchanged || runs_unchanged()) continue;
-    add(one.model->name, one.model->record, {.fate = Fate::unchanged, .old_name = one.old_name});
+    add(one.model->name, one.model->record, {.fate = Presence::unchanged, .old_name = one.old_name});
     jobs.back().model = one.model;
   }
-  for (const std::string& name : history_.deleted) add(name, {name}, {Fate::vanished});
+  for (const std::string& name : history_.deleted) add(name, {name}, {Presence::vanished});
   for (const auto& [name, unchanged] : history_.absent_submodules) {
-    Result& result = add("the submodule " + name, {name}, {unchanged ? Fate::unchanged : Fate::added});
+    Result& result = add("the submodule " + name, {name}, {unchanged ? Presence::unchanged : Presence::added});
     if (!unchanged || runs_unchanged())
       give_up(result, "it is not checked out, and may hold models; run `git submodule update --init`");
   }
@@ -203,7 +204,7 @@ Gate::Baselines Gate::old_versions(Document& document, const std::vector<Job>& j
     if (old && groups_[*old] == groups_[i] && result.status == Status::ok &&
         document.results[*old].status == Status::ok) {
       baselines[i] = *old;
-      result.change = Change{.fate = Fate::kept, .old_runs = 1, .new_runs = 1};
+      result.change = Change{.fate = Presence::kept, .old_runs = 1, .new_runs = 1};
     } else {
       note_lone_version(result, history, old ? &document.results[*old] : nullptr);
     }
@@ -212,20 +213,20 @@ Gate::Baselines Gate::old_versions(Document& document, const std::vector<Job>& j
 }
 
 void Gate::note_lone_version(Result& result, const ModelHistory& history, const Result* old) const {
-  const Fate fate = result.status != Status::ok ? Fate::broke
-                    : history.unchanged         ? Fate::unchanged
-                    : old == nullptr            ? Fate::added
-                    : failed_by_itself(*old)        ? Fate::fixed
-                                                : Fate::kept;
+  const Presence fate = result.status != Status::ok ? Presence::broke
+                    : history.unchanged         ? Presence::unchanged
+                    : old == nullptr            ? Presence::added
+                    : failed_by_itself(*old)        ? Presence::fixed
+                                                : Presence::kept;
   result.change = Change{.fate = fate, .old_name = history.old_name};
-  if (fate == Fate::kept) {
+  if (fate == Presence::kept) {
     const std::string why =
         fmt::format("it cannot be compared with {}: {}", old->name, old->reason.value_or("it did not run"));
     if (!old->fault || old->fault->kind == ErrorKind::bad_input) return result.fail(bad_input(why));
     give_up(result, why);
     if (result.status == Status::ok) result.fail_check(why);
   }
-  if (fate == Fate::added && history.untracked) {
+  if (fate == Presence::added && history.untracked) {
     const std::string what = "git does not track it, so there is no telling what it was; `git add` it if it is new";
     if (holds_to_baseline()) return result.fail(bad_input(what));
     result.warnings.push_back({Doubt::untracked, what});
@@ -249,7 +250,7 @@ void Gate::hold_to_margins(Document& document, const Baselines& baselines) const
     if (newly(Doubt::non_finite_output) || (newly(Doubt::infinite_values) && !has_doubt(old.warnings, Doubt::non_finite_output)))
       rule(result, {{"the gate", "outputs", Ruling::broken, "its outputs hold NaN or infinity, and its baseline's do not"}});
     const Figure& cold = figure_named("cold_start_ns");
-    if (document.settings.contains("cold_start") && margins_.contains("load_time") && !(cold.of(old) && cold.of(result)))
+    if (asked_of(document).cold_start && margins_.contains("load_time") && !(cold.of(old) && cold.of(result)))
       rule(result, {unjudged(margin_text(cold, margins_.at("load_time")), cold.key, {"a side has no cold start"})});
   }
   std::ranges::move(judged.warnings, std::back_inserter(document.warnings));

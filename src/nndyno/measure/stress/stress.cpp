@@ -14,6 +14,7 @@
 #include "nndyno/measure/suite/jobs.h"
 #include "nndyno/samples/preparer.h"
 #include "nndyno/result/doubts.h"
+#include "nndyno/engine/guard.h"
 
 namespace nndyno {
 namespace {
@@ -161,6 +162,7 @@ protocol::StressJob prepare(const Test& test, Job& job, Device& device, const St
   return workload;
 }
 
+// Throws what is no finding.
 void run_scenario(const Test& test, Job& job, Device& device, const StressOptions& options) {
   Result& result = job.result;
   const std::string repeat = repeat_command(arguments_for(test), job.target, result.stress->scenario, options);
@@ -169,8 +171,6 @@ void run_scenario(const Test& test, Job& job, Device& device, const StressOption
     device.observer().progress(fmt::format("a quiet run of {} on {}", result.name, result.target));
     test.check_files();
     run_threads(job, prepare(test, job, device, options), repeat, device, options);
-  } catch (const std::bad_alloc&) {
-    result.fail(out_of_memory("the tensors of " + test.name));
   } catch (const Error& error) {
     if (error.kind() == ErrorKind::unsupported && options.supported_only) {
       result.status = Status::skipped;
@@ -185,7 +185,7 @@ void run_scenario(const Test& test, Job& job, Device& device, const StressOption
       finding.repeat = repeat;
       add_finding(result, std::move(finding));
     } else {
-      result.fail(error);
+      throw;
     }
   }
 }
@@ -216,7 +216,7 @@ Document stress_on_one(const StressOptions& options) {
         Job& job = jobs.emplace_back(planned);
         job.result.stress =
             StressRecord{.scenario = scenario, .threads = options.threads, .processes = options.processes};
-        if (job.runnable()) run_scenario(test, job, device, options);
+        if (job.runnable()) guarded(job, [&] { run_scenario(test, job, device, options); });
         if (!job.runnable() && job.result.stress->findings.empty()) break;  // the other scenarios would say the same
       }
     }

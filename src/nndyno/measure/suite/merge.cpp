@@ -9,6 +9,7 @@
 #include "nndyno/measure/suite/summary.h"
 #include "nndyno/result/document.h"
 #include "nndyno/result/doubts.h"
+#include "nndyno/result/asked.h"
 
 namespace nndyno {
 namespace {
@@ -25,10 +26,8 @@ Settings method_of(const Document& document) {
 void note_missing_shards(Document& merged, const std::vector<Document>& parts) {
   std::map<std::pair<std::string, std::int64_t>, std::set<std::int64_t>> seen;  // by targets and count
   for (const Document& part : parts) {
-    if (!part.settings.contains("shard")) continue;
-    const auto numbers = split(part.settings.at("shard"), '/');
-    const std::string targets = part.settings.contains("targets") ? part.settings.at("targets") : "";
-    seen[{targets, parse_integer(numbers.back()).value_or(0)}].insert(parse_integer(numbers.front()).value_or(0));
+    const Asked asked = asked_of(part);
+    if (asked.shard) seen[{asked.targets, asked.shard->second}].insert(asked.shard->first);
   }
   for (const auto& [run, numbers] : seen) {
     if (std::ssize(numbers) >= run.second) continue;
@@ -41,7 +40,7 @@ void note_missing_shards(Document& merged, const std::vector<Document>& parts) {
 void check_part(const Document& part, const std::string& file, std::map<std::string, std::string>& sources) {
   if (part.command != "suite")
     throw bad_input(fmt::format("{} is a result of {}; merge takes those of suite", file, part.command));
-  if (part.settings.contains("list")) throw bad_input(file + " is from --list, which runs nothing");
+  if (asked_of(part).only_list) throw bad_input(file + " is from --list, which runs nothing");
   for (const auto test : suites::by_test(part.results)) {
     for (const Result& result : test) {
       const std::string key = fmt::format("{} on {} on {}", result.name, result.test->target, result.device);

@@ -1,6 +1,6 @@
 #include "nndyno/measure/tune/candidates.h"
 
-#include "nndyno/adapter/settings.h"
+#include "nndyno/core/adapter_settings.h"
 #include "nndyno/core/hardware.h"
 #include "nndyno/core/wording.h"
 #include "nndyno/engine/precision.h"

@@ -393,14 +393,14 @@ class Search {
     return all_[i].timed() && qualifies(i);
   }
 
-  // The same model, accelerator and threads, if that qualifies too.
-  std::optional<std::size_t> without_settings(std::size_t i) const {
+  // The best that qualifies with the same model, accelerator and threads, and fewer settings than this.
+  std::optional<std::size_t> plainer(std::size_t i, int settings) const {
     const auto place = [&](std::size_t any) {
       const Job& job = all_[any].job;
       return std::tie(job.model, job.target.runtime, job.target.accelerator, job.target.threads);
     };
     return best_of([&](std::size_t other) {
-      return all_[i].settings > 0 && all_[other].settings == 0 && place(other) == place(i) && qualifies(other);
+      return all_[other].settings < settings && place(other) == place(i) && qualifies(other);
     });
   }
 
@@ -417,8 +417,11 @@ class Search {
     if (all_[baseline].works() && !all_[baseline].timed()) heat({best, baseline});
     if (!all_[best].timed()) return false;
     Indices field = at_most(2, rivals_of(best, 1));
-    const auto plain = without_settings(best);
-    if (plain && std::ranges::count(field, *plain) == 0) field.insert(field.begin(), *plain);
+    Indices plainers;  // each setting must earn its place
+    for (auto plain = plainer(best, all_[best].settings); plain; plain = plainer(best, all_[*plain].settings))
+      plainers.push_back(*plain);
+    std::erase_if(field, [&](std::size_t i) { return std::ranges::count(plainers, i) > 0; });
+    field.insert(field.begin(), plainers.rbegin(), plainers.rend());
     std::erase(field, baseline);
     field.insert(field.begin(), best);
     if (all_[baseline].timed() && baseline != best) field.insert(field.begin() + 1, baseline);
@@ -434,9 +437,9 @@ class Search {
       const auto interval = all_[i].timed() ? ratio_of(i, choice).interval : std::nullopt;
       if (interval && interval->high * price(i) < price(choice) && passes_itself(i)) choice = i;
     }
-    if (choice == best && plain && all_[*plain].confirmed && all_[*plain].timed() && !gains_on(best, *plain) &&
-        passes_itself(*plain))
-      choice = *plain;
+    for (const std::size_t plain : choice == best ? plainers : Indices()) {
+      if (all_[plain].confirmed && all_[plain].timed() && !gains_on(choice, plain) && passes_itself(plain)) choice = plain;
+    }
     found_.choice = choice;
     if (all_[baseline].timed()) found_.baseline = baseline;
     return true;

@@ -10,6 +10,7 @@
 #include "nndyno/report/views/parts.h"
 #include "nndyno/result/devices.h"
 #include "nndyno/result/document.h"
+#include "nndyno/result/asked.h"
 
 namespace nndyno {
 namespace {
@@ -50,7 +51,7 @@ void thin_rounds(std::vector<ProcessRecord>& processes, std::size_t most) {
 std::string chart_data(Document document) {
   constexpr std::size_t kRoundsOnAPage = 10'000;
   for (Result& result : document.results) {
-    if (document.command != "bench") result.processes.reset();
+    if (!asked_of(document).times_runs) result.processes.reset();
     if (result.processes)
       thin_rounds(*result.processes, std::max<std::size_t>(20, kRoundsOnAPage / document.results.size()));
   }

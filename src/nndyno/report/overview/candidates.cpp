@@ -5,6 +5,7 @@
 #include "nndyno/os/file.h"
 #include "nndyno/report/views/samples.h"
 #include "nndyno/tasks/registry.h"
+#include "nndyno/result/asked.h"
 
 namespace nndyno {
 namespace {
@@ -46,22 +47,20 @@ bool same_files(const Settings& timed, const Settings& scored) {
 bool same_work(const Measurement& speed, const Measurement& accuracy) {
   const Result& timed = *speed.result;
   const Result& scored = *accuracy.result;
-  const Settings& settings = speed.document->settings;
+  const Asked asked = asked_of(*speed.document);
   if (timed.throughput || timed.cycle) return false;
   if (timed.generation)
-    return task_kind(scored.evaluation->task).decodes && !settings.contains("prompt") &&
-           !settings.contains("inputs_sha256");
-  if (!settings.contains("inputs_sha256")) return same_shapes(timed, scored);
+    return task_kind(scored.evaluation->task).decodes && !asked.prompt_text && !asked.own_inputs;
+  if (!asked.own_inputs) return same_shapes(timed, scored);
   const bool prepared_alike = timed.samples && scored.samples && timed.samples->preparation &&
                               timed.samples->preparation == scored.samples->preparation;
-  return same_files(settings, accuracy.document->settings) && (prepared_alike || same_shapes(timed, scored));
+  return same_files(speed.document->settings, accuracy.document->settings) && (prepared_alike || same_shapes(timed, scored));
 }
 
-std::vector<Measurement> measurements_of(std::span<const Document> documents, std::string_view one,
-                                         std::string_view other) {
+std::vector<Measurement> measurements_of(std::span<const Document> documents, bool Asked::*kind) {
   std::vector<Measurement> all;
   for (std::size_t i = 0; i < documents.size(); ++i) {
-    if (documents[i].command != one && documents[i].command != other) continue;
+    if (!(asked_of(documents[i]).*kind)) continue;
     for (const Result& result : documents[i].results) all.push_back({&documents[i], &result, i + 1});
   }
   return all;
@@ -71,10 +70,10 @@ std::vector<Measurement> measurements_of(std::span<const Document> documents, st
 
 std::vector<Contender> contenders_in(std::span<const Document> documents) {
   std::vector<Contender> contenders;
-  for (const Measurement& speed : measurements_of(documents, "bench", "generate")) {
+  for (const Measurement& speed : measurements_of(documents, &Asked::times)) {
     if (speed.result->latency || speed.result->generation) contenders.push_back({speed});
   }
-  for (const Measurement& accuracy : measurements_of(documents, "eval", "score")) {
+  for (const Measurement& accuracy : measurements_of(documents, &Asked::scores)) {
     if (!accuracy.result->evaluation) continue;
     const auto same = std::ranges::find_if(contenders, [&](const Contender& each) {
       return !each.accuracy && same_program(*each.speed->result, *accuracy.result) &&
@@ -99,7 +98,7 @@ std::string inputs_text(const Measurement& measurement) {
   }
   if (result.samples && result.samples->kind != SampleKind::generated)
     return sample_count_text(result, result.samples->used);
-  return measurement.document->settings.contains("inputs_sha256") ? "the inputs given" : "generated inputs";
+  return asked_of(*measurement.document).own_inputs ? "the inputs given" : "generated inputs";
 }
 
 }  // namespace nndyno

@@ -13,6 +13,7 @@
 #include "nndyno/report/views/timed.h"
 #include "nndyno/report/views/views.h"
 #include "nndyno/core/duration.h"
+#include "nndyno/result/asked.h"
 
 namespace nndyno {
 namespace {
@@ -240,7 +241,7 @@ Page bench_answer(const Document& document) {
   if (timed.empty() || any_void(document)) return page;
   // Of one rate, the question is the latency.
   const auto open_ended = [&](const Result* result) {
-    return result->throughput && (!at_rate(*result) || document.settings.contains("sweep.rate"));
+    return result->throughput && (!at_rate(*result) || asked_of(document).swept_rate);
   };
   page.emplace_back(std::ranges::all_of(timed, open_ended) ? highest_throughput_line(timed)
                                                            : lowest_time_line(document, timed));

@@ -96,11 +96,11 @@ Table fate_table(const Document& document) {
   Table table{{{"not compared"}, outcome_column("because it")}};
   for (const Status status : {Status::failed, Status::ok}) {
     for (const Result& result : document.results) {
-      const Fate fate = result.change->fate;
-      if (fate == Fate::kept || result.status != status) continue;
-      table.rows.push_back({short_subject(result), fate == Fate::still_failing ? "still fails"
-                                                   : fate == Fate::fixed       ? "works again"
-                                                   : fate == Fate::added       ? "is new"
+      const Presence fate = result.change->fate;
+      if (fate == Presence::kept || result.status != status) continue;
+      table.rows.push_back({short_subject(result), fate == Presence::still_failing ? "still fails"
+                                                   : fate == Presence::fixed       ? "works again"
+                                                   : fate == Presence::added       ? "is new"
                                                                                : std::string(name_of(fate))});
     }
   }

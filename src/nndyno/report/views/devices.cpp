@@ -8,6 +8,7 @@
 #include "nndyno/report/views/parts.h"
 #include "nndyno/report/views/views.h"
 #include "nndyno/core/duration.h"
+#include "nndyno/result/asked.h"
 
 namespace nndyno {
 namespace {
@@ -75,7 +76,7 @@ Page devices_details(const Document& document) {
   for (const DeviceRecord& device : document.devices) {
     if (device.fault) {
       page.emplace_back(fault_line(device));
-    } else if (document.settings.contains("clean")) {
+    } else if (asked_of(document).clean) {
       page.emplace_back(
           Line{fmt::format("removed {} from {}", bytes_text(device.cached_bytes.value_or(0)), device.name)});
     } else {

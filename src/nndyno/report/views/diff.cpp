@@ -7,6 +7,7 @@
 #include "nndyno/report/views/parts.h"
 #include "nndyno/report/views/samples.h"
 #include "nndyno/report/views/views.h"
+#include "nndyno/result/asked.h"
 
 namespace nndyno {
 namespace {
@@ -213,8 +214,8 @@ Page diff_answer(const Document& document) {
   if (candidate.cannot_tell()) return failure_lines(document);
   if (candidate.fault || (candidate.limits && candidate.status == Status::failed)) page = failure_lines(document);
   add_verdict(page, document.results.back());
-  if (const auto compared = document.settings.find("signatures"); compared != document.settings.end())
-    page.emplace_back(Line{fmt::format("Compared {}; this is the worst of them.", compared->second)});
+  if (const auto compared = asked_of(document).signatures)
+    page.emplace_back(Line{fmt::format("Compared {}; this is the worst of them.", *compared)});
   return page;
 }
 

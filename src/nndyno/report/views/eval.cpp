@@ -14,6 +14,7 @@
 #include "nndyno/result/document.h"
 #include "nndyno/tasks/registry.h"
 #include "nndyno/core/duration.h"
+#include "nndyno/result/asked.h"
 
 namespace nndyno {
 namespace {
@@ -238,7 +239,7 @@ Page limits_kept(const Document& document) {
   if (limits.empty() || !passed(document)) return {};
   std::vector<const Result*> results;
   for (const Result& result : document.results) results.push_back(&result);
-  if (document.settings.contains("against")) return kept_lines(results);
+  if (asked_of(document).against) return kept_lines(results);
   return joined({{Line{"passed: no result breaks " + join(limits, " and "), Tone::good}}, kept_lines(results)});
 }
 
@@ -297,7 +298,7 @@ Page eval_answer(const Document& document) {
 Page eval_summary(const Document& document) {
   if (is_of_language(document)) return lm_summary(document);
   const EvalRecord* evaluation = any_evaluation(document);
-  if (evaluation == nullptr || document.command != "eval" || document.results.size() < 2) return {};
+  if (evaluation == nullptr || document.results.size() < 2) return {};
   const bool blind = std::ranges::any_of(document.results, cosine_is_blind);
   return {side_by_side(document, blind ? "relative_error" : evaluation->headline()),
           Line{"Each time is from one process, so it has no interval; `nndyno bench` gives a verdict on speed."},

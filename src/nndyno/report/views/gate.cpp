@@ -6,6 +6,7 @@
 #include "nndyno/report/views/views.h"
 #include "nndyno/result/document.h"
 #include "nndyno/report/views/limits.h"
+#include "nndyno/result/asked.h"
 
 namespace nndyno {
 namespace {
@@ -22,22 +23,19 @@ Document compared_part(const Document& document) {
 }
 
 bool has_limits(const Document& document) {
-  return !bounds_in(document).empty() || (document.settings.contains("tolerance") && document.settings.contains("against")) ||
-         std::ranges::any_of(document.settings, [](const auto& setting) { return setting.first.starts_with("limit."); });
+  const Asked asked = asked_of(document);
+  return !bounds_in(document).empty() || (asked.tolerance && asked.against) || asked.margins;
 }
 
-const char* work_word(const Document& document) { return document.command == "eval" ? "scored" : "timed"; }
+const char* work_word(const Document& document) { return asked_of(document).scores ? "scored" : "timed"; }
 
 Line gate_verdict(const Document& document, const Document& compared) {
-  const Settings& settings = document.settings;
-  const std::string against =
-      settings.contains("against") && settings.contains("against_commit")
-          ? fmt::format(" against {} ({:.12})", settings.at("against"), settings.at("against_commit"))
-          : "";
+  const Asked asked = asked_of(document);
+  const std::string against = asked.against && asked.against_commit ? fmt::format(" against {} ({:.12})", *asked.against, *asked.against_commit) : "";
   if (const auto why = why_no_verdict(document)) return {fmt::format("{}{}: {}", kCannotTell, against, *why), Tone::bad};
   if (!passed(document)) return {"failed" + against, Tone::bad};
   const auto unchanged = [](const Result& result) {
-    return result.change && result.change->fate == Fate::unchanged && !result.latency && !result.evaluation;
+    return result.change && result.change->fate == Presence::unchanged && !result.latency && !result.evaluation;
   };
   if (std::ranges::all_of(document.results, unchanged))
     return {fmt::format("passed{}: no model's bytes have changed, so nothing was {}", against, work_word(document)), Tone::good};
@@ -56,28 +54,28 @@ Line gate_verdict(const Document& document, const Document& compared) {
 }
 
 // The heading under which a result is named, unless its figures tell all.
-std::optional<std::string> fate_heading(const Result& result, const char* work) {
+std::optional<std::string> presence_heading(const Result& result, const char* work) {
   const Change& change = *result.change;
   switch (change.fate) {
-    case Fate::unchanged:
+    case Presence::unchanged:
       return std::string(change.old_name ? "renamed, with the same bytes" : "unchanged") +
              (result.latency || result.evaluation ? fmt::format(", so {} only for the absolute limits", work) : fmt::format(", so not {}", work));
-    case Fate::added:
+    case Presence::added:
       return "new, so not compared";
-    case Fate::vanished:
+    case Presence::vanished:
       return "deleted";
-    case Fate::fixed:
+    case Presence::fixed:
       return "not compared, since the runtime failed on the old version";
     default:
       return change.old_name ? std::optional("in place of a deleted model, and held against it") : std::nullopt;
   }
 }
 
-void add_fates(Page& page, const Document& document) {
+void add_presences(Page& page, const Document& document) {
   constexpr std::size_t kMostModelsNamed = 30;
   std::map<std::string, std::vector<std::string>> named;
   for (const Result& result : document.results) {
-    const auto title = result.change ? fate_heading(result, work_word(document)) : std::nullopt;
+    const auto title = result.change ? presence_heading(result, work_word(document)) : std::nullopt;
     if (!title) continue;
     const auto& old_name = result.change->old_name;
     const std::string name = result.model_name() + (old_name ? " (was " + *old_name + ")" : "");
@@ -89,20 +87,19 @@ void add_fates(Page& page, const Document& document) {
 }  // namespace
 
 Page gate_answer(const Document& document) {
-  const bool timed = document.command == "bench" || document.command == "generate";
-  if (!(timed && has_limits(document)) && !document.settings.contains("against")) return {};
+  const Asked asked = asked_of(document);
+  if (!(asked.times && has_limits(document)) && !asked.against) return {};
   const Document compared = compared_part(document);
   Page page = has_limits(document) ? Page() : first_void_change(compared);
   page.emplace_back(gate_verdict(document, compared));
   const Page failures = failure_lines(document);
   page.insert(page.end(), failures.begin() + (why_no_verdict(document) ? 1 : 0), failures.end());  // that has the first
   add_change_tallies(page, compared);
-  add_fates(page, document);
-  for (const Block& block : timed ? Page() : eval_answer(document)) {
+  add_presences(page, document);
+  for (const Block& block : asked.times ? Page() : eval_answer(document)) {
     if (std::ranges::count(failures, block) == 0) page.push_back(block);
   }
-  if (document.command == "bench" && document.settings.contains("against") &&
-      !document.settings.contains("tolerance") && !compared.results.empty())
+  if (asked.times_runs && asked.against && !asked.tolerance && !compared.results.empty())
     page.emplace_back(Line{"The outputs were not compared with the old version's; --tolerance does that."});
   return page;
 }

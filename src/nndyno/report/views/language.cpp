@@ -10,6 +10,7 @@
 #include "nndyno/report/views/timed.h"
 #include "nndyno/report/views/views.h"
 #include "nndyno/core/duration.h"
+#include "nndyno/result/asked.h"
 
 namespace nndyno {
 namespace {
@@ -99,7 +100,7 @@ void add_tokens(Page& page, const Document& document) {
 
 Line script_line(const Document& document) {
   const Generation& generation = *generated_in(document).front()->generation;
-  const bool seeded = !document.settings.contains("prompt") && !document.settings.contains("input.prompt_ids");
+  const bool seeded = !asked_of(document).prompt_text && !asked_of(document).prompt_ids;
   const bool alike = std::ranges::all_of(generated_in(document), [&](const Result* result) {
     return result->generation->prompt_tokens == generation.prompt_tokens;
   });
@@ -184,7 +185,7 @@ Page generate_details(const Document& document) {
     if (!figures_in(Section::metrics, document).empty())
       page.emplace_back(generation_figures(document, {"cold_start_ns"}));
     add_energy_table(page, document, label_column(document), labeller_of(document));
-    if (document.settings.contains("energy"))
+    if (asked_of(document).energy)
       page.emplace_back(Line{"A run is one new token, with its share of the prompt."});
     page.emplace_back(script_line(document));
     add_tokens(page, document);

@@ -6,6 +6,7 @@
 #include "nndyno/report/views/parts.h"
 #include "nndyno/result/figures.h"
 #include "nndyno/result/document.h"
+#include "nndyno/result/asked.h"
 
 namespace nndyno {
 
@@ -21,18 +22,17 @@ std::optional<std::string> why_no_verdict(const Document& document) {
 }
 
 std::vector<std::string> bounds_in(const Document& document) {
-  const Settings& settings = document.settings;
+  const Asked asked = asked_of(document);
   std::vector<std::string> bounds;
-  const auto add = [&](const char* key, const char* flag, double scale, const char* unit) {
-    if (const auto value = settings.contains(key) ? parse_number(settings.at(key)) : std::nullopt)
-      bounds.push_back(fmt::format("{} {:g}{}", flag, scale * *value, unit));
+  const auto add = [&](std::optional<double> value, const char* flag, double scale, const char* unit) {
+    if (value) bounds.push_back(fmt::format("{} {:g}{}", flag, scale * *value, unit));
   };
-  add("max_error", "--max-error", 100, "%");
-  add("max_drop", "--max-drop", 100, "%");
-  add("min_accuracy", "--min-accuracy", 100, "%");
-  add("max_latency_ns", "--max-latency", 1e-6, "ms");
-  add("max_memory_bytes", "--max-memory", 1e-6, "MB");
-  if (settings.contains("bounds")) bounds.push_back(settings.at("bounds"));
+  add(asked.max_error, "--max-error", 100, "%");
+  add(asked.max_drop, "--max-drop", 100, "%");
+  add(asked.min_accuracy, "--min-accuracy", 100, "%");
+  add(asked.max_latency_ns, "--max-latency", 1e-6, "ms");
+  add(asked.max_memory_bytes, "--max-memory", 1e-6, "MB");
+  if (asked.bounds) bounds.push_back(*asked.bounds);
   return bounds;
 }
 

@@ -11,6 +11,7 @@
 #include "nndyno/report/views/views.h"
 #include "nndyno/tasks/registry.h"
 #include "nndyno/core/duration.h"
+#include "nndyno/result/asked.h"
 
 namespace nndyno {
 namespace {
@@ -83,7 +84,7 @@ Table listing(const Document& document) {
 }  // namespace
 
 Page suite_answer(const Document& document) {
-  if (document.settings.contains("list")) return {};
+  if (asked_of(document).only_list) return {};
   Page page = joined({{tally_line(document)}, failure_lines(document)});
   for (const Speedup& speedup : document.speedups.value_or(std::vector<Speedup>()))
     page.emplace_back(speedup_line(speedup));
@@ -91,7 +92,7 @@ Page suite_answer(const Document& document) {
 }
 
 Page suite_summary(const Document& document) {
-  if (document.settings.contains("list")) return {};
+  if (asked_of(document).only_list) return {};
   return {matrix_of(document, [](const Result& result) {
     if (result.status == Status::skipped) return std::string("-");
     return std::string(name_of(result.status)) + (result.latency ? " " + duration_text(result.latency->median_ns) : "");
@@ -99,7 +100,7 @@ Page suite_summary(const Document& document) {
 }
 
 Page suite_details(const Document& document) {
-  if (document.settings.contains("list")) {
+  if (asked_of(document).only_list) {
     Page page{listing(document)};
     add_warnings(page, document);
     return page;
@@ -114,7 +115,7 @@ Page suite_details(const Document& document) {
 }
 
 Table suite_table(const Document& document) {
-  if (document.settings.contains("list")) return listing(document);
+  if (asked_of(document).only_list) return listing(document);
   Table table = bench_columns(document);
   std::set<std::string> keys;
   for (const Result& result : document.results) {

@@ -10,6 +10,7 @@
 #include "nndyno/report/views/ratio.h"
 #include "nndyno/report/views/timed.h"
 #include "nndyno/report/views/views.h"
+#include "nndyno/result/asked.h"
 
 namespace nndyno {
 namespace {
@@ -53,7 +54,7 @@ std::optional<double> peak_in(const Result& result) { return figure_named("peak_
 // The one that the limit is on.
 std::string quality_key(const Document& document) {
   const auto& evaluation = document.results[document.search->reference].evaluation;
-  return document.settings.contains("max_error") || !evaluation ? "relative_error" : evaluation->headline();
+  return asked_of(document).max_error || !evaluation ? "relative_error" : evaluation->headline();
 }
 
 std::string quality_text(const Result& result, const std::string& key) {

@@ -5,7 +5,7 @@
 
 #include <set>
 
-#include "nndyno/adapter/settings.h"
+#include "nndyno/core/adapter_settings.h"
 #include "nndyno/core/hardware.h"
 #include "nndyno/core/text.h"
 #include "nndyno/os/libraries.h"

@@ -2,7 +2,7 @@
 
 #include <cstdlib>
 
-#include "nndyno/adapter/settings.h"
+#include "nndyno/core/adapter_settings.h"
 #include "nndyno/core/text.h"
 #include "nndyno/runtimes/common/gpus.h"
 #include "nndyno/runtimes/onnxruntime/plugins.h"

@@ -3,12 +3,12 @@
 #include <array>
 #include <utility>
 
-#include "nndyno/adapter/settings.h"
+#include "nndyno/core/adapter_settings.h"
 #include "nndyno/core/hardware.h"
-#include "nndyno/core/quantized_products.h"
+#include "nndyno/core/adapter_settings.h"
 #include "nndyno/core/text.h"
 #include "nndyno/runtimes/common/code.h"
-#include "nndyno/runtimes/common/cores.h"
+#include "nndyno/os/machine.h"
 #include "nndyno/runtimes/common/requests.h"
 
 namespace nndyno::runtimes::openvino {

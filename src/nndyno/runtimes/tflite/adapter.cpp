@@ -3,8 +3,8 @@
 #include <cstdio>
 #include <utility>
 
-#include "nndyno/adapter/settings.h"
-#include "nndyno/core/quantized_products.h"
+#include "nndyno/core/adapter_settings.h"
+#include "nndyno/core/adapter_settings.h"
 #include "nndyno/core/text.h"
 #include "nndyno/runtimes/common/complaints.h"
 #include "nndyno/runtimes/common/gpus.h"

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "nndyno/agreement/outputs.h"
-#include "nndyno/metrics/likeness.h"
+#include "nndyno/metrics/similarity.h"
 #include "nndyno/stats/mean.h"
 #include "nndyno/tasks/sample_task.h"
 

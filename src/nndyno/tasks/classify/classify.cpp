@@ -6,7 +6,7 @@
 #include <cmath>
 
 #include "nndyno/core/text.h"
-#include "nndyno/metrics/likeness.h"
+#include "nndyno/metrics/similarity.h"
 #include "nndyno/metrics/macro_f1.h"
 #include "nndyno/metrics/top_k.h"
 #include "nndyno/stats/proportion.h"
@@ -24,7 +24,7 @@ bool is_one_row(const Shape& shape) {
 }
 
 // The greater, the likelier that a row holds the scores, and not features or the best classes' indices.
-auto likeness_to_scores(const TensorInfo& info, const ClassTruth& truth) {
+auto fit_as_scores(const TensorInfo& info, const ClassTruth& truth) {
   const auto count = static_cast<int>(element_count(info.shape));
   const std::string name = lowercase(info.name + " " + info.alias);
   const auto in_name = [&](const char* word) { return name.find(word) != std::string::npos; };
@@ -43,9 +43,9 @@ std::size_t scores_among(const std::vector<Tensor>& outputs, const ClassTruth& t
                                 outputs.empty() ? "missing" : type_text(outputs.front().info)));
   }
   if (rows.size() == 1) return rows.front();
-  const auto likeness = [&](std::size_t i) { return likeness_to_scores(outputs[i].info, truth); };
-  std::ranges::stable_sort(rows, std::greater(), likeness);
-  if (likeness(rows[0]) == likeness(rows[1])) {
+  const auto fit = [&](std::size_t i) { return fit_as_scores(outputs[i].info, truth); };
+  std::ranges::stable_sort(rows, std::greater(), fit);
+  if (fit(rows[0]) == fit(rows[1])) {
     throw bad_input(fmt::format("the outputs '{}' and '{}' could both be the scores; say which with --output-name",
                                 outputs[rows[0]].info.name, outputs[rows[1]].info.name));
   }

@@ -1,4 +1,4 @@
-#include "nndyno/metrics/likeness.h"
+#include "nndyno/metrics/similarity.h"
 
 #include <algorithm>
 #include <cmath>
