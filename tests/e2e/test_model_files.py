@@ -282,9 +282,10 @@ def test_a_root_gets_positive_values(nndyno, tmp_path, dtype, zero_point):
 def test_a_models_names_may_lack_the_first_ones_background(nndyno, tmp_path):
     names = [f"class_{i}" for i in range(1000)]
     vision.plain(tmp_path / "set/class_7/a.png", vision.RED)
+    vision.plain(tmp_path / "set/class_9/b.png", vision.BLUE)
     for folder, own in {"a": ["background", *names], "b": names}.items():
         write(tmp_path / folder / "config.json", {"id2label": dict(enumerate(own))})
-        vision.by_colour(tmp_path / folder / "m.onnx", (own.index("class_7"), 1, 2), len(own))
+        vision.by_colour(tmp_path / folder / "m.onnx", (own.index("class_7"), 1, own.index("class_9")), len(own))
     results = nndyno.results("eval", "a/m.onnx", "b/m.onnx", "--task", "classify", "--images", "set")
     assert [each["metrics"]["top_1"] for each in results] == [1, 1]
 
@@ -294,7 +295,7 @@ def test_a_branch_that_swaps_the_names_fails(nndyno, tmp_path):
     classify(nndyno, [[1, 0], [0, 1]] * 10, ["no", "yes"] * 10, "a/m.onnx")
     Repository(nndyno).commit()
     write(tmp_path / "a/config.json", {"id2label": {0: "yes", 1: "no"}})
-    flags = ("--task", "classify", "--input", "x.npy", "--truth", "truth.txt", "--against", "HEAD")
+    flags = ("--task", "classify", "--input", "x.npy", "--truth", "truth.txt", "--against", "HEAD", "--max-drop", "1%")
     assert [each["metrics"]["top_1"] for each in nndyno.results("eval", "a/m.onnx", *flags, status=1)] == [1, 0]
 
 
@@ -312,7 +313,7 @@ def test_tune_ships_no_model_with_a_score_that_is_no_number(nndyno, tmp_path):
         "--on",
         "onnxruntime",
         "--max-time",
-        "5s",
+        "60s",
     )
     results = nndyno.results("tune", "m.onnx", "nan.onnx", *flags, status=None)
     assert {"NaN or infinity" in each.get("reason", "") for each in results if each["name"] == "nan"} == {True}

@@ -38,7 +38,10 @@ class Predictions final : public TrialScorer {
   void add(const Answer& ours, const Answer* first) override {
     auto blank = std::ranges::find_if(ours.outputs, is_blank);
     if constexpr (requires { task_.spoilt(ours.outputs); }) {
-      if (blank == ours.outputs.end() && (blank = task_.spoilt(ours.outputs)) != ours.outputs.end()) in_part_ = true;
+      if (blank == ours.outputs.end()) {
+        blank = task_.spoilt(ours.outputs);
+        in_part_ |= blank != ours.outputs.end();
+      }
     }
     if (blank != ours.outputs.end() && blanks_++ == 0)
       first_blank_ = "'" + blank->info.name + "', on " + task_.name(ours.sample.index);

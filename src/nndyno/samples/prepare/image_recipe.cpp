@@ -13,7 +13,7 @@ namespace {
 
 int length_in(const Config& config, const std::string& key) {
   const double length = config.get<double>(key).value_or(0);
-  if (!(length >= 1 && length <= 16384)) throw config.cannot_honour(key);
+  if (length < 1 || length > 16384) throw config.cannot_honour(key);
   return static_cast<int>(length);
 }
 
@@ -38,7 +38,7 @@ void crop_to(ImageRecipe& recipe, Framing framing, Size scaled, Size kept, const
 
 int side_before_crop(int side, const Config& config) {
   const double share = config.get<double>("crop_pct").value_or(0.875);
-  if (!(share >= 0.01 && share <= 1)) throw config.cannot_honour("crop_pct");
+  if (share < 0.01 || share > 1) throw config.cannot_honour("crop_pct");
   return static_cast<int>(side / share);
 }
 
