@@ -315,5 +315,5 @@ def test_tune_ships_no_model_with_a_score_that_is_no_number(nndyno, tmp_path):
         "--max-time",
         "60s",
     )
-    results = nndyno.results("tune", "m.onnx", "nan.onnx", *flags, status=None)
-    assert {"NaN or infinity" in each.get("reason", "") for each in results if each["name"] == "nan"} == {True}
+    done = nndyno("tune", "nan.onnx", *flags, status=None)
+    assert done.returncode != 0 and "NaN or infinity on 3" in done.stdout + done.stderr and "Ship" not in done.stdout
