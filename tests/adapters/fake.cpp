@@ -16,9 +16,9 @@
 #include <thread>
 
 #include "nndyno/adapter/implement.h"
-#include "nndyno/os/file.h"
-#include "nndyno/core/text.h"
 #include "nndyno/core/duration.h"
+#include "nndyno/core/text.h"
+#include "nndyno/os/file.h"
 
 namespace {
 

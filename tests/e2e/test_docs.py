@@ -47,11 +47,13 @@ SHORTER = {
     r" --(duration|max-time|precision|processes(?= 1)|new-tokens) \S+": "",
     r"--graphs \d+": "--graphs 3",
     r"(nndyno stress)": r"\1 --duration 100ms",
+    r"^(nndyno bench)( --against \S+)?$": r"\g<0> --iterations 60 --processes 3 --warmup 1",  # for all the samples
     r"(nndyno bench)(?!.*--iterations)": r"\1 --iterations 6 --processes 3 --warmup 1",
     r"(nndyno generate)(?!.*--iterations)": r"\1 --iterations 1",
     r"(nndyno generate)": r"\1 --new-tokens 4 --warmup 0",
     r"(nndyno tune)(?!.*--threads)": r"\1 --threads 1",
-    r"(nndyno tune)": r"\1 --on onnxruntime,optimization=all,denormals=true",
+    r"(nndyno tune)(?!.*minilm)": r"\1 --on onnxruntime,optimization=all,denormals=true",
+    r"(nndyno tune)(?=.*minilm)": r"\1 --on onnxruntime",
     r"(nndyno tune.*article.txt)": r"\1 --new-tokens 4",
     r"--depth 0,\d+": "--depth 0,16",
     r"(nndyno suite)(?!.*--record)": r"\1 --max-iterations 3",
@@ -68,7 +70,7 @@ ANSWERS = {
     "generate": rf"{VERDICT}|.* to its first token",
     "tune": r"Ship \S+ on ",
     "compare": GATE,
-    "eval": rf"({LIMITS_KEPT})?(worse|better|no difference shown|inconclusive): |.*: (top_1|AP|mIoU|cosine) \d",
+    "eval": rf"({LIMITS_KEPT})?(worse|better|no difference shown|inconclusive): |.*: (top_1|AP|mIoU|cosine) \d|{GATE}",
     "score": r".*: AP \d",
     "suite": r"(ssh:\S+ )?\d+ passed",
     "merge": r"\d+ passed",
@@ -146,10 +148,11 @@ def lay_out(folder):
     (folder / "labels").mkdir()
     (folder / "labels/1.txt").write_text("0 0.5 0.5 0.25 0.25")
     (folder / "data.yaml").write_text("val: images\nnc: 80")
-    vision.fixed(folder / "deeplab.onnx", [np.zeros((1, 2, 8, 8))])
+    classes = np.eye(8, dtype=np.uint8)
+    vision.fixed(folder / "deeplab.onnx", [np.float32([[1 - classes, classes]])])
     vision.plain(folder / "photos/1.jpg", vision.RED, (8, 8))
     (folder / "masks").mkdir()
-    Image.new("L", (8, 8)).save(folder / "masks/1.png")
+    Image.fromarray(classes).save(folder / "masks/1.png")
 
     tflite.identity(folder / "mobilenet.tflite", np.float32, (1, 4))
     np.ones(4, np.float32).tofile(folder / "ones")

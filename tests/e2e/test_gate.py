@@ -210,7 +210,9 @@ def test_absolute_limits(nndyno, any_model):
     run = ("bench", any_model, *ONCE, "--on", fake("sleep=2ms", "allocate=40"))
     assert "within its limits" in nndyno(*run, "--max-latency", "1m", "--max-memory", "0.1 GiB").stdout
     [result] = nndyno.results(*run, "--max-latency", "1ms", "--max-memory", "30mb", status=1)
-    assert re.fullmatch(r"its median latency is .*; its peak memory is 4\d(\.\d)? MB, more than the 30 MB .*", result["reason"])
+    assert re.fullmatch(
+        r"its median latency is .*; its peak memory is 4\d(\.\d)? MB, more than the 30 MB .*", result["reason"]
+    )
     for size in ("200", "0MB", "-1MB", "1,5GB"):
         assert "is not a size" in nndyno.refusal(*run, f"--max-memory={size}")
 

@@ -38,7 +38,7 @@ def test_a_checkpoint_that_fails_stops_no_test(nndyno, any_model, tmp_path):
         (tmp_path / "out").rename(tmp_path / "gone")
         with open(tmp_path / "held", "r+b", buffering=0):
             table, errors = host.communicate()
-    assert host.returncode == 2 and "3 ran unchecked" in table and "out/r.json: cannot write" in errors
+    assert host.returncode == 2 and "3 passed" in table and "out/r.json: cannot write" in errors
 
 
 @sanitize

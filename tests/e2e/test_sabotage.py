@@ -127,7 +127,9 @@ DAMAGES = {
     "one_row": Damage("quality outputs", "rows", lambda path: sabotage.negated_from(path, 16)),
     "later_step": Damage("quality", "lm", lambda path: sabotage.negated_from(path, 12)),
     "wrong_signature": Damage("quality outputs", "signatures", lambda path: two_signatures(path, last="NEG")),
-    "killed_worker": Damage("quality outputs time memory", "killed", lambda path: path.rename(path.with_stem("killed"))),
+    "killed_worker": Damage(
+        "quality outputs time memory", "killed", lambda path: path.rename(path.with_stem("killed"))
+    ),
 }
 
 # What it must see, the subjects that it takes, and its lines. `net` is `old` in git, and `new` in the work tree.
@@ -135,7 +137,9 @@ Command = namedtuple("Command", "sees subjects lines")
 BRIEF = "{samples} {budget} --warmup 1"
 TOKENS = "--prompt-tokens 4 --new-tokens 3 --iterations 3 --warmup 1"
 TIMED = "rows signatures open_axis killed"
-STORED = "bench {old} " + BRIEF + " --json old.json; bench {new} " + BRIEF + " --json new.json; compare old.json new.json "
+STORED = (
+    "bench {old} " + BRIEF + " --json old.json; bench {new} " + BRIEF + " --json new.json; compare old.json new.json "
+)
 SCORED = "{samples} {task}"
 TUNE = "tune {old} {new} --threads 1 " + SCORED
 COMMANDS = {

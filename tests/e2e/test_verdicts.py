@@ -132,7 +132,9 @@ def test_an_open_size_is_the_one_that_the_other_model_fixes(nndyno, tmp_path, or
     models = [onnx.identity(tmp_path / f"{name}.onnx", np.float32, shape) for name, shape in shapes.items()][::order]
     vision.plain(tmp_path / "images/a.png", vision.RED)
     for command in (("bench", *ONCE), ("eval", "--task", "agree")):
-        assert [shape_of(each) for each in nndyno.results(*command, *models, "--input", "images")] == [[1, 40, 40, 3]] * 2
+        assert [shape_of(each) for each in nndyno.results(*command, *models, "--input", "images")] == [
+            [1, 40, 40, 3]
+        ] * 2
 
 
 def test_unlike_batches_or_stored_sizes_get_no_verdict(nndyno, tmp_path):
@@ -201,7 +203,9 @@ def test_every_signature_is_held_to_its_old_self_and_none_may_go(nndyno, tmp_pat
     Repository(nndyno).commit()
     model.write_bytes(model.read_bytes() + bytes(16))
     results = nndyno.results("bench", model, *AGAINST, *LAX, *BRIEF)
-    pairs = [(results[each["comparison"]["baseline"]]["target"], each["target"]) for each in results if "change" in each]
+    pairs = [
+        (results[each["comparison"]["baseline"]]["target"], each["target"]) for each in results if "change" in each
+    ]
     assert pairs == [(f"litert:xnnpack,signature={name}",) * 2 for name in ("add", "subtract")]
     model.write_bytes(model.read_bytes().replace(b"subtract\0", b"subtrbct\0"))
     results = nndyno.results("bench", model, *AGAINST, *LAX, *BRIEF, status=2)
@@ -215,7 +219,9 @@ def test_a_submodule_that_is_not_checked_out_is_named(nndyno, any_model, tmp_pat
     repository.commit()
     assert "the submodule zoo" in nndyno("bench", ".", *AGAINST, *LAX).stdout
     repository.git("update-index", "--cacheinfo", f"160000,{'2' * 40},zoo")
-    assert re.match("cannot tell against main .*zoo.*not checked out", nndyno("bench", ".", *AGAINST, *LAX, status=1).stdout)
+    assert re.match(
+        "cannot tell against main .*zoo.*not checked out", nndyno("bench", ".", *AGAINST, *LAX, status=1).stdout
+    )
 
 
 def test_eval_holds_each_changed_model_to_its_old_version(nndyno, val, tmp_path, tmp_path_factory):

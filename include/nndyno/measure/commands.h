@@ -128,7 +128,7 @@ struct CompareOptions {
 
   bool allow_vanished = false;
   std::map<std::string, double> metric_limits;  // how much worse each figure may get, as a share, by its key
-  std::vector<std::string> bounds;  // on any figure of the new results, as --limit takes them
+  std::vector<std::string> bounds;              // on any figure of the new results, as --limit takes them
 };
 
 // What changed between two sets of documents. Those of one side are repeated runs, or parts of one run. A result that

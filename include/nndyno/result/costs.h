@@ -1,4 +1,5 @@
-// The parts of a result that say what a model costs in time, memory and energy. docs/result.schema.json describes each key.
+// The parts of a result that say what a model costs in time, memory and energy. docs/result.schema.json describes each
+// key.
 #pragma once
 
 #include <cstdint>
@@ -216,9 +217,9 @@ struct Recommendation {
 
 struct SearchRecord {
   Goal goal = Goal::latency;
-  std::int64_t reference = 0;            // for quality, as a place in `results`
-  std::optional<std::int64_t> baseline;  // the same, with the choice's threads
-  std::vector<std::string> limits;       // as flags
+  std::int64_t reference = 0;              // for quality, as a place in `results`
+  std::optional<std::int64_t> baseline;    // the same, with the choice's threads
+  std::vector<std::string> limits;         // as flags
   std::optional<std::string> cannot_tell;  // why there is no choice, although a candidate may keep the limits
   NNDYNO_FIELDS(goal, reference, baseline, limits, cannot_tell)
 };
@@ -242,8 +243,8 @@ struct FigureChange {
   std::optional<double> limit;
   std::optional<double> worse_by_at_least;  // allowing for the number of figures that have a limit
   std::optional<std::string> metric;
-  std::optional<double> machine_change;  // by the yardstick; `change` is net of it
-  std::optional<bool> undecided;         // measured so far beyond the limit that it fails, however uncertain
+  std::optional<double> machine_change;    // by the yardstick; `change` is net of it
+  std::optional<bool> undecided;           // measured so far beyond the limit that it fails, however uncertain
   std::optional<std::string> cannot_tell;  // why there is no verdict
   NNDYNO_FIELDS(of, old, new_, change, interval, verdict, paired, drift, limit, worse_by_at_least, metric,
                 machine_change, undecided, cannot_tell)

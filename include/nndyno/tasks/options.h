@@ -21,7 +21,7 @@ struct EvalOptions {
   std::vector<std::string> models;  // files, folders, or hf:OWNER/REPO/FILE
   std::vector<Target> targets;      // none: each model's default runtime
   DeviceOptions device;
-  std::string task = "classify";    // or agree, embed, detect, segment or lm
+  std::string task = "classify";  // or agree, embed, detect, segment or lm
   std::optional<std::string> truth;
   std::optional<std::string> labels;
   std::optional<int> label_offset;
@@ -39,7 +39,7 @@ struct EvalOptions {
   std::optional<Pooling> pooling;
   std::optional<double> max_error;
   std::optional<std::int64_t> window;  // in tokens; absent: 512, or the shortest context
-  std::vector<std::string> bounds;  // on any figure, as --limit takes them: "top_5>=90%"
+  std::vector<std::string> bounds;     // on any figure, as --limit takes them: "top_5>=90%"
   // A revision of the working folder's git repository. Each model is then held against its version there.
   std::optional<std::string> against;
 };

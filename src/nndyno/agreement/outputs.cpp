@@ -2,8 +2,8 @@
 
 #include <algorithm>
 
-#include "nndyno/core/composite.h"
 #include "nndyno/agreement/tensor_error.h"
+#include "nndyno/core/composite.h"
 
 namespace nndyno::agreement {
 namespace {

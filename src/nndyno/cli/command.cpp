@@ -8,8 +8,8 @@
 #include "nndyno/cli/switching.h"
 #include "nndyno/cli/terminal.h"
 #include "nndyno/core/error.h"
-#include "nndyno/core/text.h"
 #include "nndyno/core/runtime.h"
+#include "nndyno/core/text.h"
 #include "nndyno/result/json_files.h"
 
 namespace nndyno::cli {

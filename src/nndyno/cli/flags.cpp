@@ -4,11 +4,11 @@
 #include <filesystem>
 
 #include "nndyno/cli/terminal.h"
-#include "nndyno/core/text.h"
-#include "nndyno/samples/image/preprocess.h"
-#include "nndyno/result/figures.h"
-#include "nndyno/store/catalogue.h"
 #include "nndyno/core/duration.h"
+#include "nndyno/core/text.h"
+#include "nndyno/result/figures.h"
+#include "nndyno/samples/image/preprocess.h"
+#include "nndyno/store/catalogue.h"
 
 namespace nndyno::cli {
 namespace {
@@ -184,10 +184,11 @@ FlagGroup preparation_flag_group(InputOptions& options) {
                      "give each clip a mean of 0 and a variance of 1 (default: as those files say)",
                      into(options.audio.normalize, yes_or_no)},
                     {"on", "off"}),
-       with_choices({"--preprocess", "PRESET",
-                     "inception, ovic, torchvision, stretch or letterbox (default: by the model's form)",
-                     into(options.image.preset, [](const std::string& name) { return preprocess_preset(name).preset; })},
-                    preprocess_presets()),
+       with_choices(
+           {"--preprocess", "PRESET",
+            "inception, ovic, torchvision, stretch or letterbox (default: by the model's form)",
+            into(options.image.preset, [](const std::string& name) { return preprocess_preset(name).preset; })},
+           preprocess_presets()),
        with_choices<Framing>(
            {"--framing", "HOW", "square, cover, stretch or letterbox", into(image.framing, choice_of<Framing>)}),
        {"--crop", "SHARE", "how much of the middle to keep, like 0.875", into(image.crop, number_of)},
@@ -279,14 +280,13 @@ Flag against_flag(std::optional<std::string>& revision) {
 FlagGroup gate_flags(GateOptions& options) {
   FlagGroup group{"The gate (exit with 1 on evidence that)", limit_flags(options.limits)};
   std::erase_if(group.flags, [](const Flag& flag) { return flag.name == figure_named("accuracy").tracking->flag; });
-  group.flags.insert(
-      group.flags.end(),
-      {{"--max-latency", "TIME", "the median, or the mean over samples, is above this",
-        into(options.max_latency, timeout_of)},
-       {"--max-memory", "SIZE", "the peak that the model added is above this, like 200MB",
-        into(options.max_memory_bytes, parse_bytes)},
-       bound_flag(options.bounds, "p99_ns<=30ms"),
-       against_flag(options.against)});
+  group.flags.insert(group.flags.end(),
+                     {{"--max-latency", "TIME", "the median, or the mean over samples, is above this",
+                       into(options.max_latency, timeout_of)},
+                      {"--max-memory", "SIZE", "the peak that the model added is above this, like 200MB",
+                       into(options.max_memory_bytes, parse_bytes)},
+                      bound_flag(options.bounds, "p99_ns<=30ms"),
+                      against_flag(options.against)});
   return group;
 }
 

@@ -4,17 +4,17 @@
 #include "nndyno/cli/command.h"
 #include "nndyno/core/wording.h"
 #include "nndyno/device/options.h"
-#include "nndyno/measure/commands.h"
-#include "nndyno/samples/options.h"
 #include "nndyno/engine/options.h"
-#include "nndyno/samples/image/presets.h"
 #include "nndyno/limits/limit.h"
+#include "nndyno/measure/commands.h"
+#include "nndyno/samples/image/presets.h"
+#include "nndyno/samples/options.h"
 
 namespace nndyno::cli {
 
 // Each throws bad_input.
-std::int64_t count_of(const std::string& text);     // 0 or more
-double number_of(const std::string& text);          // 0 or more
+std::int64_t count_of(const std::string& text);  // 0 or more
+double number_of(const std::string& text);       // 0 or more
 
 template <NamedEnum Enum>
 Enum choice_of(const std::string& text) {
@@ -58,7 +58,7 @@ FlagGroup input_flags(InputOptions& options);
 FlagGroup preparation_flag_group(InputOptions& options);
 FlagGroup sample_flags(WatchOptions& options);  // the input flags, and which inputs to run
 FlagGroup timing_flags(TimingOptions& options);
-Flags limit_flags(std::map<std::string, double>& limits);  // --fail-if-slower and its kin
+Flags limit_flags(std::map<std::string, double>& limits);                       // --fail-if-slower and its kin
 Flag bound_flag(std::vector<std::string>& bounds, const std::string& example);  // --limit
 Flag against_flag(std::optional<std::string>& revision);
 FlagGroup gate_flags(GateOptions& options);

@@ -1,6 +1,6 @@
-#include "nndyno/core/tensor.h"
-
 #include <cmath>
+
+#include "nndyno/core/tensor.h"
 
 namespace nndyno {
 

@@ -1,8 +1,7 @@
-#include "nndyno/core/tensor.h"
-
 #include <algorithm>
 
 #include "nndyno/core/error.h"
+#include "nndyno/core/tensor.h"
 #include "nndyno/core/text.h"
 
 namespace nndyno {

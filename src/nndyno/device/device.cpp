@@ -5,8 +5,8 @@
 #include <algorithm>
 #include <cstdlib>
 
-#include "nndyno/core/text.h"
 #include "nndyno/core/runtime.h"
+#include "nndyno/core/text.h"
 #include "nndyno/device/remote/remote.h"
 #include "nndyno/os/machine.h"
 #include "nndyno/os/self.h"

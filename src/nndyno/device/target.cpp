@@ -1,9 +1,8 @@
-#include "nndyno/device/options.h"
-
 #include <fmt/format.h>
 
 #include "nndyno/core/error.h"
 #include "nndyno/core/text.h"
+#include "nndyno/device/options.h"
 #include "nndyno/store/catalogue.h"
 #include "nndyno/store/wheel_index.h"
 

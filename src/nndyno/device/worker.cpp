@@ -4,9 +4,9 @@
 
 #include <cstring>
 
-#include "nndyno/os/symbols.h"
-#include "nndyno/core/fault.h"
 #include "nndyno/core/duration.h"
+#include "nndyno/core/fault.h"
+#include "nndyno/os/symbols.h"
 
 namespace nndyno {
 namespace {

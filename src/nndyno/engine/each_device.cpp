@@ -6,9 +6,9 @@
 #include <future>
 #include <mutex>
 
+#include "nndyno/core/fault.h"
 #include "nndyno/device/remote/address.h"
 #include "nndyno/result/devices.h"
-#include "nndyno/core/fault.h"
 
 namespace nndyno {
 namespace {

@@ -6,8 +6,8 @@
 
 #include "nndyno/core/wording.h"
 #include "nndyno/formats/format.h"
-#include "nndyno/store/folder.h"
 #include "nndyno/result/doubts.h"
+#include "nndyno/store/folder.h"
 
 namespace nndyno {
 namespace {

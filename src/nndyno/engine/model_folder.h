@@ -1,8 +1,8 @@
 // Which models a folder holds, and what each is called.
 #pragma once
 
-#include "nndyno/os/file.h"
 #include "nndyno/engine/adapter_formats.h"
+#include "nndyno/os/file.h"
 #include "nndyno/result/document.h"
 
 namespace nndyno {

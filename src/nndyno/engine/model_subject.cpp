@@ -47,9 +47,9 @@ void ModelSubject::probe(const std::vector<Tensor>& inputs) {
   };
   const bool steady = repeats(false);
   if (!steady && may_draw_numbers(summary) && !repeats(true)) {
-    result().warnings.push_back(
-        {Doubt::random_outputs, "the model draws random numbers, so it answers one sample differently each time; turn "
-                                "that off, as with --fill on the input that scales its noise"});
+    result().warnings.push_back({Doubt::random_outputs,
+                                 "the model draws random numbers, so it answers one sample differently each time; turn "
+                                 "that off, as with --fill on the input that scales its noise"});
   }
   resets_ = !steady || state == State::quick_to_reset;
 }

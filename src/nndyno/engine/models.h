@@ -3,9 +3,9 @@
 
 #include <memory>
 
+#include "nndyno/core/records.h"
 #include "nndyno/device/device.h"
 #include "nndyno/engine/model_folder.h"
-#include "nndyno/core/records.h"
 
 namespace nndyno {
 

@@ -1,4 +1,5 @@
 #include "nndyno/engine/pool.h"
+
 #include "nndyno/result/doubts.h"
 
 namespace nndyno {

@@ -5,7 +5,6 @@
 #include <algorithm>
 
 #include "nndyno/core/adapter_settings.h"
-#include "nndyno/core/adapter_settings.h"
 #include "nndyno/core/text.h"
 #include "nndyno/result/in_force.h"
 

@@ -8,16 +8,16 @@
 #include <set>
 #include <thread>
 
-#include "nndyno/core/text.h"
+#include "nndyno/core/duration.h"
 #include "nndyno/core/runtime.h"
+#include "nndyno/core/text.h"
 #include "nndyno/device/remote/remote.h"
+#include "nndyno/result/doubts.h"
 #include "nndyno/samples/fit.h"
 #include "nndyno/samples/order.h"
 #include "nndyno/samples/prepare/prepare.h"
 #include "nndyno/store/folder.h"
 #include "nndyno/store/sha256.h"
-#include "nndyno/result/doubts.h"
-#include "nndyno/core/duration.h"
 
 namespace nndyno {
 namespace {
@@ -75,7 +75,7 @@ void fail_unused_inputs(std::vector<Result>& results) {
   std::map<std::string, std::set<Function>> unused_by;
   for (const Result& result : results) {
     if (!result.inputs && result.status != Status::skipped && result.status != Status::ok)
-      return;                                                                               // it may have fitted
+      return;                                                                                   // it may have fitted
     if (!result.inputs && result.change && result.change->fate == Presence::unchanged) return;  // likewise
     if (!result.inputs) continue;
     const Function function{result.model_name(), names_of(*result.inputs)};
@@ -113,7 +113,8 @@ void cool_down(Device& device, std::vector<Warning>& warnings) try {
     device.observer().progress(fmt::format("cooling from {:.1f} to {:g} °C", *now, *wanted));
     std::this_thread::sleep_for(std::min<Duration>(deadline - Clock::now(), std::chrono::seconds(1)));
   }
-  if (!now) warnings.push_back({Doubt::no_temperature, device.name() + " shows no temperature, so --cool-to did not wait"});
+  if (!now)
+    warnings.push_back({Doubt::no_temperature, device.name() + " shows no temperature, so --cool-to did not wait"});
   if (now <= wanted) return;
   warnings.push_back({Doubt::not_cooled,
                       fmt::format("{} was still at {:.1f} °C after {}, and --cool-to is {:g}; raise --cool-limit",

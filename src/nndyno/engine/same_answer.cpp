@@ -7,10 +7,10 @@
 #include <cmath>
 
 #include "nndyno/agreement/outputs.h"
+#include "nndyno/agreement/tensor_error.h"
 #include "nndyno/core/hardware.h"
 #include "nndyno/result/doubts.h"
 #include "nndyno/result/in_force.h"
-#include "nndyno/agreement/tensor_error.h"
 
 namespace nndyno {
 namespace {

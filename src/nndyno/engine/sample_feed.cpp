@@ -21,7 +21,8 @@ Region region_used(Size image, std::span<const Preparer* const> preparers) {
 }
 
 std::vector<double> padding_mask(const Inputs& inputs) {
-  const auto mask = std::ranges::find(inputs.tensors, Role::mask, [](const Tensor& input) { return role_of(input.info); });
+  const auto mask =
+      std::ranges::find(inputs.tensors, Role::mask, [](const Tensor& input) { return role_of(input.info); });
   return mask != inputs.tensors.end() && mask->info.shape.size() <= 2 ? real_values(*mask) : std::vector<double>();
 }
 
@@ -102,7 +103,8 @@ std::optional<Batch> SampleFeed::next(const Demand& demand) {
   for (Batch::Serving& serving : batch.servings) serving.request.meter_load = timed;
   if (timed) return batch;
   preparers_ahead_ = wanted;
-  ahead_ = std::async(std::launch::async, [this, first = done_, count] { return load_all(first, count, preparers_ahead_); });
+  ahead_ =
+      std::async(std::launch::async, [this, first = done_, count] { return load_all(first, count, preparers_ahead_); });
   return batch;
 }
 

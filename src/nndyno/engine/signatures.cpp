@@ -19,7 +19,8 @@ const Signature* signature_of(const Job& job) {
   const std::vector<Signature>& all = job.model->summary.signatures;
   const std::string& option = format_of(job.model->summary.format).entry_point;
   const auto& in_force = job.result.in_force;
-  const std::string named = in_force && in_force->settings.contains(option) ? in_force->settings.at(option) : signature_named_by(job.target);
+  const std::string named =
+      in_force && in_force->settings.contains(option) ? in_force->settings.at(option) : signature_named_by(job.target);
   for (const std::string& name : {named, std::string("serving_default"), std::string("forward")}) {
     if (const auto found = std::ranges::find(all, name, &Signature::name); found != all.end()) return &*found;
   }
@@ -52,9 +53,8 @@ void warn_of_other_signatures(Job& job) {
   if (names.size() < 2) return;
   const std::string& option = format_of(job.model->summary.format).entry_point;
   job.result.warnings.push_back(
-      {Doubt::other_signatures,
-       fmt::format("only one {0} ran, of {1}; choose each in turn with --on {2},{0}=NAME", option, some_of(names),
-                   job.target.runtime)});
+      {Doubt::other_signatures, fmt::format("only one {0} ran, of {1}; choose each in turn with --on {2},{0}=NAME",
+                                            option, some_of(names), job.target.runtime)});
 }
 
 }  // namespace nndyno

@@ -13,7 +13,8 @@ namespace {
 
 std::optional<double> value_for(const Limit& limit, const Result& result) {
   if (!limit.of_drop) return limit.figure->of(result);
-  const auto* comparison = result.evaluation && result.evaluation->comparison ? &*result.evaluation->comparison : nullptr;
+  const auto* comparison =
+      result.evaluation && result.evaluation->comparison ? &*result.evaluation->comparison : nullptr;
   if (comparison == nullptr || !comparison->difference || std::isnan(*comparison->difference)) return std::nullopt;
   return 0 - *comparison->difference;
 }

@@ -4,10 +4,10 @@
 
 #include <cmath>
 
+#include "nndyno/core/duration.h"
 #include "nndyno/core/nanoseconds.h"
 #include "nndyno/core/wording.h"
 #include "nndyno/tasks/registry.h"
-#include "nndyno/core/duration.h"
 
 namespace nndyno {
 namespace {
@@ -120,7 +120,8 @@ Limits limits_of(const LimitFlags& flags) {
   return limits;
 }
 
-void check_measured(const Limits& limits, std::string_view command, const std::function<bool(const Figure&)>& measures) {
+void check_measured(const Limits& limits, std::string_view command,
+                    const std::function<bool(const Figure&)>& measures) {
   for (const Limit& limit : limits) {
     if (measures(*limit.figure)) continue;
     throw bad_input(fmt::format("{}: {} does not measure {}; it has {}", limit.text, command, limit.figure->key,

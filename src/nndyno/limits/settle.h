@@ -9,6 +9,7 @@ namespace nndyno {
 bool is_open(const Limit& limit, const std::optional<Bounds>& interval);
 
 // About how many samples like these would put it on one side. Absent if the figure lies too near the bound for any.
-std::optional<std::int64_t> samples_to_settle(const Limit& limit, const LimitCheck& check, const EvalRecord& evaluation);
+std::optional<std::int64_t> samples_to_settle(const Limit& limit, const LimitCheck& check,
+                                              const EvalRecord& evaluation);
 
 }  // namespace nndyno

@@ -3,8 +3,8 @@
 
 #include <string>
 
-#include "nndyno/core/runtime.h"
 #include "nndyno/core/fields.h"
+#include "nndyno/core/runtime.h"
 
 namespace nndyno {
 

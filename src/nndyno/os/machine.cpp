@@ -15,11 +15,12 @@
 #include <gnu/libc-version.h>
 #endif
 
-#include "nndyno/core/error.h"
-#include "nndyno/os/file.h"
-#include "nndyno/core/text.h"
-#include "nndyno/os/sensors.h"
 #include <set>
+
+#include "nndyno/core/error.h"
+#include "nndyno/core/text.h"
+#include "nndyno/os/file.h"
+#include "nndyno/os/sensors.h"
 
 namespace nndyno {
 namespace {

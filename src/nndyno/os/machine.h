@@ -3,8 +3,8 @@
 
 #include <span>
 
-#include "nndyno/core/runtime.h"
 #include "nndyno/core/records.h"
+#include "nndyno/core/runtime.h"
 
 namespace nndyno {
 

@@ -3,8 +3,8 @@
 
 #include <atomic>
 
-#include "nndyno/os/file.h"
 #include "nndyno/core/runtime.h"
+#include "nndyno/os/file.h"
 
 namespace nndyno {
 

@@ -1,8 +1,8 @@
 // What /sys says of the cores, the sensors and the battery.
 #pragma once
 
-#include "nndyno/os/file.h"
 #include "nndyno/core/records.h"
+#include "nndyno/os/file.h"
 
 namespace nndyno {
 

@@ -6,8 +6,8 @@
 #include <map>
 #include <type_traits>
 
-#include "nndyno/core/runtime.h"
 #include "nndyno/core/error.h"
+#include "nndyno/core/runtime.h"
 #include "nndyno/core/tensor.h"
 
 namespace nndyno::protocol {

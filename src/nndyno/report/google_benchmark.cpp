@@ -1,9 +1,8 @@
-#include "nndyno/report/report.h"
-
 #include <algorithm>
 #include <cmath>
 #include <numeric>
 
+#include "nndyno/report/report.h"
 #include "nndyno/result/fields_json.h"
 #include "nndyno/result/rounds.h"
 

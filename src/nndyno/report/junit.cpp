@@ -1,10 +1,9 @@
-#include "nndyno/report/report.h"
-
 #include <fmt/format.h>
 
 #include <algorithm>
 
 #include "nndyno/core/text.h"
+#include "nndyno/report/report.h"
 
 namespace nndyno {
 namespace {

@@ -1,9 +1,8 @@
-#include "nndyno/report/report.h"
-
 #include <algorithm>
 #include <numeric>
 
 #include "nndyno/core/text.h"
+#include "nndyno/report/report.h"
 #include "nndyno/result/fields_json.h"
 
 namespace nndyno {

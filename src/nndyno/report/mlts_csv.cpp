@@ -1,6 +1,3 @@
-#include "nndyno/report/report.h"
-#include "nndyno/stats/distribution.h"
-
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
@@ -9,6 +6,8 @@
 #include <cmath>
 #include <map>
 
+#include "nndyno/report/report.h"
+#include "nndyno/stats/distribution.h"
 
 namespace nndyno {
 namespace {

@@ -4,8 +4,8 @@
 
 #include <algorithm>
 
-#include "nndyno/report/report.h"
 #include "nndyno/report/panels.h"
+#include "nndyno/report/report.h"
 #include "nndyno/report/wrap.h"
 #include "nndyno/result/escape.h"
 #include "nndyno/result/json.h"

@@ -1,5 +1,4 @@
 #include "nndyno/report/report.h"
-
 #include "nndyno/report/views/parts.h"
 #include "nndyno/result/fields_json.h"
 

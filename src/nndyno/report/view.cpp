@@ -1,12 +1,11 @@
-#include "nndyno/report/report.h"
-
 #include <algorithm>
 
 #include "nndyno/report/outline.h"
+#include "nndyno/report/report.h"
+#include "nndyno/report/views/limits.h"
 #include "nndyno/report/views/parts.h"
 #include "nndyno/report/views/views.h"
 #include "nndyno/result/devices.h"
-#include "nndyno/report/views/limits.h"
 
 namespace nndyno {
 namespace {

@@ -1,8 +1,9 @@
 #include "nndyno/result/document.h"
-#include "nndyno/result/rounds.h"
-#include "nndyno/core/fault.h"
 
 #include <algorithm>
+
+#include "nndyno/core/fault.h"
+#include "nndyno/result/rounds.h"
 
 namespace nndyno {
 

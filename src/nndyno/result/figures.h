@@ -11,7 +11,20 @@ NNDYNO_ENUM(Unit, number, count, nanoseconds, bytes, per_second, share, joules, 
 NNDYNO_ENUM(Better, lower, higher, neither)
 
 // The table in which a figure stands. Those of the first two are always shown, and any other where a result has it.
-enum class Section { latency, costs, cache, throughput, samples, device, energy, total, generation, metrics, quality, none };
+enum class Section {
+  latency,
+  costs,
+  cache,
+  throughput,
+  samples,
+  device,
+  energy,
+  total,
+  generation,
+  metrics,
+  quality,
+  none
+};
 
 // What a figure is about, which decides the doubts that bear on it.
 enum class Aspect { time, memory, energy, quality, file };

@@ -4,7 +4,6 @@
 
 #include "nndyno/core/adapter_settings.h"
 #include "nndyno/core/hardware.h"
-#include "nndyno/core/adapter_settings.h"
 
 namespace nndyno {
 

@@ -1,6 +1,7 @@
 #include "nndyno/result/outcome.h"
 
 #include <algorithm>
+
 #include "nndyno/result/asked.h"
 
 namespace nndyno {
@@ -24,7 +25,8 @@ bool failed_by_itself(const Result& result) {
   if (cut_short(result.status) || (result.status == Status::hung && result.latency)) return false;
   const auto& fault = result.fault;
   if (!fault) return result.status != Status::ok && result.status != Status::failed;
-  return fault->kind != ErrorKind::bad_input && (result.status == Status::hung || (fault->signal != "SIGKILL" && fault->signal != "SIGTERM"));
+  return fault->kind != ErrorKind::bad_input &&
+         (result.status == Status::hung || (fault->signal != "SIGKILL" && fault->signal != "SIGTERM"));
 }
 
 bool ran_unchecked(const Result& result) {

@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <regex>
 
-#include "nndyno/store/sha256.h"
 #include "nndyno/result/asked.h"
+#include "nndyno/store/sha256.h"
 
 namespace nndyno {
 namespace {

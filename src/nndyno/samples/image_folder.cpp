@@ -4,8 +4,8 @@
 #include <set>
 
 #include "nndyno/core/text.h"
-#include "nndyno/samples/image/image.h"
 #include "nndyno/os/watched_file.h"
+#include "nndyno/samples/image/image.h"
 #include "nndyno/store/folder.h"
 #include "nndyno/store/text_file.h"
 

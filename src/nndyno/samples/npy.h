@@ -1,7 +1,7 @@
 #pragma once
 
-#include "nndyno/os/file.h"
 #include "nndyno/core/rows.h"
+#include "nndyno/os/file.h"
 
 namespace nndyno {
 

@@ -38,7 +38,8 @@ std::vector<TensorInfo> with_peer_sizes(std::vector<TensorInfo> declared, const 
   if (model.peer_inputs.empty() || std::ranges::none_of(declared, is_open)) return declared;
   const bool only_batch = samples_have_sizes(options);
   const auto has_flag = [&](std::size_t input) {
-    return std::ranges::any_of(options.shapes, [&](const auto& flag) { return input_named(flag.first, declared) == input; });
+    return std::ranges::any_of(options.shapes,
+                               [&](const auto& flag) { return input_named(flag.first, declared) == input; });
   };
   for (const std::vector<TensorInfo>& peer : model.peer_inputs) {
     for (std::size_t i = 0; i < declared.size(); ++i) {

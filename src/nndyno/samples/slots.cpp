@@ -5,8 +5,8 @@
 #include <algorithm>
 
 #include "nndyno/core/wording.h"
-#include "nndyno/samples/fit.h"
 #include "nndyno/result/doubts.h"
+#include "nndyno/samples/fit.h"
 
 namespace nndyno {
 

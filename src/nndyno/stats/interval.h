@@ -24,12 +24,10 @@ double normal_factor(double confidence);
 Estimate geometric_mean(std::span<const double> values);
 
 // With Welch's interval on the logarithms, from three values on each side up.
-Estimate ratio_of_geometric_means(std::span<const double> above, std::span<const double> below,
-                                                  double confidence);
+Estimate ratio_of_geometric_means(std::span<const double> above, std::span<const double> below, double confidence);
 
 // The jackknife's interval around `value`, from what it is without each of five or more groups in turn.
-std::optional<Interval> jackknife_interval(double value, std::span<const double> without,
-                                                           double confidence);
+std::optional<Interval> jackknife_interval(double value, std::span<const double> without, double confidence);
 
 // A figure, and the independent measurements that it came from.
 struct Repeated {

@@ -1,7 +1,7 @@
 #pragma once
 
-#include "nndyno/os/file.h"
 #include "nndyno/core/error.h"
+#include "nndyno/os/file.h"
 #include "nndyno/os/platform.h"
 
 namespace nndyno {

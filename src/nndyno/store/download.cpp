@@ -5,13 +5,13 @@
 #include <cstring>
 #include <thread>
 
-#include "nndyno/core/text.h"
+#include "nndyno/core/duration.h"
 #include "nndyno/core/runtime.h"
+#include "nndyno/core/text.h"
 #include "nndyno/os/files.h"
 #include "nndyno/store/curl_owned.h"
 #include "nndyno/store/home.h"
 #include "nndyno/store/installation.h"
-#include "nndyno/core/duration.h"
 
 namespace nndyno {
 namespace {

@@ -2,9 +2,9 @@
 
 #include <map>
 
+#include "nndyno/core/error.h"
 #include "nndyno/core/runtime.h"
 #include "nndyno/os/file.h"
-#include "nndyno/core/error.h"
 #include "nndyno/store/expected.h"
 #include "nndyno/store/url.h"
 

@@ -3,9 +3,9 @@
 
 #include <map>
 
+#include "nndyno/core/error.h"
 #include "nndyno/core/runtime.h"
 #include "nndyno/os/file.h"
-#include "nndyno/core/error.h"
 #include "nndyno/os/names.h"
 
 namespace nndyno {

@@ -2,8 +2,8 @@
 
 #include <optional>
 
-#include "nndyno/os/file.h"
 #include "nndyno/core/error.h"
+#include "nndyno/os/file.h"
 
 namespace nndyno {
 

@@ -1,8 +1,8 @@
 // The makers' builds of the runtimes, unpacked in the cache. A version's folder is either whole or absent.
 #pragma once
 
-#include "nndyno/os/file.h"
 #include "nndyno/core/error.h"
+#include "nndyno/os/file.h"
 #include "nndyno/os/platform.h"
 #include "nndyno/store/download.h"
 

@@ -74,7 +74,8 @@ void check_preprocess(const SampleTask& task, ModelSubject& subject, const Prepa
       for (const Answer& answer : answers[i / kShifts.size()]) scorers[i]->add(answer, nullptr);
     }
     check.images += std::ssize(answers.front());
-    task.observer().progress("trying other preprocessing", static_cast<double>(feed.done()) / static_cast<double>(feed.size()));
+    task.observer().progress("trying other preprocessing",
+                             static_cast<double>(feed.done()) / static_cast<double>(feed.size()));
   });
   if (check.images == 0 || !subject.running()) return;
   check.current = *scorers.front()->figure();
@@ -83,7 +84,8 @@ void check_preprocess(const SampleTask& task, ModelSubject& subject, const Prepa
     const bool shifted = i % kShifts.size() != 0;
     const auto offset = shifted ? scorers[i]->label_offset() : std::nullopt;
     if (shifted && !offset) continue;
-    check.trials.push_back({preprocess_flags(variants[i / kShifts.size()], variants.front(), offset), *scorers[i]->figure()});
+    check.trials.push_back(
+        {preprocess_flags(variants[i / kShifts.size()], variants.front(), offset), *scorers[i]->figure()});
     if (check.trials.back().value > best->figure()) best = scorers[i].get();
   }
   std::ranges::stable_sort(check.trials, std::greater(), &PreprocessTrial::value);

@@ -5,9 +5,9 @@
 #include <algorithm>
 
 #include "nndyno/engine/record.h"
-#include "nndyno/tasks/settle.h"
-#include "nndyno/tasks/registry.h"
 #include "nndyno/result/rounds.h"
+#include "nndyno/tasks/registry.h"
+#include "nndyno/tasks/settle.h"
 
 namespace nndyno {
 namespace {
@@ -26,7 +26,8 @@ class Evaluation {
  public:
   Evaluation(const EvalOptions& options, std::vector<Job>& jobs, Device& device)
       : options_(options), device_(device), task_(task_kind(options.task).make({options, jobs, device})) {
-    first_ = std::ranges::find_if(jobs, [](const Job& job) { return job.result.status != Status::skipped; }) - jobs.begin();
+    first_ =
+        std::ranges::find_if(jobs, [](const Job& job) { return job.result.status != Status::skipped; }) - jobs.begin();
   }
 
   void run(Document& document) {
@@ -66,7 +67,8 @@ class Evaluation {
             return entrant.subject->result().fail_check(failure.what());
           }
           if (i == first_) first = &answer;
-          if (entrant.reached++ > 0 && answer.metered) spend(entrant, times[i].emplace_back(answer.time));  // one warms up
+          if (entrant.reached++ > 0 && answer.metered)
+            spend(entrant, times[i].emplace_back(answer.time));  // one warms up
         });
       }
     }
@@ -99,8 +101,8 @@ class Evaluation {
     Entrant& entrant = entrants_[place];
     Result& result = entrant.subject->result();
     if (entrant.runs.count() > 0) result.latency = latency_of(entrant.runs, {entrant.runs.quantile(0.5)});
-    EvalRecord& evaluation = result.evaluation.emplace(
-        EvalRecord{.task = options_.task, .reached = entrant.reached, .ranked_by = task_kind(options_.task).metrics.front()});
+    EvalRecord& evaluation = result.evaluation.emplace(EvalRecord{
+        .task = options_.task, .reached = entrant.reached, .ranked_by = task_kind(options_.task).metrics.front()});
     if (!task_kind(options_.task).decodes) evaluation.spent_ns = entrant.spent;
     if (options_.budget) evaluation.budget_ns = *options_.budget * task_->tally().count;
     result.metrics.emplace();

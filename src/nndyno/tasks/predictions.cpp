@@ -25,7 +25,8 @@ void note_chosen_output(std::size_t output, Result& result) {
   const std::vector<TensorInfo>& outputs = *result.outputs;
   result.evaluation->output = outputs[output].name;
   result.warnings.push_back(
-      {Doubt::chosen_output, fmt::format("of the outputs {}, '{}' ({}) was scored, for its shape; --output-name names another",
+      {Doubt::chosen_output,
+       fmt::format("of the outputs {}, '{}' ({}) was scored, for its shape; --output-name names another",
                    some_of(names_of(outputs)), outputs[output].name, type_text(outputs[output]))});
 }
 

@@ -22,7 +22,8 @@ const TaskKind& task_kind(std::string_view name) {
 const std::vector<EvaluatorKind>& all_evaluators() {
   static const std::vector<EvaluatorKind> evaluators = [] {
     std::vector<EvaluatorKind> all = registered<EvaluatorKind>();
-    std::ranges::sort(all, {}, [](const EvaluatorKind& kind) { return std::pair(!kind.needs_dataset, kind.class_name); });
+    std::ranges::sort(all, {},
+                      [](const EvaluatorKind& kind) { return std::pair(!kind.needs_dataset, kind.class_name); });
     return all;
   }();
   return evaluators;

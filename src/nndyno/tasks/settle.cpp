@@ -2,15 +2,15 @@
 
 #include <fmt/format.h>
 
+#include "nndyno/core/duration.h"
 #include "nndyno/core/wording.h"
 #include "nndyno/engine/record.h"
 #include "nndyno/samples/coco.h"
 #include "nndyno/samples/prepare/prepare.h"
+#include "nndyno/samples/preparer.h"
+#include "nndyno/samples/source/column.h"
 #include "nndyno/tasks/image/ovic.h"
 #include "nndyno/tasks/registry.h"
-#include "nndyno/samples/source/column.h"
-#include "nndyno/samples/preparer.h"
-#include "nndyno/core/duration.h"
 
 namespace nndyno {
 namespace {
@@ -25,10 +25,12 @@ void mark_images(EvalOptions& options, const TaskKind& kind, bool may_generate) 
       std::error_code absent;
       return std::filesystem::is_directory(file.path, absent) && kind_of_samples(file) == SampleKind::images;
     });
-    if (folder != inputs.files.end() || kind.only_images) (folder != inputs.files.end() ? *folder : inputs.files.front()).only_images = true;
+    if (folder != inputs.files.end() || kind.only_images)
+      (folder != inputs.files.end() ? *folder : inputs.files.front()).only_images = true;
   }
   for (const PreparationFlag& flag : idle_flags(inputs)) {
-    require(flag.kind == SampleKind::images && kind.only_images, fmt::format("--{} needs {} as --input", flag.name, flag.needs()));
+    require(flag.kind == SampleKind::images && kind.only_images,
+            fmt::format("--{} needs {} as --input", flag.name, flag.needs()));
   }
 }
 
@@ -42,13 +44,15 @@ void refuse_others_flags(const EvalOptions& options, const TaskKind& kind) {
                                     {"--predictions", options.predictions.has_value()}}) {
     if (!given || std::ranges::count(kind.flags, flag) > 0) continue;
     std::vector<std::string> names = task_names();
-    std::erase_if(names, [flag = flag](const std::string& name) { return std::ranges::count(task_kind(name).flags, flag) == 0; });
+    std::erase_if(
+        names, [flag = flag](const std::string& name) { return std::ranges::count(task_kind(name).flags, flag) == 0; });
     throw bad_input(fmt::format("{} needs --task {}", flag, join(names, " or ")));
   }
 }
 
 void check_flags_apply(const EvalOptions& options, const TaskKind& kind) {
-  require(!options.label_column || image_folder(options).empty(), "--label-column needs --task classify, and a table as --input");
+  require(!options.label_column || image_folder(options).empty(),
+          "--label-column needs --task classify, and a table as --input");
   require(options.inputs.count.value_or(1) >= 1, "--input-count must be at least 1");
   const bool images = !kind.against_first && (kind.only_images || !image_folder(options).empty());
   require((images && options.inputs.files.size() <= 1) || (!options.ovic && !options.check_preprocess),
@@ -116,13 +120,12 @@ void check_baseline(const EvalOptions& options, std::size_t jobs) {
 
 void check_options(const EvalOptions& options, bool has_truth, std::size_t jobs) {
   const TaskKind& kind = task_kind(options.task);
-  require(jobs > 1 || !kind.against_first,
-          fmt::format("--task {} holds a model against the first; name a second model, or a second --on",
-                      options.task));
+  require(
+      jobs > 1 || !kind.against_first,
+      fmt::format("--task {} holds a model against the first; name a second model, or a second --on", options.task));
   const char* const hint = image_folder(options).empty() ? "give --truth, --label-column, or a folder for each class"
-                                                  : "give --truth, or a folder for each class";
-  if (!has_truth && !kind.against_first &&
-      (options.min_accuracy || options.max_drop || options.check_preprocess)) {
+                                                         : "give --truth, or a folder for each class";
+  if (!has_truth && !kind.against_first && (options.min_accuracy || options.max_drop || options.check_preprocess)) {
     throw bad_input(fmt::format("--min-accuracy, --max-drop and --check-preprocess need a truth; {}", hint));
   }
   if (options.against) return;  // a model that has no old version is named as such

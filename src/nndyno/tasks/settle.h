@@ -1,8 +1,8 @@
 // What a task's options must be.
 #pragma once
 
-#include "nndyno/tasks/options.h"
 #include "nndyno/result/document.h"
+#include "nndyno/tasks/options.h"
 
 namespace nndyno {
 

@@ -80,12 +80,17 @@ constexpr SequenceMetric kDistortion{"max_mel_cep_distortion", mel_cep_distortio
 constexpr SequenceMetric kPitchError{"max_log_f0_error", log_f0_error, 0.01};
 constexpr SequenceMetric kPhoneErrors{"max_phone_error_rate", phone_error_rate, 5};
 
-const Registration<EvaluatorKind> kSynthesis({.class_name = "MelCepLogF0", .shown = {kDistortion.key, kPitchError.key}, .make = [](const EvaluatorOptions& options) -> std::unique_ptr<Evaluator> {
-                                           return std::make_unique<SequenceScorer>(
-                                               options, std::vector{kDistortion, kPitchError}, kSpeechStepSize);
-                                         }});
+const Registration<EvaluatorKind> kSynthesis(
+    {.class_name = "MelCepLogF0",
+     .shown = {kDistortion.key, kPitchError.key},
+     .make = [](const EvaluatorOptions& options) -> std::unique_ptr<Evaluator> {
+       return std::make_unique<SequenceScorer>(options, std::vector{kDistortion, kPitchError}, kSpeechStepSize);
+     }});
 
-const Registration<EvaluatorKind> kRecognition({.class_name = "PhoneErrorRate", .shown = {kPhoneErrors.key}, .make = [](const EvaluatorOptions& options) -> std::unique_ptr<Evaluator> {
+const Registration<EvaluatorKind> kRecognition(
+    {.class_name = "PhoneErrorRate",
+     .shown = {kPhoneErrors.key},
+     .make = [](const EvaluatorOptions& options) -> std::unique_ptr<Evaluator> {
        return std::make_unique<SequenceScorer>(options, std::vector{kPhoneErrors});
      }});
 

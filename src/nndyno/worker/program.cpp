@@ -3,6 +3,7 @@
 #include <cstdio>
 #include <cstdlib>
 
+#include "nndyno/core/duration.h"
 #include "nndyno/os/self.h"
 #include "nndyno/os/streams.h"
 #include "nndyno/protocol/codec.h"
@@ -10,7 +11,6 @@
 #include "nndyno/worker/crash_report.h"
 #include "nndyno/worker/server.h"
 #include "nndyno/worker/stress/threads.h"
-#include "nndyno/core/duration.h"
 
 namespace nndyno::worker {
 

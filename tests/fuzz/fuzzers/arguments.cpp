@@ -2,10 +2,10 @@
 #include "fuzz/fuzz.h"
 #include "nndyno/cli/commands/commands.h"
 #include "nndyno/cli/project.h"
+#include "nndyno/core/duration.h"
 #include "nndyno/device/options.h"
 #include "nndyno/device/remote/address.h"
 #include "nndyno/engine/filter.h"
-#include "nndyno/core/duration.h"
 
 namespace nndyno::fuzz {
 namespace {

@@ -1,7 +1,7 @@
 // Arrays, images, labels and truth.
 #include "fuzz/fuzz.h"
-#include "nndyno/metrics/box_ap.h"
 #include "nndyno/agreement/tensor_error.h"
+#include "nndyno/metrics/box_ap.h"
 #include "nndyno/samples/coco.h"
 #include "nndyno/samples/dataset.h"
 #include "nndyno/samples/image/formats.h"

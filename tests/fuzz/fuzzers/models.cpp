@@ -3,8 +3,8 @@
 
 #include "fuzz/fuzz.h"
 #include "nndyno/formats/graph.h"
-#include "nndyno/formats/random_graph.h"
 #include "nndyno/formats/model_file.h"
+#include "nndyno/formats/random_graph.h"
 
 namespace nndyno::fuzz {
 namespace {

@@ -1,9 +1,9 @@
 #include <gmock/gmock.h>
 
 #include "nndyno/core/duration.h"
-#include "nndyno/os/file.h"
 #include "nndyno/core/half.h"
 #include "nndyno/core/text.h"
+#include "nndyno/os/file.h"
 
 namespace nndyno {
 namespace {

@@ -1,9 +1,8 @@
-#include "nndyno/device/options.h"
-
 #include <gtest/gtest.h>
 #include <rapidcheck.h>
 
 #include "nndyno/core/error.h"
+#include "nndyno/device/options.h"
 #include "nndyno/store/wheel_index.h"
 
 namespace nndyno {

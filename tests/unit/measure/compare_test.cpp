@@ -1,10 +1,10 @@
-#include "nndyno/measure/commands.h"
-
 #include <gtest/gtest.h>
 
 #include <algorithm>
 #include <cmath>
 #include <random>
+
+#include "nndyno/measure/commands.h"
 
 namespace nndyno {
 namespace {

@@ -71,7 +71,8 @@ class Echo : public SampleTask {
 const Registration<TaskKind> kEcho({.name = "echo", .metrics = {"echoed"}, .make = make_task<Echo>});
 
 TEST(NewTask, TakesItsFileAndItsFigure) {
-  figure_table().push_back({.key = "echoed", .unit = Unit::share, .better = Better::higher, .section = Section::quality});
+  figure_table().push_back(
+      {.key = "echoed", .unit = Unit::share, .better = Better::higher, .section = Section::quality});
   const TemporaryDirectory folder;
   std::filesystem::create_directory(folder.path() / "samples");
   for (int i = 0; i < 4; ++i) {
@@ -80,9 +81,21 @@ TEST(NewTask, TakesItsFileAndItsFigure) {
                std::string_view(reinterpret_cast<const char*>(values.data()), sizeof(float) * values.size()));
   }
   const std::string fake = std::string("fake,adapter=") + NNDYNO_FAKE_ADAPTER;
-  std::vector<std::string> words{"nndyno", "eval", NNDYNO_FIXTURES "/schema-1/net.tflite", "--task", "echo", "--input",
-                                 folder.path() / "samples", "--on", fake, "--on", fake + ",offset=1", "--min-accuracy", "80%",
-                                 "--json", folder.path() / "r.json"};
+  std::vector<std::string> words{"nndyno",
+                                 "eval",
+                                 NNDYNO_FIXTURES "/schema-1/net.tflite",
+                                 "--task",
+                                 "echo",
+                                 "--input",
+                                 folder.path() / "samples",
+                                 "--on",
+                                 fake,
+                                 "--on",
+                                 fake + ",offset=1",
+                                 "--min-accuracy",
+                                 "80%",
+                                 "--json",
+                                 folder.path() / "r.json"};
   std::vector<char*> arguments(words.size());
   std::ranges::transform(words, arguments.begin(), [](std::string& word) { return word.data(); });
   EXPECT_EQ(cli::run_program(static_cast<int>(arguments.size()), arguments.data()), 1);

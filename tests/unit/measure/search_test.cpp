@@ -1,12 +1,13 @@
 // tune's search, on a simulated device whose true costs are known.
 #include "nndyno/measure/tune/search.h"
-#include "nndyno/core/fault.h"
 
 #include <gtest/gtest.h>
 
 #include <algorithm>
 #include <cmath>
 #include <random>
+
+#include "nndyno/core/fault.h"
 
 namespace nndyno {
 namespace {
@@ -34,7 +35,8 @@ class Simulation final : public Trials {
     std::vector<Job> jobs;
     for (const char* name : {"float", "int8", "int4"})
       jobs.push_back({std::make_shared<Model>(Model{.name = name}), {.runtime = "simulated", .threads = kAnyThreads}});
-    runtime_.tunables = {{.accelerator = "cpu", .threaded = true}, {"cpu", "idle", "1"}, {"cpu", "gain", "1"}, {"cpu", "vain", "1"}};
+    runtime_.tunables = {
+        {.accelerator = "cpu", .threaded = true}, {"cpu", "idle", "1"}, {"cpu", "gain", "1"}, {"cpu", "vain", "1"}};
     candidates_.emplace(jobs, options, [&](const Target&) -> const RuntimeInfo& { return runtime_; }, 8);
     search(*candidates_, outcome, options, *this);
     return outcome.choice ? &(*candidates_)[*outcome.choice] : nullptr;

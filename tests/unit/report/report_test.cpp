@@ -1,9 +1,10 @@
+#include "nndyno/report/report.h"
+
 #include <gmock/gmock.h>
 
-#include "nndyno/report/report.h"
+#include "nndyno/os/file.h"
 #include "nndyno/result/document.h"
 #include "nndyno/result/doubts.h"
-#include "nndyno/os/file.h"
 
 namespace nndyno {
 namespace {

@@ -1,11 +1,10 @@
-#include "nndyno/measure/commands.h"
-
 #include <memory>
 
 #include "nndyno/cli/commands/commands.h"
 #include "nndyno/cli/flags.h"
 #include "nndyno/cli/outputs.h"
 #include "nndyno/cli/terminal.h"
+#include "nndyno/measure/commands.h"
 
 namespace nndyno::cli {
 

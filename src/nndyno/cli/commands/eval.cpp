@@ -1,14 +1,13 @@
-#include "nndyno/measure/commands.h"
-
 #include <memory>
 
 #include "nndyno/cli/commands/commands.h"
 #include "nndyno/cli/commands/eval_flags.h"
 #include "nndyno/cli/flags.h"
 #include "nndyno/cli/outputs.h"
-#include "nndyno/core/text.h"
-#include "nndyno/tasks/registry.h"
 #include "nndyno/core/duration.h"
+#include "nndyno/core/text.h"
+#include "nndyno/measure/commands.h"
+#include "nndyno/tasks/registry.h"
 
 namespace nndyno::cli {
 namespace {
@@ -41,11 +40,15 @@ FlagGroup preprocess_flags(EvalOptions& options) {
 FlagGroup dataset_flags(EvalOptions& options) {
   return {
       "Dataset",
-      {required(with_choices({"--task", "TASK", "one of " + join(task_names()), into(options.task, [](const std::string& text) { return task_kind(lowercase(text)).name; })}, task_names())),
+      {required(
+           with_choices({"--task", "TASK", "one of " + join(task_names()),
+                         into(options.task, [](const std::string& text) { return task_kind(lowercase(text)).name; })},
+                        task_names())),
        {"--images", "DIR", "the images, perhaps in a folder for each class; --input takes other samples too",
         [&options](const std::string& folder) {
- std::erase_if(options.inputs.files, std::mem_fn(&InputFile::only_images));
- options.inputs.files.insert(options.inputs.files.begin(), {"", folder, true}); }},
+          std::erase_if(options.inputs.files, std::mem_fn(&InputFile::only_images));
+          options.inputs.files.insert(options.inputs.files.begin(), {"", folder, true});
+        }},
        {"--truth", "FILE", "labels, COCO JSON, YOLO's folder or data.yaml, or a folder of masks", into(options.truth)},
        {"--label-column", "NAME", "the column of a table of text that holds the labels (default: by its name)",
         into(options.label_column)},

@@ -1,10 +1,9 @@
-#include "nndyno/measure/commands.h"
-
 #include <memory>
 
 #include "nndyno/cli/commands/commands.h"
 #include "nndyno/cli/flags.h"
 #include "nndyno/cli/outputs.h"
+#include "nndyno/measure/commands.h"
 #include "nndyno/report/report.h"
 
 namespace nndyno::cli {

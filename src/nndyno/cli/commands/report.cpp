@@ -1,9 +1,10 @@
+#include "nndyno/report/report.h"
+
 #include <memory>
 
 #include "nndyno/cli/commands/commands.h"
 #include "nndyno/cli/flags.h"
 #include "nndyno/cli/outputs.h"
-#include "nndyno/report/report.h"
 #include "nndyno/result/json.h"
 
 namespace nndyno::cli {

@@ -1,15 +1,14 @@
-#include "nndyno/measure/commands.h"
-
 #include <memory>
 
 #include "nndyno/cli/commands/commands.h"
 #include "nndyno/cli/flags.h"
 #include "nndyno/cli/outputs.h"
+#include "nndyno/core/duration.h"
 #include "nndyno/core/text.h"
 #include "nndyno/engine/adapter_formats.h"
+#include "nndyno/measure/commands.h"
 #include "nndyno/report/report.h"
 #include "nndyno/result/document.h"
-#include "nndyno/core/duration.h"
 
 namespace nndyno::cli {
 namespace {

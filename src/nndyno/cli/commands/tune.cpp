@@ -1,5 +1,3 @@
-#include "nndyno/measure/commands.h"
-
 #include <memory>
 
 #include "nndyno/cli/commands/commands.h"
@@ -7,6 +5,7 @@
 #include "nndyno/cli/flags.h"
 #include "nndyno/cli/outputs.h"
 #include "nndyno/core/duration.h"
+#include "nndyno/measure/commands.h"
 
 namespace nndyno::cli {
 namespace {

@@ -4,9 +4,9 @@
 
 #include <algorithm>
 
+#include "nndyno/core/duration.h"
 #include "nndyno/device/remote/address.h"
 #include "nndyno/os/streams.h"
-#include "nndyno/core/duration.h"
 
 namespace nndyno::remote {
 

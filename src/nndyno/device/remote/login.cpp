@@ -2,13 +2,13 @@
 
 #include <fmt/format.h>
 
+#include "nndyno/core/duration.h"
 #include "nndyno/core/text.h"
 #include "nndyno/device/remote/address.h"
 #include "nndyno/os/login_scripts.h"
 #include "nndyno/protocol/agent.h"
 #include "nndyno/store/installation.h"
 #include "nndyno/store/sha256.h"
-#include "nndyno/core/duration.h"
 
 namespace nndyno::remote {
 namespace {

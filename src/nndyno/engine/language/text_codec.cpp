@@ -95,8 +95,8 @@ void warn_of_misfit(const LanguageJob& decoder, const TextCodec& codec) {
   if (near && (logits <= tokens || logits % 8 == 0)) return;
   decoder.job->result.warnings.push_back(
       {Doubt::foreign_tokenizer, fmt::format("the tokeniser has {} tokens and the model {}, so it seems to be another "
-                                        "model's, and the text then means nothing to this one",
-                                        tokens, logits)});
+                                             "model's, and the text then means nothing to this one",
+                                             tokens, logits)});
 }
 
 Error no_tokenizer(const Job& job) {

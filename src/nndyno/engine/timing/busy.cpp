@@ -1,6 +1,7 @@
 #include "nndyno/engine/timing/busy.h"
 
 #include <fmt/format.h>
+
 #include "nndyno/result/doubts.h"
 
 namespace nndyno {

@@ -1,6 +1,7 @@
 #include "nndyno/engine/timing/denormals.h"
 
 #include <fmt/format.h>
+
 #include "nndyno/result/doubts.h"
 
 namespace nndyno {

@@ -2,10 +2,10 @@
 
 #include <fmt/format.h>
 
+#include "nndyno/core/duration.h"
 #include "nndyno/core/text.h"
 #include "nndyno/engine/processor.h"
 #include "nndyno/result/doubts.h"
-#include "nndyno/core/duration.h"
 
 namespace nndyno {
 namespace {

@@ -45,7 +45,6 @@ class GeneratingJob final : public JobSource {
   }
   Estimate figure() const override { return median(); }
 
-
   const RoundMedians& first_tokens() const { return first_tokens_; }
 
  private:

@@ -14,7 +14,8 @@ namespace {
 
 class TimedGenerations {
  public:
-  TimedGenerations(std::vector<Job>& jobs, const std::vector<Lengths>& lengths, const Generations& options, Device& device)
+  TimedGenerations(std::vector<Job>& jobs, const std::vector<Lengths>& lengths, const Generations& options,
+                   Device& device)
       : jobs_(jobs), lengths_(lengths), options_(options), device_(device) {}
 
   void time(Document& document) {
@@ -84,7 +85,8 @@ class TimedGenerations {
   }
 
   std::int64_t whole_length(const Convention& convention) const {
-    return options_.whole_cache ? std::min(convention.max_length.value_or(0), convention.context.value_or(INT64_MAX)) : 0;
+    return options_.whole_cache ? std::min(convention.max_length.value_or(0), convention.context.value_or(INT64_MAX))
+                                : 0;
   }
 
   // A cache that grows was measured at the generation's own length. To fill it could take hours, so the rest is added.
@@ -186,10 +188,8 @@ class TimedGenerations {
 }  // namespace
 
 void check_lengths(std::int64_t new_tokens, std::optional<std::int64_t> capacity) {
-  require(new_tokens >= 1 && new_tokens <= kMostTokens,
-          fmt::format("--new-tokens must be from 1 to {}", kMostTokens));
-  require(capacity.value_or(1) <= 3 * kMostTokens,
-          fmt::format("--capacity must be at most {}", 3 * kMostTokens));
+  require(new_tokens >= 1 && new_tokens <= kMostTokens, fmt::format("--new-tokens must be from 1 to {}", kMostTokens));
+  require(capacity.value_or(1) <= 3 * kMostTokens, fmt::format("--capacity must be at most {}", 3 * kMostTokens));
 }
 
 void time_generations(Document& document, std::vector<Job>& jobs, const std::vector<Lengths>& lengths,

@@ -1,7 +1,8 @@
 #include "nndyno/engine/timing/round_notes.h"
-#include "nndyno/stats/distribution.h"
 
 #include <numeric>
+
+#include "nndyno/stats/distribution.h"
 
 namespace nndyno {
 

@@ -36,7 +36,6 @@ class TimedJob final : public JobSource {
   std::optional<LongTurns> long_turns() const override { return mode().long_turns(latency_); }
   SampleSet samples() const override { return mode().samples(); }
 
-
   Basis basis() const override { return mode().basis(); }
   RoundMedians rounds(Basis of) const override;
   Estimate figure() const override;

@@ -6,9 +6,9 @@
 
 #include <functional>
 
-#include "nndyno/os/file.h"
-#include "nndyno/formats/format.h"
 #include "nndyno/core/records.h"
+#include "nndyno/formats/format.h"
+#include "nndyno/os/file.h"
 
 namespace nndyno {
 

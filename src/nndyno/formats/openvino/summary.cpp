@@ -129,6 +129,7 @@ const Registration<Format> kOpenvino({.id = ModelFormat::openvino,
                                       .shares_extension = true,
                                       .recognises = looks_like_openvino,
                                       .summarize = summarize_openvino,
-                                      .open_graph = open_openvino_graph, .state = State::slow_to_reset});
+                                      .open_graph = open_openvino_graph,
+                                      .state = State::slow_to_reset});
 
 }  // namespace nndyno

@@ -2,8 +2,8 @@
 
 #include <pugixml.hpp>
 
-#include "nndyno/os/file.h"
 #include "nndyno/formats/format.h"
+#include "nndyno/os/file.h"
 
 namespace nndyno::openvino {
 

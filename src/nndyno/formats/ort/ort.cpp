@@ -81,6 +81,7 @@ const Registration<Format> kOrt(
      .magic = "ORTM",
      .summarize = summarize_ort,
      .no_layers = "is in ONNX Runtime's .ort format, whose layers cannot be reached; name the .onnx that it was made "
-                  "from, or check its outputs with `nndyno suite`", .state = State::none});
+                  "from, or check its outputs with `nndyno suite`",
+     .state = State::none});
 
 }  // namespace nndyno

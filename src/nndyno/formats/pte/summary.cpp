@@ -207,7 +207,8 @@ const Registration<Format> kPte(
      .magic = "ET12",
      .summarize = summarize_pte,
      .runtime_shows_layers = true,
-     .entry_point = "method", .state = State::slow_to_reset,
+     .entry_point = "method",
+     .state = State::slow_to_reset,
      .no_delegate = "this .pte has no delegate, so it runs on ExecuTorch's own kernels, often many times slower; "
                     "export it with a partitioner such as XNNPACK's"});
 

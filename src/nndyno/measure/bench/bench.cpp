@@ -1,10 +1,9 @@
-#include "nndyno/measure/commands.h"
-
 #include <fmt/format.h>
 
 #include <algorithm>
 #include <set>
 
+#include "nndyno/core/composite.h"
 #include "nndyno/core/wording.h"
 #include "nndyno/engine/each_device.h"
 #include "nndyno/engine/record.h"
@@ -12,13 +11,13 @@
 #include "nndyno/engine/signatures.h"
 #include "nndyno/engine/timing/cold_start.h"
 #include "nndyno/engine/timing/compile_cache.h"
+#include "nndyno/engine/timing/options.h"
 #include "nndyno/measure/bench/output_checks.h"
 #include "nndyno/measure/bench/sweep.h"
+#include "nndyno/measure/commands.h"
 #include "nndyno/measure/gate/gate.h"
 #include "nndyno/samples/value_file.h"
 #include "nndyno/store/folder.h"
-#include "nndyno/core/composite.h"
-#include "nndyno/engine/timing/options.h"
 
 namespace nndyno {
 namespace {

@@ -4,13 +4,13 @@
 
 #include <algorithm>
 
+#include "nndyno/core/composite.h"
 #include "nndyno/core/wording.h"
 #include "nndyno/engine/precision.h"
 #include "nndyno/engine/same_answer.h"
 #include "nndyno/engine/signatures.h"
 #include "nndyno/limits/judge.h"
 #include "nndyno/samples/fit.h"
-#include "nndyno/core/composite.h"
 
 namespace nndyno {
 namespace {
@@ -19,9 +19,10 @@ void warn_of_precision(std::vector<Warning>& warnings, const Job& job, const Job
   const auto& [ours, theirs] = std::tie(job.result.in_force->precision, reference.result.in_force->precision);
   if (ours == theirs || job.model != reference.model || (!ours.empty() && !theirs.empty())) return;
   const auto [silent, other] = ours.empty() ? std::pair(&job, &reference) : std::pair(&reference, &job);
-  warnings.push_back({Doubt::unknown_precision,
-                      fmt::format("{}: {} does not say its precision, so it may not have done the same work as {} in {}",
-                                  job.result.name, silent->result.target, other->result.target, ours + theirs)});
+  warnings.push_back(
+      {Doubt::unknown_precision,
+       fmt::format("{}: {} does not say its precision, so it may not have done the same work as {} in {}",
+                   job.result.name, silent->result.target, other->result.target, ours + theirs)});
 }
 
 }  // namespace
@@ -51,7 +52,8 @@ bool OutputChecks::take(Job& job, std::size_t step, std::size_t run, std::vector
   Reference& reference = references_[key_of(job, step)];
   if (reference.job == nullptr) reference.job = &job;
   if (reference.job == &job) {
-    for (const Tensor& output : reference.answers.emplace_back(std::move(outputs))) reference.bytes += output.data.size();
+    for (const Tensor& output : reference.answers.emplace_back(std::move(outputs)))
+      reference.bytes += output.data.size();
     return reference.bytes < kMostAnswerBytes;
   }
   if (step == 0 && run == 0) note_unreadable(reference.answers.front(), job);
@@ -75,19 +77,22 @@ void OutputChecks::judge(Document& document, const TimedSamples& samples) {
 // Outputs that are beyond it have failed the result already.
 void OutputChecks::hold_to_tolerance(const Document& document, Job& job, const Job& reference) const {
   const Figure& error = figure_named("relative_error");
-  if (const auto doubt = doubt_on_comparison(error, {&document, &job.result}, {&document, &reference.result}, Stake::limit))
+  if (const auto doubt =
+          doubt_on_comparison(error, {&document, &job.result}, {&document, &reference.result}, Stake::limit))
     rule(job.result, {unjudged(fmt::format("--tolerance {:g}%", 100 * *tolerance_), error.key, *doubt)});
 }
 
 void OutputChecks::note_unchecked_samples(Job& job, const Drawn& drawn) {
   const std::int64_t answered = std::ssize(references_.at(key_of(job)).answers) * drawn.record.batch;
   const std::int64_t checked = std::min(answered, std::ssize(drawn.draw.samples));
-  const std::int64_t asked = std::min(drawn.record.count, conditions_of(job).inputs.front().options.count.value_or(INT64_MAX));
+  const std::int64_t asked =
+      std::min(drawn.record.count, conditions_of(job).inputs.front().options.count.value_or(INT64_MAX));
   if (checked >= asked) return;
-  unchecked_[&job] = {Doubt::unchecked_samples,
-                      fmt::format("only {} of the {} samples were compared; {}", checked, asked,
-                                  drawn.record.broken > 0 ? "mend or remove the broken ones"
-                                                          : "use `nndyno eval --task agree`, or fewer with --input-count")};
+  unchecked_[&job] = {
+      Doubt::unchecked_samples,
+      fmt::format("only {} of the {} samples were compared; {}", checked, asked,
+                  drawn.record.broken > 0 ? "mend or remove the broken ones"
+                                          : "use `nndyno eval --task agree`, or fewer with --input-count")};
 }
 
 void OutputChecks::note_unreadable(const std::vector<Tensor>& answer, Job& job) {
@@ -117,7 +122,7 @@ bool OutputChecks::is_random(Job job, const std::vector<Tensor>& inputs, const s
 }
 
 bool OutputChecks::agrees_in_float32(const Job& reference, const Job& job, const Disagreement& where,
-                                const TimedSamples& samples) const try {
+                                     const TimedSamples& samples) const try {
   if (!lowered_unasked(reference) && !lowered_unasked(job)) return false;
   Job theirs = lowered_unasked(reference) ? in_float32(reference) : reference;
   Job ours = lowered_unasked(job) ? in_float32(job) : job;
@@ -133,8 +138,9 @@ void OutputChecks::judge(Job& job, const Disagreement& disagreement, const Timed
   const Reference& reference = references_.at(key_of(job, step));
   const Job& first = *reference.job;
   const std::vector<InputChoice>& choices = conditions_of(job).inputs;
-  const std::string message = fmt::format("against {}{}, {}", job.model != first.model ? first.result.name : first.result.target,
-                                          choices.size() > 1 ? " at " + choices[step].label : "", problem);
+  const std::string message =
+      fmt::format("against {}{}, {}", job.model != first.model ? first.result.name : first.result.target,
+                  choices.size() > 1 ? " at " + choices[step].label : "", problem);
   if (is_random(first, samples.drawn(first, step).draw.runs[run], reference.answers[run])) {
     unchecked_[&job] = {Doubt::random_outputs,
                         "the model's outputs differ from one process to the next, so they cannot be compared"};
@@ -142,10 +148,12 @@ void OutputChecks::judge(Job& job, const Disagreement& disagreement, const Timed
   } else if (!tolerance_ && rounding_can_reorder(first, job)) {
     job.result.warnings.push_back(
         {Doubt::ranked_outputs,
-         message + "; the model ranks its results, so rounding may only have reordered them: check with `nndyno eval`"});
+         message +
+             "; the model ranks its results, so rounding may only have reordered them: check with `nndyno eval`"});
   } else if (job.runnable()) {
     job.result.status = Status::wrong_output;
-    job.result.reason = message + (agrees_in_float32(first, job, disagreement, samples) ? fp32_advice({&first, &job}) : "");
+    job.result.reason =
+        message + (agrees_in_float32(first, job, disagreement, samples) ? fp32_advice({&first, &job}) : "");
   } else {
     job.result.warnings.push_back({Doubt::wrong_output, message});
   }

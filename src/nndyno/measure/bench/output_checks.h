@@ -9,7 +9,7 @@ class OutputChecks {
  public:
   // There are conditions for each job.
   OutputChecks(std::span<Job> jobs, const std::vector<Conditions>& conditions, std::optional<double> tolerance,
-          Device& device)
+               Device& device)
       : jobs_(jobs), conditions_(conditions), tolerance_(tolerance), device_(device) {}
 
   // The jobs whose outputs no other's can be held against.

@@ -1,5 +1,3 @@
-#include "nndyno/measure/commands.h"
-
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
@@ -8,14 +6,15 @@
 
 #include "nndyno/core/wording.h"
 #include "nndyno/engine/record.h"
-#include "nndyno/measure/compare/change.h"
-#include "nndyno/result/json.h"
-#include "nndyno/result/doubts.h"
 #include "nndyno/limits/judge.h"
+#include "nndyno/measure/commands.h"
+#include "nndyno/measure/compare/change.h"
 #include "nndyno/measure/compare/fairness.h"
+#include "nndyno/result/asked.h"
+#include "nndyno/result/doubts.h"
+#include "nndyno/result/json.h"
 #include "nndyno/result/outcome.h"
 #include "nndyno/stats/rounds.h"
-#include "nndyno/result/asked.h"
 
 namespace nndyno {
 namespace comparing {
@@ -102,7 +101,8 @@ void hold_to_unfinished(Result& result, const Match& match, const std::map<std::
   if (old == match.old.end()) return;
   const Cause cause{fmt::format("the old result has the status {}: {}", name_of(old->result->status),
                                 old->result->reason.value_or(""))};
-  for (const auto& [key, margin] : margins) rule(result, {unjudged(margin_text(figure_named(key), margin), key, cause)});
+  for (const auto& [key, margin] : margins)
+    rule(result, {unjudged(margin_text(figure_named(key), margin), key, cause)});
 }
 
 Result result_of(const Match& match, const CompareOptions& options) {
@@ -232,8 +232,9 @@ void warn_of_mixed_runs(Document& document, const std::vector<Match>& matches) {
     for (const Match& match : matches)
       std::ranges::copy(inconsistencies_of(match.*side), std::inserter(mixed, mixed.end()));
     if (mixed.empty()) continue;
-    document.warnings.push_back({Doubt::mixed_runs, fmt::format("the {} files are taken for repeats, but they differ in: {}",
-                                                           name, fmt::join(mixed, ", "))});
+    document.warnings.push_back(
+        {Doubt::mixed_runs,
+         fmt::format("the {} files are taken for repeats, but they differ in: {}", name, fmt::join(mixed, ", "))});
   }
 }
 

@@ -2,12 +2,12 @@
 
 #include <fmt/format.h>
 
-#include "nndyno/core/hardware.h"
 #include "nndyno/core/adapter_settings.h"
+#include "nndyno/core/hardware.h"
 #include "nndyno/core/text.h"
+#include "nndyno/result/asked.h"
 #include "nndyno/result/figures.h"
 #include "nndyno/result/in_force.h"
-#include "nndyno/result/asked.h"
 
 namespace nndyno::comparing {
 namespace {

@@ -5,8 +5,8 @@
 
 #include <set>
 
-#include "nndyno/core/hardware.h"
 #include "nndyno/core/adapter_settings.h"
+#include "nndyno/core/hardware.h"
 #include "nndyno/core/text.h"
 #include "nndyno/measure/compare/renames.h"
 #include "nndyno/result/in_force.h"

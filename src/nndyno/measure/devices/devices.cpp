@@ -1,11 +1,10 @@
-#include "nndyno/measure/commands.h"
-
 #include <algorithm>
 
 #include "nndyno/device/remote/address.h"
 #include "nndyno/device/remote/remote.h"
 #include "nndyno/engine/each_device.h"
 #include "nndyno/engine/record.h"
+#include "nndyno/measure/commands.h"
 
 namespace nndyno {
 

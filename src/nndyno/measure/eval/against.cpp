@@ -1,11 +1,11 @@
 #include "nndyno/measure/eval/against.h"
 
 #include "nndyno/engine/record.h"
-#include "nndyno/tasks/settle.h"
 #include "nndyno/measure/eval/verdicts.h"
 #include "nndyno/measure/gate/gate.h"
 #include "nndyno/tasks/evaluate.h"
 #include "nndyno/tasks/registry.h"
+#include "nndyno/tasks/settle.h"
 
 namespace nndyno {
 namespace {

@@ -1,12 +1,11 @@
-#include "nndyno/measure/commands.h"
-
 #include "nndyno/engine/each_device.h"
 #include "nndyno/engine/language/language_job.h"
+#include "nndyno/measure/commands.h"
 #include "nndyno/measure/eval/against.h"
 #include "nndyno/measure/eval/verdicts.h"
 #include "nndyno/tasks/evaluate.h"
-#include "nndyno/tasks/settle.h"
 #include "nndyno/tasks/registry.h"
+#include "nndyno/tasks/settle.h"
 
 namespace nndyno {
 

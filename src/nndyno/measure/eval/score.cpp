@@ -4,11 +4,11 @@
 
 #include "nndyno/core/wording.h"
 #include "nndyno/engine/record.h"
-#include "nndyno/measure/commands.h"
 #include "nndyno/limits/judge.h"
+#include "nndyno/measure/commands.h"
+#include "nndyno/result/doubts.h"
 #include "nndyno/samples/coco.h"
 #include "nndyno/tasks/detect/scores.h"
-#include "nndyno/result/doubts.h"
 #include "nndyno/tasks/left_out.h"
 
 namespace nndyno {

@@ -1,7 +1,7 @@
 #include "nndyno/measure/eval/verdicts.h"
 
-#include "nndyno/tasks/registry.h"
 #include "nndyno/limits/judge.h"
+#include "nndyno/tasks/registry.h"
 
 namespace nndyno {
 namespace {
@@ -28,7 +28,8 @@ void hold_to_first(Document& document, const Limits& limits) {
   const auto meant = [](const Result& result) { return result.status != Status::skipped; };
   const std::size_t first = std::ranges::find_if(document.results, meant) - document.results.begin();
   for (const Limit& limit : limits) {
-    require(std::ranges::count_if(document.results, meant) > 1 || !limit.needs_baseline(), limit.text + " needs a second model or target");
+    require(std::ranges::count_if(document.results, meant) > 1 || !limit.needs_baseline(),
+            limit.text + " needs a second model or target");
   }
   for (std::size_t i = 0; i < document.results.size(); ++i)
     hold_to_limits(document, i, limits, i == first ? std::nullopt : std::optional(first));

@@ -8,9 +8,9 @@
 #include "nndyno/engine/signatures.h"
 #include "nndyno/limits/judge.h"
 #include "nndyno/measure/compare/change.h"
+#include "nndyno/result/asked.h"
 #include "nndyno/result/outcome.h"
 #include "nndyno/store/sha256.h"
-#include "nndyno/result/asked.h"
 
 namespace nndyno {
 namespace {
@@ -59,7 +59,9 @@ bool Gate::limits_figure(std::string_view key) const {
 // A bound is about today's machine and runtime too.
 bool Gate::runs_unchanged() const { return !std::ranges::all_of(limits_, &Limit::needs_baseline); }
 
-bool Gate::holds_to_baseline() const { return !margins_.empty() || std::ranges::any_of(limits_, &Limit::needs_baseline); }
+bool Gate::holds_to_baseline() const {
+  return !margins_.empty() || std::ranges::any_of(limits_, &Limit::needs_baseline);
+}
 
 std::vector<ModelPtr> Gate::models_to_run(std::vector<ModelPtr> models, const Named& sources) {
   if (!against_) return models;
@@ -67,7 +69,8 @@ std::vector<ModelPtr> Gate::models_to_run(std::vector<ModelPtr> models, const Na
   try {
     revision_.emplace(*against_, GitOptions{device_.offline(), device_.options().timeout, device_.observer()});
     const bool hash = against_ == revision_->commit();
-    history_ = history_of(models, sources, *revision_, "@" + against_->substr(0, hash ? 12 : std::string::npos), device_);
+    history_ =
+        history_of(models, sources, *revision_, "@" + against_->substr(0, hash ? 12 : std::string::npos), device_);
   } catch (const Error& error) {
     throw Error(error.kind(), fmt::format("--against: {}", error.what()));
   }
@@ -150,7 +153,8 @@ void Gate::check_pairs() const {
 // No limit can be held on this result.
 void Gate::give_up(Result& result, const std::string& why) const {
   std::vector<LimitCheck> checks;
-  for (const auto& [key, margin] : margins_) checks.push_back(unjudged(margin_text(figure_named(key), margin), key, {why}));
+  for (const auto& [key, margin] : margins_)
+    checks.push_back(unjudged(margin_text(figure_named(key), margin), key, {why}));
   for (const Limit& limit : limits_) checks.push_back(unjudged(limit.text, limit.figure->key, {why}));
   rule(result, std::move(checks));
 }
@@ -200,7 +204,8 @@ Gate::Baselines Gate::old_versions(Document& document, const std::vector<Job>& j
     for (std::size_t j = 0; j < i; ++j) {
       if (jobs[j].model == history.old && (!old || groups_[j] == groups_[i])) old = j;
     }
-    if (old && jobs[*old].each_signature && !has_signature(*history.old, signature_named_by(jobs[i].target))) old.reset();
+    if (old && jobs[*old].each_signature && !has_signature(*history.old, signature_named_by(jobs[i].target)))
+      old.reset();
     if (old && groups_[*old] == groups_[i] && result.status == Status::ok &&
         document.results[*old].status == Status::ok) {
       baselines[i] = *old;
@@ -214,10 +219,10 @@ Gate::Baselines Gate::old_versions(Document& document, const std::vector<Job>& j
 
 void Gate::note_lone_version(Result& result, const ModelHistory& history, const Result* old) const {
   const Presence fate = result.status != Status::ok ? Presence::broke
-                    : history.unchanged         ? Presence::unchanged
-                    : old == nullptr            ? Presence::added
-                    : failed_by_itself(*old)        ? Presence::fixed
-                                                : Presence::kept;
+                        : history.unchanged         ? Presence::unchanged
+                        : old == nullptr            ? Presence::added
+                        : failed_by_itself(*old)    ? Presence::fixed
+                                                    : Presence::kept;
   result.change = Change{.fate = fate, .old_name = history.old_name};
   if (fate == Presence::kept) {
     const std::string why =
@@ -247,8 +252,10 @@ void Gate::hold_to_margins(Document& document, const Baselines& baselines) const
     result.change = std::move(judged.results[i].change);
     if (judged.results[i].limits) rule(result, std::move(*judged.results[i].limits));
     const auto newly = [&](Doubt kind) { return has_doubt(result.warnings, kind) && !has_doubt(old.warnings, kind); };
-    if (newly(Doubt::non_finite_output) || (newly(Doubt::infinite_values) && !has_doubt(old.warnings, Doubt::non_finite_output)))
-      rule(result, {{"the gate", "outputs", Ruling::broken, "its outputs hold NaN or infinity, and its baseline's do not"}});
+    if (newly(Doubt::non_finite_output) ||
+        (newly(Doubt::infinite_values) && !has_doubt(old.warnings, Doubt::non_finite_output)))
+      rule(result,
+           {{"the gate", "outputs", Ruling::broken, "its outputs hold NaN or infinity, and its baseline's do not"}});
     const Figure& cold = figure_named("cold_start_ns");
     if (asked_of(document).cold_start && margins_.contains("load_time") && !(cold.of(old) && cold.of(result)))
       rule(result, {unjudged(margin_text(cold, margins_.at("load_time")), cold.key, {"a side has no cold start"})});
@@ -263,15 +270,18 @@ void Gate::warn_of_project_change(Document& document) const {
         revision_->same(name, file, sha256_of(file)))
       continue;
     document.warnings.push_back(
-        {Doubt::project_changed, name.string() + " has changed too; both versions run with today's settings, so a change of "
-                                            "its targets, or of which models it names, is not measured"});
+        {Doubt::project_changed, name.string() +
+                                     " has changed too; both versions run with today's settings, so a change of "
+                                     "its targets, or of which models it names, is not measured"});
   }
 }
 
 void Gate::judge(Document& document, const std::vector<Job>& jobs) const {
   record_limits(document.settings, flags_);
   for (const auto& [key, margin] : margins_) document.settings["limit." + key] = fmt::format("{}", margin);
-  const Baselines baselines = revision_ ? old_versions(document, jobs) : compares() ? first_results(document, jobs) : Baselines();
+  const Baselines baselines = revision_    ? old_versions(document, jobs)
+                              : compares() ? first_results(document, jobs)
+                                           : Baselines();
   hold_to_margins(document, baselines);
   for (std::size_t i = 0; i < groups_.size(); ++i) {
     Result& result = document.results[i];

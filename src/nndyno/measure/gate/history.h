@@ -9,7 +9,7 @@ namespace nndyno {
 // One of today's models.
 struct ModelHistory {
   ModelPtr model;
-  ModelPtr old;  // null if it is unchanged or new
+  ModelPtr old;                         // null if it is unchanged or new
   bool unchanged = false;               // and so is every file that its run reads
   bool untracked = false;               // git knows nothing of it, so it may be old all the same
   std::optional<std::string> old_name;  // the file that it was renamed from, or replaces

@@ -1,5 +1,3 @@
-#include "nndyno/measure/commands.h"
-
 #include <fmt/format.h>
 
 #include <array>
@@ -10,9 +8,10 @@
 #include "nndyno/engine/language/language_job.h"
 #include "nndyno/engine/record.h"
 #include "nndyno/engine/timing/generations.h"
-#include "nndyno/measure/bench/sweep.h"
-#include "nndyno/measure/gate/gate.h"
 #include "nndyno/engine/timing/options.h"
+#include "nndyno/measure/bench/sweep.h"
+#include "nndyno/measure/commands.h"
+#include "nndyno/measure/gate/gate.h"
 
 namespace nndyno {
 namespace {

@@ -1,6 +1,5 @@
-#include "nndyno/measure/commands.h"
-
 #include "nndyno/engine/record.h"
+#include "nndyno/measure/commands.h"
 
 namespace nndyno {
 

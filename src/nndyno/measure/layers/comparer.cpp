@@ -8,8 +8,8 @@
 
 #include "nndyno/agreement/outputs.h"
 #include "nndyno/core/wording.h"
-#include "nndyno/metrics/layout.h"
 #include "nndyno/metrics/layer_error.h"
+#include "nndyno/metrics/layout.h"
 
 namespace nndyno::layers {
 namespace {

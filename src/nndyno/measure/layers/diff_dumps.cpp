@@ -7,9 +7,9 @@
 #include "nndyno/measure/layers/comparer.h"
 #include "nndyno/measure/layers/manifest.h"
 #include "nndyno/measure/suite/test.h"
-#include "nndyno/samples/preparer.h"
-#include "nndyno/samples/npy.h"
 #include "nndyno/metrics/layer_error.h"
+#include "nndyno/samples/npy.h"
+#include "nndyno/samples/preparer.h"
 
 namespace nndyno::layers {
 namespace {

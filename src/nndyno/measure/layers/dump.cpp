@@ -7,10 +7,10 @@
 #include "nndyno/measure/layers/comparer.h"
 #include "nndyno/measure/layers/manifest.h"
 #include "nndyno/measure/layers/watched_model.h"
+#include "nndyno/result/doubts.h"
 #include "nndyno/samples/npy.h"
 #include "nndyno/store/folder.h"
 #include "nndyno/store/text_file.h"
-#include "nndyno/result/doubts.h"
 
 namespace nndyno {
 namespace {

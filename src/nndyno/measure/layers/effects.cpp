@@ -118,13 +118,12 @@ std::optional<std::string> choose_float_set(const Mixer& mixer, Trials& trials, 
 }
 
 void warn_of_limits(const Mixer& mixer, const Effects& effects, Result& result) {
-  const auto warn = [&](Doubt kind, std::string message) {
-    result.warnings.push_back({kind, std::move(message)});
-  };
+  const auto warn = [&](Doubt kind, std::string message) { result.warnings.push_back({kind, std::move(message)}); };
   const auto unnamed = layers_where(mixer, [](const QuantizedLayer& layer) { return layer.exclude.empty(); });
   if (!unnamed.empty()) {
-    warn(Doubt::unnamed_layers, fmt::format("{} of the {} quantised layers have no name that the quantiser could exclude",
-                                       unnamed.size(), mixer.layers.size()));
+    warn(Doubt::unnamed_layers,
+         fmt::format("{} of the {} quantised layers have no name that the quantiser could exclude", unnamed.size(),
+                     mixer.layers.size()));
   }
   if (const auto renamed = layers_where(mixer, &QuantizedLayer::renamed); !renamed.empty()) {
     warn(Doubt::renamed_layers,

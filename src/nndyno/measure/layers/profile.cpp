@@ -11,8 +11,8 @@
 #include "nndyno/engine/timing/busy.h"
 #include "nndyno/engine/timing/denormals.h"
 #include "nndyno/measure/layers/samples.h"
-#include "nndyno/samples/preparer.h"
 #include "nndyno/result/doubts.h"
+#include "nndyno/samples/preparer.h"
 #include "nndyno/stats/distribution.h"
 
 namespace nndyno {

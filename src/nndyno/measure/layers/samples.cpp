@@ -11,9 +11,9 @@
 #include "nndyno/measure/layers/layer.h"
 #include "nndyno/measure/suite/data.h"
 #include "nndyno/metrics/layout.h"
+#include "nndyno/result/doubts.h"
 #include "nndyno/samples/fit.h"
 #include "nndyno/samples/model_samples.h"
-#include "nndyno/result/doubts.h"
 
 namespace nndyno::layers {
 namespace {

@@ -1,9 +1,9 @@
 #pragma once
 
+#include "nndyno/core/fault.h"
 #include "nndyno/engine/plan.h"
 #include "nndyno/measure/commands.h"
 #include "nndyno/measure/suite/test.h"
-#include "nndyno/core/fault.h"
 
 namespace nndyno::layers {
 

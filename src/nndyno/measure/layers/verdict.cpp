@@ -22,12 +22,14 @@ void judge_diff(Document& document, const DiffOptions& options) {
     double& worst = (result.metrics ? *result.metrics : result.metrics.emplace())[error.key];
     worst = std::max(worst, output.total.relative);
     if (output.total.candidate.nan > 0 && output.total.reference.nan > 0)
-      result.warnings.push_back(
-          {Doubt::non_finite_output, fmt::format("both sides give NaN in {}; check the inputs", output.candidate.name)});
+      result.warnings.push_back({Doubt::non_finite_output,
+                                 fmt::format("both sides give NaN in {}; check the inputs", output.candidate.name)});
   }
-  if (const auto doubt = doubt_on_comparison(error, {&document, &result}, {&document, &document.results.front()}, Stake::limit);
+  if (const auto doubt =
+          doubt_on_comparison(error, {&document, &result}, {&document, &document.results.front()}, Stake::limit);
       doubt && (options.max_error || has_doubt(result.warnings, Doubt::non_finite_output))) {
-    const std::string limit = options.max_error ? limits_of({.max_error = options.max_error}).front().text : "the tolerance";
+    const std::string limit =
+        options.max_error ? limits_of({.max_error = options.max_error}).front().text : "the tolerance";
     rule(result, {unjudged(limit, error.key, *doubt)});
   }
   hold_to_limits(document, document.results.size() - 1, limits_of({.bounds = options.bounds}), 0);

@@ -1,13 +1,13 @@
-#include "nndyno/measure/commands.h"
+#include "nndyno/store/runtimes.h"
 
 #include <algorithm>
 
 #include "nndyno/core/text.h"
 #include "nndyno/engine/record.h"
+#include "nndyno/measure/commands.h"
 #include "nndyno/store/catalogue.h"
 #include "nndyno/store/home.h"
 #include "nndyno/store/own_build.h"
-#include "nndyno/store/runtimes.h"
 #include "nndyno/store/wheel_index.h"
 
 namespace nndyno {

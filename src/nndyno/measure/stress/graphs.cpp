@@ -4,13 +4,13 @@
 #include <cmath>
 
 #include "nndyno/agreement/outputs.h"
+#include "nndyno/core/fault.h"
 #include "nndyno/core/text.h"
 #include "nndyno/engine/pool.h"
 #include "nndyno/formats/random_graph.h"
 #include "nndyno/measure/stress/parts.h"
 #include "nndyno/result/doubts.h"
 #include "nndyno/store/catalogue.h"
-#include "nndyno/core/fault.h"
 
 namespace nndyno::stressing {
 namespace {

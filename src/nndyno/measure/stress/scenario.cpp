@@ -253,7 +253,8 @@ class ScenarioRunner {
   void warn_of_too_few_runs() {
     if (duration_ < 10s || could_show_leak(record_.timeline)) return;
     job_.result.warnings.push_back(
-        {Doubt::leaks_unchecked, "too few iterations finished to look for leaks; --scenario leak runs until it has enough"});
+        {Doubt::leaks_unchecked,
+         "too few iterations finished to look for leaks; --scenario leak runs until it has enough"});
   }
 
   void warn_of_missing_readings() {

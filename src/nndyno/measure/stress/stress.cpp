@@ -1,20 +1,19 @@
-#include "nndyno/measure/commands.h"
-
 #include <fmt/format.h>
 
 #include <algorithm>
 
 #include "nndyno/core/wording.h"
 #include "nndyno/engine/each_device.h"
+#include "nndyno/engine/guard.h"
 #include "nndyno/engine/language/language_job.h"
 #include "nndyno/engine/record.h"
 #include "nndyno/engine/session.h"
+#include "nndyno/measure/commands.h"
 #include "nndyno/measure/stress/parts.h"
 #include "nndyno/measure/suite/data.h"
 #include "nndyno/measure/suite/jobs.h"
-#include "nndyno/samples/preparer.h"
 #include "nndyno/result/doubts.h"
-#include "nndyno/engine/guard.h"
+#include "nndyno/samples/preparer.h"
 
 namespace nndyno {
 namespace {

@@ -51,13 +51,18 @@ std::vector<Example> read_examples(const Dataset& dataset) {
   return examples;
 }
 
-ModelSamples example_samples(const Dataset& dataset, const std::vector<Example>& examples, std::vector<TensorInfo> inputs) {
+ModelSamples example_samples(const Dataset& dataset, const std::vector<Example>& examples,
+                             std::vector<TensorInfo> inputs) {
   require(inputs.size() == 1, fmt::format("a dataset feeds one input, and the model has {}", inputs.size()));
   image_layout(inputs.front());  // refuses a batch
   if (dataset.quantization && is_integer(inputs.front().dtype)) inputs.front().quantization = dataset.quantization;
   ListedImages images{dataset.folder};
   for (const Example& example : examples) images.names.push_back(example.image.filename());
-  return {inputs, {.files = {{"", dataset.folder, true}}, .image = {"inception"}}, {}, false, {.listed = std::move(images)}};
+  return {inputs,
+          {.files = {{"", dataset.folder, true}}, .image = {"inception"}},
+          {},
+          false,
+          {.listed = std::move(images)}};
 }
 
 }  // namespace nndyno::suites

@@ -15,6 +15,7 @@ struct Example {
 std::vector<Example> read_examples(const Dataset& dataset);
 
 // Through the Inception preprocessor.
-ModelSamples example_samples(const Dataset& dataset, const std::vector<Example>& examples, std::vector<TensorInfo> inputs);
+ModelSamples example_samples(const Dataset& dataset, const std::vector<Example>& examples,
+                             std::vector<TensorInfo> inputs);
 
 }  // namespace nndyno::suites

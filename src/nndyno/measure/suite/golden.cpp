@@ -6,9 +6,9 @@
 #include <cmath>
 
 #include "nndyno/agreement/distance.h"
+#include "nndyno/agreement/tensor_error.h"
 #include "nndyno/core/composite.h"
 #include "nndyno/result/in_force.h"
-#include "nndyno/agreement/tensor_error.h"
 
 namespace nndyno::suites {
 namespace {

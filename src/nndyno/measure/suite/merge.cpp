@@ -7,9 +7,9 @@
 #include "nndyno/core/text.h"
 #include "nndyno/measure/commands.h"
 #include "nndyno/measure/suite/summary.h"
+#include "nndyno/result/asked.h"
 #include "nndyno/result/document.h"
 #include "nndyno/result/doubts.h"
-#include "nndyno/result/asked.h"
 
 namespace nndyno {
 namespace {
@@ -32,8 +32,8 @@ void note_missing_shards(Document& merged, const std::vector<Document>& parts) {
   for (const auto& [run, numbers] : seen) {
     if (std::ssize(numbers) >= run.second) continue;
     merged.partial = true;
-    merged.warnings.push_back(
-        {Doubt::missing_shards, fmt::format("of {} shards, only these are here: {}", run.second, fmt::join(numbers, ", "))});
+    merged.warnings.push_back({Doubt::missing_shards, fmt::format("of {} shards, only these are here: {}", run.second,
+                                                                  fmt::join(numbers, ", "))});
   }
 }
 
@@ -79,8 +79,8 @@ Document merge(const std::vector<std::string>& files) {
     if (!part.devices.empty() && part.devices[0].name == merged.devices[0].name &&
         part.devices[0].before.cpu != merged.devices[0].before.cpu) {
       merged.warnings.push_back(
-          {Doubt::mixed_machines, fmt::format("{} ran on {}, and another part on {}", files[i], part.devices[0].before.cpu,
-                                         merged.devices[0].before.cpu)});
+          {Doubt::mixed_machines, fmt::format("{} ran on {}, and another part on {}", files[i],
+                                              part.devices[0].before.cpu, merged.devices[0].before.cpu)});
     }
     for (const auto test : suites::by_test(part.results))
       tests.insert({{test[0].test->index, test[0].name}, {test, test.data() - part.results.data()}});

@@ -1,11 +1,10 @@
-#include "nndyno/measure/commands.h"
-
 #include <fmt/format.h>
 
 #include <algorithm>
 #include <mutex>
 #include <thread>
 
+#include "nndyno/core/duration.h"
 #include "nndyno/core/text.h"
 #include "nndyno/core/wording.h"
 #include "nndyno/engine/each_device.h"
@@ -13,15 +12,15 @@
 #include "nndyno/engine/record.h"
 #include "nndyno/engine/timing/compile_cache.h"
 #include "nndyno/engine/timing/paired.h"
+#include "nndyno/measure/commands.h"
 #include "nndyno/measure/suite/jobs.h"
 #include "nndyno/measure/suite/record.h"
 #include "nndyno/measure/suite/resume.h"
 #include "nndyno/measure/suite/summary.h"
 #include "nndyno/result/devices.h"
-#include "nndyno/samples/preparer.h"
 #include "nndyno/result/doubts.h"
 #include "nndyno/result/outcome.h"
-#include "nndyno/core/duration.h"
+#include "nndyno/samples/preparer.h"
 
 namespace nndyno {
 namespace {

@@ -1,8 +1,9 @@
 #include "nndyno/measure/suite/summary.h"
-#include "nndyno/stats/interval.h"
 
 #include <algorithm>
 #include <set>
+
+#include "nndyno/stats/interval.h"
 
 namespace nndyno::suites {
 namespace {

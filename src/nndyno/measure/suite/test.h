@@ -2,10 +2,10 @@
 #pragma once
 
 #include "nndyno/agreement/policy.h"
-#include "nndyno/os/file.h"
 #include "nndyno/engine/adapter_formats.h"
-#include "nndyno/samples/options.h"
 #include "nndyno/measure/commands.h"
+#include "nndyno/os/file.h"
+#include "nndyno/samples/options.h"
 #include "nndyno/tasks/registry.h"
 
 namespace nndyno::suites {

@@ -3,14 +3,14 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <array>
 
+#include "nndyno/agreement/tensor_error.h"
 #include "nndyno/core/text.h"
 #include "nndyno/core/wording.h"
 #include "nndyno/engine/filter.h"
-#include "nndyno/agreement/tensor_error.h"
-#include "nndyno/samples/preparer.h"
 #include "nndyno/result/doubts.h"
-#include <array>
+#include "nndyno/samples/preparer.h"
 
 namespace nndyno::suites {
 namespace {
@@ -58,7 +58,8 @@ class TestRun::Pass final : public BatchSource {
     for (std::size_t bytes = 0; next_ < data_.size() && bytes < kBatchBytes && batch_.size() < kBatchRuns; ++next_) {
       for (TestStep& run : data_.sequence(next_)) bytes += bytes_of(batch_.emplace_back(std::move(run)));
     }
-    Batch batch{{{{steps_of(batch_, true)}, std::vector<Sample>(batch_.size())}}};
+    Batch batch;
+    batch.servings.push_back({{steps_of(batch_, true)}, std::vector<Sample>(batch_.size())});
     if (times_.empty()) batch.servings.front().request.steps.front().reset = false;  // the state is fresh
     return batch;
   }
@@ -83,7 +84,8 @@ class TestRun::Pass final : public BatchSource {
       result.warnings.push_back(
           {Doubt::unchecked_outputs, "these outputs have no golden file, and were not checked: " + some_of(names)});
     if (!non_finite_.empty())
-      result.warnings.push_back({Doubt::non_finite_output, fmt::format("output '{}' holds NaN or infinity", non_finite_)});
+      result.warnings.push_back(
+          {Doubt::non_finite_output, fmt::format("output '{}' holds NaN or infinity", non_finite_)});
     if (auto checks = golden_.checks(); !checks.empty()) result.output_checks = std::move(checks);
     // An evaluator is there because the values may stray further than rounding takes them.
     run_.problems_ = golden_.problems(!scorer_ || run_.test_.limits.any());
@@ -189,8 +191,8 @@ class TestRun::Pass final : public BatchSource {
   TestData& data_;
   GoldenCheck golden_;
   std::unique_ptr<Evaluator> scorer_;
-  std::size_t next_ = 0;         // sequence to read
-  std::vector<TestStep> batch_;  // in hand
+  std::size_t next_ = 0;               // sequence to read
+  std::vector<TestStep> batch_;        // in hand
   std::vector<Tensor> first_outputs_;  // of this sequence so far
   Truth truth_ = std::vector<Tensor>();
   std::vector<Duration> times_;
@@ -235,7 +237,8 @@ void TestRun::pass_through(WorkerPool& pool, const Observer& observer, bool for_
       repeatable_ = !stateful_ || test_.brings_inputs() || pass.repeats(true);
     });
   });
-  if (!ran && generated_ && job_.result.fault->iteration) *job_.result.reason += fmt::format("; {}", kGeneratedInputsHint);
+  if (!ran && generated_ && job_.result.fault->iteration)
+    *job_.result.reason += fmt::format("; {}", kGeneratedInputsHint);
 }
 
 Workload TestRun::workload(std::int64_t check_every) {

@@ -1,5 +1,3 @@
-#include "nndyno/measure/commands.h"
-
 #include <fmt/format.h>
 
 #include <algorithm>
@@ -7,6 +5,7 @@
 #include "nndyno/engine/each_device.h"
 #include "nndyno/engine/pool.h"
 #include "nndyno/engine/record.h"
+#include "nndyno/measure/commands.h"
 #include "nndyno/measure/suite/data.h"
 #include "nndyno/measure/suite/jobs.h"
 #include "nndyno/store/catalogue.h"

@@ -1,11 +1,11 @@
 #include "nndyno/measure/tune/candidates.h"
 
 #include "nndyno/core/adapter_settings.h"
+#include "nndyno/core/fault.h"
 #include "nndyno/core/hardware.h"
 #include "nndyno/core/wording.h"
 #include "nndyno/engine/precision.h"
 #include "nndyno/store/catalogue.h"
-#include "nndyno/core/fault.h"
 
 namespace nndyno {
 namespace {
@@ -140,7 +140,8 @@ std::vector<Tunable> Candidates::settings_for(const Job& job, Aim aim) {
   std::erase_if(settings, [&](const Tunable& one) {
     return one.option.empty() || one.aim != aim || one.accelerator != job.target.accelerator ||
            has_setting(job.target, one.option) || (one.threaded && job.target.threads == 1) ||
-           (one.quantized && !job.model->summary.quantized) || (one.option == "fp32" && !fp32_matters(job, describe_(job.target)));
+           (one.quantized && !job.model->summary.quantized) ||
+           (one.option == "fp32" && !fp32_matters(job, describe_(job.target)));
   });
   return settings;
 }

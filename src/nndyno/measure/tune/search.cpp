@@ -9,8 +9,8 @@
 #include "nndyno/core/wording.h"
 #include "nndyno/limits/judge.h"
 #include "nndyno/measure/tune/goal.h"
-#include "nndyno/tasks/registry.h"
 #include "nndyno/result/outcome.h"
+#include "nndyno/tasks/registry.h"
 
 namespace nndyno {
 namespace {
@@ -36,12 +36,7 @@ Indices at_most(std::size_t most, Indices all) {
 class Search {
  public:
   Search(Candidates& all, SearchOutcome& outcome, const TuneOptions& options, Trials& trials)
-      : all_(all),
-        found_(outcome),
-        race_(outcome.race),
-        options_(options),
-        goal_(*options.goal),
-        trials_(trials) {
+      : all_(all), found_(outcome), race_(outcome.race), options_(options), goal_(*options.goal), trials_(trials) {
     for (Limit& limit : limits_of(limit_flags_of(options)))
       (limit.on_quality() ? quality_limits_ : cost_limits_).push_back(std::move(limit));
   }
@@ -438,7 +433,8 @@ class Search {
       if (interval && interval->high * price(i) < price(choice) && passes_itself(i)) choice = i;
     }
     for (const std::size_t plain : choice == best ? plainers : Indices()) {
-      if (all_[plain].confirmed && all_[plain].timed() && !gains_on(choice, plain) && passes_itself(plain)) choice = plain;
+      if (all_[plain].confirmed && all_[plain].timed() && !gains_on(choice, plain) && passes_itself(plain))
+        choice = plain;
     }
     found_.choice = choice;
     if (all_[baseline].timed()) found_.baseline = baseline;
@@ -467,9 +463,8 @@ class Search {
   std::optional<std::string> unknown_of(std::size_t i) const {
     const Candidate& candidate = all_[i];
     const Result* quality = all_.quality_of(i);
-    if (!candidate.works() && !failed_by_itself(candidate.job.result) && !best_of([&](std::size_t other) {
-          return all_[other].job.model == candidate.job.model;
-        }))
+    if (!candidate.works() && !failed_by_itself(candidate.job.result) &&
+        !best_of([&](std::size_t other) { return all_[other].job.model == candidate.job.model; }))
       return candidate.job.result.reason;
     if (!candidate.works() || (quality != nullptr && quality->status != Status::ok && !quality->cannot_tell()))
       return std::nullopt;

@@ -3,13 +3,13 @@
 #include <algorithm>
 #include <cmath>
 
-#include "nndyno/measure/eval/verdicts.h"
-#include "nndyno/tasks/evaluate.h"
-#include "nndyno/measure/commands.h"
+#include "nndyno/core/fault.h"
 #include "nndyno/engine/record.h"
 #include "nndyno/engine/timing/generations.h"
 #include "nndyno/engine/timing/timed_samples.h"
-#include "nndyno/core/fault.h"
+#include "nndyno/measure/commands.h"
+#include "nndyno/measure/eval/verdicts.h"
+#include "nndyno/tasks/evaluate.h"
 
 namespace nndyno {
 namespace {
@@ -65,7 +65,8 @@ class DeviceTrials final : public Trials {
   Duration start_time(const Job& job) const;
   std::int64_t confirm_runs(const std::vector<Job>& jobs, std::int64_t launches) const;
   Document time(const Job& reference, std::vector<Job> jobs, const Work& work);
-  void time_runs(Document& document, const Job& reference, std::vector<Job>& jobs, const Work& work, TimingOptions timing);
+  void time_runs(Document& document, const Job& reference, std::vector<Job>& jobs, const Work& work,
+                 TimingOptions timing);
   void time_generations(Document& document, std::vector<Job>& jobs, const Work& work, TimingOptions timing);
 
   const TuneOptions& options_;
@@ -79,7 +80,8 @@ bool DeviceTrials::limits(Aspect aspect) const {
                              [&](const Limit& limit) { return limit.figure->aspect() == aspect; });
 }
 
-void DeviceTrials::time_generations(Document& document, std::vector<Job>& jobs, const Work& work, TimingOptions timing) {
+void DeviceTrials::time_generations(Document& document, std::vector<Job>& jobs, const Work& work,
+                                    TimingOptions timing) {
   constexpr std::int64_t kFewTokens = 24;
   if (timing.energy) {
     timing.duration = work.launches * kLaunchWork;
@@ -99,7 +101,7 @@ void DeviceTrials::time_generations(Document& document, std::vector<Job>& jobs, 
 }
 
 void DeviceTrials::time_runs(Document& document, const Job& reference, std::vector<Job>& jobs, const Work& work,
-                       TimingOptions timing) {
+                             TimingOptions timing) {
   const bool by_time = options_.goal == Goal::throughput || timing.energy;
   if (!by_time) timing.iterations = work.launches * work.runs;
   // In a heat, this keeps a slow candidate from taking most of the time.

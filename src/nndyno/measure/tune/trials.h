@@ -2,8 +2,8 @@
 #pragma once
 
 #include "nndyno/engine/options.h"
-#include "nndyno/measure/tune/candidates.h"
 #include "nndyno/limits/limit.h"
+#include "nndyno/measure/tune/candidates.h"
 #include "nndyno/tasks/registry.h"
 
 namespace nndyno {

@@ -1,5 +1,3 @@
-#include "nndyno/report/report.h"
-
 #include <fmt/format.h>
 
 #include <algorithm>
@@ -9,6 +7,7 @@
 #include "nndyno/report/html/blocks.h"
 #include "nndyno/report/html/front.h"
 #include "nndyno/report/html/titled.h"
+#include "nndyno/report/report.h"
 #include "nndyno/result/figures.h"
 #include "nndyno/result/json.h"
 #include "nndyno/result/user_data.h"

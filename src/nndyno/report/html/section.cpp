@@ -8,9 +8,9 @@
 #include "nndyno/core/wording.h"
 #include "nndyno/report/html/blocks.h"
 #include "nndyno/report/views/parts.h"
+#include "nndyno/result/asked.h"
 #include "nndyno/result/devices.h"
 #include "nndyno/result/document.h"
-#include "nndyno/result/asked.h"
 
 namespace nndyno {
 namespace {

@@ -4,8 +4,8 @@
 
 #include "nndyno/os/file.h"
 #include "nndyno/report/views/samples.h"
-#include "nndyno/tasks/registry.h"
 #include "nndyno/result/asked.h"
+#include "nndyno/tasks/registry.h"
 
 namespace nndyno {
 namespace {
@@ -49,15 +49,15 @@ bool same_work(const Measurement& speed, const Measurement& accuracy) {
   const Result& scored = *accuracy.result;
   const Asked asked = asked_of(*speed.document);
   if (timed.throughput || timed.cycle) return false;
-  if (timed.generation)
-    return task_kind(scored.evaluation->task).decodes && !asked.prompt_text && !asked.own_inputs;
+  if (timed.generation) return task_kind(scored.evaluation->task).decodes && !asked.prompt_text && !asked.own_inputs;
   if (!asked.own_inputs) return same_shapes(timed, scored);
   const bool prepared_alike = timed.samples && scored.samples && timed.samples->preparation &&
                               timed.samples->preparation == scored.samples->preparation;
-  return same_files(speed.document->settings, accuracy.document->settings) && (prepared_alike || same_shapes(timed, scored));
+  return same_files(speed.document->settings, accuracy.document->settings) &&
+         (prepared_alike || same_shapes(timed, scored));
 }
 
-std::vector<Measurement> measurements_of(std::span<const Document> documents, bool Asked::*kind) {
+std::vector<Measurement> measurements_of(std::span<const Document> documents, bool Asked::* kind) {
   std::vector<Measurement> all;
   for (std::size_t i = 0; i < documents.size(); ++i) {
     if (!(asked_of(documents[i]).*kind)) continue;
@@ -94,7 +94,7 @@ std::string inputs_text(const Measurement& measurement) {
   if (result.generation) return "a prompt of " + count_text(result.generation->prompt_tokens, "token");
   if (const auto& evaluation = result.evaluation) {
     return task_kind(evaluation->task).decodes ? count_text(evaluation->reached, "window")
-                                              : sample_count_text(result, evaluation->reached);
+                                               : sample_count_text(result, evaluation->reached);
   }
   if (result.samples && result.samples->kind != SampleKind::generated)
     return sample_count_text(result, result.samples->used);

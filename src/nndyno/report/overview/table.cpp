@@ -4,15 +4,15 @@
 #include <algorithm>
 #include <set>
 
+#include "nndyno/core/duration.h"
 #include "nndyno/core/wording.h"
 #include "nndyno/report/overview/candidates.h"
 #include "nndyno/report/views/accuracy.h"
 #include "nndyno/report/views/columns.h"
+#include "nndyno/report/views/limits.h"
 #include "nndyno/report/views/ratio.h"
 #include "nndyno/report/views/samples.h"
-#include "nndyno/report/views/limits.h"
 #include "nndyno/tasks/registry.h"
-#include "nndyno/core/duration.h"
 
 namespace nndyno {
 namespace {

@@ -4,8 +4,8 @@
 
 #include <cmath>
 
-#include "nndyno/tasks/registry.h"
 #include "nndyno/report/views/limits.h"
+#include "nndyno/tasks/registry.h"
 
 namespace nndyno {
 namespace {

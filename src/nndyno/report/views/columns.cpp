@@ -5,8 +5,8 @@
 #include <algorithm>
 #include <cmath>
 
-#include "nndyno/core/text.h"
 #include "nndyno/core/duration.h"
+#include "nndyno/core/text.h"
 
 namespace nndyno {
 namespace {

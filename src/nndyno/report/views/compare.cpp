@@ -5,10 +5,10 @@
 
 #include "nndyno/core/text.h"
 #include "nndyno/report/views/columns.h"
+#include "nndyno/report/views/limits.h"
 #include "nndyno/report/views/parts.h"
 #include "nndyno/report/views/ratio.h"
 #include "nndyno/report/views/views.h"
-#include "nndyno/report/views/limits.h"
 #include "nndyno/stats/distribution.h"
 
 namespace nndyno {
@@ -101,7 +101,7 @@ Table fate_table(const Document& document) {
       table.rows.push_back({short_subject(result), fate == Presence::still_failing ? "still fails"
                                                    : fate == Presence::fixed       ? "works again"
                                                    : fate == Presence::added       ? "is new"
-                                                                               : std::string(name_of(fate))});
+                                                                                   : std::string(name_of(fate))});
     }
   }
   return table;
@@ -169,7 +169,8 @@ Line tally_of(const Figure& tracked, const std::vector<Entry>& entries) {
   parts.reserve(counts.size());
   for (const auto& [verdict, count] : counts)
     parts.push_back(fmt::format("{} {}", count, verdict_text(tracked, {.verdict = verdict})));
-  if (const auto count = std::ranges::count_if(entries, is_void); count > 0) parts.push_back(fmt::format("{} {}", count, kCannotTell));
+  if (const auto count = std::ranges::count_if(entries, is_void); count > 0)
+    parts.push_back(fmt::format("{} {}", count, kCannotTell));
   std::string text = fmt::format("{}: {}", tracked.tracking->title, join(parts));
   const auto open = std::ranges::count_if(entries, [](const Entry& entry) { return is_unsettled(*entry.figure); });
   if (open > 0) text += fmt::format("; {} measured beyond the limit, but within the uncertainty", open);
@@ -229,8 +230,9 @@ Page compare_answer(const Document& document) {
   constexpr std::size_t kReasonLength = 300;
   const auto failures = std::ranges::count(document.results, Status::failed, &Result::status);
   const std::string all = count_text(std::ssize(document.results), "result");
-  const bool limited = !bounds_in(document).empty() ||
-      std::ranges::any_of(document.settings, [](const auto& setting) { return setting.first.starts_with("limit."); });
+  const bool limited = !bounds_in(document).empty() || std::ranges::any_of(document.settings, [](const auto& setting) {
+    return setting.first.starts_with("limit.");
+  });
   Page page;
   const auto no_verdict = why_no_verdict(document);
   if (no_verdict) {
@@ -248,9 +250,9 @@ Page compare_answer(const Document& document) {
   for (const Result& result : document.results) {
     if (result.status != Status::failed || std::ssize(page) > kMostReasons) continue;
     if (no_verdict && failures == 1) break;
-    page.emplace_back(Line{
-        fmt::format("{}: {}: {}", result.cannot_tell() ? kCannotTell : "regressed", short_subject(result), shortened(result.reason.value_or(""), kReasonLength)),
-        Tone::bad});
+    page.emplace_back(Line{fmt::format("{}: {}: {}", result.cannot_tell() ? kCannotTell : "regressed",
+                                       short_subject(result), shortened(result.reason.value_or(""), kReasonLength)),
+                           Tone::bad});
   }
   add_change_tallies(page, document);
   return page;

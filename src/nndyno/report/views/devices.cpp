@@ -4,10 +4,10 @@
 
 #include <algorithm>
 
+#include "nndyno/core/duration.h"
 #include "nndyno/core/text.h"
 #include "nndyno/report/views/parts.h"
 #include "nndyno/report/views/views.h"
-#include "nndyno/core/duration.h"
 #include "nndyno/result/asked.h"
 
 namespace nndyno {

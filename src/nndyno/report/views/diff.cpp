@@ -1,7 +1,7 @@
 #include <fmt/format.h>
 
-#include "nndyno/os/file.h"
 #include "nndyno/core/wording.h"
+#include "nndyno/os/file.h"
 #include "nndyno/report/views/columns.h"
 #include "nndyno/report/views/effects.h"
 #include "nndyno/report/views/parts.h"

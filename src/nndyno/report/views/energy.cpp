@@ -3,8 +3,8 @@
 #include <fmt/format.h>
 
 #include "nndyno/report/views/columns.h"
-#include "nndyno/report/views/ratio.h"
 #include "nndyno/report/views/limits.h"
+#include "nndyno/report/views/ratio.h"
 
 namespace nndyno {
 namespace {

@@ -1,6 +1,7 @@
 // The views of eval and of score.
 #include <fmt/format.h>
 
+#include "nndyno/core/duration.h"
 #include "nndyno/core/text.h"
 #include "nndyno/report/views/accuracy.h"
 #include "nndyno/report/views/columns.h"
@@ -10,11 +11,10 @@
 #include "nndyno/report/views/samples.h"
 #include "nndyno/report/views/timed.h"
 #include "nndyno/report/views/views.h"
-#include "nndyno/result/in_force.h"
-#include "nndyno/result/document.h"
-#include "nndyno/tasks/registry.h"
-#include "nndyno/core/duration.h"
 #include "nndyno/result/asked.h"
+#include "nndyno/result/document.h"
+#include "nndyno/result/in_force.h"
+#include "nndyno/tasks/registry.h"
 
 namespace nndyno {
 namespace {
@@ -201,7 +201,10 @@ bool is_of_language(const Document& document) {
 
 Table side_by_side(const Document& document, const std::string& key) {
   const TimeUnit unit = TimeUnit::of(document);
-  const std::string second = std::ranges::count(task_kind(any_evaluation(document)->task).metrics, "neighbour_overlap") > 0 ? "neighbour_overlap" : "agreement";
+  const std::string second =
+      std::ranges::count(task_kind(any_evaluation(document)->task).metrics, "neighbour_overlap") > 0
+          ? "neighbour_overlap"
+          : "agreement";
   Table table{{label_column(document),
                {key, true},
                {"95% interval", true},

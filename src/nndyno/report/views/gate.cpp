@@ -2,11 +2,11 @@
 #include <fmt/format.h>
 
 #include "nndyno/core/wording.h"
+#include "nndyno/report/views/limits.h"
 #include "nndyno/report/views/parts.h"
 #include "nndyno/report/views/views.h"
-#include "nndyno/result/document.h"
-#include "nndyno/report/views/limits.h"
 #include "nndyno/result/asked.h"
+#include "nndyno/result/document.h"
 
 namespace nndyno {
 namespace {
@@ -31,20 +31,27 @@ const char* work_word(const Document& document) { return asked_of(document).scor
 
 Line gate_verdict(const Document& document, const Document& compared) {
   const Asked asked = asked_of(document);
-  const std::string against = asked.against && asked.against_commit ? fmt::format(" against {} ({:.12})", *asked.against, *asked.against_commit) : "";
-  if (const auto why = why_no_verdict(document)) return {fmt::format("{}{}: {}", kCannotTell, against, *why), Tone::bad};
+  const std::string against = asked.against && asked.against_commit
+                                  ? fmt::format(" against {} ({:.12})", *asked.against, *asked.against_commit)
+                                  : "";
+  if (const auto why = why_no_verdict(document))
+    return {fmt::format("{}{}: {}", kCannotTell, against, *why), Tone::bad};
   if (!passed(document)) return {"failed" + against, Tone::bad};
   const auto unchanged = [](const Result& result) {
     return result.change && result.change->fate == Presence::unchanged && !result.latency && !result.evaluation;
   };
   if (std::ranges::all_of(document.results, unchanged))
-    return {fmt::format("passed{}: no model's bytes have changed, so nothing was {}", against, work_word(document)), Tone::good};
+    return {fmt::format("passed{}: no model's bytes have changed, so nothing was {}", against, work_word(document)),
+            Tone::good};
   if (!has_limits(document)) return {fmt::format("compared{}, with no limit set", against)};
   if (any_unsettled(compared)) {
-    return {fmt::format("passed provisionally{}: a figure measured beyond its limit, but not surely so; a longer --max-time could settle it", against),
+    return {fmt::format("passed provisionally{}: a figure measured beyond its limit, but not surely so; a longer "
+                        "--max-time could settle it",
+                        against),
             Tone::warning};
   }
-  const bool ceilings = !bounds_in(document).empty() && std::ranges::any_of(document.results, [](const Result& any) { return any.limits.has_value(); });
+  const bool ceilings = !bounds_in(document).empty() &&
+                        std::ranges::any_of(document.results, [](const Result& any) { return any.limits.has_value(); });
   std::vector<std::string> findings;
   if (!compared.results.empty())
     findings.push_back("no regression is shown in " + count_text(std::ssize(compared.results), "comparison"));
@@ -59,7 +66,8 @@ std::optional<std::string> presence_heading(const Result& result, const char* wo
   switch (change.fate) {
     case Presence::unchanged:
       return std::string(change.old_name ? "renamed, with the same bytes" : "unchanged") +
-             (result.latency || result.evaluation ? fmt::format(", so {} only for the absolute limits", work) : fmt::format(", so not {}", work));
+             (result.latency || result.evaluation ? fmt::format(", so {} only for the absolute limits", work)
+                                                  : fmt::format(", so not {}", work));
     case Presence::added:
       return "new, so not compared";
     case Presence::vanished:

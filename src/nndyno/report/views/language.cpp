@@ -4,12 +4,12 @@
 
 #include <algorithm>
 
+#include "nndyno/core/duration.h"
 #include "nndyno/core/text.h"
 #include "nndyno/report/views/columns.h"
 #include "nndyno/report/views/limits.h"
 #include "nndyno/report/views/timed.h"
 #include "nndyno/report/views/views.h"
-#include "nndyno/core/duration.h"
 #include "nndyno/result/asked.h"
 
 namespace nndyno {
@@ -185,8 +185,7 @@ Page generate_details(const Document& document) {
     if (!figures_in(Section::metrics, document).empty())
       page.emplace_back(generation_figures(document, {"cold_start_ns"}));
     add_energy_table(page, document, label_column(document), labeller_of(document));
-    if (asked_of(document).energy)
-      page.emplace_back(Line{"A run is one new token, with its share of the prompt."});
+    if (asked_of(document).energy) page.emplace_back(Line{"A run is one new token, with its share of the prompt."});
     page.emplace_back(script_line(document));
     add_tokens(page, document);
     add_versions(page, document);

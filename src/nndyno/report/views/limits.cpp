@@ -4,9 +4,9 @@
 
 #include "nndyno/core/text.h"
 #include "nndyno/report/views/parts.h"
-#include "nndyno/result/figures.h"
-#include "nndyno/result/document.h"
 #include "nndyno/result/asked.h"
+#include "nndyno/result/document.h"
+#include "nndyno/result/figures.h"
 
 namespace nndyno {
 
@@ -42,9 +42,11 @@ Page kept_lines(const std::vector<const Result*>& results) {
   for (const Result* result : results) {
     for (const LimitCheck& check : result->limits.value_or(std::vector<LimitCheck>())) {
       const auto figure = std::ranges::find(figure_table(), check.figure, &Figure::key);
-      if (check.ruling != Ruling::kept || figure == figure_table().end() || figure->aspect() != Aspect::quality) continue;
+      if (check.ruling != Ruling::kept || figure == figure_table().end() || figure->aspect() != Aspect::quality)
+        continue;
       const bool open = check.samples_to_settle.has_value();
-      lines.emplace(open, Line{fmt::format("{}: {}", subject_of(*result), check.why), open ? Tone::warning : Tone::plain});
+      lines.emplace(open,
+                    Line{fmt::format("{}: {}", subject_of(*result), check.why), open ? Tone::warning : Tone::plain});
     }
   }
   Page page;

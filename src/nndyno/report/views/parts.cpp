@@ -6,9 +6,9 @@
 
 #include "nndyno/core/text.h"
 #include "nndyno/report/views/limits.h"
-#include "nndyno/store/utf8.h"
 #include "nndyno/result/doubts.h"
 #include "nndyno/result/outcome.h"
+#include "nndyno/store/utf8.h"
 
 namespace nndyno {
 namespace {
@@ -42,7 +42,8 @@ std::vector<std::vector<const Result*>> problems_of(const Document& document) {
 Line problem_line(const std::vector<const Result*>& alike) {
   const Result& result = *alike.front();
   const std::string others = alike.size() > 1 ? fmt::format(", and {} more", alike.size() - 1) : "";
-  return {fmt::format("{}: {}{}: {}", result.cannot_tell() ? kCannotTell : name_of(result.status), subject_of(result), others, result.reason.value_or("")),
+  return {fmt::format("{}: {}{}: {}", result.cannot_tell() ? kCannotTell : name_of(result.status), subject_of(result),
+                      others, result.reason.value_or("")),
           result.status == Status::skipped ? Tone::plain : Tone::bad};
 }
 
@@ -138,7 +139,9 @@ Page failure_lines(const Document& document) {
 Line tally_line(const Document& document) {
   std::map<Status, int> counts;
   for (const Result& result : document.results) ++counts[result.status];
-  const auto unchecked = has_doubt(document.warnings, Doubt::no_golden_outputs) ? std::ranges::count_if(document.results, ran_unchecked) : 0;
+  const auto unchecked = has_doubt(document.warnings, Doubt::no_golden_outputs)
+                             ? std::ranges::count_if(document.results, ran_unchecked)
+                             : 0;
   std::vector<std::string> parts{fmt::format("{} passed", counts[Status::ok] - unchecked)};
   if (unchecked > 0) parts.push_back(fmt::format("{} ran unchecked", unchecked));
   bool clean = true;

@@ -2,11 +2,11 @@
 
 #include <algorithm>
 
+#include "nndyno/core/duration.h"
 #include "nndyno/report/views/columns.h"
 #include "nndyno/report/views/parts.h"
 #include "nndyno/report/views/samples.h"
 #include "nndyno/report/views/views.h"
-#include "nndyno/core/duration.h"
 
 namespace nndyno {
 namespace {

@@ -3,15 +3,15 @@
 #include <cmath>
 #include <set>
 
+#include "nndyno/core/duration.h"
 #include "nndyno/core/text.h"
 #include "nndyno/report/views/columns.h"
 #include "nndyno/report/views/parts.h"
 #include "nndyno/report/views/ratio.h"
 #include "nndyno/report/views/samples.h"
 #include "nndyno/report/views/views.h"
-#include "nndyno/tasks/registry.h"
-#include "nndyno/core/duration.h"
 #include "nndyno/result/asked.h"
+#include "nndyno/tasks/registry.h"
 
 namespace nndyno {
 namespace {

@@ -6,12 +6,12 @@
 #include <cmath>
 #include <set>
 
+#include "nndyno/core/duration.h"
 #include "nndyno/core/hardware.h"
 #include "nndyno/core/text.h"
 #include "nndyno/report/views/limits.h"
 #include "nndyno/report/views/ratio.h"
 #include "nndyno/result/in_force.h"
-#include "nndyno/core/duration.h"
 
 namespace nndyno {
 namespace {

@@ -5,8 +5,8 @@
 #include <cstdio>
 #include <utility>
 
-#include "nndyno/os/file.h"
 #include "nndyno/core/text.h"
+#include "nndyno/os/file.h"
 #include "nndyno/os/streams.h"
 
 namespace nndyno::runtimes {

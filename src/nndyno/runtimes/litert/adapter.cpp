@@ -1,6 +1,5 @@
 // LiteRT (TensorFlow Lite), through its compiled-model C API.
 #include "nndyno/core/adapter_settings.h"
-#include "nndyno/core/adapter_settings.h"
 #include "nndyno/core/text.h"
 #include "nndyno/runtimes/common/complaints.h"
 #include "nndyno/runtimes/common/gpus.h"

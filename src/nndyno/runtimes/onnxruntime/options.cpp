@@ -1,11 +1,9 @@
 #include "nndyno/runtimes/onnxruntime/options.h"
 
 #include "nndyno/core/adapter_settings.h"
-#include "nndyno/core/adapter_settings.h"
 #include "nndyno/core/text.h"
 #include "nndyno/os/machine.h"
 #include "nndyno/runtimes/common/code.h"
-#include "nndyno/os/machine.h"
 #include "nndyno/runtimes/common/requests.h"
 
 namespace nndyno::runtimes::ort {

@@ -5,10 +5,9 @@
 
 #include "nndyno/core/adapter_settings.h"
 #include "nndyno/core/hardware.h"
-#include "nndyno/core/adapter_settings.h"
 #include "nndyno/core/text.h"
-#include "nndyno/runtimes/common/code.h"
 #include "nndyno/os/machine.h"
+#include "nndyno/runtimes/common/code.h"
 #include "nndyno/runtimes/common/requests.h"
 
 namespace nndyno::runtimes::openvino {

@@ -4,7 +4,6 @@
 #include <utility>
 
 #include "nndyno/core/adapter_settings.h"
-#include "nndyno/core/adapter_settings.h"
 #include "nndyno/core/text.h"
 #include "nndyno/runtimes/common/complaints.h"
 #include "nndyno/runtimes/common/gpus.h"

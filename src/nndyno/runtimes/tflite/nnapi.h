@@ -1,8 +1,8 @@
 // What the delegate's own interface does not tell of Android's Neural Networks API.
 #pragma once
 
-#include "nndyno/os/file.h"
 #include "nndyno/core/runtime.h"
+#include "nndyno/os/file.h"
 
 namespace nndyno::runtimes::tflite {
 

@@ -4,8 +4,8 @@
 
 #include <algorithm>
 
-#include "nndyno/samples/image/resize.h"
 #include "nndyno/samples/image/formats.h"
+#include "nndyno/samples/image/resize.h"
 
 namespace nndyno {
 

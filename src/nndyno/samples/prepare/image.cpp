@@ -1,8 +1,8 @@
 #include <algorithm>
 #include <cmath>
 
-#include "nndyno/samples/prepare/prepare.h"
 #include "nndyno/samples/image/preprocess.h"
+#include "nndyno/samples/prepare/prepare.h"
 
 namespace nndyno {
 namespace {

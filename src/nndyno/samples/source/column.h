@@ -4,13 +4,13 @@
 #include <memory>
 #include <variant>
 
-#include "nndyno/samples/options.h"
 #include "nndyno/result/quality.h"
 #include "nndyno/samples/audio/audio.h"
+#include "nndyno/samples/image/partial.h"
 #include "nndyno/samples/image_folder.h"
+#include "nndyno/samples/options.h"
 #include "nndyno/samples/order.h"
 #include "nndyno/samples/text/text_table.h"
-#include "nndyno/samples/image/partial.h"
 
 namespace nndyno {
 

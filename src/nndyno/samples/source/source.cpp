@@ -82,7 +82,8 @@ SampleSource::SampleSource(const InputOptions& options, const std::vector<Tensor
       SampleKind kind = kind_of_samples(file);
       if (kind == SampleKind::text && !is_read_as_text(file, options, declared)) kind = SampleKind::arrays;
       std::error_code absent;
-      ColumnPtr column = file.only_images && how.listed ? listed_column(file, *how.listed) : kind == SampleKind::text ? text_column(file, {options.text.columns, how.label_column})
+      ColumnPtr column = file.only_images && how.listed ? listed_column(file, *how.listed)
+                         : kind == SampleKind::text     ? text_column(file, {options.text.columns, how.label_column})
                          : std::filesystem::is_directory(file.path, absent) ? nullptr
                                                                             : row_column(file, counts_samples);
       columns_.push_back(column ? std::move(column) : file_column(file, kind));

@@ -7,10 +7,10 @@
 
 #include "nndyno/core/wording.h"
 #include "nndyno/metrics/top_k.h"
+#include "nndyno/result/doubts.h"
 #include "nndyno/stats/proportion.h"
 #include "nndyno/tasks/agree/nearness.h"
 #include "nndyno/tasks/registry.h"
-#include "nndyno/result/doubts.h"
 
 namespace nndyno {
 namespace {
@@ -151,8 +151,12 @@ class Agreeing final : public SampleTask {
   std::unique_ptr<Scorer> scorer(const Scorer* /*first*/) const override { return std::make_unique<Agreement>(*this); }
 };
 
-const Registration<TaskKind> kAgree({.name = "agree", .metrics = {"cosine", "relative_error", "agreement", "kl"},
-                                     .make = make_task<Agreeing>, .flags = {"--max-error"}, .metrics_have_intervals = true, .against_first = true});
+const Registration<TaskKind> kAgree({.name = "agree",
+                                     .metrics = {"cosine", "relative_error", "agreement", "kl"},
+                                     .make = make_task<Agreeing>,
+                                     .flags = {"--max-error"},
+                                     .metrics_have_intervals = true,
+                                     .against_first = true});
 
 }  // namespace
 }  // namespace nndyno

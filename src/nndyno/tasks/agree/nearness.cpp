@@ -35,14 +35,15 @@ agreement::Distance Nearness::distance_of(std::int32_t sample, const Tensor& the
     return std::tuple(shape, info.dtype == DType::string, is_complex(info.dtype));
   };
   if (form(theirs.info) != form(ours.info)) {
-    throw FailedCheck(fmt::format("on {}, output '{}' is {}, and the first result's is {}; if the model draws random numbers, "
+    throw FailedCheck(
+        fmt::format("on {}, output '{}' is {}, and the first result's is {}; if the model draws random numbers, "
                     "turn that off, and if the other outputs matter, pick one with --output-name",
                     task_.name(sample), ours.info.name, type_text(ours.info), type_text(theirs.info)));
   }
   agreement::Distance distance = agreement::distance_between(ours, theirs);
   if (std::isnan(distance.cosine) || is_blank(ours)) {
     throw FailedCheck(fmt::format("on {}, output '{}' holds NaN or infinity, here or in the first result",
-                                               task_.name(sample), ours.info.name));
+                                  task_.name(sample), ours.info.name));
   }
   if (!distance.part.empty() && distance.relative > worst_part_error_) {
     worst_part_error_ = distance.relative;

@@ -139,7 +139,8 @@ std::optional<Warning> ClassTruth::doubt(int class_count) const {
                                class_count - 1)};
   }
   if (given_offset_ || !from_one(class_count)) return std::nullopt;
-  return Warning{Doubt::labels_from_one, "the truth's classes were taken to count from 1; --label-offset overrides that"};
+  return Warning{Doubt::labels_from_one,
+                 "the truth's classes were taken to count from 1; --label-offset overrides that"};
 }
 
 std::string ClassTruth::name(int number, int class_count) const {

@@ -6,8 +6,8 @@
 #include <cmath>
 
 #include "nndyno/core/text.h"
-#include "nndyno/metrics/similarity.h"
 #include "nndyno/metrics/macro_f1.h"
+#include "nndyno/metrics/similarity.h"
 #include "nndyno/metrics/top_k.h"
 #include "nndyno/result/doubts.h"
 #include "nndyno/samples/image/preprocess.h"

@@ -5,8 +5,8 @@
 #include <set>
 
 #include "nndyno/core/wording.h"
-#include "nndyno/samples/coco.h"
 #include "nndyno/result/doubts.h"
+#include "nndyno/samples/coco.h"
 #include "nndyno/tasks/settle.h"
 
 namespace nndyno {
@@ -29,8 +29,8 @@ DetectionSet read_coco_set(const EvalOptions& options) {
     set.places.push_back(i);
   }
   if (set.images.empty()) {
-    throw bad_input(fmt::format("{} holds none of the images of {}, such as '{}'", image_folder(options), *options.truth,
-                                set.truth.images.front().name));
+    throw bad_input(fmt::format("{} holds none of the images of {}, such as '{}'", image_folder(options),
+                                *options.truth, set.truth.images.front().name));
   }
   set.left_out.add(Doubt::missing_images, "images of the truth that the folder lacks", missing);
   ImageFolder folder = list_images(set.folder);

@@ -1,8 +1,8 @@
 // A detector's images and their truth, from COCO's files or YOLO's.
 #pragma once
 
-#include "nndyno/tasks/options.h"
 #include "nndyno/tasks/image/image_set.h"
+#include "nndyno/tasks/options.h"
 
 namespace nndyno {
 

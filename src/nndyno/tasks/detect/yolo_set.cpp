@@ -5,12 +5,12 @@
 
 #include "nndyno/core/wording.h"
 #include "nndyno/os/parallel.h"
+#include "nndyno/result/doubts.h"
 #include "nndyno/samples/image/partial.h"
 #include "nndyno/samples/labels.h"
 #include "nndyno/samples/yolo.h"
 #include "nndyno/store/folder.h"
 #include "nndyno/tasks/detect/truth.h"
-#include "nndyno/result/doubts.h"
 #include "nndyno/tasks/settle.h"
 
 namespace nndyno {
@@ -204,7 +204,8 @@ DetectionSet read_yolo_set(const EvalOptions& options) {
   const bool folder = is_folder(truth);
   const YoloConfig config = folder ? YoloConfig{names_near(truth)} : read_yolo_config(truth);
   YoloFiles files = image_folder(options).empty() ? files_named_by(config, truth) : YoloFiles(image_folder(options));
-  if (!image_folder(options).empty()) files.add_folder(image_folder(options), folder ? truth : labels_for(image_folder(options), config));
+  if (!image_folder(options).empty())
+    files.add_folder(image_folder(options), folder ? truth : labels_for(image_folder(options), config));
 
   DetectionSet set = std::move(files).read(config, truth);
   set.ids_are_classes = true;

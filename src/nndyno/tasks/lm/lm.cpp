@@ -10,8 +10,8 @@
 #include "nndyno/store/text_file.h"
 #include "nndyno/store/utf8.h"
 #include "nndyno/tasks/lm/perplexity.h"
-#include "nndyno/tasks/settle.h"
 #include "nndyno/tasks/registry.h"
+#include "nndyno/tasks/settle.h"
 
 namespace nndyno {
 namespace {
@@ -48,7 +48,8 @@ class Language final : public Task {
       : options_(assignment.options), device_(assignment.device), jobs_(assignment.jobs) {}
 
   std::vector<Subject*> start() override {
-    check_baseline(options_, std::ranges::count_if(jobs_, [](const Job& job) { return job.result.status != Status::skipped; }));
+    check_baseline(options_,
+                   std::ranges::count_if(jobs_, [](const Job& job) { return job.result.status != Status::skipped; }));
     decoders_ = language_jobs(jobs_, device_);
     if (!decoders_.empty()) cut_windows(read_tokens());
     std::vector<Subject*> subjects;
@@ -94,13 +95,16 @@ class Language final : public Task {
     }
     scorer.describe(job.result);
     job.result.evaluation->data_hash = hash_;
-    const auto by_own_range = [](const auto& entry) { return entry.first.find("DynamicQuantize") != std::string::npos; };
+    const auto by_own_range = [](const auto& entry) {
+      return entry.first.find("DynamicQuantize") != std::string::npos;
+    };
     if (std::ranges::none_of(job.model->summary.operators, by_own_range)) return;
     job.result.warnings.push_back(
         {Doubt::dynamic_scales,
-         fmt::format("it quantises each run's activations by their own range, so these figures hold for runs of up to {} "
-                     "tokens; whole windows usually score worse, and single tokens better",
-                     std::min(piece_, windows_.front().size()))});
+         fmt::format(
+             "it quantises each run's activations by their own range, so these figures hold for runs of up to {} "
+             "tokens; whole windows usually score worse, and single tokens better",
+             std::min(piece_, windows_.front().size()))});
   }
 
  private:
@@ -132,7 +136,8 @@ class Language final : public Task {
       if (!codecs[i]) throw no_tokenizer(*decoders_[i].job);
       warn_of_misfit(decoders_[i], *codecs[i]);
       if (i == 0) first = codecs[i]->tokens_of(text);
-      require(i == 0 || codecs[i] == codecs[i - 1] || codecs[i]->tokens_of(text) == first,
+      require(
+          i == 0 || codecs[i] == codecs[i - 1] || codecs[i]->tokens_of(text) == first,
           fmt::format("{} and {} make different tokens of the text; name one --tokenizer for both, or score each alone",
                       decoders_[0].job->model->record.source, decoders_[i].job->model->record.source));
     }
@@ -153,7 +158,8 @@ class Language final : public Task {
       for (std::int64_t at = std::ssize(opening_); at < std::ssize(text) && room > 0; at += room) {
         TokenIds window = opening_;
         window.insert(window.end(), text.begin() + at, text.begin() + std::min(at + room, std::ssize(text)));
-        if (window.size() > 1 && std::ssize(windows_) < options_.inputs.count.value_or(INT64_MAX)) windows_.push_back(std::move(window));
+        if (window.size() > 1 && std::ssize(windows_) < options_.inputs.count.value_or(INT64_MAX))
+          windows_.push_back(std::move(window));
       }
     }
     require(!windows_.empty(), input() + " has fewer than 2 tokens, so there is none to foresee");

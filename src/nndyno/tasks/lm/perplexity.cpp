@@ -19,7 +19,8 @@ void Perplexity::add(const Answer& ours, const Answer* first) {
     if (first == nullptr || first == &ours) continue;
     theirs_.read(first->outputs.front(), row - 1);
     if (ours_.size() != theirs_.size())
-      throw bad_input(fmt::format("it gives {} logits for a token and the first model {}; score it alone", ours_.size(), theirs_.size()));
+      throw bad_input(fmt::format("it gives {} logits for a token and the first model {}; score it alone", ours_.size(),
+                                  theirs_.size()));
     ++compared_;
     window.excess += ours_.surprise(token) - theirs_.surprise(token);
     window.divergence += theirs_.divergence_of(ours_);

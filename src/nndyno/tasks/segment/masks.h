@@ -1,7 +1,7 @@
 #pragma once
 
-#include "nndyno/tasks/options.h"
 #include "nndyno/tasks/image/image_set.h"
+#include "nndyno/tasks/options.h"
 
 namespace nndyno {
 

@@ -6,12 +6,12 @@
 
 #include "nndyno/core/wording.h"
 #include "nndyno/metrics/pixel_counts.h"
+#include "nndyno/result/doubts.h"
 #include "nndyno/samples/labels.h"
 #include "nndyno/tasks/image/jackknife.h"
 #include "nndyno/tasks/predictions.h"
 #include "nndyno/tasks/segment/class_map.h"
 #include "nndyno/tasks/segment/masks.h"
-#include "nndyno/result/doubts.h"
 
 namespace nndyno {
 namespace {
@@ -69,8 +69,9 @@ class Segmenting final : public PredictingTask<Segmenting> {
     sample.truth = std::make_shared<Truth>(read_mask(mask_path(sample.index)));
     const Mask& mask = std::get<Mask>(*sample.truth);
     const Size image = sample.frame.value().original;
-    require(mask.size() == image, fmt::format("{}: the mask is {}x{}, but its image is {}x{}", mask_path(sample.index).string(),
-                                    mask.size().width, mask.size().height, image.width, image.height));
+    require(mask.size() == image,
+            fmt::format("{}: the mask is {}x{}, but its image is {}x{}", mask_path(sample.index).string(),
+                        mask.size().width, mask.size().height, image.width, image.height));
     return crc32_z(checksum, reinterpret_cast<const Bytef*>(mask.runs().data()), std::span(mask.runs()).size_bytes());
   }
 
@@ -101,16 +102,15 @@ class Segmenting final : public PredictingTask<Segmenting> {
 
   void describe_reading(Maps predictions, Result& result) const {
     // Scores that happen to be all 0 or 1 look like indices.
-    const auto told =
-        std::ranges::find_if(predictions, [](const Mapped& each) { return each.answer.class_count > 0; });
+    const auto told = std::ranges::find_if(predictions, [](const Mapped& each) { return each.answer.class_count > 0; });
     result.evaluation->reading = (told == predictions.end() ? predictions.front() : *told).answer.reading;
-    const auto gaps =
-        std::ranges::count_if(predictions, [](const Mapped& each) { return each.answer.gaps; });
+    const auto gaps = std::ranges::count_if(predictions, [](const Mapped& each) { return each.answer.gaps; });
     if (gaps == 0) return;
     result.warnings.push_back(
-        {Doubt::unanswered_pixels, fmt::format("in {} of the images, some pixels got no class and count as wrong: --framing "
-                                          "or --crop cut them off, or the output is NaN",
-                                          gaps)});
+        {Doubt::unanswered_pixels,
+         fmt::format("in {} of the images, some pixels got no class and count as wrong: --framing "
+                     "or --crop cut them off, or the output is NaN",
+                     gaps)});
   }
 
   bool agree(const Mapped& /*first*/, const Mapped& ours) const {
@@ -128,9 +128,7 @@ class Segmenting final : public PredictingTask<Segmenting> {
     if (all > 0) (*result.metrics)["pixel_agreement"] = alike / all;
   }
 
-  std::string text_of(const Mapped& prediction) const {
-    return largest_classes(prediction, &ClassPixels::in_answer);
-  }
+  std::string text_of(const Mapped& prediction) const { return largest_classes(prediction, &ClassPixels::in_answer); }
 
   std::optional<std::string> truth_of(const Mapped& prediction) const {
     return largest_classes(prediction, &ClassPixels::in_truth);
@@ -280,9 +278,10 @@ class Segmenting final : public PredictingTask<Segmenting> {
       if (class_count > 0 && (index < 0 || index >= class_count)) unknown.push_back(present.back());
     }
     if (!unknown.empty() && result.status == Status::ok) {
-      throw bad_input(fmt::format("the masks have values that none of the model's {} classes can match ({}); skip one "
-                                "with --ignore-label, shift them with --label-offset, or save the model's classes",
-                                class_count, some_of(unknown)));
+      throw bad_input(
+          fmt::format("the masks have values that none of the model's {} classes can match ({}); skip one "
+                      "with --ignore-label, shift them with --label-offset, or save the model's classes",
+                      class_count, some_of(unknown)));
     }
     if (present.size() == 1) {
       result.warnings.push_back(
@@ -299,8 +298,13 @@ class Segmenting final : public PredictingTask<Segmenting> {
   int offset_;
 };
 
-const Registration<TaskKind> kSegment({.name = "segment", .metrics = {kMeanIou, kPixelAccuracy}, .make = make_task<Segmenting>,
-                                       .flags = {"--ignore-label"}, .counted = "pixels", .metrics_have_intervals = true, .only_images = true});
+const Registration<TaskKind> kSegment({.name = "segment",
+                                       .metrics = {kMeanIou, kPixelAccuracy},
+                                       .make = make_task<Segmenting>,
+                                       .flags = {"--ignore-label"},
+                                       .counted = "pixels",
+                                       .metrics_have_intervals = true,
+                                       .only_images = true});
 
 }  // namespace
 }  // namespace nndyno

@@ -6,12 +6,12 @@
 #include <cstring>
 
 #include "nndyno/agreement/policy.h"
+#include "nndyno/agreement/tensor_error.h"
 #include "nndyno/core/composite.h"
 #include "nndyno/worker/crash_report.h"
 #include "nndyno/worker/progress.h"
 #include "nndyno/worker/stress/subject.h"
 #include "nndyno/worker/timing/steps.h"
-#include "nndyno/agreement/tensor_error.h"
 
 namespace nndyno::worker {
 namespace {

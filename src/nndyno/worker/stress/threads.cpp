@@ -4,11 +4,11 @@
 #include <cinttypes>
 #include <cstdio>
 
+#include "nndyno/core/duration.h"
 #include "nndyno/os/device_memory.h"
 #include "nndyno/os/machine.h"
 #include "nndyno/os/self.h"
 #include "nndyno/worker/stress/cases.h"
-#include "nndyno/core/duration.h"
 
 namespace nndyno::worker {
 namespace {

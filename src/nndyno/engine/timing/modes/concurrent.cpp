@@ -50,9 +50,10 @@ void ConcurrentTiming::finish(Result& result) const {
   const bool few = result.latency->count < kLeastRequestsEach * threads_ * std::ssize(*result.processes);
   if (threads_ == 1 || result.status != Status::ok || !few) return;
   result.warnings.push_back(
-      {Doubt::few_requests, fmt::format("each process served too few requests to keep {} in flight, so the throughput may "
-                                   "read low; raise --iterations or --duration",
-                                   threads_)});
+      {Doubt::few_requests,
+       fmt::format("each process served too few requests to keep {} in flight, so the throughput may "
+                   "read low; raise --iterations or --duration",
+                   threads_)});
 }
 
 std::unique_ptr<TimingMode> concurrent_timing(std::int64_t threads) {

@@ -2,9 +2,9 @@
 
 #include <algorithm>
 
+#include "nndyno/core/fault.h"
 #include "nndyno/engine/timing/modes/mode.h"
 #include "nndyno/result/rounds.h"
-#include "nndyno/core/fault.h"
 
 namespace nndyno {
 namespace {

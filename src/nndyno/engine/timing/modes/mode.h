@@ -4,9 +4,9 @@
 #include <functional>
 #include <memory>
 
+#include "nndyno/engine/options.h"
 #include "nndyno/engine/session.h"
 #include "nndyno/engine/timing/scheduler.h"
-#include "nndyno/engine/options.h"
 
 namespace nndyno {
 
