@@ -47,7 +47,7 @@ SHORTER = {
     r" --(duration|max-time|precision|processes(?= 1)|new-tokens) \S+": "",
     r"--graphs \d+": "--graphs 3",
     r"(nndyno stress)": r"\1 --duration 100ms",
-    r"^(nndyno bench)( --against \S+)?$": r"\g<0> --iterations 60 --processes 3 --warmup 1",  # for all the samples
+    r"^(nndyno bench)( --against .*)?$": r"\g<0> --iterations 60 --processes 3 --warmup 1",  # for all the samples
     r"(nndyno bench)(?!.*--iterations)": r"\1 --iterations 6 --processes 3 --warmup 1",
     r"(nndyno generate)(?!.*--iterations)": r"\1 --iterations 1",
     r"(nndyno generate)": r"\1 --new-tokens 4 --warmup 0",

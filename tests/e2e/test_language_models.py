@@ -9,6 +9,8 @@ from pathlib import Path
 import numpy as np
 import onnxruntime
 import pytest
+from onnxruntime.quantization import quantize_dynamic
+from scipy import special
 
 from benchmarks._common import cost_of
 from tests.e2e.harness import BUILD, PROGRAM, warning_codes
@@ -165,6 +167,36 @@ def test_dynamic_quantisation_is_said_to_depend_on_the_runs_length(nndyno, tmp_p
     model = onnx.build(tmp_path / "int8.onnx", nodes, [ids], [logits], {"table": np.eye(48, dtype="f4")})
     plain, dynamic = nndyno.results("eval", "onnx", model, "--task", "lm", "--input", saved(nndyno, [1, 2, 3]))
     assert ["dynamic_scales" in warning_codes(each) for each in (plain, dynamic)] == [False, True]
+
+
+def test_dynamic_quantisation_is_judged_one_token_at_a_time(nndyno, tmp_path):
+    quantize_dynamic(tmp_path / "growing.onnx", tmp_path / "int8.onnx")
+    session = onnxruntime.InferenceSession(tmp_path / "int8.onnx")
+    pasts = [each for each in session.get_inputs() if each.name.startswith("past")]
+    ids = np.random.default_rng(0).integers(0, 48, 40)
+
+    def perplexity(length):
+        cache = {each.name: np.zeros((1, each.shape[1], 0, each.shape[3]), "f4") for each in pasts}
+        rows = []
+        for at in range(0, len(ids) - 1, length):
+            given = ids[None, at : min(at + length, len(ids) - 1)]
+            end = at + given.size
+            feed = {
+                "input_ids": given,
+                "position_ids": np.arange(at, end)[None],
+                "attention_mask": np.ones((1, end), int),
+            }
+            logits, *presents = session.run(
+                None, {each.name: (feed | cache)[each.name] for each in session.get_inputs()}
+            )
+            cache = dict(zip(cache, presents, strict=True))
+            rows.extend(special.log_softmax(np.float64(logits[0]), axis=1))
+        return np.exp(-np.mean([row[token] for row, token in zip(rows, ids[1:], strict=True)]))
+
+    (result,) = nndyno.results("eval", "int8.onnx", "--task", "lm", "--input", saved(nndyno, ids))
+    assert perplexity(64) != pytest.approx(perplexity(1), rel=1e-4)
+    assert result["metrics"]["perplexity"] == pytest.approx(perplexity(1), rel=1e-5)
+    assert "dynamic_scales" not in warning_codes(result)
 
 
 def test_bytes_are_spelt_as_text(nndyno, tmp_path):

@@ -25,17 +25,37 @@ std::string with_newlines(std::string_view saved) {
   return text;
 }
 
+// Whether it quantises each run's activations by their own range, so that a token's logits depend on its neighbours.
+bool scales_by_run(const Job& job) {
+  return std::ranges::any_of(job.model->summary.operators, [](const auto& entry) {
+    return entry.first.find("DynamicQuantize") != std::string::npos;
+  });
+}
+
 // Each step gives it some tokens, after those before unless it resets, and it answers with their logits.
 class DecoderSubject final : public Subject {
  public:
   using Subject::Subject;
 
+  bool token_by_token = false;  // as it runs when it generates
+
  private:
+  Tensor logits_of(const TokenIds& tokens, bool restart) {
+    Tensor logits = session().worker().call(protocol::ReadLogits{tokens, restart});
+    if (logits.info.shape.size() != 2 || logits.info.shape[0] != std::ssize(tokens)) throw protocol::malformed();
+    return logits;
+  }
+
   std::vector<protocol::Inference> run(protocol::Infer& request) override {
     const auto& [inputs, restart] = request.steps.at(0);
     const std::vector<double> tokens = real_values(inputs.front());
-    Tensor logits = session().worker().call(protocol::ReadLogits{{tokens.begin(), tokens.end()}, restart});
-    if (logits.info.shape.size() != 2 || logits.info.shape[0] != std::ssize(tokens)) throw protocol::malformed();
+    auto next = token_by_token ? tokens.begin() + 1 : tokens.end();
+    Tensor logits = logits_of({tokens.begin(), next}, restart);
+    for (; next != tokens.end(); ++next, ++logits.info.shape[0]) {
+      const Tensor row = logits_of({next, next + 1}, false);
+      logits.data.insert(logits.data.end(), row.data.begin(), row.data.end());
+    }
+    check_data(logits.info, logits.data);
     std::vector<protocol::Inference> inferences(1);
     inferences.front().outputs.push_back(std::move(logits));
     return inferences;
@@ -56,7 +76,8 @@ class Language final : public Task {
     for (Job& job : jobs_) subjects.push_back(&subjects_.emplace_back(job));
     for (const LanguageJob& each : decoders_) {
       const protocol::Decoder decoder = decoder_of(each.convention, std::ssize(windows_.front()));
-      Subject& subject = subjects_[each.job - jobs_.data()];
+      DecoderSubject& subject = subjects_[each.job - jobs_.data()];
+      subject.token_by_token = decoder.cached && scales_by_run(*each.job);
       subject.attempt([&] { subject.open(std::make_shared<DecoderSession>(device_, *each.job, decoder)); });
       if (!decoder.cached) piece_ = 256;  // it goes through the window again for each piece
     }
@@ -95,10 +116,7 @@ class Language final : public Task {
     }
     scorer.describe(job.result);
     job.result.evaluation->data_hash = hash_;
-    const auto by_own_range = [](const auto& entry) {
-      return entry.first.find("DynamicQuantize") != std::string::npos;
-    };
-    if (std::ranges::none_of(job.model->summary.operators, by_own_range)) return;
+    if (!scales_by_run(job) || subjects_[subject].token_by_token) return;
     job.result.warnings.push_back(
         {Doubt::dynamic_scales,
          fmt::format(
