@@ -52,9 +52,6 @@ std::string printable(std::string_view text);
 
 bool can_show(const std::string& command);
 
-// What a reader should see first: a line or a few, and perhaps a table. Some of it is also in the page.
-Page answer_of(const Document& document);
-
 // The document for people, as its command shows it.
 Page page_of(const Document& document);
 

@@ -111,13 +111,4 @@ Page completed_answer(const Document& document, Page answer) {
   return answer;
 }
 
-Page answer_of(const Document& document) {
-  const Outline outline = outline_of(document);
-  Page page = completed_answer(document, outline.answer);
-  std::int64_t warnings = std::ssize(document.warnings);
-  for (const Result& result : document.results) warnings += std::ssize(result.warnings);
-  if (warnings > 0) page.emplace_back(Line{"See " + count_text(warnings, "warning") + " below.", Tone::warning});
-  return joined({page, outline.summary});
-}
-
 }  // namespace nndyno

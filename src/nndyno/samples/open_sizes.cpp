@@ -3,7 +3,7 @@
 #include <algorithm>
 
 #include "nndyno/core/text.h"
-#include "nndyno/samples/image/tensor.h"
+#include "nndyno/samples/image/preprocess.h"
 #include "nndyno/samples/prepare/roles.h"
 
 namespace nndyno {

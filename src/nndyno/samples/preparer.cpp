@@ -12,7 +12,6 @@
 #include "nndyno/samples/fit.h"
 #include "nndyno/samples/generate.h"
 #include "nndyno/samples/image/preprocess.h"
-#include "nndyno/samples/image/tensor.h"
 #include "nndyno/samples/prepare/roles.h"
 
 namespace nndyno {
@@ -131,7 +130,7 @@ class Preparer::Builder {
       if (preprocess.raw_bytes && (preparer_.options_.image.mean || preparer_.options_.image.deviation))
         slots_.warnings.push_back(
             {Doubt::raw_pixels, "--mean and --deviation do not apply to an input of plain integers"});
-      return Prepared{placed_image_tensor(image, frame_->placement, preprocess, input)};
+      return Prepared{image_tensor(image, frame_->placement, preprocess, input)};
     });
   }
 

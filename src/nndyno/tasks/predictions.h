@@ -115,7 +115,9 @@ class PredictingTask : public SampleTask {
     return std::make_unique<Predictions<Kind>>(static_cast<const Kind&>(*this), first);
   }
 
- protected:
+ private:
+  friend Kind;
+  PredictingTask() = delete;
   using SampleTask::SampleTask;
 
   void finish(ModelSubject& subject, const Preparer& preparer, const Scorer& /*scorer*/) const override {

@@ -56,6 +56,7 @@ const Job* SampleTask::first_model() const {
 
 ModelFacts SampleTask::facts_of(const Job& job) const {
   std::vector<const Job*> peers;
+  peers.reserve(assignment_.jobs.size());
   for (const Job& peer : assignment_.jobs) peers.push_back(&peer);
   ModelFacts facts = nndyno::facts_of(job, peers);
   facts.usual_side = usual_side_.value_or(facts.usual_side);

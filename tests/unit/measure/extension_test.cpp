@@ -83,7 +83,7 @@ TEST(NewTask, TakesItsFileAndItsFigure) {
   const std::string fake = std::string("fake,adapter=") + NNDYNO_FAKE_ADAPTER;
   std::vector<std::string> words{"nndyno",
                                  "eval",
-                                 NNDYNO_FIXTURES "/schema-1/net.tflite",
+                                 Path(NNDYNO_FIXTURES) / "schema-1/net.tflite",
                                  "--task",
                                  "echo",
                                  "--input",

@@ -33,7 +33,7 @@ TEST(BenchPage, GivesAVerdictOneUnitAndWhyItStopped) {
 }
 
 TEST(BenchPage, AnIntervalGoesTheWayOfItsSentence) {
-  const auto verdict = [](Comparison comparison) {
+  const auto verdict = [](const Comparison& comparison) {
     Document document = two_targets();
     document.results[1].comparison = comparison;
     return std::get<Line>(page_of(document).front()).text;

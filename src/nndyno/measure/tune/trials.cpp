@@ -109,6 +109,7 @@ void DeviceTrials::time_runs(Document& document, const Job& reference, std::vect
   std::vector peers{&reference};  // which says where a tokeniser lies
   for (const Job& job : jobs) peers.push_back(&job);
   std::vector<Conditions> conditions;
+  conditions.reserve(jobs.size());
   for (const Job& job : jobs)
     conditions.push_back({{{"", work.inputs}}, {options_.concurrency}, "", peers, job.model.get()});
   const bool other_models = std::ranges::count(jobs, reference.model, &Job::model) < std::ssize(jobs);

@@ -241,6 +241,7 @@ Page limits_kept(const Document& document) {
   const std::vector<std::string> limits = bounds_in(document);
   if (limits.empty() || !passed(document)) return {};
   std::vector<const Result*> results;
+  results.reserve(document.results.size());
   for (const Result& result : document.results) results.push_back(&result);
   if (asked_of(document).against) return kept_lines(results);
   return joined({{Line{"passed: no result breaks " + join(limits, " and "), Tone::good}}, kept_lines(results)});

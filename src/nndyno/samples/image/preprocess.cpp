@@ -7,7 +7,7 @@
 #include <cstring>
 
 #include "nndyno/core/text.h"
-#include "nndyno/samples/image/tensor.h"
+#include "nndyno/samples/image/preprocess.h"
 
 namespace nndyno {
 namespace {
@@ -141,13 +141,8 @@ Placement place_image(Size image, Size input, const Preprocess& preprocess) {
   return {cut(image.width, width, scaled.width, input.width), cut(image.height, height, scaled.height, input.height)};
 }
 
-Tensor image_tensor(const Image& image, const Preprocess& preprocess, const TensorInfo& input) {
-  const TensorInfo sized = sized_input(input, image.size());
-  return placed_image_tensor(image, place_image(image.size(), image_layout(sized).size, preprocess), preprocess, sized);
-}
-
-Tensor placed_image_tensor(const Image& image, const Placement& placement, const Preprocess& preprocess,
-                           const TensorInfo& input) {
+Tensor image_tensor(const Image& image, const Placement& placement, const Preprocess& preprocess,
+                    const TensorInfo& input) {
   Tensor tensor{input, {}};
   const auto [size, channels, channels_first] = image_layout(tensor.info);
   Image canvas(size, kPaddingGrey);

@@ -27,8 +27,11 @@ bool takes_raw_pixels(const Preprocess& preprocess, const TensorInfo& input);
 
 Placement place_image(Size image, Size input, const Preprocess& preprocess);
 
-// Size, layout, type and quantisation are those of `input`; an open size is the image's own. Integers are rounded
-// and clamped.
-Tensor image_tensor(const Image& image, const Preprocess& preprocess, const TensorInfo& input);
+// The input with this many channels, if it leaves their number open.
+TensorInfo with_channels(TensorInfo input, int channels);
+
+// Size, layout, type and quantisation are those of `input`. Integers are rounded and clamped.
+Tensor image_tensor(const Image& image, const Placement& placement, const Preprocess& preprocess,
+                    const TensorInfo& input);
 
 }  // namespace nndyno

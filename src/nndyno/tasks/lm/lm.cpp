@@ -73,6 +73,7 @@ class Language final : public Task {
     decoders_ = language_jobs(jobs_, device_);
     if (!decoders_.empty()) cut_windows(read_tokens());
     std::vector<Subject*> subjects;
+    subjects.reserve(jobs_.size());
     for (Job& job : jobs_) subjects.push_back(&subjects_.emplace_back(job));
     for (const LanguageJob& each : decoders_) {
       const protocol::Decoder decoder = decoder_of(each.convention, std::ssize(windows_.front()));
