@@ -120,7 +120,7 @@ def bench(
         save_outputs: write the first run's outputs as DIR/RESULT/OUTPUT.npy
         input: a file or folder of arrays, images, text or audio; other inputs are generated
         inputs: samples in memory: arrays by name, or texts
-        shape: an input's shape, like ids=1x128; dynamic dimensions default to 1
+        shape: an input's shape, like ids=1x128, where the model leaves it open
         dim: the size of a named dimension in every input, like batch=8
         fill: generate this value, range or list, like sr=16000, image=0..255 or scales=0.6,1
         seed: the seed of all that is random (default: 0)
@@ -383,7 +383,7 @@ def tune(
         limit: any figure breaks this bound, like 'size_bytes<=25MB'; may be repeated
         input: a file or folder of arrays, images, text or audio; other inputs are generated
         inputs: samples in memory: arrays by name, or texts
-        shape: an input's shape, like ids=1x128; dynamic dimensions default to 1
+        shape: an input's shape, like ids=1x128, where the model leaves it open
         dim: the size of a named dimension in every input, like batch=8
         fill: generate this value, range or list, like sr=16000, image=0..255 or scales=0.6,1
         seed: the seed of all that is random (default: 0)
@@ -555,7 +555,7 @@ def suite(
         compile_cache: also time compiling with and without the runtime's cache
         input: a file or folder of arrays, images, text or audio; other inputs are generated
         inputs: samples in memory: arrays by name, or texts
-        shape: an input's shape, like ids=1x128; dynamic dimensions default to 1
+        shape: an input's shape, like ids=1x128, where the model leaves it open
         dim: the size of a named dimension in every input, like batch=8
         fill: generate this value, range or list, like sr=16000, image=0..255 or scales=0.6,1
         seed: the seed of all that is random (default: 0)
@@ -664,7 +664,7 @@ def support(
         paths: a model, a folder of models, or a suite
         on: runtime[@version|@path][:accelerator][,key=value...], or all; repeat it to compare with the first
         filter: only the models in whose names this is found
-        shape: an input's shape, like ids=1x128; dynamic dimensions default to 1
+        shape: an input's shape, like ids=1x128, where the model leaves it open
         dim: the size of a named dimension in every input, like batch=8
         device: local (default), ssh:HOST or adb[:SERIAL]; repeat it for several at once
         cpus: pin the workers to big, little, or CPUs like 0,2-3
@@ -814,7 +814,7 @@ def stress(
         save: where those that fail go (default: nndyno-findings)
         input: a file or folder of arrays, images, text or audio; other inputs are generated
         inputs: samples in memory: arrays by name, or texts
-        shape: an input's shape, like ids=1x128; dynamic dimensions default to 1
+        shape: an input's shape, like ids=1x128, where the model leaves it open
         dim: the size of a named dimension in every input, like batch=8
         fill: generate this value, range or list, like sr=16000, image=0..255 or scales=0.6,1
         seed: the seed of all that is random (default: 0)
@@ -971,7 +971,7 @@ def eval(
         window: lm: the tokens in a window (default: 512, or the shortest context)
         input: a file or folder of arrays, images, text or audio; other inputs are generated
         inputs: samples in memory: arrays by name, or texts
-        shape: an input's shape, like ids=1x128; dynamic dimensions default to 1
+        shape: an input's shape, like ids=1x128, where the model leaves it open
         dim: the size of a named dimension in every input, like batch=8
         fill: generate this value, range or list, like sr=16000, image=0..255 or scales=0.6,1
         seed: the seed of all that is random (default: 0)
@@ -1109,7 +1109,7 @@ def dump(
         layers: only the tensors in whose names this is found
         input: a file or folder of arrays, images, text or audio; other inputs are generated
         inputs: samples in memory: arrays by name, or texts
-        shape: an input's shape, like ids=1x128; dynamic dimensions default to 1
+        shape: an input's shape, like ids=1x128, where the model leaves it open
         dim: the size of a named dimension in every input, like batch=8
         fill: generate this value, range or list, like sr=16000, image=0..255 or scales=0.6,1
         seed: the seed of all that is random (default: 0)
@@ -1214,7 +1214,7 @@ def diff(
         max_error: also find the layers to exclude, so that the outputs' relative error is at most this
         input: a file or folder of arrays, images, text or audio; other inputs are generated
         inputs: samples in memory: arrays by name, or texts
-        shape: an input's shape, like ids=1x128; dynamic dimensions default to 1
+        shape: an input's shape, like ids=1x128, where the model leaves it open
         dim: the size of a named dimension in every input, like batch=8
         fill: generate this value, range or list, like sr=16000, image=0..255 or scales=0.6,1
         seed: the seed of all that is random (default: 0)
@@ -1306,7 +1306,7 @@ def profile(
         iterations: profile this many runs (default: a second's worth, from 3 to 200)
         input: a file or folder of arrays, images, text or audio; other inputs are generated
         inputs: samples in memory: arrays by name, or texts
-        shape: an input's shape, like ids=1x128; dynamic dimensions default to 1
+        shape: an input's shape, like ids=1x128, where the model leaves it open
         dim: the size of a named dimension in every input, like batch=8
         fill: generate this value, range or list, like sr=16000, image=0..255 or scales=0.6,1
         seed: the seed of all that is random (default: 0)

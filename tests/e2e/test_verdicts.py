@@ -285,3 +285,18 @@ def test_no_limit_on_time_is_kept_on_some_of_the_samples(nndyno, tmp_path):
     run = ("bench", "net.onnx", "--input", "s.txt", "--max-latency", "10s", "--processes", 1, "--iterations")
     assert [each[1:] for each in rulings(nndyno.results(*run, 5, status=1)[0])] == [("cannot_tell", "untimed_samples")]
     assert [each[1:] for each in rulings(nndyno.results(*run, 6)[0])] == [("kept", None)]
+
+
+@pytest.mark.parametrize(("names", "status"), [(("no", "yes"), 0), (("bad", "good"), 0), (("yes", "no"), 1)])
+def test_equal_scores_do_not_pass_if_their_classes_have_moved(nndyno, tmp_path, names, status):
+    for folder, own in {"a": ("no", "yes"), "b": names}.items():
+        (tmp_path / folder).mkdir()
+        onnx.dense(tmp_path / folder / "net.onnx")
+        (tmp_path / folder / "config.json").write_text(json.dumps({"id2label": dict(enumerate(own))}))
+    for run in (
+        ("bench", *ONCE, "--tolerance", "1%"),
+        ("eval", "--task", "agree", "--max-error", "1%", "--input", "x.npy"),
+    ):
+        second = nndyno.results(*run, "a/net.onnx", "b/net.onnx", status=status)[1]
+        assert ("moved_classes" in warning_codes(second)) == bool(status)
+        np.save(tmp_path / "x.npy", np.ones(shape_of(second), np.float32))

@@ -148,7 +148,7 @@ FlagGroup device_flags(DeviceOptions& options) {
 }
 
 Flags shape_flags(InputOptions& options) {
-  return {map_flag("--shape", "[NAME=]SHAPE", "an input's shape, like ids=1x128; dynamic dimensions default to 1",
+  return {map_flag("--shape", "[NAME=]SHAPE", "an input's shape, like ids=1x128, where the model leaves it open",
                    options.shapes, parse_shape),
           map_flag("--dim", "NAME=SIZE", "the size of a named dimension in every input, like batch=8", options.dims,
                    count_of)};

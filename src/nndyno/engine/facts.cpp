@@ -1,10 +1,13 @@
 #include "nndyno/engine/facts.h"
 
+#include <fmt/format.h>
+
 #include <algorithm>
 
 #include "nndyno/core/text.h"
 #include "nndyno/engine/signatures.h"
 #include "nndyno/formats/format.h"
+#include "nndyno/result/doubts.h"
 #include "nndyno/samples/image/preprocess.h"
 #include "nndyno/samples/prepare/roles.h"
 #include "nndyno/store/hub.h"
@@ -116,6 +119,20 @@ ModelFacts facts_of(const Job& job, std::span<const Job* const> peers) {
     if (const Signature* signature = signature_of(*peer)) facts.peer_inputs.push_back(signature->inputs);
   }
   return facts;
+}
+
+void warn_of_moved_classes(Job& job, const Job& first) {
+  if (job.model == first.model) return;
+  const std::vector<std::string> ours = facts_of(*job.model).class_names();
+  const std::vector<std::string> theirs = facts_of(*first.model).class_names();
+  for (std::size_t i = 0; i < std::min(ours.size(), theirs.size()); ++i) {
+    if (ours[i] == theirs[i] || std::ranges::count(theirs, ours[i]) == 0) continue;
+    job.result.warnings.push_back(
+        {Doubt::moved_classes, fmt::format("its class {} is '{}', and that of {} is '{}'; compare them on labelled "
+                                           "samples, with `nndyno eval --task classify` or `detect`",
+                                           i, ours[i], first.result.name, theirs[i])});
+    return;
+  }
 }
 
 }  // namespace nndyno

@@ -10,4 +10,7 @@ ModelFacts facts_of(const Model& model);
 // With what it needs of the jobs that it is compared with, among which it may be itself.
 ModelFacts facts_of(const Job& job, std::span<const Job* const> peers);
 
+// For a job whose outputs are held to the first's. Equal scores are other answers if their classes have moved.
+void warn_of_moved_classes(Job& job, const Job& first);
+
 }  // namespace nndyno

@@ -72,6 +72,7 @@ Effect effect_of(Doubt kind) {
     case unlisted_categories:
     case unlisted_images:
       return {.quality = kLimits, .advice = kMend};
+    case moved_classes:
     case other_signatures:
     case unchecked_outputs:
     case unchecked_samples:

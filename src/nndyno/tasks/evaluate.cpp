@@ -46,7 +46,7 @@ class Evaluation {
     }
     warn_if_busy(document.warnings, load, document.devices.back().before,
                  options_.budget ? "that spends the budget, and so lowers the accuracy"
-                                 : "the times are too long, but the accuracy is right");
+                                 : "the times are too long, but the accuracy is not affected");
   }
 
  private:

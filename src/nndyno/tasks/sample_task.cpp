@@ -221,6 +221,7 @@ void SampleTask::conclude(std::size_t place, std::int64_t reached, Scorer& score
   evaluation.left_out = left_out.count();
   try {
     scorer.describe(result);
+    if (task_kind(options().task).against_first) warn_of_moved_classes(assignment_.jobs[place], *first_model());
   } catch (const Error& error) {
     if (!result.fault) result.fail(error);
     result.metrics.reset();  // the task has refused its own reading of the outputs or the truth

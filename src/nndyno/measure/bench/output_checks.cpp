@@ -6,6 +6,8 @@
 
 #include "nndyno/core/composite.h"
 #include "nndyno/core/wording.h"
+#include "nndyno/engine/facts.h"
+#include "nndyno/engine/guard.h"
 #include "nndyno/engine/precision.h"
 #include "nndyno/engine/same_answer.h"
 #include "nndyno/engine/signatures.h"
@@ -67,7 +69,10 @@ void OutputChecks::judge(Document& document, const TimedSamples& samples) {
   for (const auto& [job, disagreement] : disagreements_) judge(*job, disagreement, samples);
   for (Job& job : jobs_) {
     const Job* reference = job.result.latency ? references_.at(key_of(job)).job : &job;
-    if (tolerance_ && reference != &job) note_unchecked_samples(job, samples.drawn(job));
+    if (tolerance_ && reference != &job) {
+      note_unchecked_samples(job, samples.drawn(job));
+      guarded(job, [&] { warn_of_moved_classes(job, *reference); });
+    }
     if (unchecked_.contains(&job)) job.result.warnings.push_back(unchecked_.at(&job));
     if (reference != &job) warn_of_precision(document.warnings, job, *reference);
     if (tolerance_ && reference != &job && job.runnable()) hold_to_tolerance(document, job, *reference);
@@ -138,9 +143,11 @@ void OutputChecks::judge(Job& job, const Disagreement& disagreement, const Timed
   const Reference& reference = references_.at(key_of(job, step));
   const Job& first = *reference.job;
   const std::vector<InputChoice>& choices = conditions_of(job).inputs;
-  const std::string message =
-      fmt::format("against {}{}, {}", job.model != first.model ? first.result.name : first.result.target,
-                  choices.size() > 1 ? " at " + choices[step].label : "", problem);
+  const std::string where = choices.size() > 1                        ? " at " + choices[step].label
+                            : samples.drawn(job).draw.runs.size() > 1 ? " on the first sample that differs"
+                                                                      : "";
+  const std::string message = fmt::format(
+      "against {}{}, {}", job.model != first.model ? first.result.name : first.result.target, where, problem);
   if (is_random(first, samples.drawn(first, step).draw.runs[run], reference.answers[run])) {
     unchecked_[&job] = {Doubt::random_outputs,
                         "the model's outputs differ from one process to the next, so they cannot be compared"};

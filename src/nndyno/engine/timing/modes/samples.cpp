@@ -139,7 +139,7 @@ class SampleTiming final : public TimingMode {
     if (!shapes_vary() || each.size() == tallies_.size()) return;
     result.warnings.push_back(
         {Doubt::untimed_samples, fmt::format("only {} of {} samples of unlike sizes were timed, and the mean and its "
-                                             "interval know nothing of the rest; give more time or iterations",
+                                             "interval know nothing of the rest; raise --max-time or --iterations",
                                              each.size(), tallies_.size())});
   }
 
