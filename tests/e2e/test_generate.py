@@ -216,7 +216,7 @@ def test_scores_follow_from_the_logits(generate, nndyno, tmp_path):
         ("eval --task lm", "one --input"),
         ("eval --task lm --input one.npy", "fewer than 2 tokens"),
         ("eval --task lm --input one.npy --max-drop 1%", "needs a second model"),
-        ("eval --task lm --input one.npy --max-error 1%", "--max-error cannot apply"),
+        ("eval --task lm --input one.npy --max-error 1%", "--max-error needs --task agree"),
         ("eval --task agree --input one.npy --window 4", "needs --task lm"),
     ],
 )
