@@ -414,8 +414,8 @@ def test_the_makers_arm_builds_give_the_same_outputs(nndyno, arm, tmp_path, runt
         "litert": lambda: vision.linear_tflite(tmp_path / "net.tflite", weights, (1, 4, 4, 3)),
         "executorch": lambda: ROOT / "tests/models/pte/dense_xnnpack.pte",
     }.get(runtime, lambda: vision.linear(tmp_path / "net.onnx", weights))()
-    here, _ = first_output(nndyno, model, "--on", runtime)
-    there, document = first_output(nndyno, model, "--on", runtime, "--offline", *arm)
+    here, _ = first_output(nndyno, model, "--on", f"{runtime},fp32")
+    there, document = first_output(nndyno, model, "--on", f"{runtime},fp32", "--offline", *arm)
     assert here.any()
     np.testing.assert_allclose(there, here, atol=1e-5)
     (device,) = document["devices"]
