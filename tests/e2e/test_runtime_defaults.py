@@ -142,3 +142,9 @@ def test_the_option_that_the_denormal_warning_names_flushes_them(nndyno, tmp_pat
     for folder, target in {"kept": "onnxruntime", "flushed": "onnxruntime,session.set_denormal_as_zero=1"}.items():
         nndyno("bench", "tiny.onnx", "--on", target, "--fill", 1, "--save-outputs", folder, *ONCE)
     assert np.load(tmp_path / "kept/0/0.npy").all() and not np.load(tmp_path / "flushed/0/0.npy").any()
+
+
+def test_openvino_leaves_a_dynamic_model_dynamic_unless_asked(nndyno, tmp_path):
+    model = onnx.dense(tmp_path / "net.onnx", batch="batch")
+    results = nndyno.results("bench", model, "--on", "openvino", "--on", "openvino,reshape", "--dim", "batch=2", *ONCE)
+    assert [each["samples"]["fixed_shapes"] for each in results] == [False, True]

@@ -220,7 +220,7 @@ def encoder(tmp_path):
     ids=lambda value: value[0] if isinstance(value, list) else None,
 )
 def test_every_command_takes_samples_of_unlike_shapes(nndyno, encoder, command, used):
-    *_, result = nndyno.results(*command, "--on", "openvino", encoder, "--input", "lines.txt")
+    *_, result = nndyno.results(*command, "--on", "openvino,reshape", encoder, "--input", "lines.txt")
     samples = result["samples"]
     assert (samples["kind"], samples["count"], samples["used"]) == ("text", 12, used)
     assert samples["fixed_shapes"] == (used == 1)

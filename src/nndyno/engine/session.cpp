@@ -125,7 +125,7 @@ Session::Session(RuntimeWorker started, Device& device, Job& job, const SessionO
   const protocol::Compiled compiled = worker().call(compile);
   if (!loaded.inputs) inputs_ = completed(compiled.inputs, summary, &Signature::inputs);
   outputs_ = completed(compiled.outputs, summary, &Signature::outputs);
-  fixed_shapes_ = !compile.inputs.empty() || std::ranges::all_of(inputs_, [](const TensorInfo& input) {
+  fixed_shapes_ = std::ranges::all_of(compile.inputs.empty() ? inputs_ : compiled.inputs, [](const TensorInfo& input) {
     return is_static(input.shape) && !input.unknown_rank && !input.bounded;
   });
   load_time_ = loaded.time;

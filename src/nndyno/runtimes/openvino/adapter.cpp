@@ -14,7 +14,8 @@ class Model : public adapter::Model {
       : core_(core), api_(core.api()), device_(std::move(device)), model_(std::move(model)) {}
 
   void compile(const adapter::CompileRequest& request) override {
-    reshape(api_, model_.get(), request.inputs);
+    if (device_.reshapes || std::ranges::any_of(inputs(), &TensorInfo::unknown_rank))
+      reshape(api_, model_.get(), request.inputs);
     if (request.cache_dir) device_.properties["CACHE_DIR"] = *request.cache_dir;
     if (request.profile) {
       device_.properties["PERF_COUNT"] = "YES";
@@ -118,13 +119,15 @@ class Runtime : public adapter::Runtime {
             .formats = {"onnx", "tflite", "openvino"},
             .accelerators = devices,
             .options = {{"property.*", "a property of the device, such as property.NUM_STREAMS"},
-                        {"custom_ops", "extension libraries, with colons between"}},
+                        {"custom_ops", "extension libraries, with colons between"},
+                        {"reshape", "compile for the inputs' shapes, which is the default off the CPU"}},
             .capabilities = {.fixes_shapes = true, .cache = true, .profile = true, .share = true},
             .tunables = core_.tunables(devices)};
   }
 
   std::unique_ptr<adapter::Model> load(const adapter::LoadRequest& request) override {
     Device device = core_.requested_device(request);
+    device.reshapes = request.flag("reshape").value_or(device.name != "cpu");
     return std::make_unique<Model>(core_, std::move(device), core_.read(request));
   }
 

@@ -12,6 +12,7 @@ struct Device {
 
   // AUTO and HETERO pass the work on to other devices.
   bool is_virtual() const { return name == "auto" || name == "hetero"; }
+  bool reshapes = false;  // the model is compiled for the shapes that it will get
 };
 
 class Core {
