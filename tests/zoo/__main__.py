@@ -43,7 +43,7 @@ def main() -> int:
     parser.add_argument("names", nargs="*", metavar="NAME", help=f"some of: {', '.join(MODELS)}")
     parser.add_argument("--only", choices=["answers", "latency"], help="latency needs a quiet machine")
     parser.add_argument("--count", type=int, default=6, help="of photographs (6)")
-    parser.add_argument("--turns", type=int, default=5, help="of each side, for a latency (5)")
+    parser.add_argument("--turns", type=int, default=9, help="of each side, for a latency (5)")
     options = parser.parse_intermixed_args()
     photos = sorted(path for path in options.photos.rglob("*") if path.suffix.lower() in {".jpg", ".jpeg"})
     if unknown := set(options.names) - set(MODELS):
