@@ -26,7 +26,7 @@ endif()
 include(cmake/targets.cmake)
 
 # In the order of docs/architecture.md: a folder links only to those before it.
-foreach(folder core os agreement adapter protocol worker)
+foreach(folder core os agreement features adapter protocol worker)
   add_subdirectory(src/nndyno/${folder})
 endforeach()
 if(NNDYNO_ADAPTERS)

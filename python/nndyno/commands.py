@@ -56,6 +56,9 @@ def bench(
     max_tokens: options.Count = None,
     sample_rate: options.Count = None,
     normalize_audio: options.Text = None,
+    hop: options.Count = None,
+    carry: options.Texts = None,
+    output_rate: options.Count = None,
     preprocess: options.Text = None,
     framing: options.Text = None,
     crop: options.Share = None,
@@ -64,6 +67,8 @@ def bench(
     deviation: options.Items = None,
     channels: options.Text = None,
     size: options.Sides = None,
+    language: options.Text = None,
+    greedy: options.Switch = False,
     precision: options.Share = None,
     max_time: options.Time = None,
     iterations: options.Count = None,
@@ -130,6 +135,9 @@ def bench(
         max_tokens: cut longer texts (default: as the model or the tokeniser says)
         sample_rate: resample audio to this (default: as the model's files say, or 16000)
         normalize_audio: give each clip a mean of 0 and a variance of 1 (default: as those files say)
+        hop: take each clip in chunks of this many new samples (default: a stream's own)
+        carry: a stream's output that is this input in the next chunk, or off (default: by name and shape)
+        output_rate: that of the audio which the model makes (default: as its files say)
         preprocess: inception, ovic, torchvision, stretch or letterbox (default: by the model's form)
         framing: square, cover, stretch or letterbox
         crop: how much of the middle to keep, like 0.875
@@ -138,6 +146,8 @@ def bench(
         deviation: what they are then divided by
         channels: rgb or bgr
         size: where the model leaves it open (default: the image's own; in eval, the task's usual one)
+        language: that of the speech, like de (default: a multilingual model detects it)
+        greedy: decode greedily, even if generation_config.json asks for beams or sampling
         precision: stop when the 95% interval is this narrow (default: 1%, or 0.5% for a ratio)
         max_time: stop after this long (default: 4s for each target, more for a slow model)
         iterations: time exactly this many runs of each target instead
@@ -199,6 +209,12 @@ def generate(
     capacity: options.Count = None,
     tokenizer: options.Path = None,
     seed: options.Count = None,
+    input: options.Paths = None,
+    inputs: Samples | None = None,
+    input_count: options.Count = None,
+    text_column: options.Texts = None,
+    language: options.Text = None,
+    greedy: options.Switch = False,
     precision: options.Share = None,
     max_time: options.Time = None,
     iterations: options.Count = None,
@@ -248,11 +264,17 @@ def generate(
         prompt: the prompt, as it is, with no chat template
         prompt_ids: the prompt, as an .npy of token ids
         prompt_tokens: a prompt of this many seeded tokens (default: 128)
-        new_tokens: how many tokens to generate (default: 64)
+        new_tokens: how many tokens to generate (default: 64; on samples, as many as the model chooses)
         depth: put this many seeded tokens in the cache first (default: 0)
         capacity: the tokens that the cache has room for (default: enough, or max_length under --max-memory)
         tokenizer: tokenizer.json, its folder or hf:OWNER/REPO (default: the model's own)
         seed: the seed of all that is random (default: 0)
+        input: the encoder's samples: clips, texts or images
+        inputs: samples in memory: arrays by name, or texts
+        input_count: use only this many of the samples, chosen by the seed
+        text_column: a table's column of text; twice for a pair (default: by its name)
+        language: that of the speech, like de (default: a multilingual model detects it)
+        greedy: decode greedily, even if generation_config.json asks for beams or sampling
         precision: stop when the 95% interval is this narrow (default: 1%, or 0.5% for a ratio)
         max_time: begin no generation after this long (default: 20s to 50s for each result)
         iterations: time exactly this many generations of each target instead
@@ -323,6 +345,9 @@ def tune(
     max_tokens: options.Count = None,
     sample_rate: options.Count = None,
     normalize_audio: options.Text = None,
+    hop: options.Count = None,
+    carry: options.Texts = None,
+    output_rate: options.Count = None,
     preprocess: options.Text = None,
     framing: options.Text = None,
     crop: options.Share = None,
@@ -342,6 +367,9 @@ def tune(
     head: options.Text = None,
     pooling: options.Text = None,
     window: options.Count = None,
+    normalizer: options.Text = None,
+    language: options.Text = None,
+    greedy: options.Switch = False,
     device: options.Texts = None,
     cpus: options.Items = None,
     cool_to: options.Number = None,
@@ -393,6 +421,9 @@ def tune(
         max_tokens: cut longer texts (default: as the model or the tokeniser says)
         sample_rate: resample audio to this (default: as the model's files say, or 16000)
         normalize_audio: give each clip a mean of 0 and a variance of 1 (default: as those files say)
+        hop: take each clip in chunks of this many new samples (default: a stream's own)
+        carry: a stream's output that is this input in the next chunk, or off (default: by name and shape)
+        output_rate: that of the audio which the model makes (default: as its files say)
         preprocess: inception, ovic, torchvision, stretch or letterbox (default: by the model's form)
         framing: square, cover, stretch or letterbox
         crop: how much of the middle to keep, like 0.875
@@ -401,10 +432,10 @@ def tune(
         deviation: what they are then divided by
         channels: rgb or bgr
         size: where the model leaves it open (default: the image's own; in eval, the task's usual one)
-        task: one of agree, classify, detect, embed, lm, segment (default: agree)
+        task: one of agree, classify, detect, embed, lm, segment, transcribe (default: agree)
         images: the images, perhaps in a folder for each class; --input takes other samples too
-        truth: labels, COCO JSON, YOLO's folder or data.yaml, or a folder of masks
-        label_column: the column of a table of text that holds the labels (default: by its name)
+        truth: labels, COCO JSON, YOLO's folder or data.yaml, a folder of masks, or transcripts
+        label_column: the column of a table that holds the labels or the transcripts (default: by its name)
         labels: the names of the model's classes, one a line
         label_offset: classify: the model's class less the truth's; detect: the truth's id less the model's
         ignore_label: segment: the value in masks that is not counted (default: 255)
@@ -412,6 +443,9 @@ def tune(
         head: detect: tflite, yolov8, yolov5, end_to_end, detr, rt_detr, yolox (default: by shape)
         pooling: embed: mean (default), first or last of the positions
         window: lm: the tokens in a window (default: 512, or the shortest context)
+        normalizer: transcribe: english, basic or none (default: by the language)
+        language: that of the speech, like de (default: a multilingual model detects it)
+        greedy: decode greedily, even if generation_config.json asks for beams or sampling
         device: local (default), ssh:HOST or adb[:SERIAL]; repeat it for several at once
         cpus: pin the workers to big, little, or CPUs like 0,2-3
         cool_to: wait before a run until the device is this cool, like 40C
@@ -508,6 +542,9 @@ def suite(
     max_tokens: options.Count = None,
     sample_rate: options.Count = None,
     normalize_audio: options.Text = None,
+    hop: options.Count = None,
+    carry: options.Texts = None,
+    output_rate: options.Count = None,
     preprocess: options.Text = None,
     framing: options.Text = None,
     crop: options.Share = None,
@@ -565,6 +602,9 @@ def suite(
         max_tokens: cut longer texts (default: as the model or the tokeniser says)
         sample_rate: resample audio to this (default: as the model's files say, or 16000)
         normalize_audio: give each clip a mean of 0 and a variance of 1 (default: as those files say)
+        hop: take each clip in chunks of this many new samples (default: a stream's own)
+        carry: a stream's output that is this input in the next chunk, or off (default: by name and shape)
+        output_rate: that of the audio which the model makes (default: as its files say)
         preprocess: inception, ovic, torchvision, stretch or letterbox (default: by the model's form)
         framing: square, cover, stretch or letterbox
         crop: how much of the middle to keep, like 0.875
@@ -764,6 +804,9 @@ def stress(
     max_tokens: options.Count = None,
     sample_rate: options.Count = None,
     normalize_audio: options.Text = None,
+    hop: options.Count = None,
+    carry: options.Texts = None,
+    output_rate: options.Count = None,
     preprocess: options.Text = None,
     framing: options.Text = None,
     crop: options.Share = None,
@@ -824,6 +867,9 @@ def stress(
         max_tokens: cut longer texts (default: as the model or the tokeniser says)
         sample_rate: resample audio to this (default: as the model's files say, or 16000)
         normalize_audio: give each clip a mean of 0 and a variance of 1 (default: as those files say)
+        hop: take each clip in chunks of this many new samples (default: a stream's own)
+        carry: a stream's output that is this input in the next chunk, or off (default: by name and shape)
+        output_rate: that of the audio which the model makes (default: as its files say)
         preprocess: inception, ovic, torchvision, stretch or letterbox (default: by the model's form)
         framing: square, cover, stretch or letterbox
         crop: how much of the middle to keep, like 0.875
@@ -906,6 +952,9 @@ def eval(
     head: options.Text = None,
     pooling: options.Text = None,
     window: options.Count = None,
+    normalizer: options.Text = None,
+    language: options.Text = None,
+    greedy: options.Switch = False,
     input: options.Paths = None,
     inputs: Samples | None = None,
     shape: options.Shapes = None,
@@ -918,6 +967,9 @@ def eval(
     max_tokens: options.Count = None,
     sample_rate: options.Count = None,
     normalize_audio: options.Text = None,
+    hop: options.Count = None,
+    carry: options.Texts = None,
+    output_rate: options.Count = None,
     preprocess: options.Text = None,
     framing: options.Text = None,
     crop: options.Share = None,
@@ -957,11 +1009,11 @@ def eval(
     Args:
         models: a model's file, a folder of models, or hf:OWNER/REPO/FILE
         on: runtime[@version|@path][:accelerator][,key=value...], or all; repeat it to compare with the first
-        predictions: write the detections as COCO results
-        task: one of agree, classify, detect, embed, lm, segment
+        predictions: write the detections as COCO results, or the transcripts as JSON Lines
+        task: one of agree, classify, detect, embed, lm, segment, transcribe
         images: the images, perhaps in a folder for each class; --input takes other samples too
-        truth: labels, COCO JSON, YOLO's folder or data.yaml, or a folder of masks
-        label_column: the column of a table of text that holds the labels (default: by its name)
+        truth: labels, COCO JSON, YOLO's folder or data.yaml, a folder of masks, or transcripts
+        label_column: the column of a table that holds the labels or the transcripts (default: by its name)
         labels: the names of the model's classes, one a line
         label_offset: classify: the model's class less the truth's; detect: the truth's id less the model's
         ignore_label: segment: the value in masks that is not counted (default: 255)
@@ -969,6 +1021,9 @@ def eval(
         head: detect: tflite, yolov8, yolov5, end_to_end, detr, rt_detr, yolox (default: by shape)
         pooling: embed: mean (default), first or last of the positions
         window: lm: the tokens in a window (default: 512, or the shortest context)
+        normalizer: transcribe: english, basic or none (default: by the language)
+        language: that of the speech, like de (default: a multilingual model detects it)
+        greedy: decode greedily, even if generation_config.json asks for beams or sampling
         input: a file or folder of arrays, images, text or audio; other inputs are generated
         inputs: samples in memory: arrays by name, or texts
         shape: an input's shape, like ids=1x128, where the model leaves it open
@@ -981,6 +1036,9 @@ def eval(
         max_tokens: cut longer texts (default: as the model or the tokeniser says)
         sample_rate: resample audio to this (default: as the model's files say, or 16000)
         normalize_audio: give each clip a mean of 0 and a variance of 1 (default: as those files say)
+        hop: take each clip in chunks of this many new samples (default: a stream's own)
+        carry: a stream's output that is this input in the next chunk, or off (default: by name and shape)
+        output_rate: that of the audio which the model makes (default: as its files say)
         preprocess: inception, ovic, torchvision, stretch or letterbox (default: by the model's form)
         framing: square, cover, stretch or letterbox
         crop: how much of the middle to keep, like 0.875
@@ -993,7 +1051,7 @@ def eval(
         budget: inference time for each image; those not reached count as wrong
         ovic: follow OVIC's protocol, and check the model against its rules
         min_accuracy: exit with 1 if top-1, AP, mIoU, the cosine or lm's agreement is lower, like 70%
-        max_drop: exit with 1 if it is further below the first result's, or the perplexity above, like 1%
+        max_drop: exit with 1 if it is further below the first result's, or the perplexity or wer above, like 1%
         max_error: agree, embed: exit with 1 if the relative error is higher, like 2%
         limit: any figure breaks this bound, like 'neighbour_overlap>=90%'; may be repeated
         against: hold each model against its version in git, and not against the first result
@@ -1074,6 +1132,9 @@ def dump(
     max_tokens: options.Count = None,
     sample_rate: options.Count = None,
     normalize_audio: options.Text = None,
+    hop: options.Count = None,
+    carry: options.Texts = None,
+    output_rate: options.Count = None,
     preprocess: options.Text = None,
     framing: options.Text = None,
     crop: options.Share = None,
@@ -1121,6 +1182,9 @@ def dump(
         max_tokens: cut longer texts (default: as the model or the tokeniser says)
         sample_rate: resample audio to this (default: as the model's files say, or 16000)
         normalize_audio: give each clip a mean of 0 and a variance of 1 (default: as those files say)
+        hop: take each clip in chunks of this many new samples (default: a stream's own)
+        carry: a stream's output that is this input in the next chunk, or off (default: by name and shape)
+        output_rate: that of the audio which the model makes (default: as its files say)
         preprocess: inception, ovic, torchvision, stretch or letterbox (default: by the model's form)
         framing: square, cover, stretch or letterbox
         crop: how much of the middle to keep, like 0.875
@@ -1174,6 +1238,9 @@ def diff(
     max_tokens: options.Count = None,
     sample_rate: options.Count = None,
     normalize_audio: options.Text = None,
+    hop: options.Count = None,
+    carry: options.Texts = None,
+    output_rate: options.Count = None,
     preprocess: options.Text = None,
     framing: options.Text = None,
     crop: options.Share = None,
@@ -1226,6 +1293,9 @@ def diff(
         max_tokens: cut longer texts (default: as the model or the tokeniser says)
         sample_rate: resample audio to this (default: as the model's files say, or 16000)
         normalize_audio: give each clip a mean of 0 and a variance of 1 (default: as those files say)
+        hop: take each clip in chunks of this many new samples (default: a stream's own)
+        carry: a stream's output that is this input in the next chunk, or off (default: by name and shape)
+        output_rate: that of the audio which the model makes (default: as its files say)
         preprocess: inception, ovic, torchvision, stretch or letterbox (default: by the model's form)
         framing: square, cover, stretch or letterbox
         crop: how much of the middle to keep, like 0.875
@@ -1271,6 +1341,9 @@ def profile(
     max_tokens: options.Count = None,
     sample_rate: options.Count = None,
     normalize_audio: options.Text = None,
+    hop: options.Count = None,
+    carry: options.Texts = None,
+    output_rate: options.Count = None,
     preprocess: options.Text = None,
     framing: options.Text = None,
     crop: options.Share = None,
@@ -1316,6 +1389,9 @@ def profile(
         max_tokens: cut longer texts (default: as the model or the tokeniser says)
         sample_rate: resample audio to this (default: as the model's files say, or 16000)
         normalize_audio: give each clip a mean of 0 and a variance of 1 (default: as those files say)
+        hop: take each clip in chunks of this many new samples (default: a stream's own)
+        carry: a stream's output that is this input in the next chunk, or off (default: by name and shape)
+        output_rate: that of the audio which the model makes (default: as its files say)
         preprocess: inception, ovic, torchvision, stretch or letterbox (default: by the model's form)
         framing: square, cover, stretch or letterbox
         crop: how much of the middle to keep, like 0.875

@@ -184,6 +184,7 @@ class Result:
     candidate: Candidate | None
     # The ruling on each limit that it was held to.
     limits: list[LimitCheck]
+    parts: Parts | None
 
 
 @dataclass(frozen=True)
@@ -198,6 +199,8 @@ class Model:
     size_bytes: int | None
     # If there are several, with the model's own first.
     files: list[File]
+    # The sources of its encoder and its decoder.
+    parts: list[str]
 
 
 @dataclass(frozen=True)
@@ -217,7 +220,7 @@ class Runtime:
     mmap: bool | None
     # Of the libraries and the weights that the target names.
     files_sha256: str | None
-    # Absent from the releases that made every target compute in float32.
+    # Absent from the releases that made every target compute in float32, and then read as true.
     fp32: bool | None
 
 
@@ -545,6 +548,7 @@ class Capabilities:
     profile: bool | None
     intermediates: bool | None
     share: bool | None
+    hold: bool | None
 
 
 @dataclass(frozen=True)
@@ -864,6 +868,8 @@ class Evaluation:
     worst: WorstSamples | None
     # How the outputs were read: a detector's head, an encoder's pooling, or which were compared.
     reading: str | None
+    # There was no truth, and this result's answers stood in for one.
+    stands_in: bool | None
 
 
 @dataclass(frozen=True)
@@ -1098,6 +1104,8 @@ class Samples:
     size_of: str | None
     # Latency against that size, where it varies.
     by_size: list[SizeLatency]
+    # For a stream, the duration of the audio that is new in each run.
+    chunk_ns: float | None
 
 
 @dataclass(frozen=True)
@@ -1187,8 +1195,8 @@ class Generation:
 
 @dataclass(frozen=True)
 class Candidate:
-    # tied cannot be told from the choice, and rejected breaks a limit. One of chosen, tied, behind, rejected, failed,
-    # untried.
+    # tied cannot be told from the choice, reference lies outside the search and is only measured against, and rejected
+    # breaks a limit. One of chosen, tied, behind, reference, rejected, failed, untried.
     standing: str
     # Why it was rejected, failed or was not tried to the end.
     why: str | None
@@ -1225,6 +1233,23 @@ class LimitCheck:
     samples_to_settle: int | None
     # The code of the warning that voids the ruling.
     doubt: str | None
+
+
+@dataclass(frozen=True)
+class Parts:
+    times: list[Part]
+    # What it wrote for the first sample.
+    text: str | None
+
+
+@dataclass(frozen=True)
+class Part:
+    # features, encoder, first_token or later_tokens.
+    name: str | None
+    mean_ns: float | None
+    # 95%.
+    interval: Bounds | None
+    comparison: Comparison | None
 
 
 @dataclass(frozen=True)

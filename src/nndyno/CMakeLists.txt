@@ -2,7 +2,7 @@
 add_library(nndyno_library SHARED)
 add_library(nndyno::nndyno ALIAS nndyno_library)
 # The optimised folders come first, so that theirs is the copy of a template that is kept.
-foreach(folder core agreement stats metrics tokenizer samples protocol os store device formats result engine tasks limits measure report)
+foreach(folder core agreement features stats metrics tokenizer samples protocol os store device formats result engine tasks limits measure report)
   target_sources(nndyno_library PRIVATE $<TARGET_OBJECTS:nndyno_${folder}>)
   target_link_libraries(nndyno_library PRIVATE nndyno::${folder})
 endforeach()

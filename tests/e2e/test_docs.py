@@ -15,7 +15,7 @@ from tests.devices.ssh import Sshd
 from tests.e2e.harness import PROGRAM, ROOT
 from tests.e2e.manual import missing_from, steps_on
 from tests.e2e.repository import Repository
-from tests.models import coco, llama, onnx, quantized, text, tflite, vision
+from tests.models import coco, llama, onnx, quantized, speech, text, tflite, vision
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").rglob("*.md"))]
 
@@ -67,10 +67,10 @@ GATE = r"(passed|failed)\b.*: "
 LIMITS_KEPT = r"passed: no result breaks --\S+ \S+ (and --\S+ \S+ )*(.*? of --\S+ )*.*?"
 ANSWERS = {
     "bench": rf"{VERDICT}|{GATE}|cannot tell: .* too few requests|.* (takes|serves) \d",
-    "generate": rf"{VERDICT}|.* to its first token",
+    "generate": rf"{VERDICT}|.* to its first token|.* takes \d",
     "tune": r"Ship \S+ on ",
     "compare": GATE,
-    "eval": rf"({LIMITS_KEPT})?(worse|better|no difference shown|inconclusive): |.*: (top_1|AP|mIoU|cosine) \d|{GATE}",
+    "eval": rf"({LIMITS_KEPT})?(worse|better|no difference shown|inconclusive): |.*: (top_1|AP|mIoU|cosine|wer) \d|{GATE}",
     "score": r".*: AP \d",
     "suite": r"(ssh:\S+ )?\d+ passed",
     "merge": r"\d+ passed",
@@ -170,6 +170,15 @@ def lay_out_language_models(nndyno):
     (folder / "article.txt").write_text("the moon makes the tides")
 
 
+def lay_out_speech(folder):
+    speech.lay_out(folder / "exports")
+    for name, place in {"whisper": "whisper_onnx", "t5": "t5_onnx", "clips": "clips"}.items():
+        (folder / name).symlink_to(f"exports/{place}")
+    (folder / "transcripts.tsv").write_text("".join(f"{name}.wav\tthe tide\n" for name in speech.CLIPS))
+    for name in ("vad", "vad_int8"):
+        speech.recurrent(folder / f"{name}.onnx")
+
+
 def script_of(steps):
     script = "\n".join(step.command for step in steps)
     numbers = iter(i for i, step in enumerate(steps) if runs_nndyno(step))
@@ -195,6 +204,7 @@ def run(steps, nndyno, kept):
     if any("--against main" in step.command for step in steps):
         Repository(nndyno).commit()
     lay_out_language_models(nndyno)
+    lay_out_speech(nndyno.folder)
     env = nndyno.env | {"KEPT": str(kept), "STAND_INS": str(nndyno.folder), "GIT_CONFIG_GLOBAL": os.devnull}
     env |= {f"GIT_{who}_{part}": "tester" for who in ("AUTHOR", "COMMITTER") for part in ("NAME", "EMAIL")}
     done = subprocess.run(["bash", "-xc", script_of(steps)], cwd=nndyno.folder, env=env, capture_output=True, text=True)

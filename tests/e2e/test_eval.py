@@ -331,3 +331,14 @@ def test_compare_pairs_two_runs_of_a_detector_as_eval_does(nndyno, tmp_path, dog
     apart = nndyno.results("compare", "old.json", "new.json")[0]["change"]["figures"][-1]
     assert (apart["of"], apart["paired"]) == ("accuracy", True)
     assert apart["interval"] == pytest.approx(together["interval"])
+
+
+def test_a_class_with_no_mistake_is_not_among_the_worst(nndyno, tmp_path):
+    model = vision.by_colour(tmp_path / "net.onnx")
+    for name, colour in (("0/a", vision.RED), ("1/b", vision.GREEN), ("2/c", vision.BLUE)):
+        vision.plain(tmp_path / f"images/{name}.png", colour)
+    run = ("eval", model, "--task", "classify", "--images", "images", "--markdown", "-")
+    assert "worst classes" not in nndyno(*run).stdout
+    vision.plain(tmp_path / "images/1/d.png", vision.RED)
+    worst = nndyno(*run).stdout.split("worst classes")[1].split("\n\n")[0]
+    assert worst.splitlines()[2:] == ["| class 1 | 2 | 50.0% |"]

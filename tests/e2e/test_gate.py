@@ -170,6 +170,36 @@ def test_the_old_version_gets_the_same_sentences(nndyno, repository, models, tmp
     assert new["change"]["figures"][0]["change"] == pytest.approx(new["comparison"]["ratio"] - 1)
 
 
+def test_a_deleted_tokeniser_fails_only_a_run_that_needs_it(nndyno, repository, models, tmp_path):
+    text.encoder(models / "net.onnx")
+    text.tokenizer(models)
+    llama.lay_out(nndyno, "lm")
+    repository.commit()
+    (tmp_path / "sentences.txt").write_text("\n".join(text.sentences(6)))
+    for file in (models / "tokenizer.json", tmp_path / "lm/onnx/tokenizer.json"):
+        file.unlink()
+    for run, texts in (
+        (("bench", "models", *ONCE), ("--input", "sentences.txt")),
+        (("generate", "lm/onnx", "--new-tokens", 2, *ONCE), ("--prompt", "tides")),
+    ):
+        nndyno(*run, *AGAINST)
+        done = nndyno(*run, *AGAINST, *texts, status=2)
+        assert "tokenizer" in done.stdout + done.stderr
+
+
+def test_an_old_file_is_named_by_its_commit_and_not_by_its_copy(nndyno, repository, models, tmp_path):
+    text.encoder(models / "net.onnx")
+    text.tokenizer(models)
+    (models / "damaged.onnx").write_text("no model")
+    commit = repository.commit()
+    for name in ("net", "damaged"):
+        text.encoder(models / f"{name}.onnx", noise=0.01)
+    (tmp_path / "sentences.txt").write_text("\n".join(text.sentences(6)))
+    nndyno("bench", "models", *AGAINST, *ONCE, "--input", "sentences.txt", "--markdown", "a.md", status=2)
+    page = (tmp_path / "a.md").read_text()
+    assert f"{commit[:12]}:models/damaged.onnx is not a" in page and "/files/" not in page
+
+
 def test_what_cannot_be_compared_does_not_pass(nndyno, repository, any_model, tmp_path):
     onnx.unknown_operator(tmp_path / "mended.onnx")
     (tmp_path / "damaged.onnx").write_text("no model")

@@ -157,16 +157,23 @@ def test_line_endings_make_no_difference_and_a_foreign_tokeniser_is_named(nndyno
         assert worded["metrics"] == listed["metrics"] and "foreign_tokenizer" in warning_codes(worded)
 
 
-def test_dynamic_quantisation_is_said_to_depend_on_the_runs_length(nndyno, tmp_path):
-    nodes = [
-        onnx.node("Gather", ["table", "input_ids"], ["rows"]),
-        onnx.node("DynamicQuantizeLinear", ["rows"], ["bytes", "scale", "zero"]),
-        onnx.node("DequantizeLinear", ["bytes", "scale", "zero"], ["logits"]),
-    ]
-    ids, logits = onnx.value("input_ids", np.int64, [1, "n"]), onnx.value("logits", np.float32, [1, "n", 48])
-    model = onnx.build(tmp_path / "int8.onnx", nodes, [ids], [logits], {"table": np.eye(48, dtype="f4")})
-    plain, dynamic = nndyno.results("eval", "onnx", model, "--task", "lm", "--input", saved(nndyno, [1, 2, 3]))
-    assert ["dynamic_scales" in warning_codes(each) for each in (plain, dynamic)] == [False, True]
+def test_dynamic_quantisation_with_no_cache_is_judged_on_each_tokens_own_run(nndyno, tmp_path):
+    quantize_dynamic(tmp_path / "uncached.onnx", tmp_path / "int8.onnx")
+    session = onnxruntime.InferenceSession(tmp_path / "int8.onnx")
+    ids = np.random.default_rng(0).integers(0, 48, 40)
+
+    def logits(count):
+        feed = {"input_ids": ids[None, :count], "attention_mask": np.ones((1, count), int)}
+        feed["position_ids"] = np.arange(count)[None]
+        return session.run(None, {each.name: feed[each.name] for each in session.get_inputs()})[0][0]
+
+    def perplexity(rows):
+        return np.exp(-special.log_softmax(np.float64(rows), axis=1)[range(39), ids[1:]].mean())
+
+    generating = perplexity([logits(count)[-1] for count in range(1, 40)])
+    (result,) = nndyno.results("eval", "int8.onnx", "--task", "lm", "--input", saved(nndyno, ids))
+    assert perplexity(logits(39)) != pytest.approx(generating, rel=1e-4)
+    assert result["metrics"]["perplexity"] == pytest.approx(generating, rel=1e-5)
 
 
 def test_dynamic_quantisation_is_judged_one_token_at_a_time(nndyno, tmp_path):
@@ -196,7 +203,6 @@ def test_dynamic_quantisation_is_judged_one_token_at_a_time(nndyno, tmp_path):
     (result,) = nndyno.results("eval", "int8.onnx", "--task", "lm", "--input", saved(nndyno, ids))
     assert perplexity(64) != pytest.approx(perplexity(1), rel=1e-4)
     assert result["metrics"]["perplexity"] == pytest.approx(perplexity(1), rel=1e-5)
-    assert "dynamic_scales" not in warning_codes(result)
 
 
 def test_bytes_are_spelt_as_text(nndyno, tmp_path):
@@ -336,3 +342,50 @@ def test_a_limit_on_memory_counts_the_cache_at_the_configs_max_length(nndyno, tm
     run += ("--input", "ids.npy", "--prompt-tokens", 4, "--new-tokens", 4, "--max-memory", "90MB")
     assert "No candidate keeps" in nndyno(*run, status=1).stdout
     nndyno(*run, "--capacity", 100)
+
+
+def all_pairs(folder, length, cached=True):
+    """It keeps 16 bytes for each token, and at each run makes a float for every pair of them."""
+    (folder / "generation_config.json").write_text(json.dumps({"max_length": length}))
+    nodes = [onnx.node("Gather", ["keys", "input_ids"], ["rows"]), onnx.node("Unsqueeze", ["rows", "one"], ["new"])]
+    nodes += [
+        onnx.node("Concat", ["past_key_values.0.key"] * cached + ["new"], ["present.0.key"], axis=2),
+        onnx.node("Transpose", ["present.0.key"], ["turned"], perm=[0, 1, 3, 2]),
+        onnx.node("MatMul", ["present.0.key", "turned"], ["pairs"]),
+        onnx.node("ReduceMax", ["pairs"], ["most"], keepdims=0),
+        onnx.node("Gather", ["table", "input_ids"], ["scores"]),
+        onnx.node("Add", ["scores", "most"], ["logits"]),
+    ]
+    inputs = [onnx.value("input_ids", np.int64, [1, "n"])]
+    inputs += [onnx.value("past_key_values.0.key", np.float32, [1, 1, "past", 4])] * cached
+    outputs = [onnx.value("logits", np.float32, [1, "n", 48])]
+    outputs += [onnx.value("present.0.key", np.float32, [1, 1, "all", 4])] * cached
+    constants = {"keys": np.ones((48, 4), "f4"), "table": np.eye(48, dtype="f4"), "one": [1]}
+    return onnx.build(folder / "pairs.onnx", nodes, inputs, outputs, constants)
+
+
+FEW = ("--prompt-tokens", 4, "--new-tokens", 4)
+
+
+@pytest.mark.parametrize("cached", [True, False])
+def test_a_limit_on_memory_is_kept_only_by_a_run_at_the_whole_length(nndyno, tmp_path, cached):
+    run = ("generate", all_pairs(tmp_path, 4001, cached), *FEW, "--iterations", 1, "--warmup", 1, "--max-memory")
+    (result,) = nndyno.results(*run, "60MB", status=1)
+    assert [each["ruling"] for each in result["limits"]] == ["broken"]
+    (result,) = nndyno.results(*run, "4GB")
+    assert result["limits"][0]["value"] == result["generation"]["peak_memory_bytes"] >= 4000 * 4000 * 4
+    nndyno(*run, "60MB", "--capacity", 100)
+
+
+def test_tune_measures_the_memory_of_its_choice_at_the_whole_length(nndyno, tmp_path):
+    run = ("tune", all_pairs(tmp_path, 4001), "--on", "onnxruntime,optimization=all,denormals=true,arena=false")
+    run += ("--threads", 1, "--input", saved(nndyno, range(20)), *FEW, "--max-memory", "60MB")
+    assert "No candidate keeps" in nndyno(*run, status=1).stdout
+
+
+def test_a_text_too_long_to_run_passes_no_limit_on_memory(nndyno, tmp_path):
+    run = ("generate", all_pairs(tmp_path, 3_000_000), *FEW, "--iterations", 1, "--warmup", 1)
+    (result,) = nndyno.results(*run, "--max-memory", "1000GB", status=1)
+    assert [(each["ruling"], each["doubt"]) for each in result["limits"]] == [("cannot_tell", "uncounted_cache")]
+    assert "--depth 2999992" in result["reason"]
+    nndyno(*run, "--limit", "kv_cache_bytes<=48MB")

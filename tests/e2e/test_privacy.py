@@ -10,6 +10,7 @@ import sys
 import numpy as np
 import pytest
 
+from tests.e2e import documents
 from tests.e2e.harness import ONCE, ROOT, children_of, fake, process_state, wait_for_runs, wait_until
 from tests.e2e.repository import Repository
 from tests.models import llama, onnx, text, vision
@@ -79,6 +80,22 @@ def test_nor_does_a_failure_or_a_search_quote_one(nndyno, texts, tmp_path):
     for run in runs:
         done = nndyno(*run, *models, "--input", "data.csv", "--private", *PAGES, status=None)
         assert "NaN" in written(nndyno)["json"]
+        assert not any(SECRET in each for each in (done.stdout, done.stderr, *written(nndyno).values()))
+
+
+def test_nor_does_a_reason_that_the_first_release_stored(nndyno, tmp_path):
+    reason = f"on line 3: {SECRET} swims, output 'y' holds NaN or infinity, here or in the first result"
+    sound = documents.timed(samples={"kind": "text"}, inputs=[{"name": "ids", "dtype": "int64", "shape": [1, 4]}])
+    failed = sound | {"status": "failed", "reason": reason, "fault": {"kind": "failed", "message": reason}}
+    broke = sound | {"status": "failed", "reason": f"its status is now failed: {reason}", "change": {"fate": "broke"}}
+    documents.write(tmp_path / "sound.json", sound, command="eval")
+    documents.write(tmp_path / "failed.json", failed, command="eval")
+    documents.write(tmp_path / "broke.json", broke, command="compare")
+    for run in (("show", "failed.json"), ("show", "broke.json"), ("compare", "sound.json", "failed.json")):
+        nndyno(*run, *PAGES, status=None)
+        files = written(nndyno)
+        assert SECRET in files["json"] and SECRET not in files["md"] and "excerpts of your texts" in files["html"]
+        done = nndyno(*run, *PAGES, "--private", status=None)
         assert not any(SECRET in each for each in (done.stdout, done.stderr, *written(nndyno).values()))
 
 

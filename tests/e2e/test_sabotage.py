@@ -12,7 +12,7 @@ from PIL import Image
 
 from tests.e2e.harness import fake
 from tests.e2e.repository import Repository
-from tests.models import onnx, sabotage, text, tflite, vision
+from tests.models import onnx, sabotage, speech, text, tflite, vision
 
 
 def rows(path):
@@ -89,6 +89,18 @@ def open_axis(path, length=512, layers=8):
     onnx.build(path, nodes, [x], [y], {"same": np.eye(256, dtype=np.float32)})
 
 
+def stream(path):
+    speech.recurrent(path)
+    speech.write_clips(path.parent / "clips")
+
+
+def speller(path):
+    speech.speller(path)
+    texts = {f"clip{i}": sentence for i, sentence in enumerate(speech.SENTENCES * 3)}
+    speech.write_clips(path.parent / "spelled", {name: speech.spoken(each) for name, each in texts.items()})
+    (path.parent / "said.tsv").write_text("".join(f"{name}\t{each}\n" for name, each in texts.items()))
+
+
 def four_floats(path):
     onnx.identity(path, np.float32, [1, 4])
     np.save(path.parent / "fours.npy", np.random.default_rng(0).normal(size=(6, 4)).astype(np.float32))
@@ -105,11 +117,13 @@ SUBJECTS = {
     "segment": Subject(segmenter, "--input images", "--task segment --truth masks"),
     "detect": Subject(detector, "--input images", "--task detect --truth boxes.json"),
     "lm": Subject(decoder, "--input tokens.npy", "--task lm --window 16"),
+    "transcribe": Subject(speller, "--input spelled", "--task transcribe --truth said.tsv"),
+    "stream": Subject(stream, "--input clips", *AGREE),
     "signatures": Subject(two_signatures, "--input square.npy", *AGREE, ".tflite"),
     "open_axis": Subject(open_axis, "", *AGREE),
     "killed": Subject(four_floats, KILLING, *AGREE),
 }
-TASKS = "rows classify embed segment detect lm"
+TASKS = "rows classify embed segment detect lm transcribe stream"
 
 # What it harms, the subjects to which it is done, how, and the budget for timing it. `do` may return a new path.
 USUAL = "--iterations 9"
@@ -126,6 +140,7 @@ DAMAGES = {
     "one_output": Damage("quality outputs", "rows", sabotage.wrong_label),
     "one_row": Damage("quality outputs", "rows", lambda path: sabotage.negated_from(path, 16)),
     "later_step": Damage("quality", "lm", lambda path: sabotage.negated_from(path, 12)),
+    "only_through_state": Damage("quality outputs", "stream", lambda path: speech.recurrent(path, memory=-1)),
     "wrong_signature": Damage("quality outputs", "signatures", lambda path: two_signatures(path, last="NEG")),
     "killed_worker": Damage(
         "quality outputs time memory", "killed", lambda path: path.rename(path.with_stem("killed"))
@@ -148,17 +163,21 @@ COMMANDS = {
     "bench latency": Command("time", "rows killed", "bench {new} --max-latency 10ms " + BRIEF),
     "bench memory": Command("memory", "rows killed", "bench {new} --max-memory 100MB " + BRIEF),
     "bench more memory": Command("memory", "rows", "bench {net} --against main --fail-if-more-memory 200% " + BRIEF),
-    "bench tolerance": Command("outputs", "rows signatures killed", "bench {old} {new} --tolerance 1% " + BRIEF),
+    "bench tolerance": Command("outputs", "rows signatures killed stream", "bench {old} {new} --tolerance 1% " + BRIEF),
     "generate": Command("time", "lm", "generate {net} --against main --fail-if-slower 100% " + TOKENS),
     "generate memory": Command("memory", "lm", "generate {new} --limit 'peak_bytes<=100MB' " + TOKENS),
     "compare": Command("time change", "rows open_axis killed", STORED + "--allow-vanished --fail-if-slower 300%"),
     "compare memory": Command("memory", "rows", STORED + "--allow-vanished --limit 'peak_bytes<=100MB'"),
     "eval": Command("quality", TASKS + " killed", "eval {old} {new} {limit} " + SCORED),
     "eval against": Command("quality", TASKS + " signatures", "eval {net} --against main {limit} " + SCORED),
-    "tune": Command("quality", "rows classify", TUNE + " {limit} --on onnxruntime,optimization=all,denormals=true"),
+    "tune": Command(
+        "quality", "rows classify transcribe stream", TUNE + " {limit} --on onnxruntime,optimization=all,denormals=true"
+    ),
     "tune memory": Command("memory", "rows", TUNE + " --max-memory 100MB --on onnxruntime,optimization=all,arena=true"),
-    "diff": Command("outputs", "rows signatures", "diff {old} {new} {samples}"),
-    "suite": Command("outputs", "rows", "suite {net} {samples} --record; REPLACE; suite recorded --complete-input-set"),
+    "diff": Command("outputs", "rows signatures stream", "diff {old} {new} {samples}"),
+    "suite": Command(
+        "outputs", "rows stream", "suite {net} {samples} --record; REPLACE; suite recorded --complete-input-set"
+    ),
 }
 
 

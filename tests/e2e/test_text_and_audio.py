@@ -122,14 +122,25 @@ def tone(hertz, rate, length):
 
 @pytest.mark.parametrize(
     ("container", "subtype"),
-    [("WAV", "PCM_U8"), ("WAV", "PCM_16"), ("WAVEX", "PCM_24"), ("WAV", "FLOAT"), ("WAV", "ULAW"), ("FLAC", "PCM_24")],
+    [
+        ("WAV", "PCM_U8"),
+        ("WAV", "PCM_16"),
+        ("WAVEX", "PCM_24"),
+        ("WAV", "FLOAT"),
+        ("WAV", "ULAW"),
+        ("FLAC", "PCM_24"),
+        ("RF64", "PCM_16"),
+        ("OGG", "VORBIS"),
+        ("OGG", "OPUS"),
+        ("MP3", "MPEG_LAYER_III"),
+    ],
 )
 def test_audio_is_told_by_content_and_refused_when_cut(tmp_path, container, subtype):
     file = tmp_path / "clip.wav"
     soundfile.write(file, np.stack([tone(440, 8000, 9000), tone(90, 8000, 9000)], 1), 8000, subtype, format=container)
     rate, samples = read("audio", file)
     assert rate == 8000
-    np.testing.assert_allclose(samples, soundfile.read(file)[0].mean(1), atol=1e-7)
+    np.testing.assert_allclose(samples, soundfile.read(file)[0].mean(1), atol=1e-6)
     file.write_bytes(file.read_bytes()[:-100])
     assert "cut short" in refusal("audio", file)
 
@@ -151,7 +162,7 @@ def test_audio_that_is_refused(tmp_path, table):
     assert "is empty" in refusal("audio", table("a.wav", ""))
     assert "git lfs pull" in refusal("audio", table("a.wav", "version https://git-lfs.github.com/spec/v1\n"))
     for samples, rate, container, subtype, message in [
-        ([0.0] * 99, 8000, "OGG", "VORBIS", "neither WAV nor FLAC"),
+        ([0.0] * 99, 8000, "AIFF", "PCM_16", "convert it"),
         ([], 8000, "WAV", "PCM_16", "no samples"),
         ([np.nan], 8000, "WAV", "FLOAT", "not a finite number"),
         ([0.0], 5, "WAV", "PCM_16", "5 Hz"),

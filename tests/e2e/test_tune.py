@@ -11,6 +11,8 @@ import pytest
 from tests.e2e.harness import fake, wait_until, warning_codes
 from tests.e2e.servers import serving
 from tests.e2e.test_energy import put_rapl, sysfs  # noqa: F401
+from tests.e2e.test_eval import DETECT
+from tests.e2e.test_eval_detect import CENTRES, SCORES, one_hot, table, truth  # noqa: F401
 from tests.models import llama, onnx, text, tflite, vision
 
 ONE_THREAD = ("--threads", 1)
@@ -45,7 +47,7 @@ def test_the_fastest_setting_wins_and_one_that_crashes_is_only_named(tune, nndyn
     assert "shortcut=16ms" in result["target"]
     assert {each["standing"] for each in candidates_with(document, "segfault")} == {"failed"}
     assert not document["partial"]
-    assert "crashed" in (tmp_path / "a.md").read_text()
+    assert (tmp_path / "a.md").read_text().count("crashed") == 1
     assert next(csv.DictReader((tmp_path / "a.csv").open()))["standing"] == "chosen"
 
     # Its figure is of processes that began after the search, and of those alone.
@@ -261,6 +263,30 @@ def test_the_code_applies_the_settings_in_openvino(nndyno, any_model):
     assert compiled.get_property("DYNAMIC_QUANTIZATION_GROUP_SIZE") == 64
     assert compiled.get_property("INFERENCE_NUM_THREADS") == 1
     assert compiled.get_property("INFERENCE_PRECISION_HINT").get_type_name() == "f32"
+
+
+def test_openvino_is_tried_on_fixed_shapes_where_the_model_leaves_them_open(nndyno, any_model, tmp_path):
+    model = onnx.dense(tmp_path / "open.onnx", batch="batch")
+    assert applied(nndyno, model, "openvino,reshape")["compiled"].input(0).partial_shape.to_shape() == [1, 64]
+    assert applied(nndyno, model, "openvino")["compiled"].input(0).partial_shape.is_dynamic
+    for path, tried in ((model, 1), (any_model, 0)):
+        document = nndyno.document("tune", path, "--on", "openvino,fp32", *ONE_THREAD)
+        assert min(len(candidates_with(document, "reshape=true")), 1) == tried
+
+
+def test_the_reference_for_the_gain_is_not_called_rejected(nndyno, any_model):
+    document = nndyno.document(
+        "tune", any_model, "--on", "onnxruntime,optimization=all,denormals=true", "--threads", 99
+    )
+    assert document["results"][document["search"]["baseline"]]["candidate"]["standing"] == "reference"
+
+
+def test_a_detector_is_timed_at_the_size_at_which_it_is_scored(nndyno, tmp_path, truth):  # noqa: F811
+    head = table(CENTRES * 10, SCORES / 0.9, one_hot(0.9))
+    model = vision.fixed(tmp_path / "net.onnx", [head], shape=(1, 3, "height", "width"))
+    (scored,) = nndyno.results("eval", model, *DETECT)
+    result = chosen(nndyno.document("tune", model, *ON_ORT, *DETECT))
+    assert result["inputs"][0]["shape"] == scored["inputs"][0]["shape"] == [1, 3, 640, 640]
 
 
 def test_the_code_applies_the_settings_in_litert(nndyno, tmp_path):

@@ -24,7 +24,7 @@ class Conversation {
   static protocol::Open open() { return {NNDYNO_FAKE_ADAPTER}; }
   static protocol::Load load() {
     static const Path kModel = saved("model.onnx", "any");
-    return {.path = kModel, .format = "onnx"};
+    return {{.path = kModel, .format = "onnx"}};
   }
   static protocol::Step step() { return {{{{.name = "x", .dtype = DType::float32, .shape = {1, 4}}, Bytes(16)}}}; }
   static protocol::Decoder decoder() {

@@ -52,8 +52,7 @@ void print_rows(const Arguments& words) {
 }
 
 void print_audio(const Arguments& words) {
-  Audio audio = read_audio(words.at(1));
-  if (words.size() > 2) audio = resampled(audio, std::stol(words[2]));
+  const Audio audio = read_audio(words.at(1), words.size() > 2 ? std::optional(std::stol(words[2])) : std::nullopt);
   fmt::println("{}\n{}", audio.rate, audio.samples);
 }
 

@@ -7,13 +7,14 @@ import shutil
 import subprocess
 import sys
 import tempfile
+from collections.abc import Iterator
 from pathlib import Path
 
 import huggingface_hub
 import torch
 
 from tests.zoo import checks
-from tests.zoo.models import MODELS, Trial
+from tests.zoo.models import MODELS, Model, Trial
 
 EXPORTS = Path(os.environ["NNDYNO_DEPS"]) / "zoo-exports"
 
@@ -37,13 +38,24 @@ def copy_some(photos: list[Path], count: int, folder: Path) -> Path:
     return folder
 
 
+def findings_on(model: Model, trial: Trial, options: argparse.Namespace) -> Iterator[checks.Finding]:
+    if model.pipeline:
+        with contextlib.redirect_stdout(sys.stderr):
+            expected = model.pipeline(trial)
+        yield from checks.answers(trial, expected) if options.only != "latency" else []
+        yield from checks.latencies(trial, expected, options.turns) if options.only != "answers" else []
+    if model.transcripts and options.only != "latency":
+        yield from checks.transcripts(trial, model.transcripts(model.repository, options.speech, trial.scratch))
+
+
 def main() -> int:
     parser = argparse.ArgumentParser("./dev zoo", description=__doc__, epilog=f"The exports stay in {EXPORTS}.")
     parser.add_argument("photos", type=Path, help="a folder of JPEG photographs of everyday things")
+    parser.add_argument("speech", type=Path, help="English WAV files in clips/, and transcripts.tsv (file, text)")
     parser.add_argument("names", nargs="*", metavar="NAME", help=f"some of: {', '.join(MODELS)}")
     parser.add_argument("--only", choices=["answers", "latency"], help="latency needs a quiet machine")
     parser.add_argument("--count", type=int, default=6, help="of photographs (6)")
-    parser.add_argument("--turns", type=int, default=9, help="of each side, for a latency (5)")
+    parser.add_argument("--turns", type=int, default=9, help="of each side, for a latency (9)")
     options = parser.parse_intermixed_args()
     photos = sorted(path for path in options.photos.rglob("*") if path.suffix.lower() in {".jpg", ".jpeg"})
     if unknown := set(options.names) - set(MODELS):
@@ -59,12 +71,9 @@ def main() -> int:
             scratch = Path(folder)
             some = copy_some(photos, 1 if options.only == "latency" else options.count, scratch / "photos")
             trial = Trial(MODELS[name].repository, exported(name), some, scratch)
-            with contextlib.redirect_stdout(sys.stderr):
-                expected = MODELS[name].pipeline(trial)
             findings: list[checks.Finding] = []
             try:
-                findings += checks.answers(trial, expected) if options.only != "latency" else []
-                findings += checks.latencies(trial, expected, options.turns) if options.only != "answers" else []
+                findings += findings_on(MODELS[name], trial, options)
             except checks.RefusedError as error:
                 findings.append(checks.Finding(False, str(error)))
         for passed, text in findings:

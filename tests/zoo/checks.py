@@ -15,6 +15,7 @@ import onnxruntime
 import openvino
 
 from tests.zoo.models import Arrays, Case, Expected, Trial
+from tests.zoo.speech import Transcripts
 
 PROGRAM = Path(os.environ.get("NNDYNO_BUILD", Path(__file__).parents[2] / "build")) / "bin/nndyno"
 
@@ -86,6 +87,18 @@ def answers(trial: Trial, expected: Expected) -> Iterator[Finding]:
         for name, theirs in expected.metrics.items():
             near = bool(np.isclose(metrics[name], theirs, rtol=1e-4))
             yield Finding(near, f"{name}: {metrics[name]:.6g}, and the pipeline's {theirs:.6g}")
+
+
+def transcripts(trial: Trial, expected: Transcripts) -> Iterator[Finding]:
+    file = trial.scratch / "written.jsonl"
+    for target in ("onnxruntime", "openvino,fp32"):
+        flags = ("--task", "transcribe", "--on", target, "--predictions", file)
+        metrics = results("eval", trial.model.parent, *flags, *expected.flags)[0]["metrics"]
+        lines = sorted(map(json.loads, file.read_text().splitlines()), key=lambda line: line["transcript_of"])
+        pairs = list(zip(lines, expected.samples, strict=True))
+        same = sum((ours["tokens"], ours["errors"]) == theirs for ours, theirs in pairs)
+        errors = f"{metrics['word_errors']:.0f} errors, and jiwer's {sum(each.errors for each in expected.samples)}"
+        yield Finding(same == len(pairs), f"{target}: the same tokens and errors on {same} of {len(pairs)}; {errors}")
 
 
 def on_onnxruntime(model: Path, inputs: Arrays) -> Callable[[], Any]:

@@ -18,6 +18,8 @@ from PIL import Image, ImageOps
 from pycocotools.coco import COCO
 from pycocotools.cocoeval import COCOeval
 
+from tests.zoo import speech
+
 Arrays = dict[str, np.ndarray]
 
 SENTENCES = [
@@ -213,9 +215,10 @@ def language_model(trial: Trial) -> Expected:
 @dataclass
 class Model:
     repository: str
-    pipeline: Callable[[Trial], Expected]
+    pipeline: Callable[[Trial], Expected] | None = None  # of one run
     export_flags: str = ""
     dropped_file: str | None = None  # one that optimum-cli leaves behind, and that the manual says to copy
+    transcripts: speech.Pipeline | None = None
 
 
 WITH_CACHE = "--task text-generation-with-past"
@@ -230,7 +233,10 @@ MODELS = {
     ),
     "sst2": Model("distilbert/distilbert-base-uncased-finetuned-sst-2-english", text_classifier),
     "ner": Model("dslim/bert-base-NER", tagger),
-    "wav2vec2": Model("facebook/wav2vec2-base-960h", transcriber),
+    "wav2vec2": Model("facebook/wav2vec2-base-960h", transcriber, transcripts=speech.ctc),
+    "whisper_en": Model("openai/whisper-tiny.en", transcripts=speech.whisper),
+    "whisper": Model("openai/whisper-tiny", transcripts=speech.whisper),
+    "t5": Model("google-t5/t5-small", transcripts=speech.t5),
     "distilgpt2": Model("distilbert/distilgpt2", language_model, WITH_CACHE),
     "smollm2": Model("HuggingFaceTB/SmolLM2-135M-Instruct", language_model, WITH_CACHE),
 }

@@ -8,7 +8,7 @@ import shutil
 import sys
 from pathlib import Path
 
-COMPILED_IN = {"cli11", "flatbuffers", "libboost-headers", "nlohmann_json", "tomlplusplus"}
+COMPILED_IN = {"cli11", "eigen", "flatbuffers", "libboost-headers", "nlohmann_json", "tomlplusplus"}
 
 
 def main(environment: Path, installation: Path) -> None:

@@ -64,7 +64,8 @@ enum {
   NNDYNO_CAN_CACHE = 2,      /* compile honours NndynoCompile.cache_dir */
   NNDYNO_CAN_PROFILE = 4,    /* take_profile works */
   NNDYNO_CAN_OBSERVE = 8,    /* read_intermediates works, for a format whose graph the host cannot edit */
-  NNDYNO_CAN_SHARE = 16      /* share works */
+  NNDYNO_CAN_SHARE = 16,     /* share works */
+  NNDYNO_CAN_HOLD = 32       /* hold works, and feed_back takes every NndynoKeeping */
 };
 
 typedef struct NndynoPair {
@@ -174,12 +175,21 @@ typedef struct NndynoOperatorTime {
   int64_t duration_ns;
 } NndynoOperatorTime;
 
-/* An output that becomes an input of the next run, as a language model's cache does. */
+typedef int32_t NndynoKeeping;
+enum {
+  NNDYNO_FED_BACK = 0, /* the output becomes the input of the next run, as a language model's cache does */
+  NNDYNO_HELD,         /* the input gets its value from hold; there is no output */
+  NNDYNO_KEPT,         /* the output stays where it was computed, for hold; there is no input */
+  NNDYNO_DROPPED       /* nobody wants the output; there is no input */
+};
+
+/* A tensor that stays with the runtime. An input or an output that it does not have has the name "". */
 typedef struct NndynoFeedback {
   size_t struct_size;
   const char* output;
   const NndynoTensor* input; /* its name, its type and its shape in the first run, which finds it full of zeros */
   int32_t in_place;          /* nonzero if both must be one buffer; answer NNDYNO_UNSUPPORTED if they cannot */
+  NndynoKeeping keeping;
 } NndynoFeedback;
 
 /* Where an adapter sends what it has to say. Call it only from the calling thread. */
@@ -240,6 +250,10 @@ typedef struct NndynoAdapter {
                             NndynoModel** looped, const NndynoSink* sink);
   /* On such a handle: later calls are of this signature or method. What is fed back goes by name, to all of them. */
   NndynoStatus (*choose_method)(NndynoModel* model, const char* name, const NndynoSink* sink);
+  /* On such a handle: gives a held or fed-back input its value, until reset. That is the kept `output` of the last run
+   * of `from`, which is another such handle, uncopied; or, if `from` is NULL, the data of `input`. */
+  NndynoStatus (*hold)(NndynoModel* model, const NndynoTensor* input, NndynoModel* from, const char* output,
+                       const NndynoSink* sink);
 } NndynoAdapter;
 
 __attribute__((visibility("default"))) const NndynoAdapter* nndyno_adapter(void);

@@ -41,6 +41,7 @@ struct Feedback {
   std::string output;
   TensorInfo input;
   bool in_place = false;
+  NndynoKeeping keeping = NNDYNO_FED_BACK;
 };
 
 using Inputs = std::span<const NndynoTensor* const>;
@@ -63,6 +64,7 @@ class Model {
   virtual void read_intermediates(const NndynoSink& sink);
   virtual std::unique_ptr<Model> feed_back(const std::vector<Feedback>& feedback);
   virtual void choose_method(const std::string& name);
+  virtual void hold(const NndynoTensor& input, Model* from, const std::string& output);
 };
 
 // Constructed from its location, a std::string.

@@ -224,6 +224,12 @@ struct Histogram {
   NNDYNO_FIELDS(values_ns, counts)
 };
 
+struct Bounds {
+  double low = 0;
+  double high = 0;
+  NNDYNO_FIELDS(low, high)
+};
+
 NNDYNO_ENUM(Verdict, inconclusive, same, faster, slower)
 
 }  // namespace nndyno

@@ -27,7 +27,8 @@ struct Capabilities {
   bool profile = false;
   bool intermediates = false;
   bool share = false;
-  NNDYNO_FIELDS(fixes_shapes, cache, profile, intermediates, share)
+  bool hold = false;
+  NNDYNO_FIELDS(fixes_shapes, cache, profile, intermediates, share, hold)
 };
 
 struct Choice {

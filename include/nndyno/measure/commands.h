@@ -66,10 +66,10 @@ struct GenerateOptions {
   std::optional<std::string> prompt_ids;    // an .npy file
   std::vector<std::int64_t> prompt_tokens;  // a result for each
 
-  std::int64_t new_tokens = 64;
-  std::vector<std::int64_t> depths;      // a result for each; none: 0
-  std::optional<std::int64_t> capacity;  // of a cache whose size the file leaves open; absent: just enough
-  std::optional<std::string> tokenizer;  // a file, its folder, or hf:OWNER/REPO
+  std::optional<std::int64_t> new_tokens;  // absent: 64, or for an encoder's samples as many as its decoder chooses
+  std::vector<std::int64_t> depths;        // a result for each; none: 0
+  std::optional<std::int64_t> capacity;    // of a cache whose size the file leaves open; absent: just enough
+  std::optional<std::string> tokenizer;    // a file, its folder, or hf:OWNER/REPO
   std::uint64_t seed = 0;
   std::vector<Variation> sweeps;  // of the targets' options, `depth` or `prompt-tokens`
 
@@ -77,6 +77,8 @@ struct GenerateOptions {
   GateOptions gate;
   bool cold_start = false;
   bool yardstick = true;
+
+  InputOptions inputs;  // an encoder's samples; `tokenizer` and `seed` above hold for them too
 };
 
 // Times each language model on each target. What goes wrong with one of them is in its result.

@@ -190,10 +190,26 @@ struct Generation {
                 first_token_comparison, gaps_ns, worst_position, prompt, tokens, text, shared_tokens)
 };
 
+// features, encoder, first_token or later_tokens. The time is the mean over the samples.
+struct PartRecord {
+  std::string name;
+  double mean_ns = 0;
+  std::optional<Bounds> interval;
+  std::optional<Comparison> comparison;
+  NNDYNO_FIELDS(name, mean_ns, interval, comparison)
+};
+
+// Of an encoder with its decoder.
+struct PartsRecord {
+  std::vector<PartRecord> times;
+  std::optional<std::string> text;  // that it wrote for the first sample
+  NNDYNO_FIELDS(times, text)
+};
+
 NNDYNO_ENUM(Goal, latency, first_answer, memory, energy, throughput, decode)
 
 // In the order in which they are shown.
-NNDYNO_ENUM(Standing, chosen, tied, behind, rejected, failed, untried)
+NNDYNO_ENUM(Standing, chosen, tied, behind, reference, rejected, failed, untried)
 
 struct CandidateRecord {
   Standing standing = Standing::untried;

@@ -45,8 +45,9 @@ struct ModelRecord {
   std::optional<std::string> format;
   std::optional<std::string> sha256;
   std::optional<std::int64_t> size_bytes;
-  std::optional<std::vector<FileRecord>> files;  // if there are several, with the model's own first
-  NNDYNO_FIELDS(source, format, sha256, size_bytes, files)
+  std::optional<std::vector<FileRecord>> files;   // if there are several, with the model's own first
+  std::optional<std::vector<std::string>> parts;  // the sources of its encoder and its decoder
+  NNDYNO_FIELDS(source, format, sha256, size_bytes, files, parts)
 };
 
 struct RuntimeRecord {
@@ -56,7 +57,7 @@ struct RuntimeRecord {
   bool fp16 = false;
   bool mmap = true;
   std::optional<std::string> files_sha256;  // of the libraries and the weights that the target names
-  std::optional<bool> fp32;                 // absent from the releases in which every target had it
+  std::optional<bool> fp32;  // true, though `target` lacks it, in the releases in which every target had it
   NNDYNO_FIELDS(name, version, threads, fp16, mmap, files_sha256, fp32)
 };
 
@@ -108,10 +109,11 @@ struct Result {
   std::optional<Generation> generation;
   std::optional<CandidateRecord> candidate;
   std::optional<std::vector<LimitCheck>> limits;
+  std::optional<PartsRecord> parts;
   NNDYNO_FIELDS(name, target, device, status, reason, fault, warnings, model, runtime, in_force, inputs, outputs,
                 latency, comparison, costs, output_checks, metrics, processes, test, stress, cache, support, offers,
                 summary, dump, culprit, diff, profile, evaluation, change, point, throughput, cycle, samples, energy,
-                generation, candidate, limits)
+                generation, candidate, limits, parts)
 
   const std::string& model_name() const { return point ? point->model : name; }
 
@@ -119,6 +121,8 @@ struct Result {
   void fail(const Error& error);
   // The same with no fault, for a check that failed or could not be made. An earlier reason is kept.
   void fail_check(const std::string& why);
+  // Sets the status and the reason alone.
+  void end_as(Status ending, std::string why);
   // It failed, but only because a limit could not be judged.
   bool cannot_tell() const;
 };

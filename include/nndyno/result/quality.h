@@ -13,12 +13,6 @@ namespace nndyno {
 
 NNDYNO_ENUM(AccuracyVerdict, inconclusive, better, worse)
 
-struct Bounds {
-  double low = 0;
-  double high = 0;
-  NNDYNO_FIELDS(low, high)
-};
-
 struct ClassAccuracy {
   std::string name;
   std::int64_t count = 0;
@@ -115,14 +109,13 @@ struct EvalRecord {
   std::optional<std::string> data_hash;  // of the samples' contents, the truth and the labels
   std::optional<WorstSamples> worst;
   std::optional<std::string> reading;  // how the outputs were read: a detector's head, or an encoder's pooling
+  std::optional<bool> stands_in;       // there was no truth, and its answers stood in for one
   NNDYNO_FIELDS(task, images, reached, broken, budget_ns, spent_ns, preprocess, label_offset, intervals, classes,
                 confusions, precision_50, precision_75, comparison, pareto, check, images_hash, right, jackknife,
-                left_out, output, ranked_by, data_hash, worst, reading)
+                left_out, output, ranked_by, data_hash, worst, reading, stands_in)
 
   // The key in `metrics` by which results are ranked and gated.
-  std::string headline() const {
-    return ranked_by.value_or(task == "classify" ? "top_1" : "AP");  // the first release stored no key
-  }
+  std::string headline() const { return ranked_by.value_or("top_1"); }
 };
 
 NNDYNO_ENUM(SampleKind, generated, arrays, images, text, audio)
@@ -147,7 +140,8 @@ struct SampleRecord {
   std::optional<std::string> preparation;  // of text or audio, in words
   std::optional<std::string> size_of;      // the input whose elements are a sample's size
   std::optional<std::vector<SizeLatency>> by_size;
-  NNDYNO_FIELDS(kind, count, used, broken, batch, fixed_shapes, preprocess, preparation, size_of, by_size)
+  std::optional<double> chunk_ns;  // of the audio that is new in each run of a stream
+  NNDYNO_FIELDS(kind, count, used, broken, batch, fixed_shapes, preprocess, preparation, size_of, by_size, chunk_ns)
 };
 
 NNDYNO_ENUM(Ruling, kept, broken, cannot_tell)

@@ -39,8 +39,18 @@ struct TextOptions {
 
 struct AudioOptions {
   std::optional<std::int64_t> sample_rate;
-  std::optional<bool> normalize;  // each clip to a mean of 0 and a variance of 1
+  std::optional<bool> normalize;    // each clip to a mean of 0 and a variance of 1
+  std::optional<std::int64_t> hop;  // the new samples in each chunk of a stream
+  // The input that each output becomes in the next chunk. Absent: by names and shapes. Empty: there is no state.
+  std::optional<std::map<std::string, std::string>> carry;
+  std::optional<std::int64_t> output_rate;  // of the audio that a model makes
   bool operator==(const AudioOptions&) const = default;
+};
+
+// For an encoder with its decoder. The rest comes from its generation_config.json.
+struct DecodingOptions {
+  std::optional<std::string> language;  // a code, such as "de"; absent: a multilingual model detects it
+  bool greedy = false;                  // even where that file asks for beams or sampling
 };
 
 // Where a model's inputs come from. Those with no file are generated. An empty name stands for a model's only input.
@@ -55,6 +65,7 @@ struct InputOptions {
   TextOptions text;
   AudioOptions audio;
   std::optional<std::int64_t> count;  // use only this many of the samples, chosen by the seed
+  DecodingOptions decoding;
 };
 
 }  // namespace nndyno

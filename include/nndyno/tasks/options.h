@@ -17,11 +17,14 @@ NNDYNO_ENUM(DetectorHead, tflite, yolov8, yolov5, end_to_end, detr, rt_detr, yol
 // How an encoder's vectors for each position become one.
 NNDYNO_ENUM(Pooling, mean, first, last)
 
+// What is made of a text before its words are counted.
+NNDYNO_ENUM(TextNormalizer, english, basic, none)
+
 struct EvalOptions {
   std::vector<std::string> models;  // files, folders, or hf:OWNER/REPO/FILE
   std::vector<Target> targets;      // none: each model's default runtime
   DeviceOptions device;
-  std::string task = "classify";  // or agree, embed, detect, segment or lm
+  std::string task = "classify";  // or agree, embed, detect, segment, lm or transcribe
   std::optional<std::string> truth;
   std::optional<std::string> labels;
   std::optional<int> label_offset;
@@ -42,6 +45,7 @@ struct EvalOptions {
   std::vector<std::string> bounds;     // on any figure, as --limit takes them: "top_5>=90%"
   // A revision of the working folder's git repository. Each model is then held against its version there.
   std::optional<std::string> against;
+  std::optional<TextNormalizer> normalizer;  // absent: by the language
 };
 
 }  // namespace nndyno

@@ -56,7 +56,7 @@ std::vector<Feedback> feedback_of(std::span<const NndynoFeedback* const> given) 
   std::vector<Feedback> all;
   for (const NndynoFeedback* each : given) {
     const NndynoFeedback whole = widened(each);
-    all.push_back({whole.output, info_of(widened(whole.input)), whole.in_place != 0});
+    all.push_back({whole.output, info_of(widened(whole.input)), whole.in_place != 0, whole.keeping});
   }
   return all;
 }
@@ -113,6 +113,11 @@ constexpr NndynoAdapter kTable{
         },
     .choose_method = [](NndynoModel* model, const char* name,
                         const NndynoSink* sink) { return guarded(sink, [&] { self(model).choose_method(name); }); },
+    .hold =
+        [](NndynoModel* model, const NndynoTensor* input, NndynoModel* from, const char* output,
+           const NndynoSink* sink) {
+          return guarded(sink, [&] { self(model).hold(widened(input), reinterpret_cast<Model*>(from), output); });
+        },
 };
 
 template <class Parse>
@@ -163,6 +168,9 @@ std::unique_ptr<Model> Model::feed_back(const std::vector<Feedback>& /*feedback*
   throw lacks("feed a model's cache back to it");
 }
 void Model::choose_method(const std::string& /*name*/) { throw lacks("run several signatures of one model"); }
+void Model::hold(const NndynoTensor& /*input*/, Model* /*from*/, const std::string& /*output*/) {
+  throw lacks("hold an input from run to run");
+}
 
 const NndynoAdapter* function_table(OpenRuntime open) {
   open_runtime = open;

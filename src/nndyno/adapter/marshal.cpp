@@ -126,7 +126,8 @@ RuntimeInfo from_c(const NndynoDescription& description) {
                            .cache = can(NNDYNO_CAN_CACHE),
                            .profile = can(NNDYNO_CAN_PROFILE),
                            .intermediates = can(NNDYNO_CAN_OBSERVE),
-                           .share = can(NNDYNO_CAN_SHARE)},
+                           .share = can(NNDYNO_CAN_SHARE),
+                           .hold = can(NNDYNO_CAN_HOLD)},
           .tunables = tunables_of(description)};
 }
 
@@ -162,7 +163,7 @@ void send(const NndynoSink& sink, const RuntimeInfo& info) {
   const Capabilities& can = info.capabilities;
   const int capabilities = (can.fixes_shapes ? NNDYNO_CAN_FIX_SHAPES : 0) | (can.cache ? NNDYNO_CAN_CACHE : 0) |
                            (can.profile ? NNDYNO_CAN_PROFILE : 0) | (can.intermediates ? NNDYNO_CAN_OBSERVE : 0) |
-                           (can.share ? NNDYNO_CAN_SHARE : 0);
+                           (can.share ? NNDYNO_CAN_SHARE : 0) | (can.hold ? NNDYNO_CAN_HOLD : 0);
   std::vector<NndynoTunable> tunables(info.tunables.size());
   std::vector<const NndynoTunable*> pointers(tunables.size());
   for (std::size_t i = 0; i < tunables.size(); ++i) pointers[i] = &(tunables[i] = c_view(info.tunables[i]));

@@ -7,6 +7,7 @@
 #include <utility>
 
 #include "nndyno/agreement/tensor_error.h"
+#include "nndyno/core/blocks.h"
 
 namespace nndyno::agreement {
 namespace {
@@ -81,31 +82,25 @@ class Slices {
 
   // A row at a time: all its elements lie in one slice of each axis but the last.
   void add_up(const Tensor& actual, const Tensor& expected, std::size_t count) {
-    constexpr std::size_t kRead = 1024;
-    std::array<double, kRead> got{};
-    std::array<double, kRead> wanted{};
     const std::size_t width = axes_.empty() ? count : axes_.back().slices.size();
     Sums* const columns = axes_.empty() ? nullptr : axes_.back().slices.data();
     Sums row;
-    for (std::size_t first = 0, column = 0, rows = 0; first < count; first += kRead) {
-      const std::size_t size = std::min(kRead, count - first);
-      read_real_values(actual.info, actual.data, first, std::span(got).first(size));
-      read_real_values(expected.info, expected.data, first, std::span(wanted).first(size));
-      for (std::size_t i = 0; i < size; ++i) {
-        const double a = wanted[i], b = got[i], gap = b - a;
-        if (std::isfinite(gap)) [[likely]] {
-          const Sums one{a * a, b * b, gap * gap, a * b, std::fabs(a), gap != 0 ? 1 : 0};
-          row.add(one);
-          if (columns != nullptr) columns[column].add(one);
-        } else if (a != b) {
-          unmatched_ = true;
-        }
-        if (++column < width) continue;
-        add_row(rows++, row);
-        row = {};
-        column = 0;
+    std::size_t column = 0;
+    std::size_t rows = 0;
+    for_each_pair(expected, actual, [&](std::size_t /*index*/, double a, double b) {
+      const double gap = b - a;
+      if (std::isfinite(gap)) [[likely]] {
+        const Sums one{a * a, b * b, gap * gap, a * b, std::fabs(a), gap != 0 ? 1 : 0};
+        row.add(one);
+        if (columns != nullptr) columns[column].add(one);
+      } else if (a != b) {
+        unmatched_ = true;
       }
-    }
+      if (++column < width) return;
+      add_row(rows++, row);
+      row = {};
+      column = 0;
+    });
   }
 
   void add_row(std::size_t number, Sums row) {

@@ -5,12 +5,11 @@
 #include <cmath>
 #include <cstring>
 
+#include "nndyno/core/blocks.h"
 #include "nndyno/core/composite.h"
 
 namespace nndyno {
 namespace {
-
-constexpr std::size_t kBlock = 1024;
 
 class Tally {
  public:
@@ -56,20 +55,12 @@ bool differ_unseen(const Tensor& a, const Tensor& b, std::size_t index) {
 void tally_numbers(Tally& tally, const Tensor& actual, const Tensor& expected) {
   const DType dtype = expected.info.dtype;
   const bool wide_integers = actual.info.dtype == dtype && is_integer(dtype) && element_size(dtype) == 8;
-  const std::size_t count = number_count(expected.info);
-  std::array<double, kBlock> got{};
-  std::array<double, kBlock> wanted{};
-  for (std::size_t first = 0; first < count; first += kBlock) {
-    const std::size_t size = std::min(kBlock, count - first);
-    read_real_values(actual.info, actual.data, first, std::span(got).first(size));
-    read_real_values(expected.info, expected.data, first, std::span(wanted).first(size));
-    for (std::size_t i = 0; i < size; ++i) {
-      const double distance = std::fabs(got[i] - wanted[i]);
-      const bool unseen =
-          wide_integers && distance == 0 && std::fabs(got[i]) >= 0x1p53 && differ_unseen(actual, expected, first + i);
-      tally.add(got[i], wanted[i], unseen ? 1 : distance);
-    }
-  }
+  for_each_pair(expected, actual, [&](std::size_t index, double wanted, double got) {
+    const double distance = std::fabs(got - wanted);
+    const bool unseen =
+        wide_integers && distance == 0 && std::fabs(got) >= 0x1p53 && differ_unseen(actual, expected, index);
+    tally.add(got, wanted, unseen ? 1 : distance);
+  });
 }
 
 bool comparable(DType a, DType b) {
@@ -122,15 +113,7 @@ TensorError tensor_error(const Tensor& actual, const Tensor& expected, Tolerance
 
 bool has_non_finite(const Tensor& tensor) {
   if (is_composite(tensor)) return has_non_finite(as_plain(tensor));
-  if (!is_float(tensor.info.dtype)) return false;
-  std::array<double, kBlock> values{};
-  const std::size_t count = number_count(tensor.info);
-  for (std::size_t first = 0; first < count; first += kBlock) {
-    const auto block = std::span(values).first(std::min(kBlock, count - first));
-    read_numbers(tensor.info.dtype, tensor.data, first, block);
-    if (!std::ranges::all_of(block, [](double value) { return std::isfinite(value); })) return true;
-  }
-  return false;
+  return is_float(tensor.info.dtype) && any_number(tensor, [](double value) { return !std::isfinite(value); });
 }
 
 }  // namespace nndyno

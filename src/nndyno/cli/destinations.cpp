@@ -9,6 +9,7 @@
 #include "nndyno/formats/format.h"
 #include "nndyno/os/files.h"
 #include "nndyno/store/folder.h"
+#include "nndyno/tasks/registry.h"
 
 namespace nndyno::cli {
 namespace {
@@ -36,8 +37,7 @@ bool is_ours(const Path& file) {
   if (!is_readable_file(file)) return false;
   const FileBytes bytes(file);
   const std::string_view start = bytes.text().substr(0, kSniffed);
-  return is_result(start) || is_our_table(start) || bytes.text().ends_with(kMarkdownMark) ||
-         start.starts_with("[\n{\"image_id\"") ||
+  return is_result(start) || is_our_table(start) || bytes.text().ends_with(kMarkdownMark) || are_predictions(start) ||
          std::ranges::any_of(kSigns, [&](const char* sign) { return holds(start, sign); });
 }
 

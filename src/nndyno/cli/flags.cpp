@@ -4,6 +4,7 @@
 #include <filesystem>
 
 #include "nndyno/cli/terminal.h"
+#include "nndyno/core/containers.h"
 #include "nndyno/core/duration.h"
 #include "nndyno/core/text.h"
 #include "nndyno/result/figures.h"
@@ -45,9 +46,7 @@ Duration timeout_of(const std::string& text) {
 }
 
 std::vector<double> numbers_of(const std::string& text) {
-  std::vector<double> numbers;
-  for (const std::string& part : split(text, ',')) numbers.push_back(number_of(std::string(trim(part))));
-  return numbers;
+  return mapped(split(text, ','), [](const std::string& part) { return number_of(std::string(trim(part))); });
 }
 
 Size size_of(const std::string& text) {
@@ -62,6 +61,14 @@ bool yes_or_no(const std::string& text) {
   const auto answer = parse_bool(lowercase(text));
   if (!answer) throw bad_input("write on or off, not '" + text + "'");
   return *answer;
+}
+
+void add_carry(AudioOptions& options, const std::string& text) {
+  auto& pairs = options.carry ? *options.carry : options.carry.emplace();
+  if (parse_bool(lowercase(text)) == false) return;
+  const auto [output, input] = named(text);
+  if (output.empty() || input.empty()) throw bad_input("write OUTPUT=INPUT or off, not '" + text + "'");
+  if (!pairs.emplace(output, input).second) throw bad_input("'" + output + "' is given twice");
 }
 
 double celsius_of(std::string text) {
@@ -79,6 +86,10 @@ std::int64_t count_of(const std::string& text) {
   const auto count = parse_integer(text);
   if (!count || *count < 0) throw bad_input("'" + text + "' is not a whole number of 0 or more");
   return *count;
+}
+
+std::vector<std::int64_t> counts_of(const std::string& text) {
+  return mapped(split(text, ','), [](const std::string& part) { return count_of(std::string(trim(part))); });
 }
 
 double number_of(const std::string& text) {
@@ -168,6 +179,13 @@ FlagGroup input_flags(InputOptions& options) {
   return group;
 }
 
+Flags decoding_flags(DecodingOptions& options) {
+  return {{"--language", "CODE", "that of the speech, like de (default: a multilingual model detects it)",
+           into(options.language, lowercase)},
+          switch_flag("--greedy", "decode greedily, even if generation_config.json asks for beams or sampling",
+                      options.greedy)};
+}
+
 FlagGroup preparation_flag_group(InputOptions& options) {
   PreprocessOptions& image = options.image;
   return {
@@ -184,6 +202,13 @@ FlagGroup preparation_flag_group(InputOptions& options) {
                      "give each clip a mean of 0 and a variance of 1 (default: as those files say)",
                      into(options.audio.normalize, yes_or_no)},
                     {"on", "off"}),
+       {"--hop", "N", "take each clip in chunks of this many new samples (default: a stream's own)",
+        into(options.audio.hop, count_of)},
+       {"--carry", "OUT=IN",
+        "a stream's output that is this input in the next chunk, or off (default: by name and shape)",
+        [&options](const std::string& text) { add_carry(options.audio, text); }, true},
+       {"--output-rate", "HZ", "that of the audio which the model makes (default: as its files say)",
+        into(options.audio.output_rate, count_of)},
        with_choices(
            {"--preprocess", "PRESET",
             "inception, ovic, torchvision, stretch or letterbox (default: by the model's form)",

@@ -16,6 +16,8 @@ namespace nndyno::cli {
 std::int64_t count_of(const std::string& text);  // 0 or more
 double number_of(const std::string& text);       // 0 or more
 
+std::vector<std::int64_t> counts_of(const std::string& text);  // with commas between
+
 template <NamedEnum Enum>
 Enum choice_of(const std::string& text) {
   if (const auto named = enum_named<Enum>(lowercase(text))) return *named;
@@ -55,6 +57,7 @@ Flag device_flag(DeviceOptions& options);
 FlagGroup device_flags(DeviceOptions& options);
 Flags shape_flags(InputOptions& options);
 FlagGroup input_flags(InputOptions& options);
+Flags decoding_flags(DecodingOptions& options);
 FlagGroup preparation_flag_group(InputOptions& options);
 FlagGroup sample_flags(WatchOptions& options);  // the input flags, and which inputs to run
 FlagGroup timing_flags(TimingOptions& options);

@@ -127,6 +127,7 @@ Machine Device::probe() {
 }
 
 void Device::provide(const Target& target) {
+  if (const auto decoder = decoder_target(target)) provide(*decoder);
   provision(target);
   stage_options(target);
   files_sha256(target);
@@ -186,6 +187,7 @@ std::vector<std::string> Device::stage_parts(std::vector<std::string> parts) {
 
 Settings Device::stage_options(const Target& target) {
   Settings options = target.options;
+  std::erase_if(options, [](const auto& option) { return is_for_decoder(option.first); });
   for (auto& [key, value] : options) value = remote_ ? join(stage_parts(split(value, ':')), ":") : value;
   if (const auto& plugin = provision(target).plugin) options["plugin"] = *plugin;
   return options;
@@ -287,6 +289,8 @@ void Device::place_runtime(Provision& provided, const Target& target, const Path
 Settings Device::environment_for(const Target& target) {
   const std::vector<Path>& libraries = provision(target).libraries;
   std::vector<std::string> folders(libraries.begin(), libraries.end());
+  if (const auto decoder = decoder_target(target))
+    std::ranges::copy(provision(*decoder).libraries, std::back_inserter(folders));
   for (const auto& [key, value] : target.options) {
     const std::vector<std::string> ours = split(value, ':');
     const std::vector<std::string> theirs = remote_ ? stage_parts(ours) : ours;

@@ -21,6 +21,11 @@ struct RuntimeWorker {
   RuntimeInfo runtime;
 };
 
+// The target that the option `decoder` names, with the options under `decoder.`, and else this one's threads, mmap and
+// precision. Absent if the decoder runs where the encoder does.
+std::optional<Target> decoder_target(const Target& target);
+inline bool is_for_decoder(const std::string& option) { return option == "decoder" || option.starts_with("decoder."); }
+
 // The machine on which models run.
 class Device {
  public:
@@ -53,6 +58,8 @@ class Device {
   void provide(const Target& target);
 
   RuntimeWorker start(const Target& target);
+  // What opens the target's runtime in a worker that was started for it, or for a target whose decoder it is.
+  const protocol::Open& open_request(const Target& target) { return provision(target).open; }
   // With no runtime, to read sensors beside the others.
   Worker start_bare() { return start_worker(options_.environment); }
 

@@ -1,8 +1,8 @@
 #include <fmt/format.h>
 
 #include "nndyno/core/error.h"
-#include "nndyno/core/text.h"
-#include "nndyno/device/options.h"
+#include "nndyno/core/wording.h"
+#include "nndyno/device/device.h"
 #include "nndyno/store/catalogue.h"
 #include "nndyno/store/wheel_index.h"
 
@@ -91,7 +91,8 @@ std::vector<Choice> common_options() {
           {"fp32", "compute in float32, where the runtime would lower the precision by default"},
           {"fp16", "allow float32 to be computed in float16"},
           {"mmap", "map the model file (the default), or with false read it into memory"},
-          {"adapter", "the path of an adapter to use"}};
+          {"adapter", "the path of an adapter to use"},
+          {"decoder", "the runtime and accelerator of a model's decoder, if not its encoder's"}};
 }
 
 Target parse_target(std::string_view text) {
@@ -100,6 +101,24 @@ Target parse_target(std::string_view text) {
   } catch (const Error& error) {
     throw bad_input(fmt::format("target '{}': {}", text, error.what()));
   }
+}
+
+std::optional<Target> decoder_target(const Target& target) {
+  const auto named = target.options.find("decoder");
+  if (named == target.options.end()) {
+    require(std::ranges::none_of(target.options, [](const auto& option) { return is_for_decoder(option.first); }),
+            "an option of the decoder needs its runtime too, as in decoder=" + target.runtime);
+    return std::nullopt;
+  }
+  Target decoder = parse_target(named->second);
+  const bool own_precision = target.options.contains("decoder.fp32") || target.options.contains("decoder.fp16");
+  std::tie(decoder.threads, decoder.mmap) = std::tie(target.threads, target.mmap);
+  if (!own_precision) std::tie(decoder.fp32, decoder.fp16) = std::tie(target.fp32, target.fp16);
+  for (const auto& [key, value] : target.options) {
+    if (key.starts_with("decoder.")) set_option(decoder, key.substr(key.find('.') + 1), value);
+  }
+  require(!decoder.options.contains("decoder"), "a decoder has no decoder of its own");
+  return decoder;
 }
 
 std::string target_text(const Target& target) {

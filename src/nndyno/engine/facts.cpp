@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "nndyno/core/text.h"
+#include "nndyno/engine/parts/parts.h"
 #include "nndyno/engine/signatures.h"
 #include "nndyno/formats/format.h"
 #include "nndyno/result/doubts.h"
@@ -17,6 +18,7 @@ namespace {
 
 // On the hub, each folder up to the repository's own. Here, a clone's onnx/ or openvino/ lies below its tokeniser.
 std::vector<std::string> places_of(const Model& model) {
+  if (model.parts) return places_of(*model.parts->encoder);
   const std::string& source = model.record.source;
   if (source.starts_with(kHubPrefix)) {
     const auto depth = [](const std::string& name) { return std::ranges::count(name, '/'); };
@@ -90,13 +92,45 @@ std::optional<Preprocess> detector_preprocess(const ModelSummary& summary) {
                                                           : std::nullopt;
 }
 
+// Those by which TFLite, OpenVINO and ExecuTorch write what the next run reads.
+bool keeps_state(const ModelSummary& summary) {
+  static const std::set<std::string> kTypes{"ASSIGN_VARIABLE",
+                                            "RNN",
+                                            "SVDF",
+                                            "UNIDIRECTIONAL_SEQUENCE_LSTM",
+                                            "ReadValue",
+                                            "aten::copy_",
+                                            "aten::index_put_",
+                                            "UNIDIRECTIONAL_SEQUENCE_RNN"};
+  return format_of(summary.format).state != State::none &&
+         std::ranges::any_of(summary.operators, [](const auto& entry) { return kTypes.contains(entry.first); });
+}
+
+// An export of one file may come with nothing beside it. Its other files are then where its tokeniser is.
+ModelFacts facts_of_whole(const Model& model) {
+  constexpr double kUsualWindow = 30;
+  const Parts& parts = *model.parts;
+  ModelFacts facts = facts_of(*parts.encoder);
+  if (const auto& named = parts.options.inputs.text.tokenizer)
+    facts.places.push_back(named->ends_with(".json") ? Path(*named).parent_path().string() : *named);
+  facts.signatures = model.summary.signatures;
+  facts.keeps_state = false;
+  const std::optional<MelSettings>& mel = parts.calls.mel;
+  facts.window_seconds = mel ? static_cast<double>(mel->window()) / static_cast<double>(mel->rate) : kUsualWindow;
+  return facts;
+}
+
 }  // namespace
 
 ModelFacts facts_of(const Model& model) {
+  if (model.parts) return facts_of_whole(model);
   ModelFacts facts{.places = places_of(model),
                    .tokenizer = model.tokenizer,
                    .fetch = model.fetch,
-                   .preprocess = detector_preprocess(model.summary)};
+                   .preprocess = detector_preprocess(model.summary),
+                   .file_name = model.path.filename(),
+                   .signatures = model.summary.signatures,
+                   .keeps_state = keeps_state(model.summary)};
   if (std::ranges::any_of(model.summary.operators, [](const auto& entry) { return needs_positives(entry.first); }))
     facts.positives = [file = ModelFile{model.path, model.summary.format}] { return positives_in(file); };
   if (const auto read = model.error ? nullptr : format_of(model.summary.format).metadata) {

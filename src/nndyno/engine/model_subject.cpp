@@ -34,10 +34,12 @@ std::vector<TensorInfo> ModelSubject::outputs() const {
   return kept_ ? std::vector{session().outputs()[*kept_]} : session().outputs();
 }
 
-void ModelSubject::probe(const std::vector<Tensor>& inputs) {
+void ModelSubject::probe(const std::vector<Tensor>& inputs, bool streamed) {
   const ModelSummary& summary = job().model->summary;
   const State state = format_of(summary.format).state;
-  resets_ = state != State::none;
+  resets_ = state != State::none || job().model->parts;
+  if (job().model->parts || (streamed && !may_draw_numbers(summary)))
+    return;  // a first chunk of silence would tell nothing
   if (state != State::slow_to_reset && !may_draw_numbers(summary)) return;
   const auto repeats = [&](bool reset) {
     resets_ = reset;
@@ -51,16 +53,17 @@ void ModelSubject::probe(const std::vector<Tensor>& inputs) {
                                  "the model draws random numbers, so it answers one sample differently each time; turn "
                                  "that off, as with --fill on the input that scales its noise"});
   }
-  resets_ = !steady || state == State::quick_to_reset;
+  resets_ = !steady || streamed || state == State::quick_to_reset;
 }
 
 std::vector<protocol::Inference> ModelSubject::run(protocol::Infer& request) {
-  for (protocol::Step& step : request.steps) step.reset = resets_;
+  for (protocol::Step& step : request.steps) step.reset = resets_ && !step.continues;
   std::vector<protocol::Inference> inferences = Subject::run(request);
   for (protocol::Inference& inference : inferences) {
     for (Tensor& output : inference.outputs) output = as_plain(std::move(output));
     if (!result().outputs) result().outputs = infos_of(inference.outputs);
     if (kept_) inference.outputs = {Tensor(inference.outputs.at(*kept_))};
+    if (digest) digest(inference.outputs);
   }
   return inferences;
 }

@@ -16,7 +16,10 @@ class ModelSubject final : public Subject {
   std::vector<TensorInfo> outputs() const;
 
   // Where the file leaves it open, finds out by two runs whether the model keeps state, or draws random numbers.
-  void probe(const std::vector<Tensor>& inputs);
+  void probe(const std::vector<Tensor>& inputs, bool streamed);
+
+  // If set, it cuts each run's outputs down to what the scorer needs.
+  std::function<void(std::vector<Tensor>&)> digest;
 
  private:
   std::vector<protocol::Inference> run(protocol::Infer& request) override;

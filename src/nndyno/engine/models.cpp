@@ -5,6 +5,7 @@
 
 #include "nndyno/core/text.h"
 #include "nndyno/formats/format.h"
+#include "nndyno/result/fields_json.h"
 #include "nndyno/store/hub.h"
 #include "nndyno/store/sha256.h"
 
@@ -12,6 +13,16 @@ namespace nndyno {
 namespace {
 
 namespace fs = std::filesystem;
+
+struct HubEntry {
+  std::string rfilename;
+  NNDYNO_FIELDS(rfilename)
+};
+
+struct HubListing {
+  std::vector<HubEntry> siblings;
+  NNDYNO_FIELDS(siblings)
+};
 
 // Fetches a model from the hub, and then each file of weights that it turns out to need.
 void read_from_hub(Model& model, ModelSummary (*summarize)(const Path&)) {
@@ -83,6 +94,19 @@ Model read_model(const std::string& source, const Device& device, const AdapterF
     model.error = error;
   }
   return model;
+}
+
+std::vector<std::string> models_on_the_hub(const std::string& repository, const Device& device) {
+  HubListing listing;
+  from_json_at(repository,
+               read_json(fetch_hub_listing(repository, device.offline(), device.observer(), device.options().timeout)),
+               listing);
+  std::vector<std::string> models;
+  for (const auto& [file] : listing.siblings) {
+    if (has_model_extension(file) && !file.ends_with("tokenizer.xml"))
+      models.push_back((Path(repository) / "").string() + file);
+  }
+  return models;
 }
 
 std::vector<ModelPtr> find_models(const std::vector<std::string>& sources, const Device& device,

@@ -156,6 +156,8 @@ void record_inputs(Document& document, const InputOptions& options) {
   }
   if (!files.empty()) settings["inputs_sha256"] = sha256_of_all(files);
   if (!folders.empty()) settings["inputs_sha256"] = sha256_of_text(settings["inputs_sha256"] + folders);
+  if (options.decoding.greedy) settings["greedy"] = "true";
+  if (options.audio.output_rate) settings["output_rate"] = std::to_string(*options.audio.output_rate);
   if (options.count) settings["input_count"] = std::to_string(*options.count);
   for (auto [key, value, kind] : preparation_flags(options)) {
     std::ranges::replace(key, '-', '_');

@@ -1,6 +1,7 @@
 #include "nndyno/engine/runner.h"
 
 #include <algorithm>
+#include <numeric>
 
 namespace nndyno {
 namespace {
@@ -21,6 +22,26 @@ Demand demand_of(std::span<Subject* const> subjects, bool first) {
   return demand;
 }
 
+// The request has a step for each sample but the clips, which make their own.
+std::vector<Answer> answers_to(Batch::Serving& serving, Subject& subject) {
+  auto& [request, samples] = serving;
+  std::vector<protocol::Inference> inferences;
+  if (!request.steps.empty()) inferences = subject.answer(request);
+  std::vector<Answer> answers;
+  for (std::size_t next = 0; const Sample& sample : samples) {
+    Answer& answer =
+        answers.emplace_back(Answer{.sample = sample, .job = subject.job(), .metered = request.meter_load});
+    if (sample.clip) {
+      answer.outputs = subject.answer(*sample.clip, request.meter_load, answer.runs);
+      answer.time = std::reduce(answer.runs.begin(), answer.runs.end());
+    } else {
+      answer.time = inferences.at(next).time;
+      answer.outputs = std::move(inferences[next++].outputs);
+    }
+  }
+  return answers;
+}
+
 }  // namespace
 
 void run_samples(BatchSource& feed, std::span<Subject* const> subjects, const std::function<void(Answers&)>& take) {
@@ -35,11 +56,7 @@ void run_samples(BatchSource& feed, std::span<Subject* const> subjects, const st
       Subject& subject = *subjects[place];
       if (!subject.running()) continue;
       subject.attempt([&] {
-        auto& [request, samples] = batch->servings[batch->serving_of.empty() ? 0 : batch->serving_of[place]];
-        for (protocol::Inference& inference : subject.answer(request)) {
-          answers[place].push_back({samples[answers[place].size()], subject.job(), std::move(inference.outputs),
-                                    inference.time, request.meter_load});
-        }
+        answers[place] = answers_to(batch->servings[batch->serving_of.empty() ? 0 : batch->serving_of[place]], subject);
       });
     }
     take(answers);

@@ -36,7 +36,8 @@ struct Answer {
   const Job& job;
   std::vector<Tensor> outputs;
   Duration time{};
-  bool metered = false;  // as its request was
+  bool metered = false;        // as its request was
+  std::vector<Duration> runs;  // that make up its time, if it is a clip in pieces
 };
 
 // For each subject, its answers to one batch in order. One that is not running has none.

@@ -57,7 +57,7 @@ double default_tolerance(const Job& reference, const Job& job) {
 bool rounding_can_reorder(const Job& reference, const Job& job) {
   const auto ranks = [&](const char* type) { return job.model->summary.operators.contains(type); };
   return default_tolerance(reference, job) > agreement::between_targets(false, {"float32"}) &&
-         std::ranges::any_of(kRankingOperators, ranks);
+         (job.model->parts || std::ranges::any_of(kRankingOperators, ranks));
 }
 
 std::optional<std::string> check_agreement(const std::vector<Tensor>& reference, const std::vector<Tensor>& outputs,

@@ -67,9 +67,13 @@ void SampleFeed::serve(std::vector<Loaded> loaded, Batch& batch) {
     std::size_t bytes = 1;
     for (std::size_t i = 0; i < inputs.size(); ++i) {
       for (const Tensor& tensor : inputs[i].tensors) bytes += tensor.data.size();
-      batch.servings[i].samples.push_back({index, std::move(inputs[i].frame), padding_mask(inputs[i]), truth});
+      batch.servings[i].samples.push_back(
+          {index, std::move(inputs[i].frame), padding_mask(inputs[i]), truth, inputs[i].seconds, inputs[i].clip});
+      if (inputs[i].clip) continue;
       batch.servings[i].request.steps.push_back({std::move(inputs[i].tensors)});
     }
+    // A clip's outputs may be as large as all its audio.
+    if (!inputs.empty() && inputs.front().clip) bytes += static_cast<std::size_t>(inputs.front().seconds * 64e3);
     sample_bytes_ = std::max(sample_bytes_, bytes);
   }
 }

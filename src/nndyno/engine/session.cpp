@@ -6,16 +6,20 @@
 
 #include "nndyno/core/hardware.h"
 #include "nndyno/core/text.h"
+#include "nndyno/core/wording.h"
+#include "nndyno/engine/parts/parts.h"
 #include "nndyno/engine/precision.h"
 #include "nndyno/formats/format.h"
 #include "nndyno/result/doubts.h"
 #include "nndyno/result/in_force.h"
+#include "nndyno/samples/clip.h"
+#include "nndyno/samples/fit.h"
 
 namespace nndyno {
 namespace {
 
-void check_request(const Job& job, const RuntimeInfo& runtime) {
-  const std::string format = job.model->format();
+void check_request(const Model& model, const Target& target, const RuntimeInfo& runtime) {
+  const std::string format = model.format();
   if (std::ranges::count(runtime.formats, format) == 0) {
     throw bad_input(fmt::format("{} does not read {} files, only: {}", runtime.name, format, join(runtime.formats)));
   }
@@ -23,7 +27,8 @@ void check_request(const Job& job, const RuntimeInfo& runtime) {
   for (const auto& options : {common_options(), runtime.options}) {
     for (const Choice& option : options) names.push_back(option.name);
   }
-  for (const auto& option : job.target.options) {
+  for (const auto& option : target.options) {
+    if (is_for_decoder(option.first)) continue;
     const auto takes = [&](const std::string& name) {
       return name.ends_with(".*") ? option.first.starts_with(name.substr(0, name.size() - 1)) : option.first == name;
     };
@@ -93,18 +98,32 @@ FileSet files_of_model(const Model& model) {
   return file_set;
 }
 
+protocol::ModelLoad file_load(const Model& model, const Target& target, const std::string& method, Device& device) {
+  protocol::ModelLoad load{.path = device.stage(files_of_model(model)) / model.path.filename(),
+                           .format = model.format(),
+                           .accelerator = target.accelerator.value_or(""),
+                           .threads = target.threads,
+                           .fp16 = target.fp16,
+                           .mmap = target.mmap,
+                           .options = device.stage_options(target),
+                           .fp32 = target.fp32};
+  if (!method.empty()) load.options[format_of(model.summary.format).entry_point] = method;
+  return load;
+}
+
 }  // namespace
 
 protocol::Load load_request(const Job& job, Device& device) {
-  const Target& target = job.target;
-  return {.path = device.stage(files_of_model(*job.model)) / job.model->path.filename(),
-          .format = job.model->format(),
-          .accelerator = target.accelerator.value_or(""),
-          .threads = target.threads,
-          .fp16 = target.fp16,
-          .mmap = target.mmap,
-          .options = device.stage_options(target),
-          .fp32 = target.fp32};
+  const std::optional<Target> other = decoder_target(job.target);
+  const auto& parts = job.model->parts;
+  require(parts || !other, "the option decoder is for an encoder with its decoder");
+  if (!parts) return {file_load(*job.model, job.target, "", device)};
+  const protocol::Calls& calls = parts->calls;
+  protocol::DecoderLoad decoder{.calls = calls};
+  if (other) decoder.runtime = device.open_request(*other);
+  for (const ModelPtr& file : parts->decoders)
+    decoder.files.push_back(file_load(*file, other.value_or(job.target), calls.decoder_method, device));
+  return {file_load(*parts->encoder, job.target, calls.encoder_method, device), std::move(decoder)};
 }
 
 Session::Session(Device& device, Job& job, const SessionOptions& options)
@@ -116,7 +135,13 @@ Session::Session(RuntimeWorker started, Device& device, Job& job, const SessionO
   const ModelSummary& summary = job.model->summary;
   job.result.runtime = RuntimeRecord{runtime().name, runtime().version,           target.threads, target.fp16,
                                      target.mmap,    device.files_sha256(target), target.fp32};
-  check_request(job, runtime());
+  check_request(*job.model, target, runtime());
+  if (job.model->parts) {
+    const Target of_decoder = decoder_target(target).value_or(target);
+    check_request(*job.model->parts->decoders.front(), of_decoder,
+                  of_decoder == target ? runtime() : device.describe(of_decoder));
+    started_.runtime.capabilities.share = started_.runtime.capabilities.cache = false;
+  }
 
   const protocol::Loaded loaded = worker().call(load_request(job, device));
   protocol::Compile compile{.cache_dir = options.cache_dir, .profile = options.profile, .observe = options.observe};
@@ -172,13 +197,25 @@ std::vector<Tensor> Session::infer(std::vector<Tensor> inputs) {
   return outputs;
 }
 
-std::vector<TensorInfo> common_shapes(const std::vector<protocol::Step>& steps) {
-  std::vector<TensorInfo> infos = infos_of(steps.front().inputs);
-  const auto same_shape = [](const Tensor& tensor, const TensorInfo& info) { return tensor.info.shape == info.shape; };
-  for (const protocol::Step& step : steps) {
-    if (!std::ranges::equal(step.inputs, infos, same_shape)) return {};
-  }
-  return infos;
+std::vector<protocol::Inference> Session::run_in_order(std::vector<protocol::Step>& steps) {
+  for (protocol::Step& step : steps) step.inputs = in_order_of(inputs_, step.inputs);
+  std::vector<protocol::Inference> runs = worker().call(protocol::Infer{steps});
+  if (runs.size() != steps.size()) throw protocol::malformed();
+  for (protocol::Inference& run : runs) add_quantization(run.outputs, outputs_);
+  return runs;
+}
+
+std::vector<Tensor> Session::answer(std::vector<protocol::Step> steps, bool streamed) {
+  std::vector<protocol::Inference> runs = run_in_order(steps);
+  if (!streamed) return std::move(runs.at(0).outputs);
+  ClipOutputs outputs;
+  for (std::size_t i = 0; i < runs.size(); ++i) outputs.add(steps[i], std::move(runs[i].outputs));
+  return std::move(outputs).take();
+}
+
+void Session::settle_states(std::vector<protocol::Step>& steps) {
+  const std::vector<protocol::Inference> runs = run_in_order(steps);
+  for (std::size_t i = 1; i < steps.size(); ++i) settle_state(steps[i], runs[i - 1].outputs);
 }
 
 void add_quantization(std::vector<Tensor>& outputs, const std::vector<TensorInfo>& declared) {

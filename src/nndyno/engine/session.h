@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <functional>
 
 #include "nndyno/engine/plan.h"
@@ -29,6 +30,10 @@ class Session {
   const InForce& explain();
 
   std::vector<Tensor> infer(std::vector<Tensor> inputs);
+  // To one run, or to all the chunks of a stream's clip. Their inputs may be in any order.
+  std::vector<Tensor> answer(std::vector<protocol::Step> steps, bool streamed);
+  // Runs a stream's chunks, and gives each the state that it then had as inputs of its own.
+  void settle_states(std::vector<protocol::Step>& steps);
 
   Worker& worker() { return started_.worker; }
   const RuntimeInfo& runtime() const { return started_.runtime; }
@@ -47,6 +52,8 @@ class Session {
   RuntimeWorker release() && { return std::move(started_); }
 
  private:
+  std::vector<protocol::Inference> run_in_order(std::vector<protocol::Step>& steps);
+
   RuntimeWorker started_;
   Job* job_;
   std::vector<TensorInfo> inputs_;
@@ -59,7 +66,13 @@ class Session {
 protocol::Load load_request(const Job& job, Device& device);
 
 // The inputs with their shapes, if those are the same in every step.
-std::vector<TensorInfo> common_shapes(const std::vector<protocol::Step>& steps);
+template <class Steps>
+std::vector<TensorInfo> common_shapes(Steps&& steps) {
+  const std::vector<Tensor>& first = std::ranges::begin(steps)->inputs;
+  const auto shape = [](const Tensor& tensor) -> const Shape& { return tensor.info.shape; };
+  const auto same = [&](const auto& step) { return std::ranges::equal(step.inputs, first, {}, shape, shape); };
+  return std::ranges::all_of(steps, same) ? infos_of(first) : std::vector<TensorInfo>();
+}
 
 // Gives outputs that a worker sent the quantisation that the session knows them to have.
 void add_quantization(std::vector<Tensor>& outputs, const std::vector<TensorInfo>& declared);

@@ -35,6 +35,25 @@ std::vector<protocol::Inference> Subject::answer(protocol::Infer& request) {
   return inferences;
 }
 
+std::vector<Tensor> Subject::answer(const Clip& clip, bool meter_load, std::vector<Duration>& runs) {
+  const std::size_t at_a_time = clip.streamed ? 512 : 1;
+  const Pieces next = clip.from_start();
+  ClipOutputs outputs;
+  for (std::optional<Piece> piece = next(); piece;) {
+    protocol::Infer request{.meter_load = meter_load};
+    for (; piece && request.steps.size() < at_a_time; piece = next()) request.steps.push_back(std::move(piece->step));
+    for (std::size_t i = 0; protocol::Inference& run : answer(request)) {
+      if (last_chunk_answers) outputs = {};
+      outputs.add(request.steps[i++], std::move(run.outputs));
+      runs.push_back(run.time);
+    }
+  }
+  std::vector<Tensor> all = std::move(outputs).take();
+  for (Tensor& output : last_chunk_answers ? std::span(all) : std::span<Tensor>())
+    output.info.shape.erase(output.info.shape.begin());
+  return all;
+}
+
 std::vector<protocol::Inference> Subject::run(protocol::Infer& request) {
   auto inferences = session_->worker().call(request, last_run_ * std::ssize(request.steps));
   for (protocol::Inference& inference : inferences) add_quantization(inference.outputs, session_->outputs());

@@ -4,6 +4,7 @@
 #include "nndyno/engine/guard.h"
 #include "nndyno/engine/session.h"
 #include "nndyno/engine/timing/busy.h"
+#include "nndyno/samples/clip.h"
 
 namespace nndyno {
 
@@ -26,11 +27,15 @@ class Subject {
   // Runs each step. Throws.
   std::vector<protocol::Inference> answer(protocol::Infer& request);
 
+  // Runs a clip's pieces, a few at a time, and adds the time of each to `runs`. Throws.
+  std::vector<Tensor> answer(const Clip& clip, bool meter_load, std::vector<Duration>& runs);
+
   Duration last_run() const { return last_run_; }
   std::size_t output_bytes() const { return output_bytes_; }  // the most for one of its last samples
   const ForeignLoad& load() const { return load_; }
 
-  bool resting = false;  // it is to get no more samples
+  bool resting = false;             // it is to get no more samples
+  bool last_chunk_answers = false;  // and not all of a stream's
 
  protected:
   virtual std::vector<protocol::Inference> run(protocol::Infer& request);

@@ -8,6 +8,8 @@
 #include <cmath>
 #include <random>
 
+#include "nndyno/core/containers.h"
+
 namespace nndyno {
 namespace {
 
@@ -270,8 +272,7 @@ Bytes RandomGraph::as_onnx() const {
   for (const int i : output_tensors()) declare(*graph.add_output(), i, nodes_[i].shape);
   for (int i = 0; i < std::ssize(nodes_); ++i) {
     const RandomNode& node = nodes_[i];
-    std::vector<std::string> names(node.inputs.size());
-    std::ranges::transform(node.inputs, names.begin(), name_for);
+    const std::vector<std::string> names = mapped(node.inputs, name_for);
     if (node.op == Op::constant && used(i)) {
       onnx::TensorProto& constant = *graph.add_initializer();
       constant.set_name(name_for(i));

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "nndyno/core/containers.h"
 #include "nndyno/limits/sentence.h"
 #include "nndyno/limits/settle.h"
 
@@ -16,7 +17,7 @@ std::optional<double> value_for(const Limit& limit, const Result& result) {
   const auto* comparison =
       result.evaluation && result.evaluation->comparison ? &*result.evaluation->comparison : nullptr;
   if (comparison == nullptr || !comparison->difference || std::isnan(*comparison->difference)) return std::nullopt;
-  return 0 - *comparison->difference;
+  return limit.figure->better == Better::lower ? *comparison->difference : 0 - *comparison->difference;
 }
 
 std::optional<Bounds> interval_for(const Limit& limit, const Result& result) {
@@ -24,10 +25,9 @@ std::optional<Bounds> interval_for(const Limit& limit, const Result& result) {
   const EvalRecord& evaluation = *result.evaluation;
   if (limit.of_drop) {
     const auto& gain = evaluation.comparison->interval;
-    return gain ? std::optional(Bounds{0 - gain->high, 0 - gain->low}) : std::nullopt;
+    return gain && limit.figure->better == Better::higher ? std::optional(Bounds{0 - gain->high, 0 - gain->low}) : gain;
   }
-  const auto found = evaluation.intervals.find(limit.figure->key);
-  return found == evaluation.intervals.end() ? std::nullopt : std::optional(found->second);
+  return value_at(evaluation.intervals, limit.figure->key);
 }
 
 std::string why_absent(const Limit& limit, const Result& result, std::optional<Measured> baseline) {
@@ -67,8 +67,10 @@ bool is_gross(const Figure& figure, const FigureChange& change) {
 }  // namespace
 
 std::vector<LimitCheck> check_limits(const Limits& limits, Measured ours, std::optional<Measured> baseline) {
+  const bool is_truth = !baseline && ours.result->evaluation && ours.result->evaluation->stands_in;
   std::vector<LimitCheck> checks;
   for (const Limit& limit : limits) {
+    if (is_truth && limit.on_quality()) continue;
     if (baseline || !limit.needs_baseline()) checks.push_back(check_limit(limit, ours, baseline));
   }
   return checks;
@@ -77,8 +79,7 @@ std::vector<LimitCheck> check_limits(const Limits& limits, Measured ours, std::o
 void rule(Result& result, std::vector<LimitCheck> checks) {
   if (result.status != Status::ok && (result.status != Status::failed || result.fault)) return;
   for (LimitCheck& check : checks) {
-    if (!result.limits) result.limits.emplace();
-    const bool said = std::ranges::count(*result.limits, check.why, &LimitCheck::why) > 0;
+    const bool said = std::ranges::count(present(result.limits), check.why, &LimitCheck::why) > 0;
     if (check.ruling != Ruling::kept && !said) result.fail_check(check.why);
     result.limits->push_back(std::move(check));
   }

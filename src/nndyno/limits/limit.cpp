@@ -4,6 +4,7 @@
 
 #include <cmath>
 
+#include "nndyno/core/containers.h"
 #include "nndyno/core/duration.h"
 #include "nndyno/core/nanoseconds.h"
 #include "nndyno/core/wording.h"
@@ -103,9 +104,12 @@ Limits limits_of(const LimitFlags& flags) {
     limit.of_drop = !task.drop_ratio;
     if (task.drop_ratio) limit.bound += 1;
   }
-  if (flags.min_accuracy)
-    limits.push_back(
+  if (flags.min_accuracy) {
+    Limit& limit = limits.emplace_back(
         share_limit("--min-accuracy", *flags.min_accuracy, task.accuracy.value_or(task.metrics.front()), false));
+    if (limit.figure->better == Better::lower)
+      std::tie(limit.at_most, limit.bound, limit.flag) = std::tuple(true, 1 - limit.bound, limit.text);
+  }
   if (flags.max_latency) {
     const double most = in_nanoseconds(*flags.max_latency);
     limits.push_back({&figure_named("latency_ns"), true, most, false, "--max-latency",
@@ -118,6 +122,22 @@ Limits limits_of(const LimitFlags& flags) {
   }
   std::ranges::transform(flags.bounds, std::back_inserter(limits), parse_limit);
   return limits;
+}
+
+bool any_on(Aspect aspect, const Limits& limits) {
+  return std::ranges::any_of(limits, [&](const Limit& limit) { return limit.figure->aspect() == aspect; });
+}
+
+std::function<bool(const Result&)> memory_test_of(Limits limits) {
+  std::erase_if(limits, [](const Limit& limit) {
+    return limit.figure->aspect() != Aspect::memory || limit.figure->key == "kv_cache_bytes";
+  });
+  if (limits.empty()) return {};
+  return [limits](const Result& result) {
+    return std::ranges::any_of(limits, [&](const Limit& limit) {
+      return limit.at_most && !limit.allows(limit.figure->of(result).value_or(0));
+    });
+  };
 }
 
 void check_measured(const Limits& limits, std::string_view command,
@@ -135,8 +155,7 @@ void record_limits(Settings& settings, const LimitFlags& flags) {
   if (flags.max_error) settings["max_error"] = fmt::format("{}", *flags.max_error);
   if (flags.max_latency) settings["max_latency_ns"] = std::to_string(flags.max_latency->count());
   if (flags.max_memory_bytes) settings["max_memory_bytes"] = std::to_string(*flags.max_memory_bytes);
-  std::vector<std::string> bounds(flags.bounds.size());
-  std::ranges::transform(flags.bounds, bounds.begin(), [](const std::string& text) { return parse_limit(text).text; });
+  const auto bounds = mapped(flags.bounds, [](const std::string& text) { return parse_limit(text).text; });
   if (!bounds.empty()) settings["bounds"] = join(bounds, " and ");
 }
 

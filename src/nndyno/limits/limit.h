@@ -20,6 +20,8 @@ struct Limit {
 
 using Limits = std::vector<Limit>;
 
+bool any_on(Aspect aspect, const Limits& limits);
+
 // Each flag means the same in every command that has it.
 struct LimitFlags {
   std::string task = "agree";  // whose main figure the next two are on
@@ -32,6 +34,9 @@ struct LimitFlags {
 };
 
 Limits limits_of(const LimitFlags& flags);
+
+// Tells whether a result needs more memory than the limits allow. Empty if none is on memory that has to be measured.
+std::function<bool(const Result&)> memory_test_of(Limits limits);
 
 // Reads "top_5>=90%" or "p99_ns<=30ms". Each of these throws bad_input.
 Limit parse_limit(const std::string& text);

@@ -53,7 +53,9 @@ std::string figure_words(const Limit& limit, const Result& result) {
 
 std::string finding(const Limit& limit, const Result& result, double value, int digits) {
   const auto size = [&](double amount) { return amount_text(limit, amount, digits); };
-  if (limit.of_drop) return fmt::format("the drop in {} is {} points", limit.figure->key, size(value));
+  if (limit.of_drop)
+    return fmt::format("the {} in {} is {} points", limit.figure->better == Better::lower ? "rise" : "drop",
+                       limit.figure->key, size(value));
   if (limit.flag == "--max-drop") return "the rise in perplexity is " + size(value);
   return fmt::format("{} is {}", figure_words(limit, result), size(value));
 }

@@ -18,9 +18,7 @@ Bounds interval_on_more(const Limit& limit, const LimitCheck& check, const EvalR
   }
   const double value = *check.value;
   if (!limit.of_drop && (limit.figure->key.starts_with("top_") || (value == 1 && limit.figure->unit == Unit::share))) {
-    const auto [low, high] =
-        *proportion(more(value * static_cast<double>(evaluation.images)), more(evaluation.images)).interval;
-    return {low, high};
+    return *proportion(more(value * static_cast<double>(evaluation.images)), more(evaluation.images)).interval;
   }
   const double shrink = std::sqrt(times);
   return {value - (value - check.interval->low) / shrink, value + (check.interval->high - value) / shrink};

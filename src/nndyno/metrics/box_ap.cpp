@@ -5,6 +5,7 @@
 #include <numeric>
 #include <unordered_map>
 
+#include "nndyno/core/containers.h"
 #include "nndyno/core/tensor.h"
 #include "nndyno/os/parallel.h"
 
@@ -171,9 +172,7 @@ std::vector<std::vector<const Item*>> by_category(std::span<const Item> items, c
 
 // Equal scores go by image, and then as they were given.
 std::vector<Detection> best_first(std::span<const Detection* const> detections) {
-  std::vector<Detection> sorted;
-  sorted.reserve(detections.size());
-  for (const Detection* detection : detections) sorted.push_back(*detection);
+  std::vector<Detection> sorted = mapped(detections, [](const Detection* detection) { return *detection; });
   std::ranges::stable_sort(sorted, [](const Detection& a, const Detection& b) {
     return a.score != b.score ? a.score > b.score : a.image < b.image;
   });

@@ -4,39 +4,24 @@
 #include <array>
 #include <cmath>
 
+#include "nndyno/core/blocks.h"
+
 namespace nndyno {
 namespace {
 
-constexpr std::size_t kChunk = 1024;
 constexpr std::size_t kBins = 21;
 constexpr std::size_t kMostBands = 16;
-
-// Calls visit(index, reference, candidate) for each pair of real values.
-template <class Visit>
-void for_each_pair(const Tensor& reference, const Tensor& candidate, Visit visit) {
-  std::array<double, kChunk> a{};
-  std::array<double, kChunk> b{};
-  const std::size_t count = number_count(reference.info);
-  for (std::size_t first = 0; first < count; first += kChunk) {
-    const std::size_t size = std::min(kChunk, count - first);
-    read_real_values(reference.info, reference.data, first, std::span(a).first(size));
-    read_real_values(candidate.info, candidate.data, first, std::span(b).first(size));
-    for (std::size_t i = 0; i < size; ++i) visit(first + i, a[i], b[i]);
-  }
-}
 
 std::int64_t saturated(const Tensor& tensor) {
   if (!tensor.info.quantization || !is_integer(tensor.info.dtype)) return 0;
   const std::vector<std::int64_t>& zeros = tensor.info.quantization->zero_points;
   const double zero = zeros.empty() ? 0 : static_cast<double>(zeros.front());
   const Range range = integer_range(tensor.info.dtype);
-  std::array<double, kChunk> block{};
   std::int64_t total = 0;
-  for (std::size_t first = 0, count = number_count(tensor.info); first < count; first += kChunk) {
-    const auto numbers = std::span(block).first(std::min(kChunk, count - first));
-    read_numbers(tensor.info.dtype, tensor.data, first, numbers);
-    total += std::ranges::count_if(numbers, [&](double n) { return n != zero && (n == range.low || n == range.high); });
-  }
+  any_number(tensor, [&](double number) {
+    total += number != zero && (number == range.low || number == range.high) ? 1 : 0;
+    return false;
+  });
   return total;
 }
 

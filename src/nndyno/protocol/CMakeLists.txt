@@ -1,1 +1,1 @@
-nndyno_folder(protocol PUBLIC nndyno::os)
+nndyno_folder(protocol PUBLIC nndyno::os nndyno::features)

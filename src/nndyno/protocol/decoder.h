@@ -6,8 +6,8 @@
 namespace nndyno::protocol {
 
 // What an input is given. `start` is the first token's position, and `attention` a 1 for each token so far.
-// `rows` is how many of the last tokens' logits are wanted.
-NNDYNO_ENUM(Feed, tokens, positions, start, attention, causal_mask, has_past, rows, zeros)
+// `rows` is how many of the last tokens' logits are wanted. The last two are an encoder's output and mask.
+NNDYNO_ENUM(Feed, tokens, positions, start, attention, causal_mask, has_past, rows, zeros, states, source_mask)
 
 struct DecoderInput {
   TensorInfo info;
@@ -41,5 +41,18 @@ struct Decoder {
   std::int64_t capacity = 0;
   NNDYNO_FIELDS(main, prefills, logits, all_logits, cache_tensors, cached, rewinds, capacity)
 };
+
+struct DecoderRun {
+  std::span<const std::int64_t> tokens;
+  std::int64_t width = 0;  // with the padding
+  std::int64_t start = 0;
+  std::int64_t rows = 0;
+};
+
+// For any input but those that an encoder gives.
+Tensor tensor_for(const DecoderInput& input, const DecoderRun& run);
+
+// With that input's name and type.
+Tensor as_input(Tensor tensor, const TensorInfo& input);
 
 }  // namespace nndyno::protocol

@@ -7,7 +7,7 @@
 #include "nndyno/core/runtime.h"
 #include "nndyno/core/tensor.h"
 #include "nndyno/os/energy_source.h"
-#include "nndyno/protocol/decoder.h"
+#include "nndyno/protocol/encoder_decoder.h"
 
 namespace nndyno::protocol {
 
@@ -75,10 +75,7 @@ struct Loaded {
   NNDYNO_FIELDS(time, inputs)
 };
 
-// Takes the place of the model that was loaded before.
-struct Load {
-  using Reply = Loaded;
-  static constexpr std::string_view kPhase = "load";
+struct ModelLoad {
   std::string path;
   std::string format;
   std::string accelerator;
@@ -88,6 +85,23 @@ struct Load {
   Settings options;
   bool fp32 = false;
   NNDYNO_FIELDS(path, format, accelerator, threads, fp16, mmap, options, fp32)
+};
+
+// What makes an encoder a whole model, whose one run answers a sample with tokens.
+struct DecoderLoad {
+  std::optional<Open> runtime;   // if it is not the encoder's
+  std::vector<ModelLoad> files;  // for each of the calls' decoders, or one for all
+  Calls calls;
+  NNDYNO_FIELDS(runtime, files, calls)
+};
+
+// Takes the place of the model that was loaded before.
+struct Load {
+  using Reply = Loaded;
+  static constexpr std::string_view kPhase = "load";
+  ModelLoad model;
+  std::optional<DecoderLoad> decoder;
+  NNDYNO_FIELDS(model, decoder)
 };
 
 struct Compiled {
@@ -116,8 +130,12 @@ struct Explain {
 // The inputs of one run, in the model's order.
 struct Step {
   std::vector<Tensor> inputs;
-  bool reset = false;  // it begins a sequence, so the model's state is reset first
-  NNDYNO_FIELDS(inputs, reset)
+  bool reset = false;        // it begins a sequence, so the model's state is reset first
+  bool continues = false;    // it is a later chunk of a clip
+  std::vector<Carry> carry;  // these inputs then take the last run's outputs in place of their own values
+  NNDYNO_FIELDS(inputs, reset, continues, carry)
+
+  std::span<const Carry> carried() const { return continues ? carry : std::span<const Carry>(); }
 };
 
 struct Inference {
@@ -188,8 +206,10 @@ struct RoundTimes {
   std::int64_t first_step = 0;        // of the first sample, where the round named one
   std::optional<Duration> held_time;  // from the first timed run to the last, less the wait for a core, if any
   std::optional<Yardstick> yardstick;
+  std::vector<PartTimes> parts;       // for each sample, of a model in parts
+  std::vector<std::int64_t> counted;  // for each sample, the elements of the output that the request named
   NNDYNO_FIELDS(samples, cpu_time, wall_time, foreign_time, cpu, checked, changed, shapes, service, unfinished,
-                first_step, held_time, yardstick)
+                first_step, held_time, yardstick, parts, counted)
 };
 
 // What every way of timing takes. A round lasts until `duration` is spent or `most_runs` are made, and at least one.
@@ -215,7 +235,8 @@ struct TimeSequential {
   std::optional<std::int32_t> cpu;  // moves the timing thread there
   std::optional<std::int64_t> check_every;
   bool with_writes = false;  // the writing of the inputs is on the clock too
-  NNDYNO_FIELDS(round, pause, cpu, check_every, with_writes)
+  std::optional<std::uint64_t> counted_output;
+  NNDYNO_FIELDS(round, pause, cpu, check_every, with_writes, counted_output)
 };
 
 // A sample is a pass through all the steps, with the writing of their inputs.

@@ -1,3 +1,4 @@
+#include "nndyno/core/containers.h"
 #include "nndyno/core/text.h"
 #include "nndyno/report/report.h"
 
@@ -23,9 +24,7 @@ std::string field_of(std::string_view text, bool numeric) {
 }  // namespace
 
 std::string to_csv(const Table& table) {
-  std::vector<std::string> titles;
-  titles.reserve(table.columns.size());
-  for (const Column& column : table.columns) titles.push_back(field_of(column.title, false));
+  const auto titles = mapped(table.columns, [](const Column& column) { return field_of(column.title, false); });
   std::string text = join(titles, ",") + "\n";
   for (std::vector<std::string> row : table.rows) {
     row.resize(titles.size());

@@ -2,6 +2,7 @@
 #include <cmath>
 #include <numeric>
 
+#include "nndyno/core/containers.h"
 #include "nndyno/report/report.h"
 #include "nndyno/result/fields_json.h"
 #include "nndyno/result/rounds.h"
@@ -34,14 +35,9 @@ void add_repetitions(Family& family, const Result& result) {
   if (result.throughput) family.callers = result.throughput->concurrency;
   if (!result.processes) return family.repetitions.push_back({latency.count, latency.mean_ns, busy * latency.mean_ns});
   for (const ProcessRecord& process : *result.processes) {
-    double count = 0;
-    double total = 0;
-    for (const RoundRecord& round : process.rounds) {
-      count += static_cast<double>(round.count);
-      total += round.mean_ns * static_cast<double>(round.count);
-    }
+    const auto [count, mean] = count_and_mean(process);
     if (count == 0) continue;
-    family.repetitions.push_back({std::llround(count), total / count, busy * total / count});
+    family.repetitions.push_back({count, mean, busy * mean});
     if (const auto time = time_per_request(process)) family.repetitions.back().per_second = 1e9 / *time;
   }
 }
@@ -72,8 +68,7 @@ std::vector<Family> families_of(std::span<const Document> documents) {
 }
 
 std::array<double, 3> mean_median_deviation(const Family& family, auto time) {
-  std::vector<double> times(family.repetitions.size());
-  std::ranges::transform(family.repetitions, times.begin(), time);
+  const std::vector<double> times = mapped(family.repetitions, time);
   const auto count = static_cast<double>(times.size());
   const double mean = std::accumulate(times.begin(), times.end(), 0.0) / count;
   double squares = 0;

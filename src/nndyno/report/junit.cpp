@@ -2,20 +2,16 @@
 
 #include <algorithm>
 
+#include "nndyno/core/containers.h"
 #include "nndyno/core/text.h"
+#include "nndyno/report/html/blocks.h"
 #include "nndyno/report/report.h"
+#include "nndyno/result/outcome.h"
 
 namespace nndyno {
 namespace {
 
-std::string xml(const std::string& text) {
-  std::string safe;
-  for (const char c : printable(text)) {
-    safe +=
-        std::string_view("<>&\"").find(c) == std::string_view::npos ? std::string(1, c) : fmt::format("&#{};", int{c});
-  }
-  return safe;
-}
+std::string xml(const std::string& text) { return join(split(html_text(text), '"'), "&quot;"); }
 
 // The element that says how a case ended; none for one that passed.
 std::string_view ending_of(const Result& result) {
@@ -25,10 +21,8 @@ std::string_view ending_of(const Result& result) {
 }
 
 std::string case_of(const Result& result, const std::string& suite) {
-  const std::string name =
-      result.stress ? fmt::format("{} ({})", result.name, name_of(result.stress->scenario)) : result.name;
-  std::string text = fmt::format(R"(    <testcase classname="{}" name="{}" time="{:.9f}">)", xml(suite), xml(name),
-                                 result.latency ? result.latency->mean_ns / 1e9 : 0);
+  std::string text = fmt::format(R"(    <testcase classname="{}" name="{}" time="{:.9f}">)", xml(suite),
+                                 xml(full_name(result)), result.latency ? result.latency->mean_ns / 1e9 : 0);
   if (const std::string_view ending = ending_of(result); !ending.empty()) {
     const std::string reason = xml(result.reason.value_or(""));
     std::string details = reason;
@@ -39,11 +33,8 @@ std::string case_of(const Result& result, const std::string& suite) {
       details += "\nrepeat: " + xml(result.stress->findings.front().repeat);
     text += fmt::format(R"(<{0} type="{1}" message="{2}">{3}</{0}>)", ending, name_of(result.status), reason, details);
   }
-  if (result.fault && result.fault->stderr_tail) {
-    std::vector<std::string> lines = split(*result.fault->stderr_tail, '\n');
-    std::ranges::transform(lines, lines.begin(), xml);
-    text += "<system-err>" + join(lines, "\n") + "</system-err>";
-  }
+  if (result.fault && result.fault->stderr_tail)
+    text += "<system-err>" + join(mapped(split(*result.fault->stderr_tail, '\n'), xml), "\n") + "</system-err>";
   return text + "</testcase>\n";
 }
 

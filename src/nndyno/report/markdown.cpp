@@ -1,4 +1,6 @@
+#include "nndyno/core/containers.h"
 #include "nndyno/core/text.h"
+#include "nndyno/report/html/blocks.h"
 #include "nndyno/report/report.h"
 
 namespace nndyno {
@@ -6,11 +8,7 @@ namespace {
 
 std::string escaped(std::string_view text) {
   std::string safe;
-  for (const char c : printable(text)) {
-    if (c == '<' || c == '>' || c == '&') {
-      safe += c == '<' ? "&lt;" : c == '>' ? "&gt;" : "&amp;";
-      continue;
-    }
+  for (const char c : html_text(text)) {
     if (std::string_view("\\`*_[]|#~$").find(c) != std::string_view::npos) safe += '\\';
     safe += c;
   }
@@ -20,17 +18,13 @@ std::string escaped(std::string_view text) {
 std::string row_of(const std::vector<std::string>& cells) { return "| " + join(cells, " | ") + " |\n"; }
 
 std::string table_markdown(const Table& table) {
-  std::vector<std::string> titles;
-  std::vector<std::string> rules;
-  for (const Column& column : table.columns) {
-    titles.push_back(escaped(column.title));
-    rules.emplace_back(column.numeric ? "---:" : "---");
-  }
+  const auto titles = mapped(table.columns, [](const Column& column) { return escaped(column.title); });
+  const auto rules =
+      mapped(table.columns, [](const Column& column) { return std::string(column.numeric ? "---:" : "---"); });
   std::string text = row_of(titles) + row_of(rules);
   for (std::vector<std::string> row : table.rows) {
     row.resize(titles.size());
-    for (std::string& cell : row) cell = escaped(cell);
-    text += row_of(row);
+    text += row_of(mapped(row, escaped));
   }
   return text;
 }

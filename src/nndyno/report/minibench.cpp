@@ -3,6 +3,7 @@
 
 #include "nndyno/core/text.h"
 #include "nndyno/report/report.h"
+#include "nndyno/result/devices.h"
 #include "nndyno/result/fields_json.h"
 
 namespace nndyno {
@@ -52,8 +53,8 @@ std::string to_minibench_json(const Document& document) {
   Json entries = Json::array();
   for (const Result& result : document.results) {
     if (result.status == Status::skipped) continue;
-    const auto device = std::ranges::find(document.devices, result.device, &DeviceRecord::name);
-    const Machine machine = device != document.devices.end() ? device->before : Machine{};
+    const Machine* known = machine_of(document, result);
+    const Machine machine = known != nullptr ? *known : Machine{};
     const auto add = [&](const char* metric, double value) {
       entries.push_back({{"benchmarkModel", model_of(result)},
                          {"metric", metric},

@@ -6,6 +6,7 @@
 #include <cmath>
 #include <map>
 
+#include "nndyno/core/containers.h"
 #include "nndyno/report/report.h"
 #include "nndyno/stats/distribution.h"
 
@@ -47,9 +48,7 @@ std::string compile_block(const std::vector<Duration>& times) {
 std::vector<Duration> plain_compile_times(const Result& result) {
   if (result.cache && !result.cache->without_ns.empty()) return result.cache->without_ns;
   std::vector<Duration> times;
-  for (const ProcessRecord& process : result.processes.value_or(std::vector<ProcessRecord>())) {
-    times.push_back(process.compile_ns);
-  }
+  if (result.processes) times = mapped(*result.processes, &ProcessRecord::compile_ns);
   if (times.empty() && result.costs) times.emplace_back(std::llround(result.costs->compile_ns));
   return times;
 }

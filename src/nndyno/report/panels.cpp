@@ -4,6 +4,7 @@
 #include <set>
 #include <span>
 
+#include "nndyno/core/containers.h"
 #include "nndyno/report/wrap.h"
 
 namespace nndyno {
@@ -72,9 +73,7 @@ std::vector<Extents> packed(const Extents& keys, std::span<const Extent> others,
 Panel widened(const Extents& extents) {
   std::size_t cap = kPageWidth;
   while (cap > 0 && width_at(extents, cap) > kPageWidth) --cap;
-  Panel panel;
-  for (const Extent& extent : extents) panel.push_back({extent.index, width_at(extent, cap)});
-  return panel;
+  return mapped(extents, [&](const Extent& extent) { return Panel::value_type{extent.index, width_at(extent, cap)}; });
 }
 
 }  // namespace
@@ -92,9 +91,7 @@ std::vector<Panel> panels_of(const Table& table) {
   const std::size_t fewest = packed(keys, others, kPageWidth).size();
   std::size_t limit = kPageWidth;
   while (fewest > 1 && limit > 0 && packed(keys, others, limit - 1).size() == fewest) --limit;
-  std::vector<Panel> panels;
-  std::ranges::transform(packed(keys, others, limit), std::back_inserter(panels), widened);
-  return panels;
+  return mapped(packed(keys, others, limit), widened);
 }
 
 }  // namespace nndyno

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "nndyno/core/containers.h"
 #include "nndyno/report/panels.h"
 #include "nndyno/report/report.h"
 #include "nndyno/report/wrap.h"
@@ -39,9 +40,8 @@ std::string row_text(const Table& table, const Panel& panel, const std::vector<s
 }
 
 std::string table_text(Table table, bool colour) {
-  std::vector<std::string> titles;
-  titles.reserve(table.columns.size());
-  for (Column& column : table.columns) titles.push_back(column.title = printable(column.title));
+  for (Column& column : table.columns) column.title = printable(column.title);
+  const std::vector<std::string> titles = mapped(table.columns, &Column::title);
   for (auto& row : table.rows) {
     row.resize(titles.size());
     std::ranges::transform(row, row.begin(), printable);

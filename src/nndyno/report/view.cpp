@@ -45,7 +45,11 @@ const std::map<std::string, View>& all_views() {
 
 const View& view_of(const Document& document) {
   if (!can_show(document.command)) throw bad_input("this nndyno cannot show the result of '" + document.command + "'");
-  return all_views().at(document.command);
+  // An encoder with its decoder is timed on samples, whichever command does it.
+  const bool in_parts =
+      std::ranges::any_of(document.results, [](const Result& any) { return any.model.parts.has_value(); });
+  const View& view = all_views().at(document.command);
+  return in_parts && view.table == generate_table ? all_views().at("bench") : view;
 }
 
 bool shown_by_device(const Document& document) {

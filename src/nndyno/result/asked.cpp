@@ -2,20 +2,25 @@
 
 #include <algorithm>
 
+#include "nndyno/core/containers.h"
 #include "nndyno/core/text.h"
 
 namespace nndyno {
 
 Asked asked_of(const Document& document) {
+  static const std::map<std::string, std::string_view> kKeys{
+      {"compare", "change"}, {"stress", "stress"}, {"support", "test"}, {"tune", "candidate"}};
   const Settings& settings = document.settings;
   const std::string& command = document.command;
-  const auto text = [&](const char* key) {
-    return settings.contains(key) ? std::optional(settings.at(key)) : std::nullopt;
-  };
+  const auto text = [&](const char* key) { return value_at(settings, key); };
   const auto number = [&](const char* key) { return parse_number(text(key).value_or("")); };
   Asked asked{.times_runs = command == "bench",
               .times = command == "bench" || command == "generate",
+              .in_processes = command == "bench" || command == "generate" || command == "suite",
               .scores = command == "eval" || command == "score",
+              .suite = command == "suite",
+              .searches = command == "tune",
+              .each_has = value_at(kKeys, command).value_or(""),
               .own_inputs = settings.contains("inputs_sha256"),
               .prompt_text = settings.contains("prompt"),
               .prompt_ids = settings.contains("input.prompt_ids"),

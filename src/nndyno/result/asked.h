@@ -1,4 +1,5 @@
-// What a document's command and settings say was asked for. They are stored as text, and read only here.
+// What a document's command and settings say was asked for. They are stored as text, and read only here. Elsewhere, a
+// command's name only picks a view, or keeps the results of two commands apart.
 #pragma once
 
 #include "nndyno/result/document.h"
@@ -6,9 +7,13 @@
 namespace nndyno {
 
 struct Asked {
-  bool times_runs = false;  // bench
-  bool times = false;       // that, or generate
-  bool scores = false;      // eval or score
+  bool times_runs = false;    // bench
+  bool times = false;         // that, or generate
+  bool in_processes = false;  // that, or suite: given the time, it repeats its work in several
+  bool scores = false;        // eval or score
+  bool suite = false;
+  bool searches = false;      // tune
+  std::string_view each_has;  // the key that all its results have, if there is one
 
   bool own_inputs = false;  // files of the user's, and not generated ones
   bool prompt_text = false;

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "nndyno/core/wording.h"
+#include "nndyno/result/asked.h"
 
 namespace nndyno {
 namespace {
@@ -39,12 +40,13 @@ void check_times(const Result& result) {
   }
 }
 
-void check_result(const Document& document, const Result& result) {
+void check_result(const Document& document, const Result& result, std::string_view needed) {
   require(!result.name.empty(), "it has no name");
-  require(result.stress || document.command != "stress", "it has no key `stress`");
-  require(result.test || document.command != "support", "it has no key `test`");
-  require(result.change || document.command != "compare", "it has no key `change`");
-  require(result.candidate || document.command != "tune", "it has no key `candidate`");
+  for_each_field(result, [&](std::string_view key, const auto& member) {
+    if constexpr (requires { member.has_value(); }) {
+      if (!member && key == needed) throw bad_input("it has no key `" + std::string(key) + "`");
+    }
+  });
   require(result.in_force || result.support != Support::partial, "it has no key `in_force`");
   if (const auto& comparison = result.comparison) {
     require(comparison->baseline >= 0 && comparison->baseline < std::ssize(document.results),
@@ -70,10 +72,11 @@ void check_search(const Document& document) {
 
 void check_document(const Document& document) {
   require(!document.command.empty(), "it names no command");
-  if (document.command == "tune") check_search(document);
+  const Asked asked = asked_of(document);
+  if (asked.searches) check_search(document);
   for (std::size_t i = 0; i < document.results.size(); ++i) {
     try {
-      check_result(document, document.results[i]);
+      check_result(document, document.results[i], asked.each_has);
     } catch (const Error& error) {
       throw bad_input("results: " + std::to_string(i) + ": " + error.what());
     }

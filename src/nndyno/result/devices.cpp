@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "nndyno/core/containers.h"
+
 namespace nndyno {
 
 std::vector<std::string> device_names(const Document& document) {
@@ -12,6 +14,11 @@ std::vector<std::string> device_names(const Document& document) {
   return names;
 }
 
+const Machine* machine_of(const Document& document, const Result& result) {
+  const auto device = std::ranges::find(document.devices, result.device, &DeviceRecord::name);
+  return device == document.devices.end() ? nullptr : &device->before;
+}
+
 Document part_on(const Document& document, const std::string& device) {
   Document part = document;
   part.warnings.clear();
@@ -19,10 +26,8 @@ Document part_on(const Document& document, const std::string& device) {
   if (!part.devices.empty() && part.devices.front().stop) part.stop = part.devices.front().stop;
   if (part.speedups) std::erase_if(*part.speedups, [&](const Speedup& speedup) { return speedup.device != device; });
 
-  std::vector<std::int64_t> places;  // of each result in the part
-  places.reserve(part.results.size());
   std::int64_t kept = 0;
-  for (const Result& result : part.results) places.push_back(result.device == device ? kept++ : 0);
+  const auto places = mapped(part.results, [&](const Result& result) { return result.device == device ? kept++ : 0; });
   std::erase_if(part.results, [&](const Result& result) { return result.device != device; });
   for (Result& result : part.results) {
     if (result.comparison) result.comparison->baseline = places.at(result.comparison->baseline);
@@ -51,11 +56,12 @@ void add_part(Document& whole, Document part) {
     if (result.comparison) result.comparison->baseline += shift;
     if (result.generation && result.generation->first_token_comparison)
       result.generation->first_token_comparison->baseline += shift;
+    for (PartRecord& each : result.parts ? std::span(result.parts->times) : std::span<PartRecord>()) {
+      if (each.comparison) each.comparison->baseline += shift;
+    }
     whole.results.push_back(std::move(result));
   }
-  if (!part.speedups) return;
-  if (!whole.speedups) whole.speedups.emplace();
-  std::ranges::move(*part.speedups, std::back_inserter(*whole.speedups));
+  if (part.speedups) std::ranges::move(*part.speedups, std::back_inserter(present(whole.speedups)));
 }
 
 }  // namespace nndyno

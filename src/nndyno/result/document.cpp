@@ -1,17 +1,23 @@
 #include "nndyno/result/document.h"
 
 #include <algorithm>
+#include <cmath>
 
+#include "nndyno/core/containers.h"
 #include "nndyno/core/fault.h"
+#include "nndyno/result/outcome.h"
 #include "nndyno/result/rounds.h"
 
 namespace nndyno {
 
 void Result::fail(const Error& error) {
-  // Each kind of error but bad_input has a status of its own name.
-  status = enum_named<Status>(name_of(error.kind())).value_or(Status::failed);
-  reason = error.what();
+  end_as(status_of(error.kind()), error.what());
   fault = fault_of(error);
+}
+
+void Result::end_as(Status ending, std::string why) {
+  status = ending;
+  reason = std::move(why);
 }
 
 void Result::fail_check(const std::string& why) {
@@ -40,12 +46,23 @@ Latency latency_of(const Distribution& runs, const Estimate& median) {
 }
 
 RoundMedians round_medians(const std::vector<ProcessRecord>& processes) {
-  RoundMedians medians;
-  for (const ProcessRecord& process : processes) {
-    auto& of_process = medians.emplace_back();
-    for (const RoundRecord& round : process.rounds) of_process.push_back(round.median_ns);
+  return mapped(processes,
+                [](const ProcessRecord& process) { return mapped(process.rounds, &RoundRecord::median_ns); });
+}
+
+std::vector<double> round_times(const ProcessRecord& process) {
+  if (process.sample_mean_ns) return {*process.sample_mean_ns};
+  return mapped(process.rounds, [](const RoundRecord& round) { return std::max(round.median_ns, 1.0); });
+}
+
+std::pair<std::int64_t, double> count_and_mean(const ProcessRecord& process) {
+  double count = 0;
+  double total = 0;
+  for (const RoundRecord& round : process.rounds) {
+    count += static_cast<double>(round.count);
+    total += round.mean_ns * static_cast<double>(round.count);
   }
-  return medians;
+  return {std::llround(count), total / count};
 }
 
 RoundMedians times_per_request(const std::vector<ProcessRecord>& processes) {

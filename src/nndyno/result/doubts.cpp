@@ -102,7 +102,6 @@ Effect effect_of(Doubt kind) {
     // What the application would get too.
     case capacity_unused:
     case denormals:
-    case dynamic_scales:
     case few_streams:
     case fp16_unused:
     case fp32_unused:
@@ -115,6 +114,7 @@ Effect effect_of(Doubt kind) {
     case partial_delegation:
     case rate_not_kept:
     case slowed_down:
+    case token_limit:
     case too_many_threads:
     case unanswered_pixels:
     case unknown_categories:
@@ -127,6 +127,7 @@ Effect effect_of(Doubt kind) {
     case no_golden_outputs:
     case no_interval:
     case no_reading:
+    case unknown_rate:
     case not_cold:
     case not_judged:
     case unchecked:
@@ -151,7 +152,6 @@ Effect effect_of(Doubt kind) {
     case mixed_machines:
     case mixed_runs:
     case mixed_settings:
-    case mixed_sizes:
     case no_checkpoint:
     case no_last_reading:
     case no_text:
@@ -164,6 +164,7 @@ Effect effect_of(Doubt kind) {
     case overran:
     case profiler_overhead:
     case project_changed:
+    case quoted_text:
     case ratio_of_totals:
     case renamed_layers:
     case replaced_inputs:
@@ -277,6 +278,9 @@ void void_verdicts(Document& document) {
       void_if(on_time, *speed, Verdict::inconclusive);
       if (result.generation && result.generation->first_token_comparison)
         void_if(on_time, *result.generation->first_token_comparison, Verdict::inconclusive);
+      for (PartRecord& part : result.parts ? std::span(result.parts->times) : std::span<PartRecord>()) {
+        if (part.comparison) void_if(on_time, *part.comparison, Verdict::inconclusive);
+      }
       if (result.energy && result.energy->verdict)
         void_if(doubt("joules_per_run", speed->baseline), *result.energy, EnergyVerdict::inconclusive);
     }

@@ -1,10 +1,13 @@
 #include "nndyno/result/figures.h"
 
+#include <fmt/format.h>
+
 #include <algorithm>
 #include <cmath>
 
 #include "nndyno/metrics/box_ap.h"
 #include "nndyno/result/in_force.h"
+#include "nndyno/result/rounds.h"
 #include "nndyno/stats/distribution.h"
 
 namespace nndyno {
@@ -34,10 +37,7 @@ Reader cache_median(std::vector<Duration> CacheRecord::* times) {
 }
 
 std::optional<double> median_round(const ProcessRecord& process) {
-  if (process.sample_mean_ns) return process.sample_mean_ns;  // its rounds are of unlike samples
-  std::vector<double> times(process.rounds.size());
-  std::ranges::transform(process.rounds, times.begin(),
-                         [](const RoundRecord& round) { return std::max(round.median_ns, 1.0); });
+  const std::vector<double> times = round_times(process);
   return times.empty() ? std::nullopt : std::optional(median(times));
 }
 
@@ -177,6 +177,14 @@ std::vector<Figure> all_figures() {
        .description = "Loading, compiling and the first answer, with the model out of the page cache: the median.",
        .tracking = Tracking{"cold start", "faster", "slower", Quantity::metric, "", "", Quantity::load_time, true}},
 
+      {.key = "real_time_factor", .title = "real-time factor", .description = "The time of the runs over that of their audio."},
+      {.key = "worst_chunk", .unit = share, .title = "worst chunk",
+       .description = "A stream's longest run, as a share of the audio in a chunk."},
+      {.key = "features_ns", .unit = nanoseconds, .description = "Making the spectrogram, for one sample."},
+      {.key = "encoder_ns", .unit = nanoseconds, .description = "The encoder's run."},
+      {.key = "later_tokens_ns", .unit = nanoseconds, .description = "All the decoder's tokens after the first."},
+      {.key = "new_tokens", .better = neither, .description = "How many it chose for a sample."},
+
       {"device_bytes", bytes, lower, device, "GPU memory",
        "All that the worker holds of a GPU's memory after warm-up, where the driver tells.",
        "MemoryUse.device_bytes", memory(&MemoryUse::device_bytes), {},
@@ -273,6 +281,7 @@ std::vector<Figure> with_quality_figures(std::vector<Figure> table) {
   for (const char* key : kBoxFigures) add(key, share, higher);
   for (const char* key : {"agreement", "cosine", "neighbour_overlap"}) add(key, share, higher, true);
   add("relative_error", share, lower, true);
+  for (const char* key : {"wer", "cer"}) add(key, share, lower);
   for (const char* key : {"kl", "perplexity_ratio"}) add(key, number, lower, true);
   add("perplexity", number, lower).tracking = Tracking{"perplexity"};
   return table;
@@ -281,7 +290,8 @@ std::vector<Figure> with_quality_figures(std::vector<Figure> table) {
 }  // namespace
 
 std::optional<double> Figure::of(const Result& result) const {
-  return read ? read(result) : in_metrics(result.metrics, key);
+  const bool in_parts = section == Section::generation && result.parts;
+  return read && !in_parts ? read(result) : in_metrics(result.metrics, key);
 }
 
 std::optional<double> Figure::of(const ProcessRecord& process) const {
@@ -293,6 +303,10 @@ Aspect Figure::aspect() const {
   if (section == Section::energy) return Aspect::energy;
   return key == "size_bytes" ? Aspect::file : unit == Unit::bytes ? Aspect::memory : Aspect::time;
 }
+
+std::optional<double> metric(const Result& result, const std::string& key) { return in_metrics(result.metrics, key); }
+
+std::string share_text(double share) { return fmt::format("{:.3g}%", 100 * share); }
 
 std::string key_of(const FigureChange& change) { return change.metric.value_or(std::string(name_of(change.of))); }
 

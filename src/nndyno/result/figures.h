@@ -67,6 +67,14 @@ struct Figure {
 
 std::vector<Figure>& figure_table();
 
+// From the result's `metrics`. Absent also when it is not a number.
+std::optional<double> metric(const Result& result, const std::string& key);
+
+inline bool is_rate(Goal goal) { return goal == Goal::throughput || goal == Goal::decode; }
+
+// "0.123%"
+std::string share_text(double share);
+
 // Of the figure that changed.
 std::string key_of(const FigureChange& change);
 

@@ -6,6 +6,7 @@
 #include "nndyno/result/check.h"
 #include "nndyno/result/fields_json.h"
 #include "nndyno/result/json_files.h"
+#include "nndyno/result/upgrade.h"
 
 namespace nndyno {
 
@@ -22,6 +23,8 @@ std::string to_json(const Document& document) {
 std::string to_compact_json(const Document& document) { return compact_json(to_json_value(document)); }
 
 std::string valid_utf8(const std::string& text) { return Json::parse(json_text(text)).get<std::string>(); }
+
+std::string json_string(const std::string& text) { return compact_json(text); }
 
 Document read_document(const Path& file) {
   const Json json = read_json(file);
@@ -41,6 +44,7 @@ Document read_document(const Path& file) {
   } catch (const Error& error) {
     throw_at(file.string(), error);
   }
+  upgrade(document);
   return document;
 }
 

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "nndyno/core/containers.h"
+
 namespace nndyno {
 namespace {
 
@@ -25,16 +27,10 @@ double net_mean(const ProcessRecord& process) {
 }
 
 RoundMedians net_rounds(const std::vector<ProcessRecord>& processes) {
-  RoundMedians times;
-  for (const ProcessRecord& process : processes) {
-    std::vector<double>& own = times.emplace_back();
-    if (!process.rounds.empty() && process.rounds.front().first_sample) {
-      own = {net_mean(process)};
-    } else {
-      std::ranges::transform(process.rounds, std::back_inserter(own), net_median);
-    }
-  }
-  return times;
+  return mapped(processes, [](const ProcessRecord& process) {
+    const bool over_samples = !process.rounds.empty() && process.rounds.front().first_sample;
+    return over_samples ? std::vector{net_mean(process)} : mapped(process.rounds, net_median);
+  });
 }
 
 }  // namespace nndyno

@@ -29,6 +29,16 @@ bool failed_by_itself(const Result& result) {
          (result.status == Status::hung || (fault->signal != "SIGKILL" && fault->signal != "SIGTERM"));
 }
 
+std::string full_name(const Result& result) {
+  return result.stress ? result.name + " (" + std::string(name_of(result.stress->scenario)) + ")" : result.name;
+}
+
+std::string failure_text(const Result& result) {
+  std::string reason = result.reason.value_or("");
+  if (result.fault && (result.status == Status::hung || result.fault->signal)) return reason;
+  return std::string(name_of(result.status)) + ": " + reason;
+}
+
 bool ran_unchecked(const Result& result) {
   const bool evaluated = result.metrics && result.metrics->size() > result.metrics->count("speedup");
   return result.status == Status::ok && !result.output_checks && !evaluated;

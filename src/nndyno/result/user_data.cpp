@@ -1,9 +1,9 @@
 #include "nndyno/result/user_data.h"
 
 #include <algorithm>
-#include <regex>
 
 #include "nndyno/result/asked.h"
+#include "nndyno/result/doubts.h"
 #include "nndyno/store/sha256.h"
 
 namespace nndyno {
@@ -37,19 +37,16 @@ void for_each_prompt(auto& document, const auto& take) {
 
 bool ran_on_text(const Result& result) { return result.samples && result.samples->kind == SampleKind::text; }
 
-// Where the excerpt lies in "on line 3: EXCERPT, output 'y' is ...". A stored result has no other record of it.
-std::pair<std::size_t, std::size_t> excerpt_in(const std::string& message) {
-  static const std::regex kQuoted(R"((?:line \d{1,10}|\.(?:txt|csv|tsv|jsonl|ndjson))(: [\s\S]{0,80}), output ')",
-                                  std::regex::icase);
-  std::smatch found;
-  if (!std::regex_search(message, found, kQuoted)) return {};
-  return {found.position(1), found.length(1)};
+// The worst samples of a model that writes words come with those words and the true ones.
+bool quotes_words(const Result& result) {
+  const auto& evaluation = result.evaluation;
+  return evaluation && evaluation->worst && !evaluation->worst->samples.empty() && evaluation->headline() == "wer";
 }
 
-void for_each_message(auto& result, const auto& take) {
-  if (result.reason) take(*result.reason);
-  if (result.fault) take(result.fault->message);
-  if (result.candidate && result.candidate->why) take(*result.candidate->why);
+void withhold_reason(Result& result) {
+  result.reason = "the reason is left out, since it may quote one of your texts";
+  if (result.fault) result.fault->message = *result.reason;
+  if (result.candidate) result.candidate->why = result.reason;
 }
 
 }  // namespace
@@ -69,10 +66,12 @@ void remove_texts(Document& document) {
       generation->tokens.clear();
       generation->text.reset();
     }
-    for_each_message(result, [](std::string& message) {
-      const auto [start, size] = excerpt_in(message);
-      message.erase(start, size);
-    });
+    if (result.parts) result.parts->text.reset();
+    if (quotes_words(result)) {
+      for (WorstSample& sample : result.evaluation->worst->samples) sample.truth = sample.answer = std::nullopt;
+    }
+    if (std::erase_if(result.warnings, [](const Warning& any) { return any.is(Doubt::quoted_text); }) > 0)
+      withhold_reason(result);
     if (ran_on_text(result))
       for_each_sample(result, [](std::string& name, auto&) { name = name.substr(0, name.find(kExcerptMark)); });
   }
@@ -93,7 +92,9 @@ std::vector<std::string> user_data_in(const Document& document) {
       prompts |= !generation->prompt.empty() && asked_of(document).prompt_ids;
       written |= !generation->tokens.empty();
     }
-    for_each_message(result, [&](const std::string& message) { texts |= excerpt_in(message).second > 0; });
+    written |= result.parts && result.parts->text;
+    texts |= quotes_words(result) && result.evaluation->worst->samples.front().truth;
+    texts |= has_doubt(result.warnings, Doubt::quoted_text);
     for_each_sample(result, [&](const std::string& name, const auto& thumbnail) {
       texts |= ran_on_text(result) && name.find(kExcerptMark) != std::string::npos;
       images |= thumbnail.has_value();

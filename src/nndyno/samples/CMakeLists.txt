@@ -9,7 +9,7 @@ find_package(ZLIB REQUIRED)
 find_package(nlohmann_json REQUIRED)
 find_package(yaml-cpp REQUIRED)
 find_library(SNDFILE_LIBRARY sndfile REQUIRED) # it has no CMake package
-nndyno_folder(samples PUBLIC nndyno::result nndyno::tokenizer PRIVATE OpenSSL::Crypto fmt::fmt JPEG::JPEG PNG::PNG TIFF::TIFF
+nndyno_folder(samples PUBLIC nndyno::result nndyno::tokenizer nndyno::protocol PRIVATE OpenSSL::Crypto fmt::fmt JPEG::JPEG PNG::PNG TIFF::TIFF
   WebP::webpdemux hwy::hwy simdjson::simdjson yaml-cpp::yaml-cpp ZLIB::ZLIB nlohmann_json::nlohmann_json
   ${SNDFILE_LIBRARY})
 

@@ -219,16 +219,6 @@ std::vector<Detection> read_coco_results(const Path& path, const BoxTruth& truth
   return reading([&] { return path.string(); }, [&] { return results_of(trim(file.text()), places_of(truth.images)); });
 }
 
-void check_coco_destination(const Path& path) {
-  check_writable(path);
-  if (!std::filesystem::is_regular_file(path)) return;
-  const FileBytes file(path);
-  const std::string_view text = trim(file.text());
-  if (!text.empty() && text != "[]" && !text.starts_with("[\n{\"image_id\"")) {
-    throw bad_input(path.string() + " holds something other than nndyno's predictions; name another file");
-  }
-}
-
 void write_coco_results(const Path& path, std::span<const Detection> detections, const BoxTruth& truth) {
   std::string text = "[";
   for (const auto& [box, score, image, category] : detections) {

@@ -11,8 +11,6 @@ BoxTruth read_coco_truth(const Path& path);
 // Throws for an image that the truth lacks.
 std::vector<Detection> read_coco_results(const Path& path, const BoxTruth& truth);
 
-// Throws if the file cannot be written, or holds anything but COCO results.
-void check_coco_destination(const Path& path);
 void write_coco_results(const Path& path, std::span<const Detection> detections, const BoxTruth& truth);
 
 }  // namespace nndyno

@@ -9,6 +9,28 @@
 #include "nndyno/result/doubts.h"
 
 namespace nndyno {
+namespace {
+
+constexpr std::size_t kHeldBytes = 64 << 20;
+
+// Until they add up to kHeldBytes. Returns whether it added them all.
+bool add_pieces(Inputs inputs, std::vector<Piece>& pieces, std::size_t& bytes) {
+  const auto add = [&](Piece piece) {
+    for (const Tensor& tensor : pieces.emplace_back(std::move(piece)).step.inputs) bytes += tensor.data.size();
+  };
+  if (!inputs.clip) {
+    add({{std::move(inputs.tensors)}, inputs.seconds});
+    return true;
+  }
+  const Pieces next = inputs.clip->from_start();
+  for (bool first = true; std::optional<Piece> piece = next(); first = false) {
+    if (!first && bytes >= kHeldBytes) return false;
+    add(std::move(*piece));
+  }
+  return true;
+}
+
+}  // namespace
 
 ModelSamples::ModelSamples(const std::vector<TensorInfo>& declared, const InputOptions& options,
                            const ModelFacts& model, bool other_models, const SourceOptions& how)
@@ -50,6 +72,15 @@ Inputs ModelSamples::run(std::size_t index, std::uint64_t seed) {
   return preparer_.batched(std::move(samples));
 }
 
+std::vector<protocol::Step> ModelSamples::steps(std::size_t index, std::uint64_t seed) {
+  std::vector<Piece> pieces;
+  std::size_t bytes = 0;
+  if (!add_pieces(run(index, seed), pieces, bytes)) truncations_.add(source_, picked_.empty() ? index : picked_[index]);
+  std::vector<protocol::Step> steps(pieces.size());
+  std::ranges::transform(pieces, steps.begin(), [](Piece& piece) { return std::move(piece.step); });
+  return steps;
+}
+
 std::vector<std::uint32_t> ModelSamples::order() const {
   if (picked_.empty()) return source_.order(seed_);
   std::vector<std::uint32_t> order(size());
@@ -59,18 +90,16 @@ std::vector<std::uint32_t> ModelSamples::order() const {
 
 Draw ModelSamples::draw(const Draw* same_as) {
   constexpr std::size_t kMostRuns = 1000;
-  constexpr std::size_t kEnoughBytes = 64 << 20;
   constexpr std::size_t kMostBrokenFirst = 50;
   if (same_as != nullptr && std::ranges::max(same_as->samples) >= source_.size()) same_as = nullptr;
-  Draw draw;
+  Draw draw{.streamed = preparer_.stream().has_value()};
   std::vector<Inputs> waiting;
   std::size_t bytes = 0;
   const auto add_run = [&] {
-    for (const Tensor& tensor : draw.runs.emplace_back(preparer_.batched(std::exchange(waiting, {})).tensors))
-      bytes += tensor.data.size();
+    draw.cut |= !add_pieces(preparer_.batched(std::exchange(waiting, {})), draw.runs, bytes);
   };
   for (const std::uint32_t sample : same_as != nullptr ? same_as->samples : picked_.empty() ? order() : picked_) {
-    if (same_as == nullptr && (draw.runs.size() == kMostRuns || bytes >= kEnoughBytes)) break;
+    if (same_as == nullptr && (draw.samples.size() == kMostRuns * batch() || bytes >= kHeldBytes)) break;
     try {
       waiting.push_back(make(sample, 0));
       draw.samples.push_back(sample);
@@ -98,6 +127,7 @@ SampleRecord ModelSamples::record() const {
                       .used = std::ranges::count(made_, true),
                       .batch = preparer_.batch(),
                       .preprocess = preprocess_};
+  if (const auto& stream = preparer_.stream()) record.chunk_ns = 1e9 * stream->hop / *preparer_.audio_rate();
   if (record.kind != SampleKind::generated) record.preparation = preparation_text(source_, preparer_);
   if (!record.preparation && !sizes_.empty()) record.preparation = sizes_;
   return record;

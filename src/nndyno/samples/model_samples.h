@@ -7,9 +7,11 @@ namespace nndyno {
 
 // Some runs, held in memory for a timing.
 struct Draw {
-  std::vector<std::vector<Tensor>> runs;
+  std::vector<Piece> runs;             // one for each sample or batch, or for each piece of a clip
   std::vector<std::uint32_t> samples;  // those in them, in order
   std::vector<std::string> broken;     // why each that was passed over could not be read
+  bool streamed = false;
+  bool cut = false;  // its last clip is too long to be held whole
 };
 
 class ModelSamples {
@@ -21,6 +23,8 @@ class ModelSamples {
   std::size_t size() const;
   // Throws for a broken sample. `seed` is added to the options' own.
   Inputs run(std::size_t index, std::uint64_t seed = 0);
+  // The same, or each chunk if it is a stream's. Of a very long clip, the first few minutes.
+  std::vector<protocol::Step> steps(std::size_t index, std::uint64_t seed = 0);
   // The runs in the order in which to time them.
   std::vector<std::uint32_t> order() const;
 
@@ -31,6 +35,7 @@ class ModelSamples {
   // These are of the runs that were made so far.
   SampleRecord record() const;
   std::vector<Warning> warnings() const;
+  std::optional<std::int64_t> audio_rate() const { return preparer_.audio_rate(); }
   bool generated() const { return generated_; }  // at least one input
 
  private:

@@ -26,7 +26,7 @@ std::optional<OpenSizes> sizes_of(const TensorInfo& input, bool decoder, const M
                                   const std::optional<ImageRecipe>& recipe) {
   constexpr std::int64_t kUsualTokens = 128;
   constexpr std::int64_t kSafeTokens = 32;  // where nothing tells how many the model can take
-  constexpr std::int64_t kUsualSeconds = 5;
+  constexpr double kUsualSeconds = 5;
   Shape shape = input.shape;
   if (is_image_input(input)) return of_image(input, model, recipe);
   if (shape.size() == 3 && input.name == "input_features") {
@@ -41,9 +41,11 @@ std::optional<OpenSizes> sizes_of(const TensorInfo& input, bool decoder, const M
   if (shape.size() != 2 || shape[1] >= 0) return std::nullopt;
   if (takes_text(input) && is_named(input, {"ids", "token"}) && !decoder)
     return OpenSizes{{kDynamic, std::min(kUsualTokens, model.most_positions().value_or(kSafeTokens))}};
-  if (is_float(input.dtype) && is_named(input, {"input_values", "audio", "wav"}))
-    return OpenSizes{
-        {kDynamic, kUsualSeconds * model.count("preprocessor_config.json", "sampling_rate").value_or(16000)}};
+  if (is_float(input.dtype) && is_named(input, {"input_values", "audio", "wav"})) {
+    const auto rate = static_cast<double>(model.count("preprocessor_config.json", "sampling_rate").value_or(16000));
+    const double seconds = std::min(kUsualSeconds, model.window_seconds.value_or(kUsualSeconds));
+    return OpenSizes{{kDynamic, static_cast<std::int64_t>(seconds * rate)}};
+  }
   return std::nullopt;
 }
 

@@ -89,6 +89,7 @@ class Preparer::Builder {
     if (!image_size_.empty()) inputs.sizes.push_back(std::move(image_size_));
     inputs.usual_image_size = usual_image_size_;
     inputs.frame = std::move(frame_);
+    inputs.seconds = seconds_;
     return inputs;
   }
 
@@ -142,9 +143,24 @@ class Preparer::Builder {
     image_size_ += usual_image_size_ ? ", a usual size" : ", as in " + recipe->source;
   }
 
-  void add(const SamplePart& part, const Audio& audio) {
-    give_prepared(slot_for(part, takes_data), part,
-                  [&](const TensorInfo& input) { return preparer_.audio_->prepare(audio, input); });
+  void add(const SamplePart& part, AudioFile /*file*/) {
+    Slot* slot = slot_for(part, takes_data);
+    if (slot != nullptr) give_audio(slot, part, preparer_.audio_->read(part.source, slot->info));
+  }
+
+  void add(const SamplePart& part, const Audio& piece) {
+    const std::optional<Stream>& stream = preparer_.stream_;
+    const auto is_wave = [&](const TensorInfo& input) { return input.name == preparer_.declared_[stream->wave].name; };
+    give_audio(slot_for(part, stream ? std::function(is_wave) : takes_data), part, piece);
+  }
+
+  void give_audio(Slot* slot, const SamplePart& part, const Audio& audio) {
+    give_prepared(slot, part, [&](const TensorInfo& input) {
+      const std::int64_t length =
+          std::min(std::ssize(audio.samples), preparer_.audio_->room_in(input).value_or(INT64_MAX));
+      seconds_ = std::max(seconds_, static_cast<double>(length) / static_cast<double>(audio.rate));
+      return preparer_.audio_->prepare(audio, input);
+    });
   }
 
   void add(const SamplePart& part, const TextRow& row) {
@@ -172,6 +188,7 @@ class Preparer::Builder {
   std::optional<ImageFrame> frame_;
   std::string image_size_;
   bool usual_image_size_ = false;
+  double seconds_ = 0;
 };
 
 Preparer::Preparer(std::vector<TensorInfo> declared, InputOptions options, const SampleSource& source, ModelFacts model,
@@ -188,7 +205,10 @@ Preparer::Preparer(std::vector<TensorInfo> declared, InputOptions options, const
   adjusted({}, options_.image);  // refuses bad ones before any sample is blamed
   const auto takes_ids = [](const TensorInfo& input) { return takes_text(input) && input.dtype != DType::string; };
   if (source.has(SampleKind::text) && std::ranges::any_of(declared_, takes_ids)) text_.emplace(options_.text, model_);
-  if (source.has(SampleKind::audio)) audio_.emplace(options_.audio, model_);
+  if (source.has(SampleKind::audio)) {
+    audio_.emplace(options_.audio, model_, shaped_);
+    plan_pieces();
+  }
   read_model_files(source);
   const auto may_be_zero = [](const TensorInfo& input) {
     const bool plain = is_integer(input.dtype) && !input.quantization && !is_named(input, {"ids", "token"});
@@ -294,6 +314,10 @@ std::int64_t Preparer::batch_for(const SampleSource& source) const {
 }
 
 Inputs Preparer::make(const RawSample& sample, std::uint64_t seed) const {
+  return window_ ? make_in_pieces(sample, seed) : make_whole(sample, seed);
+}
+
+Inputs Preparer::make_whole(const RawSample& sample, std::uint64_t seed) const {
   Builder builder(*this);
   for (const bool named : {true, false}) {
     for (const SamplePart& part : sample) {
@@ -314,6 +338,7 @@ Inputs Preparer::batched(std::vector<Inputs> samples) const {
     const double padding = text_ && takes_text(input) ? static_cast<double>(text_->pad_id()) : 0;
     samples.front().tensors[i] = stacked_input(samples, i, padding);
   }
+  for (const Inputs& sample : std::span(samples).subspan(1)) samples.front().seconds += sample.seconds;
   return std::move(samples.front());
 }
 
@@ -321,6 +346,9 @@ std::string Preparer::description() const {
   std::vector<std::string> parts;
   if (text_) parts.push_back(text_->description());
   if (audio_) parts.push_back(audio_->description());
+  if (stream_) parts.back() += ", " + stream_->description();
+  if (window_ && !stream_)
+    parts.back() += fmt::format(", in windows of up to {:g} s", static_cast<double>(*window_) / audio_->rate());
   return join(parts, "; ");
 }
 

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "nndyno/samples/open_sizes.h"
-#include "nndyno/samples/prepare/prepare.h"
+#include "nndyno/samples/prepare/stream.h"
 #include "nndyno/samples/sample.h"
 #include "nndyno/samples/source/source.h"
 
@@ -17,6 +17,8 @@ struct Inputs {
   std::vector<std::string> sizes;   // that were chosen where the model left them open, in words
   bool usual_image_size = false;    // neither a flag nor the model nor its files gave one
   std::optional<ImageFrame> frame;  // of its image, or the last of them
+  double seconds = 0;               // of its audio, as far as the model takes it
+  std::optional<Clip> clip;         // if it takes several runs; `tensors` are then the first one's
 };
 
 // The samples that were cut to fit.
@@ -48,6 +50,10 @@ class Preparer {
   bool sizes_follow_images() const;
   Preparer with_preprocess(const Preprocess& preprocess) const;
 
+  // These are for samples with audio.
+  std::optional<std::int64_t> audio_rate() const { return audio_ ? std::optional(audio_->rate()) : std::nullopt; }
+  const std::optional<Stream>& stream() const { return stream_; }
+
   // How many samples a run takes.
   std::int64_t batch() const { return batch_; }
   // That many as one run's inputs, each padded to the longest.
@@ -58,7 +64,11 @@ class Preparer {
 
  private:
   class Builder;
+  class PieceMaker;
 
+  Inputs make_whole(const RawSample& sample, std::uint64_t seed) const;
+  Inputs make_in_pieces(const RawSample& sample, std::uint64_t seed) const;
+  void plan_pieces();
   ImageFrame frame_for(Size image, TensorInfo& input) const;
   void read_model_files(const SampleSource& source);
   std::int64_t batch_for(const SampleSource& source) const;
@@ -75,6 +85,8 @@ class Preparer {
   std::map<std::string, OpenSizes> open_sizes_;
   std::optional<TextPreparer> text_;
   std::optional<AudioPreparer> audio_;
+  std::optional<Stream> stream_;
+  std::optional<std::int64_t> window_;  // in samples, if a clip is taken in pieces
 };
 
 // Absent for arrays and images.

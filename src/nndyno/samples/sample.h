@@ -5,6 +5,7 @@
 #include <variant>
 
 #include "nndyno/core/records.h"
+#include "nndyno/samples/clip.h"
 #include "nndyno/samples/image/mask.h"
 #include "nndyno/samples/image/resize.h"
 
@@ -25,14 +26,17 @@ struct Classes {
   std::size_t count = 0;  // that the truth knows of
 };
 
-// A truth that travels with its sample: classes or next tokens, a mask, or the golden output of each step.
-using Truth = std::variant<Classes, Mask, std::vector<Tensor>>;
+// A truth that travels with its sample: classes or next tokens, a mask, the golden output of each step, or a
+// transcript.
+using Truth = std::variant<Classes, Mask, std::vector<Tensor>, std::string>;
 
 struct Sample {
   std::int32_t index = 0;
   std::optional<ImageFrame> frame;
   std::vector<double> mask;  // of what is not padding, if the model takes one
   std::shared_ptr<const Truth> truth;
+  double seconds = 0;  // of its audio
+  std::optional<Clip> clip;
 };
 
 }  // namespace nndyno

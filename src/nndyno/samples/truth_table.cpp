@@ -4,43 +4,14 @@
 #include <fmt/ranges.h>
 
 #include <set>
-#include <unordered_map>
 
 #include "nndyno/core/text.h"
+#include "nndyno/samples/file_finder.h"
 #include "nndyno/samples/image/image.h"
 #include "nndyno/samples/text/delimited.h"
 
 namespace nndyno {
 namespace {
-
-// Finds an image by its path, or by a name or stem that no other has.
-class ImageFinder {
- public:
-  explicit ImageFinder(const std::vector<std::string>& images) {
-    for (std::size_t i = 0; i < images.size(); ++i) {
-      for (const Path& name : {Path(images[i]).filename(), Path(images[i]).stem()}) {
-        if (const auto [at, added] = places_.emplace(lowercase(name.string()), i); !added) at->second.reset();
-      }
-      longest_ = std::max(longest_, images[i].size());
-    }
-    for (std::size_t i = 0; i < images.size(); ++i) places_[images[i]] = i;
-  }
-
-  std::optional<std::size_t> find(std::string_view path) const {
-    std::string name(path.substr(path.size() - std::min(path.size(), longest_ + 1)));
-    std::ranges::replace(name, '\\', '/');
-    for (;; name.erase(0, name.find('/') + 1)) {  // a row's path may begin above the images' folder
-      for (const std::string& key : {name, lowercase(name)}) {
-        if (const auto found = places_.find(key); found != places_.end()) return found->second;
-      }
-      if (name.find('/') == std::string::npos) return std::nullopt;
-    }
-  }
-
- private:
-  std::unordered_map<std::string, std::optional<std::size_t>> places_;
-  std::size_t longest_ = 0;
-};
 
 using tables::Cells;
 
@@ -204,7 +175,7 @@ class TruthReader {
   const std::vector<std::string>& images_;
   const Labels& labels_;
   const Path& source_;
-  ImageFinder finder_;
+  FileFinder finder_;
   std::optional<NameColumn> names_;
   TruthTable table_;
 };

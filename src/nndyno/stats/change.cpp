@@ -40,7 +40,7 @@ Estimate unpaired_difference(const Estimate& before, const Estimate& after, doub
   const double scale = normal_factor(confidence) / normal_factor(0.95);
   const double down = std::hypot(after.value - after.interval->low, before.interval->high - before.value);
   const double up = std::hypot(after.interval->high - after.value, before.value - before.interval->low);
-  return {difference, Interval{difference - scale * down, difference + scale * up}};
+  return {difference, Bounds{difference - scale * down, difference + scale * up}};
 }
 
 }  // namespace nndyno

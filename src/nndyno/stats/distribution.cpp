@@ -4,6 +4,9 @@
 #include <bit>
 #include <cmath>
 
+#include "nndyno/core/containers.h"
+#include "nndyno/core/nanoseconds.h"
+
 namespace nndyno {
 namespace {
 
@@ -81,10 +84,6 @@ double median(std::vector<double> values) {
   return values.size() % 2 == 1 ? *upper : (*upper + *std::max_element(values.begin(), upper)) / 2;
 }
 
-double median_ns(std::span<const Duration> samples) {
-  std::vector<double> values(samples.size());
-  std::ranges::transform(samples, values.begin(), [](Duration sample) { return static_cast<double>(sample.count()); });
-  return median(std::move(values));
-}
+double median_ns(std::span<const Duration> samples) { return median(mapped(samples, in_nanoseconds)); }
 
 }  // namespace nndyno

@@ -3,6 +3,7 @@
 #include <boost/math/distributions/normal.hpp>
 #include <boost/math/distributions/students_t.hpp>
 
+#include <algorithm>
 #include <cmath>
 #include <numeric>
 
@@ -24,7 +25,7 @@ double variance_of_mean_log(std::span<const double> values) {
 }
 
 Estimate around(double mean, double half_width) {
-  return {std::exp(mean), Interval{std::exp(mean - half_width), std::exp(mean + half_width)}};
+  return {std::exp(mean), Bounds{std::exp(mean - half_width), std::exp(mean + half_width)}};
 }
 
 }  // namespace
@@ -41,6 +42,12 @@ Estimate geometric_mean(std::span<const double> values) {
   return around(mean, t_factor(static_cast<double>(values.size()) - 1) * std::sqrt(variance_of_mean_log(values)));
 }
 
+std::optional<Bounds> interval_around(double whole, std::span<const double> values) {
+  const auto [centre, interval] = geometric_mean(values);
+  if (!interval) return std::nullopt;
+  return Bounds{interval->low * std::min(whole / centre, 1.0), interval->high * std::max(whole / centre, 1.0)};
+}
+
 Estimate ratio_of_geometric_means(std::span<const double> above, std::span<const double> below, double confidence) {
   const double mean = mean_log(above) - mean_log(below);
   if (above.size() < 3 || below.size() < 3) return {std::exp(mean), std::nullopt};
@@ -50,14 +57,14 @@ Estimate ratio_of_geometric_means(std::span<const double> above, std::span<const
   return around(mean, welch > 0 ? t_factor((a + b) * (a + b) / welch, confidence) * std::sqrt(a + b) : 0);
 }
 
-std::optional<Interval> jackknife_interval(double value, std::span<const double> without, double confidence) {
+std::optional<Bounds> jackknife_interval(double value, std::span<const double> without, double confidence) {
   const auto groups = static_cast<double>(without.size());
   const double mean = std::accumulate(without.begin(), without.end(), 0.0) / groups;
   if (without.size() < 5 || std::isnan(mean)) return std::nullopt;
   double squares = 0;
   for (const double each : without) squares += (each - mean) * (each - mean);
   const double half_width = t_factor(groups - 1, confidence) * std::sqrt(squares * (groups - 1) / groups);
-  return Interval{value - half_width, value + half_width};
+  return Bounds{value - half_width, value + half_width};
 }
 
 Estimate geometric_mean_of_repeated(std::span<const Repeated> figures) {

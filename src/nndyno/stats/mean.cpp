@@ -16,7 +16,7 @@ Estimate RunningMean::estimate() const {
   if (count_ < 3) return {mean_, std::nullopt};
   const auto count = static_cast<double>(count_);
   const double half = t_factor(count - 1) * std::sqrt(squares_ / (count - 1) / count);
-  return {mean_, Interval{mean_ - half, mean_ + half}};
+  return {mean_, Bounds{mean_ - half, mean_ + half}};
 }
 
 std::vector<double> RunningMean::without_each_group() const {
@@ -43,7 +43,7 @@ Estimate GroupedMean::estimate() const {
   if (groups_ < 3 || !std::isfinite(mean)) return {mean, std::nullopt};
   const double residuals = std::max(sum_squares_ - 2 * mean * products_ + mean * mean * count_squares_, 0.0);
   const double reach = t_factor(groups_ - 1) * std::sqrt(residuals * groups_ / (groups_ - 1)) / count_;
-  return {mean, Interval{mean - reach, mean + reach}};
+  return {mean, Bounds{mean - reach, mean + reach}};
 }
 
 }  // namespace nndyno

@@ -22,4 +22,8 @@ Estimate paired_difference(const PairedOutcomes& outcomes, double confidence = 0
 // McNemar's exact two-sided test that the two are equally good.
 double paired_p_value(const PairedOutcomes& outcomes);
 
+// The same where each trial gives a count, from the differences: how often their sum would lie as far from 0, were each
+// as likely to have the other sign. It is exact for up to a few hundred.
+double sign_flip_p_value(std::span<const std::int64_t> differences);
+
 }  // namespace nndyno

@@ -66,7 +66,7 @@ Estimate Race::ratio(std::size_t candidate, std::size_t other) const {
   const double value = cost(candidate) / cost(other);
   const double variance = 1 / static_cast<double>(heats(candidate)) + 1 / static_cast<double>(heats(other));
   const double reach = std::exp(normal_factor(0.95) * deviation_ * std::sqrt(variance));
-  return {value, Interval{value / reach, value * reach}};
+  return {value, Bounds{value / reach, value * reach}};
 }
 
 }  // namespace nndyno

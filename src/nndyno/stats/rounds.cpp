@@ -17,7 +17,7 @@ Estimate median_estimate(const Distribution& runs, const RoundMedians& rounds) {
   if (!interval) return {overall_median, std::nullopt};
   // When processes fall into two camps, the overall median sits in one of them, away from their mean. Cover both.
   const double shift = overall_median / centre;
-  Interval both{interval->low * std::min(shift, 1.0), interval->high * std::max(shift, 1.0)};
+  Bounds both{interval->low * std::min(shift, 1.0), interval->high * std::max(shift, 1.0)};
   // Five processes seldom all fall on one side of the true median, whatever the distribution.
   if (processes.size() >= 5) both = {std::max(both.low, runs.min()), std::min(both.high, runs.max())};
   return {overall_median, both};

@@ -3,9 +3,12 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <cmath>
 
+#include "nndyno/core/nanoseconds.h"
 #include "nndyno/engine/record.h"
 #include "nndyno/result/rounds.h"
+#include "nndyno/stats/mean.h"
 #include "nndyno/tasks/registry.h"
 #include "nndyno/tasks/settle.h"
 
@@ -20,6 +23,7 @@ struct Entrant {
   Distribution runs;
   RoundMedians batch_medians{{}};
   Duration spent{};
+  GroupedMean real_time;
 };
 
 class Evaluation {
@@ -67,14 +71,18 @@ class Evaluation {
             return entrant.subject->result().fail_check(failure.what());
           }
           if (i == first_) first = &answer;
-          if (entrant.reached++ > 0 && answer.metered)
-            spend(entrant, times[i].emplace_back(answer.time));  // one warms up
+          const bool warm = entrant.reached++ > 0;
+          if (!answer.metered || (!warm && answer.runs.size() < 2)) return;  // one run warms up
+          spend(entrant, times[i].emplace_back(answer.time));
+          entrant.runs.add(answer.runs.empty() ? std::span(&answer.time, 1)
+                                               : std::span(answer.runs).subspan(warm ? 0 : 1));
+          if (const double seconds = task_->seconds_of(answer); seconds > 0)
+            entrant.real_time.add(in_nanoseconds(answer.time) / 1e9, seconds);
         });
       }
     }
     for (std::size_t i = 0; i < entrants_.size(); ++i) {
       if (times[i].empty()) continue;
-      entrants_[i].runs.add(times[i]);
       entrants_[i].batch_medians.front().push_back(median_ns(times[i]));
     }
     show_progress();
@@ -108,6 +116,12 @@ class Evaluation {
     result.metrics.emplace();
     task_->conclude(place, entrant.reached, *entrant.scorer);
     if (!result.evaluation) return;
+    if (const auto [factor, interval] = entrant.real_time.estimate(); std::isfinite(factor)) {
+      (*result.metrics)["real_time_factor"] = factor;
+      if (interval) evaluation.intervals["real_time_factor"] = {std::max(interval->low, 0.0), interval->high};
+      if (const auto& chunk = result.samples->chunk_ns)
+        (*result.metrics)["worst_chunk"] = result.latency->max_ns / *chunk;
+    }
     if (place == first_) return evaluation.comparison.reset();
     const auto baseline = static_cast<std::int64_t>(first_);
     if (evaluation.comparison) evaluation.comparison->baseline = baseline;

@@ -4,6 +4,7 @@
 
 #include <set>
 
+#include "nndyno/core/containers.h"
 #include "nndyno/core/wording.h"
 #include "nndyno/result/doubts.h"
 
@@ -36,18 +37,12 @@ void LeftOut::add_broken(std::span<const std::string> broken, SampleKind kind) {
   add(Doubt::broken_samples, "samples that could not be used", broken);
 }
 
-std::string LeftOut::text() const {
-  std::vector<std::string> messages(warnings_.size());
-  std::ranges::transform(warnings_, messages.begin(), &Warning::message);
-  return join(messages, "; ");
-}
+std::string LeftOut::text() const { return join(mapped(warnings_, &Warning::message), "; "); }
 
 std::vector<std::string> id_names(std::vector<std::int64_t> ids) {
   std::ranges::sort(ids);
   ids.erase(std::ranges::unique(ids).begin(), ids.end());
-  std::vector<std::string> names(ids.size());
-  std::ranges::transform(ids, names.begin(), [](std::int64_t id) { return std::to_string(id); });
-  return names;
+  return mapped(ids, [](std::int64_t id) { return std::to_string(id); });
 }
 
 }  // namespace nndyno

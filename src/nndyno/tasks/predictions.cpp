@@ -6,19 +6,14 @@
 #include <array>
 #include <cmath>
 
+#include "nndyno/core/blocks.h"
 #include "nndyno/samples/fit.h"
 
 namespace nndyno {
 
 bool is_blank(const Tensor& output) {
-  if (!is_float(output.info.dtype) || output.data.empty()) return false;
-  std::array<double, 64> values{};
-  for (std::size_t first = 0, count = number_count(output.info); first < count; first += values.size()) {
-    const auto block = std::span(values).first(std::min(values.size(), count - first));
-    read_numbers(output.info.dtype, output.data, first, block);
-    if (std::ranges::any_of(block, [](double value) { return std::isfinite(value); })) return false;
-  }
-  return true;
+  return is_float(output.info.dtype) && !output.data.empty() &&
+         !any_number(output, [](double value) { return std::isfinite(value); });
 }
 
 void note_chosen_output(std::size_t output, Result& result) {

@@ -13,6 +13,13 @@ std::vector<std::string> task_names() {
   return names;
 }
 
+bool are_predictions(std::string_view start) {
+  return std::ranges::any_of(task_names(), [&](const std::string& name) {
+    const std::string_view begin = task_kind(name).predictions_begin;
+    return !begin.empty() && start.starts_with(begin);
+  });
+}
+
 const TaskKind& task_kind(std::string_view name) {
   const auto found = std::ranges::find(registered<TaskKind>(), name, &TaskKind::name);
   require(found != registered<TaskKind>().end(), "'" + std::string(name) + "' is not one of " + join(task_names()));

@@ -20,10 +20,16 @@ struct TaskKind {
   std::optional<std::string> accuracy;    // what --min-accuracy bounds, if another
   std::optional<std::string> drop_ratio;  // what --max-drop bounds, where lower is better: a ratio to the first's
   std::string counted;                    // what each of its classes has so many of, unless that is samples
+  std::optional<int> usual_side;          // of an image, where a model and its files leave that open
   bool metrics_have_intervals = false;
   bool only_images = false;
-  bool against_first = false;  // the first model's outputs stand in for a truth
-  bool decodes = false;        // its models are language models, and its samples windows of one text
+  bool against_first = false;          // the first model's outputs stand in for a truth
+  bool decodes = false;                // its models are language models, and its samples windows of one text
+  bool writes_words = false;           // its answers are texts, and with no truth the first model's stand in for one
+  std::string beside = "agreement";    // the figure that a table shows beside the main one
+  std::string_view predictions_begin;  // as the file of --predictions does, so that no other is written over
+
+  bool compares_with_first() const { return against_first || writes_words; }
 };
 
 template <class Kind>
@@ -34,6 +40,8 @@ std::unique_ptr<Task> make_task(const Assignment& assignment) {
 std::vector<std::string> task_names();
 // Throws, with the names that there are.
 const TaskKind& task_kind(std::string_view name);
+// Whether a file that begins so is one that --predictions wrote.
+bool are_predictions(std::string_view start);
 
 // A suite's `evaluator`, under MLTS's name. Each of its answers holds the first output of each step of a sequence.
 struct EvaluatorOptions {

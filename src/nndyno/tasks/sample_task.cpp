@@ -33,9 +33,8 @@ Preprocess stretched(std::string_view preset) {
   return preprocess;
 }
 
-SampleTask::SampleTask(const Assignment& assignment, const std::optional<ImageSet>& images,
-                       std::optional<int> usual_side)
-    : assignment_(assignment), inputs_(assignment.options.inputs), usual_side_(usual_side) {
+SampleTask::SampleTask(const Assignment& assignment, const std::optional<ImageSet>& images)
+    : assignment_(assignment), inputs_(assignment.options.inputs) {
   SourceOptions how{.one_at_a_time = true, .label_column = options().label_column};
   if (images) {
     if (image_folder(options()).empty()) inputs_.files.insert(inputs_.files.begin(), {"", images->folder, true});
@@ -46,7 +45,7 @@ SampleTask::SampleTask(const Assignment& assignment, const std::optional<ImageSe
   source_ = std::make_unique<SampleSource>(inputs_,
                                            first != nullptr ? declared_inputs(*first) : std::vector<TensorInfo>(), how);
   left_out_.add_unread(source_->passed_over());
-  warn_of_others(warnings_, source_->passed_over());
+  if (!task_kind(options().task).writes_words) warn_of_others(warnings_, source_->passed_over());
 }
 
 const Job* SampleTask::first_model() const {
@@ -59,8 +58,29 @@ ModelFacts SampleTask::facts_of(const Job& job) const {
   peers.reserve(assignment_.jobs.size());
   for (const Job& peer : assignment_.jobs) peers.push_back(&peer);
   ModelFacts facts = nndyno::facts_of(job, peers);
-  facts.usual_side = usual_side_.value_or(facts.usual_side);
+  facts.usual_side = task_kind(options().task).usual_side.value_or(facts.usual_side);
+  if (!facts.window_seconds) facts.window_seconds = window_seconds_;
   return facts;
+}
+
+// By the outputs of its first run, which for a stream are those of one chunk.
+std::optional<MadeAudio> SampleTask::made_audio_in(const Answer& answer) const {
+  const auto [place, fresh] = made_audio_.try_emplace(&answer.job);
+  if (!fresh) return place->second;
+  const std::size_t job = &answer.job - assignment_.jobs.data();
+  Result& result = assignment_.jobs[job].result;
+  const auto made =
+      made_audio(*result.inputs, *result.outputs, inputs_.audio, facts_of(answer.job), preparers_[job]->audio_rate());
+  const auto kept = made ? find_by_name(result.outputs->at(made->output), infos_of(answer.outputs)) : std::nullopt;
+  if (kept && !made->rate) result.warnings.push_back(unknown_rate_warning(answer.outputs[*kept].info));
+  return place->second = kept ? std::optional(MadeAudio{*kept, made->rate}) : std::nullopt;
+}
+
+double SampleTask::seconds_of(const Answer& answer) const {
+  const std::optional<MadeAudio> made = answer.sample.seconds > 0 ? std::nullopt : made_audio_in(answer);
+  if (!made || !made->rate) return answer.sample.seconds;
+  return static_cast<double>(element_count(answer.outputs.at(made->output).info.shape)) /
+         static_cast<double>(*made->rate);
 }
 
 std::string SampleTask::name(std::size_t index) const {
@@ -170,7 +190,13 @@ void SampleTask::start(ModelSubject& subject, std::unique_ptr<const Preparer>& p
                     .fixed_shapes = subject.session().fixed_shapes(),
                     .preprocess = first.frame ? std::optional(first.frame->preprocess) : std::nullopt,
                     .preparation = preparation_text(*source_, *preparer)};
-  subject.probe(first.tensors);
+  const std::optional<Stream>& stream = preparer->stream();
+  if (stream) result.samples->chunk_ns = 1e9 * stream->hop / *preparer->audio_rate();
+  const TaskKind& kind = task_kind(options().task);
+  subject.last_chunk_answers = stream && !kind.against_first && !kind.writes_words;
+  if (subject.last_chunk_answers) *result.samples->preparation += "; the last chunk's outputs are scored";
+  subject.probe(first.tensors, stream.has_value());
+  begin(subject, *preparer);
 }
 
 // With several models, such a flag may be meant for only some of them.
@@ -214,7 +240,7 @@ void SampleTask::conclude(std::size_t place, std::int64_t reached, Scorer& score
   if (const auto kept = subject.kept_output()) evaluation.output = result.outputs->at(*kept).name;
   if (!subject.resting) counted.resize(reached);
   for (const std::int32_t sample : std::span(counted).subspan(reached)) scorer.miss(sample);
-  if (has_truth() || task_kind(options().task).against_first) evaluation.images_hash = hash_of_names(counted);
+  if (has_truth() || task_kind(options().task).compares_with_first()) evaluation.images_hash = hash_of_names(counted);
   evaluation.data_hash =
       sha256_of_text(feed_->checksums() + sha256_of_all({options().truth.value_or(""), options().labels.value_or("")}));
   const LeftOut left_out = all_left_out();

@@ -5,6 +5,7 @@
 
 #include "nndyno/engine/model_subject.h"
 #include "nndyno/engine/sample_feed.h"
+#include "nndyno/samples/made_audio.h"
 #include "nndyno/tasks/image/image_set.h"
 #include "nndyno/tasks/registry.h"
 
@@ -15,6 +16,7 @@ class SampleTask : public Task {
   std::vector<Subject*> start() override;
   std::optional<Batch> next(const Demand& demand) override { return feed_->next(demand); }
   Tally tally() const override { return {feed_->done(), feed_->size()}; }
+  double seconds_of(const Answer& answer) const override;
   void describe(Document& document) const override;
   void conclude(std::size_t subject, std::int64_t reached, Scorer& scorer) override;
 
@@ -27,12 +29,13 @@ class SampleTask : public Task {
   // Of the chosen samples that are sound, a few that are spread evenly, made ready by each of these.
   SampleFeed trial_feed(std::size_t most, std::vector<const Preparer*> preparers) const;
   ModelFacts facts_of(const Job& job) const;
+  // Of a job's answer to a sample.
+  std::optional<MadeAudio> made_audio_in(const Answer& answer) const;
   const Observer& observer() const { return assignment_.device.observer(); }
 
  protected:
-  // A truth may have chosen the images. `usual_side` is for a model that leaves their size open, as its files do.
-  explicit SampleTask(const Assignment& assignment, const std::optional<ImageSet>& images = {},
-                      std::optional<int> usual_side = {});
+  // A truth may have chosen the images.
+  explicit SampleTask(const Assignment& assignment, const std::optional<ImageSet>& images = {});
 
   const SampleSource& source() const { return *source_; }
   const std::vector<Job>& jobs() const { return assignment_.jobs; }
@@ -44,12 +47,15 @@ class SampleTask : public Task {
                                                      ModelSubject& /*subject*/) const {
     return std::nullopt;
   }
+  // Once a subject is ready for its samples.
+  virtual void begin(ModelSubject& /*subject*/, const Preparer& /*preparer*/) {}
   // As SampleFeed::AddTruth.
   virtual std::uint32_t add_truth(Sample& /*sample*/, std::uint32_t checksum) const { return checksum; }
   // Any more that the options ask for, once a subject has its figures.
   virtual void finish(ModelSubject& /*subject*/, const Preparer& /*preparer*/, const Scorer& /*scorer*/) const {}
 
-  std::vector<std::int32_t> places_;  // of the samples that count, unless all do
+  std::optional<double> window_seconds_;  // as in ModelFacts, for a model that has none of its own
+  std::vector<std::int32_t> places_;      // of the samples that count, unless all do
   LeftOut left_out_;
   std::vector<Warning> warnings_;
 
@@ -64,11 +70,11 @@ class SampleTask : public Task {
 
   Assignment assignment_;
   InputOptions inputs_;
-  std::optional<int> usual_side_;
   std::unique_ptr<const SampleSource> source_;
   std::deque<ModelSubject> subjects_;
   std::vector<std::unique_ptr<const Preparer>> preparers_;  // of each subject that started
   std::optional<SampleFeed> feed_;
+  mutable std::map<const Job*, std::optional<MadeAudio>> made_audio_;
 };
 
 // A preset's values, with the whole image stretched over the input.

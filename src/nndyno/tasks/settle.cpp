@@ -5,7 +5,6 @@
 #include "nndyno/core/duration.h"
 #include "nndyno/core/wording.h"
 #include "nndyno/engine/record.h"
-#include "nndyno/samples/coco.h"
 #include "nndyno/samples/prepare/prepare.h"
 #include "nndyno/samples/preparer.h"
 #include "nndyno/samples/source/column.h"
@@ -29,7 +28,7 @@ void mark_images(EvalOptions& options, const TaskKind& kind, bool may_generate) 
       (folder != inputs.files.end() ? *folder : inputs.files.front()).only_images = true;
   }
   for (const PreparationFlag& flag : idle_flags(inputs)) {
-    require(flag.kind == SampleKind::images && kind.only_images,
+    require((flag.kind == SampleKind::images && kind.only_images) || (flag.name == "tokenizer" && kind.writes_words),
             fmt::format("--{} needs {} as --input", flag.name, flag.needs()));
   }
 }
@@ -40,6 +39,7 @@ void refuse_others_flags(const EvalOptions& options, const TaskKind& kind) {
                                     {"--pooling", options.pooling.has_value()},
                                     {"--max-error", options.max_error.has_value()},
                                     {"--label-column", options.label_column.has_value()},
+                                    {"--normalizer", options.normalizer.has_value()},
                                     {"--window", options.window.has_value()},
                                     {"--predictions", options.predictions.has_value()}}) {
     if (!given || std::ranges::count(kind.flags, flag) > 0) continue;
@@ -53,6 +53,10 @@ void refuse_others_flags(const EvalOptions& options, const TaskKind& kind) {
 void check_flags_apply(const EvalOptions& options, const TaskKind& kind) {
   require(!options.label_column || image_folder(options).empty(),
           "--label-column needs --task classify, and a table as --input");
+  require(!kind.writes_words || (!options.labels && !options.label_offset && !options.budget &&
+                                 !options.check_preprocess && !options.ovic),
+          fmt::format("--labels, --label-offset, --budget, --check-preprocess and --ovic cannot apply to --task {}",
+                      kind.name));
   require(options.inputs.count.value_or(1) >= 1, "--input-count must be at least 1");
   const bool images = !kind.against_first && (kind.only_images || !image_folder(options).empty());
   require((images && options.inputs.files.size() <= 1) || (!options.ovic && !options.check_preprocess),
@@ -61,6 +65,15 @@ void check_flags_apply(const EvalOptions& options, const TaskKind& kind) {
           fmt::format("--task {} holds each sample against the first model, so --truth, --labels, --label-offset and "
                       "--budget cannot apply",
                       options.task));
+}
+
+void check_destination(const Path& path) {
+  check_writable(path);
+  if (!std::filesystem::is_regular_file(path)) return;
+  const FileBytes file(path);
+  const std::string_view text = trim(file.text());
+  require(text.empty() || text == "[]" || are_predictions(text),
+          path.string() + " holds something other than nndyno's predictions; name another file");
 }
 
 void check_language_flags(const EvalOptions& options) {
@@ -108,7 +121,7 @@ EvalOptions settled_options(EvalOptions options, bool may_generate) {
   if (options.budget && (*options.budget <= Duration::zero() || *options.budget > std::chrono::minutes(10))) {
     throw bad_input("--budget is the time for one image, above 0 and up to 10m");
   }
-  if (options.predictions) check_coco_destination(*options.predictions);
+  if (options.predictions) check_destination(*options.predictions);
   return options.ovic ? with_ovic_protocol(options) : options;
 }
 
@@ -123,9 +136,11 @@ void check_options(const EvalOptions& options, bool has_truth, std::size_t jobs)
   require(
       jobs > 1 || !kind.against_first,
       fmt::format("--task {} holds a model against the first; name a second model, or a second --on", options.task));
-  const char* const hint = image_folder(options).empty() ? "give --truth, --label-column, or a folder for each class"
-                                                         : "give --truth, or a folder for each class";
-  if (!has_truth && !kind.against_first && (options.min_accuracy || options.max_drop || options.check_preprocess)) {
+  const char* const hint = kind.writes_words               ? "give --truth, or a text beside each clip"
+                           : image_folder(options).empty() ? "give --truth, --label-column, or a folder for each class"
+                                                           : "give --truth, or a folder for each class";
+  if (!has_truth && !kind.against_first &&
+      (options.min_accuracy || (options.max_drop && !kind.writes_words) || options.check_preprocess)) {
     throw bad_input(fmt::format("--min-accuracy, --max-drop and --check-preprocess need a truth; {}", hint));
   }
   if (options.against) return;  // a model that has no old version is named as such
@@ -134,7 +149,7 @@ void check_options(const EvalOptions& options, bool has_truth, std::size_t jobs)
   }
   check_baseline(options, jobs);
   if (options.predictions && jobs > 1) {
-    throw bad_input("--predictions needs --task detect, and one model on one target");
+    throw bad_input(fmt::format("--predictions needs --task {}, and one model on one target", options.task));
   }
 }
 
@@ -154,6 +169,7 @@ void record_options(Document& document, const EvalOptions& options) {
   if (options.head) settings["head"] = name_of(*options.head);
   if (options.ignore_label) settings["ignore_label"] = std::to_string(*options.ignore_label);
   if (options.pooling) settings["pooling"] = name_of(*options.pooling);
+  if (options.normalizer) settings["normalizer"] = name_of(*options.normalizer);
   if (options.budget) settings["budget"] = duration_text(*options.budget);
   if (options.ovic) settings["ovic"] = "true";
 }

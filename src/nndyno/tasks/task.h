@@ -45,6 +45,8 @@ class Task : public BatchSource {
   // `first` is that of the first subject, or null for that one itself.
   virtual std::unique_ptr<Scorer> scorer(const Scorer* first) const = 0;
   virtual Tally tally() const = 0;
+  // Of the audio that a sample holds, or else that was made of it. 0 if there is none.
+  virtual double seconds_of(const Answer& /*answer*/) const { return 0; }
   // Once the samples have run: adds what it knows of the dataset to the document.
   virtual void describe(Document& document) const = 0;
   // Gives the result of one subject, which answered `reached` samples, its evaluation, by way of its scorer.

@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <charconv>
+#include <functional>
 
 #include "nndyno/store/text_file.h"
 #include "nndyno/tokenizer/settings.h"
@@ -46,6 +47,26 @@ bool is_byte_level(Settings file) {
          std::ranges::any_of(steps_of(file, "pre_tokenizer", "pretokenizers"), has_it);
 }
 
+// What a token stands for, by the file's decoder.
+std::function<std::string(std::string_view)> speller_of(Settings file) {
+  for (const Settings step : steps_of(file, "decoder", "decoders")) {
+    const std::string type = text_setting(step, "type");
+    if (type == "ByteLevel") return bytes_spelt_by;
+    if (type == "WordPiece") {
+      return [prefix = text_setting(step, "prefix", "##")](std::string_view token) {
+        return token.starts_with(prefix) ? std::string(token.substr(prefix.size())) : " " + std::string(token);
+      };
+    }
+    if (type == "BPEDecoder") {
+      return [suffix = text_setting(step, "suffix", "</w>")](std::string_view token) {
+        return token.ends_with(suffix) ? std::string(token.substr(0, token.size() - suffix.size())) + " "
+                                       : std::string(token);
+      };
+    }
+  }
+  return is_byte_level(file) ? bytes_spelt_by : marks_undone;
+}
+
 }  // namespace
 }  // namespace tokenizing
 
@@ -54,7 +75,7 @@ Detokenizer::Detokenizer(const Path& file) try {
   const TextFile text(file);
   simdjson::dom::parser parser;
   const tokenizing::Settings whole = parser.parse(text.text().data(), text.text().size());
-  const auto spell = is_byte_level(whole) ? bytes_spelt_by : marks_undone;
+  const auto spell = speller_of(whole);
   const auto vocabulary = setting(setting(whole, "model"), "vocab");
   if (vocabulary.is_array()) {
     for (const auto entry : simdjson::dom::array(vocabulary)) pieces_.emplace(pieces_.size(), spell(entry.at(0)));
@@ -62,8 +83,11 @@ Detokenizer::Detokenizer(const Path& file) try {
     for (const auto entry : simdjson::dom::object(vocabulary)) pieces_[as_id(entry.value)] = spell(entry.key);
   }
   if (!member(whole, "added_tokens")) return;
-  for (const auto token : setting<simdjson::dom::array>(whole, "added_tokens"))
-    pieces_[as_id(setting(token, "id"))] = text_setting(token, "content");
+  for (const auto token : setting<simdjson::dom::array>(whole, "added_tokens")) {
+    const std::int64_t id = as_id(setting(token, "id"));
+    pieces_[id] = text_setting(token, "content");
+    if (setting(token, "special", false)) special_.insert(id);
+  }
 } catch (const simdjson::simdjson_error& error) {
   throw bad_input(fmt::format("{}: is not a tokeniser's JSON: {}", file.string(), error.what()));
 }
@@ -72,6 +96,15 @@ std::string Detokenizer::text_of(std::span<const std::int64_t> ids) const {
   std::string text;
   for (const std::int64_t id : ids) text += pieces_.contains(id) ? pieces_.at(id) : fmt::format("<{}>", id);
   return text;
+}
+
+std::string Detokenizer::whole_text_of(std::span<const std::int64_t> ids) const {
+  std::vector<std::int64_t> plain(ids.begin(), ids.end());
+  std::erase_if(plain, [&](std::int64_t id) { return special_.contains(id); });
+  const std::string bytes = text_of(plain);
+  std::string text;
+  for (std::size_t at = 0; at < bytes.size();) append_char(text, next_char(bytes, at));
+  return std::string(trim(text));
 }
 
 }  // namespace nndyno

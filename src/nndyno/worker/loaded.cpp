@@ -84,9 +84,10 @@ LoadedRuntime::LoadedRuntime(const std::string& adapter_path, const std::string&
   inbox.check(table_.open(location.c_str(), &handle_, inbox.sink()));
   inbox.check(table_.describe(handle_, inbox.sink()));
   info_ = inbox.description;
+  info_.capabilities.hold &= table_.hold != nullptr;
 }
 
-LoadedModel::LoadedModel(const LoadedRuntime& runtime, const protocol::Load& load) : table_(runtime.table_) {
+LoadedModel::LoadedModel(const LoadedRuntime& runtime, const protocol::ModelLoad& load) : table_(runtime.table_) {
   if (!std::filesystem::is_directory(load.path))
     file_.emplace(load.path, load.mmap ? FileBytes::Access::map : FileBytes::Access::copy);
   const ByteView bytes = file_ ? file_->bytes() : ByteView();
@@ -106,6 +107,11 @@ LoadedModel::LoadedModel(const LoadedRuntime& runtime, const protocol::Load& loa
   inbox_.check(table_.load(runtime.handle_, &request, &handle_, inbox_.sink()));
 }
 
+LoadedModel::LoadedModel(std::unique_ptr<adapter::Model> model, const protocol::PartTimes& parts)
+    : table_(*adapter::function_table(nullptr)),
+      handle_(reinterpret_cast<NndynoModel*>(model.release())),
+      parts_(&parts) {}
+
 LoadedModel::~LoadedModel() { table_.unload(handle_); }
 
 std::unique_ptr<LoadedModel> LoadedModel::share() {
@@ -115,20 +121,18 @@ std::unique_ptr<LoadedModel> LoadedModel::share() {
   return std::unique_ptr<LoadedModel>(new LoadedModel(table_, other));
 }
 
-std::unique_ptr<LoadedModel> LoadedModel::feed_back(const std::vector<protocol::CacheTensor>& cache, bool in_place) {
+std::unique_ptr<LoadedModel> LoadedModel::feed_back(const std::vector<adapter::Feedback>& feedback) {
   if (table_.feed_back == nullptr)
     throw Error(ErrorKind::unsupported, "this adapter cannot feed a model's cache back to it");
-  std::vector<TensorInfo> inputs;
-  for (const protocol::CacheTensor& each : cache) {
-    inputs.push_back(each.input);
-    if (in_place) inputs.back().shape = each.in_place.value();
-  }
+  std::vector<TensorInfo> inputs(feedback.size());
+  std::ranges::transform(feedback, inputs.begin(), &adapter::Feedback::input);
   const adapter::TensorViews views(inputs);
-  std::vector<NndynoFeedback> feedback(cache.size());
-  std::vector<const NndynoFeedback*> pointers(cache.size());
-  for (std::size_t i = 0; i < cache.size(); ++i) {
-    feedback[i] = {sizeof(NndynoFeedback), cache[i].output.c_str(), views.data()[i], in_place ? 1 : 0};
-    pointers[i] = &feedback[i];
+  std::vector<NndynoFeedback> sent(feedback.size());
+  std::vector<const NndynoFeedback*> pointers(feedback.size());
+  for (std::size_t i = 0; i < feedback.size(); ++i) {
+    const adapter::Feedback& each = feedback[i];
+    sent[i] = {sizeof(NndynoFeedback), each.output.c_str(), views.data()[i], each.in_place ? 1 : 0, each.keeping};
+    pointers[i] = &sent[i];
   }
   NndynoModel* looped = nullptr;
   inbox_.check(table_.feed_back(handle_, pointers.data(), pointers.size(), &looped, inbox_.sink()));
@@ -139,6 +143,16 @@ void LoadedModel::choose_method(const std::string& name) {
   if (table_.choose_method == nullptr)
     throw Error(ErrorKind::unsupported, "this adapter cannot run several signatures of one model");
   inbox_.check(table_.choose_method(handle_, name.c_str(), inbox_.sink()));
+}
+
+void LoadedModel::hold(const Tensor& input) {
+  inbox_.check(table_.hold(handle_, adapter::TensorView(input.info, input.data).get(), nullptr, "", inbox_.sink()));
+}
+
+void LoadedModel::hold(const protocol::Carry& carry, LoadedModel& from) {
+  const TensorInfo input{carry.input};
+  inbox_.check(
+      table_.hold(handle_, adapter::TensorView(input).get(), from.handle_, carry.output.c_str(), inbox_.sink()));
 }
 
 void LoadedModel::compile(const protocol::Compile& compile) {
@@ -180,7 +194,30 @@ void LoadedModel::look_at_output(std::size_t index, std::function<void(const Nnd
   inbox_.check(status);
 }
 
+void LoadedModel::write_inputs(adapter::Inputs inputs, std::span<const protocol::Carry> carry) {
+  if (!std::exchange(has_outputs_, false) || carry.empty())
+    return inbox_.check(table_.write_inputs(handle_, inputs.data(), inputs.size(), inbox_.sink()));
+  const std::vector<Tensor>& outputs = read_outputs();
+  std::vector<TensorInfo> infos;
+  for (const NndynoTensor* input : inputs) infos.push_back(adapter::info_of(*input));
+  std::vector<const NndynoTensor*> all(inputs.begin(), inputs.end());
+  std::vector<adapter::TensorView> views;
+  views.reserve(carry.size());
+  for (const auto& [output, input] : carry) {
+    const auto from = find_by_name({output}, infos_of(outputs));
+    const auto to = find_by_name({input}, infos);
+    if (!from || !to) throw bad_input("the runtime lists no output '" + output + "' or no input '" + input + "'");
+    const Tensor& state = outputs[*from];
+    if (state.info.dtype != infos[*to].dtype)
+      throw bad_input("output '" + output + "' is " + type_text(state.info) + ", which input '" + input + "' is not");
+    if (state.data.size() != inputs[*to]->data_size) infos[*to].shape = state.info.shape;
+    all[*to] = views.emplace_back(infos[*to], state.data).get();
+  }
+  inbox_.check(table_.write_inputs(handle_, all.data(), all.size(), inbox_.sink()));
+}
+
 void LoadedModel::reset() {
+  has_outputs_ = false;
   if (table_.reset != nullptr) call(table_.reset);
 }
 

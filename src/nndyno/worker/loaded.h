@@ -4,7 +4,7 @@
 #include <functional>
 #include <memory>
 
-#include "nndyno/adapter/marshal.h"
+#include "nndyno/adapter/implement.h"
 #include "nndyno/os/file.h"
 #include "nndyno/protocol/messages.h"
 
@@ -57,26 +57,37 @@ class LoadedRuntime {
 
 class LoadedModel {
  public:
-  LoadedModel(const LoadedRuntime& runtime, const protocol::Load& load);
+  LoadedModel(const LoadedRuntime& runtime, const protocol::ModelLoad& load);
+  // One of the worker's own making, which keeps `parts` up to date.
+  LoadedModel(std::unique_ptr<adapter::Model> model, const protocol::PartTimes& parts);
   LoadedModel(const LoadedModel&) = delete;
   ~LoadedModel();
 
   // A second handle on this compiled model, for another thread. It must not outlive this one.
   std::unique_ptr<LoadedModel> share();
 
-  // The same, with the cache kept by the runtime.
-  std::unique_ptr<LoadedModel> feed_back(const std::vector<protocol::CacheTensor>& cache, bool in_place);
+  // The same, with these tensors kept by the runtime.
+  std::unique_ptr<LoadedModel> feed_back(const std::vector<adapter::Feedback>& feedback);
   void choose_method(const std::string& name);
+  void hold(const Tensor& input);
+  void hold(const protocol::Carry& carry, LoadedModel& from);
 
   void compile(const protocol::Compile& compile);
   InForce in_force();
   std::vector<TensorInfo> inputs() { return infos_of(tensors_from(table_.list_inputs)); }
   std::vector<TensorInfo> outputs();
 
-  void write_inputs(const adapter::TensorViews& inputs) {
-    inbox_.check(table_.write_inputs(handle_, inputs.data(), inputs.size(), inbox_.sink()));
+  // Where the last call was a run, its outputs take the place of the inputs that are carried.
+  void write_inputs(const adapter::TensorViews& inputs, std::span<const protocol::Carry> carry = {}) {
+    write_inputs({inputs.data(), inputs.size()}, carry);
   }
-  void run() { inbox_.check(table_.run(handle_, inbox_.sink())); }
+  void write_inputs(adapter::Inputs inputs, std::span<const protocol::Carry> carry = {});
+  void run() {
+    inbox_.check(table_.run(handle_, inbox_.sink()));
+    has_outputs_ = true;
+  }
+  // Of the last run. Null unless the model is in parts.
+  const protocol::PartTimes* part_times() const { return parts_; }
 
   // Valid until the next call, which reuses the buffers.
   const std::vector<Tensor>& read_outputs(protocol::ReadOutputs wanted = {});
@@ -100,6 +111,8 @@ class LoadedModel {
   Inbox inbox_;
   NndynoModel* handle_ = nullptr;
   std::size_t listed_outputs_ = 0;
+  bool has_outputs_ = false;
+  const protocol::PartTimes* parts_ = nullptr;
 };
 
 }  // namespace nndyno::worker

@@ -9,6 +9,7 @@
 #include "nndyno/os/page_cache.h"
 #include "nndyno/protocol/frame.h"
 #include "nndyno/worker/crash_report.h"
+#include "nndyno/worker/language/encoder_decoder.h"
 #include "nndyno/worker/language/generator.h"
 #include "nndyno/worker/progress.h"
 #include "nndyno/worker/stress/cases.h"
@@ -27,8 +28,7 @@ using namespace protocol;
 
 Error out_of_order() { return {ErrorKind::failed, "the worker was sent a request out of order"}; }
 
-template <class T>
-T& ready(std::optional<T>& held) {
+auto& ready(auto& held) {
   if (!held) throw out_of_order();
   return *held;
 }
@@ -55,7 +55,7 @@ class Server {
   Loaded handle(const Load& load) {
     handle(Unload{});
     load_ = load;
-    Loaded loaded{.time = metered([&] { model_.emplace(ready(runtime_), load); })};
+    Loaded loaded{.time = metered([&] { model_ = load_model(ready(runtime_), load); })};
     if (runtime_->info().capabilities.fixes_shapes) loaded.inputs = model_->inputs();
     return loaded;
   }
@@ -80,7 +80,7 @@ class Server {
       ++runs_begun;
       if (step.reset) model.reset();
       report_progress();
-      model.write_inputs(adapter::TensorViews(step.inputs));
+      model.write_inputs(adapter::TensorViews(step.inputs), step.carried());
       const Duration time = time_of([&] { model.run(); });
       inferences.push_back({time, infer.with_outputs ? model.read_outputs() : std::vector<Tensor>()});
       report_progress();
@@ -218,8 +218,8 @@ class Server {
   }
 
   std::unique_ptr<LoadedModel> another_model() {
-    if (runtime_->info().capabilities.share) return model_->share();
-    auto copy = std::make_unique<LoadedModel>(*runtime_, load_);
+    if (runtime_->info().capabilities.share && !load_.decoder) return model_->share();
+    auto copy = load_model(*runtime_, load_);
     report_progress();
     copy->compile(compile_);
     report_progress();
@@ -261,7 +261,7 @@ class Server {
   }
 
   std::optional<LoadedRuntime> runtime_;
-  std::optional<LoadedModel> model_;
+  std::unique_ptr<LoadedModel> model_;
   Load load_;
   Compile compile_;
   std::optional<Steps> steps_;

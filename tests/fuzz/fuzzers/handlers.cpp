@@ -43,7 +43,7 @@ void rein_in(T& value) {
   } else if constexpr (std::is_same_v<T, Load>) {
     value = Conversation::load();
   } else if constexpr (std::is_same_v<T, Evict>) {
-    value.paths = {Conversation::load().path};
+    value.paths = {Conversation::load().model.path};
   } else if constexpr (std::is_same_v<T, Greet>) {
     value.cpus.clear();
   } else if constexpr (std::is_same_v<T, Duration>) {

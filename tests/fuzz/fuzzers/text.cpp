@@ -2,8 +2,11 @@
 #include <array>
 
 #include "fuzz/fuzz.h"
+#include "nndyno/metrics/edits.h"
 #include "nndyno/samples/audio/audio.h"
 #include "nndyno/samples/text/text_table.h"
+#include "nndyno/samples/transcripts.h"
+#include "nndyno/tokenizer/spoken_text.h"
 #include "nndyno/tokenizer/tokenizer.h"
 
 namespace nndyno::fuzz {
@@ -63,7 +66,20 @@ Seeds csv_seeds() {
 
 void read_clip(const std::string& input) {
   const Audio audio = read_audio(saved("clip", input));
-  if (audio.samples.size() < 10'000) must(!resampled(audio, 8000).samples.empty(), "a clip is lost");
+  if (audio.samples.size() < 10'000) must(!read_audio(saved("clip", input), 8000).samples.empty(), "a clip is lost");
+}
+
+void read_truth(const std::string& input) {
+  static const auto kClips = file_column({"", saved("one.wav", "")}, SampleKind::audio);
+  for (const auto& [clip, text] : read_transcripts(*kClips, saved("truth.txt", input), std::nullopt).texts) {
+    must(count_edits(english_words(text, {}), english_words(text, {})) == 0, "a text differs from itself");
+    must(count_edits(basic_words(text), {}) == std::ssize(basic_words(text)), "a word is lost");
+  }
+}
+
+Seeds truth_seeds() {
+  return {"Title\r\nfile;text\r\none.wav;\"Mr. Lee's $2.50; (aside)\"\n", "one two hundred and oh point five cents",
+          R"({"path": "one.mp3", "text": "Twenty-first [noise], double seven and a half per cent"})"};
 }
 
 // Most significant bit first, from 0, as FLAC has both of its checksums.
@@ -92,6 +108,7 @@ const Register kAnyText("text", {read_any_text, [] { return Seeds{"Ab abb <s> é
 const Register kCsv("csv", {[](const std::string& input) { read_table("rows.csv", input); }, csv_seeds});
 const Register kJsonLines("jsonl", {[](const std::string& input) { read_table("rows.jsonl", input); },
                                     [] { return Seeds{"\"a\"\n\"b\"", R"({"text": "a", "label": 1, "x": [null]})"}; }});
+const Register kTranscripts("transcripts", {read_truth, truth_seeds});
 const Register kAudio("audio", {read_clip, clip_seeds});
 
 }  // namespace

@@ -144,7 +144,7 @@ TEST(Scheduler, GoesOnOnlyUntilALimitIsDecided) {
       Simulation simulation(seed, 2e6, 2e6 * ratio);
       simulation.first.gate = simulation.second.gate = 0.03;
       total += simulation.run().launches;
-      const Interval found = *ratio_of(simulation.first, simulation.second)->interval;
+      const Bounds found = *ratio_of(simulation.first, simulation.second)->interval;
       EXPECT_EQ(found.low > 1.03, ratio > 1.03);
     }
     return total;

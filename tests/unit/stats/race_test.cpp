@@ -37,7 +37,7 @@ TEST(Race, TheIntervalCoversTheTruthDespiteDrift) {
         costs[i] = (1 + 0.1 * static_cast<double>(i)) * std::exp(slowness + 0.08 * normal(random));
       race.add(costs);
     }
-    const Interval interval = race.ratio(2, 0).interval.value();
+    const Bounds interval = race.ratio(2, 0).interval.value();
     covered += interval.low < 1.2 && 1.2 < interval.high ? 1 : 0;
   }
   EXPECT_GE(covered, 176);

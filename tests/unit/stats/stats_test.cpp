@@ -52,7 +52,7 @@ TEST(Interval, MatchesStudentsTable) {
 
 TEST(Verdict, NeedsBothEvidenceAndSize) {
   const auto verdict = [](double low, double ratio, double high) {
-    return verdict_of({ratio, Interval{low, high}}, 0.01);
+    return verdict_of({ratio, Bounds{low, high}}, 0.01);
   };
   EXPECT_EQ(verdict(1.005, 1.02, 1.035), Verdict::slower);
   EXPECT_EQ(verdict(0.96, 0.98, 0.999), Verdict::faster);

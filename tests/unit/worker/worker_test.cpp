@@ -50,7 +50,7 @@ TEST(Codec, CarriesEveryKindOfMember) {
   EXPECT_EQ(step.inputs.at(0).info.quantization->zero_points.at(0), -1);
   EXPECT_EQ(step.inputs.at(0).data, Bytes(3, std::byte{9}));
   const Settings options{{"a", "1"}, {"b", ""}};
-  EXPECT_EQ(decode_whole<Load>(encoded(Load{.options = options})).options, options);
+  EXPECT_EQ(decode_whole<Load>(encoded(Load{{.options = options}})).model.options, options);
 }
 
 TEST(Codec, RefusesAMessageCutAnywhere) {

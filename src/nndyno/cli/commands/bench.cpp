@@ -74,6 +74,7 @@ Command bench_command() {
                                   into(options->save_outputs)})}},
        input_flags(options->inputs),
        preparation_flag_group(options->inputs),
+       {"An encoder with its decoder", decoding_flags(options->inputs.decoding)},
        timing_flags(options->timing),
        traffic_flags(*options),
        gate_flags(options->gate),

@@ -49,8 +49,10 @@ FlagGroup dataset_flags(EvalOptions& options) {
           std::erase_if(options.inputs.files, std::mem_fn(&InputFile::only_images));
           options.inputs.files.insert(options.inputs.files.begin(), {"", folder, true});
         }},
-       {"--truth", "FILE", "labels, COCO JSON, YOLO's folder or data.yaml, or a folder of masks", into(options.truth)},
-       {"--label-column", "NAME", "the column of a table of text that holds the labels (default: by its name)",
+       {"--truth", "FILE", "labels, COCO JSON, YOLO's folder or data.yaml, a folder of masks, or transcripts",
+        into(options.truth)},
+       {"--label-column", "NAME",
+        "the column of a table that holds the labels or the transcripts (default: by its name)",
         into(options.label_column)},
        {"--labels", "FILE", "the names of the model's classes, one a line", into(options.labels)},
        {"--label-offset", "N", "classify: the model's class less the truth's; detect: the truth's id less the model's",
@@ -60,15 +62,20 @@ FlagGroup dataset_flags(EvalOptions& options) {
 }
 
 FlagGroup reading_flags(EvalOptions& options) {
-  return {"Reading the outputs",
-          {{"--output-name", "NAME", "the output to score (default: by shape)", into(options.output_name)},
-           with_choices<DetectorHead>({"--head", "HEAD",
-                                       "detect: " + join(names_in<DetectorHead>()) + " (default: by shape)",
-                                       into(options.head, choice_of<DetectorHead>)}),
-           with_choices<Pooling>({"--pooling", "HOW", "embed: mean (default), first or last of the positions",
-                                  into(options.pooling, choice_of<Pooling>)}),
-           {"--window", "N", "lm: the tokens in a window (default: 512, or the shortest context)",
-            into(options.window, count_of)}}};
+  FlagGroup group{"Reading the outputs",
+                  {{"--output-name", "NAME", "the output to score (default: by shape)", into(options.output_name)},
+                   with_choices<DetectorHead>({"--head", "HEAD",
+                                               "detect: " + join(names_in<DetectorHead>()) + " (default: by shape)",
+                                               into(options.head, choice_of<DetectorHead>)}),
+                   with_choices<Pooling>({"--pooling", "HOW", "embed: mean (default), first or last of the positions",
+                                          into(options.pooling, choice_of<Pooling>)}),
+                   {"--window", "N", "lm: the tokens in a window (default: 512, or the shortest context)",
+                    into(options.window, count_of)},
+                   with_choices<TextNormalizer>({"--normalizer", "NAME",
+                                                 "transcribe: english, basic or none (default: by the language)",
+                                                 into(options.normalizer, choice_of<TextNormalizer>)})}};
+  std::ranges::move(decoding_flags(options.inputs.decoding), std::back_inserter(group.flags));
+  return group;
 }
 
 Command eval_command() {
@@ -79,13 +86,15 @@ Command eval_command() {
           {"nndyno eval net.tflite --task classify --images val/ --truth truth.txt --budget 30ms",
            "nndyno eval float.onnx int8.onnx --task classify --images val/ --max-drop 1%",
            "nndyno eval encoder.onnx encoder_int8.onnx --task embed --input sentences.txt",
+           "nndyno eval whisper/ --task transcribe --input clips/ --truth transcripts.tsv",
            "nndyno eval fp32/ int4/ --task lm --input article.txt",
            "nndyno eval yolo.onnx --task detect --images val2017/ --truth instances_val2017.json"},
           {{"What to run",
             {list_flag("MODEL", "a model's file, a folder of models, or hf:OWNER/REPO/FILE", options->models),
              target_flag(options->targets),
-             outputs->writing_file(
-                 {"--predictions", "FILE", "write the detections as COCO results", into(options->predictions)})}},
+             outputs->writing_file({"--predictions", "FILE",
+                                    "write the detections as COCO results, or the transcripts as JSON Lines",
+                                    into(options->predictions)})}},
            dataset_flags(*options),
            reading_flags(*options),
            input_flags(options->inputs),
@@ -96,7 +105,7 @@ Command eval_command() {
              switch_flag("--ovic", "follow OVIC's protocol, and check the model against its rules", options->ovic),
              min_accuracy_flag(options->min_accuracy),
              {"--max-drop", "SHARE",
-              "exit with 1 if it is further below the first result's, or the perplexity above, like 1%",
+              "exit with 1 if it is further below the first result's, or the perplexity or wer above, like 1%",
               into(options->max_drop, share_of)},
              {"--max-error", "SHARE", "agree, embed: exit with 1 if the relative error is higher, like 2%",
               into(options->max_error, share_of)},

@@ -9,13 +9,6 @@
 namespace nndyno::cli {
 namespace {
 
-std::vector<std::int64_t> counts_of(const std::string& text) {
-  std::vector<std::int64_t> counts;
-  for (const std::string& part : split(text, ',')) counts.push_back(count_of(std::string(trim(part))));
-  require(!counts.empty(), "it needs a number");
-  return counts;
-}
-
 FlagGroup generation_timing_flags(TimingOptions& options) {
   FlagGroup group = timing_flags(options);
   const Settings helps{{"--max-time", "begin no generation after this long (default: 20s to 50s for each result)"},
@@ -29,6 +22,17 @@ FlagGroup generation_timing_flags(TimingOptions& options) {
   return group;
 }
 
+FlagGroup encoder_flags(InputOptions& options) {
+  FlagGroup group{"An encoder with its decoder", decoding_flags(options.decoding)};
+  for (const FlagGroup& others : {preparation_flag_group(options), input_flags(options)}) {
+    std::ranges::copy_if(others.flags, std::inserter(group.flags, group.flags.begin()), [](const Flag& flag) {
+      return flag.name == "--input" || flag.name == "--input-count" || flag.name == "--text-column";
+    });
+  }
+  group.flags.front().help = "the encoder's samples: clips, texts or images";
+  return group;
+}
+
 }  // namespace
 
 Command generate_command() {
@@ -39,7 +43,8 @@ Command generate_command() {
       "generate",
       "Time a language model: its first token, and tokens a second",
       {"nndyno generate int4/ --on onnxruntime --on openvino --depth 0,1024",
-       "nndyno generate model.gguf --prompt \"Explain tides\"", "nndyno generate model.tflite --sweep threads=1,2,4"},
+       "nndyno generate model.gguf --prompt \"Explain tides\"", "nndyno generate model.tflite --sweep threads=1,2,4",
+       "nndyno generate t5/ --input sentences.txt --on onnxruntime --on openvino"},
       {{"What to run",
         {list_flag("MODEL", "a decoder's file, its exported folder, or hf:OWNER/REPO/FILE", options->models),
          target_flag(options->targets),
@@ -51,7 +56,8 @@ Command generate_command() {
          {"--prompt-ids", "FILE", "the prompt, as an .npy of token ids", into(options->prompt_ids)},
          {"--prompt-tokens", "N,N...", "a prompt of this many seeded tokens (default: 128)",
           into(options->prompt_tokens, counts_of)},
-         {"--new-tokens", "N", "how many tokens to generate (default: 64)", into(options->new_tokens, count_of)},
+         {"--new-tokens", "N", "how many tokens to generate (default: 64; on samples, as many as the model chooses)",
+          into(options->new_tokens, count_of)},
          {"--depth", "N,N...", "put this many seeded tokens in the cache first (default: 0)",
           into(options->depths, counts_of)},
          {"--capacity", "N",
@@ -60,6 +66,7 @@ Command generate_command() {
          {"--tokenizer", "PATH", "tokenizer.json, its folder or hf:OWNER/REPO (default: the model's own)",
           into(options->tokenizer)},
          {"--seed", "N", "the seed of all that is random (default: 0)", into(options->seed, count_of)}}},
+       encoder_flags(options->inputs),
        generation_timing_flags(options->timing),
        gate_flags(options->gate),
        device_flags(options->device),

@@ -24,9 +24,6 @@ Flag open_target_flag(std::vector<Target>& targets) {
 }
 
 FlagGroup search_flags(TuneOptions& options) {
-  const auto set_threads = [&options](const std::string& text) {
-    for (const std::string& part : split(text, ',')) options.threads.push_back(count_of(std::string(trim(part))));
-  };
   const auto goal_of = [](const std::string& text) { return choice_of<Goal>(join(split(text, '-'), "_")); };
   return {"What to search",
           {list_flag("MODEL", "the reference and its variants: files, a folder, or hf:OWNER/REPO", options.eval.models),
@@ -35,7 +32,7 @@ FlagGroup search_flags(TuneOptions& options) {
                                join(names_in<Goal>()) + " (default: latency, or decode for a language model)",
                                into(options.goal, goal_of)}),
            {"--threads", "N,N...", "the numbers of threads to try (default: 1, 2, 4 and so on, up to the cores)",
-            set_threads},
+            into(options.threads, counts_of)},
            {"--max-time", "TIME", "search no longer than this", into(options.max_time, parse_duration)},
            {"--concurrency", "N", "throughput: the requests in flight (default: one for each core)",
             into(options.concurrency, count_of)},

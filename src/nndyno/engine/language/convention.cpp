@@ -46,26 +46,6 @@ class Configs {
   std::map<std::string, Json> files_;
 };
 
-// A .pte names none of its tensors.
-std::optional<Feed> feed_of(const TensorInfo& input) {
-  static const std::map<std::string, Feed> kFeeds{
-      {"input_ids", Feed::tokens},          {"tokens", Feed::tokens},
-      {"token_ids", Feed::tokens},          {"input_0", Feed::tokens},
-      {"position_ids", Feed::positions},    {"input_pos", Feed::positions},
-      {"cache_position", Feed::positions},  {"input_1", Feed::positions},
-      {"attention_mask", Feed::attention},  {"mask", Feed::attention},
-      {"use_cache_branch", Feed::has_past}, {"beam_idx", Feed::zeros},
-      {"logits_to_keep", Feed::rows},       {"num_logits_to_keep", Feed::rows}};
-  const auto found = kFeeds.find(input.name);
-  if (found == kFeeds.end() || input.unknown_rank || element_size(input.dtype) == 0) return std::nullopt;
-  const Feed feed = found->second;
-  const std::size_t rank = input.shape.size();
-  if (feed == Feed::attention) return rank == 2 ? feed : rank == 4 ? std::optional(Feed::causal_mask) : std::nullopt;
-  if (feed != Feed::tokens && feed != Feed::positions) return feed;
-  if (!is_integer(input.dtype) || rank > 2 || (feed == Feed::tokens && rank == 0)) return std::nullopt;
-  return feed == Feed::positions && (rank == 0 || input.shape.back() == 1) ? Feed::start : feed;
-}
-
 // The output that holds this input's next value.
 const TensorInfo* successor_of(const TensorInfo& input, const std::vector<TensorInfo>& outputs) {
   for (const auto& [past, present] : {std::pair<std::string, std::string>{"past_key_values", "present"},
@@ -257,6 +237,26 @@ class ConventionReader {
 };
 
 }  // namespace
+
+// A .pte names none of its tensors.
+std::optional<Feed> feed_of(const TensorInfo& input) {
+  static const std::map<std::string, Feed> kFeeds{
+      {"input_ids", Feed::tokens},          {"tokens", Feed::tokens},
+      {"token_ids", Feed::tokens},          {"input_0", Feed::tokens},
+      {"position_ids", Feed::positions},    {"input_pos", Feed::positions},
+      {"cache_position", Feed::positions},  {"input_1", Feed::positions},
+      {"attention_mask", Feed::attention},  {"mask", Feed::attention},
+      {"use_cache_branch", Feed::has_past}, {"beam_idx", Feed::zeros},
+      {"logits_to_keep", Feed::rows},       {"num_logits_to_keep", Feed::rows}};
+  const auto found = kFeeds.find(input.name);
+  if (found == kFeeds.end() || input.unknown_rank || element_size(input.dtype) == 0) return std::nullopt;
+  const Feed feed = found->second;
+  const std::size_t rank = input.shape.size();
+  if (feed == Feed::attention) return rank == 2 ? feed : rank == 4 ? std::optional(Feed::causal_mask) : std::nullopt;
+  if (feed != Feed::tokens && feed != Feed::positions) return feed;
+  if (!is_integer(input.dtype) || rank > 2 || (feed == Feed::tokens && rank == 0)) return std::nullopt;
+  return feed == Feed::positions && (rank == 0 || input.shape.back() == 1) ? Feed::start : feed;
+}
 
 Convention convention_of(const Model& model, const std::vector<Signature>& signatures) try {
   return ConventionReader(model, signatures).read();

@@ -14,6 +14,9 @@ struct Convention {
   bool fixed_capacity = false;             // the cache is as long as the context
 };
 
+// What an input of a decoder is given, by its name. Absent if that is unknown.
+std::optional<protocol::Feed> feed_of(const TensorInfo& input);
+
 // Throws bad_input, with the reason, for a model that is no decoder.
 Convention convention_of(const Model& model, const std::vector<Signature>& signatures);
 

@@ -76,7 +76,9 @@ std::vector<std::shared_ptr<const TextCodec>> codecs_of(const std::vector<Langua
   for (const auto& [job, convention] : jobs) {
     const auto [place, fresh] = of_model.try_emplace(job->model.get());
     if (fresh) place->second = own_codec(*job, named, device);
-    if (place->second && convention.vocabulary) of_vocabulary.try_emplace(*convention.vocabulary, place->second);
+    // An old version lends none, or a tokeniser that was deleted would not be missed.
+    if (place->second && convention.vocabulary && !job->model->earlier)
+      of_vocabulary.try_emplace(*convention.vocabulary, place->second);
   }
   std::vector<std::shared_ptr<const TextCodec>> codecs;
   for (const auto& [job, convention] : jobs) {

@@ -2,6 +2,8 @@
 
 #include <fmt/format.h>
 
+#include "nndyno/core/containers.h"
+#include "nndyno/engine/parts/parts.h"
 #include "nndyno/engine/session.h"
 #include "nndyno/result/doubts.h"
 #include "nndyno/stats/distribution.h"
@@ -13,10 +15,15 @@ constexpr std::size_t kMostColdStarts = 5;
 constexpr double kMostStillCached = 0.01;
 
 double evict_model(const Job& job, Device& device) {
-  const Path staged = load_request(job, device).path;
+  const protocol::Load load = load_request(job, device);
   protocol::Evict evict;
-  if (!std::filesystem::is_directory(job.model->path)) evict.paths.push_back(staged);
-  for (const std::string& name : job.model->summary.external_files) evict.paths.push_back(staged.parent_path() / name);
+  const auto add = [&](const Model& model, const Path& staged) {
+    if (!std::filesystem::is_directory(model.path)) evict.paths.push_back(staged);
+    for (const std::string& name : model.summary.external_files) evict.paths.push_back(staged.parent_path() / name);
+  };
+  add(*job.model, load.model.path);
+  for (std::size_t i = 0; load.decoder && i < load.decoder->files.size(); ++i)
+    add(*job.model->parts->decoders[i], load.decoder->files[i].path);
   return device.start_bare().call(evict);
 }
 
@@ -30,12 +37,9 @@ Warning not_cold(double share) {
 }
 
 void note_cold_starts(Result& result, const std::vector<Duration>& times) {
-  const auto note = [](auto& metrics, double time) {
-    (metrics ? *metrics : metrics.emplace())["cold_start_ns"] = time;
-  };
-  note(result.metrics, median_ns(times));
+  present(result.metrics)["cold_start_ns"] = median_ns(times);
   for (std::size_t i = 0; i < times.size(); ++i)
-    note(result.processes->at(i).metrics, static_cast<double>(times[i].count()));
+    present(result.processes->at(i).metrics)["cold_start_ns"] = static_cast<double>(times[i].count());
 }
 
 }  // namespace

@@ -184,7 +184,7 @@ std::optional<std::int64_t> GeneratingJob::cache_bytes() const {
 
 void GeneratingJob::describe(Generation& generation) const {
   const auto noted = [&](const char* key, const Estimate& estimate) {
-    if (estimate.interval) generation.intervals[key] = {estimate.interval->low, estimate.interval->high};
+    if (estimate.interval) generation.intervals[key] = *estimate.interval;
     return estimate.value;
   };
   Distribution firsts;

@@ -7,6 +7,7 @@
 #include "nndyno/engine/language/text_codec.h"
 #include "nndyno/engine/timing/cold_start.h"
 #include "nndyno/engine/timing/generating_job.h"
+#include "nndyno/engine/timing/whole_text.h"
 #include "nndyno/result/doubts.h"
 
 namespace nndyno {
@@ -42,7 +43,7 @@ class TimedGenerations {
     for (std::size_t i = 0; i < decoders.size(); ++i) {
       Job& job = *decoders[i].job;
       if (job.result.generation && options_.whole_cache)
-        count_whole_cache(job.result, scripts[place_of(job)].decoder.capacity);
+        count_whole_text(job, scripts[place_of(job)], options_.too_large, device_);
       conclude(job.result, codecs[i].get());
     }
     if (options_.cold_start)
@@ -87,28 +88,6 @@ class TimedGenerations {
   std::int64_t whole_length(const Convention& convention) const {
     return options_.whole_cache ? std::min(convention.max_length.value_or(0), convention.context.value_or(INT64_MAX))
                                 : 0;
-  }
-
-  // A cache that grows was measured at the generation's own length. To fill it could take hours, so the rest is added.
-  static void count_whole_cache(Result& result, std::int64_t capacity) {
-    Generation& generation = *result.generation;
-    const std::int64_t length = generation.depth + generation.prompt_tokens + generation.new_tokens - 1;
-    if (generation.capacity || generation.cache == CachePlace::none || capacity <= length + 1) return;
-    if (!generation.kv_cache_bytes) {
-      result.warnings.push_back(
-          {Doubt::uncounted_cache,
-           fmt::format("its cache may grow to {} tokens, and its size is unknown; fill it with --depth, "
-                       "or lower --capacity",
-                       capacity)});
-      return;
-    }
-    const std::int64_t growth = *generation.kv_cache_bytes / length * (capacity - length);
-    const std::int64_t more = growth * (generation.cache == CachePlace::fed_back ? 2 : 1);  // the past and the present
-    generation.capacity = capacity;
-    *generation.kv_cache_bytes += growth;
-    generation.peak_memory_bytes += static_cast<double>(more);
-    generation.intervals.erase("peak_memory_bytes");
-    if (result.costs && result.costs->memory) result.costs->memory->peak_bytes += more;
   }
 
   Script script_for(const LanguageJob& decoder, const std::vector<LanguageJob>& decoders, const TextCodec* codec) {

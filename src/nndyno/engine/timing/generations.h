@@ -6,6 +6,7 @@
 namespace nndyno {
 
 constexpr std::int64_t kUsualPrompt = 128;
+constexpr std::int64_t kUsualNewTokens = 64;
 constexpr std::int64_t kMostTokens = 1 << 20;
 
 // Where one job generates.
@@ -26,6 +27,8 @@ struct Generations {
   std::uint64_t seed = 0;
   bool cold_start = false;
   bool whole_cache = false;  // memory is counted for as long a text as the application allows
+  // Whether a result breaks a bound on memory that only a run at that length can show to be kept. Empty if none is set.
+  std::function<bool(const Result&)> too_large;
   RoundExtras extras;
 };
 

@@ -4,6 +4,7 @@
 #include <deque>
 
 #include "nndyno/engine/timing/paired.h"
+#include "nndyno/samples/made_audio.h"
 #include "nndyno/samples/model_samples.h"
 
 namespace nndyno {
@@ -30,6 +31,10 @@ struct Drawn {
   SampleRecord record;
   std::vector<Warning> warnings;  // of the inputs, and so of every job that gets them
   bool generated = false;
+  std::optional<std::int64_t> audio_rate;
+
+  // The steps that give its answer of that number: one, or all of a stream's clip. None past the last.
+  std::vector<protocol::Step> steps_of(std::size_t answer) const;
 };
 
 class TimedSamples {
@@ -41,6 +46,7 @@ class TimedSamples {
     // Gets the outputs of the first run at each step of a cycle, and says whether it wants the next run's.
     std::function<bool(Job&, std::size_t step, std::size_t run, std::vector<Tensor>)> on_answer;
     bool later_answers = false;
+    std::optional<int> usual_side;  // of an image whose size is open, if the task has its own
   };
 
   // There are conditions for each job.
@@ -54,18 +60,23 @@ class TimedSamples {
   // Timing may pass over the one sample that needs the most memory, so this runs each shape in one fresh process.
   void raise_peak(Job& job) const;
   Duration time_first_answer(Job& job);
+  // From its first answer on. Absent unless an output is a waveform.
+  std::optional<MadeAudio> made_audio_of(const Job& job) const { return made_.at(&job); }
 
  private:
   using Key = std::tuple<const Model*, std::string, std::string>;  // with the signature, and the label of the inputs
 
   const Conditions& conditions_of(const Job& job) const { return conditions_[&job - jobs_.data()]; }
   Key key_of(const Job& job, std::size_t step) const;
+  ModelFacts facts_for(const Job& job) const;
   std::unique_ptr<TimingMode> mode_for(Job& job);
   Workload workload_for(Job& job);
   std::vector<protocol::Step> steps_for(Job& job, const std::vector<TensorInfo>& declared);
   const Drawn& draw_for(const Job& job, std::size_t step, const std::vector<TensorInfo>& declared);
   Drawn& draw(const Job& job, const InputChoice& choice, const std::vector<TensorInfo>& declared);
   bool take_answer(Job& job, std::size_t step, std::size_t run, std::vector<Tensor> outputs) const;
+  void take_first_outputs(Job& job, std::vector<Tensor> outputs);
+  void answer_clips(Job& job) const;
 
   std::span<Job> jobs_;
   const std::vector<Conditions>& conditions_;
@@ -75,6 +86,8 @@ class TimedSamples {
   std::map<Key, const Drawn*> drawn_;
   std::map<Key, const Drawn*> of_family_;
   std::map<std::pair<std::string, std::int64_t>, const Draw*> first_draws_;  // by label, and the count of samples
+  std::map<const Job*, std::shared_ptr<RunAudio>> audio_;
+  std::map<const Job*, std::optional<MadeAudio>> made_;
 };
 
 }  // namespace nndyno

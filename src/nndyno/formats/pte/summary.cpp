@@ -171,6 +171,15 @@ std::optional<DecoderFacts> decoder_facts_of(const et::Program& program) {
   return facts;
 }
 
+Metadata stated_numbers(const Path& path) {
+  const Program program(path);
+  Metadata numbers;
+  for (const char* name : {"decoder_start_token_id", "get_eos_id"}) {
+    if (const auto number = stated_number(program.root(), name)) numbers[name] = std::to_string(*number);
+  }
+  return numbers;
+}
+
 }  // namespace
 
 ModelSummary summarize_pte(const Path& path) {
@@ -206,6 +215,7 @@ const Registration<Format> kPte(
      .extension = ".pte",
      .magic = "ET12",
      .summarize = summarize_pte,
+     .metadata = stated_numbers,
      .runtime_shows_layers = true,
      .entry_point = "method",
      .state = State::slow_to_reset,

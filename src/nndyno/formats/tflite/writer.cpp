@@ -8,6 +8,7 @@
 #include <map>
 #include <ostream>
 
+#include "nndyno/core/containers.h"
 #include "nndyno/formats/format.h"
 
 namespace nndyno::tflite {
@@ -214,10 +215,8 @@ class Writer {
 
   template <class Ids>
   Offset<Vector<std::int32_t>> indices(const Ids& ids, std::int32_t (Writer::*index)(ValueId)) {
-    std::vector<std::int32_t> result;
-    result.reserve(ids.size());
-    for (const std::int64_t id : ids) result.push_back(id < 0 ? -1 : (this->*index)(id));
-    return builder_.CreateVector(result);
+    return builder_.CreateVector(
+        mapped(ids, [&](std::int64_t id) -> std::int32_t { return id < 0 ? -1 : (this->*index)(id); }));
   }
 
   std::uint32_t code_of(const Operator& op) {
@@ -254,9 +253,7 @@ class Writer {
   Offset<Subgraph> subgraph() {
     require_known(&subgraph_, Subgraph::VT_DEBUG_INDEX);
     const auto inputs = indices(slice_.inputs, &Writer::index_of);
-    std::vector<Offset<Operator>> operators;
-    operators.reserve(slice_.nodes.size());
-    for (const NodeId id : slice_.nodes) operators.push_back(operator_of(source_.graph.nodes[id]));
+    const auto operators = mapped(slice_.nodes, [&](NodeId id) { return operator_of(source_.graph.nodes[id]); });
     const auto outputs = indices(cut_.outputs, &Writer::computed_index_of);
     return CreateSubgraph(builder_, builder_.CreateVector(tensors_), inputs, outputs, builder_.CreateVector(operators),
                           carry(subgraph_.name()), copying_ ? -1 : subgraph_.debug_index());

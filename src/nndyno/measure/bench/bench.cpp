@@ -6,6 +6,7 @@
 #include "nndyno/core/composite.h"
 #include "nndyno/core/wording.h"
 #include "nndyno/engine/each_device.h"
+#include "nndyno/engine/parts/find.h"
 #include "nndyno/engine/record.h"
 #include "nndyno/engine/same_answer.h"
 #include "nndyno/engine/signatures.h"
@@ -44,7 +45,8 @@ class Bench {
 
  private:
   void plan() {
-    const std::vector<ModelPtr> models = find_models(options_.models, device_, {options_.targets, device_});
+    const std::vector<ModelPtr> models =
+        find_whole_models(options_.models, options_.targets, {options_.inputs}, device_);
     const Named sources{options_.models, options_.targets, options_.inputs.text.tokenizer};
     jobs_ = plan_jobs(gate_.models_to_run(models, sources), options_.targets, device_);
     if (gate_.compares() || gate_.has_limits() || options_.tolerance) {
@@ -70,22 +72,24 @@ class Bench {
     std::set<std::pair<const Model*, std::string>> functions;
     for (const Job& job : jobs_) functions.emplace(conditions_[place_of(job)].family, signature_named_by(job.target));
 
+    std::optional<TimedSamples> timed;
     const auto on_answer = [&](Job& job, std::size_t step, std::size_t run, std::vector<Tensor> outputs) {
       if (options_.save_outputs && step == 0 && run == 0)
-        save(outputs, Path(*options_.save_outputs) / std::to_string(place_of(job)));
+        save(outputs, job, timed->made_audio_of(job), Path(*options_.save_outputs) / std::to_string(place_of(job)));
       return checks.take(job, step, run, std::move(outputs));
     };
-    TimedSamples samples(jobs_, conditions_,
-                         {.timing = options_.timing,
-                          .extras = {options_.yardstick, gate_.compares(), gate_.latency_limit()},
-                          .other_models = functions.size() > 1,
-                          .on_answer = on_answer,
-                          .later_answers = options_.tolerance.has_value()},
-                         device_);
+    TimedSamples& samples =
+        timed.emplace(jobs_, conditions_,
+                      TimedSamples::Options{.timing = options_.timing,
+                                            .extras = {options_.yardstick, gate_.compares(), gate_.latency_limit()},
+                                            .other_models = functions.size() > 1,
+                                            .on_answer = on_answer,
+                                            .later_answers = options_.tolerance.has_value()},
+                      device_);
     samples.time(document, options_.inputs.seed);
     for (Job& job : jobs_) {
-      if (options_.compile_cache && job.runnable()) time_cache(job, samples.drawn(job).draw.runs.front());
-      if (gate_.limits_figure("peak_bytes") && job.runnable()) samples.raise_peak(job);
+      if (options_.compile_cache && job.runnable()) time_cache(job, samples.drawn(job).draw.runs.front().step.inputs);
+      if (any_on(Aspect::memory, gate_.limits()) && job.runnable()) samples.raise_peak(job);
     }
     if (options_.cold_start) time_cold_starts(jobs_, device_, [&](Job& job) { return samples.time_first_answer(job); });
     checks.judge(document, samples);
@@ -118,11 +122,15 @@ class Bench {
     }
   }
 
-  static void save(const std::vector<Tensor>& outputs, const Path& folder) {
+  static void save(const std::vector<Tensor>& outputs, const Job& job, const std::optional<MadeAudio>& made,
+                   const Path& folder) {
     claim_folder(folder);
     for (std::size_t i = 0; i < outputs.size(); ++i) {
       if (is_readable(outputs[i])) write_value_file(folder / std::to_string(i), outputs[i]);
     }
+    const auto wave =
+        made && made->rate ? find_by_name(job.result.outputs->at(made->output), infos_of(outputs)) : std::nullopt;
+    if (wave) write_wav(folder / fmt::format("{}.wav", *wave), audio_in(outputs[*wave], *made->rate));
   }
 
   void time_cache(Job& job, const std::vector<Tensor>& inputs) try {

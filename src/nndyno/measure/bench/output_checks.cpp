@@ -89,7 +89,7 @@ void OutputChecks::hold_to_tolerance(const Document& document, Job& job, const J
 
 void OutputChecks::note_unchecked_samples(Job& job, const Drawn& drawn) {
   const std::int64_t answered = std::ssize(references_.at(key_of(job)).answers) * drawn.record.batch;
-  const std::int64_t checked = std::min(answered, std::ssize(drawn.draw.samples));
+  const std::int64_t checked = std::min(answered, std::ssize(drawn.draw.samples) - (drawn.draw.cut ? 1 : 0));
   const std::int64_t asked =
       std::min(drawn.record.count, conditions_of(job).inputs.front().options.count.value_or(INT64_MAX));
   if (checked >= asked) return;
@@ -111,17 +111,20 @@ void OutputChecks::note_unreadable(const std::vector<Tensor>& answer, Job& job) 
 }
 
 // In a fresh worker.
-std::vector<Tensor> OutputChecks::answer_again(Job& job, const std::vector<Tensor>& inputs) const {
+std::vector<Tensor> OutputChecks::answer_again(Job& job, const Drawn& drawn, std::size_t run) const {
+  const std::vector<protocol::Step> steps = drawn.steps_of(run);
+  const std::vector<Tensor>& inputs = steps.front().inputs;
   Session session(device_, job,
                   {.shapes = [&](const auto& declared) { return infos_of(in_order_of(declared, inputs)); }});
-  std::vector<Tensor> outputs = session.infer(in_order_of(session.inputs(), inputs));
+  std::vector<Tensor> outputs = session.answer(steps, drawn.draw.streamed);
   session.explain();
   return outputs;
 }
 
 // A model that draws random numbers disagrees with itself.
-bool OutputChecks::is_random(Job job, const std::vector<Tensor>& inputs, const std::vector<Tensor>& answer) const try {
-  return check_agreement(answer, answer_again(job, inputs), tolerance(job, job), job.result).has_value();
+bool OutputChecks::is_random(Job job, const Drawn& drawn, std::size_t run, const std::vector<Tensor>& answer) const
+    try {
+  return check_agreement(answer, answer_again(job, drawn, run), tolerance(job, job), job.result).has_value();
 } catch (const Error&) {
   return false;  // no excuse was found
 }
@@ -131,8 +134,8 @@ bool OutputChecks::agrees_in_float32(const Job& reference, const Job& job, const
   if (!lowered_unasked(reference) && !lowered_unasked(job)) return false;
   Job theirs = lowered_unasked(reference) ? in_float32(reference) : reference;
   Job ours = lowered_unasked(job) ? in_float32(job) : job;
-  const auto expected = answer_again(theirs, samples.drawn(reference, where.step).draw.runs[where.run]);
-  const auto outputs = answer_again(ours, samples.drawn(job, where.step).draw.runs[where.run]);
+  const auto expected = answer_again(theirs, samples.drawn(reference, where.step), where.run);
+  const auto outputs = answer_again(ours, samples.drawn(job, where.step), where.run);
   return !check_agreement(expected, outputs, tolerance(theirs, ours), ours.result);
 } catch (const Error&) {
   return false;
@@ -143,12 +146,13 @@ void OutputChecks::judge(Job& job, const Disagreement& disagreement, const Timed
   const Reference& reference = references_.at(key_of(job, step));
   const Job& first = *reference.job;
   const std::vector<InputChoice>& choices = conditions_of(job).inputs;
-  const std::string where = choices.size() > 1                        ? " at " + choices[step].label
-                            : samples.drawn(job).draw.runs.size() > 1 ? " on the first sample that differs"
-                                                                      : "";
+  const std::string where = choices.size() > 1 ? " at " + choices[step].label
+                            : samples.drawn(job).draw.samples.size() > 1 && samples.drawn(job).draw.runs.size() > 1
+                                ? " on the first sample that differs"
+                                : "";
   const std::string message = fmt::format(
       "against {}{}, {}", job.model != first.model ? first.result.name : first.result.target, where, problem);
-  if (is_random(first, samples.drawn(first, step).draw.runs[run], reference.answers[run])) {
+  if (is_random(first, samples.drawn(first, step), run, reference.answers[run])) {
     unchecked_[&job] = {Doubt::random_outputs,
                         "the model's outputs differ from one process to the next, so they cannot be compared"};
     job.result.output_checks.reset();
@@ -156,7 +160,10 @@ void OutputChecks::judge(Job& job, const Disagreement& disagreement, const Timed
     job.result.warnings.push_back(
         {Doubt::ranked_outputs,
          message +
-             "; the model ranks its results, so rounding may only have reordered them: check with `nndyno eval`"});
+             (job.model->parts
+                  ? "; rounding can change a token, and all that follow: check with `nndyno eval --task transcribe`"
+                  : "; the model ranks its results, so rounding may only have reordered them: check with `nndyno "
+                    "eval`")});
   } else if (job.runnable()) {
     job.result.status = Status::wrong_output;
     job.result.reason =

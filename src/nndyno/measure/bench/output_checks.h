@@ -42,8 +42,8 @@ class OutputChecks {
   double tolerance(const Job& reference, const Job& job) const;
   void note_unreadable(const std::vector<Tensor>& answer, Job& job);
   void note_unchecked_samples(Job& job, const Drawn& drawn);
-  std::vector<Tensor> answer_again(Job& job, const std::vector<Tensor>& inputs) const;
-  bool is_random(Job job, const std::vector<Tensor>& inputs, const std::vector<Tensor>& answer) const;
+  std::vector<Tensor> answer_again(Job& job, const Drawn& drawn, std::size_t run) const;
+  bool is_random(Job job, const Drawn& drawn, std::size_t run, const std::vector<Tensor>& answer) const;
   bool agrees_in_float32(const Job& reference, const Job& job, const Disagreement& where,
                          const TimedSamples& samples) const;
   void judge(Job& job, const Disagreement& disagreement, const TimedSamples& samples);

@@ -8,6 +8,7 @@
 #include "nndyno/measure/compare/paired.h"
 #include "nndyno/measure/compare/yardstick.h"
 #include "nndyno/result/in_force.h"
+#include "nndyno/result/rounds.h"
 #include "nndyno/stats/change.h"
 #include "nndyno/stats/proportion.h"
 #include "nndyno/stats/rounds.h"
@@ -19,14 +20,6 @@ constexpr double kLeastDrift = 0.05;
 
 std::span<const ProcessRecord> processes_of(const Result& result) {
   return result.processes ? std::span(*result.processes) : std::span<const ProcessRecord>();
-}
-
-std::vector<double> round_times(const ProcessRecord& process) {
-  if (process.sample_mean_ns) return {*process.sample_mean_ns};  // its rounds differ by their samples
-  std::vector<double> times(process.rounds.size());
-  std::ranges::transform(process.rounds, times.begin(),
-                         [](const RoundRecord& round) { return std::max(round.median_ns, 1.0); });
-  return times;
 }
 
 std::vector<double> samples_of(const Figure& tracked, const Result& result) {
@@ -135,20 +128,22 @@ bool says_something(Quantity quantity, const Match& match) {
 }
 
 std::optional<Estimate> accuracy_of(const Result& result, const std::string& key) {
-  if (!result.metrics || !result.metrics->contains(key)) return std::nullopt;
-  const double value = result.metrics->at(key);
-  if (std::isnan(value) || value < 0 || value > 1) return std::nullopt;
-  if (result.evaluation && result.evaluation->intervals.contains(key)) {
-    const auto [low, high] = result.evaluation->intervals.at(key);
-    return Estimate{value, Interval{low, high}};
+  const double value = metric(result, key).value_or(-1);
+  if (key == "wer" && value >= 0 && result.evaluation) {  // its accuracy is what is left, which may be below 0
+    const auto bounds = result.evaluation->intervals.find(key);
+    if (bounds == result.evaluation->intervals.end()) return Estimate{1 - value, std::nullopt};
+    return Estimate{1 - value, Bounds{1 - bounds->second.high, 1 - bounds->second.low}};
   }
+  if (value < 0 || value > 1) return std::nullopt;
+  if (result.evaluation && result.evaluation->intervals.contains(key))
+    return Estimate{value, result.evaluation->intervals.at(key)};
   if (!result.test || result.test->inputs <= 0) return Estimate{value, std::nullopt};
   return proportion(std::llround(value * static_cast<double>(result.test->inputs)), result.test->inputs);
 }
 
 // Absent unless both were of the same images.
-std::optional<Interval> paired_interval(const EvalRecord& old, const EvalRecord& fresh, double difference,
-                                        double confidence) {
+std::optional<Bounds> paired_interval(const EvalRecord& old, const EvalRecord& fresh, double difference,
+                                      double confidence) {
   if (!old.images_hash || old.images_hash != fresh.images_hash) return std::nullopt;
   if (old.right && fresh.right && old.right->size() == fresh.right->size()) {
     PairedOutcomes outcomes{.trials = std::ssize(*old.right)};
@@ -178,7 +173,7 @@ std::optional<FigureChange> accuracy_change(const Result& old, const Result& fre
   }
   if (!interval) return figure;
   const auto [low, high] = *interval;
-  figure.interval = {low, high};
+  figure.interval = interval;
   const bool same_answers = figure.paired && old.evaluation->right && old.evaluation->right == fresh.evaluation->right;
   if (same_answers || (low >= -kMargin && high <= kMargin)) figure.verdict = ChangeVerdict::same;
   if (low > 0) figure.verdict = ChangeVerdict::better;

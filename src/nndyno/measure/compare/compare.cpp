@@ -74,7 +74,7 @@ Comparison comparison_of(const FigureChange& time, std::int64_t place) {
                         .baseline = place,
                         .of = time.of == Quantity::latency ? Basis::latency : Basis::throughput};
   if (!time.interval) return comparison;
-  const Interval interval{1 + time.interval->low, 1 + time.interval->high};
+  const Bounds interval{1 + time.interval->low, 1 + time.interval->high};
   comparison.low = interval.low;
   comparison.high = interval.high;
   comparison.verdict = verdict_of({comparison.ratio, interval}, kMargin);
@@ -99,8 +99,7 @@ void hold_to_unfinished(Result& result, const Match& match, const std::map<std::
   };
   const auto old = std::ranges::find_if(match.old, open);
   if (old == match.old.end()) return;
-  const Cause cause{fmt::format("the old result has the status {}: {}", name_of(old->result->status),
-                                old->result->reason.value_or(""))};
+  const Cause cause{"the old result did not finish: " + failure_text(*old->result)};
   for (const auto& [key, margin] : margins)
     rule(result, {unjudged(margin_text(figure_named(key), margin), key, cause)});
 }
@@ -122,7 +121,9 @@ Result result_of(const Match& match, const CompareOptions& options) {
     result.fail_check("it is not among the new results");
   if (change.fate == Presence::broke) {
     const Result& failure = *first_failure(match.fresh);
-    result.fail_check(fmt::format("its status is now {}: {}", name_of(failure.status), failure.reason.value_or("")));
+    result.fail_check("it no longer works: " + failure_text(failure));
+    std::ranges::copy_if(failure.warnings, std::back_inserter(result.warnings),
+                         [](const Warning& any) { return any.is(Doubt::quoted_text); });
   }
   const auto& limits = options.metric_limits;
   if (change.fate == Presence::fixed) hold_to_unfinished(result, match, limits);
@@ -175,7 +176,6 @@ void check_reach(Document& document, const std::vector<Match>& matches, const st
   std::vector<Result*> meant;  // of a command that gives this figure with its interval, if it is given the time
   for (std::size_t i = 0; i < matches.size(); ++i) {
     Result& result = document.results[i];
-    const std::string& command = latest_of(matches[i]).document->command;
     for (const FigureChange& figure : result.change->figures) {
       if (limit_key(figure_of(figure)) != key) continue;
       if (figure.interval) {
@@ -183,7 +183,7 @@ void check_reach(Document& document, const std::vector<Match>& matches, const st
         continue;
       }
       passed_over.push_back(result.name);
-      if (accuracy || command == "bench" || command == "generate" || command == "suite") meant.push_back(&result);
+      if (accuracy || asked_of(*latest_of(matches[i]).document).in_processes) meant.push_back(&result);
     }
   }
   const char* needs = accuracy                   ? "results of eval, or of a suite with a dataset"
@@ -259,9 +259,10 @@ std::vector<Document> read_side(const std::vector<std::string>& paths) {
   std::set<Path> seen;
   for (const Path& file : result_files(paths)) {
     const Document& document = documents.emplace_back(read_document(file));
-    if (document.command == "compare" || document.results.empty() || asked_of(document).only_list)
+    const Asked asked = asked_of(document);
+    if (asked.each_has == "change" || document.results.empty() || asked.only_list)
       throw bad_input(fmt::format("{} is a result of {}, with nothing to compare", file.string(), document.command));
-    require(!asked_of(document).against,
+    require(!asked.against,
             file.string() + " is a result of --against, which holds its own comparison; `nndyno report` shows it");
     if (!seen.insert(std::filesystem::weakly_canonical(file)).second)
       throw bad_input(file.string() + " is named twice, and would count as two runs");

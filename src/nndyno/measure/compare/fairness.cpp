@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include "nndyno/core/adapter_settings.h"
+#include "nndyno/core/containers.h"
 #include "nndyno/core/hardware.h"
 #include "nndyno/core/text.h"
 #include "nndyno/result/asked.h"
@@ -13,9 +14,7 @@ namespace nndyno::comparing {
 namespace {
 
 std::string shapes_text(const Result& result) {
-  std::vector<std::string> shapes;
-  for (const TensorInfo& input : *result.inputs) shapes.push_back(shape_text(input.shape));
-  return join(shapes);
+  return join(mapped(*result.inputs, [](const TensorInfo& input) { return shape_text(input.shape); }));
 }
 
 // The settings by which the user chose the inputs' sizes.
@@ -48,10 +47,15 @@ std::optional<std::string> unlike_inputs(const StoredResult& old_run, const Stor
   return fmt::format("the old run had inputs of {}, and the new one of {}", shapes_text(old), shapes_text(fresh));
 }
 
-// Earlier releases gave every target fp32 unasked. What a runtime's default changes is none of the model's doing.
+// Whether it was made to compute in float32, which its target did not ask for.
+bool forced_to_float32(const Result& result) {
+  return result.runtime && result.runtime->fp32 == true && std::ranges::count(split(result.target, ','), "fp32") == 0;
+}
+
+// What a runtime's default changes is none of the model's doing.
 std::optional<std::string> unlike_defaults(const Result& earlier, const Result& later) {
-  if (!earlier.runtime || !later.runtime || earlier.runtime->fp32 || later.runtime->fp32 != false ||
-      !earlier.in_force || !later.in_force)
+  if (!forced_to_float32(earlier) || !later.runtime || later.runtime->fp32 != false || !earlier.in_force ||
+      !later.in_force)
     return std::nullopt;
   const std::string& was = earlier.in_force->precision;
   const bool language = later.generation || (later.metrics && later.metrics->contains("perplexity"));

@@ -86,7 +86,7 @@ std::optional<LikeRounds> compare_like_rounds(const RoundsByRun& old, const Roun
   if (std::min(old_runs.size(), new_runs.size()) >= kFewestSamples)
     return LikeRounds{ratio_of_geometric_means(new_runs, old_runs, confidence), true};
   const double reach = normal_factor(confidence) * std::hypot(standard_error(before), standard_error(after));
-  return LikeRounds{{std::exp(change), Interval{std::exp(change - reach), std::exp(change + reach)}}};
+  return LikeRounds{{std::exp(change), Bounds{std::exp(change - reach), std::exp(change + reach)}}};
 }
 
 }  // namespace nndyno::comparing

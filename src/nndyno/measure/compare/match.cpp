@@ -6,10 +6,13 @@
 #include <set>
 
 #include "nndyno/core/adapter_settings.h"
+#include "nndyno/core/containers.h"
 #include "nndyno/core/hardware.h"
 #include "nndyno/core/text.h"
 #include "nndyno/measure/compare/renames.h"
+#include "nndyno/result/devices.h"
 #include "nndyno/result/in_force.h"
+#include "nndyno/result/outcome.h"
 #include "nndyno/result/user_data.h"
 #include "nndyno/store/sha256.h"
 
@@ -56,8 +59,7 @@ Settings facts_of(const StoredResult& run) {
       facts["setting " + key] = key == "prompt" ? prompt_hash(value) : value;
     }
   }
-  const auto device = std::ranges::find(document->devices, result->device, &DeviceRecord::name);
-  if (device != document->devices.end()) add_machine(facts, device->before);
+  if (const Machine* machine = machine_of(*document, *result)) add_machine(facts, *machine);
   if (result->model.sha256) facts["model hash"] = result->model.sha256->substr(0, kHashDigits);
   if (result->test && result->test->data_sha256)
     facts["test data hash"] = result->test->data_sha256->substr(0, kHashDigits);
@@ -67,21 +69,13 @@ Settings facts_of(const StoredResult& run) {
     facts["threads"] = std::to_string(result->runtime->threads);
   }
   if (const auto& in_force = result->in_force) {
-    // Earlier releases did not report a file's own integers.
+    // The runtime's choice. A file's own integers show in its hash.
     facts["precision"] = says(in_force, kQuantizedProducts) ? in_force->precision : float_precision(in_force);
     if (const auto hardware = hardware_text(in_force)) facts["hardware"] = *hardware;
     facts["delegation"] = name_of(in_force->delegation);
   }
-  if (result->inputs) {
-    std::vector<std::string> types;
-    for (const TensorInfo& input : *result->inputs) types.push_back(type_text(input));
-    facts["inputs"] = join(types);
-  }
-  if (result->outputs) {
-    std::vector<std::string> types;
-    for (const TensorInfo& output : *result->outputs) types.push_back(type_text(output));
-    facts["outputs"] = join(types);
-  }
+  if (result->inputs) facts["inputs"] = join(mapped(*result->inputs, type_text));
+  if (result->outputs) facts["outputs"] = join(mapped(*result->outputs, type_text));
   if (result->throughput && result->throughput->kept) facts["rate kept"] = *result->throughput->kept ? "yes" : "no";
   if (result->energy) facts["energy source"] = result->energy->source + ": " + result->energy->covers;
   if (const auto& generation = result->generation) {
@@ -114,10 +108,6 @@ Facts facts_of(const Repeats& side) {
 }
 
 }  // namespace
-
-std::string full_name(const Result& result) {
-  return result.stress ? fmt::format("{} ({})", result.name, name_of(result.stress->scenario)) : result.name;
-}
 
 std::vector<Match> match_results(std::span<const Document> old, std::span<const Document> fresh) {
   std::vector<Match> matches;
@@ -164,7 +154,7 @@ void join_replacements(std::vector<Match>& matches) {
 std::vector<Difference> differences_of(const Match& match) {
   Facts old = facts_of(match.old);
   Facts fresh = facts_of(match.fresh);
-  // Earlier releases hashed the model's own file alone, so whether its weights differ is unknown.
+  // A hash with no list of files is of the model's own file alone, and says nothing of weights beside it.
   const ModelRecord& old_model = match.old.front().result->model;
   const auto& files = match.fresh.front().result->model.files;
   if (!old_model.files && files && !files->empty() && files->front().sha256 == old_model.sha256)

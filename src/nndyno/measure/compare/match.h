@@ -28,9 +28,6 @@ std::vector<Match> match_results(std::span<const Document> old, std::span<const 
 // Joins a result that vanished with a new one of another name, if they are the only such on their runtime and device.
 void join_replacements(std::vector<Match>& matches);
 
-// With the scenario of a stress test, which tells it from the others.
-std::string full_name(const Result& result);
-
 // What differs between the sides besides their figures.
 std::vector<Difference> differences_of(const Match& match);
 

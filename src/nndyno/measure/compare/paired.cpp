@@ -40,7 +40,7 @@ std::optional<Estimate> ratio_in_pairs(const Figure& tracked, const Match& match
     freedom += old[i].empty() || fresh[i].empty() ? 0 : 1;
   const double spread =
       std::pow(ratio->interval->high / ratio->value, t_factor(freedom, confidence) / t_factor(freedom));
-  return Estimate{ratio->value, Interval{ratio->value / spread, ratio->value * spread}};
+  return Estimate{ratio->value, Bounds{ratio->value / spread, ratio->value * spread}};
 }
 
 }  // namespace nndyno::comparing

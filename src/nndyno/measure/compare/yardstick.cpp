@@ -6,6 +6,7 @@
 
 #include "nndyno/core/hardware.h"
 #include "nndyno/measure/compare/like_rounds.h"
+#include "nndyno/result/devices.h"
 #include "nndyno/result/net_times.h"
 #include "nndyno/stats/change.h"
 
@@ -33,10 +34,10 @@ bool has_one_yardstick(const Match& match) {
   std::set<std::pair<std::string, std::string>> kinds;
   for (const Repeats* side : {&match.old, &match.fresh}) {
     for (const auto& [document, result, name] : *side) {
-      const auto device = std::ranges::find(document->devices, result->device, &DeviceRecord::name);
-      if (device == document->devices.end() || !result->processes || !keeps_one_core_busy(*result)) return false;
+      const Machine* machine = machine_of(*document, *result);
+      if (machine == nullptr || !result->processes || !keeps_one_core_busy(*result)) return false;
       for (const ProcessRecord& process : *result->processes) {
-        if (!process.rounds.empty()) kinds.emplace(process.yardstick.value_or(""), device->before.cpu);
+        if (!process.rounds.empty()) kinds.emplace(process.yardstick.value_or(""), machine->cpu);
       }
     }
   }

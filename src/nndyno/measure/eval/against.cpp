@@ -1,5 +1,6 @@
 #include "nndyno/measure/eval/against.h"
 
+#include "nndyno/core/containers.h"
 #include "nndyno/engine/record.h"
 #include "nndyno/measure/eval/verdicts.h"
 #include "nndyno/measure/gate/gate.h"
@@ -13,9 +14,7 @@ namespace {
 // One model on one target, after its old version if it has one. The results go back into their jobs.
 void score_versions(const EvalOptions& options, std::vector<Job>& jobs, const std::vector<std::size_t>& places,
                     Device& device, Document& whole) {
-  std::vector<Job> versions;
-  versions.reserve(places.size());
-  for (const std::size_t place : places) versions.push_back(jobs[place]);
+  std::vector<Job> versions = mapped(places, [&](std::size_t place) { return jobs[place]; });
   if (std::ranges::none_of(versions, &Job::runnable)) return;
   if (versions.size() == 1 && task_kind(options.task).against_first) return;
   Document part = evaluate(options, std::move(versions), device);

@@ -1,5 +1,6 @@
 #include "nndyno/engine/each_device.h"
 #include "nndyno/engine/language/language_job.h"
+#include "nndyno/engine/parts/find.h"
 #include "nndyno/measure/commands.h"
 #include "nndyno/measure/eval/against.h"
 #include "nndyno/measure/eval/verdicts.h"
@@ -18,9 +19,12 @@ Document eval(const EvalOptions& options) {
   check_measured(limits, "--task " + options.task, std::bind_front(task_measures, options.task));
   return on_each_device(settled, [&](const EvalOptions& own) {
     Device device(own.device);
+    const TaskKind& kind = task_kind(own.task);
     const AdapterFormats formats(own.targets, device);
-    const std::vector<ModelPtr> models = task_kind(own.task).decodes ? find_decoders(own.models, device, formats)
-                                                                     : find_models(own.models, device, formats);
+    const std::vector<ModelPtr> models = kind.decodes ? find_decoders(own.models, device, formats)
+                                         : kind.writes_words
+                                             ? find_whole_models(own.models, own.targets, {own.inputs}, device)
+                                             : find_models(own.models, device, formats);
     if (own.against) return eval_against(own, models, device);
     Document document = evaluate(own, plan_jobs(models, own.targets, device), device);
     record_limits(document.settings, flags);

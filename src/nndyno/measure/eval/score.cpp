@@ -52,7 +52,8 @@ Document score(const ScoreOptions& options) {
     try {
       const std::vector<Detection> detections = read_coco_results(file, truth);
       result.metrics.emplace();
-      result.evaluation = EvalRecord{"detect", std::ssize(truth.images), std::ssize(truth.images)};
+      result.evaluation = {
+          .task = "detect", .images = std::ssize(truth.images), .reached = std::ssize(truth.images), .ranked_by = "AP"};
       record_box_scores(score_boxes(truth, detections), truth, result);
       warn_of_strange_categories(detections, truth, result);
       result.evaluation->left_out = left_out.count();

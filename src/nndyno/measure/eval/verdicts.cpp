@@ -7,9 +7,7 @@ namespace nndyno {
 namespace {
 
 std::optional<double> headline_of(const Result& result) {
-  if (!result.metrics || !result.evaluation) return std::nullopt;
-  const auto found = result.metrics->find(result.evaluation->headline());
-  return found == result.metrics->end() ? std::nullopt : std::optional(found->second);
+  return result.evaluation ? metric(result, result.evaluation->headline()) : std::nullopt;
 }
 
 }  // namespace
@@ -20,6 +18,7 @@ LimitFlags limit_flags_of(const EvalOptions& options) {
 
 bool task_measures(const std::string& task, const Figure& figure) {
   if (std::ranges::count(task_kind(task).metrics, figure.key) > 0 || figure.aspect() == Aspect::file) return true;
+  if (figure.key == "real_time_factor" || figure.key == "worst_chunk") return !task_kind(task).decodes;
   return figure.key == "agreement" ||
          (!task_kind(task).decodes && (figure.section == Section::latency || figure.key == "latency_ns"));
 }
@@ -42,7 +41,8 @@ void mark_pareto_front(std::vector<Result>& results) {
   }
   if (finished.size() < 2) return;
   const auto merits = [](const Result* result) {
-    return std::pair(*headline_of(*result), -result->latency->median_ns);
+    const bool errors = figure_named(result->evaluation->headline()).better == Better::lower;
+    return std::pair(*headline_of(*result) * (errors ? -1 : 1), -result->latency->median_ns);
   };
   for (Result* result : finished) {
     const auto ours = merits(result);

@@ -23,6 +23,22 @@ bool has_signature(const Model& model, const std::string& name) {
   return std::ranges::count(model.summary.signatures, name, &Signature::name) > 0;
 }
 
+template <class Value>
+void replace_throughout(Value& value, const std::string& from, const std::string& to) {
+  if constexpr (std::is_same_v<Value, std::string>) {
+    for (std::size_t at = 0; (at = value.find(from, at)) != std::string::npos; at += to.size())
+      value.replace(at, from.size(), to);
+  } else if constexpr (HasFields<Value>) {
+    for_each_field(value, [&](std::string_view, auto& member) { replace_throughout(member, from, to); });
+  } else if constexpr (requires { value.has_value(); }) {
+    if (value) replace_throughout(*value, from, to);
+  } else if constexpr (requires { value.second; }) {
+    replace_throughout(value.second, from, to);
+  } else if constexpr (std::ranges::range<Value>) {
+    for (auto& item : value) replace_throughout(item, from, to);
+  }
+}
+
 }  // namespace
 
 void check_gate(const GateOptions& options, const TimingOptions& timing, std::string_view command) {
@@ -51,10 +67,6 @@ Gate::Gate(std::optional<std::string> against, const LimitFlags& flags, Margins 
 
 Gate::Gate(const GateOptions& options, Device& device)
     : Gate(options.against, flags_of(options), options.limits, device) {}
-
-bool Gate::limits_figure(std::string_view key) const {
-  return std::ranges::any_of(limits_, [&](const Limit& limit) { return limit.figure->key == key; });
-}
 
 // A bound is about today's machine and runtime too.
 bool Gate::runs_unchanged() const { return !std::ranges::all_of(limits_, &Limit::needs_baseline); }
@@ -277,6 +289,8 @@ void Gate::warn_of_project_change(Document& document) const {
 }
 
 void Gate::judge(Document& document, const std::vector<Job>& jobs) const {
+  // The old files' copies are gone when this is read, so each is named as git names it.
+  if (revision_) replace_throughout(document, revision_->copies() / "", fmt::format("{:.12}:", revision_->commit()));
   record_limits(document.settings, flags_);
   for (const auto& [key, margin] : margins_) document.settings["limit." + key] = fmt::format("{}", margin);
   const Baselines baselines = revision_    ? old_versions(document, jobs)
@@ -286,7 +300,7 @@ void Gate::judge(Document& document, const std::vector<Job>& jobs) const {
   for (std::size_t i = 0; i < groups_.size(); ++i) {
     Result& result = document.results[i];
     if (!is_old(jobs[i])) {
-      hold_to_limits(document, i, limits_, baselines.contains(i) ? std::optional(baselines.at(i)) : std::nullopt);
+      hold_to_limits(document, i, limits_, value_at(baselines, i));
       if (revision_ && result.change) result.change->old_name = history_with(jobs[i].model.get())->old_name;
     } else if (result.status != Status::ok && !cut_short(result.status)) {
       result.status = Status::skipped;  // today's version answers for it

@@ -1,6 +1,7 @@
 // What a command does for --against and its limits. Its calls come in the order of these members.
 #pragma once
 
+#include "nndyno/core/containers.h"
 #include "nndyno/engine/plan.h"
 #include "nndyno/limits/limit.h"
 #include "nndyno/measure/commands.h"
@@ -21,11 +22,9 @@ class Gate {
   // Whether results are held against others.
   bool compares() const { return against_ || !margins_.empty(); }
   bool has_limits() const { return !margins_.empty() || !limits_.empty(); }
-  bool limits_figure(std::string_view key) const;
+  const Limits& limits() const { return limits_; }
 
-  std::optional<double> latency_limit() const {
-    return margins_.contains("latency") ? std::optional(margins_.at("latency")) : std::nullopt;
-  }
+  std::optional<double> latency_limit() const { return value_at(margins_, "latency"); }
 
   // Against a revision, each changed model follows its old version, and one that need not run is left out.
   std::vector<ModelPtr> models_to_run(std::vector<ModelPtr> models, const Named& sources);

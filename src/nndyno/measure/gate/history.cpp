@@ -6,6 +6,7 @@
 
 #include "nndyno/core/text.h"
 #include "nndyno/engine/facts.h"
+#include "nndyno/engine/parts/parts.h"
 #include "nndyno/formats/format.h"
 #include "nndyno/store/hub.h"
 #include "nndyno/store/sha256.h"
@@ -19,7 +20,8 @@ namespace fs = std::filesystem;
 bool goes_with_models(const Path& file) {
   const std::string name = file.filename();
   return name.ends_with("config.json") || name == "tokenizer.json" || name == "vocab.txt" || name == "modules.json" ||
-         name == "config_sentence_transformers.json" || name == "metadata.yaml";
+         name == "vocab.json" || name == "normalizer.json" || name == "config_sentence_transformers.json" ||
+         name == "metadata.yaml";
 }
 
 // That of the models which such a file goes with.
@@ -138,7 +140,7 @@ class Historian {
     if (folder ? revision_.files_below(name).size() != files.size() : unnamed_weights(name) && files.size() == 1)
       return false;
     return std::ranges::all_of(files, [&](const FileRecord& file) {
-      const Path old = !folder && &file == files.data() ? name : name.parent_path() / file.name;
+      const Path old = !folder && &file == files.data() ? name : (name.parent_path() / file.name).lexically_normal();
       return revision_.same(old, model.path.parent_path() / file.name, file.sha256);
     });
   }
@@ -183,7 +185,22 @@ class Historian {
     }
   }
 
+  ModelPtr old_whole(const Path& name, const Model& fresh) const {
+    const Parts& parts = *fresh.parts;
+    const ModelPtr encoder = old_version(name, *parts.encoder);
+    std::vector<ModelPtr> decoders;
+    for (const ModelPtr& decoder : parts.decoders) {
+      const Path own =
+          (name.parent_path() / decoder->path.lexically_proximate(fresh.path.parent_path())).lexically_normal();
+      decoders.push_back(decoder == parts.encoder ? encoder : old_version(own, *decoder));
+    }
+    Model old = joined(encoder, decoders, parts.options);
+    old.name = fresh.name + suffix_;
+    return std::make_shared<const Model>(std::move(old));
+  }
+
   ModelPtr old_version(const Path& name, const Model& fresh) const {
+    if (fresh.parts) return old_whole(name, fresh);
     Model old;
     try {
       extract_model(name, fresh);

@@ -263,9 +263,8 @@ void conclude(Result& result, LayerDiff diff, std::optional<Culprit> culprit, co
   std::ranges::copy(comparer.pairing().only_in_candidate, std::back_inserter(diff.only_in_candidate));
   std::ranges::move(comparer.output_gaps(), std::back_inserter(diff.not_compared));
   if (culprit || !all_pass(diff.outputs)) {
-    result.status = Status::wrong_output;
-    result.reason =
-        culprit ? fmt::format("the culprit is {}", culprit->node) : "the outputs differ, and no one layer is at fault";
+    result.end_as(Status::wrong_output,
+                  culprit ? "the culprit is " + culprit->node : "the outputs differ, and no one layer is at fault");
   }
   result.culprit = std::move(culprit);
   result.diff = std::move(diff);
@@ -273,9 +272,8 @@ void conclude(Result& result, LayerDiff diff, std::optional<Culprit> culprit, co
 }
 
 void fail_if_incomplete(Result& result) {
-  if (result.status != Status::ok || result.diff->not_compared.empty()) return;
-  result.status = Status::failed;
-  result.reason = "not all was compared: " + join(result.diff->not_compared, "; ");
+  if (result.status == Status::ok && !result.diff->not_compared.empty())
+    result.end_as(Status::failed, "not all was compared: " + join(result.diff->not_compared, "; "));
 }
 
 }  // namespace nndyno::layers

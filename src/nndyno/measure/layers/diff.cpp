@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <future>
 
+#include "nndyno/core/containers.h"
 #include "nndyno/core/wording.h"
 #include "nndyno/engine/each_device.h"
 #include "nndyno/engine/precision.h"
@@ -90,7 +91,7 @@ class Diff {
   static std::vector<Tensors> outputs_of(WatchedModel& subject) {
     std::vector<Tensors> outputs;
     for (const SampleStep& sample : subject.samples()) {
-      std::erase_if(outputs.emplace_back(subject.run({sample.tensors}, sample.step)),
+      std::erase_if(outputs.emplace_back(subject.run({sample.inputs}, sample.step)),
                     [&](const auto& entry) { return !subject.side().layers[entry.first].output; });
     }
     return outputs;
@@ -107,11 +108,11 @@ class Diff {
     // With one run of a large model, the two sides never hold its layers' memory together.
     const bool large = candidate_.job().model->record.size_bytes > kLargeModelBytes;
     if (large) candidate_.rest();
-    const Feed first{reference_.samples().front().tensors};
+    const Feed first{reference_.samples().front().inputs};
     std::optional<Model> copy;
     if (reference_.edits_like(candidate_) && theirs.outputs == ours.outputs) copy = reference_.write(theirs, first);
     auto loading = std::async(large ? std::launch::deferred : beside_, [this, ours, copy] {
-      candidate_.load(ours, {candidate_.samples().front().tensors}, copy);
+      candidate_.load(ours, {candidate_.samples().front().inputs}, copy);
     });
     reference_.load(theirs, first, copy);
     return loading;
@@ -129,16 +130,14 @@ class Diff {
 
   // Compares each of the candidate's tensors while the next arrives, and keeps only its outputs.
   std::pair<std::vector<LayerRecord>, Tensors> compare_layers(const Tensors& theirs, const SampleStep& sample) {
-    std::vector<LayerRecord> records;
     Tensors outputs;
     const std::vector<Pair>& pairs = comparer_.pairs();
     const auto compare = [&](const Pair& pair, const Tensor* ours) {
       return comparer_.compare(pair, tensor_at(theirs, pair.reference), ours, Reach::one_layer, true);
     };
-    records.reserve(pairs.size());
-    for (const Pair& pair : pairs) records.push_back(compare(pair, nullptr));
+    std::vector<LayerRecord> records = mapped(pairs, [&](const Pair& pair) { return compare(pair, nullptr); });
     std::future<void> comparing;
-    candidate_.run({sample.tensors}, sample.step, [&](std::size_t layer, Tensor tensor) {
+    candidate_.run({sample.inputs}, sample.step, [&](std::size_t layer, Tensor tensor) {
       const auto pair = std::ranges::lower_bound(pairs, layer, {}, &Pair::candidate);
       if (pair == pairs.end() || pair->candidate != layer) return;
       if (pair->is_output) outputs[layer] = tensor;
@@ -163,7 +162,7 @@ class Diff {
     for (std::size_t i = 0; i < their_outputs_.size(); ++i) {
       const SampleStep& sample = reference_.samples()[i];
       if (sample.step == 0) since_worst.clear();
-      Feed& theirs = since_worst.emplace_back(sample.tensors);
+      Feed& theirs = since_worst.emplace_back(sample.inputs);
       theirs.layers = reference_.run(theirs, sample.step);
       if (i + 1 == their_outputs_.size()) reference_.rest();
       if (i == 0) exposed.get();
@@ -192,7 +191,7 @@ class Diff {
   std::optional<Culprit> experiment() {
     std::vector<std::vector<Tensor>> inputs;
     for (std::size_t i = worst_sample_ + 1 - steps_.size(); i <= worst_sample_; ++i)
-      inputs.push_back(candidate_.samples()[i].tensors);
+      inputs.push_back(candidate_.samples()[i].inputs);
     Experiments experiments(reference_, candidate_, comparer_, diff_.layers, std::move(steps_), inputs);
     std::optional<Culprit> culprit;
     try {
@@ -280,7 +279,7 @@ void compare_jobs(const DiffOptions& options, const Sources& sources, Device& de
   const auto mixer = wants_effects(options) ? open_mixer(*reference_job.model, *candidate_job.model) : nullptr;
   WatchedModel reference(device, reference_job);
   WatchedModel candidate(device, candidate_job);
-  Samples samples(options, sources.test_of(reference_job), false);
+  Samples samples(options, sources.test_of(reference_job), false, device);
   if (options.most_samples) samples.shuffle();
   samples.suit(declared_inputs(candidate_job));
   try {
@@ -331,10 +330,8 @@ Document diff_on_one(const DiffOptions& options) {
     });
     if (compared.size() > 1) document.settings["signatures"] = join(compared);
   }
-  if (jobs[1].runnable() && !jobs[1].result.diff) {
-    jobs[1].result.status = Status::skipped;
-    jobs[1].result.reason = "there is no reference to compare it with";
-  }
+  if (jobs[1].runnable() && !jobs[1].result.diff)
+    jobs[1].result.end_as(Status::skipped, "there is no reference to compare it with");
   finish_document(document, jobs, device);
   judge_diff(document, options);
   return document;

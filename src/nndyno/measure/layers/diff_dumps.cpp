@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include "nndyno/core/containers.h"
 #include "nndyno/core/wording.h"
 #include "nndyno/engine/record.h"
 #include "nndyno/measure/layers/comparer.h"
@@ -151,9 +152,8 @@ void add_gaps(std::vector<std::string>& gaps, const StoredDump& dump, const Stor
       if (lacked && comparer.asked_for(pair)) layers.insert(pair.*ours);
     }
   }
-  std::vector<std::string> tensors;
-  tensors.reserve(layers.size());
-  for (const std::size_t layer : layers) tensors.push_back(fmt::format("{:.60}", dump.side().layers[layer].tensor));
+  const auto tensors =
+      mapped(layers, [&](std::size_t i) { return fmt::format("{:.60}", dump.side().layers[i].tensor); });
   const auto add = [&](const char* what, const std::vector<std::string>& names) {
     if (names.empty()) return;
     gaps.push_back(

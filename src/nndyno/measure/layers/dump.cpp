@@ -48,7 +48,7 @@ class DumpWriter {
   }
 
   void add(const SampleStep& sample, const Tensors& tensors) {
-    for (std::size_t i = 0; i < sample.tensors.size(); ++i) add(sample, sample.tensors[i], fmt::format("input{}", i));
+    for (std::size_t i = 0; i < sample.inputs.size(); ++i) add(sample, sample.inputs[i], fmt::format("input{}", i));
     for (const auto& [layer, tensor] : tensors) {
       DumpedTensor& entry = add(sample, tensor, fmt::format("{:04}", layer));
       entry.order = layer;
@@ -137,7 +137,7 @@ class Dump {
     try {
       subject.open(samples);
       const Part part = part_of(subject.side());
-      const Feed first{subject.samples().front().tensors};
+      const Feed first{subject.samples().front().inputs};
       Tensors unwatched = subject.run(first, 0);
       subject.load(part, first);
       write_runs(subject, std::move(unwatched), writer.emplace(folder_for(job.result), subject));
@@ -151,7 +151,7 @@ class Dump {
   void write_runs(WatchedModel& subject, Tensors unwatched, DumpWriter& writer) const {
     for (const SampleStep& sample : subject.samples()) {
       device_.observer().throw_if_interrupted();
-      Tensors tensors = subject.run({sample.tensors}, sample.step);
+      Tensors tensors = subject.run({sample.inputs}, sample.step);
       if (changed_by_watching(std::exchange(unwatched, {}), tensors, subject.side())) {
         subject.job().result.warnings.push_back(
             {Doubt::changed_by_watching,

@@ -9,13 +9,12 @@
 #include "nndyno/core/wording.h"
 #include "nndyno/measure/layers/float_search.h"
 #include "nndyno/result/doubts.h"
+#include "nndyno/result/figures.h"
 
 namespace nndyno::layers {
 namespace {
 
 constexpr double kFloatRounding = 1e-3;
-
-std::string percent_of(double share) { return fmt::format("{:.3g}%", 100 * share); }
 
 // Runs mixed models, each once. The error is that of `eval --task agree`.
 class Trials {
@@ -43,7 +42,7 @@ class Trials {
 
  private:
   double error_on(const SampleStep& sample, const Tensors& expected) {
-    const Tensors actual = candidate_.run({sample.tensors}, sample.step);
+    const Tensors actual = candidate_.run({sample.inputs}, sample.step);
     double worst = 0;
     for (const auto& [their_layer, our_layer] : outputs_) {
       const Tensor& theirs = expected.at(their_layer);
@@ -96,7 +95,7 @@ std::optional<std::string> choose_float_set(const Mixer& mixer, Trials& trials, 
   const LayerSet named = layers_where(mixer, [](const QuantizedLayer& layer) { return !layer.exclude.empty(); });
   if (effects.error > limit && trials.error_of(named) > limit) {
     if (effects.all_float_error > limit)
-      return "with every layer in float the error is still " + percent_of(effects.all_float_error);
+      return "with every layer in float the error is still " + share_text(effects.all_float_error);
     return fmt::format(
         "{} of the {} quantised layers have no name, so the quantiser cannot exclude them; name the float model's "
         "nodes, and quantise it again",
@@ -134,7 +133,7 @@ void warn_of_limits(const Mixer& mixer, const Effects& effects, Result& result) 
   if (effects.all_float_error > kFloatRounding) {
     warn(Doubt::not_only_quantized,
          fmt::format("with every layer in float the error is still {}, so the sides differ in more than quantisation",
-                     percent_of(effects.all_float_error)));
+                     share_text(effects.all_float_error)));
   }
 }
 
@@ -171,7 +170,7 @@ void add_effects(const Mixer& mixer, const WatchedModel& reference, const std::v
     const std::optional<std::string> obstacle = choose_float_set(mixer, trials, effects, *max_error);
     result.status = obstacle ? Status::wrong_output : Status::ok;
     result.reason.reset();
-    if (obstacle) result.reason = fmt::format("no set of layers meets {}: {}", percent_of(*max_error), *obstacle);
+    if (obstacle) result.reason = fmt::format("no set of layers meets {}: {}", share_text(*max_error), *obstacle);
   }
   effects.trials = trials.count();
   std::ranges::stable_sort(effects.layers, {}, &LayerEffect::error);

@@ -4,6 +4,8 @@
 #include <cmath>
 #include <utility>
 
+#include "nndyno/core/containers.h"
+
 namespace nndyno::layers {
 namespace {
 
@@ -36,9 +38,7 @@ LayerSet best_move(std::vector<Move>& moves, const LayerSet& chosen, double limi
 }  // namespace
 
 LayerSet find_float_set(const std::set<LayerSet>& moves, double limit, const ErrorOf& error_of) {
-  std::vector<Move> left;
-  left.reserve(moves.size());
-  for (const LayerSet& move : moves) left.push_back({move});
+  std::vector<Move> left = mapped(moves, [](const LayerSet& move) { return Move{move}; });
   LayerSet chosen;
   while (error_of(chosen) > limit && !left.empty()) {
     for (const std::size_t layer : best_move(left, chosen, limit, error_of)) {

@@ -5,6 +5,7 @@
 #include <set>
 
 #include "nndyno/agreement/outputs.h"
+#include "nndyno/core/containers.h"
 #include "nndyno/core/text.h"
 #include "nndyno/formats/format.h"
 
@@ -29,10 +30,7 @@ class Names {
     }
   }
 
-  std::optional<Index> find(const std::string& name) const {
-    const auto entry = indices_.find(name);
-    return entry != indices_.end() ? std::optional(entry->second) : std::nullopt;
-  }
+  std::optional<Index> find(const std::string& name) const { return value_at(indices_, name); }
 
   // ONNX quantisers leave a tensor's name on the float that goes into QuantizeLinear, and may leave a ReLU to that
   // operator's clipping. What the other model's tensor corresponds to is then the quantised one.

@@ -3,7 +3,9 @@
 #include <algorithm>
 #include <numeric>
 
+#include "nndyno/core/containers.h"
 #include "nndyno/core/hardware.h"
+#include "nndyno/core/nanoseconds.h"
 #include "nndyno/engine/each_device.h"
 #include "nndyno/engine/processor.h"
 #include "nndyno/engine/record.h"
@@ -26,11 +28,11 @@ constexpr std::int64_t kRounds = 10;
 constexpr std::int64_t kMostDefaultRuns = 200;
 constexpr std::int64_t kMostRuns = 10000;
 
-// A run from the middle of a sequence would lack its state.
+// A run from the middle of a sequence would lack any state that is inside the model.
 std::vector<protocol::Step> first_steps(layers::Samples& samples, const std::vector<TensorInfo>& declared, Job& job) {
   std::vector<protocol::Step> steps;
   for (layers::SampleStep& sample : samples.fitted_to(declared, job)) {
-    if (sample.step == 0) steps.push_back({std::move(sample.tensors)});
+    if (sample.step == 0) steps.push_back({std::move(sample.inputs)});
   }
   return steps;
 }
@@ -95,15 +97,7 @@ double mean_of(const std::vector<double>& values) {
 double typical_of(const std::vector<double>& runs, std::size_t samples) {
   std::vector<std::vector<double>> by_sample(std::min(samples, runs.size()));
   for (std::size_t run = 0; run < runs.size(); ++run) by_sample[run % samples].push_back(runs[run]);
-  std::vector<double> medians(by_sample.size());
-  std::ranges::transform(by_sample, medians.begin(), [](const std::vector<double>& own) { return median(own); });
-  return mean_of(medians);
-}
-
-std::vector<double> nanoseconds_of(const std::vector<Duration>& runs) {
-  std::vector<double> times(runs.size());
-  std::ranges::transform(runs, times.begin(), [](Duration run) { return static_cast<double>(run.count()); });
-  return times;
+  return mean_of(mapped(by_sample, median));
 }
 
 // The step of a clock that is too coarse for some operator, which then reads 0. Otherwise 0.
@@ -165,9 +159,7 @@ std::vector<OperatorCost> type_costs(const std::vector<OperatorCost>& operators)
            sum.median_ns.value_or(0) + *cost.median_ns,
            sum.median_share.value_or(0) + *cost.median_share};
   }
-  std::vector<OperatorCost> types;
-  types.reserve(sums.size());
-  for (auto& [key, sum] : sums) types.push_back(std::move(sum));
+  auto types = mapped(sums, [](const auto& entry) { return entry.second; });
   std::ranges::stable_sort(types, std::greater(), &OperatorCost::mean_ns);
   return types;
 }
@@ -175,7 +167,7 @@ std::vector<OperatorCost> type_costs(const std::vector<OperatorCost>& operators)
 // `runs` has our own clock's time for each run after the warm-up, from `first_run` on.
 Profile profile_of(const std::vector<OperatorTime>& times, std::int64_t first_run, const std::vector<Duration>& runs,
                    std::size_t samples) {
-  std::vector<double> rest = nanoseconds_of(runs);
+  std::vector<double> rest = mapped(runs, in_nanoseconds);
   Profile profile{.runs = std::ssize(runs), .mean_ns = mean_of(rest)};
   profile.operators = operator_costs(times, first_run, samples, rest);
   profile.unaccounted_ns = mean_of(rest);
@@ -248,7 +240,7 @@ Profile measure(Runner& plain, Runner& profiled, const Job& job, std::optional<s
   }
   Profile profile =
       profile_of(profiled.session().worker().call(protocol::TakeProfile{}), warmup_runs, with, plain.steps());
-  profile.unprofiled_median_ns = typical_of(nanoseconds_of(without), plain.steps());
+  profile.unprofiled_median_ns = typical_of(mapped(without, in_nanoseconds), plain.steps());
   profile.overhead = median(ratios) - 1;
   return profile;
 }

@@ -7,7 +7,12 @@
 
 #include "nndyno/core/wording.h"
 #include "nndyno/engine/facts.h"
+#include "nndyno/engine/guard.h"
+#include "nndyno/engine/parts/decoder_inputs.h"
+#include "nndyno/engine/parts/find.h"
 #include "nndyno/engine/record.h"
+#include "nndyno/engine/session.h"
+#include "nndyno/engine/signatures.h"
 #include "nndyno/measure/layers/layer.h"
 #include "nndyno/measure/suite/data.h"
 #include "nndyno/metrics/layout.h"
@@ -35,6 +40,14 @@ void fill_like(InputOptions& options, const std::vector<TensorInfo>& declared, c
   }
 }
 
+// Samples that are no arrays cannot be a decoder's own inputs.
+bool is_for_an_encoder(const InputOptions& options) {
+  return options.files.size() == 1 && options.files[0].name.empty() &&
+         kind_of_samples(options.files[0]) != SampleKind::arrays;
+}
+
+std::string method_of(const Job& job) { return signature_of(job) != nullptr ? signature_of(job)->name : ""; }
+
 Tensor fitted(const Tensor& tensor, const TensorInfo& input, Channels from, Channels to) {
   Tensor result = tensor;
   if (!input.unknown_rank && !input.bounded) {
@@ -50,8 +63,19 @@ Tensor fitted(const Tensor& tensor, const TensorInfo& input, Channels from, Chan
 
 }  // namespace
 
-Samples::Samples(const WatchOptions& options, const suites::Test* test, bool other_models)
-    : options_(options), test_(test), other_models_(other_models) {}
+Samples::Samples(const WatchOptions& options, const suites::Test* test, bool other_models, Device& device)
+    : options_(options), test_(test), other_models_(other_models), device_(device) {}
+
+// A layer can be run alone only if each run has its state among its own inputs.
+void Samples::add_runs(std::vector<SampleStep>& samples, std::int64_t input, std::vector<protocol::Step> steps,
+                       const Job& job) const {
+  if (steps.size() > 1 && !steps.front().carry.empty()) {
+    Job copy = job;
+    const auto shapes = [&](const auto& declared) { return infos_of(in_order_of(declared, steps.front().inputs)); };
+    Session(device_, copy, {.shapes = shapes}).settle_states(steps);
+  }
+  for (std::int64_t step = 0; protocol::Step& run : steps) samples.push_back({input, step++, std::move(run.inputs)});
+}
 
 std::vector<std::int64_t> Samples::chosen(std::int64_t size, const std::function<std::vector<std::uint32_t>()>& order,
                                           Job& job) const {
@@ -77,10 +101,11 @@ std::vector<SampleStep> Samples::from_suite(const std::vector<TensorInfo>& decla
   std::size_t bytes = 0;
   for (const std::int64_t input : chosen(static_cast<std::int64_t>(data.size()), [&] { return data.order(); }, job)) {
     if (shuffled_ && bytes > kEnoughBytes) break;
-    for (std::int64_t step = 0; suites::TestStep& run : data.sequence(input)) {
-      for (const Tensor& tensor : run.step.inputs) bytes += tensor.data.size();
-      samples.push_back({input, step++, std::move(run.step.inputs)});
+    std::vector<protocol::Step> steps;
+    for (suites::TestStep& run : data.sequence(input)) {
+      for (const Tensor& tensor : steps.emplace_back(std::move(run.step)).inputs) bytes += tensor.data.size();
     }
+    add_runs(samples, input, std::move(steps), job);
   }
   generated_ = data.any_generated();
   record_ = data.record();
@@ -90,7 +115,13 @@ std::vector<SampleStep> Samples::from_suite(const std::vector<TensorInfo>& decla
 std::vector<SampleStep> Samples::from_options(const std::vector<TensorInfo>& declared, Job& job) {
   InputOptions options = options_.inputs;
   fill_like(options, declared, other_inputs_);
-  ModelSamples given(declared, options, facts_of(*job.model), other_models_);
+  std::optional<DecoderInputs> of_decoder;
+  std::optional<ModelSamples> own;
+  if (const auto whole =
+          is_for_an_encoder(options) ? whole_around(job.model, method_of(job), {options}, device_) : std::nullopt)
+    of_decoder.emplace(*whole, options, device_);
+  ModelSamples& given =
+      of_decoder ? of_decoder->samples() : own.emplace(declared, options, facts_of(*job.model), other_models_);
   const bool one = given.size() == 1;
   const std::int64_t size = !one        ? static_cast<std::int64_t>(given.size())
                             : shuffled_ ? 1
@@ -99,8 +130,10 @@ std::vector<SampleStep> Samples::from_options(const std::vector<TensorInfo>& dec
   std::size_t bytes = 0;
   for (const std::int64_t input : chosen(size, [&] { return given.order(); }, job)) {
     if (shuffled_ && bytes > kEnoughBytes) break;
-    samples.push_back({input, 0, (one ? given.run(0, input) : given.run(input)).tensors});
-    for (const Tensor& tensor : samples.back().tensors) bytes += tensor.data.size();
+    std::vector<protocol::Step> steps = one ? given.steps(0, input) : given.steps(input);
+    if (of_decoder) steps = {{of_decoder->of(steps.front().inputs)}};
+    for (const Tensor& tensor : steps.front().inputs) bytes += tensor.data.size() * steps.size();
+    add_runs(samples, input, std::move(steps), job);
     generated_ = given.generated();
     require(!one || generated_ || input == 0,
             "files give one set of inputs, so --input-index and --input-count do not apply");
@@ -126,23 +159,15 @@ std::vector<SampleStep> Samples::fitted_to(const std::vector<TensorInfo>& declar
   job.result.samples = record_;
   std::vector<SampleStep> result;
   for (const SampleStep& sample : samples_) {
-    std::vector<Tensor>& tensors = result.emplace_back(sample.input, sample.step).tensors;
+    std::vector<Tensor>& tensors = result.emplace_back(sample.input, sample.step).inputs;
     for (const TensorInfo& input : declared) {
-      const auto at = counterpart(input, tensors.size(), declared.size(), infos_of(sample.tensors));
+      const auto at = counterpart(input, tensors.size(), declared.size(), infos_of(sample.inputs));
       if (!at) throw bad_input(fmt::format("input '{}' is not among the reference's inputs", input.name));
       tensors.push_back(
-          fitted(sample.tensors[*at], input, channels_of(made_for_), channels_of(job.model->summary.format)));
+          fitted(sample.inputs[*at], input, channels_of(made_for_), channels_of(job.model->summary.format)));
     }
   }
   return result;
-}
-
-std::vector<TensorInfo> common_shapes(const std::vector<SampleStep>& steps) {
-  const auto shape = [](const Tensor& tensor) { return tensor.info.shape; };
-  const auto same = [&](const SampleStep& step) {
-    return std::ranges::equal(step.tensors, steps[0].tensors, {}, shape, shape);
-  };
-  return std::ranges::all_of(steps, same) ? infos_of(steps[0].tensors) : std::vector<TensorInfo>();
 }
 
 WorkerError Samples::explained(const WorkerError& error) const {
@@ -181,16 +206,14 @@ std::vector<Job> run_jobs(const WatchOptions& options, Device& device, std::stri
   for (std::size_t i = 0; i < jobs.size(); ++i) {
     Job& job = jobs[i];
     if (i == 0 || job.model != jobs[i - 1].model)
-      samples.emplace(options, sources.test_of(job), sources.models.size() > 1);
+      samples.emplace(options, sources.test_of(job), sources.models.size() > 1, device);
     if (!job.runnable()) continue;
-    try {
+    guarded(job, [&] {
       device.observer().throw_if_interrupted();
       device.observer().progress(fmt::format("{} {} on {}", activity, job.result.name, job.result.target),
                                  static_cast<double>(i) / static_cast<double>(jobs.size()));
       work(job, *samples);
-    } catch (const Error& error) {
-      job.result.fail(error);
-    }
+    });
   }
   return jobs;
 }

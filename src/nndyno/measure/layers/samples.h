@@ -11,14 +11,14 @@ namespace nndyno::layers {
 struct SampleStep {
   std::int64_t input = 0;
   std::int64_t step = 0;
-  std::vector<Tensor> tensors;
+  std::vector<Tensor> inputs;
 };
 
 // The runs that the options ask for, made when the first runtime says what the model's inputs are.
 class Samples {
  public:
   // `test` is null for a model that no suite describes.
-  Samples(const WatchOptions& options, const suites::Test* test, bool other_models);
+  Samples(const WatchOptions& options, const suites::Test* test, bool other_models, Device& device);
 
   // For a model with these inputs, which may be another model than the first, with other types and layouts.
   std::vector<SampleStep> fitted_to(const std::vector<TensorInfo>& declared, Job& job);
@@ -36,6 +36,8 @@ class Samples {
 
  private:
   std::vector<SampleStep> from_options(const std::vector<TensorInfo>& declared, Job& job);
+  void add_runs(std::vector<SampleStep>& samples, std::int64_t input, std::vector<protocol::Step> steps,
+                const Job& job) const;
   std::vector<SampleStep> from_suite(const std::vector<TensorInfo>& declared, Job& job);
   std::vector<std::int64_t> chosen(std::int64_t size, const std::function<std::vector<std::uint32_t>()>& order,
                                    Job& job) const;
@@ -43,6 +45,7 @@ class Samples {
   const WatchOptions& options_;
   const suites::Test* test_;
   bool other_models_;
+  Device& device_;
   std::vector<TensorInfo> other_inputs_;
   std::vector<SampleStep> samples_;
   ModelFormat made_for_ = ModelFormat::onnx;
@@ -50,9 +53,6 @@ class Samples {
   bool generated_ = false;
   bool shuffled_ = false;
 };
-
-// The inputs with their shapes, if those are the same in every step.
-std::vector<TensorInfo> common_shapes(const std::vector<SampleStep>& steps);
 
 // The models that the options name, each with its test if a suite describes it.
 struct Sources {

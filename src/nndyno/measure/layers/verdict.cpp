@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "nndyno/core/containers.h"
 #include "nndyno/limits/judge.h"
 
 namespace nndyno::layers {
@@ -19,7 +20,7 @@ void judge_diff(Document& document, const DiffOptions& options) {
   if (!result.diff) return;
   const Figure& error = figure_named("relative_error");
   for (const LayerRecord& output : result.diff->outputs) {
-    double& worst = (result.metrics ? *result.metrics : result.metrics.emplace())[error.key];
+    double& worst = present(result.metrics)[error.key];
     worst = std::max(worst, output.total.relative);
     if (output.total.candidate.nan > 0 && output.total.reference.nan > 0)
       result.warnings.push_back({Doubt::non_finite_output,

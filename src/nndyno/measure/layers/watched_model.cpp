@@ -58,7 +58,7 @@ void WatchedModel::open(Samples& samples, const std::function<void()>& wait_for_
   samples_ = samples.fitted_to(session_->inputs(), job_);
   source_ = &samples;
   if (job_.result.samples) job_.result.samples->fixed_shapes = session_->fixed_shapes();
-  job_.result.inputs = infos_of(samples_.front().tensors);
+  job_.result.inputs = infos_of(samples_.front().inputs);
   job_.result.outputs = session_->outputs();
   side_ = {.format = model.summary.format,
            .sha256 = model.record.sha256.value_or(""),
@@ -73,7 +73,7 @@ void WatchedModel::open(Samples& samples, const std::function<void()>& wait_for_
     for (std::size_t i = 0; i < values_.size(); ++i) layers_[values_[i]] = i;
     outputs_ = file_->graph.outputs;
   } else {
-    run({samples_.front().tensors}, 0);  // only a run shows what the layers are
+    run({samples_.front().inputs}, 0);  // only a run shows what the layers are
   }
   if (!file_ && !model.summary.backends.empty()) {
     job_.result.warnings.push_back(

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "nndyno/core/containers.h"
 #include "nndyno/core/text.h"
 #include "nndyno/engine/record.h"
 #include "nndyno/measure/commands.h"
@@ -41,9 +42,7 @@ RuntimeListing install_runtime(const std::string& runtime, const InstallOptions&
 std::vector<RuntimeListing> remove_runtime(const std::string& runtime, const InstallOptions& options) {
   const RuntimeSpec spec = spec_of(runtime, options);
   if (installable(spec.name).own_build()) return {listing_of(forget_build(spec))};
-  std::vector<RuntimeListing> removed;
-  std::ranges::transform(uninstall(spec, options.observer), std::back_inserter(removed), listing_of);
-  return removed;
+  return mapped(uninstall(spec, options.observer), listing_of);
 }
 
 Document list_runtimes() {

@@ -4,9 +4,11 @@
 #include <algorithm>
 #include <cctype>
 
+#include "nndyno/core/fault.h"
 #include "nndyno/core/text.h"
 #include "nndyno/core/wording.h"
 #include "nndyno/measure/stress/parts.h"
+#include "nndyno/result/outcome.h"
 #include "nndyno/samples/prepare/prepare.h"
 
 namespace nndyno::stressing {
@@ -37,9 +39,7 @@ std::string named(const std::string& name, const std::string& value) {
 }  // namespace
 
 StressFinding finding_of(const Error& error) {
-  Result failed;
-  failed.fail(error);
-  return {std::string(name_of(failed.status)), error.what(), failed.fault};
+  return {std::string(name_of(status_of(error.kind()))), error.what(), fault_of(error)};
 }
 
 void add_finding(Result& result, StressFinding finding) {

@@ -1,9 +1,11 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <ranges>
 
 #include "nndyno/core/wording.h"
 #include "nndyno/engine/each_device.h"
+#include "nndyno/engine/filter.h"
 #include "nndyno/engine/guard.h"
 #include "nndyno/engine/language/language_job.h"
 #include "nndyno/engine/record.h"
@@ -71,12 +73,7 @@ bool from_suite(const Test& test) { return test.file != test.model; }
 
 std::vector<std::string> arguments_for(const Test& test) {
   if (!from_suite(test)) return {test.model};
-  std::string pattern;
-  for (const char c : test.name) {
-    if (std::string_view("\\^$.|?*+()[]{}").find(c) != std::string_view::npos) pattern += '\\';
-    pattern += c;
-  }
-  return {test.file, "--filter", "^" + pattern + "$"};
+  return {test.file, "--filter", pattern_for(test.name)};
 }
 
 // A suite's own inputs, or those that the options describe, from several seeds.
@@ -116,14 +113,8 @@ void add_generations(protocol::StressJob& workload, const Test& test, const Mode
 
 // The inputs as they will be in every run, or none if their shapes will vary.
 std::vector<TensorInfo> fixed_inputs(const protocol::StressJob& workload, Scenario scenario) {
-  const std::vector<Tensor>& first = workload.cases.front().steps.front().inputs;
-  const auto shape = [](const Tensor& tensor) { return tensor.info.shape; };
-  for (const protocol::Case& each : workload.cases) {
-    for (const protocol::Step& step : each.steps) {
-      if (!std::ranges::equal(step.inputs, first, {}, shape, shape)) return {};
-    }
-  }
-  return scenario == Scenario::leak ? std::vector<TensorInfo>() : infos_of(first);
+  if (scenario == Scenario::leak) return {};
+  return common_shapes(workload.cases | std::views::transform(&protocol::Case::steps) | std::views::join);
 }
 
 // Asks whether the accelerator takes the model, and makes the quiet run.
@@ -172,8 +163,7 @@ void run_scenario(const Test& test, Job& job, Device& device, const StressOption
     run_threads(job, prepare(test, job, device, options), repeat, device, options);
   } catch (const Error& error) {
     if (error.kind() == ErrorKind::unsupported && options.supported_only) {
-      result.status = Status::skipped;
-      result.reason = std::string("not supported: ") + error.what();
+      result.end_as(Status::skipped, std::string("not supported: ") + error.what());
     } else if (error.kind() == ErrorKind::failed || error.kind() == ErrorKind::crashed ||
                error.kind() == ErrorKind::hung) {
       StressFinding finding = finding_of(error);

@@ -5,6 +5,7 @@
 #include <numeric>
 
 #include "nndyno/core/composite.h"
+#include "nndyno/core/containers.h"
 #include "nndyno/core/text.h"
 #include "nndyno/engine/facts.h"
 #include "nndyno/formats/format.h"
@@ -89,10 +90,7 @@ void take_input_size(const Test& test, const TensorInfo& input, InputOptions& op
 }
 
 std::vector<std::string> value_names(const Graph& graph, const std::vector<ValueId>& values) {
-  std::vector<std::string> names;
-  names.reserve(values.size());
-  for (const ValueId value : values) names.push_back(graph.values[value].info.name);
-  return names;
+  return mapped(values, [&](ValueId value) { return graph.values[value].info.name; });
 }
 
 }  // namespace
@@ -133,7 +131,10 @@ std::vector<TestStep> TestData::sequence(std::size_t index) {
     return runs;
   }
   const bool one = samples_->size() == 1;
-  runs[0].step.inputs = (one ? samples_->run(0, index) : samples_->run(index)).tensors;
+  runs.clear();
+  for (protocol::Step& step : one ? samples_->steps(0, index) : samples_->steps(index))
+    runs.push_back({std::move(step)});
+  runs[0].step.reset = true;
   if (one && !samples_->generated() && !declared_.empty()) size_ = 1;  // the others would be the same
   return runs;
 }

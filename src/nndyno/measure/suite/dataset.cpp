@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include "nndyno/core/containers.h"
 #include "nndyno/core/wording.h"
 #include "nndyno/samples/image/preprocess.h"
 #include "nndyno/samples/labels.h"
@@ -25,10 +26,7 @@ std::vector<Path> numbered_images(const Path& folder) {
     }
   }
   if (by_number.empty()) throw bad_input("inputPath: " + folder.string() + " holds no images");
-  std::vector<Path> images;
-  images.reserve(by_number.size());
-  for (auto& entry : by_number) images.push_back(std::move(entry.second));
-  return images;
+  return mapped(by_number, [](const auto& entry) { return entry.second; });
 }
 
 }  // namespace

@@ -4,6 +4,7 @@
 #include <map>
 #include <set>
 
+#include "nndyno/core/containers.h"
 #include "nndyno/core/wording.h"
 #include "nndyno/engine/filter.h"
 #include "nndyno/engine/model_folder.h"
@@ -64,10 +65,7 @@ std::vector<Path> numbered(const Path& folder, std::string_view prefix, std::str
     if (const auto number = parse_integer(name.substr(prefix.size(), name.size() - prefix.size() - suffix.size())))
       found[*number] = entry.path();
   }
-  std::vector<Path> paths;
-  paths.reserve(found.size());
-  for (auto& entry : found) paths.push_back(std::move(entry.second));
-  return paths;
+  return mapped(found, [](const auto& entry) { return entry.second; });
 }
 
 Path real_path(const Path& path) {

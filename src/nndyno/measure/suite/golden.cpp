@@ -8,6 +8,7 @@
 #include "nndyno/agreement/distance.h"
 #include "nndyno/agreement/tensor_error.h"
 #include "nndyno/core/composite.h"
+#include "nndyno/core/containers.h"
 #include "nndyno/result/in_force.h"
 
 namespace nndyno::suites {
@@ -131,12 +132,7 @@ void GoldenCheck::sum_up(const Match& match, const std::string& where) {
   if (!sum.gross_problem && (error.mismatch || error.non_finite > 0)) sum.gross_problem = problem;
 }
 
-std::vector<OutputCheck> GoldenCheck::checks() const {
-  std::vector<OutputCheck> checks;
-  checks.reserve(sums_.size());
-  for (const Sum& sum : sums_) checks.push_back(sum.check);
-  return checks;
-}
+std::vector<OutputCheck> GoldenCheck::checks() const { return mapped(sums_, &Sum::check); }
 
 std::vector<std::string> GoldenCheck::problems(bool values, bool with_advice) const {
   std::vector<std::string> problems;

@@ -20,8 +20,8 @@ std::vector<Job> plan_test(const Test& test, const std::vector<Target>& targets,
   for (Job& job : jobs) {
     job.result.test = record_of(test, job.result.target);
     if (!sdk || sdk >= test.min_android_sdk) continue;
-    job.result.status = Status::skipped;
-    job.result.reason = fmt::format("its minSdkVersion is {}, and the device has {}", *test.min_android_sdk, *sdk);
+    job.result.end_as(Status::skipped,
+                      fmt::format("its minSdkVersion is {}, and the device has {}", *test.min_android_sdk, *sdk));
     job.result.fault.reset();
   }
   jobs.front().result.warnings = test.warnings;

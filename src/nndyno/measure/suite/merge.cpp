@@ -38,7 +38,7 @@ void note_missing_shards(Document& merged, const std::vector<Document>& parts) {
 }
 
 void check_part(const Document& part, const std::string& file, std::map<std::string, std::string>& sources) {
-  if (part.command != "suite")
+  if (!asked_of(part).suite)
     throw bad_input(fmt::format("{} is a result of {}; merge takes those of suite", file, part.command));
   if (asked_of(part).only_list) throw bad_input(file + " is from --list, which runs nothing");
   for (const auto test : suites::by_test(part.results)) {
@@ -62,7 +62,7 @@ Document merge(const std::vector<std::string>& files) {
     check_part(parts.emplace_back(read_document(file)), file, sources);
   }
 
-  Document merged{.command = "suite",
+  Document merged{.command = parts[0].command,
                   .nndyno_version = parts[0].nndyno_version,
                   .started = parts[0].started,
                   .settings = method_of(parts[0])};

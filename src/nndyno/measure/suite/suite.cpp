@@ -8,6 +8,7 @@
 #include "nndyno/core/text.h"
 #include "nndyno/core/wording.h"
 #include "nndyno/engine/each_device.h"
+#include "nndyno/engine/guard.h"
 #include "nndyno/engine/precision.h"
 #include "nndyno/engine/record.h"
 #include "nndyno/engine/timing/compile_cache.h"
@@ -63,8 +64,6 @@ void record_options(Document& document, const SuiteOptions& options) {
   if (any_given(inputs) || inputs.seed != 0 || inputs.count || !preparation_flags(inputs).empty())
     record_inputs(document, inputs);
   settings.erase("inputs_sha256");  // each test's own hash covers them
-  for (const auto& [name, shape] : inputs.shapes) settings["shape." + name] = shape_text(shape);
-  for (const auto& [name, size] : inputs.dims) settings["dim." + name] = std::to_string(size);
   const char* one_pass = "--complete-input-set times the one pass that checks them";
   if (options.complete_input_set && options.check_every != 1) warn_of_unused(document, "--check-every", one_pass);
   if (options.complete_input_set && options.preset && options.preset != Preset::compilation)
@@ -144,7 +143,7 @@ class SuiteRun {
   }
 
   void note_finished(const Document& earlier) {
-    if (earlier.command != "suite" || earlier.settings != document_.settings) {
+    if (earlier.command != document_.command || earlier.settings != document_.settings) {
       std::vector<std::string> settings;
       for (const auto& [key, value] : earlier.settings) settings.push_back(key + "=" + value);
       for (const auto& [key, value] : document_.settings) {
@@ -246,24 +245,18 @@ class SuiteRun {
 
   void follow_up(const Test& test, TestRun& test_run, const Result* as_given) {
     Job& job = test_run.job();
-    try {
-      if (job.runnable() && (options_.compile_cache || options_.preset == Preset::compilation)) {
+    if (job.runnable() && (options_.compile_cache || options_.preset == Preset::compilation)) {
+      guarded(job, [&] {
         const auto problem =
             time_compile_cache(device_, job, test_run.runs().front().step.inputs, {*timing_of(options_).duration});
         if (problem) test_run.add_problem(*problem);
-      }
-    } catch (const Error& error) {
-      job.result.fail(error);
+      });
     }
     test_run.finish();
     if (job.result.status == Status::wrong_output && lowered_unasked(job) && job.result.output_checks &&
         !std::ranges::all_of(*job.result.output_checks, &OutputCheck::passed) && passes_in_float32(test, job))
       *job.result.reason += fp32_advice({&job});
-    try {
-      if (job.runnable() && recorder_) recorder_->add(test, test_run, as_given);
-    } catch (const Error& error) {
-      job.result.fail(error);
-    }
+    if (job.runnable() && recorder_) guarded(job, [&] { recorder_->add(test, test_run, as_given); });
   }
 
   void finish_recording() {

@@ -3,6 +3,9 @@
 #include <algorithm>
 #include <set>
 
+#include "nndyno/core/containers.h"
+#include "nndyno/result/figures.h"
+#include "nndyno/result/rounds.h"
 #include "nndyno/stats/interval.h"
 
 namespace nndyno::suites {
@@ -12,13 +15,8 @@ namespace {
 std::vector<double> process_speedups(const Result& result) {
   std::vector<double> speedups;
   for (const ProcessRecord& process : result.processes.value_or(std::vector<ProcessRecord>())) {
-    double total = 0;
-    double count = 0;
-    for (const RoundRecord& round : process.rounds) {
-      total += round.mean_ns * static_cast<double>(round.count);
-      count += static_cast<double>(round.count);
-    }
-    if (count > 0) speedups.push_back(*result.test->baseline_ns / (total / count));
+    if (const auto [count, mean] = count_and_mean(process); count > 0)
+      speedups.push_back(*result.test->baseline_ns / mean);
   }
   return speedups;
 }
@@ -62,8 +60,7 @@ std::vector<Speedup> speedups_of(const std::vector<Result>& results) {
   // A mean that left out a target's failures would flatter it.
   std::set<std::string> left_out;
   for (const Result& result : results) {
-    const bool counts = result.status == Status::ok && result.metrics && result.metrics->contains("speedup") &&
-                        result.test->baseline_ns;
+    const bool counts = result.status == Status::ok && metric(result, "speedup") && result.test->baseline_ns;
     if (!counts && result.status != Status::skipped) left_out.insert(result.name);
   }
   std::vector<std::vector<const Result*>> targets;
@@ -75,9 +72,7 @@ std::vector<Speedup> speedups_of(const std::vector<Result>& results) {
     const auto found = std::ranges::find_if(targets, same);
     (found == targets.end() ? targets.emplace_back() : *found).push_back(&result);
   }
-  std::vector<Speedup> speedups(targets.size());
-  std::ranges::transform(targets, speedups.begin(), speedup_of);
-  return speedups;
+  return mapped(targets, speedup_of);
 }
 
 }  // namespace nndyno::suites

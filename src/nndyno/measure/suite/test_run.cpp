@@ -6,6 +6,7 @@
 #include <array>
 
 #include "nndyno/agreement/tensor_error.h"
+#include "nndyno/core/containers.h"
 #include "nndyno/core/text.h"
 #include "nndyno/core/wording.h"
 #include "nndyno/engine/filter.h"
@@ -32,7 +33,7 @@ std::size_t bytes_of(const TestStep& run) {
 std::vector<protocol::Step> steps_of(const std::vector<TestStep>& runs, bool resets) {
   std::vector<protocol::Step> steps;
   steps.reserve(runs.size());
-  for (const TestStep& run : runs) steps.push_back({run.step.inputs, resets && run.step.reset});
+  for (const TestStep& run : runs) steps.emplace_back(run.step).reset &= resets;
   return steps;
 }
 
@@ -120,6 +121,8 @@ class TestRun::Pass final : public BatchSource {
   void take(TestStep run, Answer inference) {
     if (run.step.reset) begin_sequence();
     ++step_;
+    settle_state(run.step,
+                 std::exchange(last_outputs_, run.step.carry.empty() ? std::vector<Tensor>() : inference.outputs));
     if (times_.empty()) describe(run, inference);
     times_.push_back(inference.time);
     const auto matches = golden_.add(inference.outputs, run.golden, fmt::format("input {}, step {}", sequence_, step_));
@@ -194,6 +197,7 @@ class TestRun::Pass final : public BatchSource {
   std::size_t next_ = 0;               // sequence to read
   std::vector<TestStep> batch_;        // in hand
   std::vector<Tensor> first_outputs_;  // of this sequence so far
+  std::vector<Tensor> last_outputs_;   // of a stream
   Truth truth_ = std::vector<Tensor>();
   std::vector<Duration> times_;
   std::string non_finite_;    // an output's name
@@ -263,10 +267,8 @@ void TestRun::finish() {
   if (!repeatable_)
     result.warnings.push_back(
         {Doubt::random_outputs, "the model's outputs differ from run to run, so the timed ones were not checked"});
-  if (result.latency && result.test->baseline_ns) {
-    if (!result.metrics) result.metrics.emplace();
-    (*result.metrics)["speedup"] = *result.test->baseline_ns / result.latency->mean_ns;
-  }
+  if (result.latency && result.test->baseline_ns)
+    present(result.metrics)["speedup"] = *result.test->baseline_ns / result.latency->mean_ns;
   if (!job_.runnable()) return;
   if (unfit_to_record_) return result.fail_check(*unfit_to_record_);
   if (keep_all_ && !repeatable_)
@@ -277,9 +279,7 @@ void TestRun::finish() {
                     "that suite to leave it out",
                     test_.unrecorded->string(), for_shell(pattern_for(test_.name))));
   }
-  if (problems_.empty()) return;
-  result.status = Status::wrong_output;
-  result.reason = join(problems_, "; ");
+  if (!problems_.empty()) result.end_as(Status::wrong_output, join(problems_, "; "));
 }
 
 }  // namespace nndyno::suites

@@ -2,7 +2,9 @@
 
 #include <algorithm>
 
+#include "nndyno/core/containers.h"
 #include "nndyno/engine/each_device.h"
+#include "nndyno/engine/guard.h"
 #include "nndyno/engine/pool.h"
 #include "nndyno/engine/record.h"
 #include "nndyno/measure/commands.h"
@@ -39,16 +41,11 @@ void ask(WorkerPool& pool, const suites::Test& test, Job& job) {
                  : std::vector<TensorInfo>();
   };
   Result& result = job.result;
-  try {
-    if (job.runnable()) pool.use(job, {.shapes = shapes}, &Session::explain);
-  } catch (const Error& error) {
-    result.fail(error);
-  }
+  if (job.runnable()) guarded(job, [&] { pool.use(job, {.shapes = shapes}, &Session::explain); });
   result.support = support_of(result);
   if (result.support == Support::unsupported && result.status == Status::ok) {
-    result.status = Status::unsupported;
-    result.reason = fmt::format("the default accelerator takes no part of the model, which runs on {}",
-                                result.in_force->accelerator);
+    result.end_as(Status::unsupported,
+                  "the default accelerator takes no part of the model, which runs on " + result.in_force->accelerator);
   }
 }
 
@@ -72,8 +69,7 @@ Document support_on_one(const SupportOptions& options) {
 Document accelerators_on_one(const AcceleratorsOptions& options) {
   Device device(options.device);
   Document document = begin_document("accelerators", device, options.device);
-  std::vector<Job> jobs(options.targets.size());
-  std::ranges::transform(options.targets, jobs.begin(), [](const Target& target) { return Job{.target = target}; });
+  std::vector<Job> jobs = mapped(options.targets, [](const Target& target) { return Job{.target = target}; });
   for (const KnownRuntime& runtime : known_runtimes()) {
     if (options.targets.empty() && (device.platform().android() || !runtime.superseded))
       jobs.push_back({.target = {runtime.name}});

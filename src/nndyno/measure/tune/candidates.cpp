@@ -53,6 +53,12 @@ bool has_setting(const Target& target, const std::string& option) {
   return option == "mmap" ? !target.mmap : target.options.contains(option);
 }
 
+// Whether it was timed on inputs of one shape, which the runtime left open.
+bool could_fix_shapes(const Job& job) {
+  const auto& samples = job.result.samples;
+  return samples && samples->fixed_shapes == false && !samples->by_size;
+}
+
 Target with_setting(Target target, const Tunable& setting) {
   const std::string& option = setting.option;
   if (option == "fp16" || option == "fp32" || option == "mmap") {
@@ -117,6 +123,10 @@ void Candidates::add_roots(const Job& plain) {
   }
 }
 
+void Candidates::add_root(const Job& job, int settings, bool any_threads) {
+  add({.job = job, .root = all_.size(), .any_threads = any_threads, .settings = settings}, job.target);
+}
+
 std::size_t Candidates::add(Candidate candidate, const Target& target) {
   const auto same = [&](const Candidate& any) {
     return any.job.model == candidate.job.model && any.job.target == target;
@@ -140,7 +150,7 @@ std::vector<Tunable> Candidates::settings_for(const Job& job, Aim aim) {
   std::erase_if(settings, [&](const Tunable& one) {
     return one.option.empty() || one.aim != aim || one.accelerator != job.target.accelerator ||
            has_setting(job.target, one.option) || (one.threaded && job.target.threads == 1) ||
-           (one.quantized && !job.model->summary.quantized) ||
+           (one.quantized && !job.model->summary.quantized) || (one.option == "reshape" && !could_fix_shapes(job)) ||
            (one.option == "fp32" && !fp32_matters(job, describe_(job.target)));
   });
   return settings;
@@ -163,6 +173,7 @@ std::size_t Candidates::for_quality(std::size_t root) {
   Candidate exact{.job = plain.job, .root = all_.size(), .any_threads = plain.any_threads, .settings = 1};
   if (plain.job.target.fp16) {
     exact.any_threads = false;
+    exact.only_reference = true;
     exact.rejection = "it is only the reference for quality, since --on sets fp16";
   }
   return add(exact, in_float32(plain.job).target);
@@ -173,8 +184,10 @@ std::size_t Candidates::as_today(std::size_t root, int otherwise) {
   const auto own = says(in_force, kOwnThreads) ? parse_integer(in_force->settings.at(kOwnThreads)) : std::nullopt;
   const int threads = own ? static_cast<int>(std::clamp<std::int64_t>(*own, 1, cores_)) : otherwise;
   const std::size_t index = with_threads(root, threads);
-  if (index != root && threads_given_ && std::ranges::count(thread_counts_, threads) == 0)
+  if (index != root && threads_given_ && std::ranges::count(thread_counts_, threads) == 0) {
+    all_[index].only_reference = true;
     all_[index].rejection = "it is only the reference for the gain, since --threads leaves it out";
+  }
   return index;
 }
 

@@ -21,6 +21,7 @@ struct Candidate {
   std::optional<Result> quality;          // from eval, of this very target
   std::optional<std::string> rejection;   // a limit that it breaks, other than on quality
   bool unjudged = false;                  // that is for a doubt, and not for a figure
+  bool only_reference = false;            // or for lying outside the search
   std::vector<LimitCheck> cost_checks;    // of its last timing
   std::set<std::string> limits_in_reach;  // on time, which one of its heats came near
   bool over_memory = false;
@@ -52,6 +53,8 @@ class Candidates {
   // Each adds those children that are not there yet.
   void vary_threads(std::size_t index);
   void vary_settings(std::size_t index, Aim aim);
+  // A root that is not there yet.
+  void add_root(const Job& job, int settings, bool any_threads);
   // The root, or its child with this many threads.
   std::size_t with_threads(std::size_t root, int threads);
   // The root, or its like in float32.

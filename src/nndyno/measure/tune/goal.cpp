@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "nndyno/core/containers.h"
 #include "nndyno/core/nanoseconds.h"
 #include "nndyno/result/rounds.h"
 
@@ -23,7 +24,7 @@ std::optional<double> process_cost(const ProcessRecord& process, Goal goal) {
 }
 
 Estimate with_bounds(double value, std::optional<double> low, std::optional<double> high, double added = 0) {
-  return {value + added, low && high ? std::optional(Interval{*low + added, *high + added}) : std::nullopt};
+  return {value + added, low && high ? std::optional(Bounds{*low + added, *high + added}) : std::nullopt};
 }
 
 RoundMedians round_costs(const Result& result, Goal goal) {
@@ -62,12 +63,8 @@ Estimate figure_of(const Result& result, Goal goal) {
       return with_bounds(result.throughput->per_second, result.throughput->low, result.throughput->high);
     case Goal::energy:
       return with_bounds(*result.energy->joules_per_run, result.energy->joules_low, result.energy->joules_high);
-    case Goal::decode: {
-      const auto& intervals = result.generation->intervals;
-      const auto bounds = intervals.find("decode_tokens_per_s");
-      if (bounds == intervals.end()) return {*result.generation->decode_tokens_per_s, std::nullopt};
-      return with_bounds(*result.generation->decode_tokens_per_s, bounds->second.low, bounds->second.high);
-    }
+    case Goal::decode:
+      return {*result.generation->decode_tokens_per_s, value_at(result.generation->intervals, "decode_tokens_per_s")};
     default:
       std::vector<double> costs;
       for (const std::vector<double>& process : round_costs(result, goal))

@@ -12,8 +12,6 @@ Estimate cost_ratio(const Result& result, const Result& other, Goal goal);
 // In the goal's own unit.
 Estimate figure_of(const Result& result, Goal goal);
 
-inline bool is_rate(Goal goal) { return goal == Goal::throughput || goal == Goal::decode; }
-
 // One whose doubts are those of the goal.
 const Figure& figure_for(Goal goal);
 

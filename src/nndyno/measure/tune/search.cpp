@@ -9,6 +9,7 @@
 #include "nndyno/core/wording.h"
 #include "nndyno/limits/judge.h"
 #include "nndyno/measure/tune/goal.h"
+#include "nndyno/measure/tune/parts.h"
 #include "nndyno/result/outcome.h"
 #include "nndyno/tasks/registry.h"
 
@@ -352,6 +353,8 @@ class Search {
   bool grow() {
     constexpr std::size_t kMostParents = 3;
     const std::size_t before = all_.size();
+    mix_parts(all_, found_.reference, ranked([&](std::size_t i) { return maybe_accurate(i); }));
+    if (all_.size() > before) return true;
     for (std::size_t i = 0; i < before; ++i) {
       const bool promising = all_[i].timed() && maybe_accurate(i) && within(i, kReachOfThreads);
       if (promising || all_[i].job.result.status == Status::crashed) all_.vary_threads(i);

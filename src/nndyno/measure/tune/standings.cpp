@@ -2,15 +2,13 @@
 
 #include <numeric>
 
+#include "nndyno/core/containers.h"
 #include "nndyno/measure/tune/goal.h"
 #include "nndyno/result/doubts.h"
+#include "nndyno/tasks/task.h"
 
 namespace nndyno {
 namespace {
-
-std::optional<Bounds> bounds_around(const Estimate& estimate) {
-  return estimate.interval ? std::optional(Bounds{estimate.interval->low, estimate.interval->high}) : std::nullopt;
-}
 
 // Heats ran at different moments, so a figure that was not confirmed is the choice's times a ratio.
 void add_figures(CandidateRecord& record, const Candidates& all, std::size_t i, const SearchOutcome& outcome,
@@ -18,12 +16,12 @@ void add_figures(CandidateRecord& record, const Candidates& all, std::size_t i, 
   const Result& result = all[i].job.result;
   if (!outcome.choice || all[i].confirmed) {
     const Estimate figure = figure_of(result, goal);
-    std::tie(record.value, record.interval) = std::pair(figure.value, bounds_around(figure));
+    std::tie(record.value, record.interval) = std::pair(figure.value, figure.interval);
   }
   if (!outcome.choice || outcome.choice == i) return;
   const Result& chosen = all[*outcome.choice].job.result;
   const Estimate ratio = all[i].confirmed ? cost_ratio(result, chosen, goal) : outcome.race.ratio(i, *outcome.choice);
-  std::tie(record.ratio, record.ratio_interval) = std::pair(ratio.value, bounds_around(ratio));
+  std::tie(record.ratio, record.ratio_interval) = std::pair(ratio.value, ratio.interval);
   if (!record.value) record.value = figure_of(chosen, goal).value * (is_rate(goal) ? 1 / ratio.value : ratio.value);
 }
 
@@ -35,7 +33,8 @@ std::pair<Standing, std::optional<std::string>> judged(const CandidateRecord& re
   if (!candidate.works()) return {Standing::failed, candidate.job.result.reason};
   if (quality != nullptr && quality->status != Status::ok) return {Standing::rejected, quality->reason};
   if (!candidate.timed()) return {Standing::untried, "the search ended first"};
-  if (candidate.rejection) return {Standing::rejected, candidate.rejection};
+  if (candidate.rejection)
+    return {candidate.only_reference ? Standing::reference : Standing::rejected, candidate.rejection};
   if (outcome.choice == i) return {Standing::chosen, std::nullopt};
   if (record.ratio_interval && record.ratio_interval->low > 1 && *record.ratio > kMargin)
     return {Standing::behind, std::nullopt};
@@ -55,6 +54,8 @@ void drop_comparisons(Result& result) {
     generation->first_token_comparison.reset();
     generation->shared_tokens.reset();
   }
+  for (PartRecord& part : result.parts ? std::span(result.parts->times) : std::span<PartRecord>())
+    part.comparison.reset();
   if (auto& energy = result.energy) {
     energy->ratio = energy->ratio_low = energy->ratio_high = std::nullopt;
     energy->verdict.reset();
@@ -63,7 +64,9 @@ void drop_comparisons(Result& result) {
 
 void add_quality(Result& result, const Result& quality) {
   const EvalRecord& whole = *quality.evaluation;
+  Metrics timed = result.metrics.value_or(Metrics());
   result.metrics = quality.metrics;
+  if (result.parts && result.metrics) result.metrics->merge(timed);
   result.limits = quality.limits;
   result.evaluation = result.candidate->standing == Standing::chosen ? whole
                                                                      : EvalRecord{.task = whole.task,
@@ -72,6 +75,7 @@ void add_quality(Result& result, const Result& quality) {
                                                                                   .intervals = whole.intervals,
                                                                                   .ranked_by = whole.ranked_by};
   result.evaluation->pareto.reset();
+  if (result.parts) result.evaluation->comparison = whole.comparison;  // which tells what each part costs
   if (result.evaluation->comparison) result.evaluation->comparison->baseline.reset();
   if (quality.target != result.target) result.candidate->quality_of = quality.target;
   for (const Warning& warning : quality.warnings) {
@@ -92,8 +96,7 @@ Result result_for(const Candidates& all, std::size_t i, const SearchOutcome& out
   if (!candidate.confirmed) result.processes.reset();
   if (const Result* quality = all.quality_of(i); quality != nullptr && quality->evaluation)
     add_quality(result, *quality);
-  for (const LimitCheck& check : candidate.cost_checks)
-    (result.limits ? *result.limits : result.limits.emplace()).push_back(check);
+  for (const LimitCheck& check : candidate.cost_checks) present(result.limits).push_back(check);
   return result;
 }
 

@@ -61,7 +61,8 @@ class DeviceTrials final : public Trials {
   };
 
   bool generates() const { return task_kind(options_.eval.task).decodes; }
-  bool limits(Aspect aspect) const;
+  Limits all_limits() const { return limits_of(limit_flags_of(options_)); }
+  bool limits(Aspect aspect) const { return any_on(aspect, all_limits()); }
   Duration start_time(const Job& job) const;
   std::int64_t confirm_runs(const std::vector<Job>& jobs, std::int64_t launches) const;
   Document time(const Job& reference, std::vector<Job> jobs, const Work& work);
@@ -75,11 +76,6 @@ class DeviceTrials final : public Trials {
   Duration last_launch_{};  // for each job of the last heat
 };
 
-bool DeviceTrials::limits(Aspect aspect) const {
-  return std::ranges::any_of(limits_of(limit_flags_of(options_)),
-                             [&](const Limit& limit) { return limit.figure->aspect() == aspect; });
-}
-
 void DeviceTrials::time_generations(Document& document, std::vector<Job>& jobs, const Work& work,
                                     TimingOptions timing) {
   constexpr std::int64_t kFewTokens = 24;
@@ -88,7 +84,7 @@ void DeviceTrials::time_generations(Document& document, std::vector<Job>& jobs, 
   } else {
     timing.iterations = work.launches;
   }
-  const std::int64_t new_tokens = options_.new_tokens.value_or(GenerateOptions().new_tokens);
+  const std::int64_t new_tokens = options_.new_tokens.value_or(kUsualNewTokens);
   const std::vector lengths(jobs.size(), Lengths{.prompt_tokens = options_.prompt_tokens.value_or(kUsualPrompt)});
   nndyno::time_generations(document, jobs, lengths,
                            {.timing = timing,
@@ -96,7 +92,8 @@ void DeviceTrials::time_generations(Document& document, std::vector<Job>& jobs, 
                             .capacity = options_.capacity,
                             .tokenizer = work.inputs.text.tokenizer,
                             .seed = options_.eval.inputs.seed,
-                            .whole_cache = limits(Aspect::memory)},
+                            .whole_cache = limits(Aspect::memory),
+                            .too_large = work.brief ? nullptr : memory_test_of(all_limits())},
                            device_);
 }
 
@@ -113,7 +110,10 @@ void DeviceTrials::time_runs(Document& document, const Job& reference, std::vect
   for (const Job& job : jobs)
     conditions.push_back({{{"", work.inputs}}, {options_.concurrency}, "", peers, job.model.get()});
   const bool other_models = std::ranges::count(jobs, reference.model, &Job::model) < std::ssize(jobs);
-  TimedSamples samples(jobs, conditions, {.timing = timing, .other_models = other_models}, device_);
+  TimedSamples samples(
+      jobs, conditions,
+      {.timing = timing, .other_models = other_models, .usual_side = task_kind(options_.eval.task).usual_side},
+      device_);
   samples.time(document, work.inputs.seed);
   for (Job& job : jobs) {
     if (limits(Aspect::memory) && !work.brief && job.runnable()) samples.raise_peak(job);

@@ -10,6 +10,7 @@
 #include "nndyno/engine/timing/options.h"
 #include "nndyno/measure/commands.h"
 #include "nndyno/measure/eval/verdicts.h"
+#include "nndyno/measure/tune/parts.h"
 #include "nndyno/measure/tune/standings.h"
 #include "nndyno/measure/tune/variants.h"
 #include "nndyno/result/doubts.h"
@@ -34,13 +35,19 @@ std::vector<ModelPtr> distinct(std::vector<ModelPtr> found) {
   std::vector<ModelPtr> models;
   for (ModelPtr& model : found) {
     if (model->error) throw Error(*model->error);
-    const auto same = [&](const ModelPtr& other) { return std::filesystem::equivalent(other->path, model->path); };
+    const auto same = [&](const ModelPtr& other) {
+      return std::filesystem::equivalent(other->path, model->path) && other->record.sha256 == model->record.sha256;
+    };
     if (std::ranges::none_of(models, same)) models.push_back(std::move(model));
   }
   return models;
 }
 
 std::vector<ModelPtr> models_to_tune(TuneOptions& options, Device& device) {
+  if (std::vector<ModelPtr> wholes = whole_variants(options.eval, device); !wholes.empty()) {
+    options.eval.task = "transcribe";
+    return distinct(std::move(wholes));
+  }
   const std::vector<std::string> sources = variants_in(options.eval.models, device);
   const AdapterFormats adapter_formats(options.eval.targets, device);
   std::vector<ModelPtr> models = find_models(sources, device, adapter_formats);
@@ -105,11 +112,7 @@ void warn_of_gaps(Document& document, const Candidate& reference, const TuneOpti
     document.warnings.push_back({Doubt::generated_inputs,
                                  "time and quality were measured on one generated input, which says little of what "
                                  "rounding costs on real ones; give yours with --input"});
-  if (samples && samples->kind == SampleKind::images && reference.quality && reference.quality->inputs &&
-      samples->batch == 1 && has_doubt(reference.job.result.warnings, Doubt::default_shape) &&
-      reference.quality->inputs->front().shape != reference.job.result.inputs->front().shape)
-    document.warnings.push_back(
-        {Doubt::mixed_sizes, "the images were timed at one usual size and scored at another; --size sets both"});
+
   const Duration elapsed = document.stop->elapsed_ns;
   if (options.max_time && elapsed > *options.max_time * 11 / 10)
     document.warnings.push_back({Doubt::overran, fmt::format("it took {:.3g} s, since checks against the limits "

@@ -4,34 +4,16 @@
 
 #include "nndyno/core/wording.h"
 #include "nndyno/engine/model_folder.h"
-#include "nndyno/formats/format.h"
-#include "nndyno/result/fields_json.h"
+#include "nndyno/engine/models.h"
 #include "nndyno/store/hub.h"
 
 namespace nndyno {
 namespace {
 
-struct HubEntry {
-  std::string rfilename;
-  NNDYNO_FIELDS(rfilename)
-};
-
-struct HubListing {
-  std::vector<HubEntry> siblings;
-  NNDYNO_FIELDS(siblings)
-};
-
 bool is_tokenizer(const std::string& file) { return file.ends_with("tokenizer.xml"); }
 
 std::vector<std::string> models_on_hub(const std::string& repository, const Device& device) {
-  HubListing listing;
-  from_json_at(repository,
-               read_json(fetch_hub_listing(repository, device.offline(), device.observer(), device.options().timeout)),
-               listing);
-  std::vector<std::string> models;
-  for (const auto& [file] : listing.siblings) {
-    if (has_model_extension(file) && !is_tokenizer(file)) models.push_back((Path(repository) / "").string() + file);
-  }
+  std::vector<std::string> models = models_on_the_hub(repository, device);
   require(!models.empty(), repository + " holds no model in a format that nndyno runs; export one first");
   return models;
 }

@@ -1,6 +1,6 @@
 // The charts of eval and score.
 
-const headlineOf = ({ evaluation }) => evaluation.ranked_by ?? (evaluation.task === "classify" ? "top_1" : "AP");
+const headlineOf = ({ evaluation }) => evaluation.ranked_by;
 const accuracyOf = (result) => result.metrics?.[headlineOf(result)];
 
 function paretoChart(scored, label) {

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <map>
 
+#include "nndyno/core/containers.h"
 #include "nndyno/core/text.h"
 
 namespace nndyno {
@@ -64,9 +65,7 @@ std::string block_html(const Block& block, RowOrder order) {
     if (line->tone == Tone::heading) return "<h3>" + html_text(line->text) + "</h3>\n";
     return fmt::format("<p class=\"{}\">{}</p>\n", class_of(line->tone), html_text(line->text));
   }
-  std::vector<std::string> lines = split(std::get<Verbatim>(block).text, '\n');
-  std::ranges::transform(lines, lines.begin(), html_text);
-  return "<pre>" + join(lines, "\n") + "</pre>\n";
+  return "<pre>" + join(mapped(split(std::get<Verbatim>(block).text, '\n'), html_text), "\n") + "</pre>\n";
 }
 
 }  // namespace

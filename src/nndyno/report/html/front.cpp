@@ -99,7 +99,7 @@ Page merged_warnings(std::span<const Chapter> chapters) {
 
 std::string front_html(std::span<const Document> documents, std::span<const Chapter> chapters) {
   const std::vector<Contender> contenders = contenders_in(documents);
-  const auto tuned = std::ranges::find(documents, "tune", &Document::command);
+  const auto tuned = std::ranges::find_if(documents, [](const Document& any) { return any.search.has_value(); });
   // tune holds its candidates to the user's own limits, so its choice is the advice.
   const Advice advice = tuned == documents.end() ? advice_on(contenders) : Advice();
   const Page table = tuned != documents.end() && contenders.empty()

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "nndyno/core/containers.h"
 #include "nndyno/core/text.h"
 #include "nndyno/report/html/assets.h"
 #include "nndyno/report/html/blocks.h"
@@ -80,8 +81,7 @@ std::string user_data_html(std::span<const Document> documents) {
 }  // namespace
 
 std::string to_titled_html(std::span<const Document> documents, const std::string& title) {
-  std::vector<Chapter> chapters(documents.size());
-  std::ranges::transform(documents, chapters.begin(), chapter_of);
+  const std::vector<Chapter> chapters = mapped(documents, chapter_of);
   const std::string heading = html_text(title.empty() ? default_title(documents) : title);
   const std::string body = fmt::format(
       "<header><h1>{}</h1><p class=\"note\">{}</p>{}</header>\n{}{}", heading, html_text(byline_of(documents)),

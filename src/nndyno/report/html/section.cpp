@@ -84,8 +84,8 @@ std::string models_text(std::span<const Document> documents) {
   std::vector<std::string> names;
   std::set<std::string> seen;
   for (const Document& document : documents) {
-    if (document.command == "accelerators") continue;  // its results are runtimes
     for (const Result& result : document.results) {
+      if (result.model.source.empty()) continue;  // it is of a runtime alone
       if (seen.insert(result.model_name()).second) names.push_back(shortened(result.model_name()));
     }
   }

@@ -5,6 +5,7 @@
 #include "nndyno/os/file.h"
 #include "nndyno/report/views/samples.h"
 #include "nndyno/result/asked.h"
+#include "nndyno/result/devices.h"
 #include "nndyno/tasks/registry.h"
 
 namespace nndyno {
@@ -12,9 +13,8 @@ namespace {
 
 const Machine& machine_of(const Measurement& measurement) {
   static const Machine unknown;
-  const auto& devices = measurement.document->devices;
-  const auto found = std::ranges::find(devices, measurement.result->device, &DeviceRecord::name);
-  return found == devices.end() ? unknown : found->before;
+  const Machine* machine = nndyno::machine_of(*measurement.document, *measurement.result);
+  return machine != nullptr ? *machine : unknown;
 }
 
 // The device, and how the workers were placed on it.

@@ -4,6 +4,7 @@
 #include <algorithm>
 #include <set>
 
+#include "nndyno/core/containers.h"
 #include "nndyno/core/duration.h"
 #include "nndyno/core/wording.h"
 #include "nndyno/report/overview/candidates.h"
@@ -30,7 +31,7 @@ std::string figure_cell(const Result& result, const std::string& key, const std:
   const auto low = figure_named(low_key).of(result);
   const auto high = figure_named(high_key).of(result);
   if (!value) return "";
-  const TimeUnit unit = *value < 1e5 ? TimeUnit{"µs", 1e3} : TimeUnit{"ms", 1e6};
+  const TimeUnit unit = TimeUnit::suiting(*value);
   const auto text = [&](std::optional<double> number) { return value_text(figure, number, &unit); };
   return with_interval(text(value) + (figure.unit == Unit::nanoseconds ? " " + unit.name : ""),
                        low && high ? text(low) + " to " + text(high) : "-");
@@ -117,8 +118,7 @@ std::string sources_cell(const Contender& each) {
   return join(numbers);
 }
 
-template <class Key>
-std::size_t kinds_of(const std::vector<Contender>& contenders, Key key) {
+std::size_t kinds_of(const std::vector<Contender>& contenders, const Cell& key) {
   std::set<std::string> kinds;
   for (const Contender& each : contenders) kinds.insert(key(each));
   return kinds.size();
@@ -165,8 +165,7 @@ std::vector<std::pair<Column, Cell>> columns_for(const std::vector<Contender>& c
 Table contender_table(const std::vector<Contender>& contenders) {
   Table table{.rows = std::vector<std::vector<std::string>>(contenders.size())};
   for (const auto& [column, cell_of] : columns_for(contenders)) {
-    std::vector<std::string> cells(contenders.size());
-    std::ranges::transform(contenders, cells.begin(), cell_of);
+    const std::vector<std::string> cells = mapped(contenders, cell_of);
     if (std::ranges::all_of(cells, &std::string::empty)) continue;
     table.columns.push_back(column);
     for (std::size_t i = 0; i < cells.size(); ++i) table.rows[i].push_back(cells[i].empty() ? "-" : cells[i]);

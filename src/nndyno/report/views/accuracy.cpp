@@ -21,9 +21,12 @@ std::string accuracy_text(std::optional<double> share) { return share ? fmt::for
 // A cosine's news lies in its last digits, and an error or a divergence may be of any size.
 std::string score_text(const std::string& key, std::optional<double> value) {
   if (!value) return "-";
+  if (key == "real_time_factor") return figure_text(*value);
+  if (key == "word_errors" || key == "words") return fmt::format("{:.0f}", *value);
   if (key == "perplexity") return fmt::format("{:.2f}", *value);
   if (key == "cosine") return fmt::format("{:.6f}", *value);
-  if (key == "relative_error") return fmt::format("{:.3g}%", 100 * *value);
+  if (key == "relative_error") return share_text(*value);
+  if (key == "perplexity_ratio") return fmt::format("{:.4f}", *value);
   return key == "kl" || key == "share for the truth" ? fmt::format("{:.3g}", *value) : accuracy_text(value);
 }
 
@@ -37,7 +40,7 @@ std::string interval_text(const EvalRecord& evaluation, const std::string& key) 
 
 std::string main_key(const Result& result) {
   const EvalRecord& evaluation = *result.evaluation;
-  if (task_kind(evaluation.task).decodes) return evaluation.headline();
+  if (task_kind(evaluation.task).decodes || task_kind(evaluation.task).writes_words) return evaluation.headline();
   if (cosine_is_blind(result)) return "relative_error";
   return evaluation.classes.empty() && !task_kind(evaluation.task).against_first ? "agreement" : evaluation.headline();
 }

@@ -11,6 +11,7 @@
 #include "nndyno/report/views/parts.h"
 #include "nndyno/report/views/ratio.h"
 #include "nndyno/report/views/samples.h"
+#include "nndyno/report/views/speech.h"
 #include "nndyno/report/views/timed.h"
 #include "nndyno/report/views/views.h"
 #include "nndyno/result/asked.h"
@@ -252,6 +253,8 @@ Page bench_answer(const Document& document) {
   };
   page.emplace_back(std::ranges::all_of(timed, open_ended) ? highest_throughput_line(timed)
                                                            : lowest_time_line(document, timed));
+  for (const Result* result : std::span(timed).first(std::min(timed.size(), kMostVerdictLines)))
+    std::ranges::move(speech_lines(*result), std::back_inserter(page));
   return page;
 }
 
@@ -263,6 +266,7 @@ Page bench_summary(const Document& document) {
        {throughput_table(document, unit), latency_table(document, unit), cycle_table(document, unit)}) {
     if (!table.rows.empty()) page.emplace_back(table);
   }
+  add_parts_table(page, document, unit);
   add_meaning(page, document);
   return page;
 }
@@ -277,6 +281,11 @@ Page bench_details(const Document& document) {
     add_sample_tables(page, document, unit, labeller_of(document));
     add_energy_table(page, document, label_column(document), labeller_of(document));
     add_sample_lines(page, document);
+    for (const Result& result : document.results) {
+      if (result.parts && result.parts->text)
+        page.emplace_back(
+            Line{fmt::format("{} wrote for the first sample: {}", label_of(document, result), *result.parts->text)});
+    }
     add_versions(page, document);
     if (document.stop) page.emplace_back(stop_line(document));
   }
@@ -302,6 +311,8 @@ Table bench_columns(const Document& document) {
   add_section(Section::device);
   add_energy_columns(table, document);
   add_section(Section::total);
+  if (std::ranges::any_of(document.results, [](const Result& result) { return result.parts.has_value(); }))
+    add_exact_columns(table, {&figure_named("first_token_ns"), &figure_named("decode_tokens_per_s")}, document.results);
   return table;
 }
 

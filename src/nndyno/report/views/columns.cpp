@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "nndyno/core/containers.h"
 #include "nndyno/core/duration.h"
 #include "nndyno/core/text.h"
 
@@ -19,11 +20,8 @@ std::string with_prefix(double value, const char* unit) {
 }
 
 std::string shapes_cell(const std::optional<std::vector<TensorInfo>>& tensors) {
-  std::vector<std::string> parts;
-  if (tensors) {
-    for (const TensorInfo& info : *tensors) parts.push_back(info.name + " " + type_text(info));
-  }
-  return join(parts);
+  return tensors ? join(mapped(*tensors, [](const TensorInfo& info) { return info.name + " " + type_text(info); }))
+                 : "";
 }
 
 }  // namespace
@@ -108,9 +106,7 @@ void add_origin_columns(Table& table, const std::vector<const Result*>& results)
 }
 
 void add_origin_columns(Table& table, const std::vector<Result>& results) {
-  std::vector<const Result*> all(results.size());
-  std::ranges::transform(results, all.begin(), [](const Result& result) { return &result; });
-  add_origin_columns(table, all);
+  add_origin_columns(table, mapped(results, [](const Result& result) { return &result; }));
 }
 
 }  // namespace nndyno

@@ -3,12 +3,14 @@
 #include <algorithm>
 #include <cmath>
 
+#include "nndyno/core/containers.h"
 #include "nndyno/core/text.h"
 #include "nndyno/report/views/columns.h"
 #include "nndyno/report/views/limits.h"
 #include "nndyno/report/views/parts.h"
 #include "nndyno/report/views/ratio.h"
 #include "nndyno/report/views/views.h"
+#include "nndyno/result/asked.h"
 #include "nndyno/stats/distribution.h"
 
 namespace nndyno {
@@ -125,8 +127,8 @@ void add_method(Page& page, const Document& document) {
   const auto paired = [](const Entry& entry) { return entry.figure->paired; };
   if (const auto times = entries_of(document, figure_named("latency")); !times.empty()) {
     const auto drift = [](const Entry& entry) { return entry.figure->drift.value_or(0); };
-    const std::string least = fmt::format("{:.3g}%", 100 * drift(std::ranges::min(times, {}, drift)));
-    const std::string most = fmt::format("{:.3g}%", 100 * drift(std::ranges::max(times, {}, drift)));
+    const std::string least = share_text(drift(std::ranges::min(times, {}, drift)));
+    const std::string most = share_text(drift(std::ranges::max(times, {}, drift)));
     std::vector<double> moves;
     for (const Entry& entry : times) {
       if (entry.figure->machine_change) moves.push_back(*entry.figure->machine_change);
@@ -165,10 +167,9 @@ Line tally_of(const Figure& tracked, const std::vector<Entry>& entries) {
   for (const Entry& entry : entries) {
     if (!is_void(entry)) ++counts[entry.figure->verdict];
   }
-  std::vector<std::string> parts;
-  parts.reserve(counts.size());
-  for (const auto& [verdict, count] : counts)
-    parts.push_back(fmt::format("{} {}", count, verdict_text(tracked, {.verdict = verdict})));
+  auto parts = mapped(counts, [&](const auto& one) {
+    return fmt::format("{} {}", one.second, verdict_text(tracked, {.verdict = one.first}));
+  });
   if (const auto count = std::ranges::count_if(entries, is_void); count > 0)
     parts.push_back(fmt::format("{} {}", count, kCannotTell));
   std::string text = fmt::format("{}: {}", tracked.tracking->title, join(parts));
@@ -230,9 +231,7 @@ Page compare_answer(const Document& document) {
   constexpr std::size_t kReasonLength = 300;
   const auto failures = std::ranges::count(document.results, Status::failed, &Result::status);
   const std::string all = count_text(std::ssize(document.results), "result");
-  const bool limited = !bounds_in(document).empty() || std::ranges::any_of(document.settings, [](const auto& setting) {
-    return setting.first.starts_with("limit.");
-  });
+  const bool limited = !bounds_in(document).empty() || asked_of(document).margins;
   Page page;
   const auto no_verdict = why_no_verdict(document);
   if (no_verdict) {

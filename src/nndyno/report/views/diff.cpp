@@ -1,5 +1,6 @@
 #include <fmt/format.h>
 
+#include "nndyno/core/containers.h"
 #include "nndyno/core/wording.h"
 #include "nndyno/os/file.h"
 #include "nndyno/report/views/columns.h"
@@ -15,23 +16,20 @@ namespace {
 constexpr std::size_t kMostLayers = 5;
 constexpr std::size_t kMostNames = 4;
 
-std::string relative_text(const LayerError& error) { return fmt::format("{:.3g}%", 100 * error.relative); }
-
 // The share is of the elements that are numbers on both sides.
 std::string relative_cell(const LayerError& error) {
-  return relative_text(error) + (error.unmatched > 0 ? fmt::format(", {} unmatched", error.unmatched) : "");
+  return share_text(error.relative) + (error.unmatched > 0 ? fmt::format(", {} unmatched", error.unmatched) : "");
 }
 
-std::string some_names(std::vector<std::string> names) {
-  std::ranges::transform(names, names.begin(), [](const std::string& name) { return shortened(name); });
-  return some_of(names, kMostNames);
+std::string some_names(const std::vector<std::string>& names) {
+  return some_of(mapped(names, [](const std::string& name) { return shortened(name); }), kMostNames);
 }
 
 std::string error_text(const LayerError& error) {
   if (error.unmatched > 0)
     return count_text(error.unmatched, "NaN, infinity or string", "NaNs, infinities or strings") +
            " that the other side lacks";
-  return fmt::format("an error of {}, at most {:.3g}", relative_text(error), error.max_abs);
+  return fmt::format("an error of {}, at most {:.3g}", share_text(error.relative), error.max_abs);
 }
 
 std::string evidence_text(const Culprit& culprit) {
@@ -57,8 +55,8 @@ Line passing_line(const LayerDiff& diff, const std::string& layers) {
       *std::ranges::max_element(diff.outputs, {}, [](const LayerRecord& output) { return output.total.relative; });
   const bool tolerance_given = worst.tolerance.relative == 0 && worst.tolerance.share == 0;
   if (worst.total.relative > kRounding) {
-    const std::string found = fmt::format("the outputs differ by {}, at most {:.3g}; {}", relative_text(worst.total),
-                                          worst.total.max_abs, rest);
+    const std::string found = fmt::format("the outputs differ by {}, at most {:.3g}; {}",
+                                          share_text(worst.total.relative), worst.total.max_abs, rest);
     if (tolerance_given) return {"same within the tolerance given: " + found, Tone::good};
     return {"within tolerance: " + found, Tone::warning};
   }

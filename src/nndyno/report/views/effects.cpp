@@ -4,32 +4,19 @@
 
 #include <algorithm>
 
+#include "nndyno/core/containers.h"
 #include "nndyno/core/text.h"
 #include "nndyno/report/views/parts.h"
+#include "nndyno/result/json.h"
 
 namespace nndyno {
 namespace {
 
 constexpr std::size_t kMostEffects = 10;  // and those to keep in float
 
-std::string share_text(double share) { return fmt::format("{:.3g}%", 100 * share); }
-
-std::string string_literal(const std::string& name) {
-  std::string text = "\"";
-  for (const char c : name) {
-    if (c == '"' || c == '\\') text += '\\';
-    text += static_cast<unsigned char>(c) < 0x20 || c == 0x7f ? fmt::format("\\u{:04x}", int{c}) : std::string(1, c);
-  }
-  return text + '"';
-}
-
 }  // namespace
 
-std::string name_list(const std::vector<std::string>& names) {
-  std::vector<std::string> literals;
-  std::ranges::transform(names, std::back_inserter(literals), string_literal);
-  return "[" + join(literals) + "]";
-}
+std::string name_list(const std::vector<std::string>& names) { return "[" + join(mapped(names, json_string)) + "]"; }
 
 void add_float_set(Page& page, const Result& result) {
   const Effects& effects = *result.diff->effects;

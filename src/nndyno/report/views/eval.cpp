@@ -1,6 +1,7 @@
 // The views of eval and of score.
 #include <fmt/format.h>
 
+#include "nndyno/core/containers.h"
 #include "nndyno/core/duration.h"
 #include "nndyno/core/text.h"
 #include "nndyno/report/views/accuracy.h"
@@ -9,6 +10,7 @@
 #include "nndyno/report/views/parts.h"
 #include "nndyno/report/views/ratio.h"
 #include "nndyno/report/views/samples.h"
+#include "nndyno/report/views/speech.h"
 #include "nndyno/report/views/timed.h"
 #include "nndyno/report/views/views.h"
 #include "nndyno/result/asked.h"
@@ -57,11 +59,11 @@ bool says_nothing(const Result& result, const std::string& key) {
 void add_figures(Page& page, const Result& result) {
   const EvalRecord& evaluation = *result.evaluation;
   const TaskKind& kind = task_kind(evaluation.task);
-  if (evaluation.classes.empty() && !(kind.against_first && evaluation.comparison)) return;
+  if (evaluation.classes.empty() && !(kind.against_first && evaluation.comparison) && !kind.writes_words) return;
   Table table;
   table.rows.emplace_back();
   if (kind.metrics_have_intervals)
-    table = {{{"figure"}, {kind.against_first ? "value" : "accuracy", true}, {"95% interval", true}}};
+    table = {{{"figure"}, {kind.compares_with_first() ? "value" : "accuracy", true}, {"95% interval", true}}};
   for (const std::string& key : kind.metrics) {
     if (!kind.metrics_have_intervals) {
       table.columns.push_back({key, true});
@@ -76,6 +78,7 @@ void add_figures(Page& page, const Result& result) {
                {kind.counted.empty() ? samples_word(result) : kind.counted, true},
                {evaluation.headline(), true}}};
   for (const ClassAccuracy& each : first_few(evaluation.classes)) {
+    if (each.value == 1) break;
     worst.rows.push_back({shortened(each.name), std::to_string(each.count), accuracy_text(each.value)});
   }
   if (!worst.rows.empty()) page.emplace_back(std::move(worst));
@@ -88,6 +91,8 @@ void add_figures(Page& page, const Result& result) {
 }
 
 void add_worst_samples(Page& page, const Result& result) {
+  if (task_kind(result.evaluation->task).writes_words)
+    return add_aligned_words(page, *result.evaluation->worst, kListed);
   const auto& [figure, samples] = *result.evaluation->worst;
   Table table{{{"worst " + samples_word(result)}, {figure, true}}};
   const bool truths = std::ranges::any_of(samples, [](const WorstSample& each) { return each.truth.has_value(); });
@@ -117,17 +122,13 @@ Line budget_line(const Result& result) {
 
 Line difference_line(const Document& document, const Result& result) {
   const EvalRecord& evaluation = *result.evaluation;
-  // Stored results may not name it.
-  const auto first =
-      evaluation.comparison->baseline
-          ? document.results.begin() + *evaluation.comparison->baseline
-          : std::ranges::find_if(document.results, [](const Result& any) { return any.evaluation.has_value(); });
+  const Result& first = document.results.at(evaluation.comparison->baseline.value_or(0));
   const Labeller name = labeller_of(document);
   if (const auto& cause = evaluation.comparison->cannot_tell)
-    return void_line("quality", name(result), name(*first), *cause);
+    return void_line("quality", name(result), name(first), *cause);
   const AccuracyVerdict verdict = *evaluation.comparison->verdict;
   const auto borderline = borderline_text(result);
-  return {fmt::format("{}: against {}, the {} of {} {} {}{}{}", accuracy_verdict(result), name(*first),
+  return {fmt::format("{}: against {}, the {} of {} {} {}{}{}", accuracy_verdict(result), name(first),
                       evaluation.headline(), name(result), verdict == AccuracyVerdict::inconclusive ? "measured" : "is",
                       difference_text(result), borderline ? ", but the exact test gives " + *borderline : "",
                       left_out_text(evaluation)),
@@ -137,7 +138,7 @@ Line difference_line(const Document& document, const Result& result) {
 }
 
 void add_comparison(Page& page, const Document& document, const Result& result) {
-  const bool against_first = task_kind(result.evaluation->task).against_first;
+  const bool against_first = task_kind(result.evaluation->task).compares_with_first();
   const AccuracyComparison& comparison = *result.evaluation->comparison;
   if (has_accuracy_verdict(result)) page.emplace_back(difference_line(document, result));
   if (comparison.p_value && comparison.gained && comparison.lost) {
@@ -201,10 +202,7 @@ bool is_of_language(const Document& document) {
 
 Table side_by_side(const Document& document, const std::string& key) {
   const TimeUnit unit = TimeUnit::of(document);
-  const std::string second =
-      std::ranges::count(task_kind(any_evaluation(document)->task).metrics, "neighbour_overlap") > 0
-          ? "neighbour_overlap"
-          : "agreement";
+  const std::string& second = task_kind(any_evaluation(document)->task).beside;
   Table table{{label_column(document),
                {key, true},
                {"95% interval", true},
@@ -233,16 +231,15 @@ Line accuracy_line(const Result& result) {
   std::string text = fmt::format("{}: {} {}", subject_of(result), key, metric_text(result, key));
   if (evaluation.intervals.contains(key)) text += " (95% interval " + interval_text(evaluation, key) + ")";
   text += " on " + (evaluation.reached < evaluation.images ? fmt::format("{} of ", evaluation.reached) : "");
-  return {text + sample_count_text(result, evaluation.images) + left_out_text(evaluation)};
+  text += sample_count_text(result, evaluation.images) + left_out_text(evaluation);
+  return {task_kind(evaluation.task).writes_words && evaluation.reading ? text + ", by " + *evaluation.reading : text};
 }
 
 // Without this, a limit that was kept would look like one that was never applied.
 Page limits_kept(const Document& document) {
   const std::vector<std::string> limits = bounds_in(document);
   if (limits.empty() || !passed(document)) return {};
-  std::vector<const Result*> results;
-  results.reserve(document.results.size());
-  for (const Result& result : document.results) results.push_back(&result);
+  const auto results = mapped(document.results, [](const Result& result) { return &result; });
   if (asked_of(document).against) return kept_lines(results);
   return joined({{Line{"passed: no result breaks " + join(limits, " and "), Tone::good}}, kept_lines(results)});
 }
@@ -277,6 +274,7 @@ Page eval_answer(const Document& document) {
   Page differences;
   Page unshown;
   Page figures;
+  Page speeds;
   for (const Result& result : document.results) {
     if (!result.evaluation) continue;
     if (has_accuracy_verdict(result) && result.evaluation->comparison->cannot_tell) {
@@ -292,9 +290,11 @@ Page eval_answer(const Document& document) {
     if ((lacks_truth(result) ? result.evaluation->comparison.has_value() : !has_accuracy_verdict(result)) &&
         metric(result, main_key(result)))
       figures.emplace_back(accuracy_line(result));
+    if (result.samples && (result.samples->chunk_ns || document.results.size() == 1 || lacks_truth(result)))
+      std::ranges::move(speech_lines(result), std::back_inserter(speeds));
   }
-  Page page =
-      joined({limits_kept(document), failure_lines(document), fp32_lines(document), differences, unshown, figures});
+  Page page = joined(
+      {limits_kept(document), failure_lines(document), fp32_lines(document), differences, unshown, figures, speeds});
   page.resize(std::min(page.size(), kMostLines));
   return page;
 }
@@ -334,8 +334,7 @@ Table eval_table(const Document& document) {
   Table table{{{"name"}, {"target"}, {"device"}, {"status"}, {"images", true}, {"reached", true}, {"median_ns", true}}};
   for (const std::string& key : keys) table.columns.push_back({key, true});
   for (const Result& result : document.results) {
-    auto& row = table.rows.emplace_back(
-        std::vector<std::string>{result.name, result.target, result.device, std::string(name_of(result.status))});
+    auto& row = table.rows.emplace_back(identity_cells(result));
     if (!result.evaluation) continue;
     row.insert(row.end(), {std::to_string(result.evaluation->images), std::to_string(result.evaluation->reached),
                            result.latency ? exact_text(result.latency->median_ns) : ""});

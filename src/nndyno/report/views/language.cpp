@@ -6,6 +6,7 @@
 
 #include "nndyno/core/duration.h"
 #include "nndyno/core/text.h"
+#include "nndyno/report/views/accuracy.h"
 #include "nndyno/report/views/columns.h"
 #include "nndyno/report/views/limits.h"
 #include "nndyno/report/views/timed.h"
@@ -110,17 +111,6 @@ Line script_line(const Document& document) {
                       count_text(generation.new_tokens, "new token"))};
 }
 
-std::string lm_text(const std::string& key, double value) {
-  if (key == "agreement") return fmt::format("{:.1f}%", 100 * value);
-  return key == "kl" ? fmt::format("{:.3g}", value) : fmt::format("{:.{}f}", value, key == "perplexity" ? 2 : 4);
-}
-
-std::string lm_interval(const Result& result, const std::string& key) {
-  if (!result.evaluation->intervals.contains(key)) return "-";
-  const auto [low, high] = result.evaluation->intervals.at(key);
-  return lm_text(key, low) + " to " + lm_text(key, high);
-}
-
 void add_lm_verdicts(Page& page, const Document& document) {
   for (const Result& result : document.results) {
     const auto ratio = metric(result, "perplexity_ratio");
@@ -130,12 +120,12 @@ void add_lm_verdicts(Page& page, const Document& document) {
       continue;
     }
     const auto verdict = result.evaluation->comparison->verdict.value_or(AccuracyVerdict::inconclusive);
-    const std::string interval = lm_interval(result, "perplexity_ratio");
+    const std::string interval = interval_text(*result.evaluation, "perplexity_ratio");
     page.emplace_back(
         Line{fmt::format(
                  "{}: the perplexity of {} is {} times the first's ({})",
                  verdict == AccuracyVerdict::inconclusive && interval != "-" ? "no difference shown" : name_of(verdict),
-                 subject_of(result), lm_text("perplexity_ratio", *ratio),
+                 subject_of(result), score_text("perplexity_ratio", ratio),
                  interval == "-" ? "an interval needs 3 windows; give more text, or lower --window"
                                  : "95% interval " + interval),
              verdict == AccuracyVerdict::worse    ? Tone::bad
@@ -228,7 +218,8 @@ Page lm_answer(const Document& document) {
   add_lm_verdicts(page, document);
   for (const Result& result : document.results) {
     if (const auto perplexity = metric(result, "perplexity"); perplexity && !metric(result, "perplexity_ratio"))
-      page.emplace_back(Line{fmt::format("{}: perplexity {}", subject_of(result), lm_text("perplexity", *perplexity))});
+      page.emplace_back(
+          Line{fmt::format("{}: perplexity {}", subject_of(result), score_text("perplexity", perplexity))});
   }
   return page;
 }
@@ -249,10 +240,8 @@ Page lm_summary(const Document& document) {
                              Tone::heading});
     }
     auto& row = table.rows.emplace_back(std::vector{result.name, result.target});
-    for (const std::string& key : keys) {
-      const auto value = metric(result, key);
-      row.insert(row.end(), {value ? lm_text(key, *value) : "-", lm_interval(result, key)});
-    }
+    for (const std::string& key : keys)
+      row.insert(row.end(), {metric_text(result, key), interval_text(*result.evaluation, key)});
   }
   add_precision_column(table, scored, 2);
   page.emplace_back(std::move(table));

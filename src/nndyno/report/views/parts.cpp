@@ -60,7 +60,7 @@ TimeUnit TimeUnit::of(const Document& document) {
   for (const Result& result : document.results) {
     if (result.latency) shortest = std::min(shortest, result.latency->median_ns);
   }
-  return shortest < 1e5 ? TimeUnit{"µs", 1e3} : TimeUnit{"ms", 1e6};
+  return suiting(shortest);
 }
 
 std::string TimeUnit::operator()(std::optional<double> time_ns) const {
@@ -90,11 +90,6 @@ std::string exact_text(std::optional<double> value) { return value ? fmt::format
 
 std::string shortened(const std::string& name, std::size_t size) {
   return name.size() <= size ? name : std::string(utf8_prefix(name, size)) + "...";
-}
-
-std::optional<double> metric(const Result& result, const std::string& key) {
-  if (!result.metrics || !result.metrics->contains(key) || std::isnan(result.metrics->at(key))) return std::nullopt;
-  return result.metrics->at(key);
 }
 
 std::string place_of(const Result& result) {

@@ -4,6 +4,7 @@
 #include <functional>
 
 #include "nndyno/report/report.h"
+#include "nndyno/result/figures.h"
 
 namespace nndyno {
 
@@ -16,6 +17,7 @@ struct TimeUnit {
   std::string name;
   double nanoseconds = 1;
 
+  static TimeUnit suiting(double time_ns) { return time_ns < 1e5 ? TimeUnit{"µs", 1e3} : TimeUnit{"ms", 1e6}; }
   // The unit that suits the shortest median.
   static TimeUnit of(const Document& document);
 
@@ -38,9 +40,6 @@ std::string shortened(const std::string& name, std::size_t size = 60);
 
 // The target, and the device unless that is the local one.
 std::string place_of(const Result& result);
-
-// Absent also when it is not a number.
-std::optional<double> metric(const Result& result, const std::string& key);
 
 // "net on litert:xnnpack"
 std::string subject_of(const Result& result);

@@ -6,11 +6,13 @@
 #include <cmath>
 #include <set>
 
+#include "nndyno/core/containers.h"
 #include "nndyno/core/duration.h"
 #include "nndyno/core/hardware.h"
 #include "nndyno/core/text.h"
 #include "nndyno/report/views/limits.h"
 #include "nndyno/report/views/ratio.h"
+#include "nndyno/result/devices.h"
 #include "nndyno/result/in_force.h"
 
 namespace nndyno {
@@ -57,10 +59,9 @@ Line heading(const Document& document, const TimeUnit& unit) {
 }
 
 std::string cores_text(const Document& document, const Result& result) {
-  const auto device = std::ranges::find(document.devices, result.device, &DeviceRecord::name);
-  if (device == document.devices.end() || !result.runtime || result.throughput || moves_tensors(result.in_force))
-    return "";
-  const int cores = usable_cores(device->before);
+  const Machine* machine = machine_of(document, result);
+  if (machine == nullptr || !result.runtime || result.throughput || moves_tensors(result.in_force)) return "";
+  const int cores = usable_cores(*machine);
   const auto used =
       says(result.in_force, "threads") ? parse_integer(result.in_force->settings.at("threads")) : std::nullopt;
   return fmt::format(", on {} of {}", std::min<std::int64_t>(used.value_or(result.runtime->threads), cores),
@@ -118,9 +119,7 @@ void add_verdicts(Page& page, const Document& document, const std::function<void
   if (said.size() > kMostSaid) said.erase(said.begin() + kMostSaid - 1, said.end() - 1);
   for (const Result* result : said) add_verdict(*result);
   if (said.size() == count) return;
-  std::vector<std::string> parts;
-  parts.reserve(counts.size());
-  for (const auto& [verdict, each] : counts) parts.push_back(fmt::format("{} {}", each, verdict.second));
+  const auto parts = mapped(counts, [](const auto& one) { return fmt::format("{} {}", one.second, one.first.second); });
   page.emplace_back(Line{fmt::format("{} comparisons in all: {}", count, join(parts))});
 }
 
@@ -195,7 +194,7 @@ void add_sweep_columns(Table& table, const Document& document) {
   }
   for (const std::string& key : keys) {
     add_column(table, document, {"sweep." + key}, [&](const Result& result) {
-      return result.point && result.point->values.contains(key) ? result.point->values.at(key) : "";
+      return result.point ? value_at(result.point->values, key).value_or("") : "";
     });
   }
 }

@@ -5,12 +5,16 @@
 
 #include "nndyno/core/nanoseconds.h"
 #include "nndyno/core/wording.h"
+#include "nndyno/os/file.h"
+#include "nndyno/report/views/accuracy.h"
 #include "nndyno/report/views/columns.h"
 #include "nndyno/report/views/limits.h"
 #include "nndyno/report/views/ratio.h"
+#include "nndyno/report/views/speech.h"
 #include "nndyno/report/views/timed.h"
 #include "nndyno/report/views/views.h"
 #include "nndyno/result/asked.h"
+#include "nndyno/result/outcome.h"
 
 namespace nndyno {
 namespace {
@@ -30,8 +34,6 @@ std::string goal_title(Goal goal) {
   }
 }
 
-bool more_is_better(Goal goal) { return goal == Goal::throughput || goal == Goal::decode; }
-
 std::string time_with_unit(double ns) {
   return ns < 1e5   ? figure_text(ns / 1e3) + " µs"
          : ns < 1e9 ? figure_text(ns / 1e6) + " ms"
@@ -45,7 +47,7 @@ std::string size_text(std::optional<double> bytes) {
 std::string goal_text(Goal goal, double value) {
   if (goal == Goal::memory) return size_text(value);
   if (goal == Goal::energy) return value_text(figure_named("joules_per_run"), value);
-  return more_is_better(goal) ? figure_text(value) : time_with_unit(value);
+  return is_rate(goal) ? figure_text(value) : time_with_unit(value);
 }
 
 std::optional<double> latency_in(const Result& result) { return figure_named("latency_ns").of(result); }
@@ -87,9 +89,8 @@ std::vector<const Result*> worth_showing(const Document& document) {
                            .second;
     if (fresh || result.candidate->confirmed) shown.push_back(&result);
   }
-  std::ranges::stable_sort(shown, {}, [&](const Result* one) {
-    return *one->candidate->value * (more_is_better(document.search->goal) ? -1 : 1);
-  });
+  std::ranges::stable_sort(
+      shown, {}, [&](const Result* one) { return *one->candidate->value * (is_rate(document.search->goal) ? -1 : 1); });
   return shown;
 }
 
@@ -163,10 +164,9 @@ void add_reasons(Page& page, const Document& document, Standing standing, const 
   if (!in_order.empty()) page.emplace_back(Line{heading, Tone::heading});
   for (const auto* group : in_order) {
     const Result& result = *group->front();
-    page.emplace_back(Line{fmt::format("{}{}: {}{}", subject_of(result),
-                                       group->size() > 1 ? fmt::format(", and {} more", group->size() - 1) : "",
-                                       standing == Standing::failed ? std::string(name_of(result.status)) + ": " : "",
-                                       result.candidate->why.value_or(""))});
+    page.emplace_back(Line{fmt::format(
+        "{}{}: {}", subject_of(result), group->size() > 1 ? fmt::format(", and {} more", group->size() - 1) : "",
+        standing == Standing::failed ? failure_text(result) : result.candidate->why.value_or(""))});
   }
 }
 
@@ -204,6 +204,30 @@ Page gap_lines(const Document& document) {
   return page;
 }
 
+// The candidates that differ from the reference in one part tell what that part costs in accuracy.
+Page part_lines(const Document& document, const Result& chosen) {
+  const auto& theirs = document.results[document.search->reference].model.parts;
+  if (!chosen.parts || !theirs || theirs->size() != 2) return {};
+  std::map<std::string, const Result*> changed;
+  for (const Result& result : document.results) {
+    const auto& ours = result.model.parts;
+    if (!ours || ours->size() != 2 || !has_accuracy_verdict(result) ||
+        ((*ours)[0] == (*theirs)[0]) == ((*ours)[1] == (*theirs)[1]))
+      continue;
+    const Result*& best = changed[Path((*ours)[(*ours)[0] == (*theirs)[0] ? 1 : 0]).stem()];
+    if (best == nullptr || result.evaluation->comparison->difference < best->evaluation->comparison->difference)
+      best = &result;
+  }
+  Page page{Line{"Its time goes to: " + part_shares(chosen) + "."}};
+  for (const auto& [part, result] : changed) {
+    const bool costs = result->evaluation->comparison->verdict == AccuracyVerdict::worse;
+    page.emplace_back(Line{fmt::format("{} {} accuracy: with it alone, the wer is {}.", part,
+                                       costs ? "costs" : "is not shown to cost", difference_text(*result)),
+                           costs ? Tone::warning : Tone::plain});
+  }
+  return page;
+}
+
 Page recommendation(const Document& document) {
   const SearchRecord& search = *document.search;
   if (search.cannot_tell)
@@ -223,7 +247,7 @@ Page recommendation(const Document& document) {
                                      goal_text(search.goal, record.value.value_or(0)),
                                      interval + cores_text(document, chosen), join(search.limits, " and "))});
   if (const auto gain = gain_line(document)) page.emplace_back(*gain);
-  return joined({page, kept_lines({&chosen}), gap_lines(document)});
+  return joined({page, part_lines(document, chosen), kept_lines({&chosen}), gap_lines(document)});
 }
 
 void add_search_summary(Page& page, const Document& document) {
@@ -256,13 +280,17 @@ Page tune_details(const Document& document) {
   if (!tied.empty()) page.emplace_back(Line{"Cannot be told from the choice", Tone::heading});
   for (const Result* result : tied) page.emplace_back(Line{subject_of(*result)});
   add_reasons(page, document, Standing::rejected, document.choice ? "Ahead of the choice, but rejected" : "Rejected");
+  add_reasons(page, document, Standing::reference, "Outside the search");
   add_reasons(page, document, Standing::failed, "Did not run");
   add_reasons(page, document, Standing::untried, "Not tried to the end");
 
   Document shown{.warnings = document.warnings};
   if (document.choice) shown.results = {document.results[document.choice->result]};
   if (document.choice && shown.results[0].in_force && shown.results[0].in_force->code) {
-    page.emplace_back(Line{"To apply it, where path is " + shown.results[0].model.source, Tone::heading});
+    page.emplace_back(Line{
+        (shown.results[0].model.parts ? "To apply it, where path is each part of " : "To apply it, where path is ") +
+            shown.results[0].model.source,
+        Tone::heading});
     page.emplace_back(Verbatim{*shown.results[0].in_force->code});
   }
   if (document.stop) add_search_summary(page, document);

@@ -16,6 +16,9 @@ struct Ports {
   static Ports of_inputs(std::vector<TensorInfo> inputs, const Feedback& feedback);
   static Ports of_outputs(std::vector<TensorInfo> outputs, const Feedback& feedback);
 
+  // In `all`. Throws unless the feedback names it.
+  std::size_t place_of(const std::string& name) const;
+
   std::vector<TensorInfo> others;   // those that are not fed back
   std::vector<std::size_t> places;  // of the others, in `all`
 };

@@ -168,7 +168,7 @@ class Runtime : public adapter::Runtime {
             .formats = {"onnx", "ort"},
             .accelerators = available_providers(api_),
             .options = option_choices(),
-            .capabilities = {.cache = true, .profile = true, .share = true},
+            .capabilities = {.cache = true, .profile = true, .share = true, .hold = true},
             .tunables = tunables(api_)};
   }
 

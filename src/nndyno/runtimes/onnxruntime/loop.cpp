@@ -22,8 +22,15 @@ class Loop final : public Looped {
     if (session.captures_graph())
       throw Error(ErrorKind::unsupported, "graph_capture needs fixed shapes, and a language model's mask grows");
     std::vector<const OrtMemoryInfo*> places(inputs_.all.size(), host_);
-    if (!session.provider().is_cpu() && api.since(kHasPlugins))
+    std::vector<const OrtMemoryInfo*> origins(outputs_.all.size(), host_);
+    if (!session.provider().is_cpu() && api.since(kHasPlugins)) {
       api.check(api->SessionGetMemoryInfoForInputs(session.get(), places.data(), places.size()));
+      api.check(api->SessionGetMemoryInfoForOutputs(session.get(), origins.data(), origins.size()));
+    }
+    for (std::size_t i = 0; i < origins.size(); ++i) {
+      if (is(i, NNDYNO_KEPT) && origins[i] != nullptr && !on_host(origins[i])) homes_[*outputs_.fed[i]] = origins[i];
+      if (!is(i, NNDYNO_DROPPED)) bound_.push_back(i);
+    }
     for (std::size_t i = 0; i < places.size(); ++i) {
       if (!inputs_.fed[i]) continue;
       names_[*inputs_.fed[i]] = inputs_.all[i].name;
@@ -37,11 +44,12 @@ class Loop final : public Looped {
 
   void reset() override {
     const auto turn = session_.take_turn();
+    api_->ClearBoundInputs(binding_.get());
     api_->ClearBoundOutputs(binding_.get());
     results_.clear();
-    for (std::size_t i = 0; i < outputs_.all.size(); ++i) {
+    for (const std::size_t i : bound_) {
       const auto fed = outputs_.fed[i];
-      if (!fed) {
+      if (!is(i, NNDYNO_FED_BACK)) {
         bind_afresh(i);
         continue;
       }
@@ -58,11 +66,15 @@ class Loop final : public Looped {
   void write_inputs(adapter::Inputs inputs) override {
     check_inputs(inputs, inputs_.others);
     const auto turn = session_.take_turn();
-    for (std::size_t i = 0; i < inputs.size(); ++i) {
-      const Owned<OrtValue> value = new_value(api_, *inputs[i]);
-      fill_value(api_, value.get(), *inputs[i]);
-      api_.check(api_->BindInput(binding_.get(), inputs_.others[i].name.c_str(), value.get()));
-    }
+    for (std::size_t i = 0; i < inputs.size(); ++i) write(inputs_.others[i].name, *inputs[i]);
+  }
+
+  void hold(const NndynoTensor& input, adapter::Model* from, const std::string& output) override {
+    const auto turn = session_.take_turn();
+    const std::string& name = inputs_.all[inputs_.place_of(input.name)].name;
+    if (from == nullptr) return write(name, input);
+    const Loop& other = dynamic_cast<Loop&>(*from);
+    api_.check(api_->BindInput(binding_.get(), name.c_str(), other.results_.at(other.outputs_.place_of(output)).get()));
   }
 
   // The outputs that are not fed back come to the host, which waits for the device.
@@ -74,12 +86,13 @@ class Loop final : public Looped {
     OrtValue** values = nullptr;
     std::size_t count = 0;
     api_.check(api_->GetBoundOutputValues(binding_.get(), api_.allocator(), &values, &count));
-    for (OrtValue* value : std::span(values, count)) results_.emplace_back(value, api_->ReleaseValue);
+    for (std::size_t i = 0; i < count; ++i)
+      results_.emplace(bound_.at(i), Owned<OrtValue>(values[i], api_->ReleaseValue));
     api_.check(api_->AllocatorFree(api_.allocator(), static_cast<void*>(values)));
-    for (std::size_t i = 0; i < results_.size(); ++i) {
+    for (const auto& [i, value] : results_) {
       if (in_place(i)) continue;
-      if (const auto fed = outputs_.fed[i])
-        api_.check(api_->BindInput(binding_.get(), names_[*fed].c_str(), results_[i].get()));
+      if (is(i, NNDYNO_FED_BACK))
+        api_.check(api_->BindInput(binding_.get(), names_[*outputs_.fed[i]].c_str(), value.get()));
       bind_afresh(i);
     }
   }
@@ -93,6 +106,16 @@ class Loop final : public Looped {
     OrtMemoryInfoDeviceType type{};
     api_->MemoryInfoGetDeviceType(place, &type);
     return type == OrtMemoryInfoDeviceType_CPU;
+  }
+
+  void write(const std::string& name, const NndynoTensor& input) {
+    const Owned<OrtValue> value = new_value(api_, input);
+    fill_value(api_, value.get(), input);
+    api_.check(api_->BindInput(binding_.get(), name.c_str(), value.get()));
+  }
+
+  bool is(std::size_t output, NndynoKeeping keeping) const {
+    return outputs_.fed[output] && feedback_[*outputs_.fed[output]].keeping == keeping;
   }
 
   bool in_place(std::size_t output) const { return outputs_.fed[output] && feedback_[*outputs_.fed[output]].in_place; }
@@ -123,11 +146,12 @@ class Loop final : public Looped {
   Ports inputs_;
   Ports outputs_;
   const OrtMemoryInfo* host_;
-  std::vector<const OrtMemoryInfo*> homes_;  // where the runtime reads each tensor that is fed back
+  std::vector<const OrtMemoryInfo*> homes_;  // where each tensor of the feedback stays
   std::vector<std::string> names_;           // of their inputs
   std::vector<Owned<OrtAllocator>> allocators_;
   Owned<OrtIoBinding> binding_;
-  std::vector<Owned<OrtValue>> results_;
+  std::vector<std::size_t> bound_;  // the outputs that are wanted
+  std::map<std::size_t, Owned<OrtValue>> results_;
 };
 
 }  // namespace

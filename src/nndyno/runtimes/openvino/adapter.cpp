@@ -15,7 +15,7 @@ class Model : public adapter::Model {
 
   void compile(const adapter::CompileRequest& request) override {
     if (device_.reshapes || std::ranges::any_of(inputs(), &TensorInfo::unknown_rank))
-      reshape(api_, model_.get(), request.inputs);
+      device_.reshape_code = reshape(api_, model_.get(), request.inputs);
     if (request.cache_dir) device_.properties["CACHE_DIR"] = *request.cache_dir;
     if (request.profile) {
       device_.properties["PERF_COUNT"] = "YES";
@@ -121,7 +121,7 @@ class Runtime : public adapter::Runtime {
             .options = {{"property.*", "a property of the device, such as property.NUM_STREAMS"},
                         {"custom_ops", "extension libraries, with colons between"},
                         {"reshape", "compile for the inputs' shapes, which is the default off the CPU"}},
-            .capabilities = {.fixes_shapes = true, .cache = true, .profile = true, .share = true},
+            .capabilities = {.fixes_shapes = true, .cache = true, .profile = true, .share = true, .hold = true},
             .tunables = core_.tunables(devices)};
   }
 

@@ -63,7 +63,8 @@ std::vector<Choice> Core::devices() const {
 std::vector<Tunable> Core::tunables(const std::vector<Choice>& devices) const {
   const std::string prefix = "property.";
   std::vector<Tunable> all{
-      {.accelerator = "cpu", .option = prefix + "ENABLE_CPU_PINNING", .value = "NO", .threaded = true}};
+      {.accelerator = "cpu", .option = prefix + "ENABLE_CPU_PINNING", .value = "NO", .threaded = true},
+      {.accelerator = "cpu", .option = "reshape", .value = "true"}};
   for (const std::string& name : names_of(devices)) {
     all.push_back({.accelerator = name, .threaded = name == "cpu"});
     if (name.starts_with("npu")) continue;
@@ -160,12 +161,16 @@ InForce Core::in_force(const ov_compiled_model_t* compiled, const Device& device
     const auto value = own(key);
     return value || !device.is_virtual() ? value : property(runs_on, key);
   };
+  const std::string start = device.reshape_code.empty()
+                                ? "compiled = ov.Core().compile_model(path, "
+                                : "core = ov.Core()\nmodel = core.read_model(path)\n" + device.reshape_code +
+                                      "\ncompiled = core.compile_model(model, ";
   // A device compiles all of a model or none.
   InForce in_force{.accelerator = device.name,
                    .precision = precision_name(read(kPrecision).value_or("")),
                    .delegation = Delegation::full,
-                   .code = "import openvino as ov\ncompiled = ov.Core().compile_model(path, " +
-                           literal(uppercase(device.name)) + ", " + dict_literal(device.properties) + ")"};
+                   .code = "import openvino as ov\n" + start + literal(uppercase(device.name)) + ", " +
+                           dict_literal(device.properties) + ")"};
   std::vector<std::string> keys{"NUM_STREAMS", "ENABLE_CPU_PINNING", "EXECUTION_DEVICES", "LOADED_FROM_CACHE",
                                 kPrecision,    kCachePrecision,      kQuantizedGroup};
   for (const auto& [key, value] : device.properties) keys.push_back(key);

@@ -12,7 +12,8 @@ struct Device {
 
   // AUTO and HETERO pass the work on to other devices.
   bool is_virtual() const { return name == "auto" || name == "hetero"; }
-  bool reshapes = false;  // the model is compiled for the shapes that it will get
+  bool reshapes = false;     // the model is compiled for the shapes that it will get
+  std::string reshape_code;  // empty unless that changed one
 };
 
 class Core {

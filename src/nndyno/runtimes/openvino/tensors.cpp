@@ -1,5 +1,7 @@
 #include "nndyno/runtimes/openvino/tensors.h"
 
+#include "nndyno/core/containers.h"
+#include "nndyno/core/text.h"
 #include "nndyno/runtimes/common/requests.h"
 
 namespace nndyno::runtimes::openvino {
@@ -51,19 +53,23 @@ std::vector<TensorInfo> outputs_of(const Api& api, const ov_model_t* model) {
   return ports_of(api, model, api.model_outputs_size, api.model_const_output_by_index, "output_");
 }
 
-void reshape(const Api& api, const ov_model_t* model, const std::vector<TensorInfo>& inputs) {
+std::string reshape(const Api& api, const ov_model_t* model, const std::vector<TensorInfo>& inputs) {
   const auto declared = inputs_of(api, model);
   std::vector<std::size_t> indices;
   std::vector<std::vector<ov_dimension_t>> dims(inputs.size());
   std::vector<ov_partial_shape_t> shapes;
+  std::vector<std::string> entries;
   for (std::size_t i = 0; i < inputs.size(); ++i) {
     if (!declared.at(i).unknown_rank && declared[i].shape == inputs[i].shape) continue;
     for (const std::int64_t size : inputs[i].shape) dims[i].push_back({size, size});
+    const auto sizes = mapped(inputs[i].shape, [](std::int64_t size) { return std::to_string(size); });
+    entries.push_back(std::to_string(i) + ": [" + join(sizes) + "]");
     indices.push_back(i);
     shapes.push_back({{std::ssize(dims[i]), std::ssize(dims[i])}, dims[i].data()});
   }
-  if (!indices.empty())
-    api.check(api.model_reshape_by_port_indexes(model, indices.data(), shapes.data(), shapes.size()));
+  if (indices.empty()) return "";
+  api.check(api.model_reshape_by_port_indexes(model, indices.data(), shapes.data(), shapes.size()));
+  return "model.reshape({" + join(entries) + "})";
 }
 
 Owned<ov_tensor_t> new_tensor(const Api& api, const NndynoTensor& like) {

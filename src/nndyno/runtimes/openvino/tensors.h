@@ -8,7 +8,8 @@ namespace nndyno::runtimes::openvino {
 
 std::vector<TensorInfo> inputs_of(const Api& api, const ov_model_t* model);
 std::vector<TensorInfo> outputs_of(const Api& api, const ov_model_t* model);
-void reshape(const Api& api, const ov_model_t* model, const std::vector<TensorInfo>& inputs);
+// Returns the same call in Python, or nothing if the model has those shapes already.
+std::string reshape(const Api& api, const ov_model_t* model, const std::vector<TensorInfo>& inputs);
 
 // Room for numbers, or else a copy of the strings.
 Owned<ov_tensor_t> new_tensor(const Api& api, const NndynoTensor& like);

@@ -1,11 +1,12 @@
 // Band-limited interpolation by a sinc under a Kaiser window. soxr would do it, but it links OpenMP, which pins the
 // whole process, and so each worker, to one CPU as it loads if OMP_PROC_BIND is set.
+#include "nndyno/samples/audio/resample.h"
+
 #include <cmath>
 #include <numbers>
 #include <numeric>
 
 #include "nndyno/core/wording.h"
-#include "nndyno/samples/audio/audio.h"
 #include "nndyno/samples/audio/limits.h"
 
 namespace nndyno {
@@ -35,30 +36,33 @@ double windowed_sinc(double x) {
 
 }  // namespace
 
-Audio resampled(const Audio& audio, std::int64_t rate) {
-  if (rate == audio.rate) return audio;
-  for (const std::int64_t each : {audio.rate, rate}) require(is_sample_rate(each), sample_rate_refusal(each));
-  const std::int64_t up = rate / std::gcd(rate, audio.rate);
-  const std::int64_t down = audio.rate / std::gcd(rate, audio.rate);
-  const std::int64_t length = (std::ssize(audio.samples) * up + down - 1) / down;
-  require(length <= kMostAudioSamples, "resampled audio would have more than 2^27 samples; cut it into shorter clips");
+Resampler::Resampler(std::int64_t from, std::int64_t to) {
+  for (const std::int64_t each : {from, to}) require(is_sample_rate(each), sample_rate_refusal(each));
+  up_ = to / std::gcd(from, to);
+  down_ = from / std::gcd(from, to);
+  scale_ = kCutoff * std::min(1.0, static_cast<double>(up_) / down_);
+  reach_ = static_cast<std::int64_t>(kZeroCrossings / scale_) + 1;
+  held_.resize(reach_);
+}
 
-  const double scale = kCutoff * std::min(1.0, static_cast<double>(up) / down);
-  const auto reach = static_cast<std::int64_t>(kZeroCrossings / scale) + 1;
-  std::vector<float> padded(audio.samples.size() + 2 * reach);
-  std::ranges::copy(audio.samples, padded.begin() + reach);
-
-  Audio result{std::vector<float>(length), rate};
-  std::vector<float> taps(2 * reach + 1);
+void Resampler::add(std::span<const float> samples, std::vector<float>& resampled) {
+  held_.insert(held_.end(), samples.begin(), samples.end());
+  if (samples.empty()) held_.resize(held_.size() + reach_);
+  const std::int64_t settled = std::max<std::int64_t>(dropped_ + std::ssize(held_) - 2 * reach_, 0);
+  const std::int64_t end = (settled * up_ + down_ - 1) / down_;
+  resampled.resize(resampled.size() + end - made_);
+  const std::span fresh = std::span(resampled).last(end - made_);
+  std::vector<float> taps(2 * reach_ + 1);
   // Outputs that are `up` apart fall alike between two inputs, and so share their taps.
-  for (std::int64_t phase = 0; phase < std::min(up, length); ++phase) {
-    const double fraction = static_cast<double>(phase * down % up) / up;
-    for (std::int64_t i = -reach; i <= reach; ++i) taps[i + reach] = scale * windowed_sinc(scale * (i - fraction));
-    for (std::int64_t i = phase; i < length; i += up) {
-      result.samples[i] = std::transform_reduce(taps.begin(), taps.end(), padded.begin() + i * down / up, 0.0F);
-    }
+  for (std::int64_t phase = made_; phase < std::min(made_ + up_, end); ++phase) {
+    const double fraction = static_cast<double>(phase * down_ % up_) / up_;
+    for (std::int64_t i = -reach_; i <= reach_; ++i) taps[i + reach_] = scale_ * windowed_sinc(scale_ * (i - fraction));
+    for (std::int64_t i = phase; i < end; i += up_)
+      fresh[i - made_] = std::transform_reduce(taps.begin(), taps.end(), &held_[i * down_ / up_ - dropped_], 0.0F);
   }
-  return result;
+  made_ = end;
+  held_.erase(held_.begin(), held_.begin() + (settled - dropped_));
+  dropped_ = settled;
 }
 
 }  // namespace nndyno

@@ -35,6 +35,12 @@ std::vector<PreparationFlag> preparation_flags(const InputOptions& options) {
   kind = SampleKind::audio;
   add("sample-rate", options.audio.sample_rate);
   add("normalize-audio", options.audio.normalize);
+  add("hop", options.audio.hop);
+  if (const auto& carry = options.audio.carry) {
+    if (carry->empty()) flags.push_back({"carry", "off", kind});
+    for (const auto& [output, input] : *carry) flags.push_back({"carry", fmt::format("{}={}", output, input), kind});
+  }
+  add("language", options.decoding.language);
   return flags;
 }
 

@@ -99,7 +99,24 @@ std::string ModelFacts::ultralytics_task() const {
 
 AudioConfig ModelFacts::audio_config() const {
   const Config config(find("preprocessor_config.json"));
-  return {config.get<std::int64_t>("sampling_rate"), config.get<bool>("do_normalize").value_or(false)};
+  AudioConfig audio{config.get<std::int64_t>("sampling_rate")};
+  if (config.get<std::string>("feature_extractor_type") != "WhisperFeatureExtractor") {
+    audio.normalize = config.get<bool>("do_normalize").value_or(false);
+    return audio;
+  }
+  for (const char* key : {"dither", "padding_value"}) {
+    if (config.get<double>(key).value_or(0) != 0) throw config.cannot_honour(key);
+  }
+  const auto size = [&](const char* key, std::int64_t usual) {
+    const std::int64_t value = config.get<std::int64_t>(key).value_or(usual);
+    if (value < 1 || value > 1 << 20) throw config.cannot_honour(key);
+    return value;
+  };
+  MelSettings& mel = audio.mel.emplace();
+  mel = {size("sampling_rate", mel.rate), size("n_fft", mel.fft_size), size("hop_length", mel.hop),
+         size("feature_size", mel.bands)};
+  mel.frames = size("chunk_length", 30) * mel.rate / mel.hop;
+  return audio;
 }
 
 SentenceConfig ModelFacts::sentence_config() const {

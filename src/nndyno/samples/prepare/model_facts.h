@@ -5,6 +5,7 @@
 #include <set>
 
 #include "nndyno/core/records.h"
+#include "nndyno/features/log_mel.h"
 #include "nndyno/formats/metadata.h"
 #include "nndyno/os/file.h"
 #include "nndyno/samples/options.h"
@@ -15,6 +16,7 @@ namespace nndyno {
 struct AudioConfig {
   std::optional<std::int64_t> sample_rate;
   bool normalize = false;
+  std::optional<MelSettings> mel;
 };
 
 // What sentence-transformers does to a text before its tokeniser has it.
@@ -48,6 +50,11 @@ struct ModelFacts {
   // These two hold where its files do not say.
   std::optional<Preprocess> preprocess;  // absent: a classifier's
   int usual_side = 224;                  // of an image whose size it leaves open
+  std::string file_name;
+  std::vector<Signature> signatures;
+  bool keeps_state = false;  // inside it, from run to run
+  std::optional<double>
+      window_seconds;  // if present a clip is taken in windows, of this length where its input has none
 
   ModelFacts alone() const;  // with no peers
   // Whether a peer has inputs of these names, and so is likely the same model.

@@ -47,10 +47,20 @@ class TextPreparer {
 
 // audio.cpp
 
+// The one axis of an input that can hold a wave, if it has one.
+std::optional<std::size_t> wave_axis(const TensorInfo& input);
+
+// The spectrogram that an input takes, if the model's files describe one that fits it.
+std::optional<MelSettings> mel_for(const TensorInfo& input, const AudioConfig& config);
+
 class AudioPreparer {
  public:
-  AudioPreparer(const AudioOptions& options, const ModelFacts& model);
+  AudioPreparer(const AudioOptions& options, const ModelFacts& model, const std::vector<TensorInfo>& inputs);
 
+  // How many samples an input takes. Absent if it takes any number.
+  std::optional<std::int64_t> room_in(const TensorInfo& input) const;
+  // As much of the clip as it needs to fill the input, and to know if there is more.
+  Audio read(const Path& file, const TensorInfo& input) const;
   Prepared prepare(const Audio& audio, TensorInfo input) const;
   std::int64_t rate() const { return rate_; }
   std::string description() const;
@@ -58,6 +68,8 @@ class AudioPreparer {
  private:
   std::int64_t rate_ = 0;
   bool normalize_ = false;
+  std::optional<MelSettings> mel_settings_;
+  std::optional<LogMel> mel_;
 };
 
 // flags.cpp

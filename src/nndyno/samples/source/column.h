@@ -14,13 +14,14 @@
 
 namespace nndyno {
 
-struct RawFile {};  // bytes with no type or shape, in the file that is the part's source
+struct RawFile {};    // bytes with no type or shape, in the file that is the part's source
+struct AudioFile {};  // likewise; it is read as far as a model has a use for it
 
 // A sample's data for one input, before it is made to fit a model.
 struct SamplePart {
   std::string input;   // its name or position; empty for the next that is free
   std::string source;  // names it in errors
-  std::variant<RawFile, Tensor, Image, TextRow, Audio> value;
+  std::variant<RawFile, Tensor, Image, TextRow, AudioFile, Audio> value;
 };
 
 using RawSample = std::vector<SamplePart>;

@@ -78,7 +78,7 @@ class FileColumn final : public SampleColumn {
     if (std::ranges::any_of(names_, [](const Path& name) { return number_in_set(name, "input_").has_value(); }))
       keep_sets();
     if (names_.empty()) {
-      throw bad_input(file.path + " holds no samples: no .npy, .npz, .pb, .bin or .raw file, image, WAV, FLAC or text");
+      throw bad_input(file.path + " holds no samples: no .npy, .npz, .pb, .bin or .raw file, image, audio or text");
     }
   }
 
@@ -98,7 +98,7 @@ class FileColumn final : public SampleColumn {
     const Path path = path_of(index);
     RawSample sample;
     if (kind == SampleKind::images) sample.push_back({input_, path, decode_image(path, FileBytes(path), wanted)});
-    if (kind == SampleKind::audio) sample.push_back({input_, path, read_audio(path)});
+    if (kind == SampleKind::audio) sample.push_back({input_, path, AudioFile()});
     return sample.empty() ? read_sample_file({input_, path}) : std::move(sample);
   }
 

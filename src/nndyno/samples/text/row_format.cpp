@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 #include <simdjson.h>
 
+#include "nndyno/core/containers.h"
 #include "nndyno/core/wording.h"
 #include "nndyno/samples/text/columns.h"
 #include "nndyno/samples/text/delimited.h"
@@ -100,9 +101,8 @@ class JsonRows final : public RowFormat {
       require(asked.texts.empty() && !asked.label, "it holds strings, so it has no column to choose");
       return;
     }
-    std::vector<Cells> rows;
-    rows.reserve(lines.size());
-    for (const std::string& line : lines) rows.push_back(cells_in(parsed(parser, line), names));
+    const std::vector<Cells> rows =
+        mapped(lines, [&](const std::string& line) { return cells_in(parsed(parser, line), names); });
     columns_ = choose_columns(names, rows, asked);
     for (const std::size_t column : columns_->texts) {
       const auto value = parsed(parser, lines.front())[names[column]];

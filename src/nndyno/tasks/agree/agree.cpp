@@ -26,7 +26,8 @@ double slack_of(const TensorInfo& output) {
   return output.quantization ? 0.5 : element_size(output.dtype) < 4 ? 0.02 : 1e-3;
 }
 
-std::size_t class_count_in(const Shape& shape) {
+std::size_t class_count_in(Shape shape, bool over_chunks) {
+  if (over_chunks) shape.erase(shape.begin());
   const bool one_row = std::ranges::count(shape, 1) + 1 == std::ssize(shape);
   return shape.empty() ? 1 : one_row ? element_count(shape) : shape.back();
 }
@@ -41,7 +42,7 @@ class Agreement final : public Nearness {
     const std::vector<Tensor>& outputs = answer.outputs;
     const std::vector<Tensor>& theirs = first.outputs;
     const std::vector<const Tensor*> ours = matched(theirs, outputs);
-    if (reading_.empty()) choose_reading(theirs);
+    if (reading_.empty()) choose_reading(first);
     agreement::Distance worst;
     for (std::size_t i = 0; i < theirs.size(); ++i) {
       const agreement::Distance distance = distance_of(sample.index, theirs[i], *ours[i]);
@@ -63,8 +64,7 @@ class Agreement final : public Nearness {
     record(result, "agreement", agreement_, {0, 1});
     record(result, "kl", kl_, {0, INFINITY});
     if (one_row_ && agreement_.count() > 0) {  // a proportion, which Student's interval would call certain at 1
-      const auto interval = proportion(agreement_.count() - flip_count_, agreement_.count()).interval;
-      evaluation.intervals["agreement"] = {interval->low, interval->high};
+      evaluation.intervals["agreement"] = *proportion(agreement_.count() - flip_count_, agreement_.count()).interval;
       evaluation.comparison->flip_count = flip_count_;
       evaluation.comparison->flips = flips_;
     }
@@ -85,7 +85,11 @@ class Agreement final : public Nearness {
     const TensorInfo& info;
   };
 
-  void choose_reading(const std::vector<Tensor>& theirs) {
+  // Neither a wave's samples nor a stream's chunks are classes.
+  void choose_reading(const Answer& first) {
+    const std::vector<Tensor>& theirs = first.outputs;
+    const std::optional<MadeAudio> wave = task_.made_audio_in(first);
+    over_chunks_ = first.sample.clip.has_value();
     require(!theirs.empty(), "the first model has no output");
     const bool amounts = std::ranges::any_of(theirs, holds_amounts, &Tensor::info);
     std::vector<std::string> names;
@@ -93,19 +97,21 @@ class Agreement final : public Nearness {
       const TensorInfo& info = theirs[i].info;
       names.push_back(info.name);
       if (holds_amounts(info) && number_count(info) == 1) single_numbers_.push_back(info.name);
-      const bool classes = holds_amounts(info) && !is_complex(info.dtype) && class_count_in(info.shape) > 1;
+      const bool classes = holds_amounts(info) && !is_complex(info.dtype) &&
+                           class_count_in(info.shape, over_chunks_) > 1 && (!wave || wave->output != i);
       if (!scores_ && (classes || !amounts)) scores_ = i;
     }
     reading_ = names.size() > 1 ? "for each sample, the worst of " + some_of(names) : "output " + names.front();
     if (scores_ && amounts)
       reading_ += fmt::format("; agreement and kl take the last axis of {} for classes", theirs[*scores_].info.name);
+    if (over_chunks_) reading_ += ", over all the chunks of a clip";
     one_row_ = amounts;
     worst_by_error_ = !single_numbers_.empty();
   }
 
   void add_scores(std::int32_t sample, const Scores& theirs, const Scores& ours) {
     constexpr std::size_t kFlipsKept = 1000;
-    const std::size_t classes = class_count_in(theirs.info.shape);
+    const std::size_t classes = class_count_in(theirs.info.shape, over_chunks_);
     const std::size_t rows = theirs.values.size() / classes;
     one_row_ &= rows == 1;
     const auto row_of = [&](const Scores& scores, std::size_t row) {
@@ -140,6 +146,7 @@ class Agreement final : public Nearness {
   RunningMean agreement_;
   RunningMean kl_;
   bool one_row_ = true;
+  bool over_chunks_ = false;
   std::int64_t flip_count_ = 0;
   std::vector<Flip> flips_;
 };

@@ -177,7 +177,8 @@ const Registration<TaskKind> kEmbed({.name = "embed",
                                      .make = make_task<Embedding>,
                                      .flags = {"--max-error", "--pooling"},
                                      .metrics_have_intervals = true,
-                                     .against_first = true});
+                                     .against_first = true,
+                                     .beside = "neighbour_overlap"});
 
 }  // namespace
 }  // namespace nndyno

@@ -204,10 +204,7 @@ class Classification final : public PredictingTask<Classification> {
     result.metrics = top_k_metrics(all);
     add_macro_f1(predictions, result);
     add_worst(predictions.first(evaluation.reached), evaluation);
-    for (int k = 1; k <= kTopK; ++k) {
-      const auto interval = all.accuracy(k).interval;
-      evaluation.intervals[fmt::format("top_{}", k)] = {interval->low, interval->high};
-    }
+    for (int k = 1; k <= kTopK; ++k) evaluation.intervals[fmt::format("top_{}", k)] = *all.accuracy(k).interval;
     for (const auto& [number, tally] : classes) {
       evaluation.classes.push_back({truth().name(number, class_count), tally.count(), tally.accuracy(1).value});
     }
@@ -235,7 +232,7 @@ class Classification final : public PredictingTask<Classification> {
     const double p_value = paired_p_value(outcomes);
     const auto direction = difference > 0 ? AccuracyVerdict::better : AccuracyVerdict::worse;
     return {.difference = difference,
-            .interval = Bounds{interval->low, interval->high},
+            .interval = interval,
             .p_value = p_value,
             .verdict = p_value < level ? direction : AccuracyVerdict::inconclusive,
             .gained = outcomes.gained,

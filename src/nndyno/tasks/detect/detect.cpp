@@ -230,7 +230,7 @@ class Detecting final : public PredictingTask<Detecting> {
 
  private:
   Detecting(const Assignment& assignment, DetectionSet set)
-      : PredictingTask(assignment, set, kDetectorSide), set_(std::move(set)), categories_(set_, assignment.options) {
+      : PredictingTask(assignment, set), set_(std::move(set)), categories_(set_, assignment.options) {
     for (const Job& job : jobs()) {
       if (job.model->error) continue;
       ModelFacts facts = options().ovic ? ModelFacts() : facts_of(job);
@@ -333,7 +333,9 @@ const Registration<TaskKind> kDetect({.name = "detect",
                                       .make = make_task<Detecting>,
                                       .flags = {"--head", "--predictions"},
                                       .counted = "objects",
-                                      .only_images = true});
+                                      .usual_side = kDetectorSide,
+                                      .only_images = true,
+                                      .predictions_begin = "[\n{\"image_id\""});
 
 }  // namespace
 }  // namespace nndyno

@@ -3,6 +3,7 @@
 
 #include <cmath>
 
+#include "nndyno/core/containers.h"
 #include "nndyno/core/wording.h"
 #include "nndyno/tasks/detect/heads.h"
 
@@ -142,9 +143,8 @@ bool lists_classes(const Tensor& output) {
 }
 
 Error wrong_outputs(const std::vector<Tensor>& outputs, std::optional<DetectorHead> head, std::string_view cause) {
-  std::vector<std::string> shapes;
-  shapes.reserve(outputs.size());
-  for (const Tensor& output : outputs) shapes.push_back(output.info.name + " " + shape_text(output.info.shape));
+  const auto shapes =
+      mapped(outputs, [](const Tensor& one) { return one.info.name + " " + shape_text(one.info.shape); });
   const std::string what = head ? fmt::format("the head {} ({})", name_of(*head), form_of(*head)) : "a known detector";
   return bad_input(fmt::format("the outputs ({}) are not those of {}{}{}; --head takes one of {}{}", some_of(shapes),
                                what, cause.empty() ? "" : ": ", cause, join(names_in<DetectorHead>()),

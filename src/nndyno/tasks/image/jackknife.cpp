@@ -20,9 +20,7 @@ AccuracyComparison Jackknifed::against(const Jackknifed& baseline, double level)
   std::vector<double> differences(without.size());
   std::ranges::transform(without, baseline.without, differences.begin(), std::minus());
   AccuracyComparison comparison{.difference = difference, .verdict = AccuracyVerdict::inconclusive};
-  if (const auto bounds = jackknife_interval(difference, differences, 0.95)) {
-    comparison.interval = {bounds->low, bounds->high};
-  }
+  comparison.interval = jackknife_interval(difference, differences, 0.95);
   if (const auto bounds = jackknife_interval(difference, differences, 1 - level)) {
     if (bounds->low > 0) comparison.verdict = AccuracyVerdict::better;
     if (bounds->high < 0) comparison.verdict = AccuracyVerdict::worse;

@@ -1,14 +1,13 @@
 #include "nndyno/tasks/image/ovic.h"
 
+#include "nndyno/core/containers.h"
 #include "nndyno/core/wording.h"
 
 namespace nndyno {
 namespace {
 
 std::string breach(const std::string& rule, const std::vector<TensorInfo>& tensors) {
-  std::vector<std::string> types(tensors.size());
-  std::ranges::transform(tensors, types.begin(), type_text);
-  return "OVIC needs " + rule + ", but the model has " + some_of(types);
+  return "OVIC needs " + rule + ", but the model has " + some_of(mapped(tensors, type_text));
 }
 
 }  // namespace

@@ -47,10 +47,10 @@ class DecoderSubject final : public Subject {
   }
 
   std::vector<protocol::Inference> run(protocol::Infer& request) override {
-    const auto& [inputs, restart] = request.steps.at(0);
-    const std::vector<double> tokens = real_values(inputs.front());
+    const protocol::Step& step = request.steps.at(0);
+    const std::vector<double> tokens = real_values(step.inputs.front());
     auto next = token_by_token ? tokens.begin() + 1 : tokens.end();
-    Tensor logits = logits_of({tokens.begin(), next}, restart);
+    Tensor logits = logits_of({tokens.begin(), next}, step.reset);
     for (; next != tokens.end(); ++next, ++logits.info.shape[0]) {
       const Tensor row = logits_of({next, next + 1}, false);
       logits.data.insert(logits.data.end(), row.data.begin(), row.data.end());
@@ -78,7 +78,7 @@ class Language final : public Task {
     for (const LanguageJob& each : decoders_) {
       const protocol::Decoder decoder = decoder_of(each.convention, std::ssize(windows_.front()));
       DecoderSubject& subject = subjects_[each.job - jobs_.data()];
-      subject.token_by_token = decoder.cached && scales_by_run(*each.job);
+      subject.token_by_token = scales_by_run(*each.job);
       subject.attempt([&] { subject.open(std::make_shared<DecoderSession>(device_, *each.job, decoder)); });
       if (!decoder.cached) piece_ = 256;  // it goes through the window again for each piece
     }
@@ -117,13 +117,6 @@ class Language final : public Task {
     }
     scorer.describe(job.result);
     job.result.evaluation->data_hash = hash_;
-    if (!scales_by_run(job) || subjects_[subject].token_by_token) return;
-    job.result.warnings.push_back(
-        {Doubt::dynamic_scales,
-         fmt::format(
-             "it quantises each run's activations by their own range, so these figures hold for runs of up to {} "
-             "tokens; whole windows usually score worse, and single tokens better",
-             std::min(piece_, windows_.front().size()))});
   }
 
  private:

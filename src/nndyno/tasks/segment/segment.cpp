@@ -164,7 +164,7 @@ class Segmenting final : public PredictingTask<Segmenting> {
 
  private:
   Segmenting(const Assignment& assignment, MaskSet set)
-      : PredictingTask(assignment, set, 512),
+      : PredictingTask(assignment, set),
         masks_(std::move(set.masks)),
         ignored_(options().ignore_label.value_or(kUsualIgnored)),
         offset_(options().label_offset.value_or(0)) {
@@ -303,6 +303,7 @@ const Registration<TaskKind> kSegment({.name = "segment",
                                        .make = make_task<Segmenting>,
                                        .flags = {"--ignore-label"},
                                        .counted = "pixels",
+                                       .usual_side = 512,
                                        .metrics_have_intervals = true,
                                        .only_images = true});
 

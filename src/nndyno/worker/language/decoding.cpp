@@ -1,91 +1,36 @@
 #include "nndyno/worker/language/decoding.h"
 
 #include <algorithm>
-#include <numeric>
 
 namespace nndyno::worker {
-namespace {
 
 using protocol::Feed;
 
-// One run of a decoder.
-struct Piece {
-  Tokens tokens;
-  std::int64_t width = 0;  // with the padding
-  std::int64_t start = 0;
-  std::int64_t rows = 0;
-};
-
-Shape shape_for(const protocol::DecoderInput& input, const Piece& piece) {
-  const bool spans_cache = input.feed == Feed::attention || input.feed == Feed::causal_mask;
-  const bool spans_tokens = input.feed == Feed::tokens || input.feed == Feed::positions;
-  Shape shape = input.info.shape;
-  for (std::size_t back = 0; back < shape.size(); ++back) {
-    std::int64_t& size = shape[shape.size() - 1 - back];
-    if (size >= 0 && !input.info.bounded) continue;
-    size = 1;
-    if (back == 0 && spans_cache) size = piece.start + piece.width;
-    if (back == 0 ? spans_tokens : back == 1 && input.feed == Feed::causal_mask) size = piece.width;
-  }
-  return shape;
-}
-
-void fill_causal_mask(std::span<double> mask, std::int64_t columns, const Piece& piece, bool boolean) {
-  constexpr double kHidden = -30'000;  // which float16 holds too
-  std::ranges::fill(mask, boolean ? 0 : kHidden);
-  for (std::int64_t row = 0; row < std::ssize(mask) / columns; ++row) {
-    const std::int64_t seen = std::min(piece.start + row % piece.width + 1, columns);
-    std::ranges::fill(mask.subspan(row * columns, seen), boolean ? 1 : 0);
-  }
-}
-
-Tensor tensor_for(const protocol::DecoderInput& input, const Piece& piece) {
-  const Shape shape = shape_for(input, piece);
-  std::vector<double> values(element_count(shape));
-  const auto set_all = [&](std::int64_t value) { std::ranges::fill(values, static_cast<double>(value)); };
-  switch (input.feed) {
-    case Feed::tokens:
-      std::copy_n(piece.tokens.begin(), std::min(piece.tokens.size(), values.size()), values.begin());
-      break;
-    case Feed::positions:
-    case Feed::start:
-      std::iota(values.begin(), values.end(), static_cast<double>(piece.start));
-      break;
-    case Feed::attention:
-      std::fill_n(values.begin(), std::min(piece.start + std::ssize(piece.tokens), std::ssize(values)), 1);
-      break;
-    case Feed::causal_mask:
-      fill_causal_mask(values, shape.back(), piece, input.info.dtype == DType::bool_);
-      break;
-    case Feed::has_past:
-      set_all(piece.start > 0 ? 1 : 0);
-      break;
-    case Feed::rows:
-      set_all(std::max<std::int64_t>(piece.rows, 1));
-      break;
-    case Feed::zeros:
-      break;
-  }
-  return tensor_of_numbers({.name = input.info.name, .dtype = input.info.dtype, .shape = shape}, values);
-}
-
-}  // namespace
-
-Decoding::Decoding(LoadedModel& model, protocol::Decoder decoder, std::function<void()> between_runs)
+Decoding::Decoding(LoadedModel& model, protocol::Decoder decoder, std::function<void()> between_runs,
+                   const std::vector<adapter::Feedback>& staying)
     : decoder_(std::move(decoder)), between_runs_(std::move(between_runs)), plain_(&model) {
-  if (!decoder_.cache_tensors.empty()) keep_cache();
+  if (!decoder_.cache_tensors.empty() || !staying.empty()) keep_cache(staying);
   for (const protocol::DecoderMethod& method : decoder_.prefills) prefills_.push_back(arranged(method, false));
   main_ = arranged(decoder_.main, true);
 }
 
-void Decoding::keep_cache() {
+void Decoding::keep_cache(const std::vector<adapter::Feedback>& staying) {
   const auto& cache = decoder_.cache_tensors;
+  const auto loop = [&] {
+    std::vector<adapter::Feedback> feedback = staying;
+    for (const protocol::CacheTensor& each : cache) {
+      feedback.push_back({each.output, each.input, in_place_});
+      if (in_place_) feedback.back().input.shape = *each.in_place;
+    }
+    looped_ = plain_->feed_back(feedback);
+  };
   try {
-    in_place_ = std::ranges::all_of(cache, [](const protocol::CacheTensor& each) { return each.in_place.has_value(); });
-    looped_ = plain_->feed_back(cache, in_place_);
+    in_place_ = !cache.empty() &&
+                std::ranges::all_of(cache, [](const protocol::CacheTensor& each) { return each.in_place.has_value(); });
+    loop();
   } catch (const Error& error) {
     if (error.kind() != ErrorKind::unsupported || !std::exchange(in_place_, false)) throw;
-    looped_ = plain_->feed_back(cache, false);
+    loop();
   }
 }
 
@@ -153,10 +98,11 @@ const Tensor& Decoding::feed(Tokens tokens, std::int64_t rows) {
 
 void Decoding::run(const Method& method, Tokens tokens, std::int64_t start, std::int64_t rows) {
   if (method.name != chosen_) model().choose_method(chosen_ = method.name);
-  const Piece piece{tokens, method.padded ? method.most_tokens : std::ssize(tokens), start, rows};
-  inputs_.clear();
-  for (const protocol::DecoderInput& input : method.inputs) inputs_.push_back(tensor_for(input, piece));
-  model().write_inputs(adapter::TensorViews(inputs_));
+  const protocol::DecoderRun piece{tokens, method.padded ? method.most_tokens : std::ssize(tokens), start, rows};
+  std::vector<Tensor> inputs;
+  for (const protocol::DecoderInput& input : method.inputs)
+    inputs.push_back(given_.contains(input.feed) ? given_.at(input.feed) : tensor_for(input, piece));
+  model().write_inputs(adapter::TensorViews(inputs));
   model().run();
   if (rows > 0) append_logits(std::ssize(tokens), rows);
 }
@@ -182,6 +128,11 @@ void Decoding::append_logits(std::int64_t fed, std::int64_t rows) {
     throw Error(ErrorKind::failed, "the model gave no logits for the token at position " +
                                        std::to_string((decoder_.cached ? position() : 0) + fed - rows));
   }
+}
+
+void Decoding::give(Feed feed, const Tensor& tensor) {
+  const auto input = std::ranges::find(main_.inputs, feed, &protocol::DecoderInput::feed);
+  if (input != main_.inputs.end()) given_[feed] = protocol::as_input(tensor, input->info);
 }
 
 void Decoding::rewind(std::int64_t position) {

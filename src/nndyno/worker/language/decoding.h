@@ -10,7 +10,17 @@ using Tokens = std::span<const std::int64_t>;
 class Decoding {
  public:
   // A prompt may take many runs, and `between_runs` is called between them.
-  Decoding(LoadedModel& model, protocol::Decoder decoder, std::function<void()> between_runs = [] {});
+  // `staying` are the tensors besides its cache that stay with the runtime.
+  Decoding(
+      LoadedModel& model, protocol::Decoder decoder, std::function<void()> between_runs = [] {},
+      const std::vector<adapter::Feedback>& staying = {});
+
+  // The handle that runs.
+  LoadedModel& model() { return looped_ ? *looped_ : *plain_; }
+  // Each later run gets it, if it has such an input.
+  void give(protocol::Feed feed, const Tensor& tensor);
+  // These are in the cache, which another decoder has handed over.
+  void assume(Tokens tokens) { tokens_.assign(tokens.begin(), tokens.end()); }
 
   bool in_place() const { return in_place_; }
   bool can_cut() const { return decoder_.rewinds || in_place_ || !decoder_.cached; }
@@ -28,8 +38,7 @@ class Decoding {
     std::size_t logits = 0;
   };
 
-  LoadedModel& model() { return looped_ ? *looped_ : *plain_; }
-  void keep_cache();
+  void keep_cache(const std::vector<adapter::Feedback>& staying);
   Method arranged(const protocol::DecoderMethod& method, bool gives_logits);
   const Method* prefill_for(std::int64_t count) const;
   void run(const Method& method, Tokens tokens, std::int64_t start, std::int64_t rows);
@@ -44,7 +53,7 @@ class Decoding {
   std::vector<Method> prefills_;
   std::string chosen_;
   std::vector<std::int64_t> tokens_;
-  std::vector<Tensor> inputs_;
+  std::map<protocol::Feed, Tensor> given_;
   Tensor logits_;
 };
 

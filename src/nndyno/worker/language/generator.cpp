@@ -1,7 +1,5 @@
 #include "nndyno/worker/language/generator.h"
 
-#include <array>
-#include <cmath>
 #include <thread>
 
 #include "nndyno/os/core_wait.h"
@@ -11,30 +9,6 @@
 #include "nndyno/worker/timing/loop.h"
 
 namespace nndyno::worker {
-namespace {
-
-// The first of the largest. It is on the clock, as it is in an application.
-std::int64_t best_token(const Tensor& logits, std::int64_t position) {
-  std::array<double, 1024> block;
-  double best = -std::numeric_limits<double>::infinity();
-  std::size_t best_at = 0;
-  bool numbers = true;
-  for (std::size_t first = 0, count = logits.info.shape.back(); first < count; first += block.size()) {
-    const std::span some(block.data(), std::min(block.size(), count - first));
-    read_real_values(logits.info, logits.data, first, some);
-    for (std::size_t i = 0; i < some.size(); ++i) {
-      if (some[i] <= best) [[likely]]
-        continue;
-      numbers &= !std::isnan(some[i]);
-      best = some[i];
-      best_at = first + i;
-    }
-  }
-  if (numbers && std::isfinite(best)) return static_cast<std::int64_t>(best_at);
-  throw Error(ErrorKind::failed, "the logits at position " + std::to_string(position) + " hold NaN or infinity");
-}
-
-}  // namespace
 
 void Generator::begin(const protocol::BeginGeneration& request) {
   constexpr std::size_t kLeastPiece = 128;
@@ -70,7 +44,7 @@ protocol::RoundTimes Generator::time(std::int64_t count) {
     std::int64_t token = 0;
     times.samples.push_back(time_of([&] {
       const Tensor& logits = decoding_.feed(next, 1);
-      token = best_token(logits, decoding_.position() - 1);
+      token = greedy_.best(logits, decoding_.position() - 1);
     }));
     tokens_.push_back(token);
     report_progress();

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "nndyno/worker/language/decoding.h"
+#include "nndyno/worker/language/greedy.h"
 
 namespace nndyno::worker {
 
@@ -15,6 +15,7 @@ class Generator {
 
  private:
   Decoding& decoding_;
+  Greedy greedy_;
   std::vector<std::int64_t> prompt_;
   std::vector<std::int64_t> forced_;
   std::vector<std::int64_t> tokens_;

@@ -67,7 +67,7 @@ const std::vector<Tensor>& run_step(Subject& model, const Step& step, bool may_r
   report_progress();
   if (step.reset && may_reset) model.reset();
   report_progress();
-  model.write_inputs(adapter::TensorViews(step.inputs));
+  model.write_inputs(adapter::TensorViews(step.inputs), step.carried());
   model.run();
   return model.read_outputs();
 }
@@ -120,7 +120,7 @@ void check_cases(const protocol::StressJob& workload) {
 
 void run_quietly(const LoadedRuntime& runtime, protocol::StressJob& workload) {
   check_cases(workload);
-  auto loaded = std::make_unique<LoadedModel>(runtime, workload.load);
+  auto loaded = std::make_unique<LoadedModel>(runtime, workload.load.model);
   std::vector<TensorInfo>& shapes = workload.compile.inputs;
   if (!shapes.empty() && runtime.info().capabilities.fixes_shapes && !workload.decoder) {
     put_in_order(workload.cases.front().steps.front().inputs, loaded->inputs());

@@ -12,8 +12,8 @@ void Subject::reset() {
   if (!decoding_) model_->reset();
 }
 
-void Subject::write_inputs(const adapter::TensorViews& inputs) {
-  if (!decoding_) return model_->write_inputs(inputs);
+void Subject::write_inputs(const adapter::TensorViews& inputs, std::span<const protocol::Carry> carry) {
+  if (!decoding_) return model_->write_inputs(inputs, carry);
   const ByteView data = adapter::data_of(*inputs.data()[0]);
   tokens_.data.assign(data.begin(), data.end());
   check_data(tokens_.info, tokens_.data);

@@ -12,7 +12,7 @@ class Subject {
 
   std::vector<TensorInfo> inputs() { return decoding_ ? std::vector{tokens_.info} : model_->inputs(); }
   void reset();
-  void write_inputs(const adapter::TensorViews& inputs);
+  void write_inputs(const adapter::TensorViews& inputs, std::span<const protocol::Carry> carry);
   void run();
   const std::vector<Tensor>& read_outputs() { return decoding_ ? logits_ : model_->read_outputs(); }
 

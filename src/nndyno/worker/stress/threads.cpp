@@ -18,9 +18,10 @@ using namespace std::chrono_literals;
 constexpr int kNovelRunsPerCase = 7;
 constexpr Duration kTimeToStop = 20s;
 
-Duration run(Subject& model, const adapter::TensorViews& inputs, auto& one) {
+Duration run(Subject& model, const adapter::TensorViews& inputs, auto& one,
+             std::span<const protocol::Carry> carry = {}) {
   one.enter("write");
-  model.write_inputs(inputs);
+  model.write_inputs(inputs, carry);
   one.enter("run");
   model.run();
   return one.enter("read");
@@ -63,7 +64,7 @@ StressThreads::StressThreads(const LoadedRuntime& runtime, protocol::Stress job)
     for (const protocol::Step& step : each.steps) views.emplace_back(step.inputs);
   }
   if (job_.shared) {
-    shared_ = std::make_unique<LoadedModel>(runtime, job_.workload.load);
+    shared_ = std::make_unique<LoadedModel>(runtime, job_.workload.load.model);
     shared_->compile(job_.workload.compile);
   }
   for (std::int64_t i = 0; i < job_.runners + job_.compilers; ++i) {
@@ -121,7 +122,7 @@ void StressThreads::work(Thread& one) {
 
 Duration StressThreads::build(Thread& one) {
   one.enter("load");
-  auto model = std::make_unique<LoadedModel>(runtime_, job_.workload.load);
+  auto model = std::make_unique<LoadedModel>(runtime_, job_.workload.load.model);
   const Duration loading = one.enter("compile");
   model->compile(job_.workload.compile);
   one.model.emplace(std::move(model), job_.workload);
@@ -146,7 +147,7 @@ void StressThreads::run_case(Thread& one) {
       one.enter("reset");
       one.model->reset();
     }
-    const Duration time = run(*one.model, views_[which][step], one);
+    const Duration time = run(*one.model, views_[which][step], one, known.steps[step].carried());
     check(one, which, step);
     if (!one.compiles) one.count(time);
   }

@@ -28,7 +28,7 @@ void RequestThreads::add(LoadedModel& model) {
 }
 
 void RequestThreads::add(std::unique_ptr<LoadedModel> model) {
-  model->write_inputs(steps_.inputs(0));
+  steps_.write_to(*model, 0);
   model->run();
   add(*models_.emplace_back(std::move(model)));
 }
@@ -59,7 +59,7 @@ Duration RequestThreads::prepare(RequestThread& one, bool timed) {
   one.in_run.store(true, std::memory_order_relaxed);
   if (!round_.rewrite_inputs && steps_.size() == 1) return {};
   const std::size_t step = timed && !round_.warm_up ? next_step_++ : static_cast<std::size_t>(one.iteration.load());
-  return time_of([&] { one.model->write_inputs(steps_.inputs(step % steps_.size())); });
+  return time_of([&] { steps_.write_to(*one.model, step % steps_.size()); });
 }
 
 // The clock starts when every thread is awake and warm.

@@ -1,6 +1,7 @@
 #include "nndyno/worker/timing/sequential.h"
 
 #include <algorithm>
+#include <numeric>
 #include <thread>
 
 #include "nndyno/os/core_wait.h"
@@ -58,6 +59,13 @@ protocol::RoundTimes SequentialTimer::time(const protocol::TimeSequential& reque
   };
   // Whole passes are checked, so that no step escapes by falling in with the stride.
   const auto after = [&] {
+    if (model.part_times() != nullptr) times.parts.push_back(*model.part_times());
+    if (request.counted_output) {
+      model.look_at_output(*request.counted_output, [&](const NndynoTensor& output) {
+        const auto dims = adapter::dims_of(output);
+        times.counted.push_back(std::reduce(dims.begin(), dims.end(), std::int64_t{1}, std::multiplies()));
+      });
+    }
     if (!request.check_every) return;
     if (unchecked_passes_ == 0) chores += time_of([&] { check(times); });
     if (*steps_.current() + 1 == steps_.size()) unchecked_passes_ = (unchecked_passes_ + 1) % *request.check_every;

@@ -33,7 +33,7 @@ std::size_t Steps::advance() {
 void Steps::seek(std::int64_t step) { next_ = (step % std::ssize(steps_) + steps_.size()) % steps_.size(); }
 
 void Steps::write(std::size_t step) {
-  model_.write_inputs(views_[step]);
+  write_to(model_, step);
   current_ = step;
   next_ = (step + 1) % steps_.size();
 }

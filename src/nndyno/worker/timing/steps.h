@@ -14,7 +14,10 @@ class Steps {
   std::size_t size() const { return steps_.size(); }
   // The step whose inputs the model has.
   std::optional<std::size_t> current() const { return current_; }
-  const adapter::TensorViews& inputs(std::size_t step) const { return views_[step]; }
+  // To this or another handle, which carries its own state.
+  void write_to(LoadedModel& model, std::size_t step) const {
+    model.write_inputs(views_[step], steps_[step].carried());
+  }
 
   // Whether the next run needs feed() first.
   bool needs_feeding() const { return !current_ || steps_.size() > 1 || steps_.front().reset; }

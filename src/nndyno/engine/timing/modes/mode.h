@@ -6,6 +6,7 @@
 
 #include "nndyno/engine/options.h"
 #include "nndyno/engine/session.h"
+#include "nndyno/engine/timing/run_tally.h"
 #include "nndyno/engine/timing/scheduler.h"
 
 namespace nndyno {
@@ -58,9 +59,10 @@ struct SampleTimingOptions {
   bool all_despite_duration = false;
   // Gets the outputs of the first process's second sample, and of the next for as long as it returns true.
   std::function<bool(protocol::StepOutputs)> later_outputs;
+  std::shared_ptr<const RunAudio> audio = std::make_shared<RunAudio>();  // known by the first run
 };
 
-// Each step is a sample that needs no other before it. With only one, it is sequential timing.
+// Each step is a sample that needs no other before it. With only one, or a stream's chunks, it is sequential timing.
 std::unique_ptr<TimingMode> sample_timing(SampleTimingOptions options);
 // A label for each step. `first_outputs` gets those of all but the first.
 std::unique_ptr<TimingMode> cycling_timing(Duration pause, const std::vector<std::string>& labels,

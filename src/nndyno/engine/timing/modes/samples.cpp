@@ -43,13 +43,6 @@ double mean_over(const std::vector<double>& values) {
   return std::reduce(values.begin(), values.end()) / static_cast<double>(values.size());
 }
 
-// The processes' interval, stretched to cover the figure over all the runs.
-std::optional<Interval> interval_around(double whole, const std::vector<double>& processes) {
-  const auto [centre, interval] = geometric_mean(processes);
-  if (!interval) return std::nullopt;
-  return Interval{interval->low * std::min(whole / centre, 1.0), interval->high * std::max(whole / centre, 1.0)};
-}
-
 // Goes through the user's samples. They differ in cost, so a process stands for the mean over them, and the median only
 // guards each one against a stall.
 class SampleTiming final : public TimingMode {
@@ -58,9 +51,9 @@ class SampleTiming final : public TimingMode {
 
   void note_steps(const std::vector<protocol::Step>& steps) override {
     if (!tallies_.empty()) return;
-    tallies_.resize(steps.size());
+    tallies_.resize(options_.audio->streamed ? 1 : steps.size());
     std::set<std::vector<Shape>> seen;
-    for (const protocol::Step& step : steps) {
+    for (const protocol::Step& step : std::span(steps).first(tallies_.size())) {
       std::vector<Shape> shapes;
       shapes.reserve(step.inputs.size());
       for (const Tensor& input : step.inputs) shapes.push_back(input.info.shape);
@@ -70,6 +63,7 @@ class SampleTiming final : public TimingMode {
   }
 
   void begin_process(Session& session, const protocol::Bind& /*bind*/) override {
+    runs_.begin_process();
     if (!several()) return;
     if (means_.empty() && options_.later_outputs) give_later_outputs(session);
     close_process();
@@ -88,13 +82,15 @@ class SampleTiming final : public TimingMode {
 
   // Some runtimes plan for a new shape when it is written and some when it is run, so both are then on the clock.
   void send(Worker& worker, const protocol::Round& round, std::optional<std::int32_t> cpu) const override {
-    protocol::TimeSequential request{.round = round, .with_writes = shapes_vary()};
+    protocol::TimeSequential request{
+        .round = round, .with_writes = shapes_vary(), .counted_output = options_.audio->output};
     if (!round.warm_up)
       std::tie(request.pause, request.cpu, request.check_every) = std::tie(options_.pause, cpu, options_.check_every);
     worker.send(request);
   }
 
   void add(const protocol::RoundTimes& times, RoundRecord& record) override {
+    runs_.add(times, *options_.audio, tallies_.size());
     if (!several()) return;
     const std::size_t first = static_cast<std::uint64_t>(times.first_step) % tallies_.size();
     if (!record.first_sample) record.first_sample = first;
@@ -109,6 +105,7 @@ class SampleTiming final : public TimingMode {
   }
 
   void finish(Result& result) const override {
+    runs_.finish(result);
     if (!several()) return;
     std::vector<double> means;
     const RoundMedians times = process_times();
@@ -202,6 +199,7 @@ class SampleTiming final : public TimingMode {
 
   SampleTimingOptions options_;
   std::vector<SampleTally> tallies_;
+  RunTally runs_;
   std::vector<std::vector<Shape>> shapes_;
   std::vector<std::int64_t> new_shapes_;  // the first step that has each
   RoundMedians means_;                    // of the processes that have ended
