@@ -326,7 +326,7 @@ struct CacheRecord {
   NNDYNO_FIELDS(unavailable, size_bytes, without_ns, saving_ns, cached_ns, same_outputs)
 };
 
-NNDYNO_ENUM(Support, full, partial, unsupported, driver_failed, crashed)
+NNDYNO_ENUM(Support, full, partial, unsupported, driver_failed, crashed, unknown)
 
 NNDYNO_ENUM(Scenario, infer, compile, kill, degrade, leak, random)
 

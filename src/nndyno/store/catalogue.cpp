@@ -51,8 +51,9 @@ std::span<const KnownRuntime> known_runtimes() {
   using enum AndroidBuild;
   static const std::vector<std::string> classic{library_file("tensorflowlite_c"), library_file("tensorflowlite_jni"),
                                                 library_file("litert-lm")};
+  static const std::vector<std::string> compiled_model{library_file("LiteRt"), library_file("litert-lm")};
   static const std::vector<KnownRuntime> runtimes{
-      {"litert", "ai-edge-litert", "2.4.1", false, {library_file("LiteRt")}, {"tflite"}, archive},
+      {"litert", "ai-edge-litert", "2.4.1", false, compiled_model, {"tflite"}, wheel, false, {}, "tflite"},
       {"executorch", "executorch", "1.6.0", true, {library_file("executorch")}, {"pte"}},
       {"onnxruntime", "onnxruntime", "1.32.0", false, {library_file("onnxruntime")}, {"onnx", "ort"}, archive},
       {"openvino", "openvino", "2026.5.1", false, {library_file("openvino_c")}, {"openvino", "onnx", "tflite"}},
@@ -65,7 +66,7 @@ std::span<const KnownRuntime> known_runtimes() {
 std::vector<KnownRuntime> default_runtimes(const Platform& platform) {
   std::vector<KnownRuntime> runtimes;
   std::ranges::copy_if(known_runtimes(), std::back_inserter(runtimes), [&](const KnownRuntime& runtime) {
-    return platform.android() ? runtime.android == AndroidBuild::wheel : !runtime.superseded;
+    return !runtime.superseded && (!platform.android() || runtime.android == AndroidBuild::wheel);
   });
   return runtimes;
 }
@@ -84,8 +85,8 @@ std::optional<std::string> why_not_installable(const KnownRuntime& runtime, cons
 
 std::optional<Path> find_library(const KnownRuntime& runtime, const Path& folder) {
   namespace fs = std::filesystem;
-  for (const auto& entry : fs::recursive_directory_iterator(folder, fs::directory_options::skip_permission_denied)) {
-    for (const std::string& library : runtime.libraries) {
+  for (const std::string& library : runtime.libraries) {
+    for (const auto& entry : fs::recursive_directory_iterator(folder, fs::directory_options::skip_permission_denied)) {
       if (entry.path().filename().string().starts_with(library)) return entry.path();
     }
   }
@@ -114,5 +115,10 @@ std::span<const KnownRuntime> installables() {
 }
 
 const KnownRuntime& installable(const std::string& name) { return named(name, installables()); }
+
+const KnownRuntime& installable(const std::string& name, const Platform& platform) {
+  const KnownRuntime& known = installable(name);
+  return platform.android() && !known.android_host.empty() ? installable(known.android_host) : known;
+}
 
 }  // namespace nndyno

@@ -23,11 +23,12 @@ struct KnownRuntime {
   std::string package;                 // its makers' wheel
   std::string version;                 // that wheel's default, which the tests use
   bool pinned = false;                 // the adapter fits no other version
-  std::vector<std::string> libraries;  // how the name of its main library may begin
+  std::vector<std::string> libraries;  // how the name of its main library may begin, the best first
   std::vector<std::string> formats;
   AndroidBuild android = AndroidBuild::none;
-  bool superseded = false;                // on Linux it is used only when it is named
+  bool superseded = false;                // it is used only when it is named
   std::vector<Requirement> requirements;  // more wheels, which are unpacked with its own
+  std::string android_host;               // the runtime whose wheel holds this one too, where it has none for Android
 
   // Its makers publish no build, so the user names one. See own_build.h.
   bool own_build() const { return package.empty(); }
@@ -63,5 +64,7 @@ const KnownPlugin* plugin_for(const std::string& runtime, const std::string& acc
 // The runtimes, and then the plug-ins' wheels.
 std::span<const KnownRuntime> installables();
 const KnownRuntime& installable(const std::string& name);
+// The one to install, so that this one runs on the platform.
+const KnownRuntime& installable(const std::string& name, const Platform& platform);
 
 }  // namespace nndyno

@@ -31,8 +31,9 @@ FoundWheel find_on_index(std::string index, const RuntimeSpec& spec, const std::
     if (versions.empty() || versions.back() != wheel.version) versions.push_back(wheel.version);
   }
   if (!newest) {
-    throw bad_input(fmt::format("{} has no release {} for {} {}; it has: {}", spec.name, wanted,
-                                spec.platform.architecture, spec.platform.android() ? "Android" : "Linux",
+    throw bad_input(fmt::format("{} has no release {} for {} {}; it has: {}",
+                                spec.platform.android() ? package : spec.name, wanted, spec.platform.architecture,
+                                spec.platform.android() ? "Android" : "Linux",
                                 versions.empty() ? "none" : join(versions)));
   }
   const std::string url = resolve_url(reply.url, newest->link);

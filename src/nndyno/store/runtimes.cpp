@@ -80,8 +80,8 @@ std::vector<InstalledRuntime> installed_runtimes() {
 }
 
 InstalledRuntime ensure_installed(const RuntimeSpec& asked, bool offline, const Observer& observer, Duration timeout) {
-  const KnownRuntime& known = installable(asked.name);
-  RuntimeSpec spec = asked;
+  const KnownRuntime& known = installable(asked.name, asked.platform);
+  RuntimeSpec spec{known.name, asked.version, asked.platform};
   if (const auto cause = why_not_installable(known, spec.platform)) throw bad_input(*cause);
   if (known.pinned && spec.version && !version_matches(known.version, *spec.version)) {
     throw bad_input(
@@ -106,7 +106,8 @@ InstalledRuntime ensure_installed(const RuntimeSpec& asked, bool offline, const 
   if (wheel.yanked) observer.notice(fmt::format("its makers have yanked {} {}", spec.name, wheel.version));
   const Path folder = folder_of(spec) / wheel.version;
   const bool is_plugin = known.formats.empty();  // naming an accelerator does not lead one to expect a download
-  observer.notice(fmt::format("installing {} {}{} in {}", spec.name, wheel.version,
+  observer.notice(fmt::format("installing {} {}{}{} in {}", spec.name, wheel.version,
+                              spec.name == asked.name ? "" : ", which holds " + asked.name + " too,",
                               is_plugin ? size_text(wheels, observer) : "", folder.string()));
   for (const FoundWheel& each : wheels) {
     const Path archive = lock.scratch() / "wheel";
@@ -131,8 +132,8 @@ Descriptor hold_runtime(const InstalledRuntime& runtime) {
   return folder;
 }
 
-std::vector<InstalledRuntime> uninstall(const RuntimeSpec& spec, const Observer& observer) {
-  installable(spec.name);
+std::vector<InstalledRuntime> uninstall(const RuntimeSpec& asked, const Observer& observer) {
+  const RuntimeSpec spec{installable(asked.name, asked.platform).name, asked.version, asked.platform};
   const RuntimeLock lock(spec, observer);
   auto runtimes = installed(spec);
   if (runtimes.empty()) {

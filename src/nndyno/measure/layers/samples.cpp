@@ -147,7 +147,8 @@ std::vector<TensorInfo> common_shapes(const std::vector<SampleStep>& steps) {
 
 WorkerError Samples::explained(const WorkerError& error) const {
   Fault fault = error.fault();
-  if (generated_ && fault.kind != ErrorKind::interrupted) fault.message += fmt::format("; {}", kGeneratedInputsHint);
+  if (generated_ && fault.kind != ErrorKind::interrupted && fault.kind != ErrorKind::unsupported)
+    fault.message += fmt::format("; {}", kGeneratedInputsHint);
   return WorkerError(std::move(fault));
 }
 

@@ -18,6 +18,7 @@ std::optional<Support> support_of(const Result& result) {
   switch (result.status) {
     case Status::ok:
       if (result.in_force->delegation == Delegation::none) return Support::unsupported;
+      if (result.in_force->delegation == Delegation::unknown) return Support::unknown;
       return result.in_force->delegation == Delegation::partial ? Support::partial : Support::full;
     case Status::unsupported:
       return Support::unsupported;

@@ -32,7 +32,8 @@ Page support_answer(const Document& document) {
   for (const Result& result : document.results) {
     if (result.status == Status::skipped) continue;
     ++counts[result.support == Support::partial ? "partial" : cell_of(result)];
-    const bool answered = result.support == Support::partial || result.support == Support::unsupported;
+    const bool answered = result.support == Support::partial || result.support == Support::unsupported ||
+                          result.support == Support::unknown;
     if (result.support != Support::full) tone = std::max(tone, answered ? Tone::warning : Tone::bad);
   }
   std::vector<std::string> parts{fmt::format("{} fully supported", counts["full"])};

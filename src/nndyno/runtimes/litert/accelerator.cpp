@@ -61,7 +61,7 @@ std::vector<Choice> accelerator_choices() {
   return {{"xnnpack", "the CPU, through XNNPACK"},
           {"builtin", "the CPU, with TFLite's optimised kernels"},
           {"reference", "the CPU, with TFLite's reference kernels"},
-          {"gpu", "the GPU accelerator beside " + library_file("LiteRt")},
+          {"gpu", "the GPU accelerator in or beside the library"},
           {"npu", "a vendor's accelerator, given by the option plugin"}};
 }
 

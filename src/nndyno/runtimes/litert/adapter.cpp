@@ -40,7 +40,9 @@ class Model : public adapter::Model {
       accelerator_.fp16 = false;  // XNNPACK fails if this CPU or this model has no float16, and fp16 only allows it
       compile_graph();
     }
-    const int delegated = compiled_->counts(accelerator_.hardware()).delegated;
+    const auto counts = compiled_->counts(accelerator_.hardware());
+    if (!counts) return;  // it takes a run to learn more, which find_delegation() makes off the clock
+    const int delegated = counts->delegated;
     if (!accelerator_.is_delegate() && delegated > 0) {
       throw Error(ErrorKind::failed, "this build of LiteRT ignored the choice of " + accelerator_.name + " kernels");
     }
@@ -165,18 +167,18 @@ class Model : public adapter::Model {
   }
 
   Error declined(const std::string& reason, std::optional<std::int64_t> code) const {
-    const bool through_vulkan =
-        library_below(api_.library.path().parent_path(), "libLiteRtWebGpuAccelerator").has_value();
-    if (accelerator_.hardware() == c::gpu && through_vulkan) require_vulkan_driver(accelerator_.name);
+    if (accelerator_.hardware() == c::gpu && api_.has_webgpu()) require_vulkan_driver(accelerator_.name);
     std::string message = "the " + accelerator_.name + " accelerator is absent, or took no part of the model";
     for (const std::string& more : {environment_complaints_, reason}) message += more.empty() ? "" : ": " + more;
     return {ErrorKind::unsupported, message, code};
   }
 
   void find_delegation(InForce& in_force) {
-    auto [operators, delegated] = compiled_.value().counts(accelerator_.hardware());
+    const auto counts = compiled_.value().counts(accelerator_.hardware());
+    if (!counts && accelerator_.is_delegate()) return find_delegation_by_profile(in_force);
+    auto [operators, delegated] = counts.value_or(Compiled::Counts{static_cast<int>(graph_->operator_count())});
     if (!accelerator_.is_delegate()) delegated = operators;
-    if (delegated < operators) in_force.left_behind = left_behind();
+    if (delegated < operators && profile_placement()) in_force.left_behind = profiled_->left_behind;
     // LiteRT's counts cover every signature, and we run one.
     if (graph_->has_other_signatures() && (delegated == operators || profiled_)) {
       operators = static_cast<int>(graph_->operator_count());
@@ -195,9 +197,26 @@ class Model : public adapter::Model {
     in_force.delegation = delegation_of(delegated > 0, delegated < operators);
   }
 
+  // For a build that does not count. If the model cannot run on zeros, or the GPU has no profiler, it stays unknown.
+  void find_delegation_by_profile(InForce& in_force) {
+    const std::string complaints = take_complaints();
+    if (!profile_placement()) {
+      const bool no_gpu = accelerator_.hardware() == c::gpu && gpu_precision(api_, environment_.get()).empty();
+      if (no_gpu) throw declined(complaints, std::nullopt);
+      return;
+    }
+    if (accelerator_.hardware() != c::cpu && !profiled_->any_delegated) throw declined(complaints, std::nullopt);
+    in_force.left_behind = profiled_->left_behind;
+    in_force.delegation = delegation_of(profiled_->any_delegated, !in_force.left_behind.empty());
+    if (profiled_->nested) return;
+    in_force.operators = graph_->operator_count();
+    in_force.delegated_operators = std::max<std::int64_t>(*in_force.operators - std::ssize(in_force.left_behind), 0);
+  }
+
   // Only the profiler names the operators that stayed behind, so a second copy is compiled with it, and run on zeros.
-  std::vector<std::string> left_behind() {
-    if (profiled_) return *profiled_;
+  // Returns whether that worked.
+  bool profile_placement() {
+    if (profiled_) return true;
     Accelerator profiling = accelerator_;
     profiling.profile = true;
     profiling.cache_dir.reset();
@@ -210,10 +229,10 @@ class Model : public adapter::Model {
         zeros.push_back({info, Bytes(strings ? element_count(info.shape) * sizeof(std::uint32_t) : byte_size(info))});
       }
       copy.write_inputs(zeros);
-      if (!copy.run()) return {};
-      return profiled_.emplace(undelegated(copy.events(), graph));
+      if (copy.run()) profiled_ = placement_in(copy.events(), graph);
+      return profiled_.has_value();
     } catch (const Error&) {
-      return {};  // zeros do not suit every model, and the counts stand without the names
+      return false;  // zeros do not suit every model, and the counts stand without the names
     }
   }
 
@@ -227,7 +246,7 @@ class Model : public adapter::Model {
   std::optional<Graph> graph_;
   std::vector<TensorInfo> planned_inputs_;
   std::optional<Compiled> compiled_;
-  std::optional<std::vector<std::string>> profiled_;
+  std::optional<Placement> profiled_;
   std::vector<OperatorTime> earlier_times_;
 };
 

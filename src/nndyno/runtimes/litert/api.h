@@ -122,11 +122,27 @@ class Function {
   const Function<__VA_ARGS__> name { library, "LiteRt" #name }
 #define NNDYNO_DESTROY(name, Type) void (*const name)(Type*) = library.function<void(Type*)>("LiteRt" #name)
 
+// LiteRT-LM's build has none of these.
+struct DelegationApi {
+  const Library& library;
+
+  NNDYNO_CALL(CompiledModelGetDelegationMetrics, c::CompiledModel*, c::Delegation**);
+  NNDYNO_CALL(GetDelegationMetricsTotalNodeCount, c::Delegation*, int*);
+  NNDYNO_CALL(GetNumDelegationMetricsAccelerators, c::Delegation*, c::Index*);
+  NNDYNO_CALL(GetDelegationMetricsAccelerator, c::Delegation*, c::Index, c::AcceleratorDelegation**);
+  NNDYNO_CALL(GetAcceleratorDelegationMetricsHardwareType, c::AcceleratorDelegation*, int*);
+  NNDYNO_CALL(GetAcceleratorDelegationMetricsDelegatedNodeCount, c::AcceleratorDelegation*, int*);
+};
+
 struct Api {
   explicit Api(const std::string& location);
 
+  // Whether the GPU's accelerator is one that needs Vulkan.
+  bool has_webgpu() const;
+
   const Library library;
   const std::string version;
+  const std::optional<DelegationApi> delegation;
 
   NNDYNO_CALL(CreateEnvironment, int, const c::EnvironmentOption*, c::Environment**);
   NNDYNO_CALL(AddEnvironmentOptions, c::Environment*, int, const c::EnvironmentOption*, bool);
@@ -171,13 +187,6 @@ struct Api {
   NNDYNO_CALL(GetCompiledModelInputBufferRequirements, c::CompiledModel*, c::Index, c::Index, c::Requirements**);
   NNDYNO_CALL(GetCompiledModelOutputBufferRequirements, c::CompiledModel*, c::Index, c::Index, c::Requirements**);
   NNDYNO_CALL(RunCompiledModel, c::CompiledModel*, c::Index, std::size_t, c::Buffer**, std::size_t, c::Buffer**);
-
-  NNDYNO_CALL(CompiledModelGetDelegationMetrics, c::CompiledModel*, c::Delegation**);
-  NNDYNO_CALL(GetDelegationMetricsTotalNodeCount, c::Delegation*, int*);
-  NNDYNO_CALL(GetNumDelegationMetricsAccelerators, c::Delegation*, c::Index*);
-  NNDYNO_CALL(GetDelegationMetricsAccelerator, c::Delegation*, c::Index, c::AcceleratorDelegation**);
-  NNDYNO_CALL(GetAcceleratorDelegationMetricsHardwareType, c::AcceleratorDelegation*, int*);
-  NNDYNO_CALL(GetAcceleratorDelegationMetricsDelegatedNodeCount, c::AcceleratorDelegation*, int*);
 
   NNDYNO_CALL(CompiledModelGetProfiler, c::CompiledModel*, c::Profiler**);
   NNDYNO_CALL(StartProfiler, c::Profiler*);

@@ -146,13 +146,21 @@ void Compiled::read_outputs(const NndynoSink& sink) const {
   }
 }
 
-Compiled::Counts Compiled::counts(c::Hardware hardware) const {
-  c::Delegation* const delegation = api_.CompiledModelGetDelegationMetrics.get(handle_.get());
-  Counts counts{.operators = api_.GetDelegationMetricsTotalNodeCount.get(delegation)};
-  for (c::Index i = 0; i < api_.GetNumDelegationMetricsAccelerators.get(delegation); ++i) {
-    auto* const part = api_.GetDelegationMetricsAccelerator.get(delegation, i);
-    if ((api_.GetAcceleratorDelegationMetricsHardwareType.get(part) & hardware) == 0) continue;
-    counts.delegated += api_.GetAcceleratorDelegationMetricsDelegatedNodeCount.get(part);
+std::optional<Compiled::Counts> Compiled::counts(c::Hardware hardware) const {
+  if (!api_.delegation) {
+    const Function<c::CompiledModel*, bool*> took_all(
+        api_.library,
+        hardware == c::cpu ? "LiteRtCompiledModelIsFullyAccelerated" : "LiteRtCompiledModelIsNonCpuFullyAccelerated");
+    const auto all = static_cast<int>(graph_.operator_count());
+    return took_all.get(handle_.get()) ? std::optional(Counts{all, all}) : std::nullopt;
+  }
+  const DelegationApi& api = *api_.delegation;
+  c::Delegation* const delegation = api.CompiledModelGetDelegationMetrics.get(handle_.get());
+  Counts counts{.operators = api.GetDelegationMetricsTotalNodeCount.get(delegation)};
+  for (c::Index i = 0; i < api.GetNumDelegationMetricsAccelerators.get(delegation); ++i) {
+    auto* const part = api.GetDelegationMetricsAccelerator.get(delegation, i);
+    if ((api.GetAcceleratorDelegationMetricsHardwareType.get(part) & hardware) == 0) continue;
+    counts.delegated += api.GetAcceleratorDelegationMetricsDelegatedNodeCount.get(part);
   }
   return counts;
 }

@@ -34,8 +34,8 @@ class Compiled {
     int operators = 0;
     int delegated = 0;
   };
-  // Over all signatures.
-  Counts counts(c::Hardware hardware) const;
+  // Over all signatures. A build that does not count tells only if the hardware took everything.
+  std::optional<Counts> counts(c::Hardware hardware) const;
   std::vector<c::Event> events() const;
 
  private:

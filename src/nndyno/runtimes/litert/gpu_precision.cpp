@@ -56,7 +56,7 @@ std::string gpu_precision(const Api& api, c::Environment* environment) try {
   const std::vector<float> values(kProbeSize, kFine);
   const auto bytes = std::as_bytes(std::span(values));
   compiled.write_inputs(std::vector{Tensor{graph.inputs().front(), {bytes.begin(), bytes.end()}}});
-  if (compiled.counts(c::gpu).delegated == 0 || !compiled.run()) return "";
+  if (compiled.counts(c::gpu).value_or(Compiled::Counts()).delegated == 0 || !compiled.run()) return "";
   float result = 0;
   compiled.read_outputs(
       {.struct_size = sizeof(NndynoSink), .context = &result, .tensor = [](void* kept, const NndynoTensor* y) {

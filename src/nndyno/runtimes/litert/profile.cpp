@@ -54,15 +54,20 @@ std::vector<OperatorTime> operator_times(std::span<const c::Event> events, const
   return times;
 }
 
-std::vector<std::string> undelegated(std::span<const c::Event> events, const Graph& graph) {
-  std::vector<std::string> types;
+Placement placement_in(std::span<const c::Event> events, const Graph& graph) {
+  Placement placement;
   std::set<std::pair<std::uint64_t, std::uint64_t>> seen;
   for (const c::Event& event : events) {
-    if (is_operator(event) && !is_delegate(event, graph) && seen.emplace(event.subgraph, event.node).second) {
-      types.emplace_back(event.tag);
+    placement.any_delegated |= is_inside_delegate(event);  // some builds give only a delegate's parts
+    if (!is_operator(event) || !seen.emplace(event.subgraph, event.node).second) continue;
+    if (is_delegate(event, graph)) {
+      placement.any_delegated = true;
+    } else {
+      placement.left_behind.emplace_back(event.tag);
+      placement.nested |= calls_subgraphs(event.tag);
     }
   }
-  return types;
+  return placement;
 }
 
 }  // namespace nndyno::runtimes::litert

@@ -199,6 +199,15 @@ std::string requested_accelerator(const Api& api, const adapter::LoadRequest& re
     if (supported && (asked.empty() || asked.starts_with("nnapi"))) return asked.empty() ? "nnapi" : asked;
     const auto present = names_of(accelerator_choices(api));
     if (std::ranges::count(present, asked) > 0) return asked;  // NNAPI's names keep their case
+    const std::string kind = lowercase(asked.substr(0, asked.find('/')));
+    if ((kind == "gpu" && !gpu_library(api)) || (kind == "nnapi" && !has(api, "TfLiteNnapiDelegateCreate"))) {
+      throw Error(ErrorKind::unsupported,
+                  "TensorFlow Lite " + api.version + " here has no " + lowercase(asked) +
+                      " accelerator; it has: " + join(present) +
+                      (kind == "gpu" ? ". Use litert:gpu, or on Android give the makers' archives, as in "
+                                       "tflite@litert.aar+litert-gpu.aar:gpu"
+                                     : ". On Android, give the makers' archive, as in tflite@litert.aar:nnapi"));
+    }
     std::vector<std::string> known{"xnnpack", "gpu", "nnapi"};
     if (asked.starts_with(kNnapiPrefix)) known.push_back(lowercase(asked));
     return chosen_accelerator(request, present, known, "TensorFlow Lite " + api.version);
