@@ -33,6 +33,10 @@ add_library(mute_system MODULE mute_system.c)
 set_target_properties(mute_system PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests UNITY_BUILD OFF)
 add_dependencies(test_adapters mute_system)
 
+add_library(bionic MODULE bionic.c)
+set_target_properties(bionic PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests UNITY_BUILD OFF)
+add_dependencies(test_adapters bionic)
+
 add_library(nvidia-ml SHARED nvml.c)
 set_target_properties(nvidia-ml PROPERTIES
   SOVERSION 1 LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests/nvml UNITY_BUILD OFF C_VISIBILITY_PRESET default)

@@ -8,7 +8,6 @@
 #include <bit>
 #include <csignal>
 #include <cstdlib>
-#include <cstring>
 
 namespace nndyno {
 namespace {
@@ -104,15 +103,3 @@ void catch_crashes(void (*report)(std::span<const CodeAddress>)) {
 }
 
 }  // namespace nndyno
-
-#ifdef __BIONIC__
-// Android's log gives a fatal message to the C library's function of this name, and only logcat then shows it. The
-// worker exports this one, which therefore comes first.
-extern "C" [[gnu::visibility("default")]] void android_set_abort_message(const char* message) {
-  if (message != nullptr) {
-    std::ignore = ::write(STDERR_FILENO, message, std::strlen(message));
-    std::ignore = ::write(STDERR_FILENO, "\n", 1);
-  }
-  if (void* const systems = ::dlsym(RTLD_NEXT, __func__)) reinterpret_cast<void (*)(const char*)>(systems)(message);
-}
-#endif

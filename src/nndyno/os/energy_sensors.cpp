@@ -1,10 +1,10 @@
 #include "nndyno/os/energy_sensors.h"
 
-#include <array>
 #include <cerrno>
 #include <cmath>
 
 #include "nndyno/core/text.h"
+#include "nndyno/os/battery_service.h"
 #include "nndyno/os/files.h"
 #include "nndyno/os/nvml.h"
 #include "nndyno/os/process.h"
@@ -124,11 +124,8 @@ void add_ina3221(Sensors& sensors) {
 
 // With its complaints, if it failed. Throws if there is no such program.
 std::string pmic_report() {
-  const Observer nobody;
-  Process program({"vcgencmd", "pmic_read_adc"}, {}, nobody);
-  std::array<char, 8192> text{};
-  program.read(std::as_writable_bytes(std::span(text).first(text.size() - 1)), Clock::now() + 10s);
-  return program.kill(1s).exit_code == 0 ? text.data() : "error: " + (text.data() + program.stderr_tail());
+  const Said said = run_briefly({"vcgencmd", "pmic_read_adc"}, 10s, {});
+  return said.succeeded ? said.printed : "error: " + said.printed + said.complaints;
 }
 
 // The lines read "VDD_CORE_A current(7)=0.75012000A" and "VDD_CORE_V volt(15)=0.72000000V".
@@ -174,35 +171,63 @@ std::vector<Path> system_supplies() {
 }
 
 // A battery may call itself discharging while a cable bears part of the load.
-void require_unplugged(const std::vector<Path>& batteries) {
+void require_unplugged(const std::vector<std::string>& states, const std::optional<std::string>& supply) {
   const auto refuse = [](const std::string& cause) {
     throw bad_input(cause + ", so its current is not the device's; unplug it, and reach a phone by adb over Wi-Fi");
   };
-  std::vector<std::string> states;
-  states.reserve(batteries.size());
-  for (const Path& battery : batteries) states.push_back(lowercase(read_system_file(battery / "status")));
   if (std::ranges::count(states, "charging") > 0) refuse("the battery is charging");
   if (std::ranges::count(states, "discharging") == 0) refuse("the battery's status is '" + states.front() + "'");
+  if (supply) refuse("the battery has help from the supply " + *supply);
+}
+
+std::optional<std::string> online_supply() {
   for (const Path& supply : system_supplies()) {
     const std::string type = read_system_file(supply / "type");
     if ((type == "Mains" || type == "Wireless" || type.starts_with("USB")) && number_in(supply / "online") > 0)
-      refuse("the battery has help from the supply " + supply.filename().string());
+      return supply.filename();
   }
+  return std::nullopt;
 }
 
 // The kernel asks for µA and µV, some phones give mA or mV, and the sign varies. A device that is awake draws between
 // 10 mA and 10 A, so the first current tells the unit.
-double battery_watts(const Path& battery, std::optional<bool>& in_milliamps) {
+double watts_from(double current, double voltage, std::optional<bool>& in_milliamps) {
   constexpr double kMostMilliamps = 1e4;
   constexpr double kMostMillivolts = 1e5;
-  if (std::error_code none; !std::filesystem::exists(battery / "current_now", none))
-    return std::abs(required_number(battery / "power_now")) / 1e6;
-  const double current = std::abs(required_number(battery / "current_now"));
+  current = std::abs(current);
   if (!in_milliamps && current > 0) in_milliamps = current < kMostMilliamps;
   if (in_milliamps == true && current > 2 * kMostMilliamps)
-    throw Error(ErrorKind::failed, battery.string() + "/current_now seemed to be in mA, and now in µA; try again");
-  const double voltage = required_number(battery / "voltage_now");
+    throw Error(ErrorKind::failed, "the battery's current seemed to be in mA, and now in µA; try again");
   return current / (in_milliamps == true ? 1e3 : 1e6) * voltage / (voltage < kMostMillivolts ? 1e3 : 1e6);
+}
+
+double battery_watts(const Path& battery, std::optional<bool>& in_milliamps) {
+  if (std::error_code none; !std::filesystem::exists(battery / "current_now", none))
+    return std::abs(required_number(battery / "power_now")) / 1e6;
+  return watts_from(required_number(battery / "current_now"), required_number(battery / "voltage_now"), in_milliamps);
+}
+
+EnergySensor battery_sensor(Duration period, std::function<double()> watts) {
+  return {{"battery", "the whole device, with its screen and radios", EnergyReach::board, 5s, 2s},
+          period,
+          integral_of(std::move(watts))};
+}
+
+// Each reading starts two programs, so there are few.
+EnergySensor battery_by_service() {
+  return battery_sensor(500ms, [in_milliamps = std::optional<bool>()]() mutable {
+    const auto service = ask_battery_service();
+    if (!service || !service->millivolts) throw Error(ErrorKind::failed, "`dumpsys battery` gives no voltage");
+    if (service->frozen) throw bad_input("its values were set by hand; run `adb shell dumpsys battery reset`");
+    require_unplugged({service->battery.status}, service->supply);
+    const auto current = ask_battery_current();
+    if (current.value_or(0) == 0) {
+      throw bad_input(
+          "this phone closes the battery's files to adb, and `dumpsys battery` gives no current, which takes Android "
+          "15 or later; on a phone that allows it, run `adb root`");
+    }
+    return watts_from(*current, *service->millivolts, in_milliamps);
+  });
 }
 
 void add_battery(Sensors& sensors) {
@@ -213,17 +238,20 @@ void add_battery(Sensors& sensors) {
   // A laptop may have two. A phone has one, which its gauge may list again under another name.
   if (const auto only = std::ranges::find(batteries, "battery", &Path::filename); only != batteries.end())
     batteries = {*only};
+  const bool closed = batteries.empty() || !is_readable_file(batteries.front() / "current_now");
+  if (closed && ask_battery_service()) return sensors.push_back(battery_by_service());
   if (batteries.empty()) return;
   const auto watts = [batteries, in_milliamps = std::optional<bool>()]() mutable {
-    require_unplugged(batteries);
+    std::vector<std::string> states;
+    states.reserve(batteries.size());
+    for (const Path& battery : batteries) states.push_back(lowercase(read_system_file(battery / "status")));
+    require_unplugged(states, online_supply());
     double sum = 0;
     for (const Path& battery : batteries) sum += battery_watts(battery, in_milliamps);
     if (sum <= 0) throw Error(ErrorKind::failed, batteries.front().string() + " shows no current, though it is in use");
     return sum;
   };
-  sensors.push_back({{"battery", "the whole device, with its screen and radios", EnergyReach::board, 5s, 2s},
-                     100ms,
-                     integral_of(watts)});
+  sensors.push_back(battery_sensor(100ms, watts));
 }
 
 }  // namespace

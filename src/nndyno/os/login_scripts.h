@@ -15,7 +15,8 @@ say() { printf '\nnndyno:%s=%s\n' "$1" "$2"; }
 home=${XDG_CACHE_HOME:-$HOME/.cache}/nndyno
 if [ -n "$(getprop ro.build.version.sdk)" ]; then
   if [ -w /data/local/tmp ]; then home=/data/local/tmp/nndyno; fi
-  for key in build.version.sdk build.version.release product.brand product.model soc.model board.platform; do
+  for key in build.version.sdk build.version.release product.brand product.model product.cpu.abi soc.model \
+    board.platform; do
     say "ro.$key" "$(getprop "ro.$key")"
   done
 else

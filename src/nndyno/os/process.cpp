@@ -1,6 +1,7 @@
 #include "nndyno/os/process.h"
 
 #include <fcntl.h>
+#include <paths.h>
 #include <poll.h>
 #include <spawn.h>
 #include <sys/socket.h>
@@ -10,6 +11,7 @@
 #include <algorithm>
 #include <array>
 #include <csignal>
+#include <cstdlib>
 #include <cstring>
 #include <mutex>
 #include <thread>
@@ -63,7 +65,21 @@ std::string signal_name(int signal) {
   return "signal " + std::to_string(signal);
 }
 
+// Android's posix_spawnp does not tell: it succeeds, and the child exits with 127.
+void require_program(const std::string& name) {
+  const char* const path = std::getenv("PATH");
+  const bool is_path = name.find('/') != std::string::npos;
+  int cause = ENOENT;
+  for (const std::string& folder : split(is_path ? "" : path != nullptr ? path : _PATH_DEFPATH, ':')) {
+    if (::access((Path(folder) / name).c_str(), X_OK) == 0) return;
+    if (::access((Path(folder) / name).c_str(), F_OK) == 0) cause = EACCES;
+  }
+  errno = cause;
+  throw Error(ErrorKind::failed, file_error(name, "start").what());
+}
+
 pid_t spawn(std::vector<std::string> command, std::vector<std::string> environment, int channel, int errors) {
+  require_program(command.front());
   posix_spawn_file_actions_t files{};
   ::posix_spawn_file_actions_init(&files);
   ::posix_spawn_file_actions_adddup2(&files, channel, STDIN_FILENO);
@@ -87,6 +103,17 @@ pid_t spawn(std::vector<std::string> command, std::vector<std::string> environme
 std::vector<std::string> redirected(std::vector<std::string> command, const Path& input, const Path& output) {
   command.insert(command.begin(), {"/bin/sh", "-c", R"(exec <"$0" >"$1"; shift; exec "$@")", input, output});
   return command;
+}
+
+Said run_briefly(const std::vector<std::string>& command, Duration patience, const Observer& observer) {
+  Process program(command, {}, observer);
+  Said said;
+  const auto deadline = Clock::now() + patience;
+  for (std::byte next{}; program.read({&next, 1}, deadline) == Channel::Transfer::done;)
+    said.printed += static_cast<char>(next);
+  said.succeeded = program.kill(1s).exit_code == 0;
+  said.complaints = program.stderr_tail();
+  return said;
 }
 
 KeptEndings::KeptEndings() {

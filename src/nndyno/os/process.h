@@ -51,6 +51,15 @@ class Process final : public Channel {
   std::optional<Ending> ending_;
 };
 
+struct Said {
+  std::string printed;
+  std::string complaints;
+  bool succeeded = false;
+};
+
+// Runs a program that prints little, and kills it after `patience`. Throws if there is no such program.
+Said run_briefly(const std::vector<std::string>& command, Duration patience, const Observer& observer);
+
 // The same command, with files as its standard input and output. If there is no such program, its exit status is 127.
 std::vector<std::string> redirected(std::vector<std::string> command, const Path& input, const Path& output);
 

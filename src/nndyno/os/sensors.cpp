@@ -1,9 +1,11 @@
 #include "nndyno/os/sensors.h"
 
 #include <algorithm>
+#include <array>
 #include <cstdlib>
 
 #include "nndyno/core/text.h"
+#include "nndyno/os/battery_service.h"
 
 namespace nndyno {
 namespace {
@@ -38,6 +40,12 @@ std::map<std::int32_t, std::optional<std::string>> online_cores(const std::strin
     if (key == "CPU part" && !cores.empty()) cores.rbegin()->second = core_name(implementer, value);
   }
   return cores;
+}
+
+// A Snapdragon lists its limits, and the battery's current, voltage and charge, among its thermometers.
+bool is_thermometer(const std::string& type) {
+  return std::ranges::none_of(std::array{"lmh-dcvs", "-trip-", "bcl", "-lvl", "ibat", "vbat", "socd"},
+                              [&](const char* mark) { return type.find(mark) != std::string::npos; });
 }
 
 }  // namespace
@@ -85,11 +93,11 @@ std::optional<std::string> read_soc() {
 
 std::map<std::string, double> read_temperatures() {
   std::map<std::string, double> temperatures;
-  for (const Path& zone : entries_of("/sys/class/thermal")) {
+  for (const Path& zone : entries_of(sysfs() / "class/thermal")) {
     const auto celsius = number_in(zone / "temp", 1e-3);
     if (celsius <= 0 || celsius >= 150) continue;  // idle sensors report nonsense
     const std::string type = text_in(zone / "type").value_or(zone.filename());
-    if (type.starts_with("lmh-dcvs")) continue;  // a Snapdragon's limit, which always reads the same
+    if (!is_thermometer(type)) continue;
     double& hottest = temperatures[type];
     hottest = std::max(hottest, *celsius);
   }
@@ -103,13 +111,14 @@ std::optional<double> hottest_of(const std::map<std::string, double>& temperatur
 }
 
 std::optional<Battery> read_battery() {
-  for (const Path& supply : entries_of("/sys/class/power_supply")) {
+  for (const Path& supply : entries_of(sysfs() / "class/power_supply")) {
     const auto charge = number_in(supply / "capacity", 1e-2);
     // A mouse's battery has the scope Device.
     if (!charge || text_in(supply / "type") != "Battery" || text_in(supply / "scope") == "Device") continue;
     return Battery{*charge, lowercase(read_system_file(supply / "status")), number_in(supply / "temp", 1e-1)};
   }
-  return std::nullopt;
+  const auto service = ask_battery_service();
+  return service ? std::optional(service->battery) : std::nullopt;
 }
 
 }  // namespace nndyno

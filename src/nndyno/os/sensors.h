@@ -6,7 +6,8 @@
 
 namespace nndyno {
 
-// Where energy and a GPU's memory are looked for: /sys, or the folder that NNDYNO_SYSFS names.
+// Where temperatures, the battery, energy and a GPU's memory are looked for: /sys, or the folder that NNDYNO_SYSFS
+// names.
 Path sysfs();
 
 // In order. None if it cannot be listed.

@@ -1,4 +1,6 @@
 // Each source of energy and of a GPU's memory, on made-up files, programs and libraries.
+#include "nndyno/os/sensors.h"
+
 #include <gmock/gmock.h>
 #include <unistd.h>
 
@@ -30,10 +32,13 @@ class MadeUpSystem : public testing::Test {
     for (const auto& [name, text] : files) write_file(root_.path() / folder / name, text + "\n");
   }
 
+  void put_program(const std::string& name, const std::string& script) const {
+    put("", {{name, "#!/bin/sh\n" + script}});
+    fs::permissions(root_.path() / name, fs::perms::owner_all);
+  }
+
   void put_vcgencmd(const std::string& output, int status = 0) const {
-    put("",
-        {{"vcgencmd", "#!/bin/sh\n[ $1 = pmic_read_adc ] && echo '" + output + "'; exit " + std::to_string(status)}});
-    fs::permissions(root_.path() / "vcgencmd", fs::perms::owner_all);
+    put_program("vcgencmd", "[ $1 = pmic_read_adc ] && echo '" + output + "'; exit " + std::to_string(status));
   }
 
   void put_battery(const std::string& current, const std::string& voltage, const char* status = "Discharging") const {
@@ -166,6 +171,29 @@ TEST_F(MadeUpSystem, ABatteryMustBearTheWholeLoad) {
   put("class/power_supply/usb", {{"type", "USB_PD"}, {"online", "1"}});
   EXPECT_THAT(problem("battery"), HasSubstr("the supply usb"));
   EXPECT_THROW(battery.joules(1s), Error);
+}
+
+TEST_F(MadeUpSystem, AndroidsServiceStandsInForClosedFiles) {
+  const auto put_dumpsys = [&](const std::string& more) {
+    put_program("dumpsys", "[ $# = 1 ] || { echo -500000; exit; }\necho '" + more +
+                               "\n  status: 3\n  level: 50\n  scale: 100\n  voltage: 4000'");
+  };
+  put_dumpsys("  USB powered: false");
+  EXPECT_DOUBLE_EQ(sensor("battery").joules(3s), 6);
+  put_dumpsys("  USB powered: true");
+  EXPECT_THAT(problem("battery"), HasSubstr("the supply USB"));
+  put_dumpsys("  (UPDATES STOPPED)");
+  EXPECT_THAT(problem("battery"), HasSubstr("dumpsys battery reset"));
+  put_battery("250000", "4000000");
+  EXPECT_DOUBLE_EQ(sensor("battery").joules(3s), 3);
+}
+
+TEST_F(MadeUpSystem, ASnapdragonsLimitsAreNoTemperatures) {
+  int zone = 0;
+  for (const char* type : {"cpu-hw-trip-0", "lmh-dcvs-01", "pm8550-bcl-lvl0", "pm8550b-ibat-lvl1", "vbat", "socd"})
+    put("class/thermal/thermal_zone" + std::to_string(zone++), {{"type", type}, {"temp", "95000"}});
+  put("class/thermal/thermal_zone9", {{"type", "cpuss-0"}, {"temp", "36000"}});
+  EXPECT_THAT(read_temperatures(), testing::ElementsAre(testing::Pair("cpuss-0", 36)));
 }
 
 TEST_F(MadeUpSystem, DrmCountsEachClientOnce) {
