@@ -26,7 +26,8 @@ endif()
 include(cmake/targets.cmake)
 
 # In the order of docs/architecture.md: a folder links only to those before it.
-foreach(folder core os agreement adapter protocol worker)
+set(NNDYNO_DEVICE_FOLDERS core os agreement adapter protocol worker)
+foreach(folder ${NNDYNO_DEVICE_FOLDERS})
   add_subdirectory(src/nndyno/${folder})
 endforeach()
 if(NNDYNO_ADAPTERS)

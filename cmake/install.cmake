@@ -18,9 +18,20 @@ install(FILES ${PROJECT_BINARY_DIR}/nndyno-config-version.cmake DESTINATION lib/
 install(DIRECTORY include/ DESTINATION include)
 install(DIRECTORY docs/ DESTINATION share/nndyno/docs)
 
-# What `./dev cross` has added to this build.
+# What `dev cross` needs to add a worker to the installation later.
+set(source share/nndyno/source)
+install(PROGRAMS dev DESTINATION ${source})
+install(FILES CMakeLists.txt CMakePresets.json DESTINATION ${source})
+install(FILES tools/fetch_deps.py DESTINATION ${source}/tools)
+list(TRANSFORM NNDYNO_DEVICE_FOLDERS PREPEND src/nndyno/ OUTPUT_VARIABLE folders)
+foreach(folder cmake include tools/deps src/nndyno/runtimes ${folders})
+  install(DIRECTORY ${folder}/ DESTINATION ${source}/${folder})
+endforeach()
+
+# What `./dev cross` has added to this build, or else why that failed.
 foreach(platform linux-aarch64 android-aarch64 android-x86_64)
   install(DIRECTORY ${NNDYNO_DEVICE_DIR}/${platform} DESTINATION lib/nndyno USE_SOURCE_PERMISSIONS OPTIONAL)
+  install(FILES ${NNDYNO_DEVICE_DIR}/${platform}.log DESTINATION lib/nndyno OPTIONAL)
 endforeach()
 
 if(NNDYNO_LIBRARY_DIR)

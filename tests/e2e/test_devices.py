@@ -358,7 +358,7 @@ def test_each_board_that_cannot_be_used_has_its_own_message(nndyno, sshd, home, 
         "has musl": sshd.board(home, **pretending("ldd", "musl")),
         "runs a 32-bit system": sshd.board(home, **pretending("getconf", "32")),
         "is linux-armv7l": sshd.board(home, **uname("armv7l")),
-        "`./dev cross linux-aarch64`": sshd.board(home, **uname("aarch64")),
+        f"{ROOT}/dev cross linux-aarch64 {tmp_path}/lib": sshd.board(home, **uname("aarch64")),
     }
     nndyno.env["NNDYNO_LIB"] = str(tmp_path / "lib")
     (tmp_path / "lib").mkdir()
@@ -536,22 +536,41 @@ def test_a_phone_needs_no_archive_for_tflite_files(nndyno, phone, android_wheel,
     np.save(tmp_path / "x.npy", x)
     output, document = first_output(nndyno, model, "--input", "x.npy", "--device", "adb")
     np.testing.assert_allclose(output, python_outputs("litert", model, [x])[0], atol=1e-5)
-    assert document["results"][0]["target"] == "tflite:xnnpack"
+    assert document["results"][0]["target"] == "litert:xnnpack"
     assert android_wheel.downloads() == ["/litert_lm_api-0.18.1-py3-none-android_23_x86_64.whl"]
 
-    every = nndyno.results("support", model, "--on", "all", "--device", "adb")
-    assert [(each["target"], each["support"]) for each in every] == [("tflite:xnnpack", "full"), ("tflite:cpu", "full")]
-    assert (
-        "give its makers' .aar"
-        in nndyno("bench", model, any_model, "--on", "all", *ONCE, "--device", "adb", status=2).stdout
-    )
+    every = nndyno.results("support", model, "--on", "all", "--on", "tflite", "--device", "adb")
+    on_cpu = {each["target"] for each in every if each["support"] == "full"} - {"litert:gpu"}
+    assert on_cpu == {"litert:xnnpack", "litert:builtin", "litert:reference", "tflite:xnnpack"}
+    assert len(android_wheel.downloads()) == 1
+    assert "give its makers' .aar" in nndyno("bench", model, any_model, *ONCE, "--device", "adb", status=2).stdout
     offers = {each["name"]: each for each in nndyno.results("accelerators", "--device", "adb")}
-    assert offers.pop("tflite")["offers"] and {each["status"] for each in offers.values()} == {"skipped"}
-    assert ".aar" in offers["litert"]["reason"] and "not run openvino on Android" in offers["openvino"]["reason"]
+    assert offers.pop("tflite")["offers"] and offers.pop("litert")["offers"]
+    assert {each["status"] for each in offers.values()} == {"skipped"}
+    assert ".aar" in offers["onnxruntime"]["reason"] and "not run openvino on Android" in offers["openvino"]["reason"]
 
     for targets in ((), ("--on", "all")):
         results = nndyno.results("stress", "--scenario", "random", "--graphs", 3, *targets, "--device", "adb")
-        assert {(each["runtime"]["name"], each["stress"]["checked"]) for each in results} == {("tflite", 3)}
+        ran = [each for each in results if each["status"] == "ok"]
+        assert {(each["runtime"]["name"], each["stress"]["checked"]) for each in ran} == {("litert", 3)}
+
+
+def test_a_phone_profiles_generates_and_tunes_on_that_same_runtime(nndyno, phone, android_wheel, tmp_path):
+    model, device = tflite.dense(tmp_path / "net.tflite"), ("--device", "adb")
+    (profiled,) = nndyno.results("profile", model, "--iterations", 3, *device)
+    assert profiled["profile"]["operators"] and profiled["runtime"]["name"] == "litert"
+    assert {each["target"].split(":")[0] for each in nndyno.results("tune", model, "--threads", 1, *device)} == {
+        "litert"
+    }
+
+    llama.lay_out(nndyno)
+    worded, scored = llama.EXPECTED["worded"], llama.EXPECTED["scored"]
+    flags = ("--prompt", worded["words"], "--tokenizer", "onnx", "--new-tokens", 12, *ONCE, *device)
+    assert nndyno.results("generate", "plain.tflite", *flags)[0]["generation"]["tokens"] == worded["tokens"]
+    np.save(tmp_path / "ids.npy", np.array(scored["ids"]))
+    flags = ("--task", "lm", "--input", "ids.npy", "--window", scored["window"], *device)
+    perplexity = nndyno.results("eval", "plain.tflite", *flags)[0]["metrics"]["perplexity"]
+    assert perplexity == pytest.approx(scored["perplexity"], rel=1e-4)
 
 
 def test_a_target_joins_several_archives(nndyno, phone, tmp_path):

@@ -11,6 +11,7 @@ from types import SimpleNamespace
 import numpy as np
 import pytest
 
+from tests.devices.ndk import stand_in_ndk
 from tests.e2e.harness import ONCE, ROOT
 from tests.models.cases import RUNTIMES, model
 
@@ -33,9 +34,19 @@ def copy_checkout(source):
     run("git", "-c", "user.name=test", "-c", "user.email=test@localhost", "commit", "-qm", "Copy", cwd=source)
 
 
-def pip_install(what, environment):
+def pip_install(what, environment, **options):
     run(sys.executable, "-m", "venv", "--without-pip", environment)
-    run(sys.executable, "-m", "pip", "--python", environment / "bin/python", "install", "--no-cache-dir", what)
+    run(
+        sys.executable,
+        "-m",
+        "pip",
+        "--python",
+        environment / "bin/python",
+        "install",
+        "--no-cache-dir",
+        what,
+        **options,
+    )
 
 
 @pytest.fixture(scope="module")
@@ -43,9 +54,13 @@ def installed(tmp_path_factory):
     folder = tmp_path_factory.mktemp("packages")
     source = folder / "source"
     copy_checkout(source)
-    wheel, tarball = run(source / "dev", "package").splitlines()
+    good, broken = (
+        {**os.environ, "ANDROID_NDK_HOME": str(stand_in_ndk(folder / f"ndk-{works}", os.devnull, works=works))}
+        for works in (True, False)
+    )
+    wheel, tarball = run(source / "dev", "package", env=good).splitlines()
     pip_install(wheel, folder / "wheel")
-    pip_install(f"git+file://{source}", folder / "git")
+    pip_install(f"git+file://{source}", folder / "git", env=broken)
     run("tar", "-xf", tarball, "-C", folder)
     (folder / Path(tarball).name.removesuffix(".tar.gz")).rename(folder / "moved tarball")
     run("cmake", "--install", source / "build", "--prefix", folder / "cmake")
@@ -89,6 +104,13 @@ def test_python_finds_the_program_that_it_came_with(installed, tmp_path, way):
     model("onnxruntime", "add", tmp_path)
     said = run(prefix / "bin/python", "-I", "-c", code, cwd=tmp_path, env={**os.environ, "PATH": os.devnull})
     assert said == f"{prefix / 'bin/nndyno'} True\nTrue add\n"
+
+
+def test_an_ndk_adds_the_android_workers_and_a_broken_one_fails_nothing(installed):
+    for platform in ("android-aarch64", "android-x86_64"):
+        assert os.access(installed.wheel / "lib/nndyno" / platform / "nndyno-worker", os.X_OK)
+        assert "the planted compiler error" in (installed.git / f"lib/nndyno/{platform}.log").read_text()
+    assert os.access(installed.git / "share/nndyno/source/dev", os.X_OK)
 
 
 def test_release_packages_carry_licences_and_certificates(installed):

@@ -45,6 +45,13 @@ void show(const Progress& progress) {
   print_notice(progress.activity + (progress.fraction ? fmt::format(" ({:.0f}%)", 100 * *progress.fraction) : ""));
 }
 
+// A long command at the end stays whole, so that it can be pasted.
+std::string for_terminal(const std::string& line) {
+  const std::size_t open = line.ends_with('`') ? line.rfind(" `") : std::string::npos;
+  if (open == std::string::npos || line.size() - open < kPageWidth / 2) return join(wrapped(line, kPageWidth), "\n");
+  return join(wrapped(line.substr(0, open), kPageWidth), "\n") + "\n  " + line.substr(open + 2, line.size() - open - 3);
+}
+
 // GitHub's runner obeys a line of the log that begins with "::", and "##[" anywhere. A name could hold either.
 std::string without_commands(const std::string& text) {
   std::vector<std::string> lines = split(text, '\n');
@@ -79,7 +86,7 @@ void print_notice(const std::string& text) {
   clear_bar();
   // In a log or a pipe, a message stays one line.
   const std::string line = without_commands("nndyno: " + printable(text));
-  std::fputs(((is_terminal(kStderr) ? join(wrapped(line, kPageWidth), "\n") : line) + "\n").c_str(), stderr);
+  std::fputs(((is_terminal(kStderr) ? for_terminal(line) : line) + "\n").c_str(), stderr);
 }
 
 }  // namespace nndyno::cli

@@ -4,9 +4,14 @@
 
 #include "nndyno/core/text.h"
 #include "nndyno/os/process.h"
+#include "nndyno/store/home.h"
 
 namespace nndyno::remote {
 namespace {
+
+constexpr std::string_view kNoServer = "cannot be reached, since adb's server does not answer";
+constexpr std::string_view kServerAdvice =
+    "run `adb start-server` where the phone is plugged in, and check ADB_SERVER_SOCKET";
 
 struct Complaint {
   std::string_view program;
@@ -27,6 +32,10 @@ const Complaint* complaint_in(const std::string& device, const std::string& prin
        {"Connection refused", "timed out", "No route to host", "unreachable"},
        "is offline",
        "check that it is on, and that its ssh server runs"},
+      {"adb",
+       {"cannot connect to daemon", "failed to start daemon", "cannot start server", "failed to check server version"},
+       kNoServer,
+       kServerAdvice},
       {"adb", {"unauthorized", "still authorizing"}, "is not authorised", "unlock it, and allow USB debugging there"},
       {"adb", {"permissions"}, "is closed to this user", "give it a udev rule"},
       {"adb", {"device offline", "still connecting"}, "is offline", "plug it in again, or run `adb reconnect offline`"},
@@ -66,21 +75,28 @@ Error refusal(const std::string& device, const std::string& printed, const Obser
 }
 
 std::vector<std::string> attached_to_adb(const Observer& observer) {
-  std::string listing;
+  Said listing;
   try {
-    Process adb({"adb", "devices"}, {}, observer);
-    const auto deadline = Clock::now() + std::chrono::seconds(30);
-    for (std::byte next{}; adb.read({&next, 1}, deadline) == Channel::Transfer::done;) {
-      listing += static_cast<char>(next);
-    }
+    listing = run_briefly({"adb", "devices"}, std::chrono::seconds(30), observer);
   } catch (const Error& error) {
     if (error.ends_run()) throw;
+    return {};
+  }
+  if (!listing.succeeded) {
+    throw Error(ErrorKind::disconnected,
+                fmt::format("a phone {}; {} ({})", kNoServer, kServerAdvice,
+                            listing.complaints.empty() ? "it was silent" : last_said(listing.complaints)));
   }
   std::vector<std::string> devices;
-  for (const std::string& line : split(listing, '\n')) {
+  for (const std::string& line : split(listing.printed, '\n')) {
     if (const auto columns = split(line, '\t'); columns.size() > 1) devices.push_back("adb:" + columns.front());
   }
   return devices;
+}
+
+std::optional<std::string> serial_of(const std::string& device) {
+  if (device == "adb") return environment("ANDROID_SERIAL");
+  return device.starts_with("adb:") ? std::optional(device.substr(4)) : std::nullopt;
 }
 
 std::string last_said(const std::string& printed) {

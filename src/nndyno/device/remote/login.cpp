@@ -5,6 +5,7 @@
 #include "nndyno/core/duration.h"
 #include "nndyno/core/text.h"
 #include "nndyno/device/remote/address.h"
+#include "nndyno/device/remote/missing_worker.h"
 #include "nndyno/os/login_scripts.h"
 #include "nndyno/protocol/agent.h"
 #include "nndyno/store/installation.h"
@@ -83,6 +84,10 @@ Login login_of(Settings answers, const std::string& device) {
   const bool android = answers.contains("ro.build.version.sdk");
   if (answers.contains("musl")) throw bad_input(device + " has musl, and the makers' runtimes need glibc");
   // Such a system may have a 64-bit kernel, which is what uname names.
+  const std::string abi = android ? answers["ro.product.cpu.abi"] : "";
+  if (abi == "arm64-v8a") answers["machine"] = "aarch64";  // whatever its shell is
+  if (android && (abi.starts_with("armeabi") || abi == "x86" || !answers["machine"].ends_with("64")))
+    throw bad_input(device + " runs a 32-bit Android, and the makers' runtimes need a 64-bit one; use another phone");
   if (answers["bits"] == "32") {
     throw bad_input(device +
                     " runs a 32-bit system, and the makers' runtimes need a 64-bit one; on a Raspberry Pi, install the "
@@ -150,8 +155,7 @@ Path programs_for(const Platform& platform) {
   if (platform == host_platform()) return support_folder();
   Path folder = support_folder() / platform.name();
   if (std::filesystem::exists(folder / "nndyno-worker")) return folder;
-  throw bad_input(fmt::format("there is no worker in {}; in nndyno's source, build one with `./dev cross {}`",
-                              folder.string(), parse_platform(platform.name()).name()));
+  throw bad_input(missing_worker(platform));
 }
 
 std::string short_hash(const std::string& sha256) { return sha256.substr(0, 32); }

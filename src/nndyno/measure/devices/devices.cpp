@@ -1,5 +1,6 @@
 #include <algorithm>
 
+#include "nndyno/core/fault.h"
 #include "nndyno/device/remote/address.h"
 #include "nndyno/device/remote/remote.h"
 #include "nndyno/engine/each_device.h"
@@ -9,11 +10,17 @@
 namespace nndyno {
 
 Document list_devices(DeviceOptions options) {
+  std::optional<Fault> no_server;
   if (options.names.empty()) {
-    options.names = remote::attached_to_adb(options.observer);
+    try {
+      options.names = remote::attached_to_adb(options.observer);
+    } catch (const Error& error) {
+      if (error.kind() != ErrorKind::disconnected) throw;
+      no_server = fault_of(error);
+    }
     options.names.emplace(options.names.begin(), kLocal);
   }
-  return side_by_side(options, [](const DeviceOptions& one) {
+  Document all = side_by_side(options, [](const DeviceOptions& one) {
     Device device(one, Device::Access::look);
     Document document = begin_document("devices");
     if (device.remote() == nullptr) {
@@ -24,6 +31,9 @@ Document list_devices(DeviceOptions options) {
     }
     return document;
   });
+  if (no_server) all.devices.push_back({.name = "adb", .fault = no_server});
+  all.partial |= no_server.has_value();
+  return all;
 }
 
 Document clean_devices(const DeviceOptions& options) {
