@@ -74,6 +74,7 @@ def bench(
     margin: options.Share = None,
     energy: options.Switch = False,
     energy_source: options.Text = None,
+    sustain: options.Time = None,
     concurrency: options.Count = None,
     rate: options.Count = None,
     sweep: options.Pairs = None,
@@ -148,6 +149,7 @@ def bench(
         margin: a smaller change is never called faster or slower (default: 1%)
         energy: also measure joules for each run and mean watts, net of idle
         energy_source: the same, from rapl, psys, nvml, nvml:N, ina3221, pmic or battery
+        sustain: run each target alone for this long, and judge the speed that it settles at
         concurrency: keep N requests in flight, and give requests a second
         rate: N requests fall due each second, and latency counts from then
         sweep: a result for each value of a target's option, concurrency, rate, shape, an input or a dimension
@@ -301,6 +303,7 @@ def tune(
     threads: options.Items = None,
     max_time: options.Time = None,
     concurrency: options.Count = None,
+    sustain: options.Time = None,
     energy_source: options.Text = None,
     prompt_tokens: options.Count = None,
     new_tokens: options.Count = None,
@@ -365,11 +368,12 @@ def tune(
     Args:
         models: the reference and its variants: files, a folder, or hf:OWNER/REPO
         on: search only here, and keep what this sets; may be repeated (default: every runtime that reads a model)
-        goal: latency, first_answer, memory, energy, throughput, decode (default: latency, or decode for a language
-            model)
+        goal: latency, first_answer, memory, energy, throughput, decode, sustained (default: latency, or decode for a
+            language model)
         threads: the numbers of threads to try (default: 1, 2, 4 and so on, up to the cores)
         max_time: search no longer than this
         concurrency: throughput: the requests in flight (default: one for each core)
+        sustain: sustained: how long each contender runs without pause (default: 5m)
         energy_source: energy: rapl, psys, nvml, nvml:N, ina3221, pmic or battery
         prompt_tokens: language models: the length of the prompt (default: 128)
         new_tokens: language models: how many tokens to generate (default: 64)

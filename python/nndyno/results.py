@@ -95,6 +95,8 @@ class Link:
     sent_bytes: int
     # Where it keeps them.
     folder: str | None
+    # By which adb chose the device, from its name or from ANDROID_SERIAL.
+    serial: str | None
 
 
 @dataclass(frozen=True)
@@ -164,7 +166,7 @@ class Result:
     test: Test | None
     stress: Stress | None
     cache: Cache | None
-    # One of full, partial, unsupported, driver_failed, crashed.
+    # One of full, partial, unsupported, driver_failed, crashed, unknown.
     support: str | None
     offers: Offers | None
     summary: Summary | None
@@ -184,6 +186,7 @@ class Result:
     candidate: Candidate | None
     # The ruling on each limit that it was held to.
     limits: list[LimitCheck]
+    sustained: Sustained | None
 
 
 @dataclass(frozen=True)
@@ -318,7 +321,8 @@ class Comparison:
     # Its place in results. In compare, the result's own.
     baseline: int | None
     # The figure that the verdict is on. On throughput, the time is one over the requests a second, so a ratio below 1
-    # is still faster. One of latency, throughput.
+    # is still faster. On settled, it is `sustained.end_ns` with any copies, from runs that did not take turns. One of
+    # latency, throughput, settled.
     of: str | None
     # Why a doubt voids the verdict, which is then inconclusive.
     cannot_tell: str | None
@@ -1228,6 +1232,42 @@ class LimitCheck:
 
 
 @dataclass(frozen=True)
+class Sustained:
+    # Of each process's run.
+    duration_ns: int
+    # The mean run as a long one begins.
+    start_ns: float | None
+    # The mean run of the last third. It is the settled speed if `settled` is true.
+    end_ns: float | None
+    # Its 95% interval.
+    low_ns: float | None
+    # Its other end.
+    high_ns: float | None
+    # The last third shows no trend.
+    settled: bool
+    # When it became clearly slower than at the start, if it did.
+    fell_at_ns: float | None
+    # The temperature at `fell_at_ns`.
+    fell_at_c: float | None
+    start_temperature_c: float | None
+    # The median over the last third.
+    end_temperature_c: float | None
+    timeline: list[SustainedReading]
+
+
+@dataclass(frozen=True)
+class SustainedReading:
+    # Its place in `processes`.
+    process: int
+    # When it began, since that run did.
+    at_ns: int
+    count: int
+    mean_ns: float
+    # Of the hottest zone, about when it began.
+    temperature_c: float | None
+
+
+@dataclass(frozen=True)
 class Speedup:
     target: str
     device: str | None
@@ -1259,7 +1299,7 @@ class Recommendation:
 
 @dataclass(frozen=True)
 class Search:
-    # One of latency, first_answer, memory, energy, throughput, decode.
+    # One of latency, first_answer, memory, energy, throughput, decode, sustained.
     goal: str
     # The place in `results` of the one against which quality was measured, which is in float32.
     reference: int

@@ -20,7 +20,7 @@ void android_set_abort_message(const char* message) { (void)message; }
 
 // As a fatal line of Android's log ends.
 void abort(void) {
-  android_set_abort_message("the reason for the abort");
+  ((void (*)(const char*))dlsym(RTLD_DEFAULT, "android_set_abort_message"))("the reason for the abort");
   raise(SIGABRT);
   _Exit(1);
 }

@@ -9,6 +9,7 @@ import pytest
 from tests.browser import SETTLED, chromium, show
 from tests.e2e.documents import failed, timed, write
 from tests.e2e.harness import Nndyno, fake
+from tests.e2e.test_sustained import SPRINTER, zone  # noqa: F401
 from tests.models import coco, faults, llama, resnet, vision
 from tests.models.vision import BLUE, GREEN, RED
 
@@ -317,3 +318,12 @@ def test_each_layers_effect_is_drawn_in_proportion(page, nndyno, tmp_path):
     nndyno("report", write(tmp_path / "r.json", timed(), timed("int8", diff=diff), command="diff"), "-o", "r.html")
     bars = chart(show(page, tmp_path / "r.html"), "Effect on the outputs").locator("rect").all()
     assert bars[0].bounding_box()["width"] == pytest.approx(4 * bars[1].bounding_box()["width"], abs=1)
+
+
+def test_a_long_run_is_drawn_against_time_and_temperature(page, nndyno, any_model, zone, tmp_path):  # noqa: F811
+    nndyno("bench", any_model, "--on", SPRINTER, "--sustain", "1s", "--warmup", 0, "--html", "r.html")
+    unfold(show(page, tmp_path / "r.html"))
+    for title in ("Sustained latency", "Temperature over time", "Latency against temperature"):
+        assert chart(page, title).is_visible()
+    assert chart(page, "Sustained latency").locator(".flag").count() == 1
+    assert page.evaluate(CLIPPED_TEXT) == []

@@ -31,6 +31,9 @@ struct TimingOptions {
   bool energy = false;
   std::optional<std::string> energy_source;
 
+  // For bench: each target runs alone and without pause for this long, as docs/sustained.md says.
+  std::optional<Duration> sustain;
+
   bool with_energy() const { return energy || energy_source; }
   bool fixed_work() const { return iterations || duration; }
 };

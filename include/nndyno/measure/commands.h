@@ -115,6 +115,7 @@ struct TuneOptions {
   std::optional<std::int64_t> prompt_tokens;
   std::optional<std::int64_t> new_tokens;
   std::optional<std::int64_t> capacity;
+  std::optional<Duration> sustain;  // implies the goal `sustained`, for which it is otherwise 5 minutes
 };
 
 // Searches for the model and the target that do best within the limits. The document's `choice` is absent if none keeps

@@ -65,7 +65,34 @@ struct Point {
   NNDYNO_FIELDS(model, target, values)
 };
 
-NNDYNO_ENUM(Basis, latency, throughput)
+// A stretch of one long run.
+struct SustainedReading {
+  std::int64_t process = 0;
+  Duration at_ns{};  // since that run began
+  std::int64_t count = 0;
+  double mean_ns = 0;
+  std::optional<double> temperature_c;
+  NNDYNO_FIELDS(process, at_ns, count, mean_ns, temperature_c)
+};
+
+// docs/sustained.md gives the method. The figures are absent if no run reached its end.
+struct Sustained {
+  Duration duration_ns{};
+  std::optional<double> start_ns;
+  std::optional<double> end_ns;  // the mean run of the last third
+  std::optional<double> low_ns;  // its 95% interval
+  std::optional<double> high_ns;
+  bool settled = false;
+  std::optional<double> fell_at_ns;
+  std::optional<double> fell_at_c;
+  std::optional<double> start_temperature_c;
+  std::optional<double> end_temperature_c;
+  std::vector<SustainedReading> timeline;
+  NNDYNO_FIELDS(duration_ns, start_ns, end_ns, low_ns, high_ns, settled, fell_at_ns, fell_at_c, start_temperature_c,
+                end_temperature_c, timeline)
+};
+
+NNDYNO_ENUM(Basis, latency, throughput, settled)
 
 // This result's time over the baseline's. On throughput, the time is one over that.
 struct Comparison {
@@ -190,7 +217,7 @@ struct Generation {
                 first_token_comparison, gaps_ns, worst_position, prompt, tokens, text, shared_tokens)
 };
 
-NNDYNO_ENUM(Goal, latency, first_answer, memory, energy, throughput, decode)
+NNDYNO_ENUM(Goal, latency, first_answer, memory, energy, throughput, decode, sustained)
 
 // In the order in which they are shown.
 NNDYNO_ENUM(Standing, chosen, tied, behind, rejected, failed, untried)

@@ -108,10 +108,11 @@ struct Result {
   std::optional<Generation> generation;
   std::optional<CandidateRecord> candidate;
   std::optional<std::vector<LimitCheck>> limits;
+  std::optional<Sustained> sustained;
   NNDYNO_FIELDS(name, target, device, status, reason, fault, warnings, model, runtime, in_force, inputs, outputs,
                 latency, comparison, costs, output_checks, metrics, processes, test, stress, cache, support, offers,
                 summary, dump, culprit, diff, profile, evaluation, change, point, throughput, cycle, samples, energy,
-                generation, candidate, limits)
+                generation, candidate, limits, sustained)
 
   const std::string& model_name() const { return point ? point->model : name; }
 
@@ -126,9 +127,10 @@ struct Result {
 // The connection to another device.
 struct LinkRecord {
   Duration round_trip_ns{};
-  std::uint64_t sent_bytes = 0;  // of the files that the device lacked
-  std::string folder;            // where it keeps them
-  NNDYNO_FIELDS(round_trip_ns, sent_bytes, folder)
+  std::uint64_t sent_bytes = 0;       // of the files that the device lacked
+  std::string folder;                 // where it keeps them
+  std::optional<std::string> serial;  // by which adb chose it, from the device's name or from ANDROID_SERIAL
+  NNDYNO_FIELDS(round_trip_ns, sent_bytes, folder, serial)
 };
 
 struct DeviceRecord {

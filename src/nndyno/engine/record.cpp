@@ -11,6 +11,7 @@
 #include "nndyno/core/duration.h"
 #include "nndyno/core/runtime.h"
 #include "nndyno/core/text.h"
+#include "nndyno/device/remote/address.h"
 #include "nndyno/device/remote/remote.h"
 #include "nndyno/result/doubts.h"
 #include "nndyno/samples/fit.h"
@@ -94,7 +95,8 @@ void fail_unused_inputs(std::vector<Result>& results) {
 
 std::optional<LinkRecord> link_of(const Device& device) {
   if (device.remote() == nullptr) return std::nullopt;
-  return LinkRecord{device.round_trip(), device.remote()->sent_bytes(), device.remote()->login().folder};
+  return LinkRecord{device.round_trip(), device.remote()->sent_bytes(), device.remote()->login().folder,
+                    remote::serial_of(device.name())};
 }
 
 }  // namespace
@@ -104,15 +106,20 @@ DeviceRecord read_device(Device& device) {
       .name = device.name(), .before = device.probe(), .platform = device.platform().name(), .link = link_of(device)};
 }
 
+std::optional<double> wait_for_temperature(Device& device, double celsius, Duration limit) {
+  const auto deadline = Clock::now() + limit;
+  std::optional<double> now = device.probe().temperature_c;
+  for (; now > celsius && Clock::now() < deadline; now = device.probe().temperature_c) {
+    device.observer().progress(fmt::format("cooling from {:.1f} to {:g} °C", *now, celsius));
+    std::this_thread::sleep_for(std::min<Duration>(deadline - Clock::now(), std::chrono::seconds(1)));
+  }
+  return now;
+}
+
 void cool_down(Device& device, std::vector<Warning>& warnings) try {
   const std::optional<double> wanted = device.options().cool_to_c;
   if (!wanted) return;
-  const auto deadline = Clock::now() + device.options().cool_limit;
-  std::optional<double> now = device.probe().temperature_c;
-  for (; now > wanted && Clock::now() < deadline; now = device.probe().temperature_c) {
-    device.observer().progress(fmt::format("cooling from {:.1f} to {:g} °C", *now, *wanted));
-    std::this_thread::sleep_for(std::min<Duration>(deadline - Clock::now(), std::chrono::seconds(1)));
-  }
+  const std::optional<double> now = wait_for_temperature(device, *wanted, device.options().cool_limit);
   if (!now)
     warnings.push_back({Doubt::no_temperature, device.name() + " shows no temperature, so --cool-to did not wait"});
   if (now <= wanted) return;
@@ -128,12 +135,12 @@ Document begin_document(std::string command) {
   return {.command = std::move(command), .nndyno_version = std::string(version()), .started = utc_now()};
 }
 
-Document begin_document(std::string command, Device& device, const DeviceOptions& options) {
+Document begin_document(std::string command, Device& device, const DeviceOptions& options, bool cools_later) {
   Document document = begin_document(std::move(command));
   cool_down(device, document.warnings);
   document.devices.push_back(read_device(device));
   if (options.cool_to_c) document.settings["cool_to_c"] = fmt::format("{}", *options.cool_to_c);
-  if (!options.cool_to_c && options.cool_limit != DeviceOptions().cool_limit)
+  if (!options.cool_to_c && !cools_later && options.cool_limit != DeviceOptions().cool_limit)
     warn_of_unused(document, "--cool-limit", "it limits the wait for --cool-to");
   if (options.cores) document.settings["cpus"] = name_of(*options.cores);
   if (!options.cpus.empty()) document.settings["cpus"] = fmt::format("{}", fmt::join(options.cpus, ","));

@@ -11,11 +11,15 @@ Document begin_document(std::string command);
 // With fresh readings.
 DeviceRecord read_device(Device& device);
 
+// Waits until the device is this cool, or the time is spent. Returns its last reading.
+std::optional<double> wait_for_temperature(Device& device, double celsius, Duration limit);
+
 // Waits for the temperature that the device's options ask for, if any, and warns if it does not come.
 void cool_down(Device& device, std::vector<Warning>& warnings);
 
-// A document with the device as it is before a measurement, once it has cooled.
-Document begin_document(std::string command, Device& device, const DeviceOptions& options);
+// A document with the device as it is before a measurement, once it has cooled. `cools_later` says that the
+// measurement has a use of its own for --cool-limit.
+Document begin_document(std::string command, Device& device, const DeviceOptions& options, bool cools_later = false);
 
 // The options as a document's settings.
 void record_inputs(Document& document, const InputOptions& options);

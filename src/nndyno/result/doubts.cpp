@@ -42,6 +42,7 @@ Effect effect_of(Doubt kind) {
       return {.time = kLimits};
     case non_finite_output:
       return {.time = kUnlessShared, .quality = kAll};
+    case not_settled:
     case software_device:
       return {.time = kAll};
     case energy_not_covered:
@@ -50,6 +51,8 @@ Effect effect_of(Doubt kind) {
     // Each figure is true, but the sides were not treated alike.
     case unlike_work:
       return {.time = kOneSided, .memory = kOneSided};
+    case warm_start:
+      return {.time = kAll & ~kBound};
     case few_requests:
     case infinite_values:
     case truncated_samples:

@@ -15,7 +15,8 @@ NNDYNO_ENUM(Doubt, broken_images, broken_labels, broken_samples, busy_machine, c
             missing_shards, mixed_capacity, mixed_machines, mixed_prompts, mixed_runs, mixed_settings, mixed_sizes,
             moved_classes, no_cache, no_checkpoint, no_delegate, no_golden_outputs, no_interval, no_last_reading,
             no_reading, no_temperature, no_text, noisy_runtime, non_finite_output, not_cold, not_cooled,
-            not_interleaved, not_isolated, not_judged, not_only_quantized, not_reproduced, not_saved, not_shared,
+            not_interleaved, not_isolated, not_judged, not_only_quantized, not_reproduced, not_saved, not_settled,
+            not_shared,
             nothing_extracted, one_class, other_files, other_signatures, overran, partial_delegation, passed_over,
             profiler_overhead, project_changed, random_outputs, ranked_outputs, rate_not_kept, ratio_of_totals,
             raw_pixels, renamed_layers, replaced_inputs, single_number, slowed_down, software_device,
@@ -23,7 +24,7 @@ NNDYNO_ENUM(Doubt, broken_images, broken_labels, broken_samples, busy_machine, c
             unchecked_outputs, unchecked_samples, uncounted_cache, uncounted_copies, unequal_copies, unknown_categories,
             unknown_classes, unknown_key, unknown_precision, unlabelled_images, unlabelled_samples, unlike_work,
             unlisted_categories, unlisted_images, unnamed_layers, unread_folders, unsettled, unsteady_tokens,
-            untimed_samples, untracked, unused_instructions, unused_option, wrong_output)
+            untimed_samples, untracked, unused_instructions, unused_option, warm_start, wrong_output)
 // clang-format on
 
 struct Figure;

@@ -26,6 +26,12 @@ Reader memory(Value MemoryUse::* value) {
   };
 }
 
+Reader if_settled(std::optional<double> Sustained::* value) {
+  return [=](const Result& result) {
+    return result.sustained && result.sustained->settled ? *result.sustained.*value : std::nullopt;
+  };
+}
+
 Reader cache_median(std::vector<Duration> CacheRecord::* times) {
   return [=](const Result& result) {
     return result.cache && !(*result.cache.*times).empty() ? std::optional(median_ns(*result.cache.*times))
@@ -142,6 +148,18 @@ std::vector<Figure> all_figures() {
       {"unserved", count, lower, throughput, "",
        "Requests that fell due and were never begun; `latency` leaves them out.",
        "Throughput.unserved", of_throughput(&Throughput::unserved)},
+
+      {"start_ns", nanoseconds, lower, sustained, "start", "The mean run as a long one begins.",
+       "Sustained.start_ns", member(&Result::sustained, &Sustained::start_ns)},
+      {"settled_ns", nanoseconds, lower, sustained, "settled",
+       "The mean run of the last third. It is the settled speed if `settled` is true.",
+       "Sustained.end_ns", if_settled(&Sustained::end_ns), {{"settled_low_ns", "settled_high_ns"}}},
+      {"settled_low_ns", nanoseconds, lower, sustained, "", "Its 95% interval.",
+       "Sustained.low_ns", if_settled(&Sustained::low_ns)},
+      {"settled_high_ns", nanoseconds, lower, sustained, "", "Its other end.",
+       "Sustained.high_ns", if_settled(&Sustained::high_ns)},
+      {"fell_at_ns", nanoseconds, higher, sustained, "", "When it became clearly slower than at the start, if it did.",
+       "Sustained.fell_at_ns", member(&Result::sustained, &Sustained::fell_at_ns)},
 
       {"items_per_second", per_second, higher, samples, "items/s",
        "Where a run takes a batch: its size times `runs_per_second`.",

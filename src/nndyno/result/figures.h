@@ -16,6 +16,7 @@ enum class Section {
   costs,
   cache,
   throughput,
+  sustained,
   samples,
   device,
   energy,

@@ -44,6 +44,8 @@ class Simulation final : public Trials {
 
   Document heat(const Job& reference, std::vector<Job> jobs) override { return confirm(reference, std::move(jobs), 1); }
 
+  Document sustain(const Job& reference, const Job& job) override { return heat(reference, {job}); }
+
   Document confirm(const Job& /*reference*/, std::vector<Job> jobs, std::int64_t launches) override {
     now_ += confirm_time(jobs, launches);
     Document document;

@@ -3,6 +3,7 @@
 #include "nndyno/cli/commands/commands.h"
 #include "nndyno/cli/flags.h"
 #include "nndyno/cli/outputs.h"
+#include "nndyno/core/duration.h"
 #include "nndyno/core/text.h"
 #include "nndyno/measure/commands.h"
 #include "nndyno/report/report.h"
@@ -26,6 +27,14 @@ Flag together_flag(BenchOptions& options) {
     sweeps.insert(sweeps.begin(), group.begin(), group.end());
   };
   return {"--together", "KEY,KEY...", "these sweeps move in step, and do not multiply", add};
+}
+
+FlagGroup bench_timing_flags(TimingOptions& options) {
+  FlagGroup group = timing_flags(options);
+  group.flags.push_back({"--sustain", "TIME",
+                         "run each target alone for this long, and judge the speed that it settles at",
+                         into(options.sustain, parse_duration)});
+  return group;
 }
 
 FlagGroup traffic_flags(BenchOptions& options) {
@@ -74,7 +83,7 @@ Command bench_command() {
                                   into(options->save_outputs)})}},
        input_flags(options->inputs),
        preparation_flag_group(options->inputs),
-       timing_flags(options->timing),
+       bench_timing_flags(options->timing),
        traffic_flags(*options),
        gate_flags(options->gate),
        device_flags(options->device),

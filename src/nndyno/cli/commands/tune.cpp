@@ -39,6 +39,8 @@ FlagGroup search_flags(TuneOptions& options) {
            {"--max-time", "TIME", "search no longer than this", into(options.max_time, parse_duration)},
            {"--concurrency", "N", "throughput: the requests in flight (default: one for each core)",
             into(options.concurrency, count_of)},
+           {"--sustain", "TIME", "sustained: how long each contender runs without pause (default: 5m)",
+            into(options.sustain, parse_duration)},
            {"--energy-source", "NAME", "energy: rapl, psys, nvml, nvml:N, ina3221, pmic or battery",
             into(options.energy_source)},
            {"--prompt-tokens", "N", "language models: the length of the prompt (default: 128)",

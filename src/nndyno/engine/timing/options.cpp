@@ -8,6 +8,7 @@
 namespace nndyno {
 
 void check_timing(const TimingOptions& options) {
+  constexpr Duration kLeastSustained = std::chrono::milliseconds(100);
   require(options.iterations.value_or(1) >= 1, "--iterations must be at least 1");
   require(options.processes.value_or(1) >= 1, "--processes must be at least 1");
   require(options.warmup_runs.value_or(0) >= 0, "--warmup cannot be negative");
@@ -17,7 +18,12 @@ void check_timing(const TimingOptions& options) {
   require(options.margin >= 0, "--margin cannot be negative");
   require(!options.fixed_work() || !options.precision,
           "--iterations and --duration fix the work, so --precision cannot apply");
-  require(options.fixed_work() || !options.processes,
+  require(options.sustain.value_or(kLeastSustained) >= kLeastSustained, "--sustain must be at least 100ms");
+  require(!options.sustain || (!options.fixed_work() && !options.precision && !options.max_time),
+          "--sustain fixes the work, so --iterations, --duration, --precision and --max-time cannot apply");
+  require(!options.sustain || (options.pause == Duration::zero() && !options.with_energy()),
+          "--sustain makes one run without pause, so --pause and --energy cannot apply");
+  require(options.fixed_work() || options.sustain || !options.processes,
           "--processes applies to fixed work: add --iterations or --duration");
 }
 
@@ -45,6 +51,7 @@ void record_timing(Settings& settings, const TimingOptions& options) {
   note_time("max_time_ns", options.max_time);
   note_time("duration_ns", options.duration);
   note_time("warmup_ns", options.warmup_time);
+  note_time("sustain_ns", options.sustain);
   note_time("pause_ns", options.pause);
 }
 

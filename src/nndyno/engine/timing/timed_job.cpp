@@ -44,6 +44,7 @@ void TimedJob::attempt(const std::function<void()>& action) {
 
 void TimedJob::start(const Warmup& warmup) {
   attempt([&] {
+    mode().before_process();
     begin_process();
     const bool slow = latency_ > warmup.longest_run;
     Worker& worker = session_->worker();
@@ -201,12 +202,12 @@ void TimedJob::take_long_turn(const Turn& turn, RoundRecord& record) {
   Round round = round_for(turn, 0, {});
   round.duration = turn.time.value_or(kForever);
   std::vector<double> medians;
-  for (mode().send(session_->worker(), round, std::nullopt);; session_->worker().send(protocol::NextPart{})) {
+  for (mode().begin_long_turn(session_->worker(), round);;) {
     protocol::RoundTimes times = receive(round);
     count(times, record, medians);
     if (record.count == 0) throw protocol::malformed();
     mode().add(times, record);
-    if (!times.unfinished) break;
+    if (!mode().go_on(session_->worker(), times)) break;
   }
   turn_time_ = turn.metered && record.span_ns ? *record.span_ns : mode().time_spent(round, record);
 }

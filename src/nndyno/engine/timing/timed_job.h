@@ -32,7 +32,9 @@ class TimedJob final : public JobSource {
   void finish() override;
 
   Duration pace() const override { return latency_ + std::max(options_->pause, between_runs_); }
-  std::int64_t memory_needed() const override { return memory_for(mode().model_copies()); }
+  std::int64_t memory_needed() const override {
+    return mode().runs_alone() ? INT64_MAX : memory_for(mode().model_copies());
+  }
   std::optional<LongTurns> long_turns() const override { return mode().long_turns(latency_); }
   SampleSet samples() const override { return mode().samples(); }
 
@@ -46,7 +48,7 @@ class TimedJob final : public JobSource {
 
  private:
   TimingMode& mode() const { return *workload_.mode; }
-  bool has_total() const { return !copies_ns_.empty() && !long_turns(); }
+  bool has_total() const { return !copies_ns_.empty() && (!long_turns() || mode().runs_alone()); }
   bool timed() const { return runs_.count() > 0; }
   void attempt(const std::function<void()>& action);
   void begin_process();

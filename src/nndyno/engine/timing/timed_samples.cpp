@@ -14,10 +14,13 @@
 namespace nndyno {
 
 void TimedSamples::time(Document& document, std::uint64_t seed) {
+  if (options_.timing.sustain) options_.timing = as_fixed_work(options_.timing);
+  if (!options_.start) options_.start.emplace(document.devices.front().before.temperature_c);
   std::vector<TimedJob> timed;
   timed.reserve(jobs_.size());
   for (Job& job : jobs_) timed.emplace_back(job, workload_for(job), options_.timing, device_);
   PairedOutcome outcome = time_in_pairs(timed, options_.timing, device_, document.devices.front().before, seed);
+  if (options_.timing.sustain) compare_settled(jobs_, outcome.warnings);
   document.stop = outcome.stop;
   std::ranges::move(outcome.warnings, std::back_inserter(document.warnings));
 }
@@ -37,6 +40,8 @@ std::unique_ptr<TimingMode> TimedSamples::mode_for(Job& job) {
         return take_answer(job, 0, later.step, std::move(later.outputs));
       };
     }
+    if (const auto length = options_.timing.sustain)
+      return sustained_timing(sample_timing(std::move(timing)), *length, *options_.start, device_, job.result);
     return sample_timing(std::move(timing));
   }
   std::vector<std::string> labels;

@@ -4,6 +4,7 @@
 #include <deque>
 
 #include "nndyno/engine/timing/paired.h"
+#include "nndyno/engine/timing/sustained.h"
 #include "nndyno/samples/model_samples.h"
 
 namespace nndyno {
@@ -41,6 +42,7 @@ class TimedSamples {
     // Gets the outputs of the first run at each step of a cycle, and says whether it wants the next run's.
     std::function<bool(Job&, std::size_t step, std::size_t run, std::vector<Tensor>)> on_answer;
     bool later_answers = false;
+    std::optional<SameStart> start;  // of long runs; absent: as the document found the device
   };
 
   // There are conditions for each job.

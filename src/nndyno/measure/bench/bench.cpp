@@ -28,7 +28,7 @@ class Bench {
       : options_(options), device_(device), gate_(options.gate, device_) {}
 
   Document run() {
-    Document document = begin_document("bench", device_, options_.device);
+    Document document = begin_document("bench", device_, options_.device, options_.timing.sustain.has_value());
     record_timing(document.settings, options_.timing);
     record_inputs(document, options_.inputs);
     warn_of_idle_flags(document, options_.inputs);

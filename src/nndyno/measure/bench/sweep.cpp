@@ -214,6 +214,9 @@ void check_variations(const BenchOptions& options) {
   std::set<std::string> keys;
   if (options.traffic.concurrency) keys.insert("concurrency");
   if (options.traffic.rate) keys.insert("rate");
+  const auto sweeps = [&](const char* key) { return std::ranges::count(options.sweeps, key, &Variation::key) > 0; };
+  if (options.timing.sustain && (!keys.empty() || sweeps("concurrency") || sweeps("rate") || !options.cycles.empty()))
+    throw bad_input("--sustain times one request after another, so a concurrency, a rate or --cycle cannot apply");
   const auto check = [&](std::string_view flag, const Variation& variation) {
     const auto& [key, values] = variation;
     if (key.empty() || values.empty() || std::ranges::count(values, "") > 0)

@@ -48,6 +48,10 @@ std::optional<std::string> unlike_inputs(const StoredResult& old_run, const Stor
   return fmt::format("the old run had inputs of {}, and the new one of {}", shapes_text(old), shapes_text(fresh));
 }
 
+std::optional<Duration> sustained_for(const Result& result) {
+  return result.sustained ? std::optional(result.sustained->duration_ns) : std::nullopt;
+}
+
 // Earlier releases gave every target fp32 unasked. What a runtime's default changes is none of the model's doing.
 std::optional<std::string> unlike_defaults(const Result& earlier, const Result& later) {
   if (!earlier.runtime || !later.runtime || earlier.runtime->fp32 || later.runtime->fp32 != false ||
@@ -77,6 +81,9 @@ std::optional<Cause> doubt_on(const Figure& figure, const Match& match, Stake st
       if (auto why = unlike_defaults(*earlier, *later))
         return Cause{std::move(*why), std::string(name_of(Doubt::unlike_work))};
     }
+    if (figure.aspect() == Aspect::time && sustained_for(*old.result) != sustained_for(*fresh.result))
+      return Cause{"one run had longer to heat the device; give both the same --sustain",
+                   std::string(name_of(Doubt::unlike_work))};
     const auto unlike = match.in_pairs || figure.aspect() == Aspect::quality ? std::nullopt : unlike_inputs(old, fresh);
     if (!unlike) return std::nullopt;
     return Cause{*unlike + "; run both on the same inputs", std::string(name_of(Doubt::unlike_work))};

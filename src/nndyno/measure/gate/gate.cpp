@@ -31,8 +31,9 @@ void check_gate(const GateOptions& options, const TimingOptions& timing, std::st
     require(tracking && !tracking->flag.empty() && tracking->quantity != Quantity::accuracy && limit >= 0,
             fmt::format("timing cannot hold {} to a limit of {}", key, limit));
     require(key != "joules_per_run" || timing.with_energy(), tracking->flag + " needs --energy");
-    require(timing.processes.value_or(3) >= 3 && timing.iterations.value_or(3) >= 3,
-            tracking->flag + " needs 3 processes or more; raise --processes or --iterations");
+    require(
+        timing.processes.value_or(timing.sustain ? 1 : 3) >= 3 && timing.iterations.value_or(3) >= 3,
+        tracking->flag + " needs 3 processes or more; raise --processes" + (timing.sustain ? "" : " or --iterations"));
   }
   const Limits limits = limits_of(flags_of(options));
   check_measured(limits, command, [](const Figure& figure) { return figure.aspect() != Aspect::quality; });

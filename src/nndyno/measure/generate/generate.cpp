@@ -34,6 +34,7 @@ void take_sweep(std::vector<Variation>& sweeps, const std::string& key, std::vec
 
 GenerateOptions settled_generation(GenerateOptions options) {
   check_timing(options.timing);
+  require(!options.timing.sustain, "--sustain is for bench");
   check_gate(options.gate, options.timing, "generate");
   take_sweep(options.sweeps, "depth", options.depths);
   take_sweep(options.sweeps, "prompt-tokens", options.prompt_tokens);

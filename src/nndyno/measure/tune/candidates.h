@@ -26,6 +26,7 @@ struct Candidate {
   bool over_memory = false;
   std::optional<double> least_latency_ns;
   bool confirmed = false;
+  std::optional<std::pair<Standing, std::string>> spared;  // why it got no long run
 
   bool works() const { return job.runnable(); }
   bool plain() const { return !parent && settings == 0; }  // a model on a target, as the user could name it

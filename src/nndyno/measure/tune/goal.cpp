@@ -3,7 +3,9 @@
 #include <algorithm>
 
 #include "nndyno/core/nanoseconds.h"
+#include "nndyno/engine/timing/sustained.h"
 #include "nndyno/result/rounds.h"
+#include "nndyno/stats/course.h"
 
 namespace nndyno {
 namespace {
@@ -46,6 +48,7 @@ RoundMedians round_costs(const Result& result, Goal goal) {
 }  // namespace
 
 Estimate cost_ratio(const Result& result, const Result& other, Goal goal) {
+  if (goal == Goal::sustained) return unpaired_ratio(settled_cost(result), settled_cost(other));
   const auto ratio = paired_ratio(round_costs(other, goal), round_costs(result, goal));
   if (!ratio) throw Error(ErrorKind::failed, result.device + " gives no reading of " + std::string(name_of(goal)));
   return *ratio;
@@ -58,6 +61,8 @@ Estimate figure_of(const Result& result, Goal goal) {
       return over_several_samples(result)
                  ? with_bounds(latency.mean_ns, latency.mean_low_ns, latency.mean_high_ns, copy_time(result))
                  : with_bounds(latency.median_ns, latency.low_ns, latency.high_ns, copy_time(result));
+    case Goal::sustained:
+      return settled_cost(result);
     case Goal::throughput:
       return with_bounds(result.throughput->per_second, result.throughput->low, result.throughput->high);
     case Goal::energy:

@@ -36,7 +36,12 @@ Indices at_most(std::size_t most, Indices all) {
 class Search {
  public:
   Search(Candidates& all, SearchOutcome& outcome, const TuneOptions& options, Trials& trials)
-      : all_(all), found_(outcome), race_(outcome.race), options_(options), goal_(*options.goal), trials_(trials) {
+      : all_(all),
+        found_(outcome),
+        race_(outcome.race),
+        options_(options),
+        goal_(options.sustain ? Goal::latency : *options.goal),
+        trials_(trials) {
     for (Limit& limit : limits_of(limit_flags_of(options)))
       (limit.on_quality() ? quality_limits_ : cost_limits_).push_back(std::move(limit));
   }
@@ -46,7 +51,8 @@ class Search {
     do {
       while (try_new(kReachOfThreads) || check_promising() || grow() || try_new(INFINITY) || race_again()) {
       }
-    } while (leader() && !confirm(*leader()));
+    } while (leader() && !options_.sustain && !confirm(*leader()));
+    if (options_.sustain) sustain_contenders();
     found_.cannot_tell = open_question();
     if (found_.cannot_tell) found_.choice.reset();
   }
@@ -373,7 +379,7 @@ class Search {
   bool race_again() {
     constexpr double kWorthFinding = 0.985;
     const auto best = leader();
-    if (!best || races_ == kMostRaces) return false;
+    if (!best || races_ == kMostRaces || options_.sustain) return false;
     Indices field = rivals_of(*best, kWorthFinding);
     field.insert(field.begin(), *best);
     field = fitting(field, kLargestHeat - races_);
@@ -459,6 +465,42 @@ class Search {
     }
   }
 
+  double settled_cost(std::size_t i) const { return figure_of(all_[i].job.result, Goal::sustained).value; }
+
+  // Heat only slows a run, so one that starts well behind the best settled speed cannot end ahead of it.
+  bool could_outlast_choice(std::size_t i) const {
+    if (!found_.choice) return true;
+    if (all_[i].confirmed && !has_doubt(all_[i].job.result.warnings, Doubt::warm_start))
+      return settled_cost(i) < settled_cost(*found_.choice);
+    return *all_[i].least_latency_ns <= kReachOfSettings * settled_cost(*found_.choice);
+  }
+
+  // The heats have only put them in order. Each that could still be best gets a long run.
+  void sustain_contenders() {
+    for (const std::size_t i : ranked([&](std::size_t any) { return !all_[any].rejection && maybe_accurate(any); })) {
+      Candidate& candidate = all_[i];
+      const auto plain = plainer(i, candidate.settings);
+      if (!could_outlast_choice(i)) {
+        candidate.spared = {Standing::behind, "it starts slower than another ends"};
+      } else if (plain && race_.ratio(i, *plain).value >= kGain) {
+        candidate.spared = {Standing::untried, "its settings gain nothing at the start, so it got no long run"};
+      } else if (time_left() < *options_.sustain) {
+        found_.out_of_time = candidate.unjudged = true;
+        candidate.rejection = "--max-time ended before its long run; raise that, or lower --sustain";
+      } else if (passes_itself(i)) {
+        Document document = trials_.sustain(reference().job, candidate.job);
+        take_timings({i}, document, true);
+        std::ranges::move(document.warnings, std::back_inserter(found_.warnings));
+        if (!candidate.timed() || candidate.rejection) continue;
+        if (!found_.choice || settled_cost(i) * price(i) < settled_cost(*found_.choice) * price(*found_.choice))
+          found_.choice = i;
+      }
+    }
+    const std::size_t today =
+        found_.choice ? all_.as_today(plain_reference_, all_[*found_.choice].job.target.threads) : plain_reference_;
+    if (all_[today].confirmed && all_[today].timed() && !all_[today].unjudged) found_.baseline = today;
+  }
+
   // Why this candidate could yet be the right choice, for all that is known.
   std::optional<std::string> unknown_of(std::size_t i) const {
     const Candidate& candidate = all_[i];
@@ -481,11 +523,18 @@ class Search {
   // search added by itself may be void, so long as it was tried.
   std::optional<std::string> open_question() const {
     for (std::size_t i = 0; i < all_.size(); ++i) {
+      const Result& result = all_[i].job.result;
+      if (options_.sustain && all_[i].timed()) {  // its heats do not say whether it is behind
+        const bool open = all_[i].unjudged && (all_[i].confirmed || found_.out_of_time);
+        if (open && could_outlast_choice(i))
+          return fmt::format("{} on {}: {}", result.name, result.target, *all_[i].rejection);
+        if (all_[i].confirmed || all_[i].spared) continue;
+      }
       const auto why = all_[i].plain() || !found_.choice ? unknown_of(i) : std::nullopt;
       if (!why) continue;
       const bool voided = all_[i].timed() && (all_[i].unjudged || checked(i));
       if (voided && found_.choice && all_[i].job.model == all_[*found_.choice].job.model) continue;
-      return fmt::format("{} on {}: {}", all_[i].job.result.name, all_[i].job.result.target, *why);
+      return fmt::format("{} on {}: {}", result.name, result.target, *why);
     }
     return std::nullopt;
   }
@@ -494,7 +543,7 @@ class Search {
   SearchOutcome& found_;
   Race& race_;
   const TuneOptions& options_;
-  Goal goal_;
+  Goal goal_;  // of the heats
   Trials& trials_;
   Limits quality_limits_;
   Limits cost_limits_;

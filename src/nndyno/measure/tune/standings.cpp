@@ -16,6 +16,7 @@ std::optional<Bounds> bounds_around(const Estimate& estimate) {
 void add_figures(CandidateRecord& record, const Candidates& all, std::size_t i, const SearchOutcome& outcome,
                  Goal goal) {
   const Result& result = all[i].job.result;
+  if (goal == Goal::sustained && !(result.sustained && result.sustained->settled)) return;  // a heat cannot stand in
   if (!outcome.choice || all[i].confirmed) {
     const Estimate figure = figure_of(result, goal);
     std::tie(record.value, record.interval) = std::pair(figure.value, bounds_around(figure));
@@ -36,6 +37,7 @@ std::pair<Standing, std::optional<std::string>> judged(const CandidateRecord& re
   if (quality != nullptr && quality->status != Status::ok) return {Standing::rejected, quality->reason};
   if (!candidate.timed()) return {Standing::untried, "the search ended first"};
   if (candidate.rejection) return {Standing::rejected, candidate.rejection};
+  if (candidate.spared) return *candidate.spared;
   if (outcome.choice == i) return {Standing::chosen, std::nullopt};
   if (record.ratio_interval && record.ratio_interval->low > 1 && *record.ratio > kMargin)
     return {Standing::behind, std::nullopt};

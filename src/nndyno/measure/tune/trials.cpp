@@ -41,10 +41,15 @@ Document unless_cut_short(Document document) {
 
 class DeviceTrials final : public Trials {
  public:
-  DeviceTrials(const TuneOptions& options, Device& device) : options_(options), device_(device) {}
+  DeviceTrials(const TuneOptions& options, Device& device) : options_(options), device_(device) {
+    if (options.sustain) start_.emplace(device.probe().temperature_c, true);
+  }
 
   Document heat(const Job& reference, std::vector<Job> jobs) override;
   Document confirm(const Job& reference, std::vector<Job> jobs, std::int64_t launches) override;
+  Document sustain(const Job& reference, const Job& job) override {
+    return time(reference, {job}, {.brief = false, .inputs = options_.eval.inputs, .sustain = options_.sustain});
+  }
   Document check(std::vector<Job> jobs) override;
   Duration launch_time(const Job& job) const override;
   Duration confirm_time(const std::vector<Job>& jobs, std::int64_t launches) const override;
@@ -58,6 +63,7 @@ class DeviceTrials final : public Trials {
     std::int64_t runs = 1;  // of each launch
     Duration longest{};     // likewise
     InputOptions inputs;
+    std::optional<Duration> sustain;  // in place of the runs
   };
 
   bool generates() const { return task_kind(options_.eval.task).decodes; }
@@ -71,6 +77,7 @@ class DeviceTrials final : public Trials {
 
   const TuneOptions& options_;
   Device& device_;
+  std::optional<SameStart> start_;
   std::uint64_t heats_ = 0;
   Duration last_launch_{};  // for each job of the last heat
 };
@@ -103,7 +110,7 @@ void DeviceTrials::time_generations(Document& document, std::vector<Job>& jobs, 
 void DeviceTrials::time_runs(Document& document, const Job& reference, std::vector<Job>& jobs, const Work& work,
                              TimingOptions timing) {
   const bool by_time = options_.goal == Goal::throughput || timing.energy;
-  if (!by_time) timing.iterations = work.launches * work.runs;
+  if (!by_time && !work.sustain) timing.iterations = work.launches * work.runs;
   // In a heat, this keeps a slow candidate from taking most of the time.
   if (by_time || work.brief) timing.duration = work.launches * work.longest;
   std::vector peers{&reference};  // which says where a tokeniser lies
@@ -113,7 +120,7 @@ void DeviceTrials::time_runs(Document& document, const Job& reference, std::vect
   for (const Job& job : jobs)
     conditions.push_back({{{"", work.inputs}}, {options_.concurrency}, "", peers, job.model.get()});
   const bool other_models = std::ranges::count(jobs, reference.model, &Job::model) < std::ssize(jobs);
-  TimedSamples samples(jobs, conditions, {.timing = timing, .other_models = other_models}, device_);
+  TimedSamples samples(jobs, conditions, {.timing = timing, .other_models = other_models, .start = start_}, device_);
   samples.time(document, work.inputs.seed);
   for (Job& job : jobs) {
     if (limits(Aspect::memory) && !work.brief && job.runnable()) samples.raise_peak(job);
@@ -122,8 +129,10 @@ void DeviceTrials::time_runs(Document& document, const Job& reference, std::vect
 }
 
 Document DeviceTrials::time(const Job& reference, std::vector<Job> jobs, const Work& work) {
-  const TimingOptions timing{
-      .processes = work.launches, .energy = options_.goal == Goal::energy, .energy_source = options_.energy_source};
+  const TimingOptions timing{.processes = work.launches,
+                             .energy = options_.goal == Goal::energy,
+                             .energy_source = options_.energy_source,
+                             .sustain = work.sustain};
   device_.observer().throw_if_interrupted();
   std::ranges::transform(jobs, jobs.begin(), fresh_job);
   Document document = begin_document("tune", device_, {});

@@ -20,6 +20,8 @@ class Trials {
   virtual Document heat(const Job& reference, std::vector<Job> jobs) = 0;
   // Several launches of each, which between them go through all the samples. They must have been timed.
   virtual Document confirm(const Job& reference, std::vector<Job> jobs, std::int64_t launches) = 0;
+  // One long run, from the temperature at which the search began.
+  virtual Document sustain(const Job& reference, const Job& job) = 0;
   // The first job is the reference.
   virtual Document check(std::vector<Job> jobs) = 0;
 

@@ -57,8 +57,11 @@ void settle(TuneOptions& options, int cores) {
   constexpr double kUsualLimit = 0.01;
   EvalOptions& eval = options.eval;
   const bool language = task_kind(eval.task).decodes;
-  const Goal goal = options.goal.emplace(options.goal.value_or(language ? Goal::decode : Goal::latency));
-  require(!language || (goal != Goal::latency && goal != Goal::throughput),
+  const Goal usual = options.sustain ? Goal::sustained : language ? Goal::decode : Goal::latency;
+  const Goal goal = options.goal.emplace(options.goal.value_or(usual));
+  require(!options.sustain || goal == Goal::sustained, "--sustain needs --goal sustained");
+  if (goal == Goal::sustained) check_timing({.sustain = options.sustain.emplace(options.sustain.value_or(5min))});
+  require(!language || (goal != Goal::latency && goal != Goal::throughput && goal != Goal::sustained),
           "a language model's --goal is decode, first_answer, memory or energy");
   require(!language || !eval.inputs.files.empty(),
           "a language model's quality is measured on text; give some with --input");
@@ -95,6 +98,7 @@ void record_search(Document& document, const TuneOptions& options) {
     if (count) document.settings[key] = std::to_string(*count);
   }
   if (options.max_time) document.settings["max_time"] = duration_text(*options.max_time);
+  if (options.sustain) document.settings["sustain_ns"] = std::to_string(options.sustain->count());
   document.search = {.goal = *options.goal};
   for (const Limit& limit : limits_of(limit_flags_of(options))) document.search->limits.push_back(limit.text);
 }
@@ -163,7 +167,8 @@ Document tune(const TuneOptions& asked) {
   SearchProgress progress(asked);
   Device device(progress.device_options());
   const std::vector<ModelPtr> models = models_to_tune(options, device);
-  Document document = begin_document("tune", device, options.eval.device);
+  Document document =
+      begin_document("tune", device, options.eval.device, options.sustain || options.goal == Goal::sustained);
   const int cores = usable_cores(document.devices.front().before);
   settle(options, cores);
   record_search(document, options);

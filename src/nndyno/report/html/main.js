@@ -10,6 +10,7 @@ const CHARTS = {
   score: evalCharts,
   stress: stressCharts,
   suite: suiteCharts,
+  tune: sustainedCharts,
 };
 
 for (const table of document.querySelectorAll("table")) {

@@ -189,13 +189,14 @@ function benchCharts({ results }) {
   const timed = results.filter((result) => result.latency);
   const served = timed.filter((result) => result.throughput && result.point);
   return [
+    sustainedCharts({ results }),
     sweepCharts(timed, label),
     figureRows("Throughput", THROUGHPUT, served, label),
     tradeChart(served),
     cycleChart(results, label),
     sizeChart(timed, label),
     distributionChart(timed, label),
-    courseChart(timed, label),
+    courseChart(timed.filter((result) => !result.sustained), label),
     ratioChart(results, label),
     startChart(results, label),
     cacheChart(results, label),

@@ -11,6 +11,7 @@
 #include "nndyno/report/views/parts.h"
 #include "nndyno/report/views/ratio.h"
 #include "nndyno/report/views/samples.h"
+#include "nndyno/report/views/sustained.h"
 #include "nndyno/report/views/timed.h"
 #include "nndyno/report/views/views.h"
 #include "nndyno/result/asked.h"
@@ -192,6 +193,8 @@ void add_missed_rates(Page& page, const Document& document) {
 void add_meaning(Page& page, const Document& document) {
   if (std::ranges::any_of(document.results, at_rate))
     page.emplace_back(Line{"Latency counts from when a request was due."});
+  if (any_sustained(document))
+    page.emplace_back(Line{"Start and settled are means. All other times are of the last third of the run."});
   if (std::ranges::any_of(document.results, [](const Result& result) { return result.cycle.has_value(); }))
     page.emplace_back(Line{"A run is one pass through the shapes, with the writing of their inputs."});
 }
@@ -245,7 +248,8 @@ Page bench_answer(const Document& document) {
     if (result.latency && result.status == Status::ok && !missed_rate(result)) timed.push_back(&result);
   }
   if (timed.size() <= kMostVerdictLines) add_energy_verdicts(page, document, labeller_of(document));
-  if (timed.empty() || any_void(document)) return page;
+  add_courses(page, document);
+  if (timed.empty() || any_void(document) || any_sustained(document)) return page;
   // Of one rate, the question is the latency.
   const auto open_ended = [&](const Result* result) {
     return result->throughput && (!at_rate(*result) || asked_of(document).swept_rate);
@@ -259,8 +263,8 @@ Page bench_summary(const Document& document) {
   if (!any_timed(document)) return {};
   const TimeUnit unit = TimeUnit::of(document);
   Page page{heading(document, unit)};
-  for (const Table& table :
-       {throughput_table(document, unit), latency_table(document, unit), cycle_table(document, unit)}) {
+  for (const Table& table : {sustained_table(document, unit), throughput_table(document, unit),
+                             latency_table(document, unit), cycle_table(document, unit)}) {
     if (!table.rows.empty()) page.emplace_back(table);
   }
   add_meaning(page, document);
@@ -302,6 +306,7 @@ Table bench_columns(const Document& document) {
   add_section(Section::device);
   add_energy_columns(table, document);
   add_section(Section::total);
+  add_section(Section::sustained);
   return table;
 }
 

@@ -40,6 +40,7 @@ std::string facts_of(const DeviceRecord& device) {
   if (machine.battery)
     add("battery", fmt::format("{:.0f}% {}", 100 * machine.battery->charge, machine.battery->status));
   if (device.link) {
+    add("serial", device.link->serial.value_or(""));
     add("round trip", duration_text(device.link->round_trip_ns));
     add("our files", bytes_text(device.cached_bytes.value_or(0)) + " in " + device.link->folder);
   }

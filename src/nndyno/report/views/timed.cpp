@@ -85,6 +85,7 @@ Line verdict_line(const Document& document, const Result& result) {
   std::string word(name_of(verdict));
   if (verdict == Verdict::same) word += fmt::format(" within {:g}%", 100 * comparison.margin);
   if (result.throughput) word += fmt::format(" on {}", name_of(comparison.of));
+  if (comparison.of == Basis::settled) word += " once settled";
   const bool differs = shows_difference(comparison);
   const std::string speed = speed_text(Ratio::of(comparison), baseline) +
                             baseline_cores_text(document, result, document.results.at(comparison.baseline));

@@ -25,6 +25,8 @@ std::string goal_title(Goal goal) {
       return "requests/s";
     case Goal::decode:
       return "tokens/s";
+    case Goal::sustained:
+      return "settled latency";
     default:
       return std::string(name_of(goal));
   }
@@ -121,7 +123,7 @@ class Footnotes {
 void add_candidates(Page& page, const Document& document) {
   const Goal goal = document.search->goal;
   const std::string key = quality_key(document);
-  const bool with_latency = goal != Goal::latency && goal != Goal::decode;
+  const bool with_latency = goal != Goal::latency && goal != Goal::decode && goal != Goal::sustained;
   Table table{{{"model"}, {"target"}, {goal_title(goal), true}}};
   if (with_latency) table.columns.push_back({"latency", true});
   table.columns.push_back({key == "relative_error" ? "error" : join(split(key, '_'), "-"), true});
@@ -179,7 +181,9 @@ std::optional<Line> gain_line(const Document& document) {
   const Goal goal = document.search->goal;
   if (goal == Goal::memory || goal == Goal::energy)
     return Line{"It needs " + times_text(cost, fmt::format("the {} of {}", name_of(goal), subject_of(baseline))) + "."};
-  return Line{(goal == Goal::first_answer ? "To its first answer it is " : "It is ") +
+  return Line{(goal == Goal::first_answer ? "To its first answer it is "
+               : goal == Goal::sustained  ? "Once settled it is "
+                                          : "It is ") +
               speed_text(cost, subject_of(baseline)) +
               baseline_cores_text(document, document.results[document.choice->result], baseline) + "."};
 }

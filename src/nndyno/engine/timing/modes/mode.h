@@ -10,10 +10,13 @@
 
 namespace nndyno {
 
+class SameStart;
+
 class TimingMode {
  public:
   virtual ~TimingMode() = default;
 
+  virtual void before_process() {}
   // Before each process's first run.
   virtual void note_steps(const std::vector<protocol::Step>& /*steps*/) {}
   // After it.
@@ -22,6 +25,12 @@ class TimingMode {
   virtual std::int64_t warm_up(Worker& /*worker*/, Duration /*most*/) const { return 0; }
   // Asks the worker for a round, whose reply is a RoundTimes.
   virtual void send(Worker& worker, const protocol::Round& round, std::optional<std::int32_t> cpu) const = 0;
+  // Asks for a long turn, and then for each next part of it. The second is false if that part was the last.
+  virtual void begin_long_turn(Worker& worker, const protocol::Round& round) { send(worker, round, std::nullopt); }
+  virtual bool go_on(Worker& worker, const protocol::RoundTimes& part) {
+    if (part.unfinished) worker.send(protocol::NextPart{});
+    return part.unfinished;
+  }
   // Takes a timed round, or its next part, which `record` has counted already.
   virtual void add(const protocol::RoundTimes& /*times*/, RoundRecord& /*record*/) {}
   // Adds its own figures and warnings to a result that has its latency and its processes.
@@ -42,6 +51,8 @@ class TimingMode {
   virtual RoundMedians process_times() const { return {}; }
   // Latency, unless throughput is what there is to know.
   virtual Basis basis() const { return Basis::latency; }
+  // If so no other job is loaded beside it, and its long turn is one run after another.
+  virtual bool runs_alone() const { return false; }
   virtual std::int64_t model_copies() const { return 1; }
   // If so it needs the steps at each begin_process(), and the copies and denormals are not timed apart.
   virtual bool times_its_writes() const { return false; }
@@ -67,5 +78,8 @@ std::unique_ptr<TimingMode> cycling_timing(Duration pause, const std::vector<std
                                            OutputsHandler first_outputs);
 std::unique_ptr<TimingMode> concurrent_timing(std::int64_t threads);
 std::unique_ptr<TimingMode> timing_at_rate(std::int64_t threads, double rate);
+// Each process makes the runs of `runs` for this long. The result gets their timeline.
+std::unique_ptr<TimingMode> sustained_timing(std::unique_ptr<TimingMode> runs, Duration length, SameStart& start,
+                                             Device& device, Result& result);
 
 }  // namespace nndyno
