@@ -263,7 +263,8 @@ def test_llama_cpps_options_take_effect_and_its_build_is_judged(nndyno):
     assert wide["generation"]["kv_cache_bytes"] == pytest.approx(2 * narrow["generation"]["kv_cache_bytes"], rel=0.1)
     assert [narrow["in_force"]["settings"][key] for key in ("batch", "threads", "capacity")] == ["4", "2", "256"]
     # conda-forge builds it for the oldest x86-64.
-    assert ("unused_instructions" in warning_codes(wide)) == ("avx2" in Path("/proc/cpuinfo").read_text().split())
+    lacks_avx2 = llama.LLAMA_CPP == llama.CONDA_BUILD and "avx2" in Path("/proc/cpuinfo").read_text().split()
+    assert ("unused_instructions" in warning_codes(wide)) == lacks_avx2
     assert "f16, f32" in nndyno("generate", "llama.gguf", "--on", f"{LLAMA_CPP},cache_type=x", *SHORT, status=2).stdout
 
 

@@ -84,7 +84,7 @@ Path adapter_for_build(const Path& build, const Platform& platform, const Observ
     if (error.ends_run()) throw;
     throw bad_input(
         fmt::format("llama.cpp's adapter could not be built; it needs a C++20 compiler as c++ or in CXX, and a build "
-                    "near b9222: {}",
+                    "of b9222 or later: {}",
                     error.what()));
   }
   fs::rename(scratch.path() / "built", adapter);

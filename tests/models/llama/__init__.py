@@ -11,7 +11,8 @@ ARCHIVE = Path(__file__).with_name("exports.tar.xz")
 with tarfile.open(ARCHIVE) as _archive:
     EXPECTED = json.load(_archive.extractfile("expected.json"))
 
-LLAMA_CPP = Path(os.environ["NNDYNO_DEPS"]) / "llama"
+CONDA_BUILD = Path(os.environ["NNDYNO_DEPS"]) / "llama"
+LLAMA_CPP = Path(os.environ.get("NNDYNO_LLAMA_CPP", CONDA_BUILD))  # to run the tests on another build
 
 
 def lay_out(nndyno, folder="."):

@@ -12,6 +12,7 @@
 #include <fstream>
 #include <map>
 #include <memory>
+#include <optional>
 #include <set>
 #include <span>
 #include <sstream>
@@ -130,6 +131,58 @@ double logged_bytes(const std::string& words) {
   return bytes;
 }
 
+// Absent if the log does not say what llama.cpp chose. Its words differ from build to build.
+std::optional<bool> has_flash_attention(llama_flash_attn_type asked) {
+  const auto says = [](auto... words) { return ((logged.find(words) != std::string::npos) || ...); };
+  if (asked == LLAMA_FLASH_ATTN_TYPE_DISABLED ||
+      says("Flash Attention not supported", "Flash Attention was auto, set to disabled", "- forcing off"))
+    return false;
+  if (asked == LLAMA_FLASH_ATTN_TYPE_ENABLED ||
+      says("Flash Attention enabled", "Flash Attention was auto, set to enabled", "enabling flash_attn"))
+    return true;
+  return std::nullopt;
+}
+
+// These two are templates so that only the form that this build has is compiled. The first returns its line of code.
+template <class Loading>
+std::string choose_mapping(Loading& loading, bool mapped) {
+  if constexpr (requires { loading.load_mode; }) {
+    using Mode = decltype(loading.load_mode);
+    if (mapped) return "";  // by default it maps what the device can use so
+    loading.load_mode = Mode::LLAMA_LOAD_MODE_NONE;
+    return "loading.load_mode = LLAMA_LOAD_MODE_NONE;\n";
+  } else {
+    loading.use_mmap = mapped;
+    return mapped ? "" : "loading.use_mmap = false;\n";
+  }
+}
+
+struct Decoding {
+  template <class ProcessType>
+  operator ProcessType() const {  // NOLINT(google-explicit-constructor): an older build has no such type to name
+    return ProcessType::LLAMA_PROCESS_TYPE_DECODE;
+  }
+};
+
+template <class Context, class Token>
+int decode(Context* context, std::span<Token> tokens, llama_pos start, std::span<std::int8_t> wanted) {
+  if constexpr (requires { llama_batch_ext_init(context); }) {
+    auto* const batch = llama_batch_ext_init(context);
+    for (llama_pos i = 0, position = start; i < std::ssize(tokens); ++i, ++position) {
+      llama_batch_ext_add_token(batch, 0, tokens[i]);
+      llama_batch_ext_set_pos(batch, i, &position);
+      llama_batch_ext_set_output_logits(batch, i, wanted[i] != 0);
+    }
+    const int code = llama_process(context, Decoding(), batch);
+    llama_batch_ext_free(batch);
+    return code;
+  } else {
+    auto batch = llama_batch_get_one(tokens.data(), static_cast<std::int32_t>(tokens.size()));
+    batch.logits = wanted.data();
+    return llama_decode(context, batch);
+  }
+}
+
 class Options {
  public:
   explicit Options(const NndynoLoad& load) {
@@ -214,7 +267,7 @@ class Decode final : public NndynoModel {
     llama_model_params loading = llama_model_default_params();
     loading.devices = devices.data();
     loading.n_gpu_layers = on_gpu ? 999 : 0;
-    loading.use_mmap = mapped_ = request.mmap != 0;
+    mapping_code_ = choose_mapping(loading, request.mmap != 0);
     load(request.path, loading);
 
     // Flash attention takes its keys and values as float16.
@@ -230,6 +283,8 @@ class Decode final : public NndynoModel {
       if (cache == ggml_type_name(type)) parameters_.type_k = parameters_.type_v = type;
     }
     parameters_.n_ubatch = options.count("batch", static_cast<int>(parameters_.n_ubatch));
+    // The library's default is true, but its programs keep only the window.
+    parameters_.swa_full = options.one_of("swa_full", {"false", "true"}) == "true";
     parameters_.n_threads = parameters_.n_threads_batch = request.threads;
     parameters_.op_offload = parameters_.offload_kqv = on_gpu;
   }
@@ -244,8 +299,7 @@ class Decode final : public NndynoModel {
     context_.reset(llama_init_from_model(model.get(), parameters_));
     if (!context_) throw failure(NNDYNO_FAILED, "llama.cpp cannot make a context");
     cache_bytes_ = logged_bytes("KV buffer size =") + logged_bytes("RS buffer size =");
-    flash_ = parameters_.flash_attn_type == LLAMA_FLASH_ATTN_TYPE_ENABLED ||
-             logged.find("Flash Attention was auto, set to enabled") != std::string::npos;
+    flash_ = has_flash_attention(parameters_.flash_attn_type);
     // Without a pool, a build that lacks OpenMP starts its threads anew for each token.
     ggml_threadpool_params pool = ggml_threadpool_params_default(parameters_.n_threads);
     pool_ = {cpu_function<ggml_threadpool*(ggml_threadpool_params*)>("ggml_threadpool_new")(&pool),
@@ -260,9 +314,12 @@ class Decode final : public NndynoModel {
                 {"capacity", std::to_string(llama_n_ctx(context_.get()))},
                 {"batch", std::to_string(llama_n_ubatch(context_.get()))},
                 {"cache_type", ggml_type_name(parameters_.type_k)},
-                {"flash_attention", flash_ ? "on" : "off"},
+                {"flash_attention", !flash_   ? "unknown"
+                                    : *flash_ ? "on"
+                                              : "off"},
                 {"own_threads", std::to_string(llama_context_default_params().n_threads)},
                 {"quantized_products", "as_the_file_asks"}};
+    if (llama_model_n_swa(model.get()) > 0) settings["swa_full"] = parameters_.swa_full ? "true" : "false";
     if (cache_bytes_ > 0) settings["kv_cache_bytes"] = std::to_string(static_cast<std::int64_t>(cache_bytes_));
     if (const std::string unused = unused_instructions(); !unused.empty() && accelerator_ == "cpu")
       settings["unused_instructions"] = unused;
@@ -280,12 +337,16 @@ class Decode final : public NndynoModel {
     if (on_gpu) code << "ggml_backend_dev_by_name(\"" << accelerator_ << "\"), ";
     code << "NULL};\nloading.devices = devices;\n"
          << "loading.n_gpu_layers = " << (on_gpu ? 999 : 0) << ";\n"
-         << "loading.use_mmap = " << mapped_ << ";\n"
-         << "llama_context_params settings = llama_context_default_params();\n"
+         << mapping_code_ << "llama_context_params settings = llama_context_default_params();\n"
          << "settings.n_threads = settings.n_threads_batch = " << parameters_.n_threads << ";\n"
          << "settings.n_ubatch = " << parameters_.n_ubatch << ";\n"
+         << "settings.swa_full = " << parameters_.swa_full << ";\n"
          << "settings.type_k = settings.type_v = GGML_TYPE_" << uppercase(ggml_type_name(parameters_.type_k)) << ";\n"
-         << "settings.flash_attn_type = LLAMA_FLASH_ATTN_TYPE_" << (flash_ ? "ENABLED" : "DISABLED") << ";\n"
+         << "settings.flash_attn_type = LLAMA_FLASH_ATTN_TYPE_"
+         << (!flash_   ? "AUTO"
+             : *flash_ ? "ENABLED"
+                       : "DISABLED")
+         << ";\n"
          << "struct llama_context* context = llama_init_from_model(llama_model_load_from_file(path, loading), "
             "settings);";
     return code.str();
@@ -320,12 +381,15 @@ class Decode final : public NndynoModel {
 
   void run() override {
     if (start_ == 0 && cached() > 0) llama_memory_clear(memory(), false);
-    if (start_ < cached() && !llama_memory_seq_rm(memory(), 0, start_, -1))
+    const bool goes_back = start_ < cached();
+    if (goes_back && !llama_memory_seq_rm(memory(), 0, start_, -1))
       throw Failure(NNDYNO_UNSUPPORTED, "its state cannot go back to an earlier token, so it runs only at --depth 0");
-    llama_batch batch = llama_batch_get_one(tokens_.data(), static_cast<std::int32_t>(tokens_.size()));
-    batch.logits = wanted_.data();
-    if (const int code = llama_decode(context_.get(), batch); code != 0)
-      throw failure(NNDYNO_FAILED, "llama_decode returned " + std::to_string(code));
+    if (goes_back && !holds_window()) {
+      throw Failure(NNDYNO_UNSUPPORTED,
+                    "its sliding window has dropped the tokens before that depth; add the option swa_full=true");
+    }
+    if (const int code = decode(context_.get(), std::span(tokens_), start_, wanted_); code != 0)
+      throw failure(NNDYNO_FAILED, "decoding returned " + std::to_string(code));
     llama_synchronize(context_.get());
   }
 
@@ -342,13 +406,20 @@ class Decode final : public NndynoModel {
   llama_memory_t memory() const { return llama_get_memory(context_.get()); }
   llama_pos cached() const { return llama_memory_seq_pos_max(memory(), 0) + 1; }
 
+  // Whether the cache still has every token that the one at start_ attends to.
+  bool holds_window() const {
+    const llama_pos window = llama_model_n_swa(model.get());
+    const llama_pos oldest = llama_memory_seq_pos_min(memory(), 0);
+    return window == 0 || (oldest >= 0 && oldest <= std::max(start_ - window + 1, 0));
+  }
+
   std::string accelerator_;
   llama_context_params parameters_;
   Owned<ggml_threadpool> pool_{nullptr, nullptr};
   Owned<llama_context> context_{nullptr, llama_free};
   double cache_bytes_ = 0;
-  bool flash_ = false;
-  bool mapped_ = true;
+  std::optional<bool> flash_;
+  std::string mapping_code_;
   std::vector<llama_token> tokens_;
   std::vector<std::int8_t> wanted_;  // whether each token's logits are
   llama_pos start_ = 0;
@@ -458,10 +529,12 @@ void describe_runtime(const NndynoSink* sink) {
   for (const auto& [name, device] : gpus()) devices[name] = ggml_backend_dev_description(device);
   std::vector<NndynoPair> accelerators = pairs_of(devices);
   accelerators.insert(accelerators.begin(), {"cpu", "the CPU"});
-  constexpr std::array<NndynoPair, 4> kOptions{{{"flash_attention", "auto (default), on or off"},
-                                                {"cache_type", "f16 (default), f32, bf16, q8_0 or q4_0"},
-                                                {"batch", "the most tokens that are computed at once (default 512)"},
-                                                {"method", "decode (default), tokenize or detokenize"}}};
+  constexpr std::array<NndynoPair, 5> kOptions{
+      {{"flash_attention", "auto (default), on or off"},
+       {"cache_type", "f16 (default), f32, bf16, q8_0 or q4_0"},
+       {"batch", "the most tokens that are computed at once (default 512)"},
+       {"swa_full", "false (default), or true to keep more than a sliding window's tokens"},
+       {"method", "decode (default), tokenize or detokenize"}}};
   std::vector<NndynoTunable> tunables;
   const auto add = [&](const char* accelerator, const char* option, const char* value, NndynoAim aim, bool threaded) {
     tunables.push_back({sizeof(NndynoTunable), accelerator, option, value, aim, threaded ? 1 : 0, 0});
