@@ -4,8 +4,8 @@ description: Times or scores each changed model against its version on the base 
 
 inputs:
   against:
-    description: The revision to compare with. It is fetched if the clone lacks it.
-    default: ${{ github.event.pull_request.base.sha || github.event.before }}
+    description: The revision to compare with. It is fetched if the clone lacks it. By default, the base of what was checked out.
+    default: ""
   models:
     description: Files or folders, one on each line. By default, those in nndyno.toml.
     default: ""
@@ -41,6 +41,8 @@ runs:
       working-directory: ${{ inputs.working-directory }}
       env: # never in the script's text, where a branch's name could run as a command
         GATE_AGAINST: ${{ inputs.against }}
+        GATE_EVENT_BASE: ${{ github.event.pull_request.base.sha || github.event.merge_group.base_sha || github.event.before }}
+        GATE_EVENT_HEAD: ${{ github.event.pull_request.head.sha }}
         GATE_MODELS: ${{ inputs.models }}
         GATE_FAIL_IF_SLOWER: ${{ inputs.fail-if-slower }}
         GATE_FLAGS: ${{ inputs.flags }}

@@ -303,6 +303,39 @@ def test_the_action_fetches_the_base_and_writes_the_summary(nndyno, repository, 
     assert repository.git("status", "--porcelain") == ""
 
 
+def test_the_action_finds_the_base_of_what_was_checked_out(nndyno, repository, tmp_path, tmp_path_factory):
+    def commit(name):
+        (tmp_path / name).write_text(name)
+        return repository.commit()
+
+    onnx.dense(tmp_path / "net.onnx")
+    fork = commit("fork")
+    repository.git("switch", "--create", "pull")
+    head = commit("head")
+    repository.git("switch", "main")
+    at_the_event, newest = commit("at the event"), commit("newest")
+    repository.git("switch", "--create", "merge")
+    repository.git("merge", "--no-ff", "--no-edit", "pull")
+    runner = tmp_path_factory.mktemp("runner")
+    for branch in ("merge", "pull", "main"):
+        repository.git("clone", "--depth=1", f"--branch={branch}", tmp_path.as_uri(), runner / branch)
+
+    def base_for(branch, **event):
+        nndyno.folder = runner / branch
+        nndyno.env |= {f"GATE_EVENT_{key.upper()}": value for key, value in event.items()}
+        status, summary, output = run_action(nndyno, runner, models="net.onnx", fail_if_slower="3%")
+        if status != 0:
+            return summary
+        return json.loads(Path(output.splitlines()[0].removeprefix("result=")).read_text())["settings"][
+            "against_commit"
+        ]
+
+    assert base_for("merge", base=at_the_event, head=head) == newest
+    assert base_for("pull", base=at_the_event, head=head) == fork
+    assert "does not hold the pull request" in base_for("main", base=at_the_event, head=head)
+    assert base_for("merge", base=at_the_event, head="") == at_the_event
+
+
 def test_a_model_that_newly_gives_nan_fails_and_other_answers_are_said_to_be_unchecked(nndyno, repository, tmp_path):
     def write(operator):
         x, y = (onnx.value(name, np.float32, [1, 4]) for name in "xy")
