@@ -48,7 +48,7 @@ class Exchange {
       if (start_ > 0) set(CURLOPT_RANGE, fmt::format("{}-", start_).c_str());
     }
     set(CURLOPT_NOBODY, file == nullptr ? 1L : 0L);
-    code = curl_easy_perform(curl_.get());
+    perform();
     observer.throw_if_interrupted();
     if (disk_errno_ != 0) throw disk_error(disk_errno_);
     curl_easy_getinfo(curl_.get(), CURLINFO_RESPONSE_CODE, &status);
@@ -71,7 +71,21 @@ class Exchange {
                  CURLE_HTTP2_STREAM, CURLE_SSL_CONNECT_ERROR);
   }
 
+  // The hub says when its limit ends as RateLimit: "api";r=0;t=55.
+  Duration asked_pause() const {
+    const auto header = [&](const char* key) { return reply.headers.contains(key) ? reply.headers.at(key) : ""; };
+    std::int64_t seconds = parse_integer(header("retry-after")).value_or(0);
+    for (const std::string& part : split(status == 429 ? header("ratelimit") : "", ';')) {
+      if (trim(part).starts_with("t=")) seconds = std::max(seconds, parse_integer(trim(part).substr(2)).value_or(0));
+    }
+    return std::chrono::seconds(std::clamp<std::int64_t>(seconds, 0, 1 << 20));
+  }
+
   Error error() const {
+    if (status == 429 && asked_pause() > 0s) {
+      return cannot_download(request_, fmt::format("the server answered HTTP 429, and asks for a wait of {}",
+                                                   duration_text(asked_pause())));
+    }
     if (code == CURLE_HTTP_RETURNED_ERROR) {
       return cannot_download(request_, fmt::format("the server answered HTTP {}", status),
                              status >= 401 && status <= 404 ? ErrorKind::bad_input : ErrorKind::failed);
@@ -93,22 +107,44 @@ class Exchange {
  private:
   void set(CURLoption option, auto value) { curl_easy_setopt(curl_.get(), option, value); }
 
+  bool redirected() {
+    curl_easy_getinfo(curl_.get(), CURLINFO_RESPONSE_CODE, &status);
+    return status / 100 == 3 && reply.headers.contains("location");
+  }
+
+  // libcurl would extend one host's trust to wherever that redirects, so with any trusted host we follow them here.
+  void perform() {
+    constexpr int kMostRedirects = 30;
+    const std::vector<std::string>& trusted = request_.connection.trusted_hosts;
+    set(CURLOPT_FOLLOWLOCATION, trusted.empty() ? 1L : 0L);
+    std::string url = request_.url;
+    for (int redirects = 0; redirects < kMostRedirects; ++redirects) {
+      const bool checked =
+          std::ranges::none_of(trusted, [&](const std::string& host) { return is_on_host(url, host); });
+      const bool logs_in = request_.login && (redirects == 0 || same_origin(url, request_.url));
+      set(CURLOPT_URL, url.c_str());
+      set(CURLOPT_SSL_VERIFYPEER, checked ? 1L : 0L);
+      set(CURLOPT_SSL_VERIFYHOST, checked ? 2L : 0L);
+      set(CURLOPT_USERNAME, logs_in ? request_.login->user.c_str() : nullptr);
+      set(CURLOPT_PASSWORD, logs_in ? request_.login->password.c_str() : nullptr);
+      code = curl_easy_perform(curl_.get());
+      if (trusted.empty() || !redirected()) return;
+      url = resolve_url(url, reply.headers.at("location"));
+      set(CURLOPT_PROTOCOLS_STR, "http,https");
+    }
+    code = CURLE_TOO_MANY_REDIRECTS;
+  }
+
   void connect() {
     const Connection& connection = request_.connection;
     for (const std::string& header : request_.headers) {
       headers_.reset(curl_slist_append(headers_.release(), header.c_str()));
     }
-    set(CURLOPT_URL, request_.url.c_str());
     set(CURLOPT_HTTPHEADER, headers_.get());
     set(CURLOPT_USERAGENT, fmt::format("nndyno/{}", version()).c_str());
-    set(CURLOPT_FOLLOWLOCATION, 1L);
     set(CURLOPT_FAILONERROR, 1L);
     set(CURLOPT_NETRC, static_cast<long>(CURL_NETRC_OPTIONAL));
     set(CURLOPT_CONNECTTIMEOUT_MS, static_cast<long>(connection.timeout / 1ms) + 1);
-    if (request_.login) {
-      set(CURLOPT_USERNAME, request_.login->user.c_str());
-      set(CURLOPT_PASSWORD, request_.login->password.c_str());
-    }
     if (connection.proxy) set(CURLOPT_PROXY, connection.proxy->c_str());
     if (connection.client_certificate) set(CURLOPT_SSLCERT, connection.client_certificate->c_str());
     if (connection.certificates && fs::is_directory(*connection.certificates)) {
@@ -139,7 +175,9 @@ class Exchange {
 
   bool take_header(std::string_view line) {
     if (line.starts_with("HTTP/")) {
-      std::erase_if(reply.headers, [](const auto& header) { return !header.first.starts_with("x-linked-"); });
+      std::erase_if(reply.headers, [](const auto& header) {
+        return !header.first.starts_with("x-linked-") && header.first != "x-repo-commit";
+      });
     } else if (const auto colon = line.find(':'); colon != std::string_view::npos) {
       reply.headers[lowercase(line.substr(0, colon))] = trim(line.substr(colon + 1));
     }
@@ -149,6 +187,7 @@ class Exchange {
 
   bool take_body(std::string_view bytes) {
     deadline_ = Clock::now() + request_.connection.timeout;
+    if (redirected()) return true;  // its page is not the file
     const bool starts_over = start_ > 0 && !reply.headers.contains("content-range");
     if (starts_over) start_ = 0;
     if ((starts_over && !empty_file(out_)) || !write_all(out_.get(), std::as_bytes(std::span(bytes)))) {
@@ -188,11 +227,7 @@ class Patience {
   }
 
   void wait_or_throw(const Exchange& failed, const Error& error) {
-    Duration pause = 250ms * (1 << failures_);
-    if (const auto asked = failed.reply.headers.find("retry-after"); asked != failed.reply.headers.end()) {
-      const auto seconds = std::clamp<std::int64_t>(parse_integer(asked->second).value_or(0), 0, 1 << 20);
-      pause = std::max<Duration>(pause, std::chrono::seconds(seconds));
-    }
+    const Duration pause = std::max<Duration>(250ms * (1 << failures_), failed.asked_pause());
     const auto until = Clock::now() + pause;
     const int most = failed.unreachable() ? kRetriesUnreachable : kRetries;
     if (!request_.retries || ++failures_ > most || until > deadline_) throw error;
@@ -204,6 +239,8 @@ class Patience {
   }
 
   void wait_or_throw(const Exchange& failed) {
+    if (!failed.may_pass() && failed.code == CURLE_HTTP_RETURNED_ERROR)
+      throw Refusal(failed.error(), failed.status, failed.reply);
     if (!failed.may_pass()) throw failed.error();
     wait_or_throw(failed, failed.error());
   }

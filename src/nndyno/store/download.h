@@ -18,6 +18,7 @@ struct Connection {
   std::optional<Path> certificates;     // a file or a folder, trusted beside those of SSL_CERT_FILE
   std::optional<Path> client_certificate;
   std::optional<std::string> proxy;
+  std::vector<std::string> trusted_hosts;  // HOST or HOST:PORT, whose certificates are not checked
 };
 
 // Neither the login nor an Authorization header follows a redirect to another host.
@@ -32,7 +33,14 @@ struct Download {
 
 struct Reply {
   std::string url;                             // that answered
-  std::map<std::string, std::string> headers;  // in lower case, with the x-linked ones of redirects on the way
+  std::map<std::string, std::string> headers;  // in lower case, with the hub's own from redirects on the way
+};
+
+// The server answered with an error.
+struct Refusal : Error {
+  Refusal(const Error& error, long code, Reply answer) : Error(error), status(code), reply(std::move(answer)) {}
+  long status;
+  Reply reply;
 };
 
 // The file of those that every download trusts. Throws if SSL_CERT_FILE names none.

@@ -11,7 +11,7 @@ struct FoundWheel {
   Download request;
 };
 
-// The newest that fits the spec's version, on the first of pip's indexes that has one.
+// The newest that fits the spec's version, in the first of pip's find-links and indexes that has one.
 FoundWheel find_wheel(const RuntimeSpec& spec, const std::string& package, const Path& scratch, Duration timeout,
                       const Observer& observer);
 

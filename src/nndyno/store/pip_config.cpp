@@ -1,5 +1,6 @@
 #include "nndyno/store/pip_config.h"
 
+#include <iterator>
 #include <sstream>
 
 #include "nndyno/core/text.h"
@@ -76,12 +77,18 @@ PipConfig read_pip_config() {
     throw bad_input((environment(variable) ? variable : "pip.conf's " + std::string(key)) + " names " + *name +
                     ", which does not exist; correct it or unset it");
   };
+  const auto list = [&](const char* key, const char* variable) {
+    std::istringstream words(setting(key, variable).value_or(""));
+    return std::vector(std::istream_iterator<std::string>(words), {});
+  };
   PipConfig config{.indexes = {setting("index-url", "PIP_INDEX_URL").value_or("https://pypi.org/simple")},
+                   .links = list("find-links", "PIP_FIND_LINKS"),
                    .connection = {.certificates = file("cert", "PIP_CERT"),
                                   .client_certificate = file("client-cert", "PIP_CLIENT_CERT"),
-                                  .proxy = setting("proxy", "PIP_PROXY")}};
-  std::istringstream extras(setting("extra-index-url", "PIP_EXTRA_INDEX_URL").value_or(""));
-  for (std::string index; extras >> index;) config.indexes.push_back(index);
+                                  .proxy = setting("proxy", "PIP_PROXY"),
+                                  .trusted_hosts = list("trusted-host", "PIP_TRUSTED_HOST")}};
+  std::ranges::move(list("extra-index-url", "PIP_EXTRA_INDEX_URL"), std::back_inserter(config.indexes));
+  if (parse_bool(lowercase(setting("no-index", "PIP_NO_INDEX").value_or(""))) == true) config.indexes.clear();
   return config;
 }
 

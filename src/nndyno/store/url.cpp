@@ -41,6 +41,18 @@ bool same_origin(const std::string& a, const std::string& b) {
   });
 }
 
+bool is_on_host(const std::string& url, const std::string& host) {
+  const std::string name = lowercase(part_of_url({url}, CURLUPART_HOST).value_or(""));
+  const std::string port = part_of_url({url}, CURLUPART_PORT, CURLU_DEFAULT_PORT).value_or("");
+  return lowercase(host) == name || lowercase(host) == name + ":" + port;
+}
+
+std::string file_url(const std::string& absolute_path) {
+  std::vector<std::string> parts = split(absolute_path, '/');
+  std::ranges::transform(parts, parts.begin(), url_escaped);
+  return "file://" + join(parts, "/");
+}
+
 std::string resolve_url(const std::string& base, const std::string& link) {
   if (const auto whole = part_of_url({base, link}, CURLUPART_URL)) return *whole;
   throw Error(ErrorKind::failed, "the package index gave a link that is not valid; check its address");
