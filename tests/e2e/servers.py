@@ -14,7 +14,7 @@ PROXY_PAGE = b"<!DOCTYPE html><html><body>Please sign in. <a href='/help'>Help</
 class Handler(http.server.BaseHTTPRequestHandler):
     def answer(self, status, headers=()):
         self.send_response(status)
-        for key, value in dict(headers).items():
+        for key, value in (self.server.headers | dict(headers)).items():
             self.send_header(key, str(value))
         self.end_headers()
 
@@ -23,6 +23,8 @@ class Handler(http.server.BaseHTTPRequestHandler):
         site.logins.add(self.headers["Authorization"])
         if site.login and self.headers["Authorization"] != site.login:
             self.answer(401)
+        elif self.path in site.refusals:
+            self.answer(*site.refusals[self.path])
         elif self.path in site.redirects:
             self.answer(302, site.redirects[self.path])
         elif self.path not in site.files:
@@ -73,6 +75,7 @@ class Site(http.server.ThreadingHTTPServer):
         self.address = f"http://127.0.0.1:{self.server_port}"
         self.files, self.tags, self.redirects = {"/simple/onnxruntime/": b""}, {}, {}
         self.faults = {}  # by a file's extension: what goes wrong with each of the next downloads
+        self.headers, self.refusals = {}, {}  # of every answer; and by path, a status and its headers
         self.login = None  # the Authorization that it asks for
         self.requests, self.resumed_at, self.logins = [], [], set()
         self.go_on = threading.Event()
@@ -111,6 +114,13 @@ class Site(http.server.ThreadingHTTPServer):
         else:
             tag = hashlib.sha1(b"blob %d\0" % len(body) + body).hexdigest()
             self.tags[path] = {"ETag": f'W/"{tag}"'}
+
+    def push(self, commit, files, storage=None):
+        """Moves the main branch of me/repo."""
+        self.headers["X-Repo-Commit"] = commit
+        for name, body in files.items():
+            for revision in ("main", commit):
+                self.upload(f"/me/repo/resolve/{revision}/{name}", body, storage)
 
     def downloads(self):
         return [path for path in self.requests if not path.endswith("/")]

@@ -4,16 +4,18 @@ import base64
 import fcntl
 import hashlib
 import os
+import shutil
 import ssl
 import subprocess
+import sys
 from pathlib import Path
 
 import pytest
 
-from tests.devices.ssh import program
+from tests.devices.ssh import free_port, program
 from tests.e2e.harness import ONCE, fake, wait_until
 from tests.e2e.servers import PROXY_PAGE, serving
-from tests.models import onnx
+from tests.models import onnx, text
 
 INSTALL = ("runtimes", "install", "onnxruntime@1.2")
 MODEL = "hf:me/repo/net.onnx"
@@ -294,14 +296,133 @@ def test_an_indexs_login_goes_to_it_alone_and_is_not_shown(nndyno, site, storage
     assert (len(storage.downloads()), storage.logins) == (2, {None})
 
 
-@pytest.mark.sanitize
-def test_certificates(nndyno, site, tmp_path):
+@pytest.fixture
+def tls(tmp_path):
+    """With a certificate that only the file `cert` vouches for."""
     make = (
         "openssl req -x509 -newkey ed25519 -nodes -keyout key -out cert -subj /CN=a -addext subjectAltName=IP:127.0.0.1"
     )
     subprocess.run(make.split(), cwd=tmp_path, check=True, capture_output=True)
-    tls = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
-    tls.load_cert_chain(tmp_path / "cert", tmp_path / "key")
+    context = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
+    context.load_cert_chain(tmp_path / "cert", tmp_path / "key")
+    return context
+
+
+@pytest.mark.sanitize
+def test_a_trusted_host_is_not_checked_and_passes_on_neither_trust_nor_login(nndyno, site, tls):
+    with serving(tls) as private, serving(tls) as other:
+        private.publish("1.2.0")
+        path = list(private.files)[-1]
+        other.files[path], private.redirects[path] = private.files[path], {"Location": other.address + path}
+        private.login = "Basic " + base64.b64encode(b"me:secret").decode()
+        nndyno.env["PIP_INDEX_URL"] = f"{private.address}/simple".replace("//", "//me:secret@")
+        nndyno.env["PIP_TRUSTED_HOST"] = f"elsewhere 127.0.0.1:{private.server_port}"
+        assert "set SSL_CERT_FILE" in said(nndyno, *INSTALL, status=3)
+        assert private.downloads() and not other.requests
+        nndyno.env["PIP_TRUSTED_HOST"] = "127.0.0.1"
+        nndyno(*INSTALL)
+        assert other.logins == {None}
+
+
+@pytest.mark.sanitize
+@pytest.mark.parametrize("form", ["folder", "file address", "wheel", "page"])
+def test_runtimes_come_from_find_links_with_no_index(nndyno, site, tmp_path, form):
+    for version, package in [("1.2.0", "onnxruntime"), ("1.2.1", "onnxruntime"), ("1.2.9", "onnxruntime-gpu")]:
+        site.publish(version, package=package)
+    site.files["/flat/all.html"] = site.files["/simple/onnxruntime/"] + site.files["/simple/onnxruntime-gpu/"]
+    wheels = tmp_path / "100%#wheels"
+    for path in filter(lambda path: path.endswith(".whl"), site.files):
+        write(wheels / Path(path).name, site.files[path])
+    nndyno.env["PIP_NO_INDEX"] = "1"
+    assert "no-index is set" in nndyno.refusal(*INSTALL)
+    place = {"folder": wheels.name, "file address": wheels.as_uri(), "page": f"{site.address}/flat/all.html"}
+    nndyno.env["PIP_FIND_LINKS"] = f"absent {place.get(form, next(wheels.glob('*-1.2.1-*')))}"
+    nndyno(*INSTALL)
+    assert list(installed(nndyno)) == ["1.2.1"] and len(site.requests) == (2 if form == "page" else 0)
+
+
+@pytest.mark.sanitize
+def test_an_index_has_what_find_links_lacks(nndyno, site, tmp_path):
+    site.publish("1.2.0")
+    nndyno.env["PIP_FIND_LINKS"] = str(tmp_path)
+    nndyno(*INSTALL)
+    assert "it has: 1.2.0" in nndyno.refusal("runtimes", "install", "onnxruntime@3")
+
+
+@pytest.mark.sanitize
+def test_a_repositorys_files_come_from_one_commit(nndyno, site, storage, tmp_path):
+    versions = []
+    for width in (8, 16):
+        (tmp_path / str(width)).mkdir()
+        onnx.dense(tmp_path / f"{width}/net.onnx", width=8 * width, external_data=True)
+        versions.append({file.name: file.read_bytes() for file in (tmp_path / str(width)).iterdir()})
+    site.push("a" * 40, versions[0], storage)
+    nndyno("inspect", MODEL)
+    folder = tmp_path / "home/models/me/repo/resolve/main"
+    (folder / "net.onnx.data").unlink()
+    site.push("b" * 40, versions[1], storage)
+    nndyno("inspect", MODEL)
+    assert cached(nndyno) == versions[0]
+    assert (
+        f"delete {folder} to get the newest" in nndyno.results("inspect", "hf:me/repo/new.onnx", status=2)[0]["reason"]
+    )
+    shutil.rmtree(folder)
+    nndyno("inspect", MODEL)
+    assert cached(nndyno) == versions[1]
+
+
+@pytest.fixture
+def on_text(site, tmp_path):
+    """A command that looks for several configs beside its model, and the files that it finds."""
+    text.tokenizer(tmp_path)
+    files = {"net.onnx": text.encoder(tmp_path / "net.onnx"), "tokenizer.json": tmp_path / "tokenizer.json"}
+    (tmp_path / "a.txt").write_text("\n".join(text.sentences(2)))
+    run = ("bench", MODEL, "--on", f"onnxruntime@{sys.prefix}", "--input", "a.txt", *ONCE)
+    return run, {name: file.read_bytes() for name, file in files.items()}
+
+
+@pytest.mark.parametrize("names_commits", [True, False])
+def test_a_command_that_ran_once_needs_no_network(nndyno, site, on_text, names_commits):
+    run, files = on_text
+    site.push("a" * 40, files)
+    if not names_commits:
+        site.headers.clear()
+    nndyno("inspect", MODEL)
+    assert "is not in the cache" in said(nndyno, *run, "--offline", status=2)
+    nndyno(*run)
+    site.logins.clear()
+    nndyno(*run)
+    assert bool(site.logins) != names_commits
+    nndyno.env["HF_ENDPOINT"] = f"http://127.0.0.1:{free_port()}"
+    nndyno(*run)
+    nndyno(*run, "--offline")
+
+
+@pytest.mark.parametrize(
+    ("name", "refusal"),
+    [
+        ("tokenizer.json", (401,)),
+        ("tokenizer_config.json", (403,)),
+        ("tokenizer_config.json", (404, {"X-Error-Code": "RevisionNotFound"})),
+    ],
+)
+def test_a_file_that_is_refused_is_not_taken_for_absent(nndyno, site, on_text, name, refusal):
+    run, files = on_text
+    site.push("a" * 40, files)
+    site.refusals[f"/me/repo/resolve/{'a' * 40}/{name}"] = refusal
+    assert f"{name}: the server answered HTTP {refusal[0]}" in said(nndyno, *run, status=2)
+    site.refusals.clear()
+    nndyno(*run)
+
+
+@pytest.mark.sanitize
+def test_the_hubs_rate_limit_says_how_long_to_wait(nndyno, site):
+    site.refusals["/me/repo/resolve/main/net.onnx"] = (429, {"RateLimit": '"api";r=0;t=55'})
+    assert "asks for a wait of 55" in said(nndyno, "bench", MODEL, "--timeout", "30s", status=3)
+
+
+@pytest.mark.sanitize
+def test_certificates(nndyno, site, tls):
     with serving(tls) as private:
         private.publish("1.2.0")
         usual = nndyno.env | {"PIP_INDEX_URL": f"{private.address}/simple"}

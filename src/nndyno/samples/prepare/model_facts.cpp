@@ -44,8 +44,7 @@ std::optional<Path> ModelFacts::find_in(const std::string& place, const std::str
     return std::filesystem::exists(std::filesystem::symlink_status(file, absent)) ? std::optional(file) : std::nullopt;
   try {
     return fetch(file);
-  } catch (const Error& error) {
-    if (error.kind() != ErrorKind::bad_input) throw;
+  } catch (const NotOnHub&) {
     return std::nullopt;
   }
 }
