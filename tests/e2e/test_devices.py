@@ -549,8 +549,10 @@ def test_a_phone_needs_no_archive_for_tflite_files(nndyno, phone, android_wheel,
     assert {each["status"] for each in offers.values()} == {"skipped"}
     assert ".aar" in offers["onnxruntime"]["reason"] and "not run openvino on Android" in offers["openvino"]["reason"]
 
-    for targets in ((), ("--on", "all")):
-        results = nndyno.results("stress", "--scenario", "random", "--graphs", 3, *targets, "--device", "adb")
+    for targets, status in [((), 0), (("--on", "all"), 3)]:  # which takes in an NPU that is absent
+        results = nndyno.results(
+            "stress", "--scenario", "random", "--graphs", 3, *targets, "--device", "adb", status=status
+        )
         ran = [each for each in results if each["status"] == "ok"]
         assert {(each["runtime"]["name"], each["stress"]["checked"]) for each in ran} == {("litert", 3)}
 

@@ -116,7 +116,10 @@ def test_the_makers_android_wheel_is_installed_apart(nndyno):
     assert b"TfLiteInterpreterInvoke\0" in library
     listed = [each for each in nndyno.document("runtimes", "list")["runtimes"] if each.get("folder") == folder.strip()]
     assert [(each["architecture"], each["default"]) for each in listed] == [("android-aarch64", False)]
-    assert "give its makers' .aar" in nndyno.refusal("runtimes", "install", "litert", "--platform", "android-aarch64")
+    assert folder in nndyno("runtimes", "install", "litert", "--platform", "android-aarch64").stdout
+    assert "give its makers' .aar" in nndyno.refusal(
+        "runtimes", "install", "onnxruntime", "--platform", "android-aarch64"
+    )
 
 
 @pytest.mark.parametrize(
