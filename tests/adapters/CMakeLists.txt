@@ -35,6 +35,7 @@ add_dependencies(test_adapters mute_system)
 
 add_library(bionic MODULE bionic.c)
 set_target_properties(bionic PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests UNITY_BUILD OFF)
+target_compile_definitions(bionic PRIVATE _GNU_SOURCE)
 add_dependencies(test_adapters bionic)
 
 add_library(nvidia-ml SHARED nvml.c)

@@ -1,5 +1,4 @@
 // To preload into a worker: where Android's C library behaves otherwise than glibc.
-#define _GNU_SOURCE
 #include <dlfcn.h>
 #include <errno.h>
 #include <signal.h>
