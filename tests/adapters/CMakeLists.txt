@@ -33,10 +33,12 @@ add_library(mute_system MODULE mute_system.c)
 set_target_properties(mute_system PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests UNITY_BUILD OFF)
 add_dependencies(test_adapters mute_system)
 
-add_library(bionic MODULE bionic.c)
-set_target_properties(bionic PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests UNITY_BUILD OFF)
-target_compile_definitions(bionic PRIVATE _GNU_SOURCE)
-add_dependencies(test_adapters bionic)
+foreach(name bionic virtual_time)
+  add_library(${name} MODULE ${name}.c)
+  set_target_properties(${name} PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests UNITY_BUILD OFF)
+  target_compile_definitions(${name} PRIVATE _GNU_SOURCE)
+  add_dependencies(test_adapters ${name})
+endforeach()
 
 add_library(nvidia-ml SHARED nvml.c)
 set_target_properties(nvidia-ml PROPERTIES

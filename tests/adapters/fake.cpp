@@ -69,7 +69,7 @@ const std::vector<Choice> kOptions{
     {"energy", "microjoules that each run adds to every counter in NNDYNO_SYSFS/class/powercap"},
     {"gpu_memory", "bytes that compiling takes, as Qualcomm's driver would show them in NNDYNO_SYSFS"},
     {"gpu_leak", "bytes that each run adds to those"},
-    {"heats", "degrees that each second of running adds to NNDYNO_SYSFS's first thermal zone, up to 80"},
+    {"heats", "millidegrees that each second of running adds to NNDYNO_SYSFS's first thermal zone, up to 80"},
     {"cool_run", "how long a run takes while that zone is below 60 degrees"},
     {"hot_run", "and from then on"},
     {"read_time", "how long reading the output sleeps"},
@@ -128,31 +128,14 @@ void take_gpu_memory(std::int64_t bytes) {
   add_to_file(folder / "gpumem_unmapped", bytes - bytes / 4);
 }
 
-// A device that heats as it works, and throttles. A run makes up for the lateness of those just before it, so that the
-// mean follows the law on a busy machine too.
-class Throttle {
- public:
-  Throttle(std::int64_t degrees_a_second, Duration cool, Duration hot)
-      : heats_(degrees_a_second), cool_(cool), hot_(hot) {}
-
-  void run() {
-    using namespace std::chrono_literals;
-    const Path zone = made_up_sysfs() / "class/thermal/thermal_zone0/temp";
-    const auto began = Clock::now();
-    const std::int64_t millidegrees = std::stoll(read_system_file(zone));
-    const Duration time = millidegrees < 60'000 ? cool_ : hot_;
-    add_to_file(zone, std::min(heats_ * time / 1ms, 80'000 - millidegrees));
-    const auto due = began + time - late_;
-    std::this_thread::sleep_until(due);
-    late_ = Clock::now() - due;
-  }
-
- private:
-  std::int64_t heats_;
-  Duration cool_;
-  Duration hot_;
-  Duration late_{};
-};
+// A device that heats as it works, and throttles.
+void run_on_a_warming_device(std::int64_t millidegrees_a_second, Duration cool, Duration hot) {
+  const Path zone = made_up_sysfs() / "class/thermal/thermal_zone0/temp";
+  const std::int64_t millidegrees = std::stoll(read_system_file(zone));
+  const Duration time = millidegrees < 60'000 ? cool : hot;
+  add_to_file(zone, std::min(millidegrees_a_second * time / std::chrono::seconds(1), 80'000 - millidegrees));
+  std::this_thread::sleep_for(time);
+}
 
 std::atomic<float> common_input;
 std::mutex driver_lock;
@@ -168,6 +151,7 @@ class FakeModel : public Model {
         cooling_(count("cooling")),
         energy_(count("energy")),
         gpu_leak_(count("gpu_leak")),
+        heats_(count("heats")),
         fault_(request.path.find(text("only")) == std::string::npos ? "" : text("fault")),
         fault_phase_(text("in", "run")),
         fault_run_(request.integer("at").value_or(1)),
@@ -178,7 +162,6 @@ class FakeModel : public Model {
         serial_(request.flag("serial") == true),
         dynamic_(request.text("replan") || request.text("rigid")) {
     if (lowers()) offset_ += std::stof(text("lowers"));
-    if (request.text("cool_run")) throttle_.emplace(count("heats"), time("cool_run"), time("hot_run"));
     if (const auto file = request.text("driver")) open_driver(*file);
     if (const auto sleeps = request.text("sleeps")) sleep_ = parse_duration(next_of(split(*sleeps, '/')));
     if (const auto folder = request.text("marker")) mark_presence(*folder);
@@ -242,7 +225,7 @@ class FakeModel : public Model {
     if (log_) ::dprintf(log_.get(), "%d %d %s %g\n", ::getpid(), ::sched_getcpu(), text("tag", "-").c_str(), x_[0]);
     if (!fault_.empty() && fault_phase_ == "run" && (runs_ == fault_run_ || fault_ == "chatter")) misbehave();
     if (spin_.count() > 0) spin_for(runs_ < cooling_ ? spin_ * (5 * cooling_ - 4 * runs_) / cooling_ : spin_);
-    if (throttle_) throttle_->run();
+    if (heats_ > 0) run_on_a_warming_device(heats_, time("cool_run"), time("hot_run"));
     if (sleep_.count() > 0) std::this_thread::sleep_for(sleep_);
     if (denormal_.count() > 0 && tiny_ * 2 > 0) std::this_thread::sleep_for(denormal_);
     std::uint64_t state = runs_;
@@ -330,6 +313,7 @@ class FakeModel : public Model {
   std::int64_t cooling_;
   std::int64_t energy_;
   std::int64_t gpu_leak_;
+  std::int64_t heats_;
   std::string fault_;
   std::string fault_phase_;
   std::int64_t fault_run_;
@@ -340,7 +324,6 @@ class FakeModel : public Model {
   bool serial_;
   bool dynamic_;
   std::int64_t rows_ = 0;
-  std::optional<Throttle> throttle_;
   Path marker_;
   std::set<std::array<float, 4>> seen_;
   std::forward_list<std::array<char, 1000>> leaked_;

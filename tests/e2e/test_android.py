@@ -12,7 +12,7 @@ from tests.devices.ndk import stand_in_ndk
 from tests.devices.ssh import LOOPBACK, free_port, program
 from tests.e2e.harness import BUILD, ONCE, ROOT, fake
 from tests.e2e.test_devices import adb, home, phone  # noqa: F401
-from tests.e2e.test_sustained import BOTH, assert_follows_the_law, cooling, zone  # noqa: F401
+from tests.e2e.test_sustained import BOTH, TEN_MINUTES, assert_follows_the_law, cooling, zone  # noqa: F401
 
 # ruff: noqa: F811
 
@@ -91,7 +91,7 @@ def test_a_32_bit_phone_is_named_as_such(nndyno, adb, home, tmp_path, machine, a
 @pytest.mark.system
 def test_a_long_run_on_a_phone(nndyno, phone, cooling, any_model):
     phone.env["NNDYNO_SYSFS"] = nndyno.env.pop("NNDYNO_SYSFS")
-    assert_follows_the_law(*nndyno.results("bench", any_model, *BOTH, "--sustain", "1.5s", "--device", "adb"))
+    assert_follows_the_law(*nndyno.results("bench", any_model, *BOTH, *TEN_MINUTES, "--device", "adb"))
 
 
 def without_an_ndk(env, folder):

@@ -9,7 +9,7 @@ import pytest
 from tests.browser import SETTLED, chromium, show
 from tests.e2e.documents import failed, timed, write
 from tests.e2e.harness import Nndyno, fake
-from tests.e2e.test_sustained import SPRINTER, zone  # noqa: F401
+from tests.e2e.test_sustained import SPRINTER, TEN_MINUTES, zone  # noqa: F401
 from tests.models import coco, faults, llama, resnet, vision
 from tests.models.vision import BLUE, GREEN, RED
 
@@ -321,7 +321,7 @@ def test_each_layers_effect_is_drawn_in_proportion(page, nndyno, tmp_path):
 
 
 def test_a_long_run_is_drawn_against_time_and_temperature(page, nndyno, any_model, zone, tmp_path):  # noqa: F811
-    nndyno("bench", any_model, "--on", SPRINTER, "--sustain", "1s", "--warmup", 0, "--html", "r.html")
+    nndyno("bench", any_model, "--on", SPRINTER, *TEN_MINUTES, "--warmup", 0, "--html", "r.html")
     unfold(show(page, tmp_path / "r.html"))
     for title in ("Sustained latency", "Temperature over time", "Latency against temperature"):
         assert chart(page, title).is_visible()
