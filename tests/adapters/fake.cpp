@@ -69,6 +69,9 @@ const std::vector<Choice> kOptions{
     {"energy", "microjoules that each run adds to every counter in NNDYNO_SYSFS/class/powercap"},
     {"gpu_memory", "bytes that compiling takes, as Qualcomm's driver would show them in NNDYNO_SYSFS"},
     {"gpu_leak", "bytes that each run adds to those"},
+    {"heats", "millidegrees that each second of running adds to NNDYNO_SYSFS's first thermal zone, up to 80"},
+    {"cool_run", "how long a run takes while that zone is below 60 degrees"},
+    {"hot_run", "and from then on"},
     {"read_time", "how long reading the output sleeps"},
     {"says", "a setting that it reports as true"},
     {"spinner", "keep a thread busy from load on, as a runtime's pool does"},
@@ -125,6 +128,15 @@ void take_gpu_memory(std::int64_t bytes) {
   add_to_file(folder / "gpumem_unmapped", bytes - bytes / 4);
 }
 
+// A device that heats as it works, and throttles.
+void run_on_a_warming_device(std::int64_t millidegrees_a_second, Duration cool, Duration hot) {
+  const Path zone = made_up_sysfs() / "class/thermal/thermal_zone0/temp";
+  const std::int64_t millidegrees = std::stoll(read_system_file(zone));
+  const Duration time = millidegrees < 60'000 ? cool : hot;
+  add_to_file(zone, std::min(millidegrees_a_second * time / std::chrono::seconds(1), 80'000 - millidegrees));
+  std::this_thread::sleep_for(time);
+}
+
 std::atomic<float> common_input;
 std::mutex driver_lock;
 
@@ -139,6 +151,7 @@ class FakeModel : public Model {
         cooling_(count("cooling")),
         energy_(count("energy")),
         gpu_leak_(count("gpu_leak")),
+        heats_(count("heats")),
         fault_(request.path.find(text("only")) == std::string::npos ? "" : text("fault")),
         fault_phase_(text("in", "run")),
         fault_run_(request.integer("at").value_or(1)),
@@ -212,6 +225,7 @@ class FakeModel : public Model {
     if (log_) ::dprintf(log_.get(), "%d %d %s %g\n", ::getpid(), ::sched_getcpu(), text("tag", "-").c_str(), x_[0]);
     if (!fault_.empty() && fault_phase_ == "run" && (runs_ == fault_run_ || fault_ == "chatter")) misbehave();
     if (spin_.count() > 0) spin_for(runs_ < cooling_ ? spin_ * (5 * cooling_ - 4 * runs_) / cooling_ : spin_);
+    if (heats_ > 0) run_on_a_warming_device(heats_, time("cool_run"), time("hot_run"));
     if (sleep_.count() > 0) std::this_thread::sleep_for(sleep_);
     if (denormal_.count() > 0 && tiny_ * 2 > 0) std::this_thread::sleep_for(denormal_);
     std::uint64_t state = runs_;
@@ -299,6 +313,7 @@ class FakeModel : public Model {
   std::int64_t cooling_;
   std::int64_t energy_;
   std::int64_t gpu_leak_;
+  std::int64_t heats_;
   std::string fault_;
   std::string fault_phase_;
   std::int64_t fault_run_;

@@ -4,6 +4,7 @@
 #include <deque>
 
 #include "nndyno/engine/timing/paired.h"
+#include "nndyno/engine/timing/sustained.h"
 #include "nndyno/samples/made_audio.h"
 #include "nndyno/samples/model_samples.h"
 
@@ -46,7 +47,8 @@ class TimedSamples {
     // Gets the outputs of the first run at each step of a cycle, and says whether it wants the next run's.
     std::function<bool(Job&, std::size_t step, std::size_t run, std::vector<Tensor>)> on_answer;
     bool later_answers = false;
-    std::optional<int> usual_side;  // of an image whose size is open, if the task has its own
+    std::optional<int> usual_side;   // of an image whose size is open, if the task has its own
+    std::optional<SameStart> start;  // of long runs; absent: as the document found the device
   };
 
   // There are conditions for each job.

@@ -172,7 +172,8 @@ std::vector<SampleStep> Samples::fitted_to(const std::vector<TensorInfo>& declar
 
 WorkerError Samples::explained(const WorkerError& error) const {
   Fault fault = error.fault();
-  if (generated_ && fault.kind != ErrorKind::interrupted) fault.message += fmt::format("; {}", kGeneratedInputsHint);
+  if (generated_ && fault.kind != ErrorKind::interrupted && fault.kind != ErrorKind::unsupported)
+    fault.message += fmt::format("; {}", kGeneratedInputsHint);
   return WorkerError(std::move(fault));
 }
 

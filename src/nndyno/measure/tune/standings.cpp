@@ -14,6 +14,7 @@ namespace {
 void add_figures(CandidateRecord& record, const Candidates& all, std::size_t i, const SearchOutcome& outcome,
                  Goal goal) {
   const Result& result = all[i].job.result;
+  if (goal == Goal::sustained && !(result.sustained && result.sustained->settled)) return;  // a heat cannot stand in
   if (!outcome.choice || all[i].confirmed) {
     const Estimate figure = figure_of(result, goal);
     std::tie(record.value, record.interval) = std::pair(figure.value, figure.interval);
@@ -35,6 +36,7 @@ std::pair<Standing, std::optional<std::string>> judged(const CandidateRecord& re
   if (!candidate.timed()) return {Standing::untried, "the search ended first"};
   if (candidate.rejection)
     return {candidate.only_reference ? Standing::reference : Standing::rejected, candidate.rejection};
+  if (candidate.spared) return *candidate.spared;
   if (outcome.choice == i) return {Standing::chosen, std::nullopt};
   if (record.ratio_interval && record.ratio_interval->low > 1 && *record.ratio > kMargin)
     return {Standing::behind, std::nullopt};
