@@ -63,6 +63,7 @@ SHORTER = {
 
 # How each command's answer reads, also where a page shows none.
 VERDICT = r"(faster|slower|same|inconclusive)\b.* times as (fast|slow)"
+HEADLINE = "(top_1|AP|mIoU|cosine|wer)"
 GATE = r"(passed|failed)\b.*: "
 LIMITS_KEPT = r"passed: no result breaks --\S+ \S+ (and --\S+ \S+ )*(.*? of --\S+ )*.*?"
 ANSWERS = {
@@ -70,7 +71,7 @@ ANSWERS = {
     "generate": rf"{VERDICT}|.* to its first token|.* takes \d",
     "tune": r"Ship \S+ on ",
     "compare": GATE,
-    "eval": rf"({LIMITS_KEPT})?(worse|better|no difference shown|inconclusive): |.*: (top_1|AP|mIoU|cosine|wer) \d|{GATE}",
+    "eval": rf"({LIMITS_KEPT})?(worse|better|no difference shown|inconclusive): |.*: {HEADLINE} \d|{GATE}",
     "score": r".*: AP \d",
     "suite": r"(ssh:\S+ )?\d+ passed",
     "merge": r"\d+ passed",

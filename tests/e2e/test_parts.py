@@ -127,6 +127,26 @@ def test_with_no_truth_the_first_models_words_stand_in(nndyno, tmp_path):
     assert same["metrics"]["wer"] == 0
     _, other = nndyno.results("eval", "t5_onnx", "other", *flags, status=1)
     assert other["metrics"]["wer"] > 0.5
+    assert other["evaluation"]["comparison"]["verdict"] == "worse"
+    assert "--task transcribe" in nndyno.refusal("eval", "t5_onnx", "other", "--task", "agree", "--input", "sentences.txt")
+
+
+def test_a_model_that_writes_far_more_is_pointed_out(nndyno, tmp_path):
+    shutil.copytree(tmp_path / "t5_onnx", tmp_path / "other")
+    flags = ("generate", "t5_onnx", "other", "--input", "sentences.txt", *BRIEF)
+    assert "other texts" not in nndyno(*flags).stdout
+    configure(tmp_path / "other", min_new_tokens=30, max_new_tokens=30)
+    assert "They write other texts: other on onnxruntime:cpu takes 30" in nndyno(*flags).stdout
+
+
+def test_a_whisper_with_only_its_config_is_still_known_to_be_english(nndyno, tmp_path):
+    (tmp_path / "whisper_onnx/generation_config.json").unlink()
+    file = tmp_path / "whisper_onnx/config.json"
+    forced = list(enumerate(WHISPER["en"]["clip0"][1:4], 1))
+    file.write_text(json.dumps(json.loads(file.read_text()) | {"forced_decoder_ids": forced}))
+    flags = ("eval", "whisper_onnx", "--task", "transcribe", "--input", "clips", "--predictions", "said.jsonl")
+    assert "English normaliser" in nndyno.results(*flags)[0]["evaluation"]["reading"]
+    assert "generation_config.json" in nndyno.refusal(*flags, "--language", "de")
 
 
 @pytest.mark.parametrize("part", ["encoder_model", "decoder_model", "decoder_with_past_model", "decoder_model_merged"])

@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 from scipy import stats
 
-from tests.e2e.harness import warning_codes
+from tests.e2e.harness import fake, warning_codes
 from tests.models import speech
 
 TEXTS = {"one": "the tide rises at noon", "two": "a full moon pulls the sea", "three": "it falls"}
@@ -130,6 +130,13 @@ def test_the_paired_test_is_over_clips_and_the_limit_counts_points(transcribe, t
     transcribe("worse", *truth, "--max-drop", f"{points - 0.1}%", texts=texts, status=1)
     transcribe(*truth, "--limit", "wer<=1%", texts=texts)
     transcribe("worse", *truth, "--limit", "wer<=1%", texts=texts, status=1)
+
+
+def test_tune_refuses_a_truth_with_gaps_before_it_times_anything(nndyno, transcribe, tmp_path):
+    transcribe(*save_truth(tmp_path, TRUTH | {"four": "no such clip"}))
+    flags = ("--task", "transcribe", "--input", "clips", "--truth", "truth.tsv", "--on", fake("log=runs"))
+    assert "transcripts with no clip" in nndyno.refusal("tune", "ctc", *flags)
+    assert not (tmp_path / "runs").exists()
 
 
 def test_two_words_of_difference_rank_nothing(transcribe, tmp_path):

@@ -229,7 +229,7 @@ struct PartRecord {
 // Of an encoder with its decoder.
 struct PartsRecord {
   std::vector<PartRecord> times;
-  std::optional<std::string> text;  // that it wrote for the first sample
+  std::optional<std::string> text;  // that it wrote for the sample that was timed first
   NNDYNO_FIELDS(times, text)
 };
 

@@ -111,8 +111,8 @@ class TranscriptReader {
 
  private:
   static std::vector<std::string> names_in(const SampleColumn& samples) {
-    std::vector<std::string> names;
-    for (std::size_t i = 0; i < samples.size(); ++i) names.push_back(samples.name(i));
+    std::vector<std::string> names(samples.size());
+    for (std::size_t i = 0; i < names.size(); ++i) names[i] = samples.name(i);
     return names;
   }
 

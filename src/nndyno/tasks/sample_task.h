@@ -17,6 +17,7 @@ class SampleTask : public Task {
   std::optional<Batch> next(const Demand& demand) override { return feed_->next(demand); }
   Tally tally() const override { return {feed_->done(), feed_->size()}; }
   double seconds_of(const Answer& answer) const override;
+  std::string known_gaps() const override { return left_out_.count() > 0 ? left_out_.text() : ""; }
   void describe(Document& document) const override;
   void conclude(std::size_t subject, std::int64_t reached, Scorer& scorer) override;
 

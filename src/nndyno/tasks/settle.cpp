@@ -149,7 +149,7 @@ void check_options(const EvalOptions& options, bool has_truth, std::size_t jobs)
   }
   check_baseline(options, jobs);
   if (options.predictions && jobs > 1) {
-    throw bad_input(fmt::format("--predictions needs --task {}, and one model on one target", options.task));
+    throw bad_input("--predictions takes one model on one target; run each by itself");
   }
 }
 

@@ -47,6 +47,8 @@ class Task : public BatchSource {
   virtual Tally tally() const = 0;
   // Of the audio that a sample holds, or else that was made of it. 0 if there is none.
   virtual double seconds_of(const Answer& /*answer*/) const { return 0; }
+  // What it knows to be left out of the dataset before any sample has run, in words. Empty if nothing is.
+  virtual std::string known_gaps() const { return {}; }
   // Once the samples have run: adds what it knows of the dataset to the document.
   virtual void describe(Document& document) const = 0;
   // Gives the result of one subject, which answered `reached` samples, its evaluation, by way of its scorer.

@@ -11,7 +11,7 @@
 namespace nndyno {
 namespace {
 
-const Model& unless_broken(const Model& model) {
+Model unless_broken(Model model) {
   if (model.error) throw Error(*model.error);
   return model;
 }
@@ -44,6 +44,7 @@ std::vector<Tensor> DecoderInputs::of(const std::vector<Tensor>& encoder_inputs)
     tokens = tokens.first(std::min(std::ssize(tokens), method.most_tokens));
     const protocol::DecoderRun run{tokens, method.padded ? method.most_tokens : std::ssize(tokens), start, 1};
     std::vector<Tensor> inputs;
+    inputs.reserve(method.inputs.size());
     for (const protocol::DecoderInput& input : method.inputs) {
       inputs.push_back(input.feed == Feed::states                ? protocol::as_input(states, input.info)
                        : input.feed == Feed::source_mask && mask ? protocol::as_input(encoder_inputs[*mask], input.info)

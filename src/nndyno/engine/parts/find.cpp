@@ -8,6 +8,7 @@
 #include "nndyno/formats/format.h"
 #include "nndyno/store/catalogue.h"
 #include "nndyno/store/hub.h"
+#include "nndyno/core/containers.h"
 
 namespace nndyno {
 namespace {
@@ -210,8 +211,7 @@ class WholeFinder {
   }
 
   Model whole_of(const std::string& encoder, const std::vector<std::string>& files) {
-    std::vector<ModelPtr> decoders;
-    for (const std::string& file : files) decoders.push_back(part(file));
+    const auto decoders = mapped(files, [&](const std::string& file) { return part(file); });
     return joined(part(encoder), decoders, options_);
   }
 

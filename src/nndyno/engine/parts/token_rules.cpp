@@ -80,7 +80,7 @@ void read_prefix(Parts& parts, const Config& config) {
   } else {
     for (const Json& forced : config.part("forced_decoder_ids").json) {
       const bool in_turn = forced.is_array() && forced.size() == 2 && forced[0] == prefix.size();
-      if (!in_turn || !(forced[1].is_number_unsigned() || (forced[1].is_null() && !languages.empty())))
+      if (!in_turn || (forced[1].is_null() ? languages.empty() : !forced[1].is_number_unsigned()))
         throw config.cannot_honour("forced_decoder_ids");
       prefix.push_back(forced[1].is_null() ? protocol::kDetectedLanguage : forced[1].get<std::int64_t>());
     }
@@ -90,6 +90,18 @@ void read_prefix(Parts& parts, const Config& config) {
     if (prefix.back() != mark) prefix.push_back(*mark);
     parts.last_text_token = *mark;
   }
+}
+
+// optimum's quantiser leaves generation_config.json behind, and config.json has only the forced tokens. English is the
+// first language after the start, and the vocabulary of an English-only Whisper is one token shorter.
+void read_bare_whisper(Parts& parts, const ModelFacts& facts) {
+  constexpr std::int64_t kEnglishOnlyTokens = 51864;
+  const Ids& prefix = parts.calls.rules.prefix;
+  const bool english =
+      facts.count("config.json", "vocab_size") == kEnglishOnlyTokens || (prefix.size() > 1 && prefix[1] == prefix[0] + 1);
+  require(!parts.language || (english && parts.language == "en"),
+          "--language needs the lang_to_id of its generation_config.json; copy the model's own beside it");
+  if (english) parts.language = "en";
 }
 
 void read_lengths(Parts& parts, const Config& config, std::int64_t room) {
@@ -126,6 +138,8 @@ void read_token_rules(Parts& parts, const ModelFacts& facts, std::optional<std::
   const Config config = generation_config(facts);
   refuse_other_searches(config, parts.options.inputs.decoding.greedy);
   read_prefix(parts, config);
+  if (facts.model_type() == "whisper" && parts.languages.empty() && !config.has("is_multilingual"))
+    read_bare_whisper(parts, facts);
   read_lengths(parts, config,
                std::min(room.value_or(kMostLength),
                         facts.count("config.json", "max_target_positions")

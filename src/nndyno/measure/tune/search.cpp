@@ -52,13 +52,21 @@ class Search {
     do {
       while (try_new(kReachOfThreads) || check_promising() || grow() || try_new(INFINITY) || race_again()) {
       }
-    } while (leader() && !options_.sustain && !confirm(*leader()));
+    } while (leader() && !options_.sustain && !any_named_untried() && !confirm(*leader()));
     if (options_.sustain) sustain_contenders();
     found_.cannot_tell = open_question();
     if (found_.cannot_tell) found_.choice.reset();
   }
 
  private:
+  // No choice could then stand, so none is worth confirming.
+  bool any_named_untried() const {
+    for (std::size_t i = 0; i < all_.size(); ++i) {
+      if (all_[i].plain() && all_[i].works() && !all_[i].timed() && maybe_accurate(i)) return true;
+    }
+    return false;
+  }
+
   // Those that have been timed, the best first.
   Indices ranked(const std::function<bool(std::size_t)>& wanted) const {
     Indices indices;

@@ -257,6 +257,7 @@ Page bench_answer(const Document& document) {
   };
   page.emplace_back(std::ranges::all_of(timed, open_ended) ? highest_throughput_line(timed)
                                                            : lowest_time_line(document, timed));
+  std::ranges::move(length_lines(document), std::back_inserter(page));
   for (const Result* result : std::span(timed).first(std::min(timed.size(), kMostVerdictLines)))
     std::ranges::move(speech_lines(*result), std::back_inserter(page));
   return page;
@@ -288,7 +289,7 @@ Page bench_details(const Document& document) {
     for (const Result& result : document.results) {
       if (result.parts && result.parts->text)
         page.emplace_back(
-            Line{fmt::format("{} wrote for the first sample: {}", label_of(document, result), *result.parts->text)});
+            Line{fmt::format("{} wrote for one sample: {}", label_of(document, result), *result.parts->text)});
     }
     add_versions(page, document);
     if (document.stop) page.emplace_back(stop_line(document));

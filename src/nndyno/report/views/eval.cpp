@@ -72,7 +72,7 @@ void add_figures(Page& page, const Result& result) {
       table.rows.push_back({key, metric_text(result, key), interval_text(evaluation, key)});
     }
   }
-  page.emplace_back(std::move(table));
+  if (!table.rows.empty()) page.emplace_back(std::move(table));
 
   Table worst{{{"worst classes"},
                {kind.counted.empty() ? samples_word(result) : kind.counted, true},

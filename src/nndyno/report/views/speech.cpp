@@ -14,7 +14,7 @@ namespace {
 std::string first_letters(std::string_view text, std::size_t count) {
   std::size_t at = 0;
   for (; at < text.size() && count > 0; --count) next_char(text, at);
-  return std::string(text.substr(0, at));
+  return std::string(trim(text.substr(0, at))) + (trim(text.substr(at)).empty() ? "" : " ...");
 }
 
 }  // namespace
@@ -47,6 +47,23 @@ Page speech_lines(const Result& result) {
   return {Line{subject_of(result) + ": " + join(clauses, "; "), worst > 1 ? Tone::warning : Tone::plain}};
 }
 
+Page length_lines(const Document& document) {
+  constexpr double kAlike = 1.15;
+  Page page;
+  for (const Result& result : document.results) {
+    if (!result.parts || !result.comparison) continue;
+    const Result& baseline = document.results.at(result.comparison->baseline);
+    const double ours = metric(result, "new_tokens").value_or(0);
+    const double theirs = metric(baseline, "new_tokens").value_or(0);
+    if (std::max(ours, theirs) <= kAlike * std::min(ours, theirs)) continue;
+    page.emplace_back(Line{fmt::format("They write other texts: {} takes {} tokens for a sample, and {} takes {}. "
+                                       "Check the words with `eval --task transcribe`.",
+                                       subject_of(result), figure_text(ours), subject_of(baseline), figure_text(theirs)),
+                           Tone::warning});
+  }
+  return page;
+}
+
 void add_parts_table(Page& page, const Document& document, const TimeUnit& unit) {
   Table table{{label_column(document), {"part"}, {"mean", true}, {"95% interval", true}}};
   const bool compared =
@@ -69,13 +86,13 @@ void add_parts_table(Page& page, const Document& document, const TimeUnit& unit)
 }
 
 void add_aligned_words(Page& page, const WorstSamples& worst, std::size_t most) {
-  constexpr std::size_t kWidth = 88;
+  constexpr std::size_t kWidth = 84;
   for (const WorstSample& each : std::span(worst.samples).first(std::min(worst.samples.size(), most))) {
     page.emplace_back(
         Line{fmt::format("{}: {} wrong", shortened(each.sample), count_text(std::llround(each.value), "word"))});
     if (each.truth && each.answer)
-      page.emplace_back(Verbatim{fmt::format("truth   {}\nanswer  {}", trim(first_letters(*each.truth, kWidth)),
-                                             trim(first_letters(*each.answer, kWidth)))});
+      page.emplace_back(Verbatim{fmt::format("truth   {}\nanswer  {}", first_letters(*each.truth, kWidth),
+                                             first_letters(*each.answer, kWidth))});
   }
 }
 

@@ -17,4 +17,7 @@ std::string part_shares(const Result& result);
 // The samples with the most wrong words, each with its truth above its answer.
 void add_aligned_words(Page& page, const WorstSamples& worst, std::size_t most);
 
+// Says so where a model in parts wrote far more or fewer tokens than its baseline, since its time is of other work.
+Page length_lines(const Document& document);
+
 }  // namespace nndyno

@@ -7,6 +7,7 @@
 #include "nndyno/samples/fit.h"
 #include "nndyno/samples/prepare/roles.h"
 #include "nndyno/samples/source/column.h"
+#include "nndyno/core/containers.h"
 
 namespace nndyno {
 namespace {
@@ -160,8 +161,7 @@ std::optional<std::pair<std::int64_t, std::int64_t>> silero_sizes(const Stream& 
 std::string Stream::description() const {
   std::string text = fmt::format("in chunks of {} samples", hop);
   if (window > hop) text += fmt::format(", each behind the {} before it", window - hop);
-  std::vector<std::string> pairs;
-  for (const auto& [output, input] : carry) pairs.push_back(fmt::format("{} to {}", output, input));
+  const auto pairs = mapped(carry, [](const protocol::Carry& one) { return one.output + " to " + one.input; });
   return pairs.empty() ? text : text + ", carrying " + some_of(pairs, 4);
 }
 

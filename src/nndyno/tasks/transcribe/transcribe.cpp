@@ -111,6 +111,7 @@ class WordScorer final : public Scorer {
 
   void describe(Result& result) const override {
     std::vector<std::string> names;
+    names.reserve(normalizers_.size());
     for (const auto& [normalizer, count] : normalizers_)
       names.push_back(task_.name_of_normalizer(normalizer) +
                       (normalizers_.size() > 1 ? fmt::format(" on {}", count) : ""));
@@ -120,6 +121,11 @@ class WordScorer final : public Scorer {
       result.warnings.push_back(counted_warning(
           Doubt::token_limit, "samples on which the decoder came to its most tokens before its end", unfinished_));
     if (scored()) rates_.describe(result);
+    // The first has no error against itself, so any shows a difference.
+    if (auto& compared = result.evaluation->comparison; compared && !task_.has_truth()) {
+      if (compared->interval) compared->interval = result.evaluation->intervals.at("wer");
+      if (compared->difference > 0) compared->verdict = AccuracyVerdict::worse;
+    }
     if (!scored() && !task_.options().predictions && !task_.options().against) result.evaluation->stands_in = true;
   }
 

@@ -100,6 +100,7 @@ void Decoding::run(const Method& method, Tokens tokens, std::int64_t start, std:
   if (method.name != chosen_) model().choose_method(chosen_ = method.name);
   const protocol::DecoderRun piece{tokens, method.padded ? method.most_tokens : std::ssize(tokens), start, rows};
   std::vector<Tensor> inputs;
+  inputs.reserve(method.inputs.size());
   for (const protocol::DecoderInput& input : method.inputs)
     inputs.push_back(given_.contains(input.feed) ? given_.at(input.feed) : tensor_for(input, piece));
   model().write_inputs(adapter::TensorViews(inputs));
