@@ -56,6 +56,11 @@ def unpack(package_list: Path, home: Path) -> None:
     pip(package_list, home, "--no-deps", "--upgrade", f"--target={home / WHEELS}")
 
 
+def quantizers(package_list: Path, home: Path) -> None:
+    subprocess.run([home / "env/bin/python", "-m", "venv", home / "quantize"], check=True)
+    pip(package_list, home, prefix="quantize")
+
+
 STEPS: dict[str, dict[str, Callable[[Path, Path], None]]] = {
     "build": {
         "build.conda.txt": lambda file, home: conda(file, home, "env"),
@@ -65,10 +70,12 @@ STEPS: dict[str, dict[str, Callable[[Path, Path], None]]] = {
     "linux-aarch64": {"linux-aarch64.conda.txt": lambda file, home: conda(file, home, "linux-aarch64")},
     "test": {
         "test.pip.txt": pip,
+        "quantize.pip.txt": quantizers,
         "readers.conda.txt": lambda file, home: conda(file, home, "readers", dependencies=False),
         "llama.conda.txt": lambda file, home: conda(file, home, "llama", dependencies=False),
         "git.conda.txt": lambda file, home: conda(file, home, "git", dependencies=False),
     },
+    "quantize": {"quantize.pip.txt": quantizers},
     "system": {"vulkan.conda.txt": lambda file, home: conda(file, home, "vulkan")},
     "exporters": {"exporters.conda.txt": lambda file, home: conda(file, home, "exporters")},
     "zoo": {

@@ -336,6 +336,9 @@ def tune(
     max_latency: options.Time = None,
     max_memory: options.Bytes = None,
     limit: options.Texts = None,
+    quantize: options.Switch = False,
+    recipe: options.Texts = None,
+    save: options.Path = None,
     input: options.Paths = None,
     inputs: Samples | None = None,
     shape: options.Shapes = None,
@@ -413,6 +416,9 @@ def tune(
         max_latency: the longest latency, like 20ms
         max_memory: the most memory that the model may add at its peak, like 200MB
         limit: any figure breaks this bound, like 'size_bytes<=25MB'; may be repeated
+        quantize: add quantised copies of the reference, made by its runtime's maker's quantiser
+        recipe: quantise only so: int8_static, int8_dynamic, int8_weights, int4_weights or float16
+        save: write the chosen model there, with its files and the report
         input: a file or folder of arrays, images, text or audio; other inputs are generated
         inputs: samples in memory: arrays by name, or texts
         shape: an input's shape, like ids=1x128, where the model leaves it open

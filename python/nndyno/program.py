@@ -79,7 +79,12 @@ def run_program(words: Sequence[str], *, progress: bool = False) -> Finished:
     with (
         tempfile.TemporaryFile("w+", encoding="utf-8", errors="replace") as output,
         subprocess.Popen(
-            [find_program(), *words], stdout=output, stderr=subprocess.PIPE, encoding="utf-8", errors="replace"
+            [find_program(), *words],
+            stdout=output,
+            stderr=subprocess.PIPE,
+            encoding="utf-8",
+            errors="replace",
+            env={"NNDYNO_PYTHON": sys.executable, **os.environ},
         ) as process,
         _if_we_are_killed("kill", "-INT", str(process.pid)),  # not SIGTERM: it may have had that, and a second is final
     ):

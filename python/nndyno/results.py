@@ -69,6 +69,8 @@ class Machine:
     battery: Battery | None
     libc: str | None
     android_sdk: int | None
+    # On x86. Without it, products of bytes can overflow.
+    vnni: bool | None
 
 
 @dataclass(frozen=True)
@@ -204,6 +206,8 @@ class Model:
     files: list[File]
     # The sources of its encoder and its decoder.
     parts: list[str]
+    # Those by which tune --quantize made it, or its parts, from `source`.
+    recipes: list[str]
 
 
 @dataclass(frozen=True)
@@ -1335,3 +1339,7 @@ class Search:
     limits: list[str]
     # Why there is no choice, although a candidate may keep the limits.
     cannot_tell: str | None
+    # With --quantize: how many samples calibrated the copies. Nothing was judged on them.
+    calibration_samples: int | None
+    # The chosen model in the folder of --save, as a command takes it.
+    saved: str | None

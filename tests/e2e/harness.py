@@ -14,6 +14,7 @@ import jsonschema
 ROOT = Path(__file__).parents[2]
 BUILD = Path(os.environ.get("NNDYNO_BUILD", ROOT / "build"))
 PROGRAM = BUILD / "bin/nndyno"
+QUANTIZERS_PYTHON = Path(os.environ["NNDYNO_DEPS"]) / "quantize/bin/python"
 ONCE = ("--iterations", "1", "--warmup", "0")
 
 
@@ -78,7 +79,7 @@ class Nndyno:
     def __init__(self, folder):
         self.folder = folder
         self.program = PROGRAM
-        self.env = dict(os.environ)
+        self.env = os.environ | {"NNDYNO_PYTHON": str(QUANTIZERS_PYTHON)}
 
     def start(self, *args):
         command = [self.program, *map(str, args)]

@@ -128,7 +128,9 @@ def test_with_no_truth_the_first_models_words_stand_in(nndyno, tmp_path):
     _, other = nndyno.results("eval", "t5_onnx", "other", *flags, status=1)
     assert other["metrics"]["wer"] > 0.5
     assert other["evaluation"]["comparison"]["verdict"] == "worse"
-    assert "--task transcribe" in nndyno.refusal("eval", "t5_onnx", "other", "--task", "agree", "--input", "sentences.txt")
+    assert "--task transcribe" in nndyno.refusal(
+        "eval", "t5_onnx", "other", "--task", "agree", "--input", "sentences.txt"
+    )
 
 
 def test_a_model_that_writes_far_more_is_pointed_out(nndyno, tmp_path):

@@ -66,9 +66,10 @@ struct Machine {
   std::optional<Battery> battery;
   std::optional<std::string> libc;
   std::optional<std::int64_t> android_sdk;
+  std::optional<bool> vnni;  // on x86: without it, products of bytes can overflow
   NNDYNO_FIELDS(brand, model, os, architecture, cpu, cpu_count, allowed_cpus, cpu_quota, governor, frequency_mhz,
                 temperature_c, load_average, memory_bytes, available_memory_bytes, soc, clusters, temperatures_c,
-                battery, libc, android_sdk)
+                battery, libc, android_sdk, vnni)
 };
 
 // What loading, compiling and warming up a model added to the worker's resident memory.

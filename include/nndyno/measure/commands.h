@@ -118,6 +118,14 @@ struct TuneOptions {
   std::optional<std::int64_t> new_tokens;
   std::optional<std::int64_t> capacity;
   std::optional<Duration> sustain;  // implies the goal `sustained`, for which it is otherwise 5 minutes
+
+  bool quantize = false;             // the makers' quantisers add copies of the reference to the candidates
+  std::vector<std::string> recipes;  // none: those that suit it
+  std::optional<std::string> save;   // a folder for the chosen model
+  bool save_calibration = true;      // the samples that its script needs
+  // Files in that folder which are left to the caller.
+  static constexpr const char* kSavedReport = "report.html";
+  static constexpr const char* kSavedResult = "result.json";
 };
 
 // Searches for the model and the target that do best within the limits. The document's `choice` is absent if none keeps

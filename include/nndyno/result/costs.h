@@ -260,11 +260,13 @@ struct Recommendation {
 
 struct SearchRecord {
   Goal goal = Goal::latency;
-  std::int64_t reference = 0;              // for quality, as a place in `results`
-  std::optional<std::int64_t> baseline;    // the same, with the choice's threads
-  std::vector<std::string> limits;         // as flags
-  std::optional<std::string> cannot_tell;  // why there is no choice, although a candidate may keep the limits
-  NNDYNO_FIELDS(goal, reference, baseline, limits, cannot_tell)
+  std::int64_t reference = 0;                       // for quality, as a place in `results`
+  std::optional<std::int64_t> baseline;             // the same, with the choice's threads
+  std::vector<std::string> limits;                  // as flags
+  std::optional<std::string> cannot_tell;           // why there is no choice, although a candidate may keep the limits
+  std::optional<std::int64_t> calibration_samples;  // with --quantize; no candidate was judged on them
+  std::optional<std::string> saved;                 // the chosen model's source in the folder of --save
+  NNDYNO_FIELDS(goal, reference, baseline, limits, cannot_tell, calibration_samples, saved)
 };
 
 // Whether a result is on both sides of a comparison, and runs on each.

@@ -45,9 +45,10 @@ struct ModelRecord {
   std::optional<std::string> format;
   std::optional<std::string> sha256;
   std::optional<std::int64_t> size_bytes;
-  std::optional<std::vector<FileRecord>> files;   // if there are several, with the model's own first
-  std::optional<std::vector<std::string>> parts;  // the sources of its encoder and its decoder
-  NNDYNO_FIELDS(source, format, sha256, size_bytes, files, parts)
+  std::optional<std::vector<FileRecord>> files;     // if there are several, with the model's own first
+  std::optional<std::vector<std::string>> parts;    // the sources of its encoder and its decoder
+  std::optional<std::vector<std::string>> recipes;  // by which `tune --quantize` made it from `source`
+  NNDYNO_FIELDS(source, format, sha256, size_bytes, files, parts, recipes)
 };
 
 struct RuntimeRecord {

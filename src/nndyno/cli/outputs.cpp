@@ -115,6 +115,10 @@ void Outputs::default_path(std::string_view flag, const std::string& path) {
   destinations_->add_file(std::string(flag), path);
 }
 
+void Outputs::also_write(std::string_view flag, const std::string& path) {
+  formats_.push_back({"", "", std::ranges::find(formats_, flag, &Format::flag)->exporter, path});
+}
+
 void Outputs::claim_destinations() const {
   const auto has_title = [](const Format& format) {
     return format.path && (format.flag.ends_with("--html") || format.flag == "--markdown");

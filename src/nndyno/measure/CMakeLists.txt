@@ -1,2 +1,13 @@
 nndyno_folder(measure PUBLIC nndyno::engine nndyno::tasks nndyno::limits PRIVATE fmt::fmt nlohmann_json::nlohmann_json ZLIB::ZLIB)
 nndyno_not_hot(nndyno_measure)
+
+file(GLOB files CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/python/nndyno/quantizers/*.py)
+set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${files})
+set(scripts "")
+foreach(file ${files})
+  file(READ ${file} text)
+  cmake_path(GET file STEM name)
+  string(APPEND scripts "{\"${name}\", R\"script(${text})script\"},\n")
+endforeach()
+configure_file(tune/quantize/scripts.cpp.in scripts.cpp @ONLY)
+target_sources(nndyno_measure PRIVATE ${CMAKE_CURRENT_BINARY_DIR}/scripts.cpp)

@@ -144,6 +144,7 @@ Machine probe_machine() {
   if (auto governor = read_system_file(cpufreq / "scaling_governor"); !governor.empty()) machine.governor = governor;
   machine.frequency_mhz = number_in(cpufreq / "scaling_cur_freq", 1e-3);
   if (!machine.frequency_mhz) machine.frequency_mhz = first_number(value_of(cpuinfo, "cpu MHz"));
+  if (machine.architecture == "x86_64") machine.vnni = value_of(cpuinfo, "flags").find("vnni") != std::string::npos;
   apply_container_limits(machine);
   return machine;
 }

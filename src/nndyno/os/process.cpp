@@ -105,13 +105,15 @@ std::vector<std::string> redirected(std::vector<std::string> command, const Path
   return command;
 }
 
-Said run_briefly(const std::vector<std::string>& command, Duration patience, const Observer& observer) {
-  Process program(command, {}, observer);
+Said run_briefly(const std::vector<std::string>& command, Duration patience, const Observer& observer,
+                 const Settings& environment) {
+  Process program(command, environment, observer);
   Said said;
   const auto deadline = Clock::now() + patience;
   for (std::byte next{}; program.read({&next, 1}, deadline) == Channel::Transfer::done;)
     said.printed += static_cast<char>(next);
-  said.succeeded = program.kill(1s).exit_code == 0;
+  const Ending ending = program.kill(1s);
+  std::tie(said.succeeded, said.signal) = std::pair(ending.exit_code == 0, ending.signal);
   said.complaints = program.stderr_tail();
   return said;
 }

@@ -55,10 +55,12 @@ struct Said {
   std::string printed;
   std::string complaints;
   bool succeeded = false;
+  std::optional<std::string> signal;  // that ended it
 };
 
 // Runs a program that prints little, and kills it after `patience`. Throws if there is no such program.
-Said run_briefly(const std::vector<std::string>& command, Duration patience, const Observer& observer);
+Said run_briefly(const std::vector<std::string>& command, Duration patience, const Observer& observer,
+                 const Settings& environment = {});
 
 // The same command, with files as its standard input and output. If there is no such program, its exit status is 127.
 std::vector<std::string> redirected(std::vector<std::string> command, const Path& input, const Path& output);

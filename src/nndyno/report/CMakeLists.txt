@@ -1,7 +1,7 @@
 nndyno_folder(report PUBLIC nndyno::tasks PRIVATE fmt::fmt nlohmann_json::nlohmann_json)
 
 # The page's style and script. Each script may use those before it.
-set(scripts dom.js plot.js timing.js sustained.js language.js accuracy.js stress.js layers.js main.js)
+set(scripts dom.js plot.js timing.js sustained.js language.js accuracy.js stress.js layers.js tune.js main.js)
 list(TRANSFORM scripts PREPEND html/)
 set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS html/page.css ${scripts})
 file(READ html/page.css style)

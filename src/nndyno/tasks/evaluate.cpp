@@ -28,8 +28,8 @@ struct Entrant {
 
 class Evaluation {
  public:
-  Evaluation(const EvalOptions& options, std::vector<Job>& jobs, Device& device)
-      : options_(options), device_(device), task_(task_kind(options.task).make({options, jobs, device})) {
+  Evaluation(const EvalOptions& options, std::vector<Job>& jobs, Device& device, std::span<const SampleKey> withheld)
+      : options_(options), device_(device), task_(task_kind(options.task).make({options, jobs, device, withheld})) {
     first_ =
         std::ranges::find_if(jobs, [](const Job& job) { return job.result.status != Status::skipped; }) - jobs.begin();
   }
@@ -141,10 +141,11 @@ class Evaluation {
 
 }  // namespace
 
-Document evaluate(const EvalOptions& options, std::vector<Job> jobs, Device& device) {
+Document evaluate(const EvalOptions& options, std::vector<Job> jobs, Device& device,
+                  std::span<const SampleKey> withheld) {
   Document document = begin_document("eval", device, options.device);
   record_options(document, options);
-  Evaluation(options, jobs, device).run(document);
+  Evaluation(options, jobs, device, withheld).run(document);
   finish_document(document, jobs, device);
   return document;
 }

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "nndyno/engine/runner.h"
+#include "nndyno/samples/order.h"
 #include "nndyno/tasks/options.h"
 
 namespace nndyno {
@@ -60,6 +61,7 @@ struct Assignment {
   const EvalOptions& options;
   std::vector<Job>& jobs;
   Device& device;
+  std::span<const SampleKey> withheld;  // samples on which a model was fitted
 };
 
 }  // namespace nndyno

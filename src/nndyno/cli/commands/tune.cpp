@@ -63,6 +63,26 @@ FlagGroup search_limit_flags(TuneOptions& options) {
            bound_flag(options.eval.bounds, "size_bytes<=25MB")}};
 }
 
+FlagGroup shipping_flags(TuneOptions& options, const Outputs& outputs) {
+  return {"What to make",
+          {switch_flag("--quantize", "add quantised copies of the reference, made by its runtime's maker's quantiser",
+                       options.quantize),
+           {"--recipe", "NAME", "quantise only so: int8_static, int8_dynamic, int8_weights, int4_weights or float16",
+            [&options](const std::string& name) { options.recipes.push_back(name); }, true},
+           outputs.writing_folder(
+               {"--save", "DIR", "write the chosen model there, with its files and the report", into(options.save)})}};
+}
+
+Document tune_and_save(TuneOptions options, Outputs& outputs) {
+  options.save_calibration = !outputs.is_private();
+  Document document = tune(options);
+  if (options.save) {
+    outputs.also_write("--html", Path(*options.save) / TuneOptions::kSavedReport);
+    outputs.also_write("--json", Path(*options.save) / TuneOptions::kSavedResult);
+  }
+  return document;
+}
+
 }  // namespace
 
 Command tune_command() {
@@ -73,13 +93,14 @@ Command tune_command() {
   dataset.flags.front().help += " (default: agree)";
   return {"tune",
           "Find the variant, runtime and settings to ship",
-          {"nndyno tune encoder.onnx encoder_int8.onnx --input sentences.txt --max-error 5% --max-memory 200MB",
+          {"nndyno tune float.onnx --quantize --input photos/ --max-error 2% --save ship/",
+           "nndyno tune encoder.onnx encoder_int8.onnx --input sentences.txt --max-error 5% --max-memory 200MB",
            "nndyno tune encoder.onnx encoder_int8.onnx --input sentences.txt --task embed --min-accuracy 99%",
            "nndyno tune float.onnx int8.onnx --task classify --images val/ --max-drop 1% --goal memory"},
-          {search_flags(*options), search_limit_flags(*options), input_flags(options->eval.inputs),
-           preparation_flag_group(options->eval.inputs), dataset, reading_flags(options->eval),
-           device_flags(options->eval.device), outputs->flags()},
-          [=] { return outputs->publish([&] { return tune(*options); }); }};
+          {search_flags(*options), search_limit_flags(*options), shipping_flags(*options, *outputs),
+           input_flags(options->eval.inputs), preparation_flag_group(options->eval.inputs), dataset,
+           reading_flags(options->eval), device_flags(options->eval.device), outputs->flags()},
+          [=] { return outputs->publish([&] { return tune_and_save(*options, *outputs); }); }};
 }
 
 }  // namespace nndyno::cli

@@ -2,13 +2,13 @@
 
 #include <array>
 
+#include "nndyno/core/containers.h"
 #include "nndyno/core/text.h"
 #include "nndyno/engine/facts.h"
 #include "nndyno/engine/signatures.h"
 #include "nndyno/formats/format.h"
 #include "nndyno/store/catalogue.h"
 #include "nndyno/store/hub.h"
-#include "nndyno/core/containers.h"
 
 namespace nndyno {
 namespace {

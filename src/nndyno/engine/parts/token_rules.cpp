@@ -97,8 +97,8 @@ void read_prefix(Parts& parts, const Config& config) {
 void read_bare_whisper(Parts& parts, const ModelFacts& facts) {
   constexpr std::int64_t kEnglishOnlyTokens = 51864;
   const Ids& prefix = parts.calls.rules.prefix;
-  const bool english =
-      facts.count("config.json", "vocab_size") == kEnglishOnlyTokens || (prefix.size() > 1 && prefix[1] == prefix[0] + 1);
+  const bool english = facts.count("config.json", "vocab_size") == kEnglishOnlyTokens ||
+                       (prefix.size() > 1 && prefix[1] == prefix[0] + 1);
   require(!parts.language || (english && parts.language == "en"),
           "--language needs the lang_to_id of its generation_config.json; copy the model's own beside it");
   if (english) parts.language = "en";

@@ -26,7 +26,9 @@ Document eval(const EvalOptions& options) {
                                              ? find_whole_models(own.models, own.targets, {own.inputs}, device)
                                              : find_models(own.models, device, formats);
     if (own.against) return eval_against(own, models, device);
-    const auto is_part = [](const ModelPtr& one) { return one->from_folder && one->path.stem().string().find("encoder_model") != std::string::npos; };
+    const auto is_part = [](const ModelPtr& one) {
+      return one->from_folder && one->path.stem().string().find("encoder_model") != std::string::npos;
+    };
     require(!kind.against_first || std::ranges::none_of(models, is_part) || !may_hold_whole_models(own.models, device),
             "compare encoders with their decoders by their words, with --task transcribe; or name one part's files");
     Document document = evaluate(own, plan_jobs(models, own.targets, device), device);

@@ -41,7 +41,8 @@ Document unless_cut_short(Document document) {
 
 class DeviceTrials final : public Trials {
  public:
-  DeviceTrials(const TuneOptions& options, Device& device) : options_(options), device_(device) {
+  DeviceTrials(const TuneOptions& options, Device& device, std::span<const SampleKey> withheld)
+      : options_(options), device_(device), withheld_(withheld) {
     if (options.sustain) start_.emplace(device.probe().temperature_c, true);
   }
 
@@ -78,6 +79,7 @@ class DeviceTrials final : public Trials {
 
   const TuneOptions& options_;
   Device& device_;
+  std::span<const SampleKey> withheld_;
   std::optional<SameStart> start_;
   std::uint64_t heats_ = 0;
   Duration last_launch_{};  // for each job of the last heat
@@ -188,16 +190,9 @@ Document DeviceTrials::confirm(const Job& reference, std::vector<Job> jobs, std:
 }
 
 Document DeviceTrials::check(std::vector<Job> jobs) {
-  EvalOptions options = options_.eval;
-  // Samples may be timed in batches, but are scored one at a time.
-  for (const Signature& signature : jobs.front().model->summary.signatures) {
-    for (const TensorInfo& input : signature.inputs) {
-      if (!options.inputs.files.empty() && input.dim_names.size() > 1)
-        options.inputs.dims.erase(input.dim_names.front());
-    }
-  }
+  const EvalOptions options = scored_one_at_a_time(options_.eval, *jobs.front().model);
   std::ranges::transform(jobs, jobs.begin(), fresh_job);
-  return unless_cut_short(evaluate(options, std::move(jobs), device_));
+  return unless_cut_short(evaluate(options, std::move(jobs), device_, withheld_));
 }
 
 Duration DeviceTrials::start_time(const Job& job) const {
@@ -232,8 +227,18 @@ LimitFlags limit_flags_of(const TuneOptions& options) {
   return flags;
 }
 
-std::unique_ptr<Trials> trials_on(Device& device, const TuneOptions& options) {
-  return std::make_unique<DeviceTrials>(options, device);
+EvalOptions scored_one_at_a_time(EvalOptions options, const Model& model) {
+  for (const Signature& signature : model.summary.signatures) {
+    for (const TensorInfo& input : signature.inputs) {
+      if (!options.inputs.files.empty() && input.dim_names.size() > 1)
+        options.inputs.dims.erase(input.dim_names.front());
+    }
+  }
+  return options;
+}
+
+std::unique_ptr<Trials> trials_on(Device& device, const TuneOptions& options, std::span<const SampleKey> withheld) {
+  return std::make_unique<DeviceTrials>(options, device, withheld);
 }
 
 }  // namespace nndyno

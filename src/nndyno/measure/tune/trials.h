@@ -33,7 +33,10 @@ class Trials {
   virtual Duration clock() const = 0;
 };
 
-// The options must be settled.
-std::unique_ptr<Trials> trials_on(Device& device, const TuneOptions& options);
+// Samples may be timed in batches, but are scored one at a time.
+EvalOptions scored_one_at_a_time(EvalOptions options, const Model& model);
+
+// The options must be settled. Quality is not judged on `withheld`.
+std::unique_ptr<Trials> trials_on(Device& device, const TuneOptions& options, std::span<const SampleKey> withheld);
 
 }  // namespace nndyno

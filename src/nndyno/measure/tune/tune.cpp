@@ -11,6 +11,7 @@
 #include "nndyno/measure/commands.h"
 #include "nndyno/measure/eval/verdicts.h"
 #include "nndyno/measure/tune/parts.h"
+#include "nndyno/measure/tune/save.h"
 #include "nndyno/measure/tune/standings.h"
 #include "nndyno/measure/tune/variants.h"
 #include "nndyno/result/doubts.h"
@@ -95,6 +96,16 @@ void settle(TuneOptions& options, int cores) {
   eval = settled_options(eval, true);
 }
 
+// The first check of quality would find them too, but only after the candidates have been timed.
+void refuse_gaps(const EvalOptions& options, std::vector<Job>& jobs, Device& device) {
+  const TaskKind& kind = task_kind(options.task);
+  const std::string gaps = kind.decodes ? "" : kind.make({options, jobs, device})->known_gaps();
+  require(gaps.empty(),
+          "no limit on quality can be kept while samples are left out; mend these, or remove them from "
+          "the samples and from any truth: " +
+              gaps);
+}
+
 void record_search(Document& document, const TuneOptions& options) {
   record_options(document, options.eval);
   record_limits(document.settings, limit_flags_of(options.eval));
@@ -119,9 +130,10 @@ void warn_of_gaps(Document& document, const Candidate& reference, const TuneOpti
 
   const Duration elapsed = document.stop->elapsed_ns;
   if (options.max_time && elapsed > *options.max_time * 11 / 10)
-    document.warnings.push_back({Doubt::overran, fmt::format("it took {:.3g} s, since checks against the limits "
-                                                             "cannot be cut short; --input-count makes that quicker",
-                                                             in_nanoseconds(elapsed) / 1e9)});
+    document.warnings.push_back(
+        {Doubt::overran, fmt::format("it took {:.3g} s, since a launch or a check of the limits "
+                                     "cannot be cut short; give it more time, or fewer samples",
+                                     in_nanoseconds(elapsed) / 1e9)});
 }
 
 // Each step of the search would show a progress of its own, from 0 to 100%.
@@ -169,14 +181,23 @@ Document tune(const TuneOptions& asked) {
 
   SearchProgress progress(asked);
   Device device(progress.device_options());
-  const std::vector<ModelPtr> models = models_to_tune(options, device);
+  std::vector<ModelPtr> models = models_to_tune(options, device);
   Document document =
       begin_document("tune", device, options.eval.device, options.sustain || options.goal == Goal::sustained);
   const int cores = usable_cores(document.devices.front().before);
   settle(options, cores);
   record_search(document, options);
-  Candidates candidates(plan_search(models, options.eval.targets, device), options,
-                        std::bind_front(&Device::describe, &device), cores);
+  std::vector<Job> jobs = plan_search(models, options.eval.targets, device);
+  refuse_gaps(options.eval, jobs, device);
+  if (options.save) clear_saved(*options.save);
+  const Job reference = jobs.front();
+  std::unique_ptr<QuantizedCopies> copies;
+  if (options.quantize || !options.recipes.empty()) {
+    copies = std::make_unique<QuantizedCopies>(reference, options, document.devices.front().before, device);
+    std::ranges::copy(copies->candidates(), std::back_inserter(models));
+    jobs = plan_search(models, options.eval.targets, device);
+  }
+  Candidates candidates(jobs, options, std::bind_front(&Device::describe, &device), cores);
 
   // Or one setting that hangs would spend it all.
   if (options.max_time && device.options().timeout == DeviceOptions().timeout)
@@ -186,7 +207,8 @@ Document tune(const TuneOptions& asked) {
   const Duration began = device.clock();
   progress.begin(candidates);
   try {
-    search(candidates, outcome, options, *trials_on(device, options));
+    search(candidates, outcome, options,
+           *trials_on(device, options, copies ? copies->calibration_samples() : std::span<SampleKey>()));
   } catch (const Error& error) {
     if (!error.ends_run()) throw;
     cut = error;
@@ -200,6 +222,9 @@ Document tune(const TuneOptions& asked) {
   for (const Warning& warning : outcome.warnings) warn_once(document, warning);
   warn_of_gaps(document, candidates[outcome.reference], options);
   add_standings(document, candidates, outcome);
+  if (copies) copies->describe(document);
+  if (options.save && outcome.choice && !cut)
+    document.search->saved = save_model(*candidates[*outcome.choice].job.model, copies.get(), options);
   if (cut) document.results[document.search->reference].fail(*cut);
   document.partial = cut.has_value();
   return document;

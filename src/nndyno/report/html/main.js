@@ -10,7 +10,7 @@ const CHARTS = {
   score: evalCharts,
   stress: stressCharts,
   suite: suiteCharts,
-  tune: sustainedCharts,
+  tune: tuneCharts,
 };
 
 for (const table of document.querySelectorAll("table")) {

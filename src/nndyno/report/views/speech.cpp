@@ -56,10 +56,11 @@ Page length_lines(const Document& document) {
     const double ours = metric(result, "new_tokens").value_or(0);
     const double theirs = metric(baseline, "new_tokens").value_or(0);
     if (std::max(ours, theirs) <= kAlike * std::min(ours, theirs)) continue;
-    page.emplace_back(Line{fmt::format("They write other texts: {} takes {} tokens for a sample, and {} takes {}. "
-                                       "Check the words with `eval --task transcribe`.",
-                                       subject_of(result), figure_text(ours), subject_of(baseline), figure_text(theirs)),
-                           Tone::warning});
+    page.emplace_back(
+        Line{fmt::format("They write other texts: {} takes {} tokens for a sample, and {} takes {}. "
+                         "Check the words with `eval --task transcribe`.",
+                         subject_of(result), figure_text(ours), subject_of(baseline), figure_text(theirs)),
+             Tone::warning});
   }
   return page;
 }

@@ -232,6 +232,17 @@ Page part_lines(const Document& document, const Result& chosen) {
   return page;
 }
 
+Page file_lines(const Document& document, const Result& chosen) {
+  const SearchRecord& search = *document.search;
+  Page page;
+  if (search.calibration_samples && !chosen.model.recipes)
+    page.emplace_back(Line{"No copy that --quantize made both keeps the limits and does better."});
+  if (search.saved) page.emplace_back(Line{"It is saved as " + *search.saved});
+  if (!search.saved && chosen.model.recipes)
+    page.emplace_back(Line{"Its file was not kept; add --save DIR for that.", Tone::warning});
+  return page;
+}
+
 Page recommendation(const Document& document) {
   const SearchRecord& search = *document.search;
   if (search.cannot_tell)
@@ -251,7 +262,8 @@ Page recommendation(const Document& document) {
                                      goal_text(search.goal, record.value.value_or(0)),
                                      interval + cores_text(document, chosen), join(search.limits, " and "))});
   if (const auto gain = gain_line(document)) page.emplace_back(*gain);
-  return joined({page, part_lines(document, chosen), kept_lines({&chosen}), gap_lines(document)});
+  return joined(
+      {page, file_lines(document, chosen), part_lines(document, chosen), kept_lines({&chosen}), gap_lines(document)});
 }
 
 void add_search_summary(Page& page, const Document& document) {
@@ -266,6 +278,9 @@ void add_search_summary(Page& page, const Document& document) {
     page.emplace_back(
         Line{fmt::format("Quality is against {}, on {}.", subject_of(reference),
                          count_text(reference.evaluation->images, reference.generation ? "window" : "sample"))});
+  if (const std::int64_t count = document.search->calibration_samples.value_or(0); count > 0)
+    page.emplace_back(
+        Line{fmt::format("Calibration used {}, on which nothing was judged.", count_text(count, "other sample"))});
 }
 
 }  // namespace
@@ -293,7 +308,8 @@ Page tune_details(const Document& document) {
   if (document.choice && shown.results[0].in_force && shown.results[0].in_force->code) {
     page.emplace_back(Line{
         (shown.results[0].model.parts ? "To apply it, where path is each part of " : "To apply it, where path is ") +
-            shown.results[0].model.source,
+            document.search->saved.value_or(shown.results[0].model.recipes ? "what --save writes"
+                                                                           : shown.results[0].model.source),
         Tone::heading});
     page.emplace_back(Verbatim{*shown.results[0].in_force->code});
   }

@@ -2,12 +2,12 @@
 
 #include <fmt/format.h>
 
+#include "nndyno/core/containers.h"
 #include "nndyno/core/wording.h"
 #include "nndyno/samples/audio/limits.h"
 #include "nndyno/samples/fit.h"
 #include "nndyno/samples/prepare/roles.h"
 #include "nndyno/samples/source/column.h"
-#include "nndyno/core/containers.h"
 
 namespace nndyno {
 namespace {

@@ -1,0 +1,51 @@
+"""Int8 weights and activations, calibrated on the folder beside this. Usage: python THIS FLOAT.onnx OUTPUT.onnx"""
+
+import os
+import sys
+import tempfile
+from pathlib import Path
+
+SEVEN_BITS = False  # an x86 CPU without VNNI overflows on all eight
+ONLY_PRODUCTS = False  # a transformer's other activations have outliers that eight bits cannot hold
+
+
+def main(source: str, output: str, scratch: Path) -> None:
+    os.environ["ORT_DISABLE_TELEMETRY"] = "1"
+    import numpy as np
+    import onnx
+    from onnxruntime import quantization
+
+    calibration = Path(__file__).with_name("calibration")
+    names = (calibration / "inputs.txt").read_text().splitlines()
+    samples = iter(sorted(calibration.glob("[0-9]*")))
+
+    class Reader:
+        def get_next(self) -> dict[str, object] | None:
+            sample = next(samples, None)
+            return {name: np.load(sample / f"{i}.npy") for i, name in enumerate(names)} if sample else None
+
+    model = onnx.load(source, load_external_data=False)
+    large = any(weight.external_data for weight in model.graph.initializer)
+    if min(each.version for each in model.opset_import if each.domain in ("", "ai.onnx")) < 13:
+        model = onnx.version_converter.convert_version(model, 13)  # the first with a scale for each channel
+    onnx.load_external_data_for_model(model, str(Path(source).parent))
+    folded = scratch / "folded.onnx"
+    quantization.quant_pre_process(model, folded, skip_symbolic_shape=True, save_as_external_data=large)
+    products = ["MatMul", "Gemm"]
+    options = {"MatMulConstBOnly": True, "OpTypesToExcludeOutputQuantization": products}
+    quantization.quantize_static(
+        folded,
+        output,
+        Reader(),
+        op_types_to_quantize=products if ONLY_PRODUCTS else None,
+        per_channel=True,
+        reduce_range=SEVEN_BITS,
+        activation_type=quantization.QuantType.QUInt8,  # with int8, x86 leaves many convolutions in float
+        use_external_data_format=large,
+        extra_options=options if ONLY_PRODUCTS else {},
+    )
+
+
+if __name__ == "__main__":
+    with tempfile.TemporaryDirectory() as folder:
+        main(sys.argv[1], sys.argv[2], Path(folder))
