@@ -613,6 +613,10 @@ class Decoder:
     # Of a cache inside it that grows.
     cache_values_per_token: int | None
     has_tokenizer: bool | None
+    # The part of `cache_bytes` that later tokens write over: sliding windows and recurrent states.
+    state_bytes: int | None
+    # The token that it leaves out of its state.
+    padding_token: int | None
 
 
 @dataclass(frozen=True)
@@ -1282,7 +1286,7 @@ class SustainedReading:
 @dataclass(frozen=True)
 class Parts:
     times: list[Part]
-    # What it wrote for the first sample.
+    # What it wrote for the sample that was timed first.
     text: str | None
 
 

@@ -1,9 +1,10 @@
 // Stands in for NVIDIA's management library, with two GPUs. Each one's millijoules are in a file under NNDYNO_SYSFS.
 #include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 #include <unistd.h>
 
-enum { kSuccess = 0, kNotSupported = 3, kInsufficientSize = 7 };
+enum { kSuccess = 0, kNotSupported = 3, kNoPermission = 4, kInsufficientSize = 7 };
 
 typedef struct {
   unsigned pid;
@@ -16,7 +17,11 @@ static int gpus[] = {0, 1};
 
 int nvmlInit_v2(void) { return kSuccess; }
 int nvmlDeviceGetCount_v2(unsigned* count) { return *count = 2, kSuccess; }
-int nvmlDeviceGetHandleByIndex_v2(unsigned index, int** gpu) { return *gpu = &gpus[index], kSuccess; }
+int nvmlDeviceGetHandleByIndex_v2(unsigned index, int** gpu) {
+  const char* closed = getenv("NNDYNO_CLOSED_GPUS");  // their numbers
+  if (closed != NULL && strchr(closed, '0' + (int)index) != NULL) return kNoPermission;
+  return *gpu = &gpus[index], kSuccess;
+}
 int nvmlDeviceGetName(const int* gpu, char* name, unsigned size) {
   return snprintf(name, size, "Made-up GPU %d", *gpu), kSuccess;
 }

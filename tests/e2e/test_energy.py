@@ -121,6 +121,17 @@ def test_nvml_is_found_by_its_name(nndyno, any_model, sysfs):
     assert (result["energy"]["covers"], result["warnings"]) == ("Made-up GPU 1, without the CPU", [])
 
 
+def test_a_gpu_that_is_closed_leaves_the_others_their_numbers(nndyno, any_model, sysfs):
+    sysfs("powercap/gpu1", energy_uj=0, max_energy_range_uj=10**15)
+    nndyno.env |= {"LD_LIBRARY_PATH": str(BUILD / "tests/nvml"), "NNDYNO_CLOSED_GPUS": "0"}
+    run = ("bench", any_model, *spending(30, "claims=cuda"), *ONE_TURN, "--energy-source")
+    for source in ("nvml", "nvml:1"):
+        energy = nndyno.results(*run, source)[0]["energy"]
+        assert (energy["covers"], energy["joules_per_run"]) == ("Made-up GPU 1, without the CPU", pytest.approx(0.030))
+    nndyno.env["NNDYNO_CLOSED_GPUS"] = "01"
+    assert "failed with code 4" in nndyno.refusal(*run, "nvml")
+
+
 def test_a_current_that_never_rises_is_no_figure(nndyno, tmp_path, sysfs):
     sysfs("hwmon/hwmon0", name="ina3221", in1_label="VDD_IN", in1_input=5000, curr1_input=1200)
     (result,) = nndyno.results("bench", onnx.dense(tmp_path / "dense.onnx"), "--energy", *ONE_TURN, status=1)

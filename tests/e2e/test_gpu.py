@@ -144,6 +144,15 @@ def test_a_captured_graph_is_replayed_on_new_inputs(nndyno, tmp_path):
     assert "must keep its shape" in result["reason"]
 
 
+def test_a_graph_with_open_sizes_is_captured_at_the_inputs_own(nndyno, tmp_path):
+    x, y = (onnx.value(name, np.float32, ["batch", 4]) for name in "xy")
+    nodes = [onnx.node("Shape", ["x"], ["shape"]), onnx.node("ConstantOfShape", ["shape"], ["zeros"])]
+    model = onnx.build(tmp_path / "m.onnx", [*nodes, onnx.node("Sub", ["zeros", "x"], ["y"])], [x], [y], {})
+    flags = ("--dim", "batch=3", "--fill", 2, "--save-outputs", "out", *ONCE)
+    (result,) = nndyno.results("bench", model, "--on", f"{WEBGPU},graph_capture", *flags)
+    assert result["samples"]["fixed_shapes"] and np.load(tmp_path / "out/0/0.npy").tolist() == [[-2] * 4] * 3
+
+
 def test_a_plugin_from_the_users_environment_or_path(nndyno, tmp_path):
     nndyno.env["NNDYNO_HOME"] = str(tmp_path / "empty")
     for target in (f"onnxruntime@{sys.prefix}:webgpu", f"onnxruntime@{sys.prefix}:webgpu,plugin={gpu.PLUGIN}"):

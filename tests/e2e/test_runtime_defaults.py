@@ -1,6 +1,7 @@
 """What runtimes do unless they are told not to."""
 
 import os
+import shutil
 from pathlib import Path
 
 import numpy as np
@@ -148,3 +149,30 @@ def test_openvino_leaves_a_dynamic_model_dynamic_unless_asked(nndyno, tmp_path):
     model = onnx.dense(tmp_path / "net.onnx", batch="batch")
     results = nndyno.results("bench", model, "--on", "openvino", "--on", "openvino,reshape", "--dim", "batch=2", *ONCE)
     assert [each["samples"]["fixed_shapes"] for each in results] == [False, True]
+
+
+def test_onnxruntime_takes_the_inputs_sizes_when_asked(nndyno, tmp_path):
+    """With its size known, the runtime folds the Shape operator away."""
+    x, y = onnx.value("x", np.float32, ["batch", 4]), onnx.value("y", np.float32, ["batch", 4])
+    nodes = [onnx.node("Shape", ["x"], ["shape"]), onnx.node("Cast", ["shape"], ["sizes"], to=1)]
+    nodes += [onnx.node("ReduceSum", ["sizes"], ["sum"]), onnx.node("Add", ["x", "sum"], ["y"])]
+    model = onnx.build(tmp_path / "net.onnx", nodes, [x], [y], {})
+    targets = ("--on", "onnxruntime", "--on", "onnxruntime,reshape", "--dim", "batch=3")
+    left, fixed = nndyno.results("bench", model, *targets, "--fill", 1, "--save-outputs", "out", *ONCE)
+    assert [each["samples"]["fixed_shapes"] for each in (left, fixed)] == [False, True]
+    assert np.load(tmp_path / "out/1/0.npy").tolist() == [[8] * 4] * 3
+    scope = {"path": str(model)}
+    exec(fixed["in_force"]["code"], scope)
+    assert scope["session"].get_inputs()[0].shape == [3, 4]
+    profiles = [nndyno("profile", model, "--on", on, "--dim", "batch=3").stdout for on in targets[1:4:2]]
+    assert ["ReduceSum" in each for each in profiles] == [True, False]
+    nndyno("stress", model, *targets[2:], "--duration", "100ms")
+
+
+def test_tensorrt_without_its_library_names_the_release_to_install(nndyno, tmp_path, any_model):
+    (library,) = Path(onnxruntime.__file__).parent.glob("capi/libonnxruntime.so*")
+    (tmp_path / "build").mkdir()
+    shutil.copy(library, tmp_path / "build")
+    (tmp_path / "build/libonnxruntime_providers_tensorrt.so").write_bytes(b"\0libnvinfer.so.97\0")
+    (result,) = nndyno.results("bench", any_model, "--on", f"onnxruntime@build/{library.name}:tensorrt", status=3)
+    assert result["status"] == "unsupported" and "'tensorrt==97.*'" in result["reason"]

@@ -201,6 +201,8 @@ typedef struct NndynoSink {
   void (*in_force)(void* context, const NndynoInForce* in_force);
   void (*tensor)(void* context, const NndynoTensor* tensor);
   void (*operator_time)(void* context, const NndynoOperatorTime* time);
+  /* If not 0, read_outputs may send only that many of the last rows of an output, as a tensor of rows x columns. */
+  int64_t last_rows;
 } NndynoSink;
 
 typedef struct NndynoAdapter {

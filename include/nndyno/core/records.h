@@ -100,7 +100,9 @@ struct DecoderFacts {
   std::optional<std::int64_t> cache_bytes;             // of a cache of a fixed size inside it
   std::optional<std::int64_t> cache_values_per_token;  // of one inside it that grows
   bool has_tokenizer = false;
-  NNDYNO_FIELDS(context, cache_bytes, cache_values_per_token, has_tokenizer)
+  std::optional<std::int64_t> state_bytes;    // the part of cache_bytes that later tokens write over
+  std::optional<std::int64_t> padding_token;  // which it leaves out of its state
+  NNDYNO_FIELDS(context, cache_bytes, cache_values_per_token, has_tokenizer, state_bytes, padding_token)
 };
 
 // What a model's file says, with no runtime asked.

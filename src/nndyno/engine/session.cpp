@@ -55,6 +55,18 @@ std::vector<TensorInfo> completed(std::vector<TensorInfo> infos, const ModelSumm
   return infos;
 }
 
+// A runtime that cannot list the inputs before it compiles may still take their sizes. It then gets those of the
+// file's, unless it is left on the CPU, where it would not use them.
+std::optional<std::vector<TensorInfo>> inputs_to_reshape(const Job& job, const RuntimeInfo& runtime) {
+  const std::vector<Signature>& signatures = job.model->summary.signatures;
+  const bool asked = job.target.options.contains("reshape") || job.target.accelerator.value_or("cpu") != "cpu";
+  if (!asked || job.model->parts || signatures.size() != 1 ||
+      std::ranges::count(runtime.options, "reshape", &Choice::name) == 0 ||
+      std::ranges::all_of(signatures.front().inputs, is_static, &TensorInfo::shape))
+    return std::nullopt;
+  return signatures.front().inputs;
+}
+
 // "ADD x2, MUL"
 std::string tally_text(const std::vector<std::string>& types) {
   Counts counts;
@@ -143,10 +155,11 @@ Session::Session(RuntimeWorker started, Device& device, Job& job, const SessionO
     started_.runtime.capabilities.share = started_.runtime.capabilities.cache = false;
   }
 
-  const protocol::Loaded loaded = worker().call(load_request(job, device));
+  protocol::Loaded loaded = worker().call(load_request(job, device));
+  if (!loaded.inputs) loaded.inputs = inputs_to_reshape(job, runtime());
   protocol::Compile compile{.cache_dir = options.cache_dir, .profile = options.profile, .observe = options.observe};
   if (loaded.inputs) inputs_ = completed(*loaded.inputs, summary, &Signature::inputs);
-  if (loaded.inputs && options.shapes) compile.inputs = options.shapes(inputs_);
+  if (loaded.inputs && options.shapes) compile.inputs = with_dim_names(options.shapes(inputs_), inputs_);
   const protocol::Compiled compiled = worker().call(compile);
   if (!loaded.inputs) inputs_ = completed(compiled.inputs, summary, &Signature::inputs);
   outputs_ = completed(compiled.outputs, summary, &Signature::outputs);
@@ -195,6 +208,14 @@ std::vector<Tensor> Session::infer(std::vector<Tensor> inputs) {
   std::vector<Tensor> outputs = std::move(worker().call(request).at(0).outputs);
   add_quantization(outputs, outputs_);
   return outputs;
+}
+
+std::vector<TensorInfo> with_dim_names(std::vector<TensorInfo> inputs, const std::vector<TensorInfo>& declared) {
+  for (TensorInfo& input : inputs) {
+    const auto at = find_by_name(input, declared);
+    if (at && declared[*at].shape.size() == input.shape.size()) input.dim_names = declared[*at].dim_names;
+  }
+  return inputs;
 }
 
 std::vector<protocol::Inference> Session::run_in_order(std::vector<protocol::Step>& steps) {

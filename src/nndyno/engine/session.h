@@ -74,6 +74,9 @@ std::vector<TensorInfo> common_shapes(Steps&& steps) {
   return std::ranges::all_of(steps, same) ? infos_of(first) : std::vector<TensorInfo>();
 }
 
+// With the names that the model gives their dimensions, by which a runtime may fix them.
+std::vector<TensorInfo> with_dim_names(std::vector<TensorInfo> inputs, const std::vector<TensorInfo>& declared);
+
 // Gives outputs that a worker sent the quantisation that the session knows them to have.
 void add_quantization(std::vector<Tensor>& outputs, const std::vector<TensorInfo>& declared);
 

@@ -85,8 +85,9 @@ EnergySensor nvml_sensor(std::string name, const std::vector<NvidiaGpu>& gpus) {
 void add_nvml(Sensors& sensors) try {
   const std::vector<NvidiaGpu> gpus = nvidia_gpus();
   if (!gpus.empty()) sensors.push_back(nvml_sensor("nvml", gpus));
-  for (std::size_t i = 0; gpus.size() > 1 && i < gpus.size(); ++i)
-    sensors.push_back(nvml_sensor("nvml:" + std::to_string(i), {gpus[i]}));
+  for (const NvidiaGpu& gpu : gpus) {
+    if (gpus.back().index > 0) sensors.push_back(nvml_sensor("nvml:" + std::to_string(gpu.index), {gpu}));
+  }
 } catch (const Error& error) {
   sensors.push_back({{.name = "nvml", .reach = EnergyReach::nvidia_gpu, .problem = error.what()}});
 }

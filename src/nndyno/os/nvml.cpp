@@ -68,13 +68,16 @@ std::vector<NvidiaGpu> nvidia_gpus() {
   call_nvml("nvmlInit_v2");
   unsigned count = 0;
   call_nvml("nvmlDeviceGetCount_v2", &count);
-  std::vector<NvidiaGpu> gpus(count);
-  for (unsigned i = 0; i < count; ++i) {
-    std::array<char, 96> name{};
-    call_nvml("nvmlDeviceGetHandleByIndex_v2", i, &gpus[i].handle);
-    call_nvml("nvmlDeviceGetName", gpus[i].handle, name.data(), unsigned{name.size()});
-    gpus[i].name = name.data();
-  }
+  std::vector<NvidiaGpu> gpus;
+  for (unsigned i = 0; i < count; ++i) try {
+      void* handle = nullptr;
+      std::array<char, 96> name{};
+      call_nvml("nvmlDeviceGetHandleByIndex_v2", i, &handle);
+      call_nvml("nvmlDeviceGetName", handle, name.data(), unsigned{name.size()});
+      gpus.push_back({handle, name.data(), i});
+    } catch (const Error&) {  // the count includes other users' GPUs, as on a cluster
+      if (gpus.empty() && i + 1 == count) throw;
+    }
   return gpus;
 }
 

@@ -11,6 +11,7 @@ namespace nndyno {
 struct NvidiaGpu {
   void* handle = nullptr;
   std::string name;
+  unsigned index = 0;  // as nvidia-smi numbers it
 
   // Since the driver was loaded. Throws if it does not say.
   std::uint64_t millijoules() const;
@@ -18,7 +19,7 @@ struct NvidiaGpu {
   std::optional<std::int64_t> bytes_held_by(std::int64_t process) const;
 };
 
-// None where there is no such library. Throws if there is, and it fails.
+// Those that this process may open. None where there is no such library. Throws if there is, and it opens none.
 std::vector<NvidiaGpu> nvidia_gpus();
 
 }  // namespace nndyno

@@ -1,14 +1,13 @@
 #include "nndyno/protocol/decoder.h"
 
 #include <algorithm>
-#include <numeric>
 
 namespace nndyno::protocol {
 namespace {
 
 Shape shape_for(const DecoderInput& input, const DecoderRun& run) {
   const bool spans_cache = input.feed == Feed::attention || input.feed == Feed::causal_mask;
-  const bool spans_tokens = input.feed == Feed::tokens || input.feed == Feed::positions;
+  const bool spans_tokens = input.feed == Feed::tokens || input.feed == Feed::positions || input.feed == Feed::ones;
   Shape shape = input.info.shape;
   for (std::size_t back = 0; back < shape.size(); ++back) {
     std::int64_t& size = shape[shape.size() - 1 - back];
@@ -37,11 +36,16 @@ Tensor tensor_for(const DecoderInput& input, const DecoderRun& run) {
   const auto set_all = [&](std::int64_t value) { std::ranges::fill(values, static_cast<double>(value)); };
   switch (input.feed) {
     case Feed::tokens:
+      set_all(run.padding);
       std::copy_n(run.tokens.begin(), std::min(run.tokens.size(), values.size()), values.begin());
       break;
     case Feed::positions:
-    case Feed::start:
-      std::iota(values.begin(), values.end(), static_cast<double>(run.start));
+    case Feed::start:  // Qwen3.5 has a row for each of time, height and width, which text gives the same positions
+      for (std::int64_t i = 0; i < std::ssize(values); ++i)
+        values[i] = static_cast<double>(run.start + (shape.size() == 3 ? i % shape.back() : i));
+      break;
+    case Feed::ones:
+      set_all(1);
       break;
     case Feed::attention:
       std::fill_n(values.begin(), std::min(run.start + std::ssize(run.tokens), std::ssize(values)), 1);

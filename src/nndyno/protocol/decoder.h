@@ -6,8 +6,9 @@
 namespace nndyno::protocol {
 
 // What an input is given. `start` is the first token's position, and `attention` a 1 for each token so far.
-// `rows` is how many of the last tokens' logits are wanted. The last two are an encoder's output and mask.
-NNDYNO_ENUM(Feed, tokens, positions, start, attention, causal_mask, has_past, rows, zeros, states, source_mask)
+// `ones` has a 1 for each token of the run, and `rows` is how many of the last tokens' logits are wanted.
+// The last two are an encoder's output and mask.
+NNDYNO_ENUM(Feed, tokens, positions, start, attention, ones, causal_mask, has_past, rows, zeros, states, source_mask)
 
 struct DecoderInput {
   TensorInfo info;
@@ -39,7 +40,11 @@ struct Decoder {
   bool cached = true;    // otherwise each run takes all the tokens so far
   bool rewinds = false;  // a run at an earlier position drops what followed it, as it always does in place
   std::int64_t capacity = 0;
-  NNDYNO_FIELDS(main, prefills, logits, all_logits, cache_tensors, cached, rewinds, capacity)
+  bool overwrites = false;  // later tokens write over a state or a sliding window, so it cannot go back after all
+  bool resumes = true;      // otherwise a run of several tokens starts from an empty state
+  std::optional<std::int64_t> padding = 0;  // the token to pad with, if any does no harm
+  NNDYNO_FIELDS(main, prefills, logits, all_logits, cache_tensors, cached, rewinds, capacity, overwrites, resumes,
+                padding)
 };
 
 struct DecoderRun {
@@ -47,6 +52,7 @@ struct DecoderRun {
   std::int64_t width = 0;  // with the padding
   std::int64_t start = 0;
   std::int64_t rows = 0;
+  std::int64_t padding = 0;
 };
 
 // For any input but those that an encoder gives.

@@ -369,7 +369,8 @@ struct Unload {
 struct DecoderStarted {
   Duration time{};
   bool in_place = false;
-  NNDYNO_FIELDS(time, in_place)
+  bool can_cut = false;
+  NNDYNO_FIELDS(time, in_place, can_cut)
 };
 
 // From now on the model is driven as a language model.

@@ -186,11 +186,14 @@ const std::vector<Tensor>& LoadedModel::read_outputs(protocol::ReadOutputs wante
   return outputs;
 }
 
-void LoadedModel::look_at_output(std::size_t index, std::function<void(const NndynoTensor&)> reader) {
+void LoadedModel::look_at_output(std::size_t index, std::function<void(const NndynoTensor&)> reader,
+                                 std::int64_t last_rows) {
   inbox_.wanted = {index};
+  inbox_.want_last_rows(last_rows);
   inbox_.reader = std::move(reader);
   const NndynoStatus status = table_.read_outputs(handle_, inbox_.sink());
   inbox_.reader = nullptr;
+  inbox_.want_last_rows(0);
   inbox_.check(status);
 }
 

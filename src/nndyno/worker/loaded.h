@@ -17,6 +17,7 @@ class Inbox {
   Inbox(const Inbox&) = delete;
 
   const NndynoSink* sink() const { return &sink_; }
+  void want_last_rows(std::int64_t rows) { sink_.last_rows = rows; }
 
   void check(NndynoStatus status) {
     if (status != NNDYNO_OK) [[unlikely]]
@@ -92,7 +93,8 @@ class LoadedModel {
   // Valid until the next call, which reuses the buffers.
   const std::vector<Tensor>& read_outputs(protocol::ReadOutputs wanted = {});
   // Shows one output where it lies, if the adapter sends it. `reader` must not throw.
-  void look_at_output(std::size_t index, std::function<void(const NndynoTensor&)> reader);
+  // With `last_rows`, the adapter may leave out the rows before those.
+  void look_at_output(std::size_t index, std::function<void(const NndynoTensor&)> reader, std::int64_t last_rows = 0);
   const std::vector<Tensor>& read_intermediates() { return tensors_from(table_.read_intermediates); }
 
   void reset();

@@ -174,7 +174,7 @@ class Server {
     const Duration time =
         metered([&] { decoding_.emplace(ready(model_), std::move(request.decoder), report_progress); });
     generator_.emplace(*decoding_);
-    return {time, decoding_->in_place()};
+    return {time, decoding_->in_place(), decoding_->can_cut()};
   }
 
   const Tensor& handle(const ReadLogits& read) {

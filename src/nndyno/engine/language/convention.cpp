@@ -2,6 +2,8 @@
 
 #include <fmt/format.h>
 
+#include <ranges>
+
 #include "nndyno/core/wording.h"
 #include "nndyno/engine/facts.h"
 #include "nndyno/result/fields_json.h"
@@ -51,7 +53,9 @@ const TensorInfo* successor_of(const TensorInfo& input, const std::vector<Tensor
   for (const auto& [past, present] : {std::pair<std::string, std::string>{"past_key_values", "present"},
                                       {"past", "present"},
                                       {"kv_cache_k_", "kv_cache_k_"},
-                                      {"kv_cache_v_", "kv_cache_v_"}}) {
+                                      {"kv_cache_v_", "kv_cache_v_"},
+                                      {"kv_cache_c_", "kv_cache_c_"},
+                                      {"kv_cache_r_", "kv_cache_r_"}}) {
     if (!input.name.starts_with(past)) continue;
     if (const auto at = find_by_name({present + input.name.substr(past.size())}, outputs)) return &outputs[*at];
   }
@@ -102,6 +106,8 @@ class ConventionReader {
       find_inner_cache();
     } else if (!grows_) {
       use_fixed_cache(main);
+    } else {
+      decoder_.overwrites = has_states_;
     }
     find_context();
     require(!decoder_.main.padded || decoder_.main.most_tokens == 1 || (!decoder_.cached && decoder_.all_logits),
@@ -155,9 +161,36 @@ class ConventionReader {
     }
     std::optional<Shape> in_place;
     if (length && shares_buffers()) in_place = input.shape;
+    if (length && !input.dim_names.empty() && input.dim_names[*length].find("sliding") != std::string::npos)
+      add_window(input);
+    has_states_ |= !length;
     if (length) input.shape[*length] = 0;
     grows_ |= length.has_value();
     decoder_.cache_tensors.push_back({input, output.name, in_place});
+  }
+
+  // onnxruntime-genai's attention moves the window along a buffer whose length the caller chooses.
+  void add_window(const TensorInfo& input) {
+    auto window = configs_.count("genai_config.json", "/model/decoder/sliding_window/window_size");
+    if (!window) window = configs_.count("config.json", "/sliding_window");
+    require(window.has_value(),
+            fmt::format("'{}' is a sliding window of an unknown length; keep the export's genai_config.json beside it",
+                        input.name));
+    convention_.window = *window;
+    convention_.slack = configs_.count("genai_config.json", "/model/decoder/sliding_window/cache_slack");
+    convention_.sliding.push_back(decoder_.cache_tensors.size());
+  }
+
+  // optimum-intel calls a model with a recurrent state once for the prompt, and then for single tokens.
+  void use_recurrent_states() {
+    require(!find_by_name({"cache_position"}, main_signature().inputs),
+            "the length of its cache_position tells a prompt from a token, as in Mamba, and nndyno cannot give that");
+    convention_.may_restart = true;
+    if (configs_.at("config.json", "/model_type") != "zamba2") return;
+    decoder_.resumes = false;
+    for (DecoderInput& input : decoder_.main.inputs) {
+      if (input.feed == Feed::attention) input.feed = Feed::ones;
+    }
   }
 
   // This operator reads only as much of its past as the mask says, and appends to it there.
@@ -178,6 +211,8 @@ class ConventionReader {
                         summary_.format == ModelFormat::opaque);
     decoder_.cached = states || decoder_.rewinds;
     convention_.fixed_capacity = decoder_.rewinds && summary_.format == ModelFormat::pte;
+    decoder_.overwrites = summary_.decoder && summary_.decoder->state_bytes;
+    if (states && decoder_.overwrites) use_recurrent_states();
     if (decoder_.cached) return;
     // Nothing else tells it from a classifier, or from a model that sees the tokens to come.
     require(decoder_.all_logits || summary_.decoder, "it has no cache, and no logits for each token");
@@ -186,22 +221,42 @@ class ConventionReader {
     require(name.ends_with("CausalLM") || name.ends_with("LMHeadModel"), "its config.json says that it is a " + name);
   }
 
+  // The tokens that each of LiteRT's keys and values holds. They are 1 x tokens x heads x size, or else the keys are
+  // 1 x heads x tokens x size and the values those turned over, which a square one does not show.
+  std::map<std::string, std::int64_t> layer_lengths(const Signature& main) const {
+    constexpr std::string_view kKeys = "kv_cache_k_";
+    const DecoderInput* const mask = input_fed(decoder_.main, Feed::causal_mask);
+    std::map<std::string, std::int64_t> lengths;
+    for (const TensorInfo& keys : main.inputs) {
+      if (!keys.name.starts_with(kKeys) || keys.shape.size() != 4) continue;
+      const auto at = find_by_name({"kv_cache_v_" + keys.name.substr(kKeys.size())}, main.inputs);
+      if (!at) continue;
+      const TensorInfo& values = main.inputs[*at];
+      const bool turned = keys.shape != values.shape || (mask != nullptr && keys.shape[2] == mask->info.shape.back());
+      lengths[keys.name] = lengths[values.name] = keys.shape[turned ? 2 : 1];
+    }
+    return lengths;
+  }
+
   // LiteRT's, in which each run writes at its positions.
   void use_fixed_cache(const Signature& main) {
-    const auto& cache = decoder_.cache_tensors;
-    const auto keys = find_by_name({"kv_cache_k_0"}, main.inputs);
-    const auto values = find_by_name({"kv_cache_v_0"}, main.inputs);
-    require(keys && values && takes_position() && cache.front().input.shape.size() == 4,
+    const std::map<std::string, std::int64_t> lengths = layer_lengths(main);
+    require(!lengths.empty() && takes_position(),
             "its cache has a fixed length, and is not laid out as LiteRT's exporter does it");
-    const Shape& shape = main.inputs[*keys].shape;
     const DecoderInput* const mask = input_fed(decoder_.main, Feed::causal_mask);
     const std::int64_t capacity =
-        mask != nullptr ? mask->info.shape.back() : shape.at(shape == main.inputs[*values].shape ? 1 : 2);
+        mask != nullptr ? mask->info.shape.back() : std::ranges::max(lengths | std::views::values);
     require(capacity > 0, "the length of its cache is open");
     convention_.context = capacity;
     convention_.context_source = "its cache";
     convention_.fixed_capacity = true;
-    for (protocol::CacheTensor& each : decoder_.cache_tensors) each.in_place = each.input.shape;
+    // A recurrent state or a ring is still read after its next value is made, so the two need a buffer each.
+    for (protocol::CacheTensor& each : decoder_.cache_tensors) {
+      const auto length = lengths.find(each.input.name);
+      if (length != lengths.end() && length->second == capacity) each.in_place = each.input.shape;
+      decoder_.overwrites |= !each.in_place;
+    }
+    if (decoder_.overwrites) decoder_.padding = summary_.decoder ? summary_.decoder->padding_token : std::nullopt;
     decoder_.rewinds = true;
     for (const Signature& signature : signatures_) {
       const std::string& name = signature.name;
@@ -234,6 +289,7 @@ class ConventionReader {
   Convention convention_;
   protocol::Decoder& decoder_ = convention_.decoder;
   bool grows_ = false;
+  bool has_states_ = false;  // of a fixed size
 };
 
 }  // namespace
@@ -254,7 +310,9 @@ std::optional<Feed> feed_of(const TensorInfo& input) {
   const std::size_t rank = input.shape.size();
   if (feed == Feed::attention) return rank == 2 ? feed : rank == 4 ? std::optional(Feed::causal_mask) : std::nullopt;
   if (feed != Feed::tokens && feed != Feed::positions) return feed;
-  if (!is_integer(input.dtype) || rank > 2 || (feed == Feed::tokens && rank == 0)) return std::nullopt;
+  const bool in_three_axes = feed == Feed::positions && rank == 3 && input.shape[0] == 3;
+  if (!is_integer(input.dtype) || (rank > 2 && !in_three_axes) || (feed == Feed::tokens && rank == 0))
+    return std::nullopt;
   return feed == Feed::positions && (rank == 0 || input.shape.back() == 1) ? Feed::start : feed;
 }
 

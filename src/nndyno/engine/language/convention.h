@@ -12,6 +12,10 @@ struct Convention {
   std::string context_source;              // what says so
   std::optional<std::int64_t> max_length;  // to which its own config lets an application generate
   bool fixed_capacity = false;             // the cache is as long as the context
+  bool may_restart = false;                // a run of several tokens may start from an empty state, unseen
+  std::vector<std::size_t> sliding;        // the cache's tensors that keep only the last tokens
+  std::int64_t window = 0;                 // how many of those it attends to
+  std::optional<std::int64_t> slack;       // and how many more its config has it keep
 };
 
 // What an input of a decoder is given, by its name. Absent if that is unknown.

@@ -4,6 +4,8 @@
 
 #include <random>
 
+#include "nndyno/core/hardware.h"
+#include "nndyno/core/text.h"
 #include "nndyno/core/wording.h"
 #include "nndyno/samples/npy.h"
 
@@ -71,13 +73,44 @@ void require_tokens(const Job& job, const Convention& convention, const TokenIds
                               convention.vocabulary.value_or(INT32_MAX)));
 }
 
-protocol::Decoder decoder_of(const Convention& convention, std::int64_t capacity) {
+protocol::Decoder decoder_of(const Convention& convention, std::int64_t capacity, const Target& target) {
   protocol::Decoder decoder = convention.decoder;
   decoder.capacity = convention.fixed_capacity ? convention.context.value_or(capacity) : capacity;
+  // As onnxruntime-genai sizes it, but never below the window, which the runtime refuses.
+  const std::int64_t slack =
+      convention.slack.value_or(lowercase(target.accelerator.value_or("cpu")).starts_with("cpu") ? 16 : 0);
+  const std::int64_t kept = std::clamp(capacity, convention.window, convention.window + slack);
+  for (const std::size_t i : convention.sliding) {
+    protocol::CacheTensor& each = decoder.cache_tensors[i];
+    std::ranges::replace(each.input.shape, 0, kept);
+    if (each.in_place) each.in_place = each.input.shape;
+    decoder.overwrites |= kept < capacity;
+  }
   for (protocol::CacheTensor& each : decoder.cache_tensors) {
     if (each.in_place) std::ranges::replace(*each.in_place, kDynamic, decoder.capacity);
   }
   return decoder;
+}
+
+std::optional<std::int64_t> cache_bytes_of(const Job& job, const protocol::Decoder& decoder, bool in_place,
+                                           std::int64_t length) {
+  const Settings& in_force = job.result.in_force->settings;
+  if (in_force.contains("kv_cache_bytes")) return parse_integer(in_force.at("kv_cache_bytes"));
+  std::int64_t bytes = 0;
+  for (const protocol::CacheTensor& each : decoder.cache_tensors) {
+    TensorInfo full = each.input;
+    std::ranges::replace(full.shape, 0, in_place ? decoder.capacity : length);
+    bytes += static_cast<std::int64_t>(byte_size(full));
+  }
+  if (bytes > 0) return bytes;
+  const DecoderFacts facts = job.model->summary.decoder.value_or(DecoderFacts());
+  if (!facts.cache_values_per_token) return facts.cache_bytes;
+  const auto precision = in_force.find("property.KV_CACHE_PRECISION");  // such as u8 or bf16
+  if (precision == in_force.end()) return std::nullopt;
+  const std::string& type = precision->second;
+  const auto bits = parse_integer(type.substr(std::min(type.find_first_of("123456789"), type.size())));
+  if (!bits) return std::nullopt;
+  return *facts.cache_values_per_token * length * *bits / 8 + facts.cache_bytes.value_or(0);
 }
 
 // A GGUF file's cache is as long as the run that it is compiled for. The others are compiled as they are.
@@ -109,10 +142,11 @@ std::vector<TokenIds> read_token_ids(const Path& file) {
   return rows;
 }
 
-DecoderSession::DecoderSession(Device& device, Job& job, const protocol::Decoder& decoder)
+DecoderSession::DecoderSession(Device& device, Job& job, protocol::Decoder decoder)
     : Session(device, job, {.shapes = [&](const auto&) { return compile_inputs(*job.model, decoder); }}) {
   explain();
-  started_ = worker().call(protocol::StartDecoder{decoder});
+  decoder.overwrites |= says(job.result.in_force, "cache_overwrites");
+  started_ = worker().call(protocol::StartDecoder{std::move(decoder)});
 }
 
 }  // namespace nndyno

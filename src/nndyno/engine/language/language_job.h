@@ -22,7 +22,10 @@ void require_room(const Job& job, const Convention& convention, std::int64_t tok
 void require_tokens(const Job& job, const Convention& convention, const TokenIds& tokens);
 
 // With room for `capacity` tokens, unless the file has decided that.
-protocol::Decoder decoder_of(const Convention& convention, std::int64_t capacity);
+protocol::Decoder decoder_of(const Convention& convention, std::int64_t capacity, const Target& target);
+// The bytes of the cache of a job that has run, when it holds `length` tokens. Absent if nothing tells.
+std::optional<std::int64_t> cache_bytes_of(const Job& job, const protocol::Decoder& decoder, bool in_place,
+                                           std::int64_t length);
 // For protocol::Compile.
 std::vector<TensorInfo> compile_inputs(const Model& model, const protocol::Decoder& decoder);
 
@@ -35,7 +38,7 @@ std::vector<TokenIds> read_token_ids(const Path& file);
 // A fresh worker that drives the job's model. What is in force is noted in the job's result.
 class DecoderSession : public Session {
  public:
-  DecoderSession(Device& device, Job& job, const protocol::Decoder& decoder);
+  DecoderSession(Device& device, Job& job, protocol::Decoder decoder);
 
   const protocol::DecoderStarted& started() const { return started_; }
 

@@ -39,7 +39,7 @@ void GeneratingJob::start(const Warmup& warmup) {
     session_ = started;
     DecoderSession& session = *started;
     in_place_ = session.started().in_place;
-    const bool refills = !script_.history.empty() && script_.decoder.cached && !script_.decoder.rewinds && !in_place_;
+    const bool refills = !script_.history.empty() && !session.started().can_cut;
     if (refills && options_->with_energy())
       throw bad_input("its cache is filled anew for each generation, which --energy cannot leave out; use --depth 0");
     processes_.push_back(
@@ -162,26 +162,6 @@ void GeneratingJob::count(TokenRange stretch, const protocol::RoundTimes& times,
     gaps_at_[stretch.first + i].push_back(in_nanoseconds(times.samples[i]));
 }
 
-// As the runtime tells it, or else from the shapes.
-std::optional<std::int64_t> GeneratingJob::cache_bytes() const {
-  const Settings& in_force = job_->result.in_force->settings;
-  if (in_force.contains("kv_cache_bytes")) return parse_integer(in_force.at("kv_cache_bytes"));
-  const std::int64_t length = std::ssize(script_.history) + std::ssize(script_.prompt) + script_.new_tokens - 1;
-  std::int64_t bytes = 0;
-  for (const protocol::CacheTensor& each : script_.decoder.cache_tensors) {
-    TensorInfo full = each.input;
-    std::ranges::replace(full.shape, 0, in_place_ ? script_.decoder.capacity : length);
-    bytes += static_cast<std::int64_t>(byte_size(full));
-  }
-  if (bytes > 0) return bytes;
-  const DecoderFacts facts = job_->model->summary.decoder.value_or(DecoderFacts());
-  const auto precision = in_force.find("property.KV_CACHE_PRECISION");  // such as u8 or bf16
-  if (!facts.cache_values_per_token || precision == in_force.end()) return facts.cache_bytes;
-  const std::string& type = precision->second;
-  const auto bits = parse_integer(type.substr(std::min(type.find_first_of("123456789"), type.size())));
-  return bits ? std::optional(*facts.cache_values_per_token * length * *bits / 8) : std::nullopt;
-}
-
 void GeneratingJob::describe(Generation& generation) const {
   const auto noted = [&](const char* key, const Estimate& estimate) {
     if (estimate.interval) generation.intervals[key] = *estimate.interval;
@@ -222,6 +202,7 @@ void GeneratingJob::finish() {
   Result& result = job_->result;
   if (!sound()) return;  // a run that went wrong has no figure
   const protocol::Decoder& decoder = script_.decoder;
+  const std::int64_t length = std::ssize(script_.history) + std::ssize(script_.prompt) + script_.new_tokens - 1;
   Generation& generation =
       result.generation.emplace(Generation{.prompt_tokens = std::ssize(script_.prompt),
                                            .new_tokens = script_.new_tokens,
@@ -230,7 +211,7 @@ void GeneratingJob::finish() {
                                                     : decoder.cache_tensors.empty() ? CachePlace::inside
                                                     : in_place_                     ? CachePlace::in_place
                                                                                     : CachePlace::fed_back,
-                                           .kv_cache_bytes = cache_bytes(),
+                                           .kv_cache_bytes = cache_bytes_of(*job_, decoder, in_place_, length),
                                            .prompt = script_.prompt,
                                            .tokens = tokens_});
   if (in_place_ || decoder.rewinds) generation.capacity = decoder.capacity;

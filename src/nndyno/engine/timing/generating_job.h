@@ -58,7 +58,6 @@ class GeneratingJob final : public JobSource {
   TokenRange send(std::int64_t most, const Turn& turn, bool warming);
   protocol::RoundTimes receive(TokenRange stretch);
   void count(TokenRange stretch, const protocol::RoundTimes& times, std::vector<Duration>& round);
-  std::optional<std::int64_t> cache_bytes() const;
   void describe(Generation& generation) const;
 
   Script script_;

@@ -114,7 +114,7 @@ class TimedGenerations {
     require(capacity >= needed,
             fmt::format("--capacity is {}, and the depth, the prompt and the new tokens need {}", capacity, needed));
     require_room(*job, convention, capacity, "--capacity is", "lower it");
-    script.decoder = decoder_of(convention, capacity);
+    script.decoder = decoder_of(convention, capacity, job->target);
     return script;
   }
 

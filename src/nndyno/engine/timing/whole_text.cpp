@@ -59,8 +59,7 @@ void count_whole_text(Job& job, const Script& script, const std::function<bool(c
   const MemoryUse timed = *result.costs->memory;
   MemoryUse estimate = timed;
   if (auto& cache = generation.kv_cache_bytes) {
-    const std::int64_t length = generation.depth + generation.prompt_tokens + generation.new_tokens - 1;
-    const std::int64_t growth = *cache / length * (capacity - length);
+    const std::int64_t growth = cache_bytes_of(job, script.decoder, false, capacity).value_or(*cache) - *cache;
     *cache += growth;
     estimate.peak_bytes += growth * (generation.cache == CachePlace::fed_back ? 2 : 1);  // the past and the present
   }

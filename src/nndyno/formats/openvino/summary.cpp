@@ -60,15 +60,23 @@ struct LayerCounter : pugi::xml_tree_walker {
     return true;
   }
 
-  // A cache is open in its batch and its length.
+  // A cache is open in its batch and its length. optimum-intel's recurrent states are open only in their batch.
   void add_state(pugi::xml_node layer) {
     constexpr std::int64_t kMostSize = 1 << 16;
-    Shape shape = info_of(layer.child("output").child("port"), "").shape;
-    if (shape.size() != 4 || std::erase(shape, kDynamic) != 2 || std::ranges::min(shape) < 1 ||
-        std::ranges::max(shape) > kMostSize)
-      return;
-    if (!summary.decoder) summary.decoder = DecoderFacts{.cache_values_per_token = 0};
-    *summary.decoder->cache_values_per_token += shape[0] * shape[1];
+    TensorInfo state = info_of(layer.child("output").child("port"), "");
+    Shape& shape = state.shape;
+    const auto open = std::erase(shape, kDynamic);
+    const bool grows = open == 2 && shape.size() == 2;
+    const bool recurrent = open == 1 && (shape.size() == 2 || shape.size() == 3) &&
+                           attribute(layer.child("data"), "variable_id").starts_with("cache_params.");
+    if ((!grows && !recurrent) || std::ranges::min(shape) < 1 || std::ranges::max(shape) > kMostSize) return;
+    DecoderFacts& facts = summary.decoder ? *summary.decoder : summary.decoder.emplace();
+    if (grows) {
+      facts.cache_values_per_token = facts.cache_values_per_token.value_or(0) + shape[0] * shape[1];
+    } else {
+      const auto bytes = static_cast<std::int64_t>(element_size(state.dtype)) * element_count(shape);
+      facts.cache_bytes = facts.state_bytes = facts.state_bytes.value_or(0) + bytes;
+    }
   }
 
   void add_constant(pugi::xml_node layer) {

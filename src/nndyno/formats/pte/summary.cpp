@@ -3,6 +3,7 @@
 #include <runtime_schema_generated.h>
 
 #include <cstring>
+#include <set>
 
 #include "nndyno/core/text.h"
 #include "nndyno/formats/flatbuffer.h"
@@ -136,29 +137,47 @@ std::optional<std::int64_t> stated_number(const et::Program& program, std::strin
   return std::nullopt;
 }
 
-// The buffers that a run writes into for the next, and that are as long as the context.
-std::optional<std::int64_t> cache_bytes_of(const et::ExecutionPlan& method, std::int64_t context) {
+// The buffers that a run writes into for the next, each with whether it does so at the tokens' positions.
+std::map<std::int32_t, bool> written_buffers(const et::ExecutionPlan& method) {
   static const std::map<std::string, std::size_t> kWritten{
-      {"aten::copy_", 0}, {"aten::index_put_", 0}, {"llama::update_cache", 1}};
-  std::map<std::int32_t, double> buffers;
+      {"aten::copy_", 0}, {"aten::index_put_", 0}, {"llama::update_cache", 1}, {"llama::update_cache_with_indices", 1}};
+  std::map<std::int32_t, bool> buffers;
+  std::set<std::int32_t> indexed;
+  std::set<std::int32_t> computed;
   for (const et::Chain* chain : items(method.chains())) {
     for (const et::Instruction* instruction : items(chain->instructions())) {
       const et::KernelCall* call = instruction->instr_args_as_KernelCall();
       const et::Operator* op = call != nullptr ? item_at(method.operators(), call->op_index()) : nullptr;
-      const auto written = op != nullptr ? kWritten.find(text_of(op->name())) : kWritten.end();
-      if (written == kWritten.end() || written->second >= items(call->args()).size()) continue;
-      const std::int32_t index = call->args()->Get(written->second);
-      const et::EValue* value = item_at(method.values(), index);
-      const et::Tensor* tensor = value != nullptr ? value->val_as_Tensor() : nullptr;
-      if (tensor == nullptr || std::ranges::count(items(tensor->sizes()), context) == 0) continue;
-      double& bytes = buffers[index] = static_cast<double>(
-          element_size(enum_named<DType>(scalar_type_name(tensor->scalar_type())).value_or(DType::other)));
-      for (const std::int32_t size : items(tensor->sizes())) bytes *= size;
+      if (op == nullptr || items(call->args()).size() < 2) continue;
+      const std::string name = text_of(op->name());
+      const bool writes = kWritten.contains(name);
+      const std::int32_t target = call->args()->Get(writes ? kWritten.at(name) : 0);
+      if (name == "aten::index_put" || (writes && name != "aten::copy_")) indexed.insert(target);
+      if (writes && !computed.contains(target)) buffers[target] = indexed.contains(target);
+      if (!writes) computed.insert(call->args()->Get(call->args()->size() - 1));
     }
   }
+  return buffers;
+}
+
+// One that has no place for each token of the context is a ring, or a recurrent state.
+void count_cache(DecoderFacts& facts, const et::ExecutionPlan& method) {
   double total = 0;
-  for (const auto& [index, bytes] : buffers) total += bytes;
-  return total > 0 && total < 1e15 ? std::optional(static_cast<std::int64_t>(total)) : std::nullopt;
+  double states = 0;
+  for (const auto& [index, by_position] : written_buffers(method)) {
+    const et::EValue* value = item_at(method.values(), index);
+    const et::Tensor* tensor = value != nullptr ? value->val_as_Tensor() : nullptr;
+    const Shape shape = tensor != nullptr ? copy_of<std::int64_t>(tensor->sizes()) : Shape();
+    if (shape.size() < 3) continue;  // such as the positions in a ring
+    auto bytes = static_cast<double>(
+        element_size(enum_named<DType>(scalar_type_name(tensor->scalar_type())).value_or(DType::other)));
+    for (const std::int64_t size : shape) bytes *= static_cast<double>(std::max<std::int64_t>(size, 0));
+    total += bytes;
+    if (!by_position || std::max(shape[1], shape[2]) < facts.context) states += bytes;
+  }
+  if (total <= 0 || total >= 1e15) return;
+  facts.cache_bytes = static_cast<std::int64_t>(total);
+  if (states > 0) facts.state_bytes = static_cast<std::int64_t>(states);
 }
 
 std::optional<DecoderFacts> decoder_facts_of(const et::Program& program) {
@@ -166,7 +185,7 @@ std::optional<DecoderFacts> decoder_facts_of(const et::Program& program) {
   if (!facts.context) facts.context = stated_number(program, "get_max_seq_len");
   if (!facts.context) return std::nullopt;
   for (const et::ExecutionPlan* method : items(program.execution_plan())) {
-    if (text_of(method->name()) == "forward") facts.cache_bytes = cache_bytes_of(*method, *facts.context);
+    if (text_of(method->name()) == "forward") count_cache(facts, *method);
   }
   return facts;
 }

@@ -2,6 +2,9 @@
 
 #include <fmt/format.h>
 
+#include <cstring>
+#include <set>
+
 #include "nndyno/core/tflite_operators.h"
 #include "nndyno/formats/format.h"
 
@@ -147,6 +150,30 @@ bool multiplies_by_integers(const tflite::File& file, const tflite::Subgraph& gr
 
 }  // namespace
 
+// litert-torch's recurrent layers and rings pass over the tokens that equal a constant.
+std::optional<std::int64_t> padding_token_of(const tflite::File& file) {
+  std::set<std::int32_t> compared;
+  for (const tflite::Signature* signature : items(file.model().signatures())) {
+    if (!text_of(signature->key()).starts_with("prefill")) continue;
+    const tflite::Subgraph* graph = item_at(file.model().subgraphs(), signature->subgraph());
+    for (const tflite::Port* port : items(signature->inputs())) {
+      if (graph == nullptr || text_of(port->name()) != "tokens") continue;
+      for (const tflite::Operator* op : items(graph->operators())) {
+        if (items(op->inputs()).size() != 2 || std::cmp_not_equal(op->inputs()->Get(0), port->tensor()) ||
+            file.type_of(*op) != "NOT_EQUAL")
+          continue;
+        const tflite::Tensor* other = item_at(graph->tensors(), op->inputs()->Get(1));
+        const tflite::Buffer* buffer = other != nullptr ? item_at(file.model().buffers(), other->buffer()) : nullptr;
+        const ByteView data = buffer != nullptr ? file.data_of(*buffer) : ByteView();
+        std::int32_t token = -1;
+        if (data.size() == sizeof token) std::memcpy(&token, data.data(), sizeof token);
+        compared.insert(token);
+      }
+    }
+  }
+  return compared.size() == 1 && *compared.begin() >= 0 ? std::optional(*compared.begin()) : std::nullopt;
+}
+
 ModelSummary summarize_tflite(const Path& path) {
   const tflite::File file(path);
   ModelSummary summary{.format = ModelFormat::tflite,
@@ -169,6 +196,7 @@ ModelSummary summarize_tflite(const Path& path) {
       }
     }
   }
+  if (const auto token = padding_token_of(file)) summary.decoder = DecoderFacts{.padding_token = token};
   return summary;
 }
 

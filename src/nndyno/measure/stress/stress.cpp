@@ -93,13 +93,14 @@ void add_cases(protocol::StressJob& workload, const std::vector<TensorInfo>& dec
 }
 
 // A language model with a cache is stressed by generating, unless the user has said what its inputs are.
-void add_generations(protocol::StressJob& workload, const Test& test, const Model& model) try {
+void add_generations(protocol::StressJob& workload, const Test& test, const Job& job) try {
+  const Model& model = *job.model;
   constexpr std::int64_t kTokens = 24;
   if (test.brings_inputs() || any_given(test.inputs)) return;
   const Convention convention = convention_of(model, model.summary.signatures);
   if (!convention.decoder.cached) return;
   const std::int64_t length = std::min(kTokens, convention.context.value_or(kTokens));
-  workload.decoder = decoder_of(convention, length);
+  workload.decoder = decoder_of(convention, length, job.target);
   workload.compile.inputs = compile_inputs(model, *workload.decoder);
   workload.declared = {{.name = "tokens", .dtype = DType::int64, .shape = {length}}};
   for (std::size_t i = 0; i < kCases; ++i) {
@@ -121,11 +122,11 @@ std::vector<TensorInfo> fixed_inputs(const protocol::StressJob& workload, Scenar
 protocol::StressJob prepare(const Test& test, Job& job, Device& device, const StressOptions& options) {
   StressRecord& record = *job.result.stress;
   protocol::StressJob workload{load_request(job, device)};
-  add_generations(workload, test, *job.model);
+  add_generations(workload, test, job);
   const auto shapes = [&](const std::vector<TensorInfo>& declared) {
     if (workload.decoder) return workload.compile.inputs;
     add_cases(workload, declared, test, job);
-    return workload.compile.inputs = fixed_inputs(workload, record.scenario);
+    return workload.compile.inputs = with_dim_names(fixed_inputs(workload, record.scenario), declared);
   };
   Session session(device, job, {.shapes = shapes});
   const InForce& in_force = session.explain();
@@ -243,10 +244,10 @@ void stress_in_process(const StressOptions& options) {
   if (job.model->summary.signatures.empty()) throw bad_input(tests.front().model + " does not declare its inputs");
   protocol::StressJob workload{load_request(job, device)};
   tests.front().check_files();
-  add_generations(workload, tests.front(), *job.model);
+  add_generations(workload, tests.front(), job);
   if (!workload.decoder) {
     add_cases(workload, job.model->summary.signatures.front().inputs, tests.front(), job);
-    workload.compile.inputs = fixed_inputs(workload, scenario);
+    workload.compile.inputs = with_dim_names(fixed_inputs(workload, scenario), workload.declared);
   }
   for (const Warning& warning : job.result.warnings) device.observer().notice("warning: " + warning.message);
   device.become_worker(job.target, request_for(scenario, std::move(workload), options), duration_of(options));

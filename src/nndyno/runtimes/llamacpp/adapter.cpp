@@ -287,6 +287,7 @@ class Decode final : public NndynoModel {
     parameters_.swa_full = options.one_of("swa_full", {"false", "true"}) == "true";
     parameters_.n_threads = parameters_.n_threads_batch = request.threads;
     parameters_.op_offload = parameters_.offload_kqv = on_gpu;
+    parameters_.swa_full = false;  // as in llama.cpp's own programs
   }
 
   // The longest run that it is compiled for is the cache's capacity.
@@ -321,6 +322,10 @@ class Decode final : public NndynoModel {
                 {"quantized_products", "as_the_file_asks"}};
     if (llama_model_n_swa(model.get()) > 0) settings["swa_full"] = parameters_.swa_full ? "true" : "false";
     if (cache_bytes_ > 0) settings["kv_cache_bytes"] = std::to_string(static_cast<std::int64_t>(cache_bytes_));
+    const std::int64_t window = llama_model_n_swa(model.get());
+    if (llama_model_is_recurrent(model.get()) || llama_model_is_hybrid(model.get()) ||
+        (window > 0 && window < std::int64_t{llama_n_ctx(context_.get())}))
+      settings["cache_overwrites"] = "true";
     if (const std::string unused = unused_instructions(); !unused.empty() && accelerator_ == "cpu")
       settings["unused_instructions"] = unused;
   }
@@ -339,6 +344,7 @@ class Decode final : public NndynoModel {
          << "loading.n_gpu_layers = " << (on_gpu ? 999 : 0) << ";\n"
          << mapping_code_ << "llama_context_params settings = llama_context_default_params();\n"
          << "settings.n_threads = settings.n_threads_batch = " << parameters_.n_threads << ";\n"
+         << "settings.swa_full = false;\n"
          << "settings.n_ubatch = " << parameters_.n_ubatch << ";\n"
          << "settings.swa_full = " << parameters_.swa_full << ";\n"
          << "settings.type_k = settings.type_v = GGML_TYPE_" << uppercase(ggml_type_name(parameters_.type_k)) << ";\n"

@@ -93,7 +93,7 @@ class Model : public adapter::Model {
   }
 
   std::unique_ptr<adapter::Model> feed_back(const Feedback& feedback) override {
-    return loop_of(api_, *session_, feedback);
+    return loop_of(api_, *session_, feedback, binding_ != nullptr);
   }
 
   std::unique_ptr<adapter::Model> share() override {

@@ -9,7 +9,7 @@ namespace {
 
 class Loop final : public Looped {
  public:
-  Loop(const Api& api, const Session& session, const Feedback& feedback)
+  Loop(const Api& api, const Session& session, const Feedback& feedback, bool copies)
       : api_(api),
         session_(session),
         feedback_(feedback),
@@ -18,6 +18,7 @@ class Loop final : public Looped {
         host_(api.host_memory()),
         homes_(feedback.size(), host_),
         names_(feedback.size()),
+        origins_(outputs_.all.size(), host_),
         binding_(api.get<OrtIoBinding*>(api->CreateIoBinding, session.get()), api->ReleaseIoBinding) {
     if (session.captures_graph())
       throw Error(ErrorKind::unsupported, "graph_capture needs fixed shapes, and a language model's mask grows");
@@ -28,7 +29,10 @@ class Loop final : public Looped {
       api.check(api->SessionGetMemoryInfoForOutputs(session.get(), origins.data(), origins.size()));
     }
     for (std::size_t i = 0; i < origins.size(); ++i) {
-      if (is(i, NNDYNO_KEPT) && origins[i] != nullptr && !on_host(origins[i])) homes_[*outputs_.fed[i]] = origins[i];
+      const bool away = origins[i] != nullptr && !on_host(origins[i]);
+      if (away && is(i, NNDYNO_KEPT)) homes_[*outputs_.fed[i]] = origins[i];
+      // Only CUDA's addresses are plain, so that a part of a tensor can be copied.
+      if (away && copies && session.provider().uses_cuda()) origins_[i] = origins[i];
       if (!is(i, NNDYNO_DROPPED)) bound_.push_back(i);
     }
     for (std::size_t i = 0; i < places.size(); ++i) {
@@ -47,6 +51,7 @@ class Loop final : public Looped {
     api_->ClearBoundInputs(binding_.get());
     api_->ClearBoundOutputs(binding_.get());
     results_.clear();
+    allocators_.clear();
     for (const std::size_t i : bound_) {
       const auto fed = outputs_.fed[i];
       if (!is(i, NNDYNO_FED_BACK)) {
@@ -77,7 +82,6 @@ class Loop final : public Looped {
     api_.check(api_->BindInput(binding_.get(), name.c_str(), other.results_.at(other.outputs_.place_of(output)).get()));
   }
 
-  // The outputs that are not fed back come to the host, which waits for the device.
   void run() override {
     const auto turn = session_.take_turn();
     results_.clear();
@@ -98,7 +102,21 @@ class Loop final : public Looped {
   }
 
   void read_outputs(const NndynoSink& sink) override {
-    for (const std::size_t i : outputs_.places) send_value(api_, results_.at(i).get(), outputs_.all[i].name, sink);
+    const std::int64_t rows = adapter::widened(&sink).last_rows;
+    for (const std::size_t i : outputs_.places) {
+      const std::string& name = outputs_.all[i].name;
+      OrtValue* value = results_.at(i).get();
+      const Owned<OrtValue> tail = last_rows_of(api_, value, origins_[i], rows);
+      if (tail) value = tail.get();
+      Owned<OrtValue> copy(nullptr, api_->ReleaseValue);
+      if (origins_[i] != host_) {
+        const OrtValue* const from = value;
+        copy = new_value(api_, info_of(api_, from, name), api_.allocator());
+        value = copy.get();
+        api_.check(api_->CopyTensors(api_.environment(), &from, &value, nullptr, 1));
+      }
+      send_value(api_, value, name, sink);
+    }
   }
 
  private:
@@ -123,7 +141,8 @@ class Loop final : public Looped {
   // The next run allocates it, in the shape that it then has.
   void bind_afresh(std::size_t output) {
     const auto fed = outputs_.fed[output];
-    api_.check(api_->BindOutputToDevice(binding_.get(), outputs_.all[output].name.c_str(), fed ? homes_[*fed] : host_));
+    api_.check(api_->BindOutputToDevice(binding_.get(), outputs_.all[output].name.c_str(),
+                                        fed ? homes_[*fed] : origins_[output]));
   }
 
   // On a GPU it is not cleared: only attention that never reads past the tokens so far runs in place.
@@ -146,8 +165,9 @@ class Loop final : public Looped {
   Ports inputs_;
   Ports outputs_;
   const OrtMemoryInfo* host_;
-  std::vector<const OrtMemoryInfo*> homes_;  // where each tensor of the feedback stays
-  std::vector<std::string> names_;           // of their inputs
+  std::vector<const OrtMemoryInfo*> homes_;    // where each tensor of the feedback stays
+  std::vector<std::string> names_;             // of their inputs
+  std::vector<const OrtMemoryInfo*> origins_;  // where each of the other outputs stays until it is read
   std::vector<Owned<OrtAllocator>> allocators_;
   Owned<OrtIoBinding> binding_;
   std::vector<std::size_t> bound_;  // the outputs that are wanted
@@ -156,8 +176,8 @@ class Loop final : public Looped {
 
 }  // namespace
 
-std::unique_ptr<adapter::Model> loop_of(const Api& api, const Session& session, const Feedback& feedback) {
-  return std::make_unique<Loop>(api, session, feedback);
+std::unique_ptr<adapter::Model> loop_of(const Api& api, const Session& session, const Feedback& feedback, bool copies) {
+  return std::make_unique<Loop>(api, session, feedback, copies);
 }
 
 }  // namespace nndyno::runtimes::ort

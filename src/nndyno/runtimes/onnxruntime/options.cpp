@@ -74,6 +74,8 @@ std::vector<Choice> option_choices() {
           {"custom_ops", "libraries of custom operators, with colons between"},
           {"plugin", "the library of the execution provider that is named, or a folder that holds it"},
           {"graph_capture", "on cuda, tensorrt or webgpu, record one run's work and replay it (default false)"},
+          {"reshape",
+           "compile for the inputs' sizes, which is the default on tensorrt, qnn and nnapi, and with graph_capture"},
           {"provider.*", "an option of the execution provider, such as provider.device_id"},
           {"session.*", "a session key, such as session.disable_prepacking"},
           {"optimization.*", "a session key, such as optimization.enable_gelu_approximation"},
@@ -100,6 +102,7 @@ std::vector<Tunable> tunables(const Api& api) {
   }
   for (const char* name : {"tensorrt", "nnapi", "qnn"}) all.push_back({name, "fp16", "true", Aim::rougher_speed});
   for (const char* name : {"cuda", "tensorrt"}) all.push_back({name, "graph_capture", "true"});
+  all.push_back({"qnn", "provider.htp_performance_mode", "burst"});
   return all;
 }
 
@@ -111,8 +114,21 @@ Options::Options(const Api& api, const adapter::LoadRequest& request)
       arena_(request.flag("arena").value_or(true)),
       memory_pattern_(request.flag("memory_pattern").value_or(true)),
       parallel_(request.flag("parallel").value_or(false)),
+      reshapes_(request.flag("reshape").value_or(provider_.needs_sizes())),
       custom_ops_(files_in_option(request, "custom_ops")),
       keys_(session_keys(api, request, provider_)) {}
+
+void Options::fix_sizes(const std::vector<TensorInfo>& inputs) {
+  if (!reshapes_) return;
+  sizes_.clear();
+  for (const TensorInfo& input : inputs) {
+    for (std::size_t axis = 0; axis < input.dim_names.size(); ++axis) {
+      std::int64_t& size = sizes_.try_emplace(input.dim_names[axis], input.shape.at(axis)).first->second;
+      if (size != input.shape[axis]) size = kDynamic;  // some exporters give all their open axes one name
+    }
+  }
+  std::erase_if(sizes_, [](const auto& entry) { return entry.first.empty() || entry.second < 0; });
+}
 
 std::string Options::cpu_precision() const {
   const auto fast = keys_.find(kFastMath);
@@ -129,6 +145,7 @@ Settings Options::settings() const {
                    {"memory_pattern", text(memory_pattern_)},
                    {"parallel", text(parallel_)}});
   if (provider_.captures_graph) settings["graph_capture"] = "true";
+  if (!sizes_.empty()) settings["reshape"] = "true";
   const bool fuses = provider_.is_cpu() && kLevels.at(optimization_) >= ORT_ENABLE_EXTENDED &&
                      (!keys_.contains(kFusedAccuracy) || keys_.at(kFusedAccuracy) == "4");
   if (!provider_.uses_cuda()) settings[kQuantizedProducts] = fuses ? kInt8WhereFused : kAsTheFileAsks;
@@ -152,6 +169,8 @@ std::string Options::python() const {
   if (!memory_pattern_) add("enable_mem_pattern = False");
   for (const Path& library : custom_ops_) add("register_custom_ops_library(" + literal(library.string()) + ")");
   for (const auto& [key, value] : keys_) add("add_session_config_entry(" + literal(key) + ", " + literal(value) + ")");
+  for (const auto& [name, size] : sizes_)
+    add("add_free_dimension_override_by_name(" + literal(name) + ", " + std::to_string(size) + ")");
   const std::string binding = provider_.captures_graph ? binding_code(provider_) : "";
   std::string providers = literal(provider_.full_name);
   if (provider_.device != nullptr) {
@@ -176,6 +195,7 @@ Owned<OrtSessionOptions> Options::create(Settings extra) const {
   if (!arena_) api_.check(api_->DisableCpuMemArena(options));
   if (!memory_pattern_) api_.check(api_->DisableMemPattern(options));
   for (const Path& library : custom_ops_) api_.check(api_->RegisterCustomOpsLibrary_V2(options, library.c_str()));
+  for (const auto& [name, size] : sizes_) api_.check(api_->AddFreeDimensionOverrideByName(options, name.c_str(), size));
   for (const auto& [key, value] : keys_) extra[key] = value;
   for (const auto& [key, value] : extra) api_.check(api_->AddSessionConfigEntry(options, key.c_str(), value.c_str()));
   append_provider(api_, provider_, options);

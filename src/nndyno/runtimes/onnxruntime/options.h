@@ -14,6 +14,8 @@ class Options {
 
   const Provider& provider() const { return provider_; }
   void set_provider_options(Settings options) { provider_.options.merge(options); }
+  // Gives the named dimensions their sizes in these inputs, if the option `reshape` is on.
+  void fix_sizes(const std::vector<TensorInfo>& inputs);
   std::string cpu_precision() const;
   Settings settings() const;
   std::string python() const;
@@ -32,8 +34,10 @@ class Options {
   bool arena_;
   bool memory_pattern_;
   bool parallel_;
+  bool reshapes_;
   std::vector<Path> custom_ops_;
   Settings keys_;
+  std::map<std::string, std::int64_t> sizes_;
 };
 
 }  // namespace nndyno::runtimes::ort

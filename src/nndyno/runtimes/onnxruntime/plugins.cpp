@@ -66,6 +66,10 @@ bool runs_on_cpu(const Api& api, const OrtEpDevice* device) {
   return api->HardwareDevice_Type(api->EpDevice_Device(device)) == OrtHardwareDeviceType_CPU;
 }
 
+bool runs_on_gpu(const Api& api, const OrtEpDevice* device) {
+  return api->HardwareDevice_Type(api->EpDevice_Device(device)) == OrtHardwareDeviceType_GPU;
+}
+
 std::string fact_of(const Api& api, const OrtEpDevice* device, const char* key) {
   return adapter::text_or_empty(api->GetKeyValue(api->EpDevice_EpMetadata(device), key));
 }

@@ -15,6 +15,7 @@ Path register_plugin(const Api& api, const std::string& name, const Path& place)
 const OrtEpDevice* device_of(const Api& api, const std::string& provider, const std::string& kind);
 
 bool runs_on_cpu(const Api& api, const OrtEpDevice* device);
+bool runs_on_gpu(const Api& api, const OrtEpDevice* device);
 
 // What the provider says of its device under that key, or nothing.
 std::string fact_of(const Api& api, const OrtEpDevice* device, const char* key);

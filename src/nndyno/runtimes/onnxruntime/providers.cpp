@@ -1,6 +1,7 @@
 #include "nndyno/runtimes/onnxruntime/providers.h"
 
 #include "nndyno/core/text.h"
+#include "nndyno/os/libraries.h"
 #include "nndyno/runtimes/common/arguments.h"
 #include "nndyno/runtimes/common/requests.h"
 #include "nndyno/runtimes/onnxruntime/common_options.h"
@@ -33,7 +34,25 @@ Provider plugin_provider(const Api& api, const adapter::LoadRequest& request) {
   return provider;
 }
 
+// The provider's library names the one release of TensorRT that it works with.
+void require_tensorrt(const Api& api) {
+  const Path provider = api.library().path().parent_path() / library_file("onnxruntime_providers_tensorrt");
+  if (!std::filesystem::exists(provider)) return;
+  const FileBytes file(provider);
+  const std::string stem = library_file("nvinfer") + ".";
+  const auto at = file.text().find(stem);
+  if (at == std::string_view::npos) return;
+  const std::string_view rest = file.text().substr(at + stem.size());
+  const std::string major(rest.substr(0, rest.find_first_not_of("0123456789")));
+  if (major.empty() || load_library(stem + major) != nullptr) return;
+  throw Error(ErrorKind::unsupported, "the tensorrt accelerator is absent, since " + stem + major + " does not load (" +
+                                          load_failure() + "); this provider needs TensorRT " + major +
+                                          ", so run `pip install 'onnxruntime-gpu[cuda,cudnn]' 'tensorrt==" + major +
+                                          ".*'` in an environment, and give --on onnxruntime@ENVIRONMENT:tensorrt");
+}
+
 Provider built_in_provider(const Api& api, const adapter::LoadRequest& request) {
+  if (short_name(request.accelerator) == "tensorrt") require_tensorrt(api);
   const auto available = available_providers(api);
   const auto name = chosen_accelerator({.accelerator = short_name(request.accelerator)}, names_of(available), kKnown,
                                        "onnxruntime " + api.version());
@@ -98,6 +117,11 @@ std::vector<Choice> available_providers(const Api& api) {
 
 bool Provider::compiles() const {
   return name == "qnn" || name == "openvino" || name == "vitisai" || name == "nvtensorrtrtx";
+}
+
+bool Provider::needs_sizes() const {
+  if (name == "tensorrt" && !options.contains("trt_profile_min_shapes")) return true;
+  return captures_graph || name == "qnn" || name == "nnapi";
 }
 
 Provider requested_provider(const Api& api, const adapter::LoadRequest& request) {

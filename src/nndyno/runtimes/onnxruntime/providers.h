@@ -29,6 +29,8 @@ struct Provider {
   bool owns(const std::string& other) const { return other == name || (name == "tensorrt" && other == "cuda"); }
   // Whether it compiles the graph into a form of its own, which an EP context can hold.
   bool compiles() const;
+  // Whether it declines a model with open sizes, or compiles for them inside a run.
+  bool needs_sizes() const;
 };
 
 Provider requested_provider(const Api& api, const adapter::LoadRequest& request);

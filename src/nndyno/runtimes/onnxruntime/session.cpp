@@ -7,6 +7,7 @@
 namespace nndyno::runtimes::ort {
 
 void Session::compile(const adapter::CompileRequest& request) {
+  if (!request.inputs.empty()) options_.fix_sizes(request.inputs);
   if (request.cache_dir && provider().name == "tensorrt") return compile_with_engine_cache(*request.cache_dir);
   if (request.cache_dir && provider().name == "nnapi")
     throw Error(ErrorKind::unsupported, "nnapi compiles its nodes, and the runtime cannot save them");

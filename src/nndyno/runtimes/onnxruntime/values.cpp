@@ -102,6 +102,19 @@ Owned<OrtValue> view_of(const Api& api, const NndynoTensor& tensor) {
       api->ReleaseValue};
 }
 
+Owned<OrtValue> last_rows_of(const Api& api, OrtValue* value, const OrtMemoryInfo* memory, std::int64_t rows) {
+  Owned<OrtValue> view(nullptr, api->ReleaseValue);
+  if (rows == 0 || api.get<int>(api->IsTensor, value) == 0) return view;
+  const TensorInfo whole = info_of(api, value, "");
+  if (whole.shape.empty() || element_size(whole.dtype) == 0) return view;
+  const TensorInfo tail{.dtype = whole.dtype, .shape = {rows, whole.shape.back()}};
+  if (byte_size(tail) >= byte_size(whole)) return view;
+  auto* const end = static_cast<std::byte*>(api.get<void*>(api->GetTensorMutableData, value)) + byte_size(whole);
+  view.reset(api.get<OrtValue*>(api->CreateTensorWithDataAsOrtValue, memory, end - byte_size(tail), byte_size(tail),
+                                tail.shape.data(), tail.shape.size(), code_in(kTypes, tail.dtype)));
+  return view;
+}
+
 TensorInfo info_of(const Api& api, const OrtValue* value, const std::string& name) {
   const Owned<OrtTensorTypeAndShapeInfo> type(api.get<OrtTensorTypeAndShapeInfo*>(api->GetTensorTypeAndShape, value),
                                               api->ReleaseTensorTypeAndShapeInfo);

@@ -76,9 +76,9 @@ class Language final : public Task {
     subjects.reserve(jobs_.size());
     for (Job& job : jobs_) subjects.push_back(&subjects_.emplace_back(job));
     for (const LanguageJob& each : decoders_) {
-      const protocol::Decoder decoder = decoder_of(each.convention, std::ssize(windows_.front()));
+      const protocol::Decoder decoder = decoder_of(each.convention, std::ssize(windows_.front()), each.job->target);
       DecoderSubject& subject = subjects_[each.job - jobs_.data()];
-      subject.token_by_token = scales_by_run(*each.job);
+      subject.token_by_token = scales_by_run(*each.job) || each.convention.may_restart;
       subject.attempt([&] { subject.open(std::make_shared<DecoderSession>(device_, *each.job, decoder)); });
       if (!decoder.cached) piece_ = 256;  // it goes through the window again for each piece
     }

@@ -19,14 +19,13 @@ void Decoding::keep_cache(const std::vector<adapter::Feedback>& staying) {
   const auto loop = [&] {
     std::vector<adapter::Feedback> feedback = staying;
     for (const protocol::CacheTensor& each : cache) {
-      feedback.push_back({each.output, each.input, in_place_});
-      if (in_place_) feedback.back().input.shape = *each.in_place;
+      feedback.push_back({each.output, each.input, in_place_ && each.in_place});
+      if (feedback.back().in_place) feedback.back().input.shape = *each.in_place;
     }
     looped_ = plain_->feed_back(feedback);
   };
   try {
-    in_place_ = !cache.empty() &&
-                std::ranges::all_of(cache, [](const protocol::CacheTensor& each) { return each.in_place.has_value(); });
+    in_place_ = std::ranges::any_of(cache, [](const protocol::CacheTensor& each) { return each.in_place.has_value(); });
     loop();
   } catch (const Error& error) {
     if (error.kind() != ErrorKind::unsupported || !std::exchange(in_place_, false)) throw;
@@ -63,6 +62,7 @@ const Decoding::Method* Decoding::prefill_for(std::int64_t count) const {
   const Method* best = nullptr;
   for (const Method& method : prefills_) {
     if (count < 2 || position() + method.most_tokens > decoder_.capacity) break;
+    if (method.padded && method.most_tokens > count && !decoder_.padding) break;
     best = &method;
     if (method.most_tokens >= count) break;
   }
@@ -87,7 +87,8 @@ const Tensor& Decoding::feed(Tokens tokens, std::int64_t rows) {
     const Method* const prefill = prefill_for(unread);
     const Method& method = prefill != nullptr ? *prefill : main_;
     const std::int64_t most = prefill != nullptr ? unread : decoder_.all_logits ? std::ssize(tokens) : unread + 1;
-    const Tokens some = tokens.first(std::min({most, method.most_tokens, std::ssize(tokens)}));
+    const bool alone = !decoder_.resumes && position() > 0;
+    const Tokens some = tokens.first(alone ? 1 : std::min({most, method.most_tokens, std::ssize(tokens)}));
     run(method, some, position(), std::max<std::int64_t>(std::ssize(some) - unread, 0));
     tokens_.insert(tokens_.end(), some.begin(), some.end());
     tokens = tokens.subspan(some.size());
@@ -98,7 +99,8 @@ const Tensor& Decoding::feed(Tokens tokens, std::int64_t rows) {
 
 void Decoding::run(const Method& method, Tokens tokens, std::int64_t start, std::int64_t rows) {
   if (method.name != chosen_) model().choose_method(chosen_ = method.name);
-  const protocol::DecoderRun piece{tokens, method.padded ? method.most_tokens : std::ssize(tokens), start, rows};
+  const protocol::DecoderRun piece{tokens, method.padded ? method.most_tokens : std::ssize(tokens), start, rows,
+                                   decoder_.padding.value_or(0)};
   std::vector<Tensor> inputs;
   inputs.reserve(method.inputs.size());
   for (const protocol::DecoderInput& input : method.inputs)
@@ -112,7 +114,7 @@ void Decoding::run(const Method& method, Tokens tokens, std::int64_t start, std:
 void Decoding::append_logits(std::int64_t fed, std::int64_t rows) {
   const std::int64_t padding = main_.padded ? main_.most_tokens - fed : 0;
   bool found = false;
-  model().look_at_output(main_.logits, [&](const NndynoTensor& sent) {
+  const auto append = [&](const NndynoTensor& sent) {
     TensorInfo info = adapter::info_of(sent);
     const std::int64_t width = info.shape.empty() ? 0 : info.shape.back();
     const auto row_bytes = width * static_cast<std::int64_t>(element_size(info.dtype));
@@ -124,7 +126,8 @@ void Decoding::append_logits(std::int64_t fed, std::int64_t rows) {
     logits_.info = {.dtype = info.dtype, .shape = {logits_.info.shape[0] + rows, width}};
     logits_.info.quantization = info.quantization ? info.quantization : decoder_.logits.quantization;
     found = true;
-  });
+  };
+  model().look_at_output(main_.logits, append, rows + padding);
   if (!found) {
     throw Error(ErrorKind::failed, "the model gave no logits for the token at position " +
                                        std::to_string((decoder_.cached ? position() : 0) + fed - rows));

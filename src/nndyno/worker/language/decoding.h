@@ -22,8 +22,10 @@ class Decoding {
   // These are in the cache, which another decoder has handed over.
   void assume(Tokens tokens) { tokens_.assign(tokens.begin(), tokens.end()); }
 
+  // Whether the tensors that may be in place are. The others are fed back.
   bool in_place() const { return in_place_; }
-  bool can_cut() const { return decoder_.rewinds || in_place_ || !decoder_.cached; }
+  bool can_cut() const { return !decoder_.cached || (!decoder_.overwrites && (decoder_.rewinds || in_place_)); }
+  bool resumes() const { return decoder_.resumes; }
   std::int64_t position() const { return std::ssize(tokens_); }
 
   // Runs on these further tokens. Returns a row of logits for each of the last `rows`, valid until the next call.

@@ -16,7 +16,8 @@ void Generator::begin(const protocol::BeginGeneration& request) {
   decoding_.rewind(depth);
   // In pieces, or their logits would set the peak of the memory.
   for (Tokens rest = Tokens(request.history).subspan(decoding_.position()); !rest.empty(); report_progress()) {
-    const Tokens piece = rest.first(std::min(rest.size(), std::max(request.prompt.size(), kLeastPiece)));
+    const std::size_t most = decoding_.resumes() ? std::max(request.prompt.size(), kLeastPiece) : rest.size();
+    const Tokens piece = rest.first(std::min(rest.size(), most));
     decoding_.feed(piece, 0);
     rest = rest.subspan(piece.size());
   }
