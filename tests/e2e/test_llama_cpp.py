@@ -47,8 +47,8 @@ def test_a_sliding_window_keeps_only_its_tokens_and_never_runs_without_them(nndy
     assert window["generation"]["kv_cache_bytes"] == pytest.approx((5 * 256 + 4096) * cell, rel=0.01)
     assert full["generation"]["kv_cache_bytes"] == pytest.approx(6 * 4096 * cell, rel=0.01)
     assert window["generation"]["tokens"] == full["generation"]["tokens"]
-    (result,) = nndyno.results(*run, "--prompt-tokens", 300, "--on", target, status=3)
-    assert "swa_full=true" in result["reason"]
+    window, full = nndyno.results(*run, "--prompt-tokens", 300, "--on", target, "--on", f"{target},swa_full=true")
+    assert window["generation"]["tokens"] == full["generation"]["tokens"]
 
 
 @pytest.mark.parametrize(("code", "name", "size"), [(41, "q1_0", 36), (42, "q2_0", 72), (43, "f8_e4m3", 256)])

@@ -287,7 +287,6 @@ class Decode final : public NndynoModel {
     parameters_.swa_full = options.one_of("swa_full", {"false", "true"}) == "true";
     parameters_.n_threads = parameters_.n_threads_batch = request.threads;
     parameters_.op_offload = parameters_.offload_kqv = on_gpu;
-    parameters_.swa_full = false;  // as in llama.cpp's own programs
   }
 
   // The longest run that it is compiled for is the cache's capacity.
@@ -324,7 +323,7 @@ class Decode final : public NndynoModel {
     if (cache_bytes_ > 0) settings["kv_cache_bytes"] = std::to_string(static_cast<std::int64_t>(cache_bytes_));
     const std::int64_t window = llama_model_n_swa(model.get());
     if (llama_model_is_recurrent(model.get()) || llama_model_is_hybrid(model.get()) ||
-        (window > 0 && window < std::int64_t{llama_n_ctx(context_.get())}))
+        (!parameters_.swa_full && window > 0 && window < std::int64_t{llama_n_ctx(context_.get())}))
       settings["cache_overwrites"] = "true";
     if (const std::string unused = unused_instructions(); !unused.empty() && accelerator_ == "cpu")
       settings["unused_instructions"] = unused;
@@ -344,7 +343,6 @@ class Decode final : public NndynoModel {
          << "loading.n_gpu_layers = " << (on_gpu ? 999 : 0) << ";\n"
          << mapping_code_ << "llama_context_params settings = llama_context_default_params();\n"
          << "settings.n_threads = settings.n_threads_batch = " << parameters_.n_threads << ";\n"
-         << "settings.swa_full = false;\n"
          << "settings.n_ubatch = " << parameters_.n_ubatch << ";\n"
          << "settings.swa_full = " << parameters_.swa_full << ";\n"
          << "settings.type_k = settings.type_v = GGML_TYPE_" << uppercase(ggml_type_name(parameters_.type_k)) << ";\n"
@@ -387,13 +385,8 @@ class Decode final : public NndynoModel {
 
   void run() override {
     if (start_ == 0 && cached() > 0) llama_memory_clear(memory(), false);
-    const bool goes_back = start_ < cached();
-    if (goes_back && !llama_memory_seq_rm(memory(), 0, start_, -1))
+    if (start_ < cached() && !llama_memory_seq_rm(memory(), 0, start_, -1))
       throw Failure(NNDYNO_UNSUPPORTED, "its state cannot go back to an earlier token, so it runs only at --depth 0");
-    if (goes_back && !holds_window()) {
-      throw Failure(NNDYNO_UNSUPPORTED,
-                    "its sliding window has dropped the tokens before that depth; add the option swa_full=true");
-    }
     if (const int code = decode(context_.get(), std::span(tokens_), start_, wanted_); code != 0)
       throw failure(NNDYNO_FAILED, "decoding returned " + std::to_string(code));
     llama_synchronize(context_.get());
@@ -411,13 +404,6 @@ class Decode final : public NndynoModel {
  private:
   llama_memory_t memory() const { return llama_get_memory(context_.get()); }
   llama_pos cached() const { return llama_memory_seq_pos_max(memory(), 0) + 1; }
-
-  // Whether the cache still has every token that the one at start_ attends to.
-  bool holds_window() const {
-    const llama_pos window = llama_model_n_swa(model.get());
-    const llama_pos oldest = llama_memory_seq_pos_min(memory(), 0);
-    return window == 0 || (oldest >= 0 && oldest <= std::max(start_ - window + 1, 0));
-  }
 
   std::string accelerator_;
   llama_context_params parameters_;
