@@ -70,7 +70,7 @@ def test_every_command_has_examples_of_its_own_flags(nndyno):
         (["runtimes", "install", "o"], ["onnxruntime", "openvino"]),
         (["bench", "net.onnx", "--it"], ["--iterations"]),
         (["bench", "--on", "l"], ["litert", "llama.cpp"]),
-        (["eval", "--task", ""], ["agree", "classify", "detect", "embed", "lm", "segment"]),
+        (["eval", "--task", ""], ["agree", "classify", "detect", "embed", "lm", "segment", "transcribe"]),
         (["suite", "--preset", ""], ["short", "repeatable", "compilation"]),
         (["bench", "--json", ""], []),
         (["bench", ""], []),

@@ -22,7 +22,7 @@ from tests.devices.tflite import GPU_LIBRARY, LIBRARY, provide_to_stand_ins
 from tests.e2e.harness import BUILD, ONCE, ROOT, fake, process_state, wait_until, warning_codes
 from tests.e2e.repository import Repository
 from tests.e2e.servers import serving
-from tests.models import llama, onnx, tflite, vision
+from tests.models import llama, onnx, speech, tflite, vision
 from tests.models.cases import python_outputs
 
 pytestmark = pytest.mark.system
@@ -649,6 +649,16 @@ def test_throughput_sweeps_and_cycles(nndyno, request, any_model, kind, flags):
         assert result["latency"]["count"] == 60
         assert [each["latency"]["count"] for each in result.get("cycle", [])] == ([60, 60] if "cycle" in flags else [])
         assert ("throughput" in result) == ("cycle" not in flags)
+
+
+@pytest.mark.parametrize(("model", "target"), [("whisper_onnx", "onnxruntime"), ("whisper_litert", "litert")])
+def test_both_parts_of_a_model_run_on_a_board(nndyno, board, tmp_path, model, target):
+    speech.lay_out(tmp_path)
+    nndyno(
+        "eval", model, "--on", target, "--task", "transcribe", "--input", "clips", "--predictions", "a.jsonl", *board
+    )
+    said = [json.loads(line)["tokens"] for line in (tmp_path / "a.jsonl").read_text().splitlines()]
+    assert said == list(speech.EXPECTED["whisper"]["detected"].values())
 
 
 def test_a_language_model_generates_on_a_board(nndyno, board):

@@ -42,7 +42,7 @@ def test_a_file_is_not_raw_because_its_size_divides(nndyno, tmp_path, name, cont
 
 def test_audio_that_is_not_read_is_refused_as_audio(nndyno, any_model, tmp_path):
     (tmp_path / "x.caf").write_bytes(b"caff\0\1\0\0desc\0\0\0\0")
-    assert "neither WAV nor FLAC" in nndyno.refusal("bench", any_model, "--input", "x.caf")
+    assert "not WAV, FLAC, MP3 or Ogg" in nndyno.refusal("bench", any_model, "--input", "x.caf")
 
 
 @pytest.mark.parametrize(

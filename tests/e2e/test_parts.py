@@ -8,6 +8,7 @@ import onnx as proto
 import pytest
 
 from tests.e2e.harness import ONCE, warning_codes
+from tests.e2e.servers import serving
 from tests.models import sabotage, speech
 from tests.models.speech import CLIPS, RATE
 
@@ -62,6 +63,19 @@ def test_t5_gives_the_tokens_and_texts_of_transformers(nndyno, model, target):
 def test_each_rule_of_generation_config_takes_effect(nndyno, tmp_path, settings, expected):
     configure(tmp_path / "t5_onnx", **settings)
     assert tokens(nndyno, "t5_onnx", samples="sentences.txt") == expected != T5["tokens"]
+
+
+def test_a_repository_stands_for_its_plain_pair(nndyno, tmp_path):
+    files = {("onnx/" if file.suffix == ".onnx" else "") + file.name: file for file in tmp_path.glob("t5_onnx/*")}
+    files["onnx/encoder_model_int8.onnx"] = tmp_path / "t5_onnx/encoder_model.onnx"
+    with serving() as hub:
+        nndyno.env |= {"HF_ENDPOINT": hub.address, "no_proxy": "*"}
+        for name, file in files.items():
+            hub.upload(f"/tests/{tmp_path.name}/resolve/main/{name}", file.read_bytes())
+        listing = {"siblings": [{"rfilename": name} for name in files]}
+        hub.files[f"/api/models/tests/{tmp_path.name}/revision/main"] = json.dumps(listing).encode()
+        assert tokens(nndyno, f"hf:tests/{tmp_path.name}", samples="sentences.txt") == T5["tokens"]
+        assert not any("int8" in path for path in hub.requests)
 
 
 def test_a_search_that_cannot_be_followed_is_refused(nndyno, tmp_path):

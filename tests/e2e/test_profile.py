@@ -8,6 +8,13 @@ from tests.models import onnx, tflite
 from tests.models.onnx import node, value
 
 
+def test_no_trace_is_left_behind(nndyno, any_model, tmp_path):
+    (tmp_path / "scratch").mkdir()
+    nndyno.env["TMPDIR"] = str(tmp_path / "scratch")
+    nndyno("profile", any_model, "--iterations", 3)
+    assert not list((tmp_path / "scratch").iterdir())
+
+
 def test_the_heavy_operator_comes_first(nndyno, tmp_path):
     nodes = [node("Abs", ["x"], ["h"], "light"), node("MatMul", ["h", "w"], ["y"], "heavy")]
     x, y = (value(name, np.float32, [256, 1024]) for name in "xy")

@@ -74,6 +74,8 @@ void require_program(const std::string& name) {
     if (::access((Path(folder) / name).c_str(), X_OK) == 0) return;
     if (::access((Path(folder) / name).c_str(), F_OK) == 0) cause = EACCES;
   }
+  if (cause == ENOENT && !is_path)
+    throw Error(ErrorKind::failed, name + ": cannot start, since it is not on the PATH; install it");
   errno = cause;
   throw Error(ErrorKind::failed, file_error(name, "start").what());
 }

@@ -39,7 +39,8 @@ const Complaint* complaint_in(const std::string& device, const std::string& prin
       {"adb", {"unauthorized", "still authorizing"}, "is not authorised", "unlock it, and allow USB debugging there"},
       {"adb", {"permissions"}, "is closed to this user", "give it a udev rule"},
       {"adb", {"device offline", "still connecting"}, "is offline", "plug it in again, or run `adb reconnect offline`"},
-      {"adb", {"no devices", "not found"}, "is not attached", "`nndyno devices` lists those that are"}};
+      {"adb", {"no devices"}, "finds no phone", "turn on USB debugging, plug the phone in, and accept its prompt"},
+      {"adb", {"not found"}, "is not attached", "`nndyno devices` lists those that are"}};
   const auto found = std::ranges::find_if(complaints, [&](const Complaint& complaint) {
     return device.starts_with(complaint.program) &&
            std::ranges::any_of(complaint.signs, [&](auto sign) { return printed.find(sign) != std::string::npos; });

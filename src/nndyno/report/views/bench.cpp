@@ -291,6 +291,9 @@ Page bench_details(const Document& document) {
         page.emplace_back(
             Line{fmt::format("{} wrote for one sample: {}", label_of(document, result), *result.parts->text)});
     }
+    if (std::ranges::count_if(document.results, [](const Result& any) { return any.parts && any.parts->text; }) > 1)
+      page.emplace_back(
+          Line{"Their words on the other samples were not compared; `eval --task transcribe` does that."});
     add_versions(page, document);
     if (document.stop) page.emplace_back(stop_line(document));
   }

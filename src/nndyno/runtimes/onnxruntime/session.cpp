@@ -101,7 +101,9 @@ InForce Session::in_force(bool bound) const {
 
 std::vector<OperatorTime> Session::take_profile() const {
   if (!profile_folder_) throw bad_input("the model was not compiled for profiling");
-  return read_profile(api_.take(api_.get<char*>(api_->SessionEndProfiling, get(), api_.allocator())));
+  auto times = read_profile(api_.take(api_.get<char*>(api_->SessionEndProfiling, get(), api_.allocator())));
+  std::filesystem::remove_all(profile_folder_->path());  // now, since a worker is killed and runs no destructor
+  return times;
 }
 
 }  // namespace nndyno::runtimes::ort
