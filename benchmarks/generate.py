@@ -83,7 +83,7 @@ def llama_bench(build: Path, model: Path, depth: int) -> Rates:
 
     def rate(prompt: int, new: int, start: int) -> float:
         flags = ["-m", model, "-p", prompt, "-n", new, "-d", start, "-r", REPEATS, "-t", 1, "-fa", 1, "-ngl", 0]
-        command = [next(build.rglob("llama-bench")), *flags, "-o", "json"]
+        command = [next(build.rglob("bin/llama-bench")), *flags, "-o", "json"]
         printed = subprocess.check_output(list(map(str, command)), stderr=subprocess.DEVNULL)
         return float(json.loads(printed)[0]["avg_ts"])
 
