@@ -95,7 +95,9 @@ def test_every_convolution_runs_in_integers_and_none_dynamically(nndyno, tmp_pat
     ],
 )
 def test_each_recipe_takes_effect(nndyno, tmp_path, dense, recipe, operator):
+    (theirs := tmp_path / "net-inferred.onnx").write_text("a name that ONNX Runtime's quantiser would use")
     nndyno("tune", *dense, "--recipe", recipe, "--max-error", "20%", *SMALL, "--save", "ship")
+    assert theirs.exists()
     assert operator in operators_in(tmp_path / "ship/net.onnx")
 
 

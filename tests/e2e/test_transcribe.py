@@ -107,6 +107,7 @@ def test_texts_among_the_clips_are_found(transcribe, tmp_path, files):
         ("four.wav\tno such clip\n", "no row names a clip"),
         ("one.wav\tthis\none.wav\tthat\n", "another text already"),
         ("one.wav\tthis\tthat\n", "--label-column"),
+        ('{"path": "one.wav", "text": null}', "line 1 has no text"),
     ],
 )
 def test_a_table_that_is_unclear_is_refused(nndyno, transcribe, tmp_path, content, message):

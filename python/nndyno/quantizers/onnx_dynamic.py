@@ -13,7 +13,7 @@ def main(source: str, output: str) -> None:
 
     weights = onnx.load(source, load_external_data=False).graph.initializer
     quantization.quantize_dynamic(
-        source,
+        onnx.load(source),  # given a path, it would write beside it
         output,
         op_types_to_quantize=["MatMul", "Attention", "LSTM"],  # not Conv: ConvInteger is slower than float
         per_channel=True,

@@ -37,19 +37,22 @@ TranscriptRows rows_split_at(std::string_view text, char separator) {
   return rows;
 }
 
+// A key that an object lacks, or that is null. An empty text is a silent clip's.
+const std::string kNoValue(1, '\0');
+
 // The first row has the keys.
 TranscriptRows rows_of_json(const Path& file) {
   TranscriptRows rows(1);
   for (const auto& [line, text] : read_lines(file)) {
     const Json object = Json::parse(text, nullptr, false);
-    require(object.is_object(), fmt::format("line {} is not a JSON object", line));
-    tables::Cells cells(rows.front().cells.size());
+    require(object.is_object(), fmt::format("line {} is not a JSON object; write one object on each line", line));
+    tables::Cells cells(rows.front().cells.size(), kNoValue);
     for (const auto& [key, value] : object.items()) {
       tables::Cells& keys = rows.front().cells;
       const std::size_t column = std::ranges::find(keys, key) - keys.begin();
       if (column == keys.size()) keys.push_back(key);
       require(keys.size() <= 256, "it has more than 256 keys");
-      cells.resize(keys.size());
+      cells.resize(keys.size(), kNoValue);
       const Json& plain = value.is_object() && value.contains("path") ? value["path"] : value;
       if (plain.is_string() || plain.is_number())
         cells[column] = plain.is_string() ? plain.get<std::string>() : plain.dump();
@@ -92,7 +95,8 @@ class TranscriptReader {
   void read_table(const Path& file, bool one_of_many) {
     const TextFile whole = opened(file);
     try {
-      const bool json = trim(whole.text()).starts_with('{');
+      const bool json =
+          trim(whole.text()).starts_with('{') || lowercase(file.extension().string()).starts_with(".json");
       std::size_t most = 0;
       for (const char separator : json ? std::string_view("{") : one_of_many ? " " : kSeparators)
         consider(json ? rows_of_json(file) : rows_split_at(whole.text(), separator), separator, most);
@@ -190,7 +194,8 @@ class TranscriptReader {
             fmt::format("line {} '{}'", line, utf8_prefix(cells[std::min(name_column_, cells.size() - 1)], 60)));
         continue;
       }
-      require(column.value_or(0) < cells.size(), fmt::format("line {} has no text", line));
+      require(column.value_or(1) < cells.size() && cells[column.value_or(1)] != kNoValue,
+              fmt::format("line {} has no text", line));
       const std::string text =
           column ? cells[*column] : join({cells.begin() + 1, cells.end()}, std::string{separator_, ' '});
       require(found.texts.try_emplace(*clip, text).first->second == text,
