@@ -102,7 +102,9 @@ bool may_hold_both_parts(const Path& file) try {
     return lowercase(file.extension().string()) == format_of(format).extension;
   };
   if (!is_of(ModelFormat::tflite) && !is_of(ModelFormat::pte)) return false;
-  return file.string().starts_with(kHubPrefix) || holds_both_parts({.summary = summarize_model(file)});
+  if (file.string().starts_with(kHubPrefix)) return true;
+  ModelSummary summary = summarize_model(file);  // GCC 12 botches the clean-up if this throws inside the braces
+  return holds_both_parts({.summary = std::move(summary)});
 } catch (const Error&) {
   return false;  // reading it as a model of another kind gives the cause
 }
