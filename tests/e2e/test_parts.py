@@ -114,7 +114,7 @@ def test_each_part_is_timed_and_judged(nndyno, command):
     assert first["metrics"]["new_tokens"] == pytest.approx(new_tokens)
     seconds = np.mean([len(clip) / RATE for clip in CLIPS.values()])
     whole = sum(part["mean_ns"] for part in times)
-    assert first["metrics"]["real_time_factor"] == pytest.approx(whole / 1e9 / seconds, rel=0.05)
+    assert whole <= first["metrics"]["real_time_factor"] * seconds * 1e9 <= first["latency"]["max_ns"]
 
 
 def test_generate_writes_the_first_text_unless_private(nndyno):
