@@ -49,16 +49,21 @@ def from_hub(name: str) -> Path:
     return file
 
 
-def minilm(folder: Path, count: int, **options: bool) -> Case:
-    """Quantised dynamically, and run on sentences of Python's manual."""
+def text_feeds(folder: Path, tokenizer_file: Path, given: int, count: int) -> tuple[list[object], Feeds]:
+    """Sentences of Python's manual, and the flags that give nndyno the first of them."""
     prose = " ".join(" ".join(topics.values()).split())
     found = sorted(set(re.findall(r"(?<=\. )[A-Z][a-z]*(?: [a-z,]+){7,24}\.", prose)))
-    sentences = list(np.random.default_rng(0).permutation(found)[: 2 * count])
-    (folder / "sentences.txt").write_text("\n".join(sentences[:count]))
-    tokenizer = Tokenizer.from_file(from_hub("tokenizer.json")).compile()
+    sentences = list(np.random.default_rng(0).permutation(found)[:count])
+    (folder / "sentences.txt").write_text("\n".join(sentences[:given]))
+    tokenizer = Tokenizer.from_file(tokenizer_file).compile()
     feeds = [text.feed(tokenizer.encode(str(sentence))) for sentence in sentences]
     feeds = [{name: ids[:, : feed["attention_mask"].sum()] for name, ids in feed.items()} for feed in feeds]
-    flags = ["--input", folder / "sentences.txt", "--tokenizer", from_hub("tokenizer.json")]
+    return ["--input", folder / "sentences.txt", "--tokenizer", tokenizer_file], feeds
+
+
+def minilm(folder: Path, count: int, **options: bool) -> Case:
+    """Quantised dynamically."""
+    flags, feeds = text_feeds(folder, from_hub("tokenizer.json"), count, 2 * count)
     return Case(from_hub("onnx/model.onnx"), "dynamic", options, flags, feeds[:count], feeds[count:], [])
 
 

@@ -122,10 +122,6 @@ struct TuneOptions {
   bool quantize = false;             // the makers' quantisers add copies of the reference to the candidates
   std::vector<std::string> recipes;  // none: those that suit it
   std::optional<std::string> save;   // a folder for the chosen model
-  bool save_calibration = true;      // the samples that its script needs
-  // Files in that folder which are left to the caller.
-  static constexpr const char* kSavedReport = "report.html";
-  static constexpr const char* kSavedResult = "result.json";
 };
 
 // Searches for the model and the target that do best within the limits. The document's `choice` is absent if none keeps
@@ -263,6 +259,7 @@ struct DiffOptions : WatchOptions {
   // For a float model and its quantised copy.
   bool rank_by_effect = false;      // measure the outputs' error with each quantised layer in float
   std::optional<double> max_error;  // and find few layers whose return to float brings it within this share
+  std::optional<std::string> save;  // a folder for the model that has those in float
   // Draws at most this many of the samples by the seed, in place of `input_index` and `input_count`.
   std::optional<std::int64_t> most_samples;
   std::vector<std::string> bounds;  // as --limit takes them: "relative_error<=1%"

@@ -39,6 +39,16 @@ struct FileRecord {
   NNDYNO_FIELDS(name, sha256, size_bytes)
 };
 
+// The layers that `tune --quantize` returned to float.
+struct FloatLayers {
+  std::int64_t count = 0;
+  std::int64_t of = 0;               // that the recipe quantises
+  std::vector<std::string> exclude;  // their names for the quantiser
+  std::int64_t trials = 0;           // these two are of the whole search for them
+  Duration search_ns{};
+  NNDYNO_FIELDS(count, of, exclude, trials, search_ns)
+};
+
 // The hash and the size cover the weights that lie beside the model's file too.
 struct ModelRecord {
   std::string source;  // as the user named it
@@ -48,7 +58,8 @@ struct ModelRecord {
   std::optional<std::vector<FileRecord>> files;     // if there are several, with the model's own first
   std::optional<std::vector<std::string>> parts;    // the sources of its encoder and its decoder
   std::optional<std::vector<std::string>> recipes;  // by which `tune --quantize` made it from `source`
-  NNDYNO_FIELDS(source, format, sha256, size_bytes, files, parts, recipes)
+  std::optional<FloatLayers> float_layers;
+  NNDYNO_FIELDS(source, format, sha256, size_bytes, files, parts, recipes, float_layers)
 };
 
 struct RuntimeRecord {

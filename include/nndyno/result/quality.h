@@ -214,7 +214,7 @@ struct LayerEffect {
   std::optional<std::int64_t> layer;  // its place in LayerDiff::layers
   std::int64_t weights = 0;
   double error = 0;   // of the outputs, with only this layer in float
-  double effect = 0;  // by how much that is less than Effects::error
+  double effect = 0;  // by how much that is less than the model's
   bool keep_float = false;
   NNDYNO_FIELDS(node, type, module_, exclude, layer, weights, error, effect, keep_float)
 };
@@ -224,8 +224,9 @@ struct FloatSet {
   double max_error = 0;
   bool met = false;
   std::vector<std::string> exclude;
-  std::optional<double> error;  // measured with all of them in float together
-  NNDYNO_FIELDS(max_error, met, exclude, error)
+  std::optional<double> error;       // measured with all of them in float together
+  std::optional<std::string> saved;  // the model that was measured so
+  NNDYNO_FIELDS(max_error, met, exclude, error, saved)
 };
 
 // Each error is the outputs' relative error, as a mean over the samples.
@@ -236,7 +237,9 @@ struct Effects {
   double all_float_error = 0;
   std::vector<LayerEffect> layers;  // the most harmful first
   std::optional<FloatSet> keep_float;
-  NNDYNO_FIELDS(samples, trials, error, all_float_error, layers, keep_float)
+  std::optional<std::int64_t> ranked_samples;  // if the layers' figures are of only the first so many
+  std::optional<double> ranked_error;          // the model's, over those
+  NNDYNO_FIELDS(samples, trials, error, all_float_error, layers, keep_float, ranked_samples, ranked_error)
 };
 
 // Of the run in which the two sides differed most.

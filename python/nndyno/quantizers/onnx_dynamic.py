@@ -4,6 +4,7 @@ import os
 import sys
 
 SEVEN_BITS = False  # an x86 CPU without VNNI overflows on all eight
+EXCLUDE = ()
 
 
 def main(source: str, output: str) -> None:
@@ -16,6 +17,7 @@ def main(source: str, output: str) -> None:
         onnx.load(source),  # given a path, it would write beside it
         output,
         op_types_to_quantize=["MatMul", "Attention", "LSTM"],  # not Conv: ConvInteger is slower than float
+        nodes_to_exclude=list(EXCLUDE),
         per_channel=True,
         reduce_range=SEVEN_BITS,
         use_external_data_format=any(weight.external_data for weight in weights),

@@ -1,4 +1,7 @@
-"""Int8 weights and activations, calibrated on the folder beside this. Usage: python THIS FLOAT.onnx OUTPUT.onnx"""
+"""Int8 weights and activations. Usage: python THIS FLOAT.onnx OUTPUT.onnx
+
+The activations' ranges are those in ranges.json, beside this. Without it, they come from the folder `calibration`.
+"""
 
 import os
 import sys
@@ -7,6 +10,7 @@ from pathlib import Path
 
 SEVEN_BITS = False  # an x86 CPU without VNNI overflows on all eight
 ONLY_PRODUCTS = False  # a transformer's other activations have outliers that eight bits cannot hold
+EXCLUDE = ()
 
 
 def main(source: str, output: str, scratch: Path) -> None:
@@ -16,12 +20,11 @@ def main(source: str, output: str, scratch: Path) -> None:
     from onnxruntime import quantization
 
     calibration = Path(__file__).with_name("calibration")
-    names = (calibration / "inputs.txt").read_text().splitlines()
     samples = iter(sorted(calibration.glob("[0-9]*")))
 
     class Reader:
         def get_next(self) -> dict[str, object] | None:
-            sample = next(samples, None)
+            sample, names = next(samples, None), (calibration / "inputs.txt").read_text().splitlines()
             return {name: np.load(sample / f"{i}.npy") for i, name in enumerate(names)} if sample else None
 
     model = onnx.load(source, load_external_data=False)
@@ -38,6 +41,8 @@ def main(source: str, output: str, scratch: Path) -> None:
         output,
         Reader(),
         op_types_to_quantize=products if ONLY_PRODUCTS else None,
+        nodes_to_exclude=list(EXCLUDE),
+        calibration_cache_path=calibration.with_name("ranges.json"),
         per_channel=True,
         reduce_range=SEVEN_BITS,
         activation_type=quantization.QuantType.QUInt8,  # with int8, x86 leaves many convolutions in float

@@ -4,6 +4,7 @@ import os
 import sys
 
 BITS = 4
+EXCLUDE = ()
 
 
 def main(source: str, output: str) -> None:
@@ -11,7 +12,9 @@ def main(source: str, output: str) -> None:
     from onnxruntime.quantization.matmul_nbits_quantizer import MatMulNBitsQuantizer
 
     # At that level the products are computed in int8, which is what makes them fast.
-    quantizer = MatMulNBitsQuantizer(source, bits=BITS, block_size=32, is_symmetric=True, accuracy_level=4)
+    quantizer = MatMulNBitsQuantizer(
+        source, bits=BITS, block_size=32, is_symmetric=True, accuracy_level=4, nodes_to_exclude=list(EXCLUDE)
+    )
     quantizer.process()
     quantizer.model.save_model_to_file(output, use_external_data_format=True)
 

@@ -5,6 +5,7 @@
 #include "nndyno/cli/flags.h"
 #include "nndyno/cli/terminal.h"
 #include "nndyno/core/wording.h"
+#include "nndyno/engine/saved_folder.h"
 #include "nndyno/report/html/titled.h"
 #include "nndyno/report/report.h"
 #include "nndyno/report/views/parts.h"
@@ -115,8 +116,17 @@ void Outputs::default_path(std::string_view flag, const std::string& path) {
   destinations_->add_file(std::string(flag), path);
 }
 
-void Outputs::also_write(std::string_view flag, const std::string& path) {
-  formats_.push_back({"", "", std::ranges::find(formats_, flag, &Format::flag)->exporter, path});
+void Outputs::also_save(const Path& folder) {
+  for (const auto& [flag, name] : {std::pair("--html", kSavedReport), {"--json", kSavedResult}}) {
+    const auto exporter = std::ranges::find(formats_, std::string_view(flag), &Format::flag)->exporter;
+    const auto without_samples = [exporter](std::span<const Document> documents) {
+      Document document = documents.front();
+      remove_texts(document);
+      remove_images(document);
+      return exporter({&document, 1});
+    };
+    formats_.push_back({"", "", without_samples, folder / name});
+  }
 }
 
 void Outputs::claim_destinations() const {

@@ -45,9 +45,9 @@ class Outputs {
   // Where that format goes unless its flag was given.
   void default_path(std::string_view flag, const std::string& path);
 
-  // That format goes there too. It may be called while publish() measures.
-  void also_write(std::string_view flag, const std::string& path);
-  bool is_private() const { return private_; }
+  // Puts the report beside a saved model. That folder is shipped, so the report shows none of the user's samples. It
+  // may be called while publish() measures.
+  void also_save(const Path& folder);
 
   // The file that a flag such as "--json" named.
   std::optional<std::string> path_of(std::string_view flag) const;

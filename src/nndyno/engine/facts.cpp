@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "nndyno/core/text.h"
+#include "nndyno/core/wording.h"
 #include "nndyno/engine/parts/parts.h"
 #include "nndyno/engine/signatures.h"
 #include "nndyno/formats/format.h"
@@ -121,6 +122,15 @@ ModelFacts facts_of_whole(const Model& model) {
 }
 
 }  // namespace
+
+std::vector<std::string> companion_names() {
+  return split(
+      "config.json generation_config.json genai_config.json preprocessor_config.json processor_config.json "
+      "tokenizer.json tokenizer_config.json special_tokens_map.json added_tokens.json vocab.txt vocab.json merges.txt "
+      "normalizer.json spiece.model sentencepiece.bpe.model tokenizer.model chat_template.jinja modules.json "
+      "sentence_bert_config.json config_sentence_transformers.json 1_Pooling/config.json metadata.yaml",
+      ' ');
+}
 
 ModelFacts facts_of(const Model& model) {
   if (model.parts) return facts_of_whole(model);

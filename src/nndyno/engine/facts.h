@@ -7,6 +7,9 @@ namespace nndyno {
 
 ModelFacts facts_of(const Model& model);
 
+// The files beside a model that say how it is fed and read.
+std::vector<std::string> companion_names();
+
 // With what it needs of the jobs that it is compared with, among which it may be itself.
 ModelFacts facts_of(const Job& job, std::span<const Job* const> peers);
 

@@ -187,6 +187,10 @@ void warn_once(Document& document, const Warning& warning) {
     document.warnings.push_back(warning);
 }
 
+void warn_if_new(Result& result, const Warning& warning) {
+  if (std::ranges::count(result.warnings, warning.code, &Warning::code) == 0) result.warnings.push_back(warning);
+}
+
 void warn_of_unused(Document& document, std::string_view flag, std::string_view cause) {
   document.warnings.push_back({Doubt::unused_option, fmt::format("{} had no effect: {}", flag, cause)});
 }

@@ -28,6 +28,8 @@ void warn_of_idle_flags(Document& document, const InputOptions& options);
 
 // Unless the document has one with the same message.
 void warn_once(Document& document, const Warning& warning);
+// Unless it has one of that kind.
+void warn_if_new(Result& result, const Warning& warning);
 
 // Says that a flag which only tunes a measurement had nothing to tune. One that asks for a check is refused instead.
 void warn_of_unused(Document& document, std::string_view flag, std::string_view cause);

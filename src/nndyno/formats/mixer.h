@@ -7,6 +7,8 @@
 #include <string>
 #include <vector>
 
+#include "nndyno/core/tensor.h"
+
 namespace nndyno {
 
 // The least that can return to float by itself: as a rule, one operator.
@@ -21,6 +23,13 @@ struct QuantizedLayer {
 
 using LayerSet = std::set<std::size_t>;  // places in Mixer::layers
 
+// What of a mix is written.
+struct MixCut {
+  std::vector<std::string> outputs;  // none: the model's own
+  LayerSet known_from;               // another mix
+  std::vector<TensorInfo> known;     // of its tensors; each becomes an input if this mix would compute it alike
+};
+
 class Mixer {
  public:
   // What is written needs the quantised model's external files beside it, and the float model's in this folder.
@@ -29,7 +38,17 @@ class Mixer {
   virtual ~Mixer() = default;
 
   // Writes what the quantiser would have made, had it been told to exclude these.
-  virtual void write(const LayerSet& in_float, std::ostream& out) const = 0;
+  virtual void write(const LayerSet& in_float, const MixCut& cut, std::ostream& out) const = 0;
+
+  // A few of that mix's tensors, spread over it, through each of which passes all that the layers before it computed.
+  virtual std::vector<std::string> waypoints(const LayerSet& in_float) const = 0;
+
+  // For the quantiser.
+  std::vector<std::string> names_of(const LayerSet& set) const {
+    std::vector<std::string> names;
+    for (const std::size_t i : set) names.insert(names.end(), layers[i].exclude.begin(), layers[i].exclude.end());
+    return names;
+  }
 
   std::vector<QuantizedLayer> layers;  // in running order
   std::set<LayerSet> groups;           // each surrounds a tensor, which is rounded unless all of it is in float

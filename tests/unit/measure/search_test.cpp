@@ -78,6 +78,11 @@ class Simulation final : public Trials {
     return document;
   }
 
+  ModelPtr with_float_layers(const Job& /*reference*/, const Model& /*model*/, const Limits& /*broken*/,
+                             double /*room*/) override {
+    return nullptr;
+  }
+
   Duration launch_time(const Job& /*job*/) const override { return 1s; }
   Duration confirm_time(const std::vector<Job>& jobs, std::int64_t launches) const override {
     return std::ssize(jobs) * launches * 1s;

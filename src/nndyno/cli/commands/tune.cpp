@@ -73,13 +73,9 @@ FlagGroup shipping_flags(TuneOptions& options, const Outputs& outputs) {
                {"--save", "DIR", "write the chosen model there, with its files and the report", into(options.save)})}};
 }
 
-Document tune_and_save(TuneOptions options, Outputs& outputs) {
-  options.save_calibration = !outputs.is_private();
+Document tune_and_save(const TuneOptions& options, Outputs& outputs) {
   Document document = tune(options);
-  if (options.save) {
-    outputs.also_write("--html", Path(*options.save) / TuneOptions::kSavedReport);
-    outputs.also_write("--json", Path(*options.save) / TuneOptions::kSavedResult);
-  }
+  if (document.search->saved) outputs.also_save(*options.save);
   return document;
 }
 

@@ -24,11 +24,6 @@ Duration cooling_limit(const Device& device, Duration run) {
   return asked == DeviceOptions().cool_limit ? std::max(asked, 2 * run) : asked;
 }
 
-void warn_if_new(Result& result, Warning warning) {
-  if (std::ranges::count(result.warnings, warning.code, &Warning::code) == 0)
-    result.warnings.push_back(std::move(warning));
-}
-
 void rest_for(Duration time, const Observer& observer) {
   for (const auto end = Clock::now() + time; Clock::now() < end; observer.throw_if_interrupted()) {
     observer.progress("resting for " + duration_text(time));

@@ -71,6 +71,8 @@ void inline_data(onnx::TensorProto& tensor, const Path& model_path);
 std::string onnx_type_name(std::int32_t type);
 std::int32_t onnx_type(DType dtype);
 TensorInfo info_of(const onnx::ValueInfoProto& value);
+// Gives the value that type and shape.
+void describe(const TensorInfo& info, onnx::ValueInfoProto& value);
 Tensor tensor_of(onnx::TensorProto tensor, const Path& source);
 
 // For each of a file's nodes, the PyTorch module that it came from.

@@ -18,18 +18,6 @@ const std::set<std::string> kKeepsQuantization{"MaxPool", "Reshape", "Transpose"
 const std::set<std::string> kGivesNoTensor{"SequenceConstruct", "SequenceEmpty",   "SequenceErase", "SequenceInsert",
                                            "SequenceMap",       "SplitToSequence", "Optional",      "ZipMap"};
 
-void describe(const TensorInfo& info, onnx::ValueInfoProto& value) {
-  if (info.dtype == DType::other) return;
-  onnx::TypeProto::Tensor& type = *value.mutable_type()->mutable_tensor_type();
-  type.set_elem_type(onnx_type(info.dtype));
-  if (info.unknown_rank) return;
-  onnx::TensorShapeProto& shape = *type.mutable_shape();
-  for (const std::int64_t size : info.shape) {
-    onnx::TensorShapeProto::Dimension& dim = *shape.add_dim();
-    if (size >= 0) dim.set_dim_value(size);
-  }
-}
-
 class OnnxGraph : public GraphFile {
  public:
   explicit OnnxGraph(const Path& path) : file_(path) {
@@ -221,6 +209,18 @@ class OnnxGraph : public GraphFile {
 };
 
 }  // namespace
+
+void describe(const TensorInfo& info, onnx::ValueInfoProto& value) {
+  if (info.dtype == DType::other) return;
+  onnx::TypeProto::Tensor& type = *value.mutable_type()->mutable_tensor_type();
+  type.set_elem_type(onnx_type(info.dtype));
+  if (info.unknown_rank) return;
+  onnx::TensorShapeProto& shape = *type.mutable_shape();
+  for (const std::int64_t size : info.shape) {
+    onnx::TensorShapeProto::Dimension& dim = *shape.add_dim();
+    if (size >= 0) dim.set_dim_value(size);
+  }
+}
 
 std::unique_ptr<GraphFile> open_onnx_graph(const Path& path, const std::string& /*signature*/) {
   return std::make_unique<OnnxGraph>(path);

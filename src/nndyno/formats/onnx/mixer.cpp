@@ -2,6 +2,7 @@
 
 #include <unordered_map>
 
+#include "nndyno/core/containers.h"
 #include "nndyno/formats/onnx/file.h"
 #include "nndyno/formats/onnx/pieces.h"
 #include "nndyno/formats/onnx/quantized_copy.h"
@@ -53,12 +54,16 @@ class Recipes {
     add(std::move(node));
   }
 
-  // Adds the nodes that the outputs need, in an order in which they can run. Returns the names that they use.
-  std::set<std::string> write(const onnx::GraphProto& graph, Pieces& pieces) {
-    std::set<std::string> used;
+  struct Needed {
+    std::vector<const onnx::NodeProto*> nodes;  // in an order in which they can run
+    std::set<std::string> names;                // that they use
+  };
+
+  Needed needed_for(const std::vector<std::string>& outputs, const std::set<std::string>& given = {}) {
+    Needed needed;
     std::vector<bool> begun(nodes_.size());
-    std::vector<std::pair<std::string, bool>> pending;  // each with whether its node's inputs are written
-    for (const onnx::ValueInfoProto& output : graph.output()) pending.emplace_back(output.name(), false);
+    std::vector<std::pair<std::string, bool>> pending;  // each with whether its node's inputs are taken
+    for (const std::string& output : outputs) pending.emplace_back(output, false);
     const auto add_reads = [&](const onnx::NodeProto& node) {
       for (const std::string& input : node.input()) pending.emplace_back(input, false);
       for (const onnx::AttributeProto& attribute : node.attribute()) {
@@ -68,16 +73,36 @@ class Recipes {
     while (!pending.empty()) {
       const auto [name, ready] = std::move(pending.back());
       pending.pop_back();
-      used.insert(name);
+      needed.names.insert(name);
       const auto maker = makers_.find(name);
-      if (maker == makers_.end()) continue;
-      if (ready) pieces.add_field(onnx::GraphProto::kNodeFieldNumber, nodes_[maker->second]);
+      if (maker == makers_.end() || given.contains(name)) continue;
+      if (ready) needed.nodes.push_back(&nodes_[maker->second]);
       if (begun[maker->second]) continue;
       begun[maker->second] = true;
       pending.emplace_back(name, true);
       walk(nodes_[maker->second], add_reads, [](const onnx::TensorProto&) {});
     }
-    return used;
+    return needed;
+  }
+
+  // Those of the names that `other` computes by the same nodes.
+  std::set<std::string> shared_with(Recipes& other, const std::vector<std::string>& names) {
+    std::set<std::string> differ;
+    for (const onnx::NodeProto* node : needed_for(names).nodes) {
+      const std::string& name = *std::ranges::find_if(node->output(), [](const auto& any) { return !any.empty(); });
+      const auto twin = other.makers_.find(name);
+      const auto differs = [&](const std::string& input) { return differ.contains(input); };
+      const bool reads_outside = std::ranges::any_of(node->attribute(), &onnx::AttributeProto::has_g);
+      if (twin == other.makers_.end() || std::ranges::any_of(node->input(), differs) ||
+          (reads_outside && !differ.empty()) ||
+          other.nodes_[twin->second].SerializeAsString() != node->SerializeAsString())
+        differ.insert(node->output().begin(), node->output().end());
+    }
+    std::set<std::string> shared;
+    std::ranges::copy_if(names, std::inserter(shared, shared.end()), [&](const std::string& name) {
+      return makers_.contains(name) && !differ.contains(name) && nodes_[makers_.at(name)].output_size() == 1;
+    });
+    return shared;
   }
 
  private:
@@ -93,9 +118,16 @@ class OnnxMixer : public Mixer {
     groups = copy_.groups();
   }
 
-  void write(const LayerSet& in_float, std::ostream& out) const override {
+  void write(const LayerSet& in_float, const MixCut& cut, std::ostream& out) const override {
+    Recipes mix = recipes(in_float);
+    std::set<std::string> given;
+    if (!cut.known.empty()) {
+      Recipes other = recipes(cut.known_from);
+      given = mix.shared_with(other, mapped(cut.known, [](const TensorInfo& info) { return info.name; }));
+    }
+    const auto [nodes, used] = mix.needed_for(cut.outputs.empty() ? output_names() : cut.outputs, given);
     Pieces pieces;
-    const std::set<std::string> used = recipes(in_float).write(ours_.file.graph, pieces);
+    for (const onnx::NodeProto* node : nodes) pieces.add_field(onnx::GraphProto::kNodeFieldNumber, *node);
     for (const OnnxInitializer& initializer : ours_.file.initializers) {
       if (used.contains(initializer.header.name()))
         pieces.add_field(onnx::GraphProto::kInitializerFieldNumber, initializer.bytes);
@@ -103,12 +135,33 @@ class OnnxMixer : public Mixer {
     for (const OnnxInitializer& initializer : theirs_.file.initializers) {
       if (used.contains(float_name(initializer.header.name()))) add_float_weights(initializer, pieces);
     }
-    pieces.add(interface_of(used).SerializeAsString());
+    pieces.add(interface_of(used, cut, given).SerializeAsString());
     out << header().SerializeAsString();
     pieces.write_as_field(onnx::ModelProto::kGraphFieldNumber, out);
   }
 
+  std::vector<std::string> waypoints(const LayerSet& in_float) const override {
+    const std::set<std::string> used = recipes(in_float).needed_for(output_names()).names;
+    std::vector<std::string> names;
+    for (const std::size_t place : copy_.waypoints()) {
+      // Its integers if it has any, since a cut before or after those would leave an operator in float.
+      const Joint& joint = copy_.joints[place];
+      std::string name = ours_.name(joint.made);
+      if (!joint.dequantized.empty()) {
+        const Graph& graph = ours_.graph();
+        name = ours_.name(graph.nodes[*graph.values[joint.dequantized.front()].producer].inputs.front());
+      }
+      if (!used.contains(name)) name = unrounded_name(joint);
+      if (used.contains(name) && std::ranges::count(output_names(), name) == 0) names.push_back(name);
+    }
+    return names;
+  }
+
  private:
+  std::vector<std::string> output_names() const {
+    return mapped(ours_.graph().outputs, [&](ValueId id) { return ours_.name(id); });
+  }
+
   Recipes recipes(const LayerSet& in_float) const {
     Recipes recipes;
     for (NodeId id = 0; id < ours_.graph().nodes.size(); ++id) recipes.add(ours_.proto(id));
@@ -185,14 +238,26 @@ class OnnxMixer : public Mixer {
                      tensor.SerializeAsString());
   }
 
-  onnx::GraphProto interface_of(const std::set<std::string>& used) const {
+  onnx::GraphProto interface_of(std::set<std::string> used, const MixCut& cut,
+                                const std::set<std::string>& given) const {
     onnx::GraphProto graph = ours_.file.graph;
     graph.clear_input();
     graph.clear_value_info();
     std::set<std::string> inputs;
-    for (const ValueId id : ours_.graph().inputs) inputs.insert(ours_.name(id));
+    for (const ValueId id : cut.outputs.empty() ? ours_.graph().inputs : std::vector<ValueId>())
+      inputs.insert(ours_.name(id));
     for (const onnx::ValueInfoProto& input : ours_.file.graph.input()) {
       if (inputs.contains(input.name()) || used.contains(input.name())) *graph.add_input() = input;
+    }
+    for (const TensorInfo& info : cut.known) {
+      if (!given.contains(info.name) || used.erase(info.name) == 0) continue;
+      graph.add_input()->set_name(info.name);
+      describe(info, *graph.mutable_input()->rbegin());
+    }
+    if (!cut.outputs.empty()) graph.clear_output();
+    for (const std::string& name : cut.outputs) {
+      graph.add_output()->set_name(name);
+      used.erase(name);
     }
     for (const onnx::ValueInfoProto& value : ours_.file.graph.value_info()) {
       if (used.contains(value.name())) *graph.add_value_info() = value;

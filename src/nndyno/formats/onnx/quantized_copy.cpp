@@ -365,6 +365,39 @@ std::vector<JointFate> QuantizedCopy::fates(const LayerSet& in_float) const {
   return fates;
 }
 
+// Masks and shapes, which no weights lead to, are cheap to compute again and so do not count.
+std::vector<std::size_t> QuantizedCopy::waypoints() const {
+  constexpr std::size_t kMostWaypoints = 12;
+  std::vector<bool> costly(joints.size());
+  std::vector<std::size_t> last_read(joints.size());
+  for (std::size_t i = 0; i < joints.size(); ++i) {
+    const auto has_weights = [&](NodeId id) {
+      return std::ranges::any_of(theirs_.nodes[id].inputs, [&](ValueId input) {
+        return theirs_.values[input].info.shape.size() > 1 && stored_count(theirs_.values[input]) > 1;
+      });
+    };
+    costly[i] = !made_by(theirs_, joints[i].theirs, "Shape") &&
+                (std::ranges::any_of(joints[i].their_nodes, has_weights) ||
+                 std::ranges::any_of(joints[i].reads, [&](std::size_t read) { return costly[read]; }));
+    for (const std::size_t read : costly[i] ? joints[i].reads : std::set<std::size_t>()) last_read[read] = i;
+  }
+  std::vector<std::size_t> chosen;
+  std::optional<std::size_t> narrow;  // the last joint that nothing costly passes by
+  std::size_t reach = 0;
+  std::size_t due = 0;  // the first layer that is far enough from the last waypoint
+  for (std::size_t i = 0; i < joints.size(); ++i) {
+    if (narrow && joints[i].layer >= due) {
+      chosen.push_back(*narrow);
+      due = *joints[i].layer + std::max<std::size_t>(layers.size() / kMostWaypoints, 1);
+    }
+    if (joints[i].layer) narrow.reset();
+    if (!costly[i]) continue;
+    if (reach <= i && (!narrow || last_read[i] > i + 1 || !joints[i].dequantized.empty())) narrow = i;
+    reach = std::max(reach, last_read[i]);
+  }
+  return chosen;
+}
+
 std::set<LayerSet> QuantizedCopy::groups() const {
   std::map<std::size_t, LayerSet> around;
   const auto is_rounded = [&](std::size_t i) { return joints[i].integers || !joints[i].dequantized.empty(); };

@@ -39,6 +39,8 @@ class QuantizedCopy {
 
   std::vector<JointFate> fates(const LayerSet& in_float) const;
   std::set<LayerSet> groups() const;
+  // The joints of Mixer::waypoints.
+  std::vector<std::size_t> waypoints() const;
 
   std::vector<Joint> joints;  // in running order
   std::map<ValueId, std::size_t> their_joints;

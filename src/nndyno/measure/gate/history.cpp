@@ -16,12 +16,10 @@ namespace {
 
 namespace fs = std::filesystem;
 
-// The files that say how a model is fed.
 bool goes_with_models(const Path& file) {
+  static const std::vector<std::string> kNames = companion_names();
   const std::string name = file.filename();
-  return name.ends_with("config.json") || name == "tokenizer.json" || name == "vocab.txt" || name == "modules.json" ||
-         name == "vocab.json" || name == "normalizer.json" || name == "config_sentence_transformers.json" ||
-         name == "metadata.yaml";
+  return name.ends_with("config.json") || std::ranges::count(kNames, name) > 0;
 }
 
 // That of the models which such a file goes with.

@@ -6,8 +6,10 @@
 #include "nndyno/core/containers.h"
 #include "nndyno/core/wording.h"
 #include "nndyno/engine/each_device.h"
+#include "nndyno/engine/mixing/mix_trials.h"
 #include "nndyno/engine/precision.h"
 #include "nndyno/engine/record.h"
+#include "nndyno/engine/saved_folder.h"
 #include "nndyno/formats/format.h"
 #include "nndyno/measure/layers/diff_dumps.h"
 #include "nndyno/measure/layers/effects.h"
@@ -58,6 +60,7 @@ class Diff {
  public:
   Diff(const DiffOptions& options, Device& device, WatchedModel& reference, WatchedModel& candidate)
       : options_(options),
+        device_(device),
         observer_(device.observer()),
         beside_(beside_on(device)),
         reference_(reference),
@@ -82,15 +85,16 @@ class Diff {
     conclude(candidate_.job().result, std::move(diff_), std::move(culprit), comparer_);
     if (mixer == nullptr) return;
     reference_.rest();
-    add_effects(*mixer, reference_, their_outputs_, candidate_, options_.max_error, observer_);
+    candidate_.rest();
+    add_effects(*mixer, *reference_.job().model, std::move(their_outputs_), candidate_, options_, device_);
   }
 
  private:
   void warn(Doubt kind, std::string message) { candidate_.job().result.warnings.push_back({kind, std::move(message)}); }
 
-  static std::vector<Tensors> outputs_of(WatchedModel& subject) {
+  static std::vector<Tensors> outputs_of(WatchedModel& subject, std::size_t runs) {
     std::vector<Tensors> outputs;
-    for (const SampleStep& sample : subject.samples()) {
+    for (const SampleStep& sample : std::span(subject.samples()).first(runs)) {
       std::erase_if(outputs.emplace_back(subject.run({sample.inputs}, sample.step)),
                     [&](const auto& entry) { return !subject.side().layers[entry.first].output; });
     }
@@ -153,21 +157,23 @@ class Diff {
 
   // Keeps the run in which the sides differ most, with the steps that led to it.
   void watch() {
-    auto running = std::async(beside_, [&] { return outputs_of(candidate_); });
-    their_outputs_ = outputs_of(reference_);
+    // With --max-error the verdict rests on the outputs alone, so a few runs will do for the layers.
+    const std::size_t runs = std::min(reference_.samples().size(), options_.max_error ? MixErrors::kFew : SIZE_MAX);
+    auto running = std::async(beside_, [&] { return outputs_of(candidate_, runs); });
+    their_outputs_ = outputs_of(reference_, reference_.samples().size());
     const std::vector<Tensors> our_outputs = running.get();
     observer_.progress("watching the layers");
     std::future<void> exposed = expose();
     std::vector<Feed> since_worst;
-    for (std::size_t i = 0; i < their_outputs_.size(); ++i) {
+    for (std::size_t i = 0; i < runs; ++i) {
       const SampleStep& sample = reference_.samples()[i];
       if (sample.step == 0) since_worst.clear();
       Feed& theirs = since_worst.emplace_back(sample.inputs);
       theirs.layers = reference_.run(theirs, sample.step);
-      if (i + 1 == their_outputs_.size()) reference_.rest();
+      if (i + 1 == runs) reference_.rest();
       if (i == 0) exposed.get();
       auto [layers, ours] = compare_layers(theirs.layers, candidate_.samples()[i]);
-      LayerDiff diff{.runs = std::ssize(their_outputs_),
+      LayerDiff diff{.runs = static_cast<std::int64_t>(runs),
                      .input = sample.input,
                      .step = sample.step,
                      .outputs = compare_outputs(their_outputs_[i], our_outputs[i]),
@@ -232,6 +238,7 @@ class Diff {
   }
 
   const DiffOptions& options_;
+  Device& device_;
   const Observer& observer_;
   const std::launch beside_;
   WatchedModel& reference_;
@@ -320,6 +327,7 @@ Document diff_on_one(const DiffOptions& options) {
   const Sources sources(options, device);
   std::vector<Job> jobs = two_jobs(options, sources.models, device);
   if (options.extract) check_extract(*options.extract, jobs[1]);
+  if (options.save) check_saved_folder(*options.save, sources.models);
   if (jobs[0].runnable() && jobs[1].runnable()) {
     DiffOptions own = options;
     const auto compared = compare_each_signature(jobs[0], jobs[1], device, [&](Job& reference, Job& candidate) {
@@ -348,6 +356,7 @@ Document diff(const DiffOptions& given) {
   check_options(options);
   check_bounds(options);
   require(options.max_error.value_or(1) > 0, "--max-error must be more than 0");
+  require(!options.save || options.max_error, "--save writes the model that --max-error finds; give that too");
   if (compares_dumps(options)) {
     require(!wants_effects(options), "--rank-by-effect and --max-error need models; dumps cannot be run");
     Document document = diff_dumps(options);
@@ -363,6 +372,7 @@ Document diff(const DiffOptions& given) {
   }
   if (folders > 0) throw bad_input(kUsage);
   require_one_device(options.device, options.extract.has_value(), "--extract");
+  require_one_device(options.device, options.save.has_value(), "--save");
   return on_each_device(options, diff_on_one);
 }
 

@@ -3,7 +3,6 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <fstream>
 #include <sstream>
 
 #include "nndyno/formats/format.h"
@@ -14,8 +13,6 @@
 
 namespace nndyno::layers {
 namespace {
-
-namespace fs = std::filesystem;
 
 std::string least_precision(const ModelSummary& summary, const std::optional<InForce>& in_force) {
   for (const char* half : {"bfloat16", "float16"}) {
@@ -111,31 +108,6 @@ std::vector<Tensor> WatchedModel::inputs_of(const Slice& slice, const Feed& feed
   return inputs;
 }
 
-Model WatchedModel::write_copy(const std::function<void(std::ostream&)>& write) {
-  if (!scratch_) scratch_.emplace();
-  Model copy = *job_.model;
-  copy.path = scratch_->path() / copy.path.filename();
-  copy.temporary = true;
-  copy.summary.external_files.clear();
-  add_weights(*job_.model, {}, copy);
-  fs::remove(copy.path);  // the worker may still have the last one mapped
-  std::ofstream out(copy.path, std::ios::binary);
-  write(out);
-  out.close();
-  if (!out) throw file_error(copy.path, "write");
-  return copy;
-}
-
-// Runtimes refuse weights that a link brings in from another folder, so they are copied.
-void WatchedModel::add_weights(const Model& from, const Path& folder, Model& copy) const {
-  for (const std::string& name : from.summary.external_files) {
-    const Path file = scratch_->path() / copy.summary.external_files.emplace_back(folder / name);
-    if (fs::exists(file)) continue;
-    fs::create_directories(file.parent_path());
-    write_file(file, FileBytes(from.path.parent_path() / name).bytes());
-  }
-}
-
 void WatchedModel::start(Model copy, const SessionOptions& options) {
   has_run_ = false;
   edited_ = {std::make_shared<const Model>(std::move(copy)), job_.target};
@@ -147,7 +119,7 @@ bool WatchedModel::edits_like(const WatchedModel& other) const {
 }
 
 Model WatchedModel::write(const Part& part, const Feed& first) {
-  return write_copy([&](std::ostream& out) { file_->write(cut_of(part, first), out); });
+  return scratch_.write(*job_.model, [&](std::ostream& out) { file_->write(cut_of(part, first), out); });
 }
 
 void WatchedModel::load(const Part& part, const Feed& first, std::optional<Model> written) {
@@ -162,16 +134,6 @@ void WatchedModel::load(const Part& part, const Feed& first, std::optional<Model
     return for_all ? std::vector<TensorInfo>() : infos_of(in_order_of(declared, inputs_of(*slice_, first)));
   };
   start(std::move(copy), {.shapes = shapes});
-  busy_ = false;
-}
-
-void WatchedModel::load_mixed(const Mixer& mixer, const LayerSet& in_float, const Model& reference) {
-  busy_ = true;
-  Model copy = write_copy([&](std::ostream& out) { mixer.write(in_float, out); });
-  add_weights(reference, Mixer::kFloatFolder, copy);
-  slice_.reset();
-  outputs_ = file_->graph.outputs;
-  start(std::move(copy), {.shapes = [&](const auto&) { return common_shapes(samples_); }});
   busy_ = false;
 }
 

@@ -2,8 +2,8 @@
 
 #include <map>
 
+#include "nndyno/engine/scratch_model.h"
 #include "nndyno/engine/session.h"
-#include "nndyno/formats/mixer.h"
 #include "nndyno/measure/layers/layer.h"
 #include "nndyno/measure/layers/samples.h"
 
@@ -41,9 +41,6 @@ class WatchedModel {
   // Only writes that copy, so that two sides with one model can both load it.
   Model write(const Part& part, const Feed& first);
 
-  // Loads a copy in which some layers are those of `reference`. It gives only the outputs.
-  void load_mixed(const Mixer& mixer, const LayerSet& in_float, const Model& reference);
-
   // The layers that what is loaded gives. The state is reset at step 0.
   Tensors run(const Feed& feed, std::int64_t step);
 
@@ -73,8 +70,6 @@ class WatchedModel {
  private:
   Cut cut_of(const Part& part, const Feed& feed);
   std::vector<Tensor> inputs_of(const Slice& slice, const Feed& feed) const;
-  Model write_copy(const std::function<void(std::ostream&)>& write);
-  void add_weights(const Model& from, const Path& folder, Model& copy) const;
   RuntimeWorker take_worker();
   void start(Model copy, const SessionOptions& options);
   void read_outputs(const Take& take);
@@ -91,7 +86,7 @@ class WatchedModel {
   std::unique_ptr<GraphFile> file_;
   std::vector<ValueId> values_;  // of each layer
   std::map<ValueId, std::size_t> layers_;
-  std::optional<TemporaryDirectory> scratch_;
+  ScratchModel scratch_;
 
   std::optional<RuntimeWorker> woken_;
 

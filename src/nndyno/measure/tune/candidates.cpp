@@ -4,6 +4,7 @@
 #include "nndyno/core/fault.h"
 #include "nndyno/core/hardware.h"
 #include "nndyno/core/wording.h"
+#include "nndyno/engine/parts/parts.h"
 #include "nndyno/engine/precision.h"
 #include "nndyno/store/catalogue.h"
 
@@ -70,6 +71,12 @@ Target with_setting(Target target, const Tunable& setting) {
 }
 
 }  // namespace
+
+bool Candidate::made() const {
+  const auto& parts = job.model->parts;
+  return parts ? parts->encoder->record.recipes || parts->decoders.front()->record.recipes
+               : job.model->record.recipes.has_value();
+}
 
 Job fresh_job(const Job& job) {
   return {job.model,

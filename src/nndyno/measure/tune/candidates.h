@@ -27,10 +27,12 @@ struct Candidate {
   bool over_memory = false;
   std::optional<double> least_latency_ns;
   bool confirmed = false;
+  bool mended = false;  // layers of its model have been returned to float, or cannot be
   std::optional<std::pair<Standing, std::string>> spared;  // why it got no long run
 
   bool works() const { return job.runnable(); }
   bool plain() const { return !parent && settings == 0; }  // a model on a target, as the user could name it
+  bool made() const;                                       // its model, or a part, is a copy from --quantize
   bool timed() const { return works() && job.result.latency; }
 };
 

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "nndyno/core/containers.h"
 #include "nndyno/core/nanoseconds.h"
 #include "nndyno/core/wording.h"
 #include "nndyno/limits/judge.h"
@@ -50,7 +51,7 @@ class Search {
   void run() {
     start_with_reference();
     do {
-      while (try_new(kReachOfThreads) || check_promising() || grow() || try_new(INFINITY) || race_again()) {
+      while (try_new(kReachOfThreads) || check_promising() || mend() || grow() || try_new(INFINITY) || race_again()) {
       }
     } while (leader() && !options_.sustain && !any_named_untried() && !confirm(*leader()));
     if (options_.sustain) sustain_contenders();
@@ -251,7 +252,7 @@ class Search {
                        in_nanoseconds(*options_.max_latency) / 1e6);
   }
 
-  // Each of the next four steps says whether it found anything to do. With little time, this one keeps to those that
+  // Each of the next five steps says whether it found anything to do. With little time, this one keeps to those that
   // are like one within reach.
   bool try_new(double reach) {
     if (!anchor()) return false;
@@ -352,6 +353,51 @@ class Search {
     }
     std::erase_if(document.warnings, [](const Warning& warning) { return warning.is(Doubt::busy_machine); });
     std::ranges::move(document.warnings, std::back_inserter(found_.warnings));
+  }
+
+  // Those limits on quality that a lower error could meet.
+  Limits broken_by(std::size_t i) const {
+    Limits broken;
+    for (const LimitCheck& check : all_.quality_of(i)->limits.value_or(std::vector<LimitCheck>())) {
+      const auto limit = std::ranges::find(quality_limits_, check.limit, &Limit::text);
+      if (check.ruling != Ruling::kept && !check.doubt && limit != quality_limits_.end()) broken.push_back(*limit);
+    }
+    return broken;
+  }
+
+  // How much of the way to the float model's cost it can go, and stay ahead of the leader.
+  double room_of(std::size_t i) const {
+    const auto twin = best_of([&](std::size_t other) {
+      return all_[other].job.model == all_[found_.reference].job.model && all_[other].job.target == all_[i].job.target;
+    });
+    if (!leader() || !twin) return 1;
+    if (race_.cost(*twin) <= race_.cost(i) || !maybe_accurate(*twin)) return 0;
+    return std::min((race_.cost(*leader()) - race_.cost(i)) / (race_.cost(*twin) - race_.cost(i)), 1.0);
+  }
+
+  // Returns layers to float in the fastest copy that breaks a limit on quality, and tries that wherever it was ahead.
+  bool mend() {
+    constexpr double kWorthMending = 0.95;
+    Indices roots = ranked([&](std::size_t i) {
+      const Candidate& candidate = all_[i];
+      return candidate.made() && !candidate.mended && !candidate.parent && !candidate.rejection && !maybe_accurate(i) &&
+             within(i, kWorthMending) && !broken_by(i).empty() && room_of(i) > 0;
+    });
+    if (roots.empty()) return false;
+    const std::size_t first = roots.front();
+    const ModelPtr model = all_[first].job.model;
+    std::erase_if(roots, [&](std::size_t i) { return all_[i].job.model != model; });
+    for (std::size_t i = 0; i < all_.size(); ++i) all_[i].mended |= all_[i].job.model == model;
+    if (2 * (trials_.launch_time(all_[first].job) + check_time(found_.reference)) + least_confirm_time(first) >
+        time_left()) {
+      found_.out_of_time = true;
+      return true;
+    }
+    const double room = std::ranges::max(mapped(roots, [&](std::size_t i) { return room_of(i); }));
+    const ModelPtr mixed = trials_.with_float_layers(reference().job, *model, broken_by(first), room);
+    for (const std::size_t i : mixed ? roots : Indices())
+      all_.add_root({mixed, all_[i].job.target, all_[i].job.result}, all_[i].settings, all_[i].any_threads);
+    return true;
   }
 
   bool earns_more_settings(std::size_t i, bool in_memory) const {
@@ -530,8 +576,8 @@ class Search {
     return quality->reason;
   }
 
-  // A choice stands only if it beat every model and target that the user named. A runtime or an accelerator that the
-  // search added by itself may be void, so long as it was tried.
+  // A choice stands only if it beat every model and target that the user named. A runtime, an accelerator or a copy
+  // that the search added by itself may be void, so long as it was tried.
   std::optional<std::string> open_question() const {
     for (std::size_t i = 0; i < all_.size(); ++i) {
       const Result& result = all_[i].job.result;
@@ -544,7 +590,7 @@ class Search {
       const auto why = all_[i].plain() || !found_.choice ? unknown_of(i) : std::nullopt;
       if (!why) continue;
       const bool voided = all_[i].timed() && (all_[i].unjudged || checked(i));
-      if (voided && found_.choice && all_[i].job.model == all_[*found_.choice].job.model) continue;
+      if (voided && found_.choice && (all_[i].made() || all_[i].job.model == all_[*found_.choice].job.model)) continue;
       return fmt::format("{} on {}: {}", result.name, result.target, *why);
     }
     return std::nullopt;

@@ -3,6 +3,7 @@
 #include <numeric>
 
 #include "nndyno/core/containers.h"
+#include "nndyno/engine/record.h"
 #include "nndyno/measure/tune/goal.h"
 #include "nndyno/result/doubts.h"
 #include "nndyno/tasks/task.h"
@@ -80,9 +81,7 @@ void add_quality(Result& result, const Result& quality) {
   if (result.parts) result.evaluation->comparison = whole.comparison;  // which tells what each part costs
   if (result.evaluation->comparison) result.evaluation->comparison->baseline.reset();
   if (quality.target != result.target) result.candidate->quality_of = quality.target;
-  for (const Warning& warning : quality.warnings) {
-    if (std::ranges::count(result.warnings, warning.code, &Warning::code) == 0) result.warnings.push_back(warning);
-  }
+  for (const Warning& warning : quality.warnings) warn_if_new(result, warning);
 }
 
 Result result_for(const Candidates& all, std::size_t i, const SearchOutcome& outcome, Goal goal) {

@@ -9,6 +9,7 @@
 #include "nndyno/engine/timing/timed_samples.h"
 #include "nndyno/measure/commands.h"
 #include "nndyno/measure/eval/verdicts.h"
+#include "nndyno/measure/tune/quantize/copies.h"
 #include "nndyno/tasks/evaluate.h"
 
 namespace nndyno {
@@ -41,8 +42,8 @@ Document unless_cut_short(Document document) {
 
 class DeviceTrials final : public Trials {
  public:
-  DeviceTrials(const TuneOptions& options, Device& device, std::span<const SampleKey> withheld)
-      : options_(options), device_(device), withheld_(withheld) {
+  DeviceTrials(const TuneOptions& options, Device& device, QuantizedCopies* copies)
+      : options_(options), device_(device), copies_(copies) {
     if (options.sustain) start_.emplace(device.probe().temperature_c, true);
   }
 
@@ -52,10 +53,11 @@ class DeviceTrials final : public Trials {
     return time(reference, {job}, {.brief = false, .inputs = options_.eval.inputs, .sustain = options_.sustain});
   }
   Document check(std::vector<Job> jobs) override;
+  ModelPtr with_float_layers(const Job& reference, const Model& model, const Limits& broken, double room) override;
   Duration launch_time(const Job& job) const override;
   Duration confirm_time(const std::vector<Job>& jobs, std::int64_t launches) const override;
   Duration check_time(const Job& job) const override;
-  Duration clock() const override { return device_.clock(); }
+  Duration clock() const override { return device_.clock() - quantizing_; }
 
  private:
   struct Work {
@@ -79,7 +81,8 @@ class DeviceTrials final : public Trials {
 
   const TuneOptions& options_;
   Device& device_;
-  std::span<const SampleKey> withheld_;
+  QuantizedCopies* copies_;
+  Duration quantizing_{};
   std::optional<SameStart> start_;
   std::uint64_t heats_ = 0;
   Duration last_launch_{};  // for each job of the last heat
@@ -192,7 +195,16 @@ Document DeviceTrials::confirm(const Job& reference, std::vector<Job> jobs, std:
 Document DeviceTrials::check(std::vector<Job> jobs) {
   const EvalOptions options = scored_one_at_a_time(options_.eval, *jobs.front().model);
   std::ranges::transform(jobs, jobs.begin(), fresh_job);
-  return unless_cut_short(evaluate(options, std::move(jobs), device_, withheld_));
+  const auto withheld = copies_ != nullptr ? copies_->withheld() : std::span<const SampleKey>();
+  return unless_cut_short(evaluate(options, std::move(jobs), device_, withheld));
+}
+
+ModelPtr DeviceTrials::with_float_layers(const Job& reference, const Model& model, const Limits& broken, double room) {
+  if (copies_ == nullptr) return nullptr;
+  const Duration began = device_.clock();
+  ModelPtr mixed = copies_->with_float_layers(model, reference, broken, room);
+  quantizing_ += device_.clock() - began;
+  return mixed;
 }
 
 Duration DeviceTrials::start_time(const Job& job) const {
@@ -237,8 +249,8 @@ EvalOptions scored_one_at_a_time(EvalOptions options, const Model& model) {
   return options;
 }
 
-std::unique_ptr<Trials> trials_on(Device& device, const TuneOptions& options, std::span<const SampleKey> withheld) {
-  return std::make_unique<DeviceTrials>(options, device, withheld);
+std::unique_ptr<Trials> trials_on(Device& device, const TuneOptions& options, QuantizedCopies* copies) {
+  return std::make_unique<DeviceTrials>(options, device, copies);
 }
 
 }  // namespace nndyno

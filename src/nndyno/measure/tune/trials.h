@@ -25,6 +25,10 @@ class Trials {
   // The first job is the reference.
   virtual Document check(std::vector<Job> jobs) = 0;
 
+  // A quantised copy of our own making, with more of its layers in float. Null if there is none within `room`, a share
+  // of the way to the float model's cost. The clock stands still meanwhile.
+  virtual ModelPtr with_float_layers(const Job& reference, const Model& model, const Limits& broken, double room) = 0;
+
   // Guesses, for jobs that have been timed.
   virtual Duration launch_time(const Job& job) const = 0;
   virtual Duration confirm_time(const std::vector<Job>& jobs, std::int64_t launches) const = 0;
@@ -36,7 +40,9 @@ class Trials {
 // Samples may be timed in batches, but are scored one at a time.
 EvalOptions scored_one_at_a_time(EvalOptions options, const Model& model);
 
-// The options must be settled. Quality is not judged on `withheld`.
-std::unique_ptr<Trials> trials_on(Device& device, const TuneOptions& options, std::span<const SampleKey> withheld);
+class QuantizedCopies;
+
+// The options must be settled. Quality is not judged on the samples that the copies, if any, were fitted on.
+std::unique_ptr<Trials> trials_on(Device& device, const TuneOptions& options, QuantizedCopies* copies);
 
 }  // namespace nndyno

@@ -6,6 +6,7 @@
 #include "nndyno/engine/each_device.h"
 #include "nndyno/engine/language/language_job.h"
 #include "nndyno/engine/record.h"
+#include "nndyno/engine/saved_folder.h"
 #include "nndyno/engine/timing/generations.h"
 #include "nndyno/engine/timing/options.h"
 #include "nndyno/measure/commands.h"
@@ -189,7 +190,7 @@ Document tune(const TuneOptions& asked) {
   record_search(document, options);
   std::vector<Job> jobs = plan_search(models, options.eval.targets, device);
   refuse_gaps(options.eval, jobs, device);
-  if (options.save) clear_saved(*options.save);
+  if (options.save) check_saved_folder(*options.save, models);
   const Job reference = jobs.front();
   std::unique_ptr<QuantizedCopies> copies;
   if (options.quantize || !options.recipes.empty()) {
@@ -204,11 +205,11 @@ Document tune(const TuneOptions& asked) {
     device.set_timeout(std::clamp<Duration>(*options.max_time / 4, 5s, device.options().timeout));
   SearchOutcome outcome;
   std::optional<Error> cut;
-  const Duration began = device.clock();
+  const std::unique_ptr<Trials> trials = trials_on(device, options, copies.get());
+  const Duration began = trials->clock();
   progress.begin(candidates);
   try {
-    search(candidates, outcome, options,
-           *trials_on(device, options, copies ? copies->calibration_samples() : std::span<SampleKey>()));
+    search(candidates, outcome, options, *trials);
   } catch (const Error& error) {
     if (!error.ends_run()) throw;
     cut = error;
@@ -216,7 +217,7 @@ Document tune(const TuneOptions& asked) {
   document.stop = {.reason = cut                   ? StopReason::interrupted
                              : outcome.out_of_time ? StopReason::max_time
                                                    : StopReason::precision,
-                   .elapsed_ns = device.clock() - began};
+                   .elapsed_ns = trials->clock() - began};
 
   for (const ModelPtr& model : models) std::ranges::copy(model->folder_warnings, std::back_inserter(outcome.warnings));
   for (const Warning& warning : outcome.warnings) warn_once(document, warning);
@@ -224,7 +225,7 @@ Document tune(const TuneOptions& asked) {
   add_standings(document, candidates, outcome);
   if (copies) copies->describe(document);
   if (options.save && outcome.choice && !cut)
-    document.search->saved = save_model(*candidates[*outcome.choice].job.model, copies.get(), options);
+    document.search->saved = save_model(*candidates[*outcome.choice].job.model, copies.get(), *options.save);
   if (cut) document.results[document.search->reference].fail(*cut);
   document.partial = cut.has_value();
   return document;

@@ -53,7 +53,8 @@ function layerPictures(layer) {
   return [html("p", { class: "note" }, layer.mismatch ?? "This layer has no finite error to draw.")];
 }
 
-function effectChart({ layers, error, samples }) {
+function effectChart(effects) {
+  const { layers, ranked_error: error = effects.error, ranked_samples: samples = effects.samples } = effects;
   const row = ({ node, exclude, module, effect, keep_float }) => barRow(
     (exclude[0] ?? node) + (module ? ` (${module})` : ""), PERCENT, [["error removed", Math.max(effect, 0)]],
     (keep_float ? "keep in float, " : "") + amount(PERCENT, effect), colourOf(keep_float ? 1 : 0));

@@ -31,6 +31,7 @@ void add_float_set(Page& page, const Result& result) {
     page.emplace_back(Line{fmt::format("keep none in float: over {} the outputs' error is {}, which is within {}",
                                        samples, share_text(effects.error), limit),
                            Tone::good});
+    if (set.saved) page.emplace_back(Line{"It is saved as " + *set.saved});
     return;
   }
   page.emplace_back(
@@ -40,7 +41,9 @@ void add_float_set(Page& page, const Result& result) {
                        share_text(set.error.value_or(0)), limit),
            Tone::good});
   page.emplace_back(Verbatim{"nodes_to_exclude=" + name_list(set.exclude)});
-  page.emplace_back(Line{"Quantise again with these, and with any that you excluded before."});
+  page.emplace_back(Line{set.saved
+                             ? "It is saved as " + *set.saved
+                             : "Quantise again with these and with any that you excluded before, or add --save DIR."});
 }
 
 void add_most_harmful(Page& page, const Effects& effects) {
@@ -76,7 +79,8 @@ void add_effects_table(Page& page, const LayerDiff& diff) {
   }
   page.emplace_back(Line{fmt::format("With one of {} in float at a time; with none, the outputs' error over {} is {}",
                                      count_text(std::ssize(effects.layers), "layer"),
-                                     count_text(effects.samples, "sample"), share_text(effects.error)),
+                                     count_text(effects.ranked_samples.value_or(effects.samples), "sample"),
+                                     share_text(effects.ranked_error.value_or(effects.error))),
                          Tone::heading});
   page.emplace_back(std::move(table));
 }

@@ -236,7 +236,10 @@ Page file_lines(const Document& document, const Result& chosen) {
   const SearchRecord& search = *document.search;
   Page page;
   if (search.calibration_samples && !chosen.model.recipes)
-    page.emplace_back(Line{"No copy that --quantize made both keeps the limits and does better."});
+    page.emplace_back(Line{"No copy that --quantize made is shown to keep the limits and to do better."});
+  if (const auto& layers = chosen.model.float_layers)
+    page.emplace_back(
+        Line{fmt::format("It has {} of its {} in float.", layers->count, count_text(layers->of, "layer"))});
   if (search.saved) page.emplace_back(Line{"It is saved as " + *search.saved});
   if (!search.saved && chosen.model.recipes)
     page.emplace_back(Line{"Its file was not kept; add --save DIR for that.", Tone::warning});
@@ -279,8 +282,8 @@ void add_search_summary(Page& page, const Document& document) {
         Line{fmt::format("Quality is against {}, on {}.", subject_of(reference),
                          count_text(reference.evaluation->images, reference.generation ? "window" : "sample"))});
   if (const std::int64_t count = document.search->calibration_samples.value_or(0); count > 0)
-    page.emplace_back(
-        Line{fmt::format("Calibration used {}, on which nothing was judged.", count_text(count, "other sample"))});
+    page.emplace_back(Line{fmt::format("The copies were fitted on {}, on which nothing was judged.",
+                                       count_text(count, reference.generation ? "other window" : "other sample"))});
 }
 
 }  // namespace

@@ -65,7 +65,10 @@ class DecoderSubject final : public Subject {
 class Language final : public Task {
  public:
   explicit Language(const Assignment& assignment)
-      : options_(assignment.options), device_(assignment.device), jobs_(assignment.jobs) {}
+      : options_(assignment.options),
+        device_(assignment.device),
+        jobs_(assignment.jobs),
+        withheld_(assignment.withheld) {}
 
   std::vector<Subject*> start() override {
     check_baseline(options_,
@@ -174,12 +177,17 @@ class Language final : public Task {
           windows_.push_back(std::move(window));
       }
     }
+    for (std::size_t place = windows_.size(); place-- > 0;) {
+      if (std::ranges::count(withheld_, key_of_window(place)) > 0)
+        windows_.erase(windows_.begin() + std::ptrdiff_t(place));
+    }
     require(!windows_.empty(), input() + " has fewer than 2 tokens, so there is none to foresee");
   }
 
   const EvalOptions& options_;
   Device& device_;
   std::vector<Job>& jobs_;
+  std::span<const SampleKey> withheld_;
   std::vector<LanguageJob> decoders_;
   std::deque<DecoderSubject> subjects_;
   TokenIds opening_;  // what the tokeniser puts before any text, and so before each window

@@ -3,8 +3,8 @@
 
 #include "nndyno/engine/plan.h"
 #include "nndyno/measure/commands.h"
+#include "nndyno/measure/tune/quantize/mixes.h"
 #include "nndyno/measure/tune/quantize/recipes.h"
-#include "nndyno/samples/order.h"
 
 namespace nndyno {
 
@@ -14,6 +14,9 @@ class QuantizedCopies {
     ModelPtr original;
     Recipe recipe;
     ModelPtr model;
+    bool mixable = false;          // its layers can return to float
+    std::shared_ptr<Mixes> mixes;  // shared with those that were made from it, or it from
+    int generation = 0;
   };
 
   // Makes them, in a folder that lasts as long as this does. Throws if there is none.
@@ -21,8 +24,14 @@ class QuantizedCopies {
 
   // Of a model in parts, each differs from the reference in one part.
   const std::vector<ModelPtr>& candidates() const { return candidates_; }
-  std::span<const SampleKey> calibration_samples() const { return calibration_; }
-  Path calibration_folder() const { return folder_.path() / "calibration"; }
+
+  // The same with more layers in float, as Mixes::next chooses them. Null if there is none, or if it is no copy.
+  // `exact` is the reference for quality.
+  ModelPtr with_float_layers(const Model& model, const Job& exact, const Limits& broken, double room);
+
+  std::span<const SampleKey> withheld() const { return fitting_.keys; }
+  // What the calibrated recipe found, which its script needs beside it.
+  Path ranges() const { return folder_.path() / "ranges.json"; }
   // Null for a file of the user's.
   const Copy* copy_at(const Path& file) const;
 
@@ -31,17 +40,20 @@ class QuantizedCopies {
 
  private:
   void quantize_part(const std::vector<ModelPtr>& files, bool decoder);
-  ModelPtr quantize(const ModelPtr& original, const Recipe& recipe);
+  bool can_fit(const Model& part, const Recipe& recipe);
+  Copy& quantize(const ModelPtr& original, const Recipe& recipe);
+  ModelPtr named(Model model, const std::string& name) const;
+  void note_failure(const std::string& name, const Model& original, const Recipe& recipe, const Error& error);
 
   const Job& reference_;
   const TuneOptions& options_;
   Device& device_;
   RecipeNeeds needs_;
   TemporaryDirectory folder_;
-  std::vector<Copy> copies_;
+  std::deque<Copy> copies_;
   std::vector<ModelPtr> candidates_;
   std::vector<Result> failures_;
-  std::vector<SampleKey> calibration_;
+  FittingSamples fitting_;
 };
 
 }  // namespace nndyno

@@ -4,9 +4,12 @@
 
 #include "nndyno/core/containers.h"
 #include "nndyno/core/wording.h"
+#include "nndyno/result/json.h"
 
 namespace nndyno {
 namespace {
+
+constexpr const char* kExclude = "EXCLUDE";
 
 struct OfferedRecipe {
   Recipe recipe;
@@ -14,12 +17,16 @@ struct OfferedRecipe {
 };
 
 // A script's settings are its constants, so that what is saved is what ran.
+void set_constant(std::string& script, const std::string& key, const std::string& value) {
+  const std::size_t at = script.find("\n" + key + " = ") + key.size() + 4;
+  const std::size_t end = script.find('\n', at);
+  const std::size_t comment = key == kExclude ? end : script.find("  #", at);  // a layer's name may hold anything
+  script.replace(at, std::min(end, comment) - at, value);
+}
+
 std::string script_with(std::string_view name, const Settings& constants) {
   std::string text(quantizer_script(name));
-  for (const auto& [key, value] : constants) {
-    const std::size_t at = text.find("\n" + key + " = ") + key.size() + 4;
-    text.replace(at, text.find_first_of(" \n", at) - at, value);
-  }
+  for (const auto& [key, value] : constants) set_constant(text, key, value);
   return text;
 }
 
@@ -35,12 +42,13 @@ std::vector<OfferedRecipe> onnx_recipes(const Model& model, const RecipeNeeds& n
   const auto truth = [](bool value) { return value ? "True" : "False"; };
   const Settings::value_type bits{"SEVEN_BITS", truth(needs.seven_bits)};
   const std::vector<std::string> modules{"onnxruntime", "onnx", "onnx_ir", "sympy"};
-  return {{{"int8_static", script_with("onnx_static", {bits, {"ONLY_PRODUCTS", truth(!convolves)}}), true, modules},
-           !needs.decoder && (convolves || products > 0)},
-          {{"int8_dynamic", script_with("onnx_dynamic", {bits}), false, modules}, products > (convolves ? 3 : 0)},
-          {{"int8_weights", script_with("onnx_weights", {{"BITS", "8"}}), false, modules}, needs.decoder},
-          {{"int4_weights", script_with("onnx_weights", {{"BITS", "4"}}), false, modules}, needs.decoder},
-          {{"float16", script_with("onnx_float16", {}), false, modules}, needs.gpu}};
+  return {
+      {{"int8_static", script_with("onnx_static", {bits, {"ONLY_PRODUCTS", truth(!convolves)}}), true, modules, true},
+       !needs.decoder && (convolves || products > 0)},
+      {{"int8_dynamic", script_with("onnx_dynamic", {bits}), false, modules, true}, products > (convolves ? 3 : 0)},
+      {{"int8_weights", script_with("onnx_weights", {{"BITS", "8"}}), false, modules, true}, needs.decoder},
+      {{"int4_weights", script_with("onnx_weights", {{"BITS", "4"}}), false, modules, true}, needs.decoder},
+      {{"float16", script_with("onnx_float16", {}), false, modules}, needs.gpu}};
 }
 
 std::vector<OfferedRecipe> tflite_recipes(const Model& model, const RecipeNeeds& needs) {
@@ -56,6 +64,14 @@ std::vector<OfferedRecipe> tflite_recipes(const Model& model, const RecipeNeeds&
 }
 
 }  // namespace
+
+Recipe Recipe::with(const FloatLayers& layers, std::string new_title) const {
+  Recipe mixed = *this;
+  set_constant(mixed.script, kExclude, "[" + join(mapped(layers.exclude, json_string)) + "]");
+  mixed.title = std::move(new_title);
+  mixed.float_layers = layers;
+  return mixed;
+}
 
 std::vector<Recipe> recipes_for(const Model& model, const RecipeNeeds& needs) {
   const ModelFormat format = model.summary.format;

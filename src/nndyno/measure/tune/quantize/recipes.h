@@ -2,6 +2,7 @@
 #pragma once
 
 #include "nndyno/engine/models.h"
+#include "nndyno/result/document.h"
 
 namespace nndyno {
 
@@ -10,6 +11,11 @@ struct Recipe {
   std::string script;  // its text, with the settings filled in
   bool calibrated = false;
   std::vector<std::string> modules;  // that it imports
+  bool excludes = false;             // its script can leave layers in float
+  std::string title = name;          // of the copy that it makes
+  std::optional<FloatLayers> float_layers;
+
+  Recipe with(const FloatLayers& layers, std::string new_title) const;
 };
 
 struct RecipeNeeds {

@@ -1,0 +1,147 @@
+"""`tune --quantize` beside NNCF's accuracy control, at a limit that plain int8 breaks.
+
+Both get the same samples and cores. Each model's error is then measured by ONNX Runtime's Python API, on other samples.
+"""
+
+import argparse
+import os
+import pickle
+import subprocess
+import sys
+import tempfile
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
+
+import numpy as np
+from PIL import Image
+
+from benchmarks._common import nndyno
+from benchmarks._resnet import pretrained
+from benchmarks.keep_float import Feeds, from_hub, text_feeds
+from tests.models import quantized, resnet
+
+GIVEN, UNSEEN = 100, 100
+NNCF = ["nncf==3.4.0", "onnx==1.24.0", "onnxruntime==1.32.0"]
+
+PEER = """
+import pickle, sys, time
+sys.modules["openvino_telemetry"] = None  # it would write an id into the home folder
+import nncf, numpy as np, onnx, onnxruntime
+
+source, samples, limit, output = sys.argv[1:]
+feeds = pickle.load(open(samples, "rb"))
+session = onnxruntime.InferenceSession(source)
+pairs = [(feed, session.run(None, feed)) for feed in feeds]
+last = [None, None]
+
+def validate(model, items):
+    if last[0] is not model:  # it asks for one sample at a time too
+        last[:] = model, onnxruntime.InferenceSession(model.SerializeToString())
+    def error(feed, expected):
+        return max(np.linalg.norm(a - b) / np.linalg.norm(b) for a, b in zip(last[1].run(None, feed), expected))
+    scores = [1 - float(error(*item)) for item in items]
+    return float(np.mean(scores)), scores
+
+data = nncf.Dataset(pairs, lambda pair: pair[0])
+kind = nncf.ModelType.TRANSFORMER if "input_ids" in feeds[0] else None
+start = time.perf_counter()
+model = nncf.quantize_with_accuracy_control(onnx.load(source), data, data, validate, float(limit), model_type=kind)
+print(time.perf_counter() - start)
+onnx.save(model, output)
+"""
+
+
+@dataclass
+class Case:
+    model: Path
+    flags: list[object]  # that give nndyno the first samples
+    feeds: Feeds
+    limit: float
+
+
+def resnet18(photos: Path, folder: Path) -> Case:
+    feeds = []
+    for file in sorted(photos.iterdir())[: GIVEN + UNSEEN]:
+        picture = np.asarray(Image.open(file).convert("RGB").resize((224, 224)))
+        pixels = (picture / 255 - [0.485, 0.456, 0.406]) / [0.229, 0.224, 0.225]
+        feeds.append({"image": np.ascontiguousarray(pixels.transpose(2, 0, 1)[None], np.float32)})
+    np.random.default_rng(0).shuffle(feeds)
+    np.save(folder / "images.npy", np.concatenate([feed["image"] for feed in feeds[:GIVEN]]))
+    model = resnet.to_onnx(folder / "float.onnx", pretrained("resnet18.a1_in1k"), 224)
+    return Case(model, ["--input", folder / "images.npy"], feeds, 0.015)
+
+
+def encoder(model: Path, tokenizer: Path, limit: float, folder: Path) -> Case:
+    flags, feeds = text_feeds(folder, tokenizer, GIVEN, GIVEN + UNSEEN)
+    return Case(model, flags, feeds, limit)
+
+
+def peers_python() -> Path:
+    folder = Path(os.environ["NNDYNO_DEPS"]) / "nncf"
+    if not (folder / "done").exists():
+        subprocess.run([sys.executable, "-m", "venv", folder], check=True)
+        subprocess.run([folder / "bin/pip", "install", "-q", *NNCF], check=True)
+        (folder / "done").touch()
+    return folder / "bin/python"
+
+
+def measure(title: str, case: Case, folder: Path) -> None:
+    python = peers_python()
+    (folder / "feeds").write_bytes(pickle.dumps(case.feeds[:GIVEN]))
+    command = [python, "-c", PEER, case.model, folder / "feeds", str(case.limit), folder / "nncf.onnx"]
+    their_seconds = float(subprocess.check_output(list(map(str, command)), text=True).split()[-1])
+
+    target = ["--on", "onnxruntime,threads=1"]
+    flags = [*case.flags, *target, "--max-error", case.limit]
+    tuned = nndyno("tune", case.model, "--quantize", *flags, "--save", folder / "ship")
+    searches = {
+        result["model"]["recipes"][0]: layers
+        for result in sorted(tuned["results"], key=lambda result: result["name"])
+        if (layers := result["model"].get("float_layers"))
+    }
+    our_seconds = sum(layers["search_ns"] for layers in searches.values()) / 1e9
+    plain = min(
+        result["metrics"]["relative_error"]
+        for result in tuned["results"]
+        if "recipes" in result["model"] and "float_layers" not in result["model"] and result.get("metrics")
+    )
+    print(f"{title}: the limit is {case.limit:.1%}, and plain int8 has {plain:.1%}; chose {tuned['choice']['name']}")
+    for recipe, layers in searches.items():
+        print(f"  {recipe}: {layers['count']} of {layers['of']} layers in float, after {layers['trials']} trials")
+    print(f"  search: {our_seconds:.1f} s, and NNCF's {their_seconds:.1f} s")
+
+    models = {"nndyno": Path(tuned["search"]["saved"]), "NNCF": folder / "nncf.onnx", "float": case.model}
+    timed = nndyno("bench", *models.values(), *case.flags, *target)["results"]
+    expected = quantized.outputs(case.model, case.feeds[GIVEN:])
+    for (name, model), result in zip(models.items(), timed, strict=True):
+        error, against = quantized.error(expected, model, case.feeds[GIVEN:]), result.get("comparison")
+        ratio = "{ratio:.2f} ({ratio_low:.2f} to {ratio_high:.2f}) times ours".format(**against) if against else ""
+        print(f"  {name:7}{error:7.2%} on unseen samples{result['latency']['median_ns'] / 1e6:7.2f} ms  {ratio}")
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--photos", type=Path, help=f"a folder of {GIVEN + UNSEEN} photographs, for ResNet-18")
+    parser.add_argument("--minilm", action="store_true")
+    parser.add_argument("--encoder", type=Path, help="the folder of another text model's export")
+    parser.add_argument("--max-error", type=float, default=0.04, help="for the text models")
+    args = parser.parse_args()
+    os.environ["NNDYNO_PYTHON"] = str(Path(os.environ["NNDYNO_DEPS"]) / "quantize/bin/python")
+    cases: dict[str, Callable[[Path], Case]] = {}
+    if args.photos:
+        cases["ResNet-18"] = partial(resnet18, args.photos)
+    if args.minilm:
+        cases["MiniLM"] = partial(encoder, from_hub("onnx/model.onnx"), from_hub("tokenizer.json"), args.max_error)
+    if export := args.encoder:
+        cases[export.name] = partial(encoder, export / "model.onnx", export / "tokenizer.json", args.max_error)
+    if not cases:
+        parser.error("name a model")
+    for title, case in cases.items():
+        with tempfile.TemporaryDirectory() as folder:
+            measure(title, case(Path(folder)), Path(folder))
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,22 @@
+// Where edited copies of a model are written, one after another, for a worker to load.
+#pragma once
+
+#include <iosfwd>
+
+#include "nndyno/engine/models.h"
+
+namespace nndyno {
+
+class ScratchModel {
+ public:
+  // The copy takes the last one's place, and has the original's external weights beside it.
+  Model write(const Model& original, const std::function<void(std::ostream&)>& write);
+
+  // Puts another model's external weights into a folder beside the copy.
+  void add_weights(const Model& from, const Path& folder, Model& copy) const;
+
+ private:
+  std::optional<TemporaryDirectory> folder_;
+};
+
+}  // namespace nndyno

@@ -1,0 +1,84 @@
+#include "nndyno/measure/tune/quantize/mixes.h"
+
+#include <numeric>
+
+#include "nndyno/core/containers.h"
+#include "nndyno/samples/fit.h"
+
+namespace nndyno {
+namespace {
+
+// On one thread, so that each core can make trials of its own.
+Job trial_job(const ModelPtr& model, Target target) {
+  target.threads = 1;
+  return {model, std::move(target)};
+}
+
+std::vector<MixSample> examples_of(Job original, const FittingSamples& samples, Device& device) {
+  Session session(device, original);
+  std::vector<MixSample> examples;
+  for (const std::vector<Tensor>& inputs : samples.inputs) {
+    std::vector<Tensor> outputs = session.infer(in_order_of(session.inputs(), inputs));
+    std::erase_if(outputs, [&](const Tensor& any) { return any.info.name != samples.output.value_or(any.info.name); });
+    examples.push_back({std::ssize(examples), inputs, std::move(outputs)});
+  }
+  return examples;
+}
+
+// A layer that computes little still brings conversions with it.
+std::vector<double> costs_of(const Mixer& mixer, Goal /*goal*/) {
+  constexpr double kConversions = 0.1;  // of the mean
+  std::vector<double> costs =
+      mapped(mixer.layers, [](const QuantizedLayer& layer) { return 1.0 + 0 * double(layer.weights); });
+  const double mean = std::accumulate(costs.begin(), costs.end(), 1.0) / static_cast<double>(costs.size());
+  for (double& cost : costs) cost += kConversions * mean;
+  return costs;
+}
+
+}  // namespace
+
+Mixes::Mixes(const Job& original, const ModelPtr& quantized, const FittingSamples& samples, Goal goal, Device& device)
+    : original_(original),
+      mixer_(open_mixer(*original.model, *quantized)),
+      examples_(examples_of(original, samples, device)),
+      costs_(costs_of(*mixer_, goal)),
+      trials_(*mixer_, *original.model, trial_job(quantized, original.target), examples_, device) {}
+
+// A limit on the error itself is aimed at, with two standard errors to spare for the samples that will judge it. Any
+// other figure is taken to follow the error, by steps that each halve its square.
+double Mixes::error_to_reach(const Limits& broken) {
+  constexpr double kLeastStep = 0.93;
+  constexpr double kBlindStep = 0.7;
+  const std::vector<double>& errors = trials_.errors_of(last_);
+  const double mean = trials_.of(last_);
+  double squares = 0;
+  for (const double error : errors) squares += (error - mean) * (error - mean);
+  const double spread = 2 * std::sqrt(squares) / static_cast<double>(errors.size());
+  double most = kLeastStep * mean;
+  for (const Limit& limit : broken) {
+    const bool direct = limit.figure == &figure_named("relative_error") && !limit.of_drop;
+    most = std::min(most, direct ? limit.bound * mean / (mean + spread) : kBlindStep * mean);
+  }
+  return most;
+}
+
+std::optional<FloatLayers> Mixes::next(const Limits& broken, double room) {
+  constexpr double kDoubtOfCosts = 1.3;
+  const auto began = Clock::now();
+  const double all = std::accumulate(costs_.begin(), costs_.end(), 0.0);
+  double taken = 0;
+  for (const std::size_t layer : last_) taken += costs_[layer];
+  const FloatGoal goal{error_to_reach(broken), costs_, taken + kDoubtOfCosts * room * (all - taken)};
+  const auto found = goal.max_error > 0 ? find_float_set(float_moves(*mixer_), goal, trials_) : std::nullopt;
+  trials_.rest();
+  spent_ += Clock::now() - began;
+  if (!found || found->size() == mixer_->layers.size()) return std::nullopt;
+  last_ = *found;
+  return FloatLayers{.count = std::ssize(last_),
+                     .of = std::ssize(mixer_->layers),
+                     .exclude = mixer_->names_of(last_),
+                     .trials = trials_.count(),
+                     .search_ns = spent_};
+}
+
+}  // namespace nndyno
