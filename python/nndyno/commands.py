@@ -1234,6 +1234,7 @@ def diff(
     extract: options.Path = None,
     rank_by_effect: options.Switch = False,
     max_error: options.Share = None,
+    save: options.Path = None,
     input: options.Paths = None,
     inputs: Samples | None = None,
     shape: options.Shapes = None,
@@ -1289,6 +1290,7 @@ def diff(
         extract: save the smallest model that shows the fault, and its data in a folder beside it
         rank_by_effect: rank a quantised model's layers by what each does to the outputs
         max_error: also find the layers to exclude, so that the outputs' relative error is at most this
+        save: write the model with those layers in float there, with its files and the report
         input: a file or folder of arrays, images, text or audio; other inputs are generated
         inputs: samples in memory: arrays by name, or texts
         shape: an input's shape, like ids=1x128, where the model leaves it open

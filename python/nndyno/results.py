@@ -208,6 +208,8 @@ class Model:
     parts: list[str]
     # Those by which tune --quantize made it, or its parts, from `source`.
     recipes: list[str]
+    # If tune --quantize returned some of its layers to float.
+    float_layers: FloatLayers | None
 
 
 @dataclass(frozen=True)
@@ -216,6 +218,19 @@ class File:
     name: str
     sha256: str
     size_bytes: int
+
+
+@dataclass(frozen=True)
+class FloatLayers:
+    count: int
+    # How many layers the recipe quantises.
+    of: int
+    # Their names for the quantiser's nodes_to_exclude.
+    exclude: list[str]
+    # How many mixed models were run to choose them.
+    trials: int | None
+    # How long those trials took.
+    search_ns: int | None
 
 
 @dataclass(frozen=True)
@@ -751,6 +766,10 @@ class Effects:
     layers: list[LayerEffect]
     # With --max-error.
     keep_float: FloatSet | None
+    # If the layers' errors and effects are of only the first samples: how many.
+    ranked_samples: int | None
+    # The quantised model's error over those.
+    ranked_error: float | None
 
 
 @dataclass(frozen=True)
@@ -784,6 +803,8 @@ class FloatSet:
     exclude: list[str]
     # Measured with the whole set in float together.
     error: float | None
+    # The file of --save, which is the one that was measured.
+    saved: str | None
 
 
 @dataclass(frozen=True)
@@ -1343,7 +1364,7 @@ class Search:
     limits: list[str]
     # Why there is no choice, although a candidate may keep the limits.
     cannot_tell: str | None
-    # With --quantize: how many samples calibrated the copies. Nothing was judged on them.
+    # With --quantize: how many samples calibrated the copies and chose their layers. Nothing was judged on them.
     calibration_samples: int | None
     # The chosen model in the folder of --save, as a command takes it.
     saved: str | None

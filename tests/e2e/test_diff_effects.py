@@ -22,19 +22,19 @@ UNSIGNED = {"activation_type": QuantType.QUInt8}
 class Case:
     """A float model, its samples, and a quantised copy."""
 
-    def __init__(self, folder, kind, style, **options):
+    def __init__(self, folder, kind, style, count=None, **options):
         self.folder, self.style, self.options = folder, style, options
         if kind == "text":
             self.float, self.input = quantized.transformer(folder / "float.onnx"), folder / "sentences.txt"
-            sentences, tokenizer = text.sentences(5), text.tokenizer(folder)
+            sentences, tokenizer = text.sentences(count or 5), text.tokenizer(folder)
             self.input.write_text("\n".join(sentences))
             self.feeds = [text.feed(tokenizer.encode(sentence)) for sentence in sentences]
         else:
             self.float, self.input = resnet.to_onnx(folder / "float.onnx", resnet.small(8), 16), folder / "images"
-            self.feeds = [{"image": resnet.picture(seed, 16)} for seed in range(4)]
+            self.feeds = [{"image": resnet.picture(seed, 16)} for seed in range(count or 4)]
             self.input.mkdir()
             for i, feed in enumerate(self.feeds):
-                np.save(self.input / f"{i}.npy", feed["image"])
+                np.save(self.input / f"{i:02}.npy", feed["image"])
         self.expected = quantized.outputs(self.float, self.feeds)
         self.quantize(self.float)
 
@@ -82,6 +82,23 @@ class Case:
 )
 def test_the_quantiser_gives_the_errors_that_were_promised(nndyno, tmp_path, kind, style, options):
     Case(tmp_path, kind, style, **options).check(nndyno)
+
+
+@pytest.mark.parametrize(("kind", "style", "options"), [("text", "dynamic", {}), ("image", "QDQ", UNSIGNED)])
+def test_many_samples_are_ranked_on_a_few_and_the_mix_is_saved(nndyno, tmp_path, kind, style, options):
+    case = Case(tmp_path, kind, style, count=24, **options)
+    limit = case.error() / 2
+    effects = nndyno.results(*case.args, "--max-error", limit, "--input-count", 24, "--save", "ship")[1]["diff"][
+        "effects"
+    ]
+    saved = quantized.error(case.expected, tmp_path / "ship/float.onnx", case.feeds)
+    assert effects["keep_float"]["error"] == pytest.approx(saved, rel=1e-3) and saved <= limit
+    assert (effects["samples"], effects["ranked_samples"]) == (24, 8)
+    assert (tmp_path / "ship/report.html").exists() and (tmp_path / "ship/tokenizer.json").exists() == (kind == "text")
+    for layer in effects["layers"][:3] + effects["layers"][-3:]:
+        again = quantized.quantize(style, case.float, tmp_path / "again.onnx", case.feeds, layer["exclude"], **options)
+        assert layer["error"] == pytest.approx(quantized.error(case.expected[:8], again, case.feeds[:8]), rel=0.02)
+    assert "--max-error" in nndyno.refusal(*case.args, "--save", "other")
 
 
 def test_every_output_shows_the_list(nndyno, tmp_path):

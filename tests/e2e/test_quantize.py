@@ -46,24 +46,85 @@ def answers(file, samples):
     return np.array([session.run(None, {"x": sample[None]})[0][0] for sample in samples])
 
 
+def wrap_quantizer(nndyno, folder, line):
+    python = folder / "python"
+    python.write_text(f'#!/bin/sh\n{line}\nexec {QUANTIZERS_PYTHON} "$@"\n')
+    python.chmod(0o755)
+    nndyno.env["NNDYNO_PYTHON"] = str(python)
+
+
+def remade(folder, name):
+    again = folder / f"again_{name}"
+    subprocess.run([QUANTIZERS_PYTHON, *folder.glob("ship/remake/*.py"), folder / name, again], check=True)
+    return again
+
+
 def test_the_saved_file_is_the_one_that_was_judged_on_unseen_samples(nndyno, tmp_path, dense, rows):
+    wrap_quantizer(nndyno, tmp_path, f'[ "$1" = -c ] || cp -r "${{1%/*}}/calibration" {tmp_path}')
     document = nndyno.document("tune", *dense, "--recipe", "int8_static", "--max-error", "9%", *SMALL, "--save", "ship")
     result, saved = chosen(document), tmp_path / "ship/net.onnx"
     assert (result["name"], result["model"]["recipes"]) == ("net_int8_static", ["int8_static"])
     assert hashlib.sha256(saved.read_bytes()).hexdigest() == result["model"]["sha256"]
-    fitted = [np.load(file)[0] for file in tmp_path.glob("ship/remake/calibration/*/0.npy")]
+    fitted = [np.load(file)[0] for file in tmp_path.glob("calibration/*/0.npy")]
     unseen = [row for row in rows if not any(np.array_equal(row, each) for each in fitted)]
     assert (document["search"]["calibration_samples"], len(unseen), result["evaluation"]["images"]) == (4, 8, 8)
+    assert {file.name for file in tmp_path.glob("ship/remake/*")} == {"quantize_net.py", "ranges.json"}
     ours, theirs = answers(saved, unseen), answers(dense[0], unseen)
     errors = np.linalg.norm(ours - theirs, axis=1) / np.linalg.norm(theirs, axis=1)
     assert result["metrics"]["relative_error"] == pytest.approx(errors.mean(), rel=0.05)
     assert json.loads((tmp_path / "ship/result.json").read_text()) == document
     assert "net_int8_static" in (tmp_path / "ship/report.html").read_text()
 
-    subprocess.run(
-        [QUANTIZERS_PYTHON, "ship/remake/quantize_net.py", "net.onnx", "again.onnx"], cwd=tmp_path, check=True
-    )
-    np.testing.assert_array_equal(answers(tmp_path / "again.onnx", rows), answers(saved, rows))
+    np.testing.assert_array_equal(answers(remade(tmp_path, "net.onnx"), rows), answers(saved, rows))
+
+
+def uneven_chain(path, layers=5, width=384):
+    """Whole steps of 1/127 of a column's largest weight are exact in int8. Only m1's and m3's weights are not."""
+    random = np.random.default_rng(0)
+    weights = random.integers(-63, 64, (layers, width, width)).astype(np.float32)
+    weights[:, 0] = 63
+    weights[[1, 3], 1] = 2000  # which meets an input of 0, and so only coarsens the others
+    weights[[0, 2], :, 1] = 0
+    names = ["x", *(f"h{i}" for i in range(layers - 1)), "y"]
+    nodes = [onnx.node("MatMul", [names[i], f"w{i}"], [names[i + 1]], f"m{i}") for i in range(layers)]
+    ends = [[onnx.value(name, np.float32, (1, width))] for name in "xy"]
+    return onnx.build(path, nodes, *ends, {f"w{i}": each / 700 for i, each in enumerate(weights)})
+
+
+@pytest.mark.parametrize(
+    ("recipe", "limit"),
+    [("int8_static", ("--max-error", "7%")), ("int8_dynamic", ("--task", "embed", "--min-accuracy", "99.8%"))],
+)
+def test_layers_return_to_float_until_the_limit_holds(nndyno, tmp_path, recipe, limit):
+    model = uneven_chain(tmp_path / "net.onnx")
+    samples = np.random.default_rng(1).normal(size=(80, 384)).astype(np.float32)
+    np.save(tmp_path / "rows.npy", samples[:60])
+    smaller = ("--limit", f"size_bytes<={model.stat().st_size * 3 // 4}B")  # so that no choice rests on a time
+    flags = ("--recipe", recipe, "--input", "rows.npy", *limit, *smaller, *ORT, "--save", "ship")
+    document = nndyno.document("tune", model, *flags)
+    plain = next(result for result in document["results"] if result["name"] == f"net_{recipe}")
+    assert (plain["candidate"]["standing"], plain["evaluation"]["images"]) == ("rejected", 40)
+    result, saved = chosen(document), tmp_path / "ship/net.onnx"
+    assert result["model"]["float_layers"].items() >= {"count": 2, "of": 5, "exclude": ["m1", "m3"]}.items()
+    assert hashlib.sha256(saved.read_bytes()).hexdigest() == result["model"]["sha256"]
+    ours, theirs = answers(saved, samples[60:]), answers(model, samples[60:])
+    assert np.mean(np.linalg.norm(ours - theirs, axis=1) / np.linalg.norm(theirs, axis=1)) < 0.07
+    np.testing.assert_array_equal(answers(remade(tmp_path, "net.onnx"), samples[60:]), ours)
+
+
+def test_a_language_models_layers_are_chosen_on_other_windows(nndyno, tmp_path):
+    llama.lay_out(nndyno)
+    (tmp_path / "article.txt").write_text("the moon makes the tides " * 12)
+    flags = ("--input", "article.txt", "--window", 8, "--new-tokens", 4, "--prompt-tokens", 4, *ORT)
+    (whole,) = nndyno.results("eval", "onnx", "--task", "lm", *flags[:4])
+    size = sum(file.stat().st_size for file in (tmp_path / "onnx").glob("*.onnx*"))
+    limits = ("--limit", f"size_bytes<={size - 1}B", "--limit", "kl<=1e-12")  # with no leader, any mix is worth trying
+    document = nndyno.document("tune", "onnx", "--recipe", "int4_weights", *flags, *limits, status=1)
+    plain, mixed = (next(r for r in document["results"] if r["name"] == f"onnx_int4_weights{end}") for end in ("", "_mix1"))
+    assert mixed["metrics"]["kl"] < plain["metrics"]["kl"]
+    assert "failed" not in {result["candidate"]["standing"] for result in document["results"]}
+    fitted, judged = document["search"]["calibration_samples"], mixed["evaluation"]["images"]
+    assert fitted > 0 and fitted + judged == whole["evaluation"]["images"]
 
 
 def test_it_says_so_if_nothing_beats_float(nndyno, tmp_path, dense):
@@ -106,22 +167,26 @@ def test_a_text_model_is_saved_with_its_tokeniser(nndyno, tmp_path):
     text.tokenizer(tmp_path / "bert")
     quantized.transformer(tmp_path / "bert/model.onnx")
     (tmp_path / "sentences.txt").write_text("\n".join(text.sentences(9)))
-    flags = ("--input", "sentences.txt", "--max-error", "20%", *ORT, "--private", "--save", "ship")
+    flags = ("--input", "sentences.txt", "--max-error", "20%", *ORT, "--save", "ship")
     document = nndyno.document("tune", "bert/model.onnx", "--quantize", *flags)
     assert names_in(document) == {"model", "model_int8_static", "model_int8_dynamic"}
     assert {result["status"] for result in document["results"]} == {"ok"}
     assert (tmp_path / "ship/tokenizer.json").read_bytes() == (tmp_path / "bert/tokenizer.json").read_bytes()
+    shipped = (tmp_path / "ship/result.json").read_text() + (tmp_path / "ship/report.html").read_text()
+    assert not any(sentence[:20] in shipped for sentence in text.sentences(9) if len(sentence) > 20)
 
 
 @pytest.mark.parametrize("recipe", ["int8_static", "int8_dynamic"])
 def test_a_tflite_model_keeps_its_float_inputs(nndyno, tmp_path, rows, recipe):
     model = tflite.dense(tmp_path / "net.tflite", width=256, layers=1)
     flags = ("--input", "rows.npy", "--max-error", "9%", *SMALL, "--threads", 1, "--on", "litert:xnnpack")
-    nndyno("tune", model, "--recipe", recipe, *flags, "--private", "--save", "ship")
+    nndyno("tune", model, "--recipe", recipe, *flags, "--save", "ship")
     saved = Interpreter(str(tmp_path / "ship/net.tflite"))
     assert [each["dtype"] for each in saved.get_input_details() + saved.get_output_details()] == [np.float32] * 2
     assert np.int8 in {each["dtype"] for each in saved.get_tensor_details()}
     assert not list(tmp_path.glob("ship/**/*.npy"))
+    if recipe == "int8_static":
+        assert remade(tmp_path, "net.tflite").read_bytes() == (tmp_path / "ship/net.tflite").read_bytes()
 
 
 def test_each_part_is_quantised_by_itself(nndyno, tmp_path):
@@ -146,12 +211,9 @@ def test_a_language_model_gets_the_recipes_for_weights(nndyno, tmp_path):
 
 
 def test_a_quantiser_that_crashes_is_a_result(nndyno, tmp_path, dense):
-    python = tmp_path / "python"
-    python.write_text(f'#!/bin/sh\ncase "$*" in *_static.onnx) kill -SEGV $$ ;; esac\nexec {QUANTIZERS_PYTHON} "$@"\n')
-    python.chmod(0o755)
-    nndyno.env["NNDYNO_PYTHON"] = str(python)
+    wrap_quantizer(nndyno, tmp_path, 'case "$*" in *_static.onnx) kill -SEGV $$ ;; esac')
     document = nndyno.document("tune", *dense, "--quantize", "--max-error", "9%", *SMALL)
-    assert (chosen(document)["name"], chosen(document)["evaluation"]["images"]) == ("net_int8_dynamic", 12)
+    assert (chosen(document)["name"], chosen(document)["evaluation"]["images"]) == ("net_int8_dynamic", 8)
     assert (document["results"][-1]["name"], document["results"][-1]["status"]) == ("net_int8_static", "failed")
     assert "SIGSEGV" in nndyno("tune", *dense, "--recipe", "int8_static", status=3).stderr
 
@@ -168,6 +230,9 @@ def test_save_replaces_only_what_it_wrote(nndyno, tmp_path, dense):
     other = dense[0].rename(tmp_path / "other.onnx")
     nndyno("tune", other, *dense[1:], "--save", "ship")
     assert [file.name for file in tmp_path.glob("ship/*.onnx")] == ["other.onnx"]
+    before = {file: file.read_bytes() for file in (tmp_path / "ship").iterdir()}
+    nndyno("tune", other, *dense[1:], "--limit", "size_bytes<=1B", "--save", "ship", status=1)
+    assert {file: file.read_bytes() for file in (tmp_path / "ship").iterdir()} == before
     (tmp_path / "ship/notes.txt").write_text("mine")
     assert "notes.txt" in nndyno.refusal("tune", other, *dense[1:], "--save", "ship")
     assert "ship" in nndyno.refusal("tune", "ship/other.onnx", *dense[1:], "--save", "ship")

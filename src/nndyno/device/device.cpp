@@ -9,6 +9,7 @@
 #include "nndyno/core/text.h"
 #include "nndyno/device/remote/remote.h"
 #include "nndyno/os/machine.h"
+#include "nndyno/os/process.h"
 #include "nndyno/os/self.h"
 #include "nndyno/store/aar.h"
 #include "nndyno/store/catalogue.h"
@@ -140,8 +141,12 @@ const std::optional<std::string>& Device::files_sha256(const Target& target) {
   return place->second;
 }
 
-RuntimeWorker Device::start(const Target& target) {
-  Worker worker = start_worker(environment_for(target));
+RuntimeWorker Device::start_unmeasured(const Target& target) { return start(target, {kKeepFreedMemory}); }
+
+RuntimeWorker Device::start(const Target& target, Settings defaults) {
+  Settings environment = environment_for(target);
+  environment.merge(defaults);
+  Worker worker = start_worker(environment);
   RuntimeInfo runtime = worker.call(provision(target).open);
   return {std::move(worker), std::move(runtime)};
 }

@@ -57,7 +57,9 @@ class Device {
   // Installs and sends the target's runtime if it is missing, so that no time budget pays for that.
   void provide(const Target& target);
 
-  RuntimeWorker start(const Target& target);
+  RuntimeWorker start(const Target& target) { return start(target, {}); }
+  // One that loads model after model, and whose time and memory are not measured.
+  RuntimeWorker start_unmeasured(const Target& target);
   // What opens the target's runtime in a worker that was started for it, or for a target whose decoder it is.
   const protocol::Open& open_request(const Target& target) { return provision(target).open; }
   // With no runtime, to read sensors beside the others.
@@ -95,6 +97,7 @@ class Device {
   void place_runtime(Provision& provided, const Target& target, const Path& location);
   std::string stage_path(const std::string& path, std::string_view what);
   std::vector<std::string> stage_parts(std::vector<std::string> parts);
+  RuntimeWorker start(const Target& target, Settings defaults);
   Settings environment_for(const Target& target);
   Worker start_worker(const Settings& environment);
 

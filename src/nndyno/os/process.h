@@ -8,6 +8,12 @@
 
 namespace nndyno {
 
+// A variable that makes a process keep what it frees, since loading a model is mostly page faults. Huge pages would be
+// slower in a virtual machine that gives its free ones back to the host.
+inline constexpr std::pair kKeepFreedMemory{
+    "GLIBC_TUNABLES",
+    "glibc.malloc.mmap_threshold=33000000:glibc.malloc.trim_threshold=2000000000:glibc.malloc.top_pad=16000000"};
+
 // Where SIGCHLD is ignored, the kernel discards how a child ended. It is not ignored while any of these lives.
 class KeptEndings {
  public:

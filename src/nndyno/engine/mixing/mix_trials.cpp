@@ -76,7 +76,7 @@ Model MixTrials::write(Lane& lane, const LayerSet& mix, const MixCut& cut) const
 // A worker dies with the thread that started it, so this is done before the lane's own thread begins.
 void MixTrials::wake(Lane& lane) {
   if (lane.woken || (lane.session && lane.session->worker().alive())) return;
-  lane.woken.emplace(device_.start(quantized_.target));
+  lane.woken.emplace(device_.start_unmeasured(quantized_.target));
   device_.files_sha256(quantized_.target);  // the first call changes the device
 }
 

@@ -24,12 +24,6 @@ namespace {
 namespace fs = std::filesystem;
 using namespace layers;
 
-// Nothing is timed here, and loading a model is mostly page faults. So workers keep what they free. Huge pages would
-// be slower in a virtual machine that gives its free ones back to the host.
-constexpr const char* kFewPageFaults =
-    "glibc.malloc.mmap_threshold=33000000:glibc.malloc.trim_threshold=2000000000:"
-    "glibc.malloc.top_pad=16000000";
-
 constexpr std::int64_t kLargeModelBytes = 256 << 20;
 constexpr std::size_t kBytesWorthAThread = 64 << 10;
 
@@ -319,9 +313,7 @@ bool agrees_in_float32(DiffOptions options, const Sources& sources, Device& devi
 }
 
 Document diff_on_one(const DiffOptions& options) {
-  DeviceOptions device_options = options.device;
-  device_options.environment.try_emplace("GLIBC_TUNABLES", kFewPageFaults);
-  Device device(device_options);
+  Device device(options.device);
   Document document = begin_document("diff", device, options.device);
   record_options(document, options);
   const Sources sources(options, device);

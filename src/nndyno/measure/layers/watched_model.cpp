@@ -32,14 +32,15 @@ void describe_as(const TensorInfo& in_file, TensorInfo& info) {
 
 void WatchedModel::wake() {
   busy_ = true;
-  woken_.emplace(device_.start(job_.target));
+  woken_.emplace(device_.start_unmeasured(job_.target));
   device_.files_sha256(job_.target);  // the first call changes the device
   busy_ = false;
 }
 
 RuntimeWorker WatchedModel::take_worker() {
   if (woken_) return *std::exchange(woken_, std::nullopt);
-  return session_ && session_->worker().alive() ? std::move(*session_).release() : device_.start(job_.target);
+  return session_ && session_->worker().alive() ? std::move(*session_).release()
+                                                : device_.start_unmeasured(job_.target);
 }
 
 void WatchedModel::open(Samples& samples, const std::function<void()>& wait_for_samples) {

@@ -134,14 +134,16 @@ std::string warnings_html(const Page& warnings) {
 std::string chapter_html(const Chapter& chapter) {
   const auto& [answer, summary, details] = chapter.outline;
   const Document& document = *chapter.document;
+  constexpr const char* kCharts = "<div class=\"charts\"></div>\n";
+  const bool charts_lead = document.search.has_value();  // quality against time is that answer's reason
   return fmt::format(R"(<div class="answer">
 {}</div>
-<div class="summary">
+{}<div class="summary">
 {}</div>
-{}<div class="charts"></div>
-{}{}<script type="application/json">{}</script>
+{}{}{}{}<script type="application/json">{}</script>
 )",
-                     blocks_html(answer), blocks_html(summary), warnings_html(chapter.warnings),
+                     blocks_html(answer), charts_lead ? kCharts : "", blocks_html(summary),
+                     warnings_html(chapter.warnings), charts_lead ? "" : kCharts,
                      fold_html("In detail", blocks_html(details), summary.empty()),
                      fold_html("How it was measured", blocks_html({circumstances_of(document)})), chart_data(document));
 }

@@ -44,7 +44,7 @@ Mixes::Mixes(const Job& original, const ModelPtr& quantized, const FittingSample
       costs_(costs_of(*mixer_, goal)),
       trials_(*mixer_, *original.model, trial_job(quantized, original.target), examples_, device) {}
 
-// A limit on the error itself is aimed at, with two standard errors to spare for the samples that will judge it. Any
+// A limit on the error itself is aimed at, with three standard errors to spare for the samples that will judge it. Any
 // other figure is taken to follow the error, by steps that each halve its square.
 double Mixes::error_to_reach(const Limits& broken) {
   constexpr double kLeastStep = 0.93;
@@ -53,7 +53,7 @@ double Mixes::error_to_reach(const Limits& broken) {
   const double mean = trials_.of(last_);
   double squares = 0;
   for (const double error : errors) squares += (error - mean) * (error - mean);
-  const double spread = 2 * std::sqrt(squares) / static_cast<double>(errors.size());
+  const double spread = 3 * std::sqrt(squares) / static_cast<double>(errors.size());
   double most = kLeastStep * mean;
   for (const Limit& limit : broken) {
     const bool direct = limit.figure == &figure_named("relative_error") && !limit.of_drop;
