@@ -120,7 +120,9 @@ def test_a_language_models_layers_are_chosen_on_other_windows(nndyno, tmp_path):
     size = sum(file.stat().st_size for file in (tmp_path / "onnx").glob("*.onnx*"))
     limits = ("--limit", f"size_bytes<={size - 1}B", "--limit", "kl<=1e-12")  # with no leader, any mix is worth trying
     document = nndyno.document("tune", "onnx", "--recipe", "int4_weights", *flags, *limits, status=1)
-    plain, mixed = (next(r for r in document["results"] if r["name"] == f"onnx_int4_weights{end}") for end in ("", "_mix1"))
+    plain, mixed = (
+        next(r for r in document["results"] if r["name"] == f"onnx_int4_weights{end}") for end in ("", "_mix1")
+    )
     assert mixed["metrics"]["kl"] < plain["metrics"]["kl"]
     assert "failed" not in {result["candidate"]["standing"] for result in document["results"]}
     fitted, judged = document["search"]["calibration_samples"], mixed["evaluation"]["images"]
@@ -169,7 +171,7 @@ def test_a_text_model_is_saved_with_its_tokeniser(nndyno, tmp_path):
     (tmp_path / "sentences.txt").write_text("\n".join(text.sentences(9)))
     flags = ("--input", "sentences.txt", "--max-error", "20%", *ORT, "--save", "ship")
     document = nndyno.document("tune", "bert/model.onnx", "--quantize", *flags)
-    assert names_in(document) == {"model", "model_int8_static", "model_int8_dynamic"}
+    assert names_in(document) == {"model", "model_int8_static", "model_int8_dynamic", "model_int8_weights"}
     assert {result["status"] for result in document["results"]} == {"ok"}
     assert (tmp_path / "ship/tokenizer.json").read_bytes() == (tmp_path / "bert/tokenizer.json").read_bytes()
     shipped = (tmp_path / "ship/result.json").read_text() + (tmp_path / "ship/report.html").read_text()
@@ -212,7 +214,9 @@ def test_a_language_model_gets_the_recipes_for_weights(nndyno, tmp_path):
 
 def test_a_quantiser_that_crashes_is_a_result(nndyno, tmp_path, dense):
     wrap_quantizer(nndyno, tmp_path, 'case "$*" in *_static.onnx) kill -SEGV $$ ;; esac')
-    document = nndyno.document("tune", *dense, "--quantize", "--max-error", "9%", *SMALL)
+    document = nndyno.document(
+        "tune", *dense, "--recipe", "int8_static", "--recipe", "int8_dynamic", "--max-error", "9%", *SMALL
+    )
     assert (chosen(document)["name"], chosen(document)["evaluation"]["images"]) == ("net_int8_dynamic", 8)
     assert (document["results"][-1]["name"], document["results"][-1]["status"]) == ("net_int8_static", "failed")
     assert "SIGSEGV" in nndyno("tune", *dense, "--recipe", "int8_static", status=3).stderr

@@ -1,4 +1,4 @@
-"""Integer weights in blocks of 32, for a decoder. Usage: python THIS FLOAT.onnx OUTPUT.onnx"""
+"""Integer weights in blocks of 32. Usage: python THIS FLOAT.onnx OUTPUT.onnx"""
 
 import os
 import sys
@@ -9,14 +9,17 @@ EXCLUDE = ()
 
 def main(source: str, output: str) -> None:
     os.environ["ORT_DISABLE_TELEMETRY"] = "1"
+    import onnx
     from onnxruntime.quantization.matmul_nbits_quantizer import MatMulNBitsQuantizer
 
-    # At that level the products are computed in int8, which is what makes them fast.
+    # At that level the products are computed in int8, which makes them fast. Each block of the activations
+    # then has a scale of its own, so that an outlier spoils little.
     quantizer = MatMulNBitsQuantizer(
         source, bits=BITS, block_size=32, is_symmetric=True, accuracy_level=4, nodes_to_exclude=list(EXCLUDE)
     )
     quantizer.process()
-    quantizer.model.save_model_to_file(output, use_external_data_format=True)
+    weights = onnx.load(source, load_external_data=False).graph.initializer
+    quantizer.model.save_model_to_file(output, use_external_data_format=any(each.external_data for each in weights))
 
 
 if __name__ == "__main__":

@@ -3,8 +3,19 @@
 #include <fstream>
 
 namespace nndyno {
+namespace {
 
-Model ScratchModel::write(const Model& original, const std::function<void(std::ostream&)>& write) {
+void write_stream(const Path& file, const ScratchModel::Write& write) {
+  std::filesystem::create_directories(file.parent_path());
+  std::ofstream out(file, std::ios::binary);
+  write(out);
+  out.close();
+  if (!out) throw file_error(file, "write");
+}
+
+}  // namespace
+
+Model ScratchModel::write(const Model& original, const Write& write) {
   if (!folder_) folder_.emplace();
   Model copy = original;
   copy.path = folder_->path() / copy.path.filename();
@@ -12,21 +23,19 @@ Model ScratchModel::write(const Model& original, const std::function<void(std::o
   copy.summary.external_files.clear();
   add_weights(original, {}, copy);
   std::filesystem::remove(copy.path);  // the worker may still have the last one mapped
-  std::ofstream out(copy.path, std::ios::binary);
-  write(out);
-  out.close();
-  if (!out) throw file_error(copy.path, "write");
+  write_stream(copy.path, write);
   return copy;
+}
+
+void ScratchModel::add_file(const Path& name, const Write& write, Model& copy) const {
+  const Path file = folder_->path() / copy.summary.external_files.emplace_back(name);
+  if (!std::filesystem::exists(file)) write_stream(file, write);
 }
 
 // Runtimes refuse weights that a link brings in from another folder, so they are copied.
 void ScratchModel::add_weights(const Model& from, const Path& folder, Model& copy) const {
-  for (const std::string& name : from.summary.external_files) {
-    const Path file = folder_->path() / copy.summary.external_files.emplace_back(folder / name);
-    if (std::filesystem::exists(file)) continue;
-    std::filesystem::create_directories(file.parent_path());
-    write_file(file, FileBytes(from.path.parent_path() / name).bytes());
-  }
+  for (const std::string& name : from.summary.external_files)
+    add_file(folder / name, [&](std::ostream& out) { out << FileBytes(from.path.parent_path() / name).text(); }, copy);
 }
 
 }  // namespace nndyno

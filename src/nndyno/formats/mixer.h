@@ -28,17 +28,22 @@ struct MixCut {
   std::vector<std::string> outputs;  // none: the model's own
   LayerSet known_from;               // another mix
   std::vector<TensorInfo> known;     // of its tensors; each becomes an input if this mix would compute it alike
+  bool packed = false;               // large weights stay in Mixer::kPack, so that it is quick to write and to load
 };
 
 class Mixer {
  public:
   // What is written needs the quantised model's external files beside it, and the float model's in this folder.
   static constexpr const char* kFloatFolder = "nndyno-float";
+  static constexpr const char* kPack = "nndyno-weights";
 
   virtual ~Mixer() = default;
 
   // Writes what the quantiser would have made, had it been told to exclude these.
   virtual void write(const LayerSet& in_float, const MixCut& cut, std::ostream& out) const = 0;
+
+  // The file of weights that all packed mixes share.
+  virtual void write_pack(std::ostream& out) const = 0;
 
   // A few of that mix's tensors, spread over it, through each of which passes all that the layers before it computed.
   virtual std::vector<std::string> waypoints(const LayerSet& in_float) const = 0;

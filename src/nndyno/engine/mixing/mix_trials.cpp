@@ -70,6 +70,7 @@ MixTrials::MixTrials(const Mixer& mixer, const Model& reference, Job quantized, 
 Model MixTrials::write(Lane& lane, const LayerSet& mix, const MixCut& cut) const {
   Model copy = lane.scratch.write(*quantized_.model, [&](std::ostream& out) { mixer_.write(mix, cut, out); });
   lane.scratch.add_weights(reference_, Mixer::kFloatFolder, copy);
+  if (cut.packed) lane.scratch.add_file(Mixer::kPack, [&](std::ostream& out) { mixer_.write_pack(out); }, copy);
   return copy;
 }
 
@@ -158,7 +159,7 @@ void MixTrials::measure(const std::vector<LayerSet>& mixes, std::size_t samples)
     }
   }
   try {
-    run_in_lanes(trials, whole ? MixCut() : shortcut_);
+    run_in_lanes(trials, whole ? MixCut{.packed = true} : shortcut_);
   } catch (const Error& error) {  // a runtime may refuse a part of a model that it takes whole
     if (error.ends_run() || whole || kept_.empty()) throw;
     keeps_tensors_ = false;
@@ -170,7 +171,8 @@ void MixTrials::measure(const std::vector<LayerSet>& mixes, std::size_t samples)
 
 void MixTrials::forget_tensors() {
   kept_.clear();
-  shortcut_ = {.outputs = mapped(examples_.front().expected, [](const Tensor& output) { return output.info.name; })};
+  shortcut_ = {.outputs = mapped(examples_.front().expected, [](const Tensor& output) { return output.info.name; }),
+               .packed = true};
 }
 
 // Exposing a tensor can change which kernels run. The tensors are kept only if the outputs stay much as they were.

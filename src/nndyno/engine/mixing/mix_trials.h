@@ -34,7 +34,7 @@ class MixTrials final : public MixErrors {
   // How many mixes were run.
   std::int64_t count() const { return std::ssize(errors_); }
 
-  // The file of a trial on all the examples. It lasts until the next trial.
+  // The mix with its weights inside it, if the models have theirs so. It lasts until the next trial.
   Model write(const LayerSet& mix) { return write(lanes_.front(), mix, {}); }
 
   // Ends the workers, to free their memory until the next trial.

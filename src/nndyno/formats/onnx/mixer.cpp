@@ -31,6 +31,51 @@ struct MixedSide {
   std::unique_ptr<GraphFile> opened;
 };
 
+// The large weights that lie inside the models' files, each at an offset that suits any type.
+class Pack {
+ public:
+  void add(const OnnxFile& file) {
+    constexpr std::size_t kLarge = 4096;  // a runtime reads smaller ones as it infers shapes
+    constexpr std::size_t kAlignment = 64;
+    for (const OnnxInitializer& initializer : file.initializers) {
+      for_each_wire_field(initializer.bytes, [&](const WireField& field) {
+        if (field.number != onnx::TensorProto::kRawDataFieldNumber ||
+            field.message.value_or(ByteView()).size() < kLarge)
+          return;
+        places_[&initializer] = parts_.size();
+        parts_.emplace_back(size_, *field.message);
+        size_ += (field.message->size() + kAlignment - 1) / kAlignment * kAlignment;
+      });
+    }
+  }
+
+  // The tensor with its data in the pack. Absent if that is not there.
+  std::optional<onnx::TensorProto> refer_to(const OnnxInitializer& initializer) const {
+    if (!places_.contains(&initializer)) return std::nullopt;
+    const auto& [offset, bytes] = parts_[places_.at(&initializer)];
+    onnx::TensorProto tensor = initializer.header;
+    tensor.set_data_location(onnx::TensorProto::EXTERNAL);
+    for (const auto& [key, value] : Settings{{"location", Mixer::kPack},
+                                             {"offset", std::to_string(offset)},
+                                             {"length", std::to_string(bytes.size())}}) {
+      onnx::StringStringEntryProto& entry = *tensor.add_external_data();
+      entry.set_key(key);
+      entry.set_value(value);
+    }
+    return tensor;
+  }
+
+  void write(std::ostream& out) const {
+    for (const auto& [offset, bytes] : parts_)
+      out.seekp(std::streamoff(offset)).write(reinterpret_cast<const char*>(bytes.data()), std::ssize(bytes));
+  }
+
+ private:
+  std::vector<std::pair<std::size_t, ByteView>> parts_;
+  std::map<const OnnxInitializer*, std::size_t> places_;
+  std::size_t size_ = 0;
+};
+
 // Nodes by the names that they give. A later node takes a name over from an earlier one.
 class Recipes {
  public:
@@ -116,6 +161,8 @@ class OnnxMixer : public Mixer {
       : theirs_(reference), ours_(quantized), copy_(theirs_.graph(), ours_.graph()), at_first_(copy_.fates({})) {
     layers = copy_.layers;
     groups = copy_.groups();
+    pack_.add(ours_.file);
+    pack_.add(theirs_.file);
   }
 
   void write(const LayerSet& in_float, const MixCut& cut, std::ostream& out) const override {
@@ -129,16 +176,21 @@ class OnnxMixer : public Mixer {
     Pieces pieces;
     for (const onnx::NodeProto* node : nodes) pieces.add_field(onnx::GraphProto::kNodeFieldNumber, *node);
     for (const OnnxInitializer& initializer : ours_.file.initializers) {
-      if (used.contains(initializer.header.name()))
+      const std::string& name = initializer.header.name();
+      if (used.contains(name) && !(cut.packed && add_packed(initializer, name, pieces)))
         pieces.add_field(onnx::GraphProto::kInitializerFieldNumber, initializer.bytes);
     }
     for (const OnnxInitializer& initializer : theirs_.file.initializers) {
-      if (used.contains(float_name(initializer.header.name()))) add_float_weights(initializer, pieces);
+      const std::string name = float_name(initializer.header.name());
+      if (used.contains(name) && !(cut.packed && add_packed(initializer, name, pieces)))
+        add_float_weights(initializer, pieces);
     }
     pieces.add(interface_of(used, cut, given).SerializeAsString());
     out << header().SerializeAsString();
     pieces.write_as_field(onnx::ModelProto::kGraphFieldNumber, out);
   }
+
+  void write_pack(std::ostream& out) const override { pack_.write(out); }
 
   std::vector<std::string> waypoints(const LayerSet& in_float) const override {
     const std::set<std::string> used = recipes(in_float).needed_for(output_names()).names;
@@ -228,6 +280,15 @@ class OnnxMixer : public Mixer {
     return proto;
   }
 
+  // Returns whether it is in the pack.
+  bool add_packed(const OnnxInitializer& initializer, const std::string& name, Pieces& pieces) const {
+    std::optional<onnx::TensorProto> tensor = pack_.refer_to(initializer);
+    if (!tensor) return false;
+    tensor->set_name(name);
+    pieces.add_field(onnx::GraphProto::kInitializerFieldNumber, *tensor);
+    return true;
+  }
+
   static void add_float_weights(const OnnxInitializer& initializer, Pieces& pieces) {
     onnx::TensorProto tensor;
     if (external_data(initializer.header)) tensor = initializer.header;
@@ -278,6 +339,7 @@ class OnnxMixer : public Mixer {
   const MixedSide ours_;
   const QuantizedCopy copy_;
   const std::vector<JointFate> at_first_;
+  Pack pack_;
 };
 
 }  // namespace
