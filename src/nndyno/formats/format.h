@@ -11,6 +11,7 @@
 namespace nndyno {
 
 class Mixer;
+struct CountedLayer;
 
 // What a model may keep from one run to the next.
 enum class State { none, quick_to_reset, slow_to_reset };
@@ -34,6 +35,10 @@ struct Format {
 
   // Null unless the layers of a float model can be put into its quantised copy.
   std::unique_ptr<Mixer> (*open_mixer)(const Path& reference, const Path& quantized) = nullptr;
+
+  // The layers that a run on these inputs goes through. An input may lack its data. Null if the format has no counts.
+  std::vector<CountedLayer> (*count_work)(const Path& path, const std::string& signature,
+                                          const std::vector<Tensor>& inputs) = nullptr;
 
   bool standalone_cuts = false;  // a part of a graph can be written as one file
   bool channels_last = false;

@@ -16,9 +16,10 @@ struct QuantizedLayer {
   std::vector<std::string> nodes;    // in the quantised model
   std::vector<std::string> exclude;  // what the quantiser calls them; none if one has no name
   bool renamed = false;              // the float model lacks one of those names
-  std::string type;                  // these three are from the float model
+  std::string type;                  // these four are from the float model
   std::optional<std::string> module_;
   std::int64_t weights = 0;
+  std::set<std::string> float_nodes;
 };
 
 using LayerSet = std::set<std::size_t>;  // places in Mixer::layers

@@ -206,6 +206,7 @@ const Registration<Format> kOnnx({.id = ModelFormat::onnx,
                                   .metadata = onnx_metadata,
                                   .open_graph = open_onnx_graph,
                                   .open_mixer = open_onnx_mixer,
+                                  .count_work = count_onnx_work,
                                   .standalone_cuts = true,
                                   .state = State::none});
 

@@ -79,6 +79,8 @@ Tensor tensor_of(onnx::TensorProto tensor, const Path& source);
 std::vector<std::optional<std::string>> modules_of(const std::vector<onnx::NodeProto>& nodes, const OnnxFile& file);
 
 std::unique_ptr<GraphFile> open_onnx_graph(const Path& path, const std::string& signature);
+std::vector<CountedLayer> count_onnx_work(const Path& path, const std::string& signature,
+                                          const std::vector<Tensor>& inputs);
 std::unique_ptr<Mixer> open_onnx_mixer(const Path& reference, const Path& quantized);
 
 }  // namespace nndyno

@@ -335,6 +335,7 @@ QuantizedLayer QuantizedCopy::describe(const std::set<NodeId>& operators, const 
     for (const ValueId input : theirs_.nodes[id].inputs)
       weights += counted.insert(input).second ? stored_count(theirs_.values[input]) : 0;
     layer.weights += weights;
+    layer.float_nodes.insert(theirs_.nodes[id].name);
     if (weights > heaviest.first) heaviest = {weights, &theirs_.nodes[id]};
   }
   const Node& principal = namesake ? theirs_.nodes[*namesake] : *heaviest.second;

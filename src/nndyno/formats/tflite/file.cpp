@@ -5,6 +5,7 @@
 #include <cstring>
 #include <set>
 
+#include "nndyno/core/text.h"
 #include "nndyno/core/tflite_operators.h"
 #include "nndyno/formats/format.h"
 
@@ -15,11 +16,6 @@ namespace {
 constexpr std::string_view kTypeNames =
     "float32, float16, int32, uint8, int64, string, bool, int16, complex64, int8, float64, complex128, uint64, "
     "resource, variant, uint32, uint16, int4, bfloat16, int2, uint4, float8e4m3fn, float8e5m2";
-
-std::string type_name(const Tensor& tensor) {
-  const std::string_view name = nth_name(kTypeNames, tensor.type());
-  return name.empty() ? fmt::format("type {}", tensor.type()) : std::string(name);
-}
 
 bool is_sound(const Model& model, const Subgraph& graph, std::size_t file_size) {
   const auto are_tensors = [&](const flatbuffers::Vector<std::int32_t>* indices, std::int64_t lowest) {
@@ -111,6 +107,21 @@ std::string File::type_of(const Operator& op) const {
   const int number = std::max<int>(code.small_code(), code.code());
   const std::string name = tflite_operator_name(number);
   return name == "CUSTOM" ? text_of(code.custom_name()) : name;
+}
+
+std::string type_name(const Tensor& tensor) {
+  const std::string_view name = nth_name(kTypeNames, tensor.type());
+  return name.empty() ? fmt::format("type {}", tensor.type()) : std::string(name);
+}
+
+const Signature* signature_named(const Model& model, const std::string& name) {
+  std::vector<std::string> names;
+  for (const Signature* signature : items(model.signatures())) {
+    names.push_back(text_of(signature->key()));
+    if (name.empty() || name == names.back()) return signature;
+  }
+  if (!name.empty()) throw bad_input(unknown_name("signature", name, names));
+  return nullptr;
 }
 
 TensorInfo info_of(const Tensor& tensor) {
@@ -207,6 +218,7 @@ const Registration<Format> kTflite({.id = ModelFormat::tflite,
                                     .summarize = summarize_tflite,
                                     .metadata = tflite_metadata,
                                     .open_graph = open_tflite_graph,
+                                    .count_work = count_tflite_work,
                                     .standalone_cuts = true,
                                     .channels_last = true,
                                     .signature_reorders = true});

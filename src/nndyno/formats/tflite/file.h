@@ -26,6 +26,9 @@ class File {
 };
 
 TensorInfo info_of(const Tensor& tensor);
+std::string type_name(const Tensor& tensor);
+// The first if `name` is empty, or null if the model has none.
+const Signature* signature_named(const Model& model, const std::string& name);
 bool is_quantized(const Tensor& tensor);
 
 }  // namespace nndyno::tflite
@@ -34,5 +37,7 @@ namespace nndyno {
 
 Metadata tflite_metadata(const Path& path);
 std::unique_ptr<GraphFile> open_tflite_graph(const Path& path, const std::string& signature);
+std::vector<CountedLayer> count_tflite_work(const Path& path, const std::string& signature,
+                                            const std::vector<Tensor>& inputs);
 
 }  // namespace nndyno

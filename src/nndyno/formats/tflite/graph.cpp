@@ -1,21 +1,10 @@
 #include <fmt/format.h>
 
-#include "nndyno/core/text.h"
 #include "nndyno/formats/format.h"
 #include "nndyno/formats/tflite/writer.h"
 
 namespace nndyno {
 namespace {
-
-const tflite::Signature* signature_named(const tflite::Model& model, const std::string& name) {
-  std::vector<std::string> names;
-  for (const tflite::Signature* signature : items(model.signatures())) {
-    names.push_back(text_of(signature->key()));
-    if (name.empty() || name == names.back()) return signature;
-  }
-  if (!name.empty()) throw bad_input(unknown_name("signature", name, names));
-  return nullptr;
-}
 
 std::vector<ValueId> ids_of(const flatbuffers::Vector<std::int32_t>* indices) {
   std::vector<ValueId> ids;
@@ -29,7 +18,7 @@ class TfliteGraph : public GraphFile {
  public:
   TfliteGraph(const Path& path, const std::string& signature)
       : file_(path),
-        signature_(signature_named(file_.model(), signature)),
+        signature_(tflite::signature_named(file_.model(), signature)),
         subgraph_(signature_ != nullptr ? signature_->subgraph() : 0) {
     const tflite::Subgraph& source = *file_.model().subgraphs()->Get(subgraph_);
     add_values(source);

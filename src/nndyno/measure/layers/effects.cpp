@@ -64,7 +64,7 @@ std::optional<LayerSet> choose_float_set(const Mixer& mixer, MixTrials& trials, 
   return chosen && chosen->size() < mixer.layers.size() ? chosen : std::nullopt;
 }
 
-std::vector<MixSample> examples_of(const WatchedModel& candidate, std::vector<Tensors> expected) {
+std::vector<MixSample> mix_samples(const WatchedModel& candidate, std::vector<Tensors> expected) {
   std::vector<MixSample> examples;
   for (std::size_t i = 0; i < expected.size(); ++i) {
     MixSample& example = examples.emplace_back(MixSample{candidate.samples()[i].input, candidate.samples()[i].inputs});
@@ -101,7 +101,7 @@ void add_effects(const Mixer& mixer, const Model& reference, std::vector<Tensors
   Result& result = candidate.job().result;
   LayerDiff& diff = *result.diff;
   require(diff.not_compared.empty(), "no effect can be measured: " + join(diff.not_compared, "; "));
-  const std::vector<MixSample> examples = examples_of(candidate, std::move(expected));
+  const std::vector<MixSample> examples = mix_samples(candidate, std::move(expected));
   MixTrials trials(mixer, reference, {candidate.job().model, candidate.job().target}, examples, device);
   const LayerSet all = layers_where(mixer, [](const auto&) { return true; });
   Effects effects{.samples = std::ssize(examples), .error = trials.of({}), .all_float_error = trials.of(all)};

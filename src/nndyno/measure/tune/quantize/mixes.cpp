@@ -3,6 +3,8 @@
 #include <numeric>
 
 #include "nndyno/core/containers.h"
+#include "nndyno/formats/format.h"
+#include "nndyno/formats/work.h"
 #include "nndyno/samples/fit.h"
 
 namespace nndyno {
@@ -14,7 +16,7 @@ Job trial_job(const ModelPtr& model, Target target) {
   return {model, std::move(target)};
 }
 
-std::vector<MixSample> examples_of(Job original, const FittingSamples& samples, Device& device) {
+std::vector<MixSample> mix_samples(Job original, const FittingSamples& samples, Device& device) {
   Session session(device, original);
   std::vector<MixSample> examples;
   for (const std::vector<Tensor>& inputs : samples.inputs) {
@@ -25,11 +27,24 @@ std::vector<MixSample> examples_of(Job original, const FittingSamples& samples, 
   return examples;
 }
 
-// A layer that computes little still brings conversions with it.
-std::vector<double> costs_of(const Mixer& mixer, Goal /*goal*/) {
+// The time that each layer takes in float, in multiply-accumulates. Where the goal goes by the weights that are read,
+// or the work is not known, those stand for it. A layer that computes little still brings conversions with it.
+std::vector<double> costs_of(const Mixer& mixer, const Model& original, const MixSample& sample, Goal goal) {
+  constexpr double kForAByte = 4;
   constexpr double kConversions = 0.1;  // of the mean
-  std::vector<double> costs =
-      mapped(mixer.layers, [](const QuantizedLayer& layer) { return 1.0 + 0 * double(layer.weights); });
+  std::map<std::string, double> work;
+  bool by_weights = goal == Goal::memory || goal == Goal::first_answer || goal == Goal::decode;
+  for (const CountedLayer& node : format_of(original.summary.format).count_work(original.path, "", sample.inputs)) {
+    if (node.product && !node.macs) by_weights = true;
+    if (!node.constant)
+      work[node.node] =
+          static_cast<double>(node.macs.value_or(0)) + kForAByte * static_cast<double>(node.bytes.value_or(0));
+  }
+  std::vector<double> costs = mapped(mixer.layers, [&](const QuantizedLayer& layer) {
+    double sum = 0;
+    for (const std::string& node : layer.float_nodes) sum += work[node];
+    return by_weights ? static_cast<double>(layer.weights) : sum;
+  });
   const double mean = std::accumulate(costs.begin(), costs.end(), 1.0) / static_cast<double>(costs.size());
   for (double& cost : costs) cost += kConversions * mean;
   return costs;
@@ -40,8 +55,8 @@ std::vector<double> costs_of(const Mixer& mixer, Goal /*goal*/) {
 Mixes::Mixes(const Job& original, const ModelPtr& quantized, const FittingSamples& samples, Goal goal, Device& device)
     : original_(original),
       mixer_(open_mixer(*original.model, *quantized)),
-      examples_(examples_of(original, samples, device)),
-      costs_(costs_of(*mixer_, goal)),
+      examples_(mix_samples(original, samples, device)),
+      costs_(costs_of(*mixer_, *original.model, examples_.front(), goal)),
       trials_(*mixer_, *original.model, trial_job(quantized, original.target), examples_, device) {}
 
 // A limit on the error itself is aimed at, with three standard errors to spare for the samples that will judge it. Any
