@@ -34,20 +34,20 @@ source, samples, limit, output = sys.argv[1:]
 feeds = pickle.load(open(samples, "rb"))
 session = onnxruntime.InferenceSession(source)
 pairs = [(feed, session.run(None, feed)) for feed in feeds]
-last = [None, None]
 
 def validate(model, items):
-    if last[0] is not model:  # it asks for one sample at a time too
-        last[:] = model, onnxruntime.InferenceSession(model.SerializeToString())
+    ours = onnxruntime.InferenceSession(model.SerializeToString())
     def error(feed, expected):
-        return max(np.linalg.norm(a - b) / np.linalg.norm(b) for a, b in zip(last[1].run(None, feed), expected))
+        return max(np.linalg.norm(a - b) / np.linalg.norm(b) for a, b in zip(ours.run(None, feed), expected))
     scores = [1 - float(error(*item)) for item in items]
     return float(np.mean(scores)), scores
 
 data = nncf.Dataset(pairs, lambda pair: pair[0])
 kind = nncf.ModelType.TRANSFORMER if "input_ids" in feeds[0] else None
 start = time.perf_counter()
-model = nncf.quantize_with_accuracy_control(onnx.load(source), data, data, validate, float(limit), model_type=kind)
+model = nncf.quantize_with_accuracy_control(
+    onnx.load(source), data, data, validate, max_drop=float(limit), model_type=kind
+)
 print(time.perf_counter() - start)
 onnx.save(model, output)
 """
@@ -117,7 +117,7 @@ def measure(title: str, case: Case, folder: Path) -> None:
     expected = quantized.outputs(case.model, case.feeds[GIVEN:])
     for (name, model), result in zip(models.items(), timed, strict=True):
         error, against = quantized.error(expected, model, case.feeds[GIVEN:]), result.get("comparison")
-        ratio = "{ratio:.2f} ({ratio_low:.2f} to {ratio_high:.2f}) times ours".format(**against) if against else ""
+        ratio = "{ratio:.2f} ({low:.2f} to {high:.2f}) times ours".format(**against) if against else ""
         print(f"  {name:7}{error:7.2%} on unseen samples{result['latency']['median_ns'] / 1e6:7.2f} ms  {ratio}")
 
 
