@@ -101,6 +101,7 @@ def bench(
     env: options.Pairs = None,
     timeout: options.Time = None,
     offline: options.Switch = False,
+    details: options.Switch = False,
     json: options.Path = None,
     csv: options.Path = None,
     markdown: options.Path = None,
@@ -118,7 +119,7 @@ def bench(
 
     Args:
         models: a model's file, a folder of models, or hf:OWNER/REPO/FILE
-        on: runtime[@version|@path][:accelerator][,key=value...], or all; repeat it to compare with the first
+        on: [label=]runtime[@version|@path][:accelerator][,key=value...], or all; repeat it to compare
         compile_cache: also time compiling with and without the runtime's cache
         cold_start: also time the first answer with the model out of the page cache
         no_yardstick: do not time the fixed workload by which `compare` cancels the machine's drift
@@ -181,6 +182,7 @@ def bench(
         env: set a variable in the workers' environment
         timeout: one call to the runtime, or a silent download, that takes longer has hung (default: 5m)
         offline: download neither runtimes nor models
+        details: print every table
         json: write the result document
         csv: write the table, with figures in full
         markdown: write the table as Markdown
@@ -243,6 +245,7 @@ def generate(
     env: options.Pairs = None,
     timeout: options.Time = None,
     offline: options.Switch = False,
+    details: options.Switch = False,
     json: options.Path = None,
     csv: options.Path = None,
     markdown: options.Path = None,
@@ -259,7 +262,7 @@ def generate(
 
     Args:
         models: a decoder's file, its exported folder, or hf:OWNER/REPO/FILE
-        on: runtime[@version|@path][:accelerator][,key=value...], or all; repeat it to compare with the first
+        on: [label=]runtime[@version|@path][:accelerator][,key=value...], or all; repeat it to compare
         sweep: a result for each value of a target's option, depth or prompt-tokens
         cold_start: also time the first answer with the model out of the page cache
         no_yardstick: do not time the fixed workload by which `compare` cancels the machine's drift
@@ -303,6 +306,7 @@ def generate(
         env: set a variable in the workers' environment
         timeout: one call to the runtime, or a silent download, that takes longer has hung (default: 5m)
         offline: download neither runtimes nor models
+        details: print every table
         json: write the result document
         csv: write the table, with figures in full
         markdown: write the table as Markdown
@@ -383,6 +387,7 @@ def tune(
     env: options.Pairs = None,
     timeout: options.Time = None,
     offline: options.Switch = False,
+    details: options.Switch = False,
     json: options.Path = None,
     csv: options.Path = None,
     markdown: options.Path = None,
@@ -463,6 +468,7 @@ def tune(
         env: set a variable in the workers' environment
         timeout: one call to the runtime, or a silent download, that takes longer has hung (default: 5m)
         offline: download neither runtimes nor models
+        details: print every table
         json: write the result document
         csv: write the table, with figures in full
         markdown: write the table as Markdown
@@ -488,6 +494,7 @@ def compare(
     fail_if_more_energy: options.Share = None,
     limit: options.Texts = None,
     allow_vanished: options.Switch = False,
+    details: options.Switch = False,
     json: options.Path = None,
     csv: options.Path = None,
     markdown: options.Path = None,
@@ -512,6 +519,7 @@ def compare(
         fail_if_more_energy: the energy of a run did
         limit: any figure breaks this bound, like 'latency_ns<=20ms'; may be repeated
         allow_vanished: let a result that is only among the old ones pass
+        details: print every table
         json: write the result document
         csv: write the table, with figures in full
         markdown: write the table as Markdown
@@ -570,6 +578,7 @@ def suite(
     env: options.Pairs = None,
     timeout: options.Time = None,
     offline: options.Switch = False,
+    details: options.Switch = False,
     json: options.Path = None,
     csv: options.Path = None,
     markdown: options.Path = None,
@@ -588,7 +597,7 @@ def suite(
 
     Args:
         paths: a suite's file or folder, a folder in ONNX's test layout, or models
-        on: runtime[@version|@path][:accelerator][,key=value...], or all; repeat it to compare with the first
+        on: [label=]runtime[@version|@path][:accelerator][,key=value...], or all; repeat it to compare
         filter: only the tests in whose names this is found
         list: name the tests, and run nothing
         shard: only every Nth test, from the Ith on
@@ -630,6 +639,7 @@ def suite(
         env: set a variable in the workers' environment
         timeout: one call to the runtime, or a silent download, that takes longer has hung (default: 5m)
         offline: download neither runtimes nor models
+        details: print every table
         json: write the result document
         csv: write the table, with figures in full
         markdown: write the table as Markdown
@@ -649,6 +659,7 @@ def suite(
 
 def merge(
     *results: options.FilePath | Run | Sequence[options.FilePath | Run],
+    details: options.Switch = False,
     json: options.Path = None,
     csv: options.Path = None,
     markdown: options.Path = None,
@@ -667,6 +678,7 @@ def merge(
 
     Args:
         results: a file that `suite --json` wrote
+        details: print every table
         json: write the result document
         csv: write the table, with figures in full
         markdown: write the table as Markdown
@@ -697,6 +709,7 @@ def support(
     env: options.Pairs = None,
     timeout: options.Time = None,
     offline: options.Switch = False,
+    details: options.Switch = False,
     json: options.Path = None,
     csv: options.Path = None,
     markdown: options.Path = None,
@@ -712,7 +725,7 @@ def support(
 
     Args:
         paths: a model, a folder of models, or a suite
-        on: runtime[@version|@path][:accelerator][,key=value...], or all; repeat it to compare with the first
+        on: [label=]runtime[@version|@path][:accelerator][,key=value...], or all; repeat it to compare
         filter: only the models in whose names this is found
         shape: an input's shape, like ids=1x128, where the model leaves it open
         dim: the size of a named dimension in every input, like batch=8
@@ -723,6 +736,7 @@ def support(
         env: set a variable in the workers' environment
         timeout: one call to the runtime, or a silent download, that takes longer has hung (default: 5m)
         offline: download neither runtimes nor models
+        details: print every table
         json: write the result document
         csv: write the table, with figures in full
         markdown: write the table as Markdown
@@ -747,6 +761,7 @@ def accelerators(
     env: options.Pairs = None,
     timeout: options.Time = None,
     offline: options.Switch = False,
+    details: options.Switch = False,
     json: options.Path = None,
     csv: options.Path = None,
     markdown: options.Path = None,
@@ -761,7 +776,7 @@ def accelerators(
     """List each runtime's accelerators and options.
 
     Args:
-        on: runtime[@version|@path][:accelerator][,key=value...], or all; repeat it to compare with the first
+        on: [label=]runtime[@version|@path][:accelerator][,key=value...], or all; repeat it to compare
         device: local (default), ssh:HOST or adb[:SERIAL]; repeat it for several at once
         cpus: pin the workers to big, little, or CPUs like 0,2-3
         cool_to: wait before a run until the device is this cool, like 40C
@@ -769,6 +784,7 @@ def accelerators(
         env: set a variable in the workers' environment
         timeout: one call to the runtime, or a silent download, that takes longer has hung (default: 5m)
         offline: download neither runtimes nor models
+        details: print every table
         json: write the result document
         csv: write the table, with figures in full
         markdown: write the table as Markdown
@@ -832,6 +848,7 @@ def stress(
     env: options.Pairs = None,
     timeout: options.Time = None,
     offline: options.Switch = False,
+    details: options.Switch = False,
     json: options.Path = None,
     csv: options.Path = None,
     markdown: options.Path = None,
@@ -848,7 +865,7 @@ def stress(
 
     Args:
         paths: a model, a folder of models, or a suite
-        on: runtime[@version|@path][:accelerator][,key=value...], or all; repeat it to compare with the first
+        on: [label=]runtime[@version|@path][:accelerator][,key=value...], or all; repeat it to compare
         filter: only the models in whose names this is found
         supported_only: skip the models that the accelerator does not take
         mmap: map the models into memory (default)
@@ -895,6 +912,7 @@ def stress(
         env: set a variable in the workers' environment
         timeout: one call to the runtime, or a silent download, that takes longer has hung (default: 5m)
         offline: download neither runtimes nor models
+        details: print every table
         json: write the result document
         csv: write the table, with figures in full
         markdown: write the table as Markdown
@@ -915,6 +933,7 @@ def inspect(
     device: options.Texts = None,
     timeout: options.Time = None,
     offline: options.Switch = False,
+    details: options.Switch = False,
     json: options.Path = None,
     csv: options.Path = None,
     markdown: options.Path = None,
@@ -933,6 +952,7 @@ def inspect(
         device: makes no difference: the file is read here
         timeout: give up on a download that is silent for longer (default: 5m)
         offline: download no model
+        details: print every table
         json: write the result document
         csv: write the table, with figures in full
         markdown: write the table as Markdown
@@ -1003,6 +1023,7 @@ def eval(
     env: options.Pairs = None,
     timeout: options.Time = None,
     offline: options.Switch = False,
+    details: options.Switch = False,
     json: options.Path = None,
     csv: options.Path = None,
     markdown: options.Path = None,
@@ -1018,7 +1039,7 @@ def eval(
 
     Args:
         models: a model's file, a folder of models, or hf:OWNER/REPO/FILE
-        on: runtime[@version|@path][:accelerator][,key=value...], or all; repeat it to compare with the first
+        on: [label=]runtime[@version|@path][:accelerator][,key=value...], or all; repeat it to compare
         predictions: write the detections as COCO results, or the transcripts as JSON Lines
         task: one of agree, classify, detect, embed, lm, segment, transcribe
         images: the images, perhaps in a folder for each class; --input takes other samples too
@@ -1072,6 +1093,7 @@ def eval(
         env: set a variable in the workers' environment
         timeout: one call to the runtime, or a silent download, that takes longer has hung (default: 5m)
         offline: download neither runtimes nor models
+        details: print every table
         json: write the result document
         csv: write the table, with figures in full
         markdown: write the table as Markdown
@@ -1091,6 +1113,7 @@ def score(
     truth: options.Path = None,
     min_accuracy: options.Share = None,
     limit: options.Texts = None,
+    details: options.Switch = False,
     json: options.Path = None,
     csv: options.Path = None,
     markdown: options.Path = None,
@@ -1109,6 +1132,7 @@ def score(
         truth: COCO annotations
         min_accuracy: exit with 1 if top-1, AP, mIoU, the cosine or lm's agreement is lower, like 70%
         limit: any figure breaks this bound, like 'AP50>=60%'; may be repeated
+        details: print every table
         json: write the result document
         csv: write the table, with figures in full
         markdown: write the table as Markdown
@@ -1160,6 +1184,7 @@ def dump(
     env: options.Pairs = None,
     timeout: options.Time = None,
     offline: options.Switch = False,
+    details: options.Switch = False,
     json: options.Path = None,
     csv: options.Path = None,
     markdown: options.Path = None,
@@ -1175,7 +1200,7 @@ def dump(
 
     Args:
         models: a model's file, a folder of models, a suite, or hf:OWNER/REPO/FILE
-        on: runtime[@version|@path][:accelerator][,key=value...], or all; repeat it to compare with the first
+        on: [label=]runtime[@version|@path][:accelerator][,key=value...], or all; repeat it to compare
         output: write under DIR/MODEL/TARGET
         layers: only the tensors in whose names this is found
         input: a file or folder of arrays, images, text or audio; other inputs are generated
@@ -1210,6 +1235,7 @@ def dump(
         env: set a variable in the workers' environment
         timeout: one call to the runtime, or a silent download, that takes longer has hung (default: 5m)
         offline: download neither runtimes nor models
+        details: print every table
         json: write the result document
         csv: write the table, with figures in full
         markdown: write the table as Markdown
@@ -1267,6 +1293,7 @@ def diff(
     env: options.Pairs = None,
     timeout: options.Time = None,
     offline: options.Switch = False,
+    details: options.Switch = False,
     json: options.Path = None,
     csv: options.Path = None,
     markdown: options.Path = None,
@@ -1282,7 +1309,7 @@ def diff(
 
     Args:
         models: one model for two targets, two models, or two dump folders
-        on: runtime[@version|@path][:accelerator][,key=value...], or all; repeat it to compare with the first
+        on: [label=]runtime[@version|@path][:accelerator][,key=value...], or all; repeat it to compare
         layers: only the tensors in whose names this is found
         atol: an element may be off by this (default: by each layer's type and precision)
         rtol: and by this times the reference's value
@@ -1323,6 +1350,7 @@ def diff(
         env: set a variable in the workers' environment
         timeout: one call to the runtime, or a silent download, that takes longer has hung (default: 5m)
         offline: download neither runtimes nor models
+        details: print every table
         json: write the result document
         csv: write the table, with figures in full
         markdown: write the table as Markdown
@@ -1371,6 +1399,7 @@ def profile(
     env: options.Pairs = None,
     timeout: options.Time = None,
     offline: options.Switch = False,
+    details: options.Switch = False,
     json: options.Path = None,
     csv: options.Path = None,
     markdown: options.Path = None,
@@ -1387,7 +1416,7 @@ def profile(
 
     Args:
         models: a model's file, a folder of models, or hf:OWNER/REPO/FILE
-        on: runtime[@version|@path][:accelerator][,key=value...], or all; repeat it to compare with the first
+        on: [label=]runtime[@version|@path][:accelerator][,key=value...], or all; repeat it to compare
         iterations: profile this many runs (default: a second's worth, from 3 to 200)
         input: a file or folder of arrays, images, text or audio; other inputs are generated
         inputs: samples in memory: arrays by name, or texts
@@ -1419,6 +1448,7 @@ def profile(
         env: set a variable in the workers' environment
         timeout: one call to the runtime, or a silent download, that takes longer has hung (default: 5m)
         offline: download neither runtimes nor models
+        details: print every table
         json: write the result document
         csv: write the table, with figures in full
         markdown: write the table as Markdown
@@ -1436,6 +1466,7 @@ def profile(
 
 def show(
     *results: options.FilePath | Run | Sequence[options.FilePath | Run],
+    details: options.Switch = False,
     json: options.Path = None,
     csv: options.Path = None,
     markdown: options.Path = None,
@@ -1447,10 +1478,11 @@ def show(
     no_config: options.Switch = False,
     progress: bool = True,
 ) -> Run:
-    """Print a stored result as its command did, and exit as it did.
+    """Print a stored result in full, and exit as its command did.
 
     Args:
         results: a file that --json wrote
+        details: print every table
         json: write the result document
         csv: write the table, with figures in full
         markdown: write the table as Markdown
@@ -1510,6 +1542,7 @@ def runtimes(
 
 def runtimes_list(
     *,
+    details: options.Switch = False,
     json: options.Path = None,
     csv: options.Path = None,
     markdown: options.Path = None,
@@ -1522,6 +1555,7 @@ def runtimes_list(
     """Show the runtimes, and which versions are installed.
 
     Args:
+        details: print every table
         json: write the result document
         csv: write the table, with figures in full
         markdown: write the table as Markdown
@@ -1569,6 +1603,7 @@ def runtimes_remove(
 def devices(
     *,
     device: options.Texts = None,
+    details: options.Switch = False,
     json: options.Path = None,
     csv: options.Path = None,
     markdown: options.Path = None,
@@ -1582,6 +1617,7 @@ def devices(
 
     Args:
         device: local (default), ssh:HOST or adb[:SERIAL]; repeat it for several at once
+        details: print every table
         json: write the result document
         csv: write the table, with figures in full
         markdown: write the table as Markdown
@@ -1597,6 +1633,7 @@ def devices(
 def devices_clean(
     *,
     device: options.Texts = None,
+    details: options.Switch = False,
     json: options.Path = None,
     csv: options.Path = None,
     markdown: options.Path = None,
@@ -1610,6 +1647,7 @@ def devices_clean(
 
     Args:
         device: local (default), ssh:HOST or adb[:SERIAL]; repeat it for several at once
+        details: print every table
         json: write the result document
         csv: write the table, with figures in full
         markdown: write the table as Markdown

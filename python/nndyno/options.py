@@ -77,7 +77,7 @@ def _is_list(value: Any) -> bool:
 Switch: TypeAlias = Annotated[bool, _switch]
 SwitchOrPath: TypeAlias = Annotated[bool | FilePath, _switch_or_one]
 Text: TypeAlias = Annotated[str | None, _one]
-Texts: TypeAlias = Annotated[str | Sequence[str] | None, _each]
+Texts: TypeAlias = Annotated[str | Sequence[str] | Mapping[str, str] | None, _each]
 Path: TypeAlias = Annotated[FilePath | None, _one]
 Paths: TypeAlias = Annotated[FilePath | Sequence[FilePath] | Mapping[str, FilePath] | None, _each]
 Count: TypeAlias = Annotated[int | None, _one]

@@ -121,7 +121,7 @@ class Fault:
 
 @dataclass(frozen=True)
 class Stop:
-    # One of precision, max_time, fixed_work, interrupted, failed.
+    # One of precision, max_time, fixed_work, interrupted, failed, decided.
     reason: str
     elapsed_ns: int
     # The half-width asked for, as a share.
@@ -190,6 +190,8 @@ class Result:
     limits: list[LimitCheck]
     sustained: Sustained | None
     parts: Parts | None
+    # What the user called the target, as in --on LABEL=TARGET.
+    label: str | None
 
 
 @dataclass(frozen=True)
@@ -881,7 +883,7 @@ class Evaluation:
     # Precision at an overlap of 0.75, for each recall from 0 to 1 in 101 steps.
     precision_75: list[float]
     comparison: AccuracyComparison | None
-    # No other result is as accurate and as fast, and better in one.
+    # No other result is as accurate and as fast, and better in one; and it has at least half the best accuracy.
     pareto: bool | None
     check: PreprocessCheck | None
     # The CRC-32 of the names of the images that count, in order.

@@ -10,6 +10,9 @@ SCRIPTS = {"python": "python3 - <<'END'\n{}END", "toml": "cat >nndyno.toml <<'EN
 # What differs between two runs, or between a real model and its stand-in.
 VARYING = {
     r"on local \(.*\),": "on local,",
+    r".*\. --details shows more\.$": "WHAT WAS RUN",
+    r"^\S+ (on \S+ takes)": r"MODEL \1",
+    r"(times the first's) .*": r"\1",
     r"times in \S+": "times in UNIT",
     r"\b[0-9a-f]{12}\b": "COMMIT",
     r"^(faster|slower|same within \S+?|inconclusive|worse|no difference shown)(?=[: ])": "VERDICT",
@@ -70,7 +73,7 @@ def form_of(output):
             continue
         if len(cells) > 1 and not in_table:
             # One by one, since a table with long names is split into several.
-            form += [f"{cells[0]} | {title}" for title in cells[1:]]
+            form += [f"{cells[0]} | {re.sub(' (ms|µs)$', '', title)}" for title in cells[1:]]
         elif len(cells) == 1 and line:
             for pattern, mask in VARYING.items():
                 line = re.sub(pattern, mask, line)

@@ -12,9 +12,9 @@ GPU = fake("says=own_memory", "read_time=60ms")  # whose run takes no time
 def test_the_verdict_and_the_answer_go_by_the_total(nndyno, any_model):
     run = ("bench", any_model, "--on", CPU, "--on", GPU, *BRIEF)
     assert nndyno.results(*run)[1]["comparison"]["ratio"] > 1
-    printed = nndyno(*run, "--fail-if-slower", "10%", status=1).stdout
+    printed = nndyno(*run, "--fail-if-slower", "10%", "--details", status=1).stdout
     assert "  total  " in printed
-    assert "lowest total: net on fake:cpu,sleep=10ms" in nndyno(*run).stdout
+    assert "lowest total: net on fake:cpu,sleep=10ms" in nndyno(*run, "--details").stdout
 
 
 def test_compare_counts_the_copies(nndyno, any_model):

@@ -75,7 +75,14 @@ def test_duration_and_pause(nndyno, any_model):
 def test_it_stops_on_precision_or_on_time_and_says_which(nndyno, any_model):
     run = ("bench", any_model, "--on", fake("spin=200us"))
     assert nndyno.document(*run, "--precision", "50%", "--max-time", "60s")["stop"]["reason"] == "precision"
-    assert "--max-time is spent" in nndyno(*run, "--precision", "0.0000001%", "--max-time", "500ms").stdout
+    assert "--max-time is spent" in nndyno(*run, "--precision", "0.0000001%", "--max-time", "500ms", "--details").stdout
+
+
+def test_it_stops_once_a_gap_is_clear_or_nothing_is_left_to_compare(nndyno, any_model):
+    run = ("bench", any_model, "--on", fake("spin=100us"), "--max-time", "5m", "--on")
+    assert nndyno.document(*run, fake("spin=1ms"))["stop"]["reason"] == "decided"
+    alone = nndyno.document(*run, fake("fault=abort"), status=3)
+    assert (alone["stop"]["reason"], len(alone["results"][0]["processes"])) == ("decided", 3)
 
 
 def test_warm_up_outlasts_a_slow_start(nndyno, any_model):

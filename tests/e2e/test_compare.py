@@ -71,7 +71,7 @@ def test_runs_that_took_turns_need_no_allowance(nndyno, tmp_path, minutes, statu
     [result] = nndyno.results("compare", "old", *sorted((tmp_path / "new").iterdir()), *GATE, status=status)
     allowance = 1 if status else 1.05
     assert figure(result)["interval"]["low"] == pytest.approx(welch(*sides.values(), 0.95)[0] / allowance - 1)
-    assert ("took turns" if status else "not paired") in nndyno("compare", "old", "new").stdout
+    assert ("took turns" if status else "not paired") in nndyno("compare", "old", "new", "--details").stdout
 
 
 @sanitize

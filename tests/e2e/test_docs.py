@@ -253,7 +253,7 @@ def test_the_commands_for_boards_work(nndyno, tmp_path, tmp_path_factory):
 def test_output_that_has_changed_its_form_is_noticed():
     [shown] = [step.shown for step in steps_on(ROOT / "README.md") if step.shown]
     assert missing_from(shown.replace("1", "7").replace("faster", "slower"), shown) is None
-    assert missing_from(shown.replace("median  ", "middle  "), shown) == "model | median"
+    assert missing_from(shown.replace("median ", "middle "), shown) == "model | median"
     assert missing_from(shown.replace("times as fast as", "times the speed of"), shown).startswith("VERDICT")
     assert missing_from("", shown).startswith("VERDICT")
 

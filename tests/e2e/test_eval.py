@@ -206,7 +206,8 @@ def test_a_worse_slower_model_is_shown_up(nndyno, tmp_path, colours):
     assert [flip["image"] for flip in comparison["flips"]] == [f"image-{i}.png" for i in range(2, COUNT, 3)]
     assert (first["evaluation"]["pareto"], second["evaluation"]["pareto"]) == (True, False)
     assert (first["status"], second["status"]) == ("ok", "failed")
-    assert "Pareto front" in nndyno("eval", good, bad, *colours, "--max-drop", "34%", "--min-accuracy", "66%").stdout
+    limits = ("--max-drop", "34%", "--min-accuracy", "66%")
+    assert "Pareto front" in nndyno("eval", good, bad, *colours, *limits, "--details").stdout
     nndyno("eval", bad, *colours, "--min-accuracy", "67%", status=1)
     assert nndyno.results("eval", good, bad, *CLASSIFY)[1]["metrics"] == {"agreement": pytest.approx(2 / 3)}
 

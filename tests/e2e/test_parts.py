@@ -152,7 +152,7 @@ def test_a_model_that_writes_far_more_is_pointed_out(nndyno, tmp_path):
     flags = ("generate", "t5_onnx", "other", "--input", "sentences.txt", *BRIEF)
     assert "other texts" not in nndyno(*flags).stdout
     configure(tmp_path / "other", min_new_tokens=30, max_new_tokens=30)
-    assert "They write other texts: other on onnxruntime:cpu takes 30" in nndyno(*flags).stdout
+    assert "They write other texts: other on onnxruntime:cpu takes 30" in nndyno(*flags, "--details").stdout
 
 
 def test_a_whisper_with_only_its_config_is_still_known_to_be_english(nndyno, tmp_path):

@@ -57,7 +57,9 @@ def test_it_needs_only_numpy():
 
 def test_a_run_holds_the_figures_of_its_document(adder):
     samples = [{"a": A, "b": B}, {"a": np.tile(A, (3, 1)), "b": np.tile(B, (3, 1))}]
-    run = nndyno.bench(adder, on=["onnxruntime", "openvino"], inputs=samples, iterations=6, json="kept.json")
+    run = nndyno.bench(
+        adder, on=["onnxruntime", "openvino"], inputs=samples, iterations=6, json="kept.json", details=True
+    )
     with open("kept.json") as file:
         stored = json.load(file)["results"]
     medians = [result["latency"]["median_ns"] for result in stored]

@@ -164,7 +164,9 @@ def test_images_get_evals_preprocessing_and_it_is_printed(nndyno, tmp_path):
     ]:
         _, (image,) = echoes(nndyno, model, "--input", "red.png", *flags)
         np.testing.assert_allclose(image[0, :, 0, 0], expected, atol=1e-6)
-    shown = nndyno("diff", model, "--on", "onnxruntime", "--on", "onnxruntime", "--input", "red.png").stdout
+    shown = nndyno(
+        "diff", model, "--on", "onnxruntime", "--on", "onnxruntime", "--input", "red.png", "--details"
+    ).stdout
     assert "preprocessing: torchvision" in shown
 
 
@@ -195,7 +197,7 @@ def test_a_generated_divisor_is_never_zero_and_the_shapes_are_printed(nndyno, tm
     nodes = [onnx.node("Identity", ["b"], ["y"]), onnx.node("Div", ["a", "y"], ["z"])]
     model = onnx.build(tmp_path / "m.onnx", nodes, [a, b], [y, onnx.value("z", np.int32, [1, 64])])
     assert echoes(nndyno, model)[1][0].min() >= 1
-    assert "in: a int32 1x64, b int32 1x64; out: y int32 1x64" in nndyno("bench", model, *ONCE).stdout
+    assert "in: a int32 1x64, b int32 1x64; out: y int32 1x64" in nndyno("bench", model, *ONCE, "--details").stdout
 
 
 @pytest.fixture

@@ -75,4 +75,4 @@ def test_no_detections_score_nothing_and_fail_a_gate(nndyno, tmp_path, files):
 def test_inputs_are_neither_mixed_up_nor_overwritten(nndyno, files):
     assert "found.json: COCO truth is an object" in nndyno.refusal("score", "--truth", *files[::-1])
     assert "would overwrite" in nndyno.refusal("score", "--truth", *files, "--json", "truth.json")
-    assert "worst classes" in nndyno("score", "--truth", *files).stdout
+    assert "worst classes" in nndyno("score", "--truth", *files, "--details").stdout

@@ -67,12 +67,13 @@ def nndyno(tmp_path_factory):
 @pytest.mark.parametrize("name", COMMANDS)
 def test_each_command_leads_with_its_answer_and_fits_100_columns(nndyno, name):
     arguments, opening = COMMANDS[name]
-    screen = nndyno(*arguments, "--markdown", "r.md", "--json", "r.json", "--csv", "r.csv", status=None).screen
-    assert screen.startswith(opening)
+    brief = nndyno(*arguments, "--markdown", "r.md", "--json", "r.json", "--csv", "r.csv", status=None).screen
+    screen = nndyno("show", "r.json", status=None).screen
+    assert brief.startswith(opening) and screen.startswith(opening)
 
     # Markdown has the same page, unwrapped. Only its code, such as a stack, may be wider, and no figure may be missing.
     markdown = (nndyno.folder / "r.md").read_text().splitlines()
-    assert [line for line in screen.splitlines() if len(line) > 100 and line not in markdown] == []
+    assert [line for line in (brief + screen).splitlines() if len(line) > 100 and line not in markdown] == []
     cells = {cell for line in markdown if line.startswith("| ") for cell in line[2:-2].split(" | ")}
     assert [cell for cell in cells if cell[:1].isdigit() and len(cell) < 25 and cell not in screen] == []
 

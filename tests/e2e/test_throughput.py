@@ -41,7 +41,7 @@ def dynamic_model(runtime, folder):
 @sanitize
 def test_the_verdict_under_concurrency_is_on_throughput(nndyno, any_model):
     targets = ("--on", fake("sleep=10ms", "serial"), "--on", fake("sleep=12ms"))
-    files = ("--json", "r.json", "--csv", "r.csv", "--google-benchmark", "g.json")
+    files = ("--json", "r.json", "--csv", "r.csv", "--google-benchmark", "g.json", "--details")
     table = nndyno("bench", any_model, *targets, "--concurrency", 8, "--iterations", 203, *COLD, *files).stdout
     assert "faster on throughput" in table and "times as fast as" in table and "a copy each" in table
     serial, parallel = json.loads((nndyno.folder / "r.json").read_text())["results"]

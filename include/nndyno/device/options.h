@@ -23,8 +23,9 @@ struct Target {
   int threads = 1;
   bool fp16 = false;
   bool mmap = true;
-  Settings options;   // the runtime's own
-  bool fp32 = false;  // with neither this nor `fp16`, the runtime chooses the precision
+  Settings options;                  // the runtime's own
+  bool fp32 = false;                 // with neither this nor `fp16`, the runtime chooses the precision
+  std::optional<std::string> label;  // what people see in its place
 
   bool operator==(const Target&) const = default;
 };
@@ -35,11 +36,11 @@ inline constexpr std::string_view kAll = "all";
 // The options that every runtime has.
 std::vector<Choice> common_options();
 
-// Reads runtime[@version|@path][:accelerator][,key=value...]. A key alone means key=true, and a backslash makes the
-// next character plain.
+// Reads [label=]runtime[@version|@path][:accelerator][,key=value...]. A key alone means key=true, and a backslash makes
+// the next character plain.
 Target parse_target(std::string_view text);
 
-// The text that parses back to this target, without the options that are at their defaults.
+// The text that parses back to this target, without its label and the options that are at their defaults.
 std::string target_text(const Target& target);
 
 inline constexpr std::string_view kLocal = "local";

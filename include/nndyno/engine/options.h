@@ -12,6 +12,7 @@ namespace nndyno {
 // docs/bench.md gives the method, and the default of each absent member.
 struct TimingOptions {
   // Timing goes on until the interval is this narrow (half its width, as a share), or the time is spent.
+  // Without it, timing also ends once each interval is small beside its difference.
   std::optional<double> precision;
   std::optional<Duration> max_time;
 

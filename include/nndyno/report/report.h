@@ -52,8 +52,11 @@ std::string printable(std::string_view text);
 
 bool can_show(const std::string& command);
 
-// The document for people, as its command shows it.
+// The document for people, as its command shows it with --details.
 Page page_of(const Document& document);
+
+// As its command shows it by default: the answer, one table, what was run, and whatever failed or was warned of.
+Page brief_page_of(const Document& document);
 
 // The document for spreadsheets: figures in full, with their units in the titles.
 Table table_of(const Document& document);

@@ -149,7 +149,7 @@ struct Costs {
                 items_per_second, total_ns)
 };
 
-NNDYNO_ENUM(StopReason, precision, max_time, fixed_work, interrupted, failed)
+NNDYNO_ENUM(StopReason, precision, max_time, fixed_work, interrupted, failed, decided)
 
 struct Stop {
   StopReason reason = StopReason::failed;

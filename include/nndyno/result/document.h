@@ -123,10 +123,11 @@ struct Result {
   std::optional<std::vector<LimitCheck>> limits;
   std::optional<Sustained> sustained;
   std::optional<PartsRecord> parts;
+  std::optional<std::string> label;  // of its target
   NNDYNO_FIELDS(name, target, device, status, reason, fault, warnings, model, runtime, in_force, inputs, outputs,
                 latency, comparison, costs, output_checks, metrics, processes, test, stress, cache, support, offers,
                 summary, dump, culprit, diff, profile, evaluation, change, point, throughput, cycle, samples, energy,
-                generation, candidate, limits, sustained, parts)
+                generation, candidate, limits, sustained, parts, label)
 
   const std::string& model_name() const { return point ? point->model : name; }
 

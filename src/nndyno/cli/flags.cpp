@@ -118,8 +118,7 @@ Flag list_flag(const std::string& name, std::string help, std::vector<std::strin
 
 Flag target_flag(std::vector<Target>& targets) {
   return with_runtimes_as_choices(
-      {"--on", "TARGET",
-       "runtime[@version|@path][:accelerator][,key=value...], or all; repeat it to compare with the first",
+      {"--on", "TARGET", "[label=]runtime[@version|@path][:accelerator][,key=value...], or all; repeat it to compare",
        [&targets](const std::string& text) { targets.push_back(parse_target(text)); }, true});
 }
 

@@ -46,6 +46,13 @@ Outputs Outputs::of_stored_results() {
   Outputs outputs(std::deque<Format>{});
   outputs.add_pages("-o,--html");
   outputs.add_google_benchmark();
+  outputs.prints_ = false;
+  return outputs;
+}
+
+Outputs Outputs::in_detail() {
+  Outputs outputs;
+  outputs.details_ = true;
   return outputs;
 }
 
@@ -77,6 +84,7 @@ void Outputs::add(std::string flag, std::string help, Exporter exporter) {
 
 FlagGroup Outputs::flags() {
   FlagGroup group{"Output (- is stdout)", {}, destinations_};
+  if (prints_) group.flags.push_back(switch_flag("--details", "print every table", details_));
   for (Format& format : formats_)
     group.flags.push_back(writing_file({format.flag, "FILE", "write " + format.help, into(format.path)}));
   group.flags.push_back({"--title", "TEXT", "the title of the page and of the Markdown (default: the models' names)",
@@ -179,12 +187,10 @@ int Outputs::publish(const std::function<Document()>& measure) const {
   withhold(document);
   const int status = std::max(exit_status(document), write_each({&document, 1}));
   const bool stdout_taken = std::ranges::count(formats_, std::optional<std::string>("-"), &Format::path) > 0;
-  if (!stdout_taken) print(page_of(document));
+  if (!stdout_taken) print(details_ ? page_of(document) : brief_page_of(document));
   // Whoever keeps only stdout, or only stderr, must still learn why the status is not 0.
   if (stdout_taken || !shares_screen()) {
-    for (const Result& result : document.results) {
-      if (exit_status(result) != 0 && result.reason) print_notice(subject_of(result) + ": " + *result.reason);
-    }
+    for (const std::string& reason : reasons_for_status(document)) print_notice(reason);
     for (const DeviceRecord& device : document.devices) {
       if (device.fault) print_notice(device.fault->message);
     }

@@ -21,6 +21,9 @@ class Outputs {
   // With the formats that can hold several documents.
   static Outputs of_stored_results();
 
+  // Which prints all, with or without --details.
+  static Outputs in_detail();
+
   // Adds a format of this command's own. Call it before flags().
   void add(std::string flag, std::string help, Exporter exporter);
   void add_google_benchmark();
@@ -71,6 +74,8 @@ class Outputs {
   std::deque<Format> formats_;
   std::shared_ptr<std::string> title_ = std::make_shared<std::string>();  // the pages' exporters hold it too
   std::shared_ptr<Destinations> destinations_ = std::make_shared<Destinations>();
+  bool prints_ = true;
+  bool details_ = false;
   bool private_ = false;
   bool no_images_ = false;
 };

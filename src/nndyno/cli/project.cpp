@@ -9,6 +9,7 @@
 #define TOML_ENABLE_FORMATTERS 0
 #include <toml++/toml.h>
 
+#include "nndyno/core/containers.h"
 #include "nndyno/core/wording.h"
 #include "nndyno/store/hub.h"
 #include "nndyno/store/text_file.h"
@@ -68,11 +69,11 @@ std::vector<std::string> words_for(const Flag& flag, const toml::node& node) {
     require(node.is_boolean(), "it takes true or false");
     return std::vector<std::string>(node.as_boolean()->get() ? 1 : 0);
   }
-  if (node.is_table() && flag.value.find('=') != std::string::npos) {
-    std::vector<std::string> words;
+  if (node.is_table() && (flag.value.find('=') != std::string::npos || flag.value == "TARGET")) {
+    std::map<toml::source_position, std::string> words;  // the library sorts by name, and the first is the baseline
     for (const auto& [name, value] : *node.as_table())
-      words.push_back(fmt::format("{}={}", name.str(), join(list_texts(value), ",")));
-    return words;
+      words[name.source().begin] = fmt::format("{}={}", name.str(), join(list_texts(value), ","));
+    return mapped(words, [](const auto& word) { return word.second; });
   }
   std::vector<std::string> texts = list_texts(node);
   if (flag.repeats || texts.size() <= 1) return texts;

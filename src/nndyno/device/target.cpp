@@ -1,5 +1,7 @@
 #include <fmt/format.h>
 
+#include <utility>
+
 #include "nndyno/core/error.h"
 #include "nndyno/core/wording.h"
 #include "nndyno/device/device.h"
@@ -62,7 +64,10 @@ void set_option(Target& target, const std::string& key, const std::string& value
 }
 
 Target parse(std::string_view text) {
-  Target target{.runtime = lowercase(required(take_until(text, "@:,"), "the runtime"))};
+  Target target{.runtime = take_until(text, "@:,=")};
+  if (skip(text, '='))
+    target.label = required(std::exchange(target.runtime, take_until(text, "@:,")), "the label before =");
+  target.runtime = lowercase(required(target.runtime, "the runtime"));
   if (skip(text, '@')) {
     const std::string source = required(take_until(text, ":,"), "the version or path after @");
     (is_version(source) ? target.version : target.path) = source;
@@ -122,7 +127,7 @@ std::optional<Target> decoder_target(const Target& target) {
 }
 
 std::string target_text(const Target& target) {
-  std::string text = escaped(target.runtime, "@:,");
+  std::string text = escaped(target.runtime, "@:,=");
   if (const auto& source = target.version ? target.version : target.path) text += "@" + escaped(*source, ":,");
   if (target.accelerator) text += ":" + escaped(*target.accelerator, ",");
   if (target.threads != 1) text += fmt::format(",threads={}", target.threads);

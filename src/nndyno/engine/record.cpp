@@ -200,6 +200,7 @@ void add_result(Document& document, Job& job) {
     warn_once(document, warning);
   Result& result = job.result;
   document.partial |= cut_short(result.status) || result.status == Status::crashed || result.status == Status::hung;
+  if (job.target.label) result.label = job.target.label;
   warn_of_threads(result, document.devices.back().before);
   drop_unread_memory(result);
   document.results.push_back(std::move(result));

@@ -76,7 +76,7 @@ std::string outlook(const Limit& limit, const LimitCheck& check, const Result& r
 std::string sentence_for(const Limit& limit, const LimitCheck& check, const Result& result) {
   const int digits = digits_for(limit, *check.value);
   std::string text = finding(limit, result, *check.value, digits);
-  if (check.interval) {
+  if (check.interval && check.interval->low != check.interval->high) {
     text += fmt::format(" (95% interval {} to {})", amount_text(limit, check.interval->low, digits),
                         amount_text(limit, check.interval->high, digits));
   }

@@ -1,4 +1,4 @@
-// A document's page in the order in which it is read. The terminal prints all of it, and the HTML folds the details.
+// A document's page in the order in which it is read. --details prints all of it, and the HTML folds the details.
 #pragma once
 
 #include "nndyno/report/report.h"

@@ -1,10 +1,13 @@
 #include <algorithm>
 
+#include "nndyno/report/brief.h"
+#include "nndyno/report/names.h"
 #include "nndyno/report/outline.h"
 #include "nndyno/report/report.h"
 #include "nndyno/report/views/limits.h"
 #include "nndyno/report/views/parts.h"
 #include "nndyno/report/views/views.h"
+#include "nndyno/result/asked.h"
 #include "nndyno/result/devices.h"
 
 namespace nndyno {
@@ -17,6 +20,7 @@ struct View {
   Page (*details)(const Document&);
   Page (*answer)(const Document&) = failure_lines;
   Page (*summary)(const Document&) = nothing;
+  Outline (*brief)(const Document&) = nullptr;  // none where the details are what was asked for
   bool splits_by_device = true;
   bool details_hold_summary = false;  // so that one of the two is enough on paper
 };
@@ -24,21 +28,21 @@ struct View {
 const std::map<std::string, View>& all_views() {
   static const std::map<std::string, View> views{
       {"accelerators", {accelerators_table, accelerators_details}},
-      {"bench", {bench_table, bench_details, bench_answer, bench_summary}},
-      {"compare", {compare_table, compare_details, compare_answer, compare_summary, false}},
+      {"bench", {bench_table, bench_details, bench_answer, bench_summary, bench_brief}},
+      {"compare", {compare_table, compare_details, compare_answer, compare_summary, compare_brief, false}},
       {"devices", {devices_table, devices_details, devices_answer}},
-      {"diff", {diff_table, diff_details, diff_answer, diff_summary}},
-      {"dump", {dump_table, dump_details, dump_answer}},
-      {"eval", {eval_table, eval_details, eval_answer, eval_summary}},
-      {"generate", {generate_table, generate_details, generate_answer, generate_summary}},
+      {"diff", {diff_table, diff_details, diff_answer, diff_summary, diff_brief}},
+      {"dump", {dump_table, dump_details, dump_answer, nothing, dump_brief}},
+      {"eval", {eval_table, eval_details, eval_answer, eval_summary, eval_brief}},
+      {"generate", {generate_table, generate_details, generate_answer, generate_summary, generate_brief}},
       {"inspect", {inspect_table, inspect_details, inspect_answer}},
       {"profile", {profile_table, profile_details, profile_answer}},
       {"runtimes", {runtimes_table, runtimes_details}},
-      {"score", {eval_table, eval_details, eval_answer}},
-      {"stress", {stress_table, stress_details, stress_answer, stress_summary}},
-      {"suite", {suite_table, suite_details, suite_answer, suite_summary, true, true}},
-      {"support", {support_table, support_details, support_answer, support_summary}},
-      {"tune", {tune_table, tune_details, tune_answer, tune_summary}},
+      {"score", {eval_table, eval_details, eval_answer, nothing, eval_brief}},
+      {"stress", {stress_table, stress_details, stress_answer, stress_summary, stress_brief}},
+      {"suite", {suite_table, suite_details, suite_answer, suite_summary, suite_brief, true, true}},
+      {"support", {support_table, support_details, support_answer, support_summary, support_brief}},
+      {"tune", {tune_table, tune_details, tune_answer, tune_summary, tune_brief}},
   };
   return views;
 }
@@ -82,11 +86,32 @@ Outline outline_by_device(const Document& document, const View& view) {
   return outline;
 }
 
-}  // namespace
+// Devices get no verdict against each other, so `bench` has one table of medians, and any other command one for each.
+Outline brief_by_device(const Document& document, const View& view) {
+  const bool medians = asked_of(document).times_runs;
+  Outline brief;
+  brief.answer = each_device_in_turn(document, [&](const Document& part) {
+    const Outline own = told_once(view.brief(part));
+    return joined({own.answer, medians ? Page() : own.summary, own.details});
+  });
+  if (medians) brief.summary = medians_by_device(document);
+  add_warnings(brief.details, {.warnings = document.warnings});
+  return brief;
+}
 
-bool can_show(const std::string& command) { return all_views().contains(command); }
+Outline brief_of(const Document& document, const View& view) {
+  Outline brief = shown_by_device(document) ? brief_by_device(document, view) : view.brief(document);
+  Page verdict = gate_answer(document);
+  if (verdict.empty()) return brief;
+  if (shown_by_device(document)) return {joined({verdict, brief.answer}), brief.summary, brief.details};
+  if (Page changes = brief_changes(document); !changes.empty()) return {verdict, changes, brief.details};
+  for (const Block& block : why_no_verdict(document) ? Page() : brief.answer) {
+    if (std::ranges::count(verdict, block) == 0) verdict.push_back(block);
+  }
+  return {verdict, brief.summary, brief.details};
+}
 
-Outline outline_of(const Document& document) {
+Outline outline_as_named(const Document& document) {
   const View& view = view_of(document);
   Outline outline = shown_by_device(document) ? outline_by_device(document, view) : outline_from(view, document);
   Page verdict = gate_answer(document);
@@ -96,6 +121,34 @@ Outline outline_of(const Document& document) {
     outline.answer.clear();  // the gate has told how the speeds compare
   return told_once(
       {std::move(verdict), std::move(changes), joined({outline.answer, outline.summary, outline.details})});
+}
+
+}  // namespace
+
+bool can_show(const std::string& command) { return all_views().contains(command); }
+
+Outline outline_of(const Document& document) {
+  Document shown = with_model_names(document);
+  const Page legend = use_labels(shown);
+  Outline outline = outline_as_named(shown);
+  outline.details = joined({outline.details, legend});
+  return outline;
+}
+
+Page brief_page_of(const Document& document) {
+  const View& view = view_of(document);
+  if (view.brief == nullptr) return page_of(document);
+  Document shown = with_model_names(document);
+  const std::optional<Line> run = run_line(shown);
+  if (run) {
+    use_short_targets(shown);  // since that line has the rest
+  } else {
+    use_labels(shown);
+  }
+  shorten_reasons(shown);
+  Outline brief = brief_of(shown, view);
+  drop_repeats(brief);
+  return joined({brief.answer, brief.summary, run ? Page{*run} : Page(), brief.details});
 }
 
 Page page_of(const Document& document) {

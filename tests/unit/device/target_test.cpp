@@ -19,11 +19,13 @@ TEST(Target, ReadsEveryPart) {
   EXPECT_EQ(parse_target(R"(ONNXRuntime@1.24:cuda,threads=4,fp16,mmap=off,provider.a=b=c:d\,e)"), expected);
   EXPECT_EQ(parse_target("litert@./my build:gpu").path, "./my build");
   EXPECT_EQ(parse_target("mine,adapter=a.so").runtime, "mine");
+  EXPECT_EQ(parse_target("Fast=openvino,threads=4"), (Target{.runtime = "openvino", .threads = 4, .label = "Fast"}));
 }
 
 TEST(Target, RefusesSlips) {
-  for (const char* bad : {"", "litret", "litert@", "litert:", "litert,", "litert,threads=0", "litert,threads=two",
-                          "litert,fp16=maybe", "litert,fp32,fp16", "litert,a=1,a=2", "litert:threads=2"}) {
+  for (const char* bad :
+       {"", "litret", "litert@", "litert:", "litert,", "litert,threads=0", "litert,threads=two", "litert,fp16=maybe",
+        "litert,fp32,fp16", "litert,a=1,a=2", "litert:threads=2", "=litert", "fast=", "a=b=litert"}) {
     EXPECT_THROW(parse_target(bad), Error) << bad;
   }
 }

@@ -39,7 +39,8 @@ class SimulatedModel final : public RoundSource {
 
   void start(const Warmup& /*warmup*/) override {
     machine_.now += 30ms;
-    process_ns_ = usual_ns_ * std::exp(0.004 * machine_.normal(machine_.random));
+    failed_ = fails;
+    process_ns_ = usual_ns_ * std::exp(spread * machine_.normal(machine_.random));
     pace_ = machine_.run(process_ns_);
     rounds_.emplace_back();
   }
@@ -60,7 +61,7 @@ class SimulatedModel final : public RoundSource {
   }
 
   void stop() override {}
-  bool active() const override { return true; }
+  bool active() const override { return !failed_; }
   bool sound() const override { return runs.count() > 0; }
   const std::string& group() const override { return group_; }
   Duration pace() const override { return pace_; }
@@ -72,16 +73,19 @@ class SimulatedModel final : public RoundSource {
   RoundMedians rounds(Basis /*of*/) const override { return rounds_; }
   Estimate figure() const override { return median_estimate(runs, rounds_); }
 
-  std::optional<double> limit() const override { return gate; }
+  GateLimits awaited() const override { return gate; }
 
   Distribution runs;
-  std::optional<double> gate;
+  GateLimits gate;
+  double spread = 0.004;  // of its processes' speeds
+  bool fails = false;
   double joules = 0;  // of one run
 
  private:
   RestlessMachine& machine_;
   double usual_ns_;
   double process_ns_ = 0;
+  bool failed_ = false;
   Duration pace_{};
   Duration turn_time_{};
   RoundMedians rounds_;
@@ -108,14 +112,18 @@ struct Trials {
   std::map<Verdict, int> verdicts;
   int covered = 0;
   double mean_half_width = 0;
+  Duration time{};
 };
 
-Trials hundred_trials(double ratio, std::int64_t available_bytes = 1000) {
+Trials hundred_trials(double ratio, std::int64_t available_bytes = 1000, double spread = 0.004,
+                      const TimingOptions& options = {}) {
   Trials trials;
   for (std::uint64_t seed = 0; seed < 100; ++seed) {
     Simulation simulation(seed, 2e6, 2e6 * ratio);
     simulation.context.available_bytes = available_bytes;
-    EXPECT_EQ(simulation.run().interleaved, available_bytes > 300);
+    simulation.first.spread = simulation.second.spread = spread;
+    EXPECT_EQ(simulation.run(options).interleaved, available_bytes > 300);
+    trials.time += simulation.machine.now;
     const Estimate found = *ratio_of(simulation.first, simulation.second);
     ++trials.verdicts[verdict_of(found, 0.01)];
     trials.covered += found.interval->low <= ratio && ratio <= found.interval->high ? 1 : 0;
@@ -137,12 +145,61 @@ TEST(Scheduler, FindsASlowdownATenthTheSizeOfTheDrift) {
   EXPECT_LT(trials.mean_half_width, 0.01);
 }
 
+TEST(Scheduler, FindsTwoPerCent) { EXPECT_GE(hundred_trials(1.02).verdicts[Verdict::slower], 97); }
+
+// With --precision at its default, it goes on as it would without the early stop.
+TEST(Scheduler, TakesAtMostHalfTheTimeOverATwofoldGap) {
+  for (const double spread : {0.001, 0.004, 0.02}) {
+    Trials trials = hundred_trials(2, 1000, spread);
+    EXPECT_EQ(trials.verdicts[Verdict::slower], 100);
+    EXPECT_LE(2 * trials.time, hundred_trials(2, 1000, spread, {.precision = 0.005}).time);
+  }
+}
+
+// Stopping on an interval that is narrow by luck would spoil its cover, most of all where the stop is a near thing.
+TEST(Scheduler, StillCoversTheTruthWhenItStopsEarly) {
+  int covered = 0;
+  for (const double spread : {0.004, 0.02, 0.05}) {
+    for (const double ratio : {0.5, 1.1, 1.3, 1.5}) {
+      Trials trials = hundred_trials(ratio, 1000, spread);
+      EXPECT_GE(trials.covered, 87) << ratio << " at a spread of " << spread;
+      EXPECT_EQ(trials.verdicts[ratio < 1 ? Verdict::slower : Verdict::faster], 0);
+      covered += trials.covered;
+    }
+  }
+  EXPECT_GE(covered, 0.93 * 1200);
+}
+
+TEST(Scheduler, SpendsNoBudgetOnATargetThatIsLeftAlone) {
+  const auto outcome = [](const TimingOptions& options) {
+    Simulation simulation(1, 2e6, 2e6);
+    simulation.first.fails = true;
+    return simulation.run(options);
+  };
+  EXPECT_EQ(outcome({}).launches, 3);
+  EXPECT_EQ(outcome({}).stop.reason, StopReason::decided);
+  EXPECT_EQ(outcome({.precision = 0.01}).stop.reason, StopReason::max_time);
+}
+
+TEST(Scheduler, GoesOnWhileABoundIsOpenThoughTheRatioIsClear) {
+  for (std::uint64_t seed = 0; seed < 20; ++seed) {
+    Simulation simulation(seed, 2e6, 4e6);
+    simulation.first.gate = simulation.second.gate = {true, 0.03, {4e6}};
+    const ScheduleOutcome outcome = simulation.run();
+    const Bounds own = *simulation.second.figure().interval;
+    EXPECT_TRUE(outcome.stop.reason == StopReason::max_time || own.low > 4e6 || own.high < 4e6);
+  }
+  Simulation simulation(0, 2e6, 4e6);
+  simulation.first.gate = simulation.second.gate = {.any = true};  // as on memory
+  EXPECT_GE(simulation.run().launches, 8);
+}
+
 TEST(Scheduler, GoesOnOnlyUntilALimitIsDecided) {
   const auto launches = [](double ratio) {
     std::int64_t total = 0;
     for (std::uint64_t seed = 0; seed < 20; ++seed) {
       Simulation simulation(seed, 2e6, 2e6 * ratio);
-      simulation.first.gate = simulation.second.gate = 0.03;
+      simulation.first.gate = simulation.second.gate = {true, 0.03};
       total += simulation.run().launches;
       const Bounds found = *ratio_of(simulation.first, simulation.second)->interval;
       EXPECT_EQ(found.low > 1.03, ratio > 1.03);

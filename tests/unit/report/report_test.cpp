@@ -66,7 +66,7 @@ TEST(Page, GroupsWarningsThatRepeat) {
   Document document = two_targets();
   for (Result& result : document.results) result.warnings = {{Doubt::hot, "it is hot"}};
   document.warnings = {{Doubt::busy_machine, "it is busy"}, {Doubt::busy_machine, "it is busy"}};
-  EXPECT_THAT(to_text(page_of(document)), EndsWith(".\nwarning: net on a, net on b: it is hot\nwarning: it is busy\n"));
+  EXPECT_THAT(to_text(page_of(document)), EndsWith(".\nwarning: it is hot\nwarning: it is busy\n"));
   document.results.clear();
   for (const char* name : {"a", "b", "c", "d", "e"})
     document.results.push_back({.name = name, .warnings = {{Doubt::noisy_runtime, std::string("it printed ") + name}}});

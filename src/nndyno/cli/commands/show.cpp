@@ -9,9 +9,9 @@ namespace nndyno::cli {
 
 Command show_command() {
   const auto files = std::make_shared<std::vector<std::string>>();
-  const auto outputs = std::make_shared<Outputs>();
+  const auto outputs = std::make_shared<Outputs>(Outputs::in_detail());
   return {"show",
-          "Print a stored result as its command did, and exit as it did",
+          "Print a stored result in full, and exit as its command did",
           {"nndyno show results.json"},
           {{"What to show", {list_flag("RESULT", "a file that --json wrote", *files)}}, outputs->flags()},
           [=] {

@@ -25,7 +25,7 @@ class JobSource : public RoundSource {
   std::optional<std::int32_t> only_cpu() const override {
     return job_->target.threads == 1 ? std::optional(cpu_) : std::nullopt;
   }
-  std::optional<double> limit() const override { return extras_.limit; }
+  GateLimits awaited() const override { return extras_.awaited; }
   bool moves_tensors() const override { return nndyno::moves_tensors(job_->result.in_force); }
 
   Job& job() const { return *job_; }

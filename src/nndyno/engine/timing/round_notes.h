@@ -1,14 +1,15 @@
 #pragma once
 
 #include "nndyno/engine/plan.h"
+#include "nndyno/engine/timing/schedule.h"
 
 namespace nndyno {
 
 // What `bench` and `generate` ask of their rounds besides the times.
 struct RoundExtras {
   bool yardstick = false;
-  bool net_ratios = false;      // ratios leave out the time spent waiting for a core
-  std::optional<double> limit;  // as in RoundSource
+  bool net_ratios = false;  // ratios leave out the time spent waiting for a core
+  GateLimits awaited;
 };
 
 // What the replies of one turn tell of the machine.

@@ -1,6 +1,7 @@
 #include "nndyno/engine/timing/schedule.h"
 
 #include <algorithm>
+#include <cmath>
 
 namespace nndyno {
 namespace {
@@ -15,6 +16,18 @@ constexpr std::int64_t kUsualRounds = 12;
 constexpr std::int64_t kMostRounds = 200;
 
 }  // namespace
+
+bool is_clear(const Estimate& ratio, std::int64_t launches, double margin) {
+  constexpr double kSmall = 0.2;
+  // A few launches often agree by luck, so they are taken to spread by at least this much. The size of the difference
+  // then decides when to stop, and the interval keeps its cover.
+  constexpr double kLeastSpread = 0.03;
+  if (!ratio.interval) return false;
+  const auto count = static_cast<double>(launches);
+  const double least = launches < kLeastLaunchesToStop ? t_factor(count - 1) * kLeastSpread / std::sqrt(count) : 0;
+  return std::max(std::log(ratio.interval->high / ratio.value), least) <
+         kSmall * (std::abs(std::log(ratio.value)) - std::log1p(margin));
+}
 
 Schedule::Schedule(const TimingOptions& options, std::int64_t sources, bool compared, Duration least_turn, Budget each)
     : options_(options),

@@ -3,6 +3,7 @@
 
 #include "nndyno/engine/options.h"
 #include "nndyno/result/costs.h"
+#include "nndyno/stats/interval.h"
 
 namespace nndyno {
 
@@ -52,6 +53,13 @@ inline constexpr Budget kSequenceBudget{std::chrono::seconds(20), std::chrono::s
 // Seldom spent, since timing stops as soon as the limit is decided.
 inline constexpr Budget kGateBudget{std::chrono::seconds(30), std::chrono::seconds(60), 6};
 
+// The limits for whose rulings a gate waits.
+struct GateLimits {
+  bool any = false;
+  std::optional<double> margin;   // how much slower than its baseline a source may be, as a share
+  std::vector<double> bounds_ns;  // on its own time
+};
+
 struct Warmup {
   Duration cap{};
   Duration longest_run{};  // after a slower first run, the budget has room for timed runs alone
@@ -61,8 +69,11 @@ struct TimingState {
   std::int64_t launches = 0;  // that have ended
   Duration elapsed{};
   Duration last_launch{};
-  std::optional<double> half_width;  // of the widest interval
+  std::optional<double> half_width;  // of the widest interval that leaves a question open
 };
+
+// Whether a ratio's interval, from so many launches, is small beside its distance from the margin.
+bool is_clear(const Estimate& ratio, std::int64_t launches, double margin);
 
 class Schedule {
  public:

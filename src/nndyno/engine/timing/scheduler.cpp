@@ -33,16 +33,53 @@ std::optional<T> least(std::optional<T> a, std::optional<T> b) {
   return a && b ? std::min(a, b) : a ? a : b;
 }
 
-bool any_compared(std::span<RoundSource* const> sources) {
-  std::set<std::string> groups;
+std::set<std::string> compared_groups(std::span<RoundSource* const> sources) {
+  std::set<std::string> seen;
+  std::set<std::string> compared;
+  for (const RoundSource* one : sources) {
+    if (one->active() && !seen.insert(one->group()).second) compared.insert(one->group());
+  }
+  return compared;
+}
+
+bool any_compared(std::span<RoundSource* const> sources) { return !compared_groups(sources).empty(); }
+
+// Its time, with the copies where tensors move.
+Estimate own_time(const RoundSource& source) {
+  const auto totals = source.moves_tensors() ? source.totals() : std::nullopt;
+  if (!totals) return source.figure();
+  std::vector<double> times;
+  for (const std::vector<double>& rounds : *totals) {
+    if (!rounds.empty()) times.push_back(median(rounds));
+  }
+  return geometric_mean(times);
+}
+
+bool has_open_bound(const RoundSource& source) {
+  const std::vector<double> bounds = source.awaited().bounds_ns;
+  if (bounds.empty() || !source.active() || !source.sound() || source.basis() == Basis::throughput) return false;
+  const auto interval = own_time(source).interval;
   return std::ranges::any_of(
-      sources, [&](const RoundSource* one) { return one->active() && !groups.insert(one->group()).second; });
+      bounds, [&](double bound) { return !interval || (interval->low <= bound && bound <= interval->high); });
+}
+
+// An interval that more launches would narrow.
+struct Question {
+  std::optional<double> half_width;
+  bool answered = false;  // though it may be wider than the precision
+};
+
+// Absent unless each has an interval.
+std::optional<double> widest(const std::vector<Question>& questions) {
+  if (questions.empty() || !std::ranges::min(questions, {}, &Question::half_width).half_width) return std::nullopt;
+  return std::ranges::max(questions, {}, &Question::half_width).half_width;
 }
 
 Budget budget_for(std::span<RoundSource* const> sources) {
   if (std::ranges::any_of(sources, [](const RoundSource* one) { return one->sequence().has_value(); }))
     return kSequenceBudget;
-  const bool limited = std::ranges::any_of(sources, [](const RoundSource* one) { return one->limit().has_value(); });
+  const bool limited =
+      std::ranges::any_of(sources, [](const RoundSource* one) { return one->awaited().margin.has_value(); });
   return limited && any_compared(sources) ? kGateBudget : Budget();
 }
 
@@ -58,17 +95,23 @@ class Scheduler {
 
   ScheduleOutcome run() {
     std::optional<StopReason> reason;
+    std::optional<double> reached;
     while (!reason) {
       const Duration start = elapsed();
       launch();
-      state_ = {state_.launches + 1, elapsed(), elapsed() - start, widest_interval()};
+      state_ = {state_.launches + 1, elapsed(), elapsed() - start};
+      std::vector<Question> open = questions();
+      reached = widest(open);
+      const bool any_answered = std::erase_if(open, std::mem_fn(&Question::answered)) > 0;
+      state_.half_width = widest(open);
       reason = schedule_.stop_reason(state_);
+      if (any_answered && (open.empty() || reason == StopReason::precision)) reason = StopReason::decided;
       if (!reason && limits_are_decided()) reason = StopReason::precision;
       if (std::ranges::none_of(sources_, &RoundSource::active)) reason = StopReason::failed;
       if (context_.meter != nullptr && context_.meter->failed()) reason = StopReason::failed;
       if (context_.observer.interrupted()) reason = StopReason::interrupted;
     }
-    return {{*reason, elapsed(), schedule_.precision(), state_.half_width}, state_.launches, interleaved_};
+    return {{*reason, elapsed(), schedule_.precision(), reached}, state_.launches, interleaved_};
   }
 
  private:
@@ -261,28 +304,41 @@ class Scheduler {
   }
 
   // A ratio can be far more certain than either time, so a comparison stops on its ratios.
-  std::optional<double> widest_interval() const {
-    std::vector<std::optional<double>> widths;
-    const auto add = [&](const std::optional<Estimate>& estimate) {
-      widths.push_back(estimate ? relative_half_width(*estimate) : std::nullopt);
+  std::vector<Question> questions() const {
+    const bool early = may_stop_early();
+    std::vector<Question> all;
+    const auto add = [&](const std::optional<Estimate>& estimate, bool enough) {
+      const auto width = estimate ? relative_half_width(*estimate) : std::nullopt;
+      all.push_back({width, early && enough && width});
+    };
+    const auto add_ratio = [&](const std::optional<Estimate>& ratio) {
+      add(ratio, ratio && is_clear(*ratio, state_.launches, options_.margin));
     };
     std::map<const RoundSource*, bool> has_rival;  // of each baseline
     for (const RoundSource* source : sources_) {
+      if (has_open_bound(*source)) add(own_time(*source), false);
       const RoundSource* first = baseline_of(sources_, source);
       if (first == nullptr) continue;
       const bool rival = source != first && source->active();
       has_rival[first] |= rival;
       if (!rival) continue;
-      add(ratio_of(*first, *source));
-      if (context_.meter != nullptr) add(context_.meter->ratio(*first, *source));
+      add_ratio(ratio_of(*first, *source));
+      if (context_.meter != nullptr) add_ratio(context_.meter->ratio(*first, *source));
     }
     for (const auto& [first, compared] : has_rival) {
       if (compared) continue;
-      add(first->figure());
-      if (context_.meter != nullptr) add(context_.meter->figure(*first));
+      const bool left_alone = compared_at_first_.contains(first->group());  // the question was the comparison
+      add(first->figure(), left_alone);
+      if (context_.meter != nullptr) add(context_.meter->figure(*first), left_alone);
     }
-    if (widths.empty()) return std::nullopt;
-    return std::ranges::min(widths) ? std::ranges::max(widths) : std::nullopt;
+    return all;
+  }
+
+  // Not if the user has said how far to go, a gate waits, or some samples have yet to be timed.
+  bool may_stop_early() const {
+    return !options_.fixed_work() && !options_.precision && std::ranges::none_of(sources_, [&](const RoundSource* one) {
+      return one->awaited().any || (one->active() && one->samples().count > std::max<std::int64_t>(first_sample_, 1));
+    });
   }
 
   // At a higher confidence than the gate's own, since this looks after every launch.
@@ -290,16 +346,17 @@ class Scheduler {
     constexpr std::int64_t kLeastLaunches = 5;
     if (options_.fixed_work() || options_.precision || context_.meter != nullptr || state_.launches < kLeastLaunches)
       return false;
+    if (std::ranges::any_of(sources_, [](const RoundSource* one) { return has_open_bound(*one); })) return false;
     std::vector<const RoundSource*> judged;
     std::ranges::copy_if(sources_, std::back_inserter(judged), [&](const RoundSource* one) {
-      return one->limit() && one->active() && one->sound() && baseline_of(sources_, one) != one;
+      return one->awaited().margin && one->active() && one->sound() && baseline_of(sources_, one) != one;
     });
     const auto freedom = static_cast<double>(state_.launches - 1);
     return !judged.empty() && std::ranges::all_of(judged, [&](const RoundSource* one) {
       const auto ratio = ratio_of(*baseline_of(sources_, one), *one);
       if (!ratio || !ratio->interval) return false;
       const double wider = t_factor(freedom, 1 - 0.01 / static_cast<double>(judged.size())) / t_factor(freedom);
-      return std::abs(std::log(ratio->value / (1 + *one->limit()))) >
+      return std::abs(std::log(ratio->value / (1 + *one->awaited().margin))) >
              wider * std::log(ratio->interval->high / ratio->value);
     });
   }
@@ -318,6 +375,7 @@ class Scheduler {
   Schedule schedule_;
   TimingState state_;
   Duration began_ = context_.clock();
+  std::set<std::string> compared_at_first_ = compared_groups(sources_);
   bool interleaved_ = true;
   std::int64_t first_sample_ = 0;            // of this launch
   std::optional<std::int64_t> sample_runs_;  // how many each source makes in it, if they go through samples

@@ -44,8 +44,7 @@ class RoundSource {
   virtual SampleSet samples() const { return {}; }
   virtual std::optional<Sequence> sequence() const { return std::nullopt; }  // of all the sources, or of none
 
-  // How much slower than its baseline it may be, as a share, if a gate waits for that answer.
-  virtual std::optional<double> limit() const { return std::nullopt; }
+  virtual GateLimits awaited() const { return {}; }
 
   virtual Basis basis() const = 0;
   virtual RoundMedians rounds(Basis of) const = 0;

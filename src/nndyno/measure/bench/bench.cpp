@@ -81,7 +81,7 @@ class Bench {
     TimedSamples& samples =
         timed.emplace(jobs_, conditions_,
                       TimedSamples::Options{.timing = options_.timing,
-                                            .extras = {options_.yardstick, gate_.compares(), gate_.latency_limit()},
+                                            .extras = {options_.yardstick, gate_.compares(), gate_.awaited()},
                                             .other_models = functions.size() > 1,
                                             .on_answer = on_answer,
                                             .later_answers = options_.tolerance.has_value()},

@@ -122,7 +122,9 @@ void choose(InputChoice& choice, const Axis& axis, std::size_t at, const Model& 
 }
 
 void set_target_option(Job& job, const std::string& option, Device& device) {
+  const auto label = job.target.label;
   job.target = parse_target(target_text(job.target) + "," + option);
+  job.target.label = label;
   job.result.target = target_text(job.target);
   try {
     device.provide(job.target);

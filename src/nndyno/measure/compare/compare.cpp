@@ -112,7 +112,8 @@ Result result_of(const Match& match, const CompareOptions& options) {
                 .model = latest.model,
                 .runtime = latest.runtime,
                 .inputs = latest.inputs,
-                .outputs = latest.outputs};
+                .outputs = latest.outputs,
+                .label = latest.label};
   Change& change = result.change.emplace(Change{fate_of(match), std::ssize(match.old), std::ssize(match.fresh)});
   if (!match.old.empty() && !match.fresh.empty()) change.differences = differences_of(match);
   if (!match.old.empty() && !match.fresh.empty() && match.old.front().name != match.fresh.front().name)

@@ -44,9 +44,14 @@ void mark_pareto_front(std::vector<Result>& results) {
     const bool errors = figure_named(result->evaluation->headline()).better == Better::lower;
     return std::pair(*headline_of(*result) * (errors ? -1 : 1), -result->latency->median_ns);
   };
+  // The fastest would be on the front however wrong it is, but one with half the best's accuracy is no trade-off.
+  const Figure& figure = figure_named(finished.front()->evaluation->headline());
+  const double floor = figure.better == Better::lower ? -1 : 0;
+  const double best = merits(*std::ranges::max_element(finished, {}, merits)).first;
   for (Result* result : finished) {
     const auto ours = merits(result);
-    result->evaluation->pareto = std::ranges::none_of(finished, [&](const Result* other) {
+    const bool ruined = figure.unit == Unit::share && best > floor && ours.first - floor < (best - floor) / 2;
+    result->evaluation->pareto = !ruined && std::ranges::none_of(finished, [&](const Result* other) {
       const auto theirs = merits(other);
       return theirs.first >= ours.first && theirs.second >= ours.second && theirs != ours;
     });

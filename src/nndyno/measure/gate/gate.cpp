@@ -69,6 +69,15 @@ Gate::Gate(std::optional<std::string> against, const LimitFlags& flags, Margins 
 Gate::Gate(const GateOptions& options, Device& device)
     : Gate(options.against, flags_of(options), options.limits, device) {}
 
+GateLimits Gate::awaited() const {
+  GateLimits awaited{has_limits(), value_at(margins_, "latency")};
+  for (const Limit& limit : limits_) {
+    const std::string& key = limit.figure->key;
+    if (key == "latency_ns" || key == "median_ns" || key == "mean_ns") awaited.bounds_ns.push_back(limit.bound);
+  }
+  return awaited;
+}
+
 // A bound is about today's machine and runtime too.
 bool Gate::runs_unchanged() const { return !std::ranges::all_of(limits_, &Limit::needs_baseline); }
 

@@ -3,6 +3,7 @@
 
 #include "nndyno/core/containers.h"
 #include "nndyno/engine/plan.h"
+#include "nndyno/engine/timing/schedule.h"
 #include "nndyno/limits/limit.h"
 #include "nndyno/measure/commands.h"
 #include "nndyno/measure/gate/history.h"
@@ -24,7 +25,7 @@ class Gate {
   bool has_limits() const { return !margins_.empty() || !limits_.empty(); }
   const Limits& limits() const { return limits_; }
 
-  std::optional<double> latency_limit() const { return value_at(margins_, "latency"); }
+  GateLimits awaited() const;
 
   // Against a revision, each changed model follows its old version, and one that need not run is left out.
   std::vector<ModelPtr> models_to_run(std::vector<ModelPtr> models, const Named& sources);

@@ -116,7 +116,8 @@ class Generate {
             .cold_start = options_.cold_start,
             .whole_cache = any_on(Aspect::memory, gate_.limits()),
             .too_large = memory_test_of(gate_.limits()),
-            .extras = {.yardstick = options_.yardstick, .net_ratios = gate_.compares()}};
+            // The margin holds the first token too, which the scheduler does not see.
+            .extras = {options_.yardstick, gate_.compares(), {gate_.has_limits(), {}, gate_.awaited().bounds_ns}}};
   }
 
   std::size_t place_of(const Job& job) const { return &job - jobs_.data(); }

@@ -305,7 +305,8 @@ Json entry_of(const Test& test, const Path& assets) {
   for (const SequenceFiles& files : test.sequences) {
     json["inputOutputs"].push_back({{"inputs", files_of(files.inputs)}, {"outputs", files_of(files.outputs)}});
   }
-  for (const Target& target : test.targets) json["targets"].push_back(target_text(target));
+  for (const Target& target : test.targets)
+    json["targets"].push_back((target.label ? *target.label + "=" : "") + target_text(target));
   if (const auto& evaluator = test.evaluator) {
     json["evaluator"]["className"] = evaluator->class_name;
     if (evaluator->mean_and_deviation) json["evaluator"]["outputMeanStdDev"] = relative(*evaluator->mean_and_deviation);

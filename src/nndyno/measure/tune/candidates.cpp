@@ -43,6 +43,7 @@ std::vector<Target> targets_to_search(std::vector<Target> asked, const std::vect
   std::vector<Target> targets;
   for (Target& target : asked) {
     if (target.accelerator == kAll) target.accelerator.reset();
+    target.label.reset();  // what to ship must be spelt out
     for (const std::string& name : target.runtime == kAll ? runtimes_for(models, device) : std::vector{target.runtime})
       targets.emplace_back(target).runtime = name;
   }

@@ -8,6 +8,7 @@
 #include "nndyno/report/html/blocks.h"
 #include "nndyno/report/html/front.h"
 #include "nndyno/report/html/titled.h"
+#include "nndyno/report/names.h"
 #include "nndyno/report/report.h"
 #include "nndyno/result/figures.h"
 #include "nndyno/result/json.h"
@@ -80,7 +81,8 @@ std::string user_data_html(std::span<const Document> documents) {
 
 }  // namespace
 
-std::string to_titled_html(std::span<const Document> documents, const std::string& title) {
+std::string to_titled_html(std::span<const Document> stored, const std::string& title) {
+  const std::vector<Document> documents = mapped(stored, with_model_names);
   const std::vector<Chapter> chapters = mapped(documents, chapter_of);
   const std::string heading = html_text(title.empty() ? default_title(documents) : title);
   const std::string body = fmt::format(

@@ -7,6 +7,7 @@
 
 #include "nndyno/core/wording.h"
 #include "nndyno/report/html/blocks.h"
+#include "nndyno/report/names.h"
 #include "nndyno/report/views/parts.h"
 #include "nndyno/result/asked.h"
 #include "nndyno/result/devices.h"
@@ -50,6 +51,7 @@ void thin_rounds(std::vector<ProcessRecord>& processes, std::size_t most) {
 // The document for the script, without the bulk that would make the page slow to open.
 std::string chart_data(Document document) {
   constexpr std::size_t kRoundsOnAPage = 10'000;
+  use_labels(document);
   for (Result& result : document.results) {
     if (!asked_of(document).times_runs) result.processes.reset();
     if (result.processes)

@@ -34,8 +34,9 @@ std::string metric_text(const Result& result, const std::string& key) { return s
 
 std::string interval_text(const EvalRecord& evaluation, const std::string& key) {
   if (!evaluation.intervals.contains(key)) return "-";
-  return score_text(key, evaluation.intervals.at(key).low) + " to " +
-         score_text(key, evaluation.intervals.at(key).high);
+  const std::string low = score_text(key, evaluation.intervals.at(key).low);
+  const std::string high = score_text(key, evaluation.intervals.at(key).high);
+  return low == high ? "-" : low + " to " + high;
 }
 
 std::string main_key(const Result& result) {
@@ -75,7 +76,7 @@ std::string difference_text(const Result& result) {
   const auto way = [](double difference) { return difference < 0 ? " lower" : " higher"; };
   const double difference = *comparison.difference;
   std::string text = difference == 0 ? "the same" : points_text(result, difference) + way(difference);
-  if (!comparison.interval) return text;
+  if (!comparison.interval || comparison.interval->low == comparison.interval->high) return text;
   const auto [low, high] = *comparison.interval;
   const bool one_way = (high < 0 && difference < 0) || (low > 0 && difference > 0);
   const auto end = [&](double value) {

@@ -5,7 +5,7 @@
 
 namespace nndyno {
 
-// "80.4%", and last "75.0% to 84.9%". Each is "-" for what is absent.
+// "80.4%", and last "75.0% to 84.9%". Each is "-" for what is absent, as is an interval whose ends read the same.
 std::string accuracy_text(std::optional<double> share);
 std::string score_text(const std::string& key, std::optional<double> value);
 std::string metric_text(const Result& result, const std::string& key);

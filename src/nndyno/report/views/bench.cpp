@@ -4,6 +4,7 @@
 #include <functional>
 #include <set>
 
+#include "nndyno/core/containers.h"
 #include "nndyno/core/duration.h"
 #include "nndyno/report/views/columns.h"
 #include "nndyno/report/views/energy.h"
@@ -238,9 +239,82 @@ std::vector<Result> add_shape_rows(Table& table, const Document& document) {
   return origins;
 }
 
-}  // namespace
+// How near its outputs came to those that they were held against.
+std::string outputs_cell(const Result& result) {
+  if (result.status == Status::wrong_output) return "differ";
+  if (!result.output_checks || result.output_checks->empty()) return "";
+  if (!std::ranges::all_of(*result.output_checks, &OutputCheck::passed)) return "differ";
+  double worst = 0;
+  for (const OutputCheck& check : *result.output_checks) worst = std::max(worst, check.error.relative);
+  return worst == 0 ? "the same" : worst < 1e-5 ? "within 0.001%" : fmt::format("off by {:.2g}%", 100 * worst);
+}
 
-Page bench_answer(const Document& document) {
+// The figures by which one is chosen. With two results the answer has the ratio, and with more the table does.
+Table brief_latency_table(const Document& document, const TimeUnit& unit) {
+  std::vector<const Result*> timed;
+  for (const Result& result : document.results) {
+    if (result.latency) timed.push_back(&result);
+  }
+  Table table{{label_column(document)},
+              mapped(timed, [&](const Result* one) { return std::vector{label_of(document, *one)}; })};
+  const auto add = [&](Column column, const Labeller& cell_of) {
+    table.columns.push_back(std::move(column));
+    for (std::size_t i = 0; i < timed.size(); ++i) table.rows[i].push_back(cell_of(*timed[i]));
+  };
+  const auto add_figure = [&](const char* key, const std::string& title = "") {
+    const Figure& figure = figure_named(key);
+    add({title.empty() ? figure.title : title, true},
+        [&](const Result& result) { return value_text(figure, figure.of(result), &unit); });
+  };
+  const auto add_interval = [&](const char* low, const char* high, const std::function<std::string(double)>& text) {
+    add({"95% interval", true}, [&](const Result& result) {
+      return span_text(figure_named(low).of(result), figure_named(high).of(result), text);
+    });
+  };
+  const auto any = [&](const auto& holds) {
+    return std::ranges::any_of(timed, [&](auto* one) { return holds(*one); });
+  };
+
+  const bool served = any([](const Result& result) { return result.throughput.has_value(); });
+  if (served) {
+    add_figure("per_second");
+    add_interval("per_second_low", "per_second_high", figure_text);
+    add({"rate kept"}, [](const Result& result) { return !at_rate(result) ? "" : missed_rate(result) ? "no" : "yes"; });
+    add_figure("median_ns", "median " + unit.name);
+  } else if (any([](const Result& result) { return result.latency->mean_low_ns.has_value(); })) {
+    add_figure("mean_ns", "mean " + unit.name);
+    add_interval("mean_low_ns", "mean_high_ns", unit);
+  } else {
+    add_figure("median_ns", "median " + unit.name);
+    add_interval("low_ns", "high_ns", unit);
+  }
+  if (any([](const Result& result) { return copy_time(result) > 0; })) add_figure("total_ns");
+  add_figure("p99_ns");
+  if (!served) add_figure("items_per_second");
+  add({"start-up", true}, [&](const Result& result) {
+    const auto& costs = result.costs;
+    return costs ? duration_text(costs->load_ns + costs->compile_ns + costs->first_run_ns.value_or(0)) : "";
+  });
+  for (const char* key : {"cold_start_ns", "joules_per_run", "watts", "peak_bytes", "device_bytes"})
+    add_figure(key, key == std::string_view("peak_bytes") ? "peak memory" : "");
+  if (timed.size() > 2) {
+    add({"speed", true}, [](const Result& result) {
+      return result.comparison ? speed_cells(Ratio::of(*result.comparison)).front() : "";
+    });
+    add({"verdict"}, [](const Result& result) {
+      return result.comparison ? verdict_word(*result.comparison, result.comparison->verdict) : "";
+    });
+  }
+  add({"outputs"}, outputs_cell);
+  if (any([](const Result& result) { return result.status != Status::ok && result.status != Status::wrong_output; }))
+    add(outcome_column("status"), [](const Result& result) { return std::string(name_of(result.status)); });
+  add_precision_column(table, timed);
+  return served ? trimmed(table, {"start-up", "outputs", "peak memory", "power"})
+                : trimmed(table, {"p99", "start-up", "power", "outputs", "peak memory"});
+}
+
+// Beside a verdict on two results, the table says the rest.
+Page answer_on_times(const Document& document, bool brief) {
   Page page = failure_lines(document);
   add_missed_rates(page, document);
   add_verdicts(page, document, [&](const Result& result) { page.emplace_back(verdict_line(document, result)); });
@@ -255,12 +329,34 @@ Page bench_answer(const Document& document) {
   const auto open_ended = [&](const Result* result) {
     return result->throughput && (!at_rate(*result) || asked_of(document).swept_rate);
   };
-  page.emplace_back(std::ranges::all_of(timed, open_ended) ? highest_throughput_line(timed)
-                                                           : lowest_time_line(document, timed));
+  if (!brief || timed.size() != 2 || !timed.back()->comparison)
+    page.emplace_back(std::ranges::all_of(timed, open_ended) ? highest_throughput_line(timed)
+                                                             : lowest_time_line(document, timed));
   std::ranges::move(length_lines(document), std::back_inserter(page));
   for (const Result* result : std::span(timed).first(std::min(timed.size(), kMostVerdictLines)))
     std::ranges::move(speech_lines(*result), std::back_inserter(page));
   return page;
+}
+
+}  // namespace
+
+Page bench_answer(const Document& document) { return answer_on_times(document, false); }
+
+Outline bench_brief(const Document& document) {
+  Outline brief{answer_on_times(document, true), {}, brief_problems(document)};
+  if (!any_timed(document)) return brief;
+  const TimeUnit unit = TimeUnit::of(document);
+  Table table = sustained_table(document, unit);
+  if (table.rows.empty()) table = cycle_table(document, unit);
+  if (table.rows.empty()) {
+    table = brief_latency_table(document, unit);
+  } else {
+    std::ranges::find_if(table.columns, &Column::numeric)->title += " " + unit.name;
+  }
+  brief.summary = {trimmed(table)};
+  add_cache_table(brief.summary, document);  // which a flag has asked for
+  add_energy_source(brief.summary, document);
+  return brief;
 }
 
 Page bench_summary(const Document& document) {

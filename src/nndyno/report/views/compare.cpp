@@ -4,7 +4,7 @@
 #include <cmath>
 
 #include "nndyno/core/containers.h"
-#include "nndyno/core/text.h"
+#include "nndyno/core/wording.h"
 #include "nndyno/report/views/columns.h"
 #include "nndyno/report/views/limits.h"
 #include "nndyno/report/views/parts.h"
@@ -28,6 +28,7 @@ struct Entry {
 std::vector<Entry> entries_of(const Document& document, const Figure& tracked) {
   std::vector<Entry> entries;
   for (const Result& result : document.results) {
+    if (!result.change) continue;
     for (const FigureChange& figure : result.change->figures) {
       if (tracked.describes(figure)) entries.push_back({&result, &figure});
     }
@@ -224,6 +225,52 @@ void add_change_tallies(Page& page, const Document& document) {
 void add_change_tables(Page& page, const Document& document) {
   for (const Figure* tracked : tracked_figures()) add_capped(page, change_table(document, *tracked));
   add_capped(page, difference_table(document));
+}
+
+// A figure that has no limit and has not changed is left to the tallies, unless it is the main one.
+Page brief_changes(const Document& document) {
+  Table table{{{"result"},
+               {"figure"},
+               {"old", true},
+               {"new", true},
+               {"change", true},
+               {"95% interval", true},
+               outcome_column("verdict")}};
+  std::vector<std::string> others;
+  for (const Figure* tracked : tracked_figures()) {
+    const bool main = tracked->key == "latency" || tracked->aspect() == Aspect::quality;
+    const std::vector<Entry> entries = entries_of(document, *tracked);
+    const Table all = change_table(document, *tracked);
+    for (std::size_t i = 0; i < entries.size(); ++i) {
+      const FigureChange& figure = *entries[i].figure;
+      if (!main && !figure.limit && !figure.cannot_tell && figure.verdict <= ChangeVerdict::same) continue;
+      auto& row = table.rows.emplace_back(all.rows[i]);
+      row.insert(row.begin() + 1, tracked->tracking->title);
+    }
+  }
+  Page page;
+  add_capped(page, std::move(table));
+  for (const Result& result : document.results) {
+    for (const Difference& difference : result.change ? result.change->differences : std::vector<Difference>()) {
+      if (std::ranges::count(others, difference.what) == 0) others.push_back(difference.what);
+    }
+  }
+  if (!others.empty()) page.emplace_back(Line{"What else differs: " + some_of(others, 8) + "."});
+  return page;
+}
+
+Outline compare_brief(const Document& document) {
+  Outline brief{compare_answer(document), brief_changes(document)};
+  std::map<std::string, std::vector<std::string>> fates;
+  for (const auto& row : fate_table(document).rows) fates[row.back()].push_back(row.front());
+  for (const auto& [fate, names] : fates)
+    brief.answer.emplace_back(
+        Line{fmt::format("not compared, because it {}: {}", fate, some_of(names, kMostChangeRows))});
+  const auto unpaired = [](const Entry& entry) { return !entry.figure->paired; };
+  if (std::ranges::any_of(entries_of(document, figure_named("latency")), unpaired))
+    brief.details.emplace_back(Line{"The runs did not take turns, so the intervals on time allow for drift."});
+  add_warnings(brief.details, document);
+  return brief;
 }
 
 Page compare_answer(const Document& document) {

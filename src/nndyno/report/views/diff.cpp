@@ -169,8 +169,7 @@ void add_worst_layers(Page& page, const Result& reference, const Result& result)
   page.insert(page.end(), {Line{heading, Tone::heading}, worst_layers(diff)});
 }
 
-void add_outputs(Page& page, const LayerDiff& diff) {
-  if (!diff.outputs.empty()) page.emplace_back(outputs_table(diff));
+void add_notes(Page& page, const LayerDiff& diff) {
   if (!diff.only_in_reference.empty())
     page.emplace_back(Line{"Only in the reference: " + some_names(diff.only_in_reference)});
   if (!diff.only_in_candidate.empty())
@@ -203,6 +202,13 @@ void add_effect_columns(Table& table, std::size_t first_row, const Effects& effe
   }
 }
 
+// Without the status of a comparison, which the verdict has said.
+Document for_problems(Document document) {
+  if (!document.results.empty() && document.results.back().diff && !document.results.back().fault)
+    document.results.back().status = Status::ok;
+  return document;
+}
+
 }  // namespace
 
 Page diff_answer(const Document& document) {
@@ -228,17 +234,26 @@ Page diff_summary(const Document& document) {
   return page;
 }
 
+Outline diff_brief(const Document& document) {
+  Outline brief{diff_answer(document), diff_summary(document), brief_problems(for_problems(document))};
+  for (Block& block : brief.summary) {
+    if (auto* table = std::get_if<Table>(&block))
+      *table = trimmed(*table, {"SNR dB", "cosine", "weights", "max abs", "module"});
+  }
+  if (!brief.summary.empty()) add_notes(brief.summary, *document.results.back().diff);
+  return brief;
+}
+
 Page diff_details(const Document& document) {
   Page page;
-  Document rest = document;
-  if (!rest.results.empty() && rest.results.back().diff) {
-    Result& result = rest.results.back();
-    if (result.diff->effects) add_worst_layers(page, rest.results.front(), result);
-    add_outputs(page, *result.diff);
-    if (!result.fault) result.status = Status::ok;  // the verdict has said it
+  if (!document.results.empty() && document.results.back().diff) {
+    const LayerDiff& diff = *document.results.back().diff;
+    if (diff.effects) add_worst_layers(page, document.results.front(), document.results.back());
+    if (!diff.outputs.empty()) page.emplace_back(outputs_table(diff));
+    add_notes(page, diff);
   }
   add_sample_lines(page, document);
-  add_problems(page, rest);
+  add_problems(page, for_problems(document));
   return page;
 }
 

@@ -28,6 +28,12 @@ Page dump_answer(const Document& document) {
   return page;
 }
 
+Outline dump_brief(const Document& document) {
+  Outline brief{dump_answer(document), {}, brief_problems(document)};
+  if (Table table = dumps(document, "size", bytes_text); !table.rows.empty()) brief.summary = {table};
+  return brief;
+}
+
 Page dump_details(const Document& document) {
   Page page;
   if (Table table = dumps(document, "size", bytes_text); !table.rows.empty()) page.emplace_back(std::move(table));

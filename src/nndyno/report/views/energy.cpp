@@ -34,11 +34,9 @@ void add_energy_table(Page& page, const Document& document, Column label_column,
   Table table{{std::move(label_column)}};
   add_titles(table, figures);
   if (compared) table.columns.insert(table.columns.end(), {{"ratio", true}, {"95% interval", true}, {"verdict"}});
-  std::string source;
   for (const Result& result : document.results) {
     if (!result.energy) continue;
     const Energy& energy = *result.energy;
-    source = fmt::format("Energy and power are net of idle, from {}, which covers {}.", energy.source, energy.covers);
     auto& row = table.rows.emplace_back(1, label_of(result));
     add_values(row, figures, result, {});
     if (has_energy_verdict(result)) {
@@ -49,7 +47,14 @@ void add_energy_table(Page& page, const Document& document, Column label_column,
   }
   if (table.rows.empty()) return;
   page.emplace_back(std::move(table));
-  page.emplace_back(Line{source});
+  add_energy_source(page, document);
+}
+
+void add_energy_source(Page& page, const Document& document) {
+  const auto first = std::ranges::find_if(document.results, [](const Result& any) { return any.energy.has_value(); });
+  if (first == document.results.end()) return;
+  page.emplace_back(Line{fmt::format("Energy and power are net of idle, from {}, which covers {}.",
+                                     first->energy->source, first->energy->covers)});
 }
 
 void add_energy_verdicts(Page& page, const Document& document, const Labeller& label_of) {

@@ -16,6 +16,7 @@
 #include "nndyno/result/asked.h"
 #include "nndyno/result/document.h"
 #include "nndyno/result/in_force.h"
+#include "nndyno/samples/prepare/roles.h"
 #include "nndyno/tasks/registry.h"
 
 namespace nndyno {
@@ -50,16 +51,26 @@ std::string left_out_text(const EvalRecord& evaluation) {
   return evaluation.left_out > 0 ? fmt::format(", with {} left out", evaluation.left_out) : "";
 }
 
-// With two classes, the right one is always among the best two.
+// Whether the output that `agree` took for classes is a vector of features.
+bool gives_hidden_states(const Result& result) {
+  if (!lacks_truth(result) || !result.outputs) return false;
+  const auto output = std::ranges::find_if(*result.outputs, [&](const TensorInfo& any) {
+    return result.evaluation->output ? any.name == result.evaluation->output : is_float(any.dtype);
+  });
+  return output != result.outputs->end() && is_named(*output, {"hidden", "embed", "feature", "pooler"});
+}
+
+// Features have no best class. With two classes, the right one is always among the best two.
 bool says_nothing(const Result& result, const std::string& key) {
+  if (key == "agreement" || key == "kl") return gives_hidden_states(result);
   const auto rank = key.starts_with("top_") ? parse_integer(key.substr(4)) : std::nullopt;
   return rank > 1 && rank >= std::ssize(result.evaluation->classes) && metric(result, key) == 1.0;
 }
 
-void add_figures(Page& page, const Result& result) {
+Table figures_table(const Result& result) {
   const EvalRecord& evaluation = *result.evaluation;
   const TaskKind& kind = task_kind(evaluation.task);
-  if (evaluation.classes.empty() && !(kind.against_first && evaluation.comparison) && !kind.writes_words) return;
+  if (evaluation.classes.empty() && !(kind.against_first && evaluation.comparison) && !kind.writes_words) return {};
   Table table;
   table.rows.emplace_back();
   if (kind.metrics_have_intervals)
@@ -72,7 +83,15 @@ void add_figures(Page& page, const Result& result) {
       table.rows.push_back({key, metric_text(result, key), interval_text(evaluation, key)});
     }
   }
-  if (!table.rows.empty()) page.emplace_back(std::move(table));
+  return table;
+}
+
+void add_figures(Page& page, const Result& result) {
+  const EvalRecord& evaluation = *result.evaluation;
+  const TaskKind& kind = task_kind(evaluation.task);
+  const Table figures = figures_table(result);
+  if (figures.rows.empty()) return;
+  page.emplace_back(figures);
 
   Table worst{{{"worst classes"},
                {kind.counted.empty() ? samples_word(result) : kind.counted, true},
@@ -100,6 +119,7 @@ void add_worst_samples(Page& page, const Result& result) {
   if (truths) table.columns.push_back({"truth"});
   if (answers) table.columns.push_back({"answer"});
   for (const WorstSample& each : first_few(samples)) {
+    if (figure == "cosine" && score_text(figure, each.value) == score_text(figure, 1)) break;
     auto& row = table.rows.emplace_back(std::vector{shortened(each.sample, 50), score_text(figure, each.value)});
     if (truths) row.push_back(shortened(each.truth.value_or(""), 30));
     if (answers) row.push_back(shortened(each.answer.value_or(""), 30));
@@ -215,21 +235,56 @@ Table side_by_side(const Document& document, const std::string& key) {
     if (!result.evaluation) continue;
     scored.push_back(&result);
     table.rows.push_back({label_of(document, result), metric_text(result, key), interval_text(*result.evaluation, key),
-                          metric_text(result, second), result.latency ? unit(result.latency->median_ns) : "-",
+                          says_nothing(result, second) ? "-" : metric_text(result, second),
+                          result.latency ? unit(result.latency->median_ns) : "-",
                           result.comparison ? speed_cells(Ratio::of(*result.comparison)).front() : "-",
                           !result.evaluation->pareto   ? "-"
                           : *result.evaluation->pareto ? "yes"
                                                        : "no"});
   }
   add_precision_column(table, scored);
-  return table;
+  return trimmed(table);
+}
+
+// The main figure of each, and the few others that tell most.
+Table brief_table(const Document& document, const std::string& main) {
+  const TimeUnit unit = TimeUnit::of(document);
+  std::vector<std::string> keys{"relative_error",    "top_5",    "AP50", "pixel_accuracy", "cer", "real_time_factor",
+                                "neighbour_overlap", "agreement"};
+  std::erase(keys, main);
+  Table table{{label_column(document), {main, true}, {"95% interval", true}}};
+  for (const std::string& key : keys) table.columns.push_back({key, true});
+  table.columns.push_back({"median " + unit.name, true});
+  std::vector<const Result*> scored;
+  for (const Result& result : document.results) {
+    if (!result.evaluation) continue;
+    scored.push_back(&result);
+    const EvalRecord& evaluation = *result.evaluation;
+    // Its likeness to itself is no news.
+    const auto is_trivial = [&](const std::string& key) {
+      return !evaluation.comparison && (lacks_truth(result) || evaluation.stands_in || key == "agreement") &&
+             key != "real_time_factor";
+    };
+    auto& row = table.rows.emplace_back(1, label_of(document, result));
+    if (is_trivial(main) && result.status == Status::ok) {
+      row.insert(row.end(), {"reference", ""});
+    } else {
+      row.insert(row.end(), {metric_text(result, main), interval_text(evaluation, main)});
+    }
+    for (const std::string& key : keys)
+      row.push_back(is_trivial(key) || says_nothing(result, key) ? "" : metric_text(result, key));
+    row.push_back(result.latency ? unit(result.latency->median_ns) : "-");
+  }
+  add_precision_column(table, scored);
+  return trimmed(table, {"agreement", "cer", "top_5", "pixel_accuracy", "AP50", "neighbour_overlap"});
 }
 
 Line accuracy_line(const Result& result) {
   const EvalRecord& evaluation = *result.evaluation;
   const std::string key = main_key(result);
   std::string text = fmt::format("{}: {} {}", subject_of(result), key, metric_text(result, key));
-  if (evaluation.intervals.contains(key)) text += " (95% interval " + interval_text(evaluation, key) + ")";
+  if (const std::string interval = interval_text(evaluation, key); interval != "-")
+    text += " (95% interval " + interval + ")";
   text += " on " + (evaluation.reached < evaluation.images ? fmt::format("{} of ", evaluation.reached) : "");
   text += sample_count_text(result, evaluation.images) + left_out_text(evaluation);
   return {task_kind(evaluation.task).writes_words && evaluation.reading ? text + ", by " + *evaluation.reading : text};
@@ -295,7 +350,11 @@ Page eval_answer(const Document& document) {
   }
   Page page = joined(
       {limits_kept(document), failure_lines(document), fp32_lines(document), differences, unshown, figures, speeds});
-  page.resize(std::min(page.size(), kMostLines));
+  // Whatever is cut must be in the table, or among the problems.
+  const auto voids = std::ranges::count_if(document.results, [](const Result& any) {
+    return has_accuracy_verdict(any) && any.evaluation->comparison->cannot_tell;
+  });
+  page.resize(std::min(page.size(), kMostLines + voids));
   return page;
 }
 
@@ -308,6 +367,30 @@ Page eval_summary(const Document& document) {
           Line{"Each time is from one process, so it has no interval; `nndyno bench` gives a verdict on speed."},
           Line{"The speed is a rough ratio from the turns that the models took, and not that of the medians."},
           Line{"The Pareto front goes by the figures as measured, whether or not a difference is shown."}};
+}
+
+Outline eval_brief(const Document& document) {
+  Outline brief{eval_answer(document), {}, brief_problems(document)};
+  const auto first =
+      std::ranges::find_if(document.results, [](const Result& any) { return any.evaluation.has_value(); });
+  if (first == document.results.end()) return brief;
+  if (is_of_language(document)) {
+    brief.summary = {trimmed(std::get<Table>(lm_summary(document).back()))};
+  } else if (document.results.size() > 1) {
+    const bool blind = std::ranges::any_of(document.results, cosine_is_blind);
+    brief.summary = {brief_table(document, blind ? "relative_error" : main_key(*first))};
+  } else if (const Table figures = figures_table(*first); !figures.rows.empty()) {
+    brief.summary = {figures};
+  }
+  for (const Result& result : document.results) {
+    const auto add = [&](Line line) {
+      if (document.results.size() > 1) line.text.insert(0, label_of(document, result) + ": ");
+      brief.summary.emplace_back(std::move(line));
+    };
+    if (result.evaluation && result.evaluation->budget_ns) add(budget_line(result));
+    if (result.evaluation && result.evaluation->check) add(check_line(*result.evaluation));
+  }
+  return brief;
 }
 
 Page eval_details(const Document& document) {

@@ -120,14 +120,15 @@ void add_lm_verdicts(Page& page, const Document& document) {
       continue;
     }
     const auto verdict = result.evaluation->comparison->verdict.value_or(AccuracyVerdict::inconclusive);
+    const bool bounded = result.evaluation->intervals.contains("perplexity_ratio");
     const std::string interval = interval_text(*result.evaluation, "perplexity_ratio");
+    const std::string aside = !bounded          ? " (an interval needs 3 windows; give more text, or lower --window)"
+                              : interval == "-" ? ""
+                                                : " (95% interval " + interval + ")";
     page.emplace_back(
-        Line{fmt::format(
-                 "{}: the perplexity of {} is {} times the first's ({})",
-                 verdict == AccuracyVerdict::inconclusive && interval != "-" ? "no difference shown" : name_of(verdict),
-                 subject_of(result), score_text("perplexity_ratio", ratio),
-                 interval == "-" ? "an interval needs 3 windows; give more text, or lower --window"
-                                 : "95% interval " + interval),
+        Line{fmt::format("{}: the perplexity of {} is {} times the first's{}",
+                         verdict == AccuracyVerdict::inconclusive && bounded ? "no difference shown" : name_of(verdict),
+                         subject_of(result), score_text("perplexity_ratio", ratio), aside),
              verdict == AccuracyVerdict::worse    ? Tone::bad
              : verdict == AccuracyVerdict::better ? Tone::good
                                                   : Tone::plain});
@@ -161,6 +162,30 @@ Page generate_summary(const Document& document) {
   Table table = generation_figures(document, {"first_token_ns", "prefill_tokens_per_s", "decode_tokens_per_s"});
   add_precision_column(table, generated_in(document));
   return {heading(document, kMilliseconds), std::move(table)};
+}
+
+Outline generate_brief(const Document& document) {
+  Outline brief{generate_answer(document), {}, brief_problems(document)};
+  if (generated_in(document).empty()) return brief;
+  Table table = generation_figures(document, {"first_token_ns", "decode_tokens_per_s"});
+  table.columns[1].title += " ms";
+  for (const char* key : {"prefill_tokens_per_s", "cold_start_ns", "joules_per_run", "peak_memory_bytes"}) {
+    const Figure& figure = figure_named(key);
+    table.columns.push_back({figure.title, true});
+    for (std::size_t i = 0; const Result* result : generated_in(document))
+      table.rows[i++].push_back(value_text(figure, figure.of(*result), &kMilliseconds));
+  }
+  add_precision_column(table, generated_in(document));
+  brief.summary = {trimmed(table, {"prefill/s", "peak memory"})};
+  add_energy_source(brief.summary, document);
+  for (const Result* result : generated_in(document)) {
+    const auto& shared = result->generation->shared_tokens;
+    if (!shared || !result->comparison || shared >= result->generation->new_tokens) continue;
+    brief.summary.emplace_back(
+        Line{fmt::format("{} parts from {} at new token {}.", label_of(document, *result),
+                         label_of(document, document.results.at(result->comparison->baseline)), *shared + 1)});
+  }
+  return brief;
 }
 
 Page generate_details(const Document& document) {

@@ -5,6 +5,7 @@
 #include <cmath>
 
 #include "nndyno/core/text.h"
+#include "nndyno/report/panels.h"
 #include "nndyno/report/views/limits.h"
 #include "nndyno/result/doubts.h"
 #include "nndyno/result/outcome.h"
@@ -13,25 +14,32 @@
 namespace nndyno {
 namespace {
 
-std::string last_lines(const std::string& text) {
-  constexpr std::size_t kLines = 8;
+std::string last_lines(const std::string& text, std::size_t count) {
   constexpr std::size_t kLineLength = 300;
   std::vector<std::string> lines = split(text, '\n');
-  if (lines.size() > kLines) lines.erase(lines.begin(), lines.end() - kLines);
+  if (lines.size() > count) lines.erase(lines.begin(), lines.end() - static_cast<std::ptrdiff_t>(count));
   for (std::string& line : lines) line.resize(std::min(line.size(), kLineLength));
   return join(lines, "\n");
 }
 
-// An absent accelerator turns every model down in the same words, and saying so once is enough.
+bool left_remains(const Result& result) {
+  return result.fault && (result.fault->kind == ErrorKind::crashed || result.fault->kind == ErrorKind::hung);
+}
+
+// An absent accelerator turns every model down in the same words, and a bad file or flag fails on every target. Saying
+// so once is enough.
 std::vector<std::vector<const Result*>> problems_of(const Document& document) {
   std::vector<std::vector<const Result*>> problems;
   std::map<std::pair<std::string, std::string>, std::size_t> places;
+  std::map<std::tuple<std::string, Status, std::string>, std::size_t> of_models;
   for (const Result& result : document.results) {
     if (result.status == Status::ok || result.status == Status::interrupted) continue;
     std::size_t place = problems.size();
     if (result.status == Status::disconnected) place = places.try_emplace({"", result.device}, place).first->second;
     if (result.status == Status::skipped || result.support == Support::unsupported) {
       place = places.try_emplace({place_of(result), result.reason.value_or("")}, place).first->second;
+    } else if (result.fault && result.status != Status::disconnected && !left_remains(result)) {
+      place = of_models.try_emplace({result.name, result.status, result.reason.value_or("")}, place).first->second;
     }
     problems.resize(std::max(problems.size(), place + 1));
     problems[place].push_back(&result);
@@ -39,11 +47,20 @@ std::vector<std::vector<const Result*>> problems_of(const Document& document) {
   return problems;
 }
 
+std::string problem_text(const std::vector<const Result*>& alike) {
+  const Result& result = *alike.front();
+  std::string text = subject_of(result);
+  if (std::ranges::all_of(alike, [&](const Result* other) { return other->name == result.name; })) {
+    for (const Result* other : std::span(alike).subspan(1)) text += " and " + place_of(*other);
+  } else {
+    text += fmt::format(", and {} more", alike.size() - 1);
+  }
+  return text + ": " + result.reason.value_or("");
+}
+
 Line problem_line(const std::vector<const Result*>& alike) {
   const Result& result = *alike.front();
-  const std::string others = alike.size() > 1 ? fmt::format(", and {} more", alike.size() - 1) : "";
-  return {fmt::format("{}: {}{}: {}", result.cannot_tell() ? kCannotTell : name_of(result.status), subject_of(result),
-                      others, result.reason.value_or("")),
+  return {fmt::format("{}: {}", result.cannot_tell() ? kCannotTell : name_of(result.status), problem_text(alike)),
           result.status == Status::skipped ? Tone::plain : Tone::bad};
 }
 
@@ -108,7 +125,7 @@ void add_remains(Page& page, const std::string& subject, const Fault& fault) {
     stack->resize(std::min(stack->size(), kFrames));
     page.emplace_back(Verbatim{"at " + join(*stack, "\nat ")});
   }
-  if (fault.stderr_tail) page.emplace_back(Verbatim{last_lines(*fault.stderr_tail)});
+  if (fault.stderr_tail) page.emplace_back(Verbatim{last_lines(*fault.stderr_tail, 8)});
 }
 
 Page failure_lines(const Document& document) {
@@ -129,6 +146,34 @@ Page failure_lines(const Document& document) {
     page.emplace_back(
         Line{"interrupted: " + count_text(stopped, "result is", "results are") + " incomplete", Tone::bad});
   return page;
+}
+
+std::vector<std::string> reasons_for_status(const Document& document) {
+  std::vector<std::string> reasons;
+  for (const std::vector<const Result*>& alike : problems_of(document)) {
+    if (exit_status(*alike.front()) != 0 && alike.front()->reason) reasons.push_back(problem_text(alike));
+  }
+  for (const Result& result : document.results) {
+    if (result.status == Status::interrupted && result.reason) reasons.push_back(problem_text({&result}));
+  }
+  return reasons;
+}
+
+Table trimmed(Table table, std::initializer_list<std::string_view> dispensable) {
+  const auto drop = [&](std::ptrdiff_t column) {
+    table.columns.erase(table.columns.begin() + column);
+    for (auto& row : table.rows) row.erase(row.begin() + column);
+  };
+  for (auto& row : table.rows) row.resize(table.columns.size());
+  for (std::ptrdiff_t column = std::ssize(table.columns) - 1; column > 0; --column) {
+    if (std::ranges::all_of(table.rows, [&](const auto& row) { return row[column].empty() || row[column] == "-"; }))
+      drop(column);
+  }
+  for (const std::string_view title : dispensable) {
+    const auto column = std::ranges::find(table.columns, title, &Column::title);
+    if (column != table.columns.end() && panels_of(table).size() > 1) drop(column - table.columns.begin());
+  }
+  return table;
 }
 
 Line tally_line(const Document& document) {
@@ -165,6 +210,27 @@ Table matrix_of(const Document& document, const std::function<std::string(const 
   }
   for (auto& row : table.rows) row.resize(table.columns.size(), "-");
   return table;
+}
+
+Page brief_problems(const Document& document) {
+  constexpr std::size_t kMost = 20;
+  const std::vector<std::vector<const Result*>> problems = problems_of(document);
+  Page page;
+  std::size_t others = 0;
+  for (std::size_t said = 0; const std::vector<const Result*>& alike : problems) {
+    if (++said > kMost) {
+      others += alike.size();
+      continue;
+    }
+    page.emplace_back(problem_line(alike));
+    if (const Result& result = *alike.front(); left_remains(result) && result.fault->stderr_tail) {
+      page.insert(page.end(), {Line{"The last output of " + subject_of(result) + ":"},
+                               Verbatim{last_lines(*result.fault->stderr_tail, 3)}});
+    }
+  }
+  if (others > 0) page.emplace_back(Line{fmt::format("and {} more, which --details names", others), Tone::bad});
+  add_warnings(page, document);
+  return page;
 }
 
 void add_problems(Page& page, const Document& document) {

@@ -53,6 +53,12 @@ void add_remains(Page& page, const std::string& subject, const Fault& fault);
 // The first few of the results that failed, and why.
 Page failure_lines(const Document& document);
 
+// Why the exit status is not 0, with each cause once.
+std::vector<std::string> reasons_for_status(const Document& document);
+
+// Without the columns after the first that have no value, and then without those named, in turn, until it fits a page.
+Table trimmed(Table table, std::initializer_list<std::string_view> dispensable = {});
+
 // "3 passed, 1 crashed"
 Line tally_line(const Document& document);
 
@@ -61,6 +67,8 @@ Table matrix_of(const Document& document, const std::function<std::string(const 
 
 // Why each result that is not ok is not, and then every warning.
 void add_problems(Page& page, const Document& document);
+// The same for the short page: of a long list only the first, and of a crash only its last words.
+Page brief_problems(const Document& document);
 // Those that repeat are grouped, and the accelerators' hardware comes before them.
 void add_warnings(Page& page, const Document& document);
 

@@ -104,6 +104,13 @@ Page stress_answer(const Document& document) {
 
 Page stress_summary(const Document& document) { return {outcomes_of(document)}; }
 
+Outline stress_brief(const Document& document) {
+  Outline brief{stress_answer(document), {trimmed(outcomes_of(document), {"per second", "latency", "memory"})}};
+  for (const Result& result : document.results) add_findings(brief.details, result);
+  add_warnings(brief.details, document);
+  return brief;
+}
+
 Page stress_details(const Document& document) {
   Page page;
   if (document.results.size() == 1 && document.results.front().stress->timeline.size() > 1)

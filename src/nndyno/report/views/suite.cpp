@@ -99,6 +99,22 @@ Page suite_summary(const Document& document) {
   })};
 }
 
+Outline suite_brief(const Document& document) {
+  constexpr std::size_t kMostRows = 20;  // of more, only those that did not pass are news
+  if (asked_of(document).only_list) return {.details = suite_details(document)};
+  Outline brief{suite_answer(document), suite_summary(document), brief_problems(document)};
+  if (std::get<Table>(brief.summary.front()).rows.size() > kMostRows) brief.summary.clear();
+  if (std::ranges::any_of(document.results, [](const Result& any) { return !evaluator_text(any).empty(); }) &&
+      !brief.summary.empty()) {
+    const TimeUnit unit = TimeUnit::of(document);
+    Table table = test_table(document, unit);
+    std::ranges::find_if(table.columns, &Column::numeric)->title += " " + unit.name;
+    brief.summary = {trimmed(table, {"sd", "mean", "runs", "MSE", "speed-up", "max error"})};
+  }
+  add_cache_table(brief.summary, document);
+  return brief;
+}
+
 Page suite_details(const Document& document) {
   if (asked_of(document).only_list) {
     Page page{listing(document)};

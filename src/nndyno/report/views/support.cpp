@@ -45,6 +45,10 @@ Page support_answer(const Document& document) {
 
 Page support_summary(const Document& document) { return {matrix_of(document, cell_of)}; }
 
+Outline support_brief(const Document& document) {
+  return {support_answer(document), support_summary(document), brief_problems(document)};
+}
+
 Page support_details(const Document& document) {
   Page page;
   add_problems(page, document);

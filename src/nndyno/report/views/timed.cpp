@@ -152,6 +152,7 @@ Line stop_line(const Document& document) {
   const std::string asked = fmt::format("--precision {:g}%", 100 * stop.precision.value_or(0));
   if (stop.reason == StopReason::precision)
     why = stop.reached > stop.precision ? "the limit on latency is decided" : "reached " + asked;
+  if (stop.reason == StopReason::decided) why = "more would change no verdict, and --precision narrows the intervals";
   if (stop.reason == StopReason::max_time) why = "--max-time is spent";
   if (stop.reason == StopReason::max_time && stop.precision && stop.reached > stop.precision) {
     why += fmt::format(", at ±{} for {}", percent_text(*stop.reached), asked);

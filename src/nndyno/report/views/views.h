@@ -3,9 +3,21 @@
 
 #include <functional>
 
-#include "nndyno/report/report.h"
+#include "nndyno/report/outline.h"
 
 namespace nndyno {
+
+// Each brief is the outline of the short page, whose details are only what must not be hidden.
+Outline bench_brief(const Document& document);
+Outline compare_brief(const Document& document);
+Outline diff_brief(const Document& document);
+Outline dump_brief(const Document& document);
+Outline eval_brief(const Document& document);
+Outline generate_brief(const Document& document);
+Outline stress_brief(const Document& document);
+Outline suite_brief(const Document& document);
+Outline support_brief(const Document& document);
+Outline tune_brief(const Document& document);  // in tune_brief.cpp
 
 Page bench_answer(const Document& document);
 Page bench_summary(const Document& document);
@@ -21,6 +33,8 @@ Page gate_summary(const Document& document);
 // The parts of compare's page that the gate's has too. Every result must have a change.
 void add_change_tallies(Page& page, const Document& document);
 void add_change_tables(Page& page, const Document& document);
+// For the short page: every figure's changes in one table, and a line on what else differs.
+Page brief_changes(const Document& document);
 Page first_void_change(const Document& document);  // a line, or none
 // Whether a figure was measured beyond its limit, but is too uncertain to fail.
 bool any_unsettled(const Document& document);

@@ -48,7 +48,8 @@ void add_complaints(Page& page, const Document& document) {
       if (i >= spelt_out) {
         others.insert(others.end(), subjects.begin(), subjects.end());
       } else {
-        const std::string whose = document.results.size() > 1 ? some_of(subjects, kMostSubjects) + ": " : "";
+        const bool of_all = subjects.size() == document.results.size();
+        const std::string whose = of_all ? "" : some_of(subjects, kMostSubjects) + ": ";
         page.emplace_back(warning_line(whose + warning->message));
       }
     }
