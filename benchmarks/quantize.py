@@ -9,9 +9,7 @@ import pickle
 import subprocess
 import sys
 import tempfile
-from collections.abc import Callable
 from dataclasses import dataclass
-from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -61,7 +59,7 @@ class Case:
     limit: float
 
 
-def resnet18(photos: Path, folder: Path) -> Case:
+def classifier(name: str, photos: Path, folder: Path) -> Case:
     feeds = []
     for file in sorted(photos.iterdir())[: GIVEN + UNSEEN]:
         picture = np.asarray(Image.open(file).convert("RGB").resize((224, 224)))
@@ -69,13 +67,13 @@ def resnet18(photos: Path, folder: Path) -> Case:
         feeds.append({"image": np.ascontiguousarray(pixels.transpose(2, 0, 1)[None], np.float32)})
     np.random.default_rng(0).shuffle(feeds)
     np.save(folder / "images.npy", np.concatenate([feed["image"] for feed in feeds[:GIVEN]]))
-    model = resnet.to_onnx(folder / "float.onnx", pretrained("resnet18.a1_in1k"), 224)
+    model = resnet.to_onnx(folder / "float.onnx", pretrained(f"{name}.a1_in1k"), 224)
     return Case(model, ["--input", folder / "images.npy"], feeds, 0.015)
 
 
-def encoder(model: Path, tokenizer: Path, limit: float, folder: Path) -> Case:
-    flags, feeds = text_feeds(folder, tokenizer, GIVEN, GIVEN + UNSEEN)
-    return Case(model, flags, feeds, limit)
+def minilm(folder: Path) -> Case:
+    flags, feeds = text_feeds(folder, from_hub("tokenizer.json"), GIVEN, GIVEN + UNSEEN)
+    return Case(from_hub("onnx/model.onnx"), flags, feeds, 0.04)
 
 
 def peers_python() -> Path:
@@ -105,7 +103,7 @@ def measure(title: str, case: Case, folder: Path) -> None:
     plain = min(
         result["metrics"]["relative_error"]
         for result in tuned["results"]
-        if "recipes" in result["model"] and "float_layers" not in result["model"] and result.get("metrics")
+        if result["name"].endswith(("int8_static", "int8_dynamic")) and result.get("metrics")
     )
     print(f"{title}: the limit is {case.limit:.1%}, and plain int8 has {plain:.1%}; chose {tuned['choice']['name']}")
     for recipe, layers in searches.items():
@@ -123,24 +121,14 @@ def measure(title: str, case: Case, folder: Path) -> None:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--photos", type=Path, help=f"a folder of {GIVEN + UNSEEN} photographs, for ResNet-18")
-    parser.add_argument("--minilm", action="store_true")
-    parser.add_argument("--encoder", type=Path, help="the folder of another text model's export")
-    parser.add_argument("--max-error", type=float, default=0.04, help="for the text models")
+    parser.add_argument("models", nargs="+", help="minilm, or timm's ResNets, such as resnet18")
+    parser.add_argument("--photos", type=Path, help=f"a folder of {GIVEN + UNSEEN} photographs, for a ResNet")
     args = parser.parse_args()
     os.environ["NNDYNO_PYTHON"] = str(Path(os.environ["NNDYNO_DEPS"]) / "quantize/bin/python")
-    cases: dict[str, Callable[[Path], Case]] = {}
-    if args.photos:
-        cases["ResNet-18"] = partial(resnet18, args.photos)
-    if args.minilm:
-        cases["MiniLM"] = partial(encoder, from_hub("onnx/model.onnx"), from_hub("tokenizer.json"), args.max_error)
-    if export := args.encoder:
-        cases[export.name] = partial(encoder, export / "model.onnx", export / "tokenizer.json", args.max_error)
-    if not cases:
-        parser.error("name a model")
-    for title, case in cases.items():
-        with tempfile.TemporaryDirectory() as folder:
-            measure(title, case(Path(folder)), Path(folder))
+    for title in args.models:
+        with tempfile.TemporaryDirectory() as name:
+            folder = Path(name)
+            measure(title, minilm(folder) if title == "minilm" else classifier(title, args.photos, folder), folder)
 
 
 if __name__ == "__main__":

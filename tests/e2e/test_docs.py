@@ -31,7 +31,7 @@ STAND_INS = {
     r"^gdb --args ": "",
     r"^\./dev run": "nndyno",
     r" +# .*": "",
-    r"^(pip install|python3 -m onnxruntime_genai).*": ":",
+    r"^(pip install|python3 -m onnxruntime_genai|optimum-cli).*": ":",
     r"hf:Xenova/all-MiniLM-L6-v2": "./hub",  # short, so that no line breaks within it
     r"https://huggingface.co/Xenova/all-MiniLM-L6-v2/resolve/main": "$STAND_INS/hub",
     r"^curl -L -o (\S+) (\S+)": r"cp \2 \1",
