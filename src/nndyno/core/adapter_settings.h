@@ -9,6 +9,9 @@ inline constexpr const char* kOwnThreads = "own_threads";
 // "true" if the accelerator has memory of its own, so that an application must copy its tensors there and back.
 inline constexpr const char* kOwnMemory = "own_memory";
 
+// The bits of each value in a language model's cache, where the runtime keeps that and chooses its type.
+inline constexpr const char* kCacheValueBits = "cache_value_bits";
+
 // A runtime may lower the activations that it multiplies by integer weights. Only its adapter knows whether it would,
 // and only the model's file whether there are such weights. The value is a type, such as int8, or one of the next two.
 // It is absent where nothing is lowered.

@@ -8,6 +8,7 @@
 #include "nndyno/core/text.h"
 #include "nndyno/core/wording.h"
 #include "nndyno/samples/npy.h"
+#include "nndyno/core/adapter_settings.h"
 
 namespace nndyno {
 namespace {
@@ -105,10 +106,7 @@ std::optional<std::int64_t> cache_bytes_of(const Job& job, const protocol::Decod
   if (bytes > 0) return bytes;
   const DecoderFacts facts = job.model->summary.decoder.value_or(DecoderFacts());
   if (!facts.cache_values_per_token) return facts.cache_bytes;
-  const auto precision = in_force.find("property.KV_CACHE_PRECISION");  // such as u8 or bf16
-  if (precision == in_force.end()) return std::nullopt;
-  const std::string& type = precision->second;
-  const auto bits = parse_integer(type.substr(std::min(type.find_first_of("123456789"), type.size())));
+  const auto bits = in_force.contains(kCacheValueBits) ? parse_integer(in_force.at(kCacheValueBits)) : std::nullopt;
   if (!bits) return std::nullopt;
   return *facts.cache_values_per_token * length * *bits / 8 + facts.cache_bytes.value_or(0);
 }

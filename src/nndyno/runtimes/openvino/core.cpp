@@ -182,6 +182,9 @@ InForce Core::in_force(const ov_compiled_model_t* compiled, const Device& device
   if (const auto streams = parse_integer(read("NUM_STREAMS").value_or("")); streams > 0)
     in_force.streams = RequestStreams{*streams, "property.NUM_STREAMS"};
   if (read(kQuantizedGroup).value_or("0") != "0") in_force.settings[kQuantizedProducts] = "int8";
+  const std::string cache_type = read(kCachePrecision).value_or("");  // such as u8 or bf16
+  if (const auto bits = cache_type.find_first_of("123456789"); bits != std::string::npos)
+    in_force.settings[kCacheValueBits] = cache_type.substr(bits);
   if (const auto threads = read(kThreads)) in_force.settings["threads"] = *threads;
   in_force.settings[kOwnThreads] = std::to_string(physical_cores());
   if (runs_on == "cpu") return in_force;
