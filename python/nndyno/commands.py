@@ -933,6 +933,8 @@ def inspect(
     device: options.Texts = None,
     timeout: options.Time = None,
     offline: options.Switch = False,
+    shape: options.Shapes = None,
+    dim: options.Pairs = None,
     details: options.Switch = False,
     json: options.Path = None,
     csv: options.Path = None,
@@ -945,13 +947,15 @@ def inspect(
     no_config: options.Switch = False,
     progress: bool = True,
 ) -> Run:
-    """Show a model's inputs, outputs, quantisation, operators and backends, without loading a runtime.
+    """Show a model's inputs, outputs, quantisation, operators, work and backends, without loading a runtime.
 
     Args:
         models: a model's file, a folder of models, or hf:OWNER/REPO/FILE
         device: makes no difference: the file is read here
         timeout: give up on a download that is silent for longer (default: 5m)
         offline: download no model
+        shape: an input's shape, like ids=1x128, where the model leaves it open
+        dim: the size of a named dimension in every input, like batch=8
         details: print every table
         json: write the result document
         csv: write the table, with figures in full
@@ -1298,6 +1302,8 @@ def diff(
     csv: options.Path = None,
     markdown: options.Path = None,
     html: options.Path = None,
+    netron: options.Path = None,
+    model_explorer: options.Path = None,
     title: options.Text = None,
     private: options.Switch = False,
     no_images: options.Switch = False,
@@ -1355,6 +1361,8 @@ def diff(
         csv: write the table, with figures in full
         markdown: write the table as Markdown
         html: write a page with charts, which opens offline
+        netron: write the last model's figures for each layer, as JSON to drop on its graph in Netron
+        model_explorer: write the same as Model Explorer's custom node data
         title: the title of the page and of the Markdown (default: the models' names)
         private: leave your texts, prompts and images, and what a model wrote, out of every output
         no_images: leave the copies of your images out of all that is written
@@ -1368,7 +1376,9 @@ def diff(
 def profile(
     *models: options.FilePath | Sequence[options.FilePath],
     on: options.Texts = None,
+    against: options.Text = None,
     iterations: options.Count = None,
+    max_time: options.Time = None,
     input: options.Paths = None,
     inputs: Samples | None = None,
     shape: options.Shapes = None,
@@ -1405,6 +1415,8 @@ def profile(
     markdown: options.Path = None,
     html: options.Path = None,
     trace: options.Path = None,
+    netron: options.Path = None,
+    model_explorer: options.Path = None,
     title: options.Text = None,
     private: options.Switch = False,
     no_images: options.Switch = False,
@@ -1412,12 +1424,14 @@ def profile(
     no_config: options.Switch = False,
     progress: bool = True,
 ) -> Run:
-    """Show the time that each operator takes, by the runtime's own profiler.
+    """Show the time that each operator takes, and why one model or target is slower than another.
 
     Args:
         models: a model's file, a folder of models, or hf:OWNER/REPO/FILE
         on: [label=]runtime[@version|@path][:accelerator][,key=value...], or all; repeat it to compare
-        iterations: profile this many runs (default: a second's worth, from 3 to 200)
+        against: hold each model against its version in git, and not against the first result
+        iterations: profile this many runs, and time as many (default: a second's worth, from 3 to 200)
+        max_time: stop timing for the verdict after this long, as bench does
         input: a file or folder of arrays, images, text or audio; other inputs are generated
         inputs: samples in memory: arrays by name, or texts
         shape: an input's shape, like ids=1x128, where the model leaves it open
@@ -1454,6 +1468,8 @@ def profile(
         markdown: write the table as Markdown
         html: write a page with charts, which opens offline
         trace: write a typical run as Chrome trace JSON, for Perfetto
+        netron: write the last model's figures for each layer, as JSON to drop on its graph in Netron
+        model_explorer: write the same as Model Explorer's custom node data
         title: the title of the page and of the Markdown (default: the models' names)
         private: leave your texts, prompts and images, and what a model wrote, out of every output
         no_images: leave the copies of your images out of all that is written

@@ -192,6 +192,8 @@ class Result:
     parts: Parts | None
     # What the user called the target, as in --on LABEL=TARGET.
     label: str | None
+    work: Work | None
+    explanation: Explanation | None
 
 
 @dataclass(frozen=True)
@@ -844,6 +846,16 @@ class OperatorCost:
     median_ns: float | None
     # `median_ns` over the profile's `typical_ns`.
     median_share: float | None
+    # The layer in `work` that it stands for, or was put in beside.
+    node: str | None
+    # That layer's, where it is beyond doubt that the operator does just its work.
+    macs: int | None
+    # Likewise.
+    bytes: int | None
+    # `macs` over `median_ns`.
+    macs_per_second: float | None
+    # `bytes` over `median_ns`.
+    bytes_per_second: float | None
 
 
 @dataclass(frozen=True)
@@ -1321,6 +1333,76 @@ class Part:
     # 95%.
     interval: Bounds | None
     comparison: Comparison | None
+
+
+@dataclass(frozen=True)
+class Work:
+    # At which it was counted; of several samples, the first.
+    inputs: list[Tensor]
+    macs: int | None
+    bytes: int | None
+    # Which `macs` leaves out.
+    layers_without_macs: int | None
+    # Which `bytes` leaves out.
+    layers_without_bytes: int | None
+    layers: list[LayerWork]
+
+
+@dataclass(frozen=True)
+class LayerWork:
+    # TYPE#POSITION where the file gives no name.
+    node: str | None
+    type: str | None
+    # Its first output.
+    tensor: str | None
+    # The multiply-accumulates of a convolution or a matrix product, without biases. 0 for other operators.
+    macs: int | None
+    # Of the tensors that it reads and writes, weights included, in the file's types.
+    bytes: int | None
+
+
+@dataclass(frozen=True)
+class Explanation:
+    # Of a run, without a profiler.
+    difference_ns: float | None
+    interval: Bounds | None
+    # The main one first.
+    causes: list[TimeCause]
+    # `difference_ns` less each cause's `added_ns`.
+    unexplained_ns: float | None
+    unexplained_interval: Bounds | None
+    # In which each side was profiled.
+    processes: int | None
+    # Why no cause was looked for. The figures then mean nothing.
+    cannot_tell: str | None
+
+
+@dataclass(frozen=True)
+class TimeCause:
+    # One of left_in_float, fell_back, conversions, weights_dequantized, lost_fusion, slow_kernel, more_work,
+    # fewer_threads, slower_layers, in_integers, delegated, fewer_conversions, weights_ready, fused, fast_kernel,
+    # less_work, more_threads, faster_layers.
+    kind: str | None
+    # Below 0 if it saves time.
+    added_ns: float | None
+    interval: Bounds | None
+    # What integers would have saved besides, judging by the layers that run in them.
+    missed_ns: float | None
+    missed_interval: Bounds | None
+    operators: int | None
+    baseline_operators: int | None
+    # The costliest first.
+    types: list[str]
+    baseline_types: list[str]
+    # Up to ten, with the one that changed most first.
+    layers: list[str]
+    # `convolution` or `matrix_product`, if all its operators are that.
+    products: str | None
+    # How many of those the model has.
+    out_of: int | None
+    added_macs: int | None
+    # Where its operators ran after a fallback.
+    ran_on: str | None
 
 
 @dataclass(frozen=True)

@@ -49,6 +49,7 @@ SHORTER = {
     r"(nndyno stress)": r"\1 --duration 100ms",
     r"^(nndyno bench)( --against .*)?$": r"\g<0> --iterations 60 --processes 3 --warmup 1",  # for all the samples
     r"(nndyno bench)(?!.*--iterations)": r"\1 --iterations 6 --processes 3 --warmup 1",
+    r"(nndyno profile)(?!.*--iterations)": r"\1 --iterations 5",
     r"(nndyno generate)(?!.*--iterations)": r"\1 --iterations 1",
     r"(nndyno generate)": r"\1 --new-tokens 4 --warmup 0",
     r"(nndyno tune)(?!.*--threads)": r"\1 --threads 1",
@@ -79,7 +80,7 @@ ANSWERS = {
     "stress": r"no fault found|passed; \d+ iterations|.*\b\d+ (failed|leaked)",
     "diff": r"(same|within tolerance|culprit|differ|most harmful): |keep \w+ .*in float",
     "dump": r"Saved \d+ layer",
-    "profile": r".* takes \S+% of the time",
+    "profile": rf".* takes \S+% of the time|{VERDICT}|unchanged, ",
     "inspect": r".*; in: ",
     "devices": r"\d+ of \d+ devices? answered|removed ",
     "accelerators": r"target +version",

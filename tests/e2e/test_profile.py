@@ -45,7 +45,7 @@ def test_it_says_where_each_operator_ran(nndyno, tmp_path):
         *delegated, last = result["profile"]["operators"]
         assert {cost["ran_on"] for cost in delegated} == {"xnnpack"}
         assert left_behind in last["type"] and last["ran_on"] != "xnnpack" and last["calls"] == 1
-    text = nndyno("profile", models[0], "--iterations", 1).stdout
+    text = nndyno("profile", models[0], "--iterations", 1, "--details").stdout
     assert "(no operator)" in text and "Profiling changed" in text
 
 
@@ -66,7 +66,7 @@ def test_a_pause_moves_the_mean_and_not_the_median(nndyno, tmp_path):
     for cost in (*profile["operators"], *profile["types"]):
         assert (cost["mean_ns"], cost["median_ns"]) == pytest.approx(((49e6 + 1e9) / 50, 1e6))
         assert cost["median_share"] == pytest.approx(1e6 / profile["typical_ns"])
-    assert "medians of 50 runs" in nndyno(*args).stdout
+    assert "medians of 50 runs" in nndyno(*args, "--details").stdout
 
 
 def test_a_busy_machine_is_noticed_however_small_the_model(nndyno, any_model):

@@ -274,12 +274,17 @@ struct ProfileOptions {
   DeviceOptions device;
   InputOptions inputs;
   std::optional<std::int64_t> iterations;  // absent: as many as take a second, within limits
+  std::optional<Duration> max_time;        // for the timing that gives the verdict
+  std::optional<std::string> against;      // as in GateOptions
 };
 
+// Each result after the first is also timed against that one, and has the causes of the difference.
 Document profile(const ProfileOptions& options);
 
 // What each model's file says. No runtime is loaded. A source is a file, a folder, or hf:OWNER/REPO/FILE.
-Document inspect(const std::vector<std::string>& sources, const DeviceOptions& options = {});
+// Of `inputs`, only the shapes and the dimensions count.
+Document inspect(const std::vector<std::string>& sources, const DeviceOptions& options = {},
+                 const InputOptions& inputs = {});
 
 // Probes the devices that the options name, or else this machine and those attached to adb. One that cannot be used
 // has a fault in its record.

@@ -79,4 +79,8 @@ std::string to_mlts_csv(const Document& document);
 // Each profile's typical run in the Chrome trace format, which Perfetto opens. Each result is a process.
 std::string to_trace_json(const Document& document);
 
+// The figures of each layer of the last model of a `profile` or a `diff`, which these viewers lay over its graph.
+std::string to_netron_attachment(const Document& document);
+std::string to_model_explorer_data(const Document& document);
+
 }  // namespace nndyno

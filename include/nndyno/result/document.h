@@ -124,10 +124,12 @@ struct Result {
   std::optional<Sustained> sustained;
   std::optional<PartsRecord> parts;
   std::optional<std::string> label;  // of its target
+  std::optional<Work> work;
+  std::optional<Explanation> explanation;
   NNDYNO_FIELDS(name, target, device, status, reason, fault, warnings, model, runtime, in_force, inputs, outputs,
                 latency, comparison, costs, output_checks, metrics, processes, test, stress, cache, support, offers,
                 summary, dump, culprit, diff, profile, evaluation, change, point, throughput, cycle, samples, energy,
-                generation, candidate, limits, sustained, parts, label)
+                generation, candidate, limits, sustained, parts, label, work, explanation)
 
   const std::string& model_name() const { return point ? point->model : name; }
 

@@ -260,6 +260,27 @@ struct LayerDiff {
                 extract, not_compared, effects)
 };
 
+// One node of a model's graph. A count that is not known is absent.
+struct LayerWork {
+  std::string node;
+  std::string type;
+  std::string tensor;  // its first output
+  std::optional<std::int64_t> macs;
+  std::optional<std::int64_t> bytes;
+  NNDYNO_FIELDS(node, type, tensor, macs, bytes)
+};
+
+// What one run computes and moves, by the model's file.
+struct Work {
+  std::vector<TensorInfo> inputs;
+  std::int64_t macs = 0;
+  std::int64_t bytes = 0;
+  std::int64_t layers_without_macs = 0;  // which the totals leave out
+  std::int64_t layers_without_bytes = 0;
+  std::vector<LayerWork> layers;
+  NNDYNO_FIELDS(inputs, macs, bytes, layers_without_macs, layers_without_bytes, layers)
+};
+
 // An operator, or all those of one type.
 struct OperatorCost {
   std::optional<std::string> name;
@@ -270,7 +291,13 @@ struct OperatorCost {
   double share = 0;
   std::optional<double> median_ns;     // of a type: the sum of its operators'
   std::optional<double> median_share;  // of Profile::typical_ns
-  NNDYNO_FIELDS(name, type, ran_on, calls, mean_ns, share, median_ns, median_share)
+  std::optional<std::string> node;     // the layer that it stands for
+  std::optional<std::int64_t> macs;
+  std::optional<std::int64_t> bytes;
+  std::optional<double> macs_per_second;
+  std::optional<double> bytes_per_second;
+  NNDYNO_FIELDS(name, type, ran_on, calls, mean_ns, share, median_ns, median_share, node, macs, bytes, macs_per_second,
+                bytes_per_second)
 };
 
 struct Profile {
@@ -287,6 +314,48 @@ struct Profile {
   std::optional<double> median_unaccounted_ns;
   NNDYNO_FIELDS(runs, mean_ns, unaccounted_ns, unprofiled_median_ns, overhead, operators, types, timeline_ns, timeline,
                 typical_ns, median_unaccounted_ns)
+};
+
+// Those that add time, and then their opposites in the same order.
+// clang-format off
+NNDYNO_ENUM(CauseKind, left_in_float, fell_back, conversions, weights_dequantized, lost_fusion, slow_kernel, more_work,
+            fewer_threads, slower_layers,
+            in_integers, delegated, fewer_conversions, weights_ready, fused, fast_kernel, less_work, more_threads,
+            faster_layers)
+// clang-format on
+
+// One reason why a result's time is not its baseline's.
+struct TimeCause {
+  CauseKind kind = CauseKind::slower_layers;
+  double added_ns = 0;  // below 0 if it saves time
+  Bounds interval;
+  std::optional<double> missed_ns;  // what integers would have saved besides, judging by the layers that run in them
+  std::optional<Bounds> missed_interval;
+  std::int64_t operators = 0;
+  std::int64_t baseline_operators = 0;
+  std::vector<std::string> types;  // the costliest first
+  std::vector<std::string> baseline_types;
+  std::vector<std::string> layers;      // the few that changed most
+  std::optional<std::string> products;  // convolution or matrix_product, if all its operators are that
+  std::optional<std::int64_t> out_of;   // the number of those in the model
+  std::optional<std::int64_t> added_macs;
+  std::optional<std::string> ran_on;  // after a fallback
+  NNDYNO_FIELDS(kind, added_ns, interval, missed_ns, missed_interval, operators, baseline_operators, types,
+                baseline_types, layers, products, out_of, added_macs, ran_on)
+
+  double cost_ns() const { return added_ns + missed_ns.value_or(0); }
+};
+
+// Of the result's comparison. docs/profile.md gives the method.
+struct Explanation {
+  double difference_ns = 0;  // without a profiler
+  std::optional<Bounds> interval;
+  std::vector<TimeCause> causes;  // the main one first
+  double unexplained_ns = 0;
+  std::optional<Bounds> unexplained_interval;
+  std::int64_t processes = 0;              // in which each side was profiled
+  std::optional<std::string> cannot_tell;  // why no cause was looked for
+  NNDYNO_FIELDS(difference_ns, interval, causes, unexplained_ns, unexplained_interval, processes, cannot_tell)
 };
 
 struct TestRecord {

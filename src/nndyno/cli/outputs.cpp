@@ -68,6 +68,12 @@ void Outputs::add_google_benchmark() {
   formats_.push_back({"--google-benchmark", "the latencies as Google Benchmark's JSON", to_google_benchmark});
 }
 
+void Outputs::add_overlays() {
+  add("--netron", "the last model's figures for each layer, as JSON to drop on its graph in Netron",
+      to_netron_attachment);
+  add("--model-explorer", "the same as Model Explorer's custom node data", to_model_explorer_data);
+}
+
 std::vector<std::string> Outputs::given() const {
   std::vector<std::string> flags;
   for (const Format& format : formats_) {

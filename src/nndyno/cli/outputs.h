@@ -27,6 +27,7 @@ class Outputs {
   // Adds a format of this command's own. Call it before flags().
   void add(std::string flag, std::string help, Exporter exporter);
   void add_google_benchmark();
+  void add_overlays();
   FlagGroup flags();
 
   // Checks the destinations, measures, writes them all, and returns the exit status.

@@ -114,8 +114,12 @@ struct OwnMeaning {
   std::string_view meaning;  // empty if it is plain that a key at the top is not meant for it
 };
 
-constexpr std::array<OwnMeaning, 6> kOwnMeanings{{
+constexpr std::array<OwnMeaning, 10> kOwnMeanings{{
     {"diff", "max-error", ""},  // elsewhere a limit; here it starts a search, whose success is the verdict
+    {"inspect", "dim", ""},     // any file can be inspected, whatever the project's models need
+    {"inspect", "shape", ""},
+    {"profile", "against", ""},  // or an unchanged model could not be profiled
+    {"profile", "max-time", ""},
     {"score", "results", "detections, and not results of nndyno's"},
     {"stress", "processes", "the processes that run at once, and not in turn"},
     {"stress", "threads", "the threads that call the runtime, and not those that it computes with"},

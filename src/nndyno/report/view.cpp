@@ -36,7 +36,7 @@ const std::map<std::string, View>& all_views() {
       {"eval", {eval_table, eval_details, eval_answer, eval_summary, eval_brief}},
       {"generate", {generate_table, generate_details, generate_answer, generate_summary, generate_brief}},
       {"inspect", {inspect_table, inspect_details, inspect_answer}},
-      {"profile", {profile_table, profile_details, profile_answer}},
+      {"profile", {profile_table, profile_details, profile_answer, profile_summary, profile_brief}},
       {"runtimes", {runtimes_table, runtimes_details}},
       {"score", {eval_table, eval_details, eval_answer, nothing, eval_brief}},
       {"stress", {stress_table, stress_details, stress_answer, stress_summary, stress_brief}},

@@ -19,6 +19,7 @@ Asked asked_of(const Document& document) {
               .in_processes = command == "bench" || command == "generate" || command == "suite",
               .scores = command == "eval" || command == "score",
               .suite = command == "suite",
+              .profiles = command == "profile",
               .searches = command == "tune",
               .each_has = value_at(kKeys, command).value_or(""),
               .own_inputs = settings.contains("inputs_sha256"),

@@ -12,6 +12,7 @@ struct Asked {
   bool in_processes = false;  // that, or suite: given the time, it repeats its work in several
   bool scores = false;        // eval or score
   bool suite = false;
+  bool profiles = false;
   bool searches = false;      // tune
   std::string_view each_has;  // the key that all its results have, if there is one
 

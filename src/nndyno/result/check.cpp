@@ -57,6 +57,7 @@ void check_result(const Document& document, const Result& result, std::string_vi
     require(baseline >= 0 && baseline < std::ssize(document.results), "evaluation: its baseline is not there");
   }
   require(!result.point || result.name.starts_with(result.point->model), "point: its model does not begin the name");
+  require(!result.explanation || result.comparison, "explanation: it has no comparison");
   check_times(result);
   if (result.diff) check_diff(*result.diff);
 }

@@ -1,17 +1,21 @@
-// Model files: summarised, read as a graph, and written again with every layer as an output.
+// Model files: summarised, counted, read as a graph, and written again with every layer as an output.
 #include <sstream>
 
 #include "fuzz/fuzz.h"
-#include "nndyno/formats/graph.h"
-#include "nndyno/formats/model_file.h"
+#include "nndyno/core/containers.h"
+#include "nndyno/formats/format.h"
 #include "nndyno/formats/random_graph.h"
+#include "nndyno/formats/work.h"
 
 namespace nndyno::fuzz {
 namespace {
 
 void read_model(const std::string& input) {
   const Path path = saved("model", input);
-  const auto file = GraphFile::open({path, summarize_model(path).format});
+  const ModelSummary summary = summarize_model(path);
+  if (const auto count_work = format_of(summary.format).count_work)
+    count_work(path, "", mapped(summary.signatures.at(0).inputs, [](const TensorInfo& info) { return Tensor{info}; }));
+  const auto file = GraphFile::open({path, summary.format});
   if (!file) return;
   std::ostringstream out;
   file->write({.outputs = file->graph.activations()}, out);

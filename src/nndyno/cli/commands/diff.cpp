@@ -34,6 +34,7 @@ FlagGroup noted(FlagGroup group, const GivenFlags& given) {
 Command diff_command() {
   const auto options = std::make_shared<DiffOptions>();
   const auto outputs = std::make_shared<Outputs>();
+  outputs->add_overlays();
   const auto for_models = std::make_shared<std::vector<std::string>>();
   return {
       "diff",

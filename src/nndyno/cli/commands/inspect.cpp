@@ -11,9 +11,10 @@ namespace nndyno::cli {
 Command inspect_command() {
   const auto models = std::make_shared<std::vector<std::string>>();
   const auto options = std::make_shared<DeviceOptions>(DeviceOptions{.observer = terminal_observer()});
+  const auto inputs = std::make_shared<InputOptions>();
   const auto outputs = std::make_shared<Outputs>();
   return {"inspect",
-          "Show a model's inputs, outputs, quantisation, operators and backends, without loading a runtime",
+          "Show a model's inputs, outputs, quantisation, operators, work and backends, without loading a runtime",
           {"nndyno inspect net.tflite", "nndyno inspect models/ --json -"},
           {{"What to read",
             {list_flag("MODEL", "a model's file, a folder of models, or hf:OWNER/REPO/FILE", *models),
@@ -21,8 +22,9 @@ Command inspect_command() {
               [](const std::string&) { print_notice("--device had no effect: the file is read here"); }, true},
              download_timeout_flag(options->timeout),
              switch_flag("--offline", "download no model", options->offline)}},
+           {"The sizes at which work is counted", shape_flags(*inputs)},
            outputs->flags()},
-          [=] { return outputs->publish([&] { return inspect(*models, *options); }); }};
+          [=] { return outputs->publish([&] { return inspect(*models, *options, *inputs); }); }};
 }
 
 }  // namespace nndyno::cli

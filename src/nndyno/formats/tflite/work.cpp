@@ -1,6 +1,8 @@
 // Counts the work of each operator of a TFLite graph.
 #include <fmt/format.h>
 
+#include <utility>
+
 #include "nndyno/core/containers.h"
 #include "nndyno/formats/tflite/shapes.h"
 

@@ -14,6 +14,7 @@
 #include "nndyno/engine/timing/compile_cache.h"
 #include "nndyno/engine/timing/options.h"
 #include "nndyno/measure/bench/output_checks.h"
+#include "nndyno/measure/bench/regressions.h"
 #include "nndyno/measure/bench/sweep.h"
 #include "nndyno/measure/commands.h"
 #include "nndyno/measure/gate/gate.h"
@@ -36,10 +37,14 @@ class Bench {
     record_variations(document.settings, options_);
     if (options_.cold_start) document.settings["cold_start"] = "true";
     plan();
-    if (!jobs_.empty()) measure(document);
+    std::optional<TimedSamples> timed;
+    if (!jobs_.empty()) measure(document, timed);
+    const auto draws =
+        mapped(jobs_, [&](const Job& job) { return job.result.latency ? &timed->drawn(job).draw : nullptr; });
     gate_.add_left_out(jobs_);
     finish_document(document, jobs_, device_);
     gate_.judge(document, jobs_);
+    explain_regressions(document, jobs_, draws, device_);
     return document;
   }
 
@@ -64,7 +69,7 @@ class Bench {
     gate_.check_pairs();
   }
 
-  void measure(Document& document) {
+  void measure(Document& document, std::optional<TimedSamples>& timed) {
     OutputChecks checks(jobs_, conditions_, options_.tolerance, device_);
     if (options_.tolerance) find_what_to_compare(document, checks);
     if (jobs_.size() == 1 && options_.timing.margin != TimingOptions().margin)
@@ -72,7 +77,6 @@ class Bench {
     std::set<std::pair<const Model*, std::string>> functions;
     for (const Job& job : jobs_) functions.emplace(conditions_[place_of(job)].family, signature_named_by(job.target));
 
-    std::optional<TimedSamples> timed;
     const auto on_answer = [&](Job& job, std::size_t step, std::size_t run, std::vector<Tensor> outputs) {
       if (options_.save_outputs && step == 0 && run == 0)
         save(outputs, job, timed->made_audio_of(job), Path(*options_.save_outputs) / std::to_string(place_of(job)));

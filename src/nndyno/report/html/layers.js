@@ -112,9 +112,19 @@ function operatorCharts(result, note) {
   ];
 }
 
+function causeChart({ causes }, note) {
+  const row = ({ kind, types, baseline_types, added_ns, missed_ns = 0 }) => {
+    const cost = added_ns + missed_ns;
+    return barRow(`${kind.replaceAll("_", " ").replace("quantized", "quantised")} (${types[0] ?? baseline_types[0]})`, TIME,
+      [[cost > 0 ? "costs" : "saves", Math.abs(cost)]], `${cost > 0 ? "costs" : "saves"} ${amount(TIME, Math.abs(cost))}`, colourOf(cost > 0 ? 1 : 0));
+  };
+  return rowChart({ title: "Causes of the difference", note, wide: true, x: { label: "time in a run, with any gain missed", units: TIME, zero: true } }, causes.map(row));
+}
+
 function profileCharts({ results }) {
   const label = labeller(results);
+  const causes = results.filter((result) => result.explanation?.causes.length).map((result) => causeChart(result.explanation, label(result)));
   const profiled = results.filter((result) => result.profile);
   const chartsOf = (i) => operatorCharts(profiled[i], label(profiled[i]));
-  return profiled.length > 1 ? [chooser("Each profile", profiled.map(label), 0, chartsOf).card] : profiled.map((_, i) => chartsOf(i));
+  return [...causes, ...(profiled.length > 1 ? [chooser("Each profile", profiled.map(label), 0, chartsOf).card] : profiled.map((_, i) => chartsOf(i)))];
 }

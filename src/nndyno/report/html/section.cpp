@@ -53,6 +53,7 @@ std::string chart_data(Document document) {
   constexpr std::size_t kRoundsOnAPage = 10'000;
   use_labels(document);
   for (Result& result : document.results) {
+    result.work.reset();
     if (!asked_of(document).times_runs) result.processes.reset();
     if (result.processes)
       thin_rounds(*result.processes, std::max<std::size_t>(20, kRoundsOnAPage / document.results.size()));

@@ -2,6 +2,7 @@
 #include <fmt/format.h>
 
 #include "nndyno/core/wording.h"
+#include "nndyno/report/views/causes.h"
 #include "nndyno/report/views/limits.h"
 #include "nndyno/report/views/parts.h"
 #include "nndyno/report/views/views.h"
@@ -79,6 +80,8 @@ std::optional<std::string> presence_heading(const Result& result, const char* wo
   }
 }
 
+}  // namespace
+
 void add_presences(Page& page, const Document& document) {
   constexpr std::size_t kMostModelsNamed = 30;
   std::map<std::string, std::vector<std::string>> named;
@@ -92,16 +95,15 @@ void add_presences(Page& page, const Document& document) {
   for (const auto& [title, names] : named) page.emplace_back(Line{title + ": " + some_of(names, kMostModelsNamed)});
 }
 
-}  // namespace
-
 Page gate_answer(const Document& document) {
   const Asked asked = asked_of(document);
-  if (!(asked.times && has_limits(document)) && !asked.against) return {};
+  if (asked.profiles || (!(asked.times && has_limits(document)) && !asked.against)) return {};
   const Document compared = compared_part(document);
   Page page = has_limits(document) ? Page() : first_void_change(compared);
   page.emplace_back(gate_verdict(document, compared));
   const Page failures = failure_lines(document);
   page.insert(page.end(), failures.begin() + (why_no_verdict(document) ? 1 : 0), failures.end());  // that has the first
+  add_cause_lines(page, document);
   add_change_tallies(page, compared);
   add_presences(page, document);
   for (const Block& block : asked.times ? Page() : eval_answer(document)) {

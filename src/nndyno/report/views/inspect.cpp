@@ -5,6 +5,7 @@
 #include "nndyno/report/views/parts.h"
 #include "nndyno/report/views/samples.h"
 #include "nndyno/report/views/views.h"
+#include "nndyno/report/views/work.h"
 
 namespace nndyno {
 namespace {
@@ -53,6 +54,21 @@ Line gist_line(const Result& result) {
   return {text};
 }
 
+void add_heaviest_layers(Page& page, const Work& work) {
+  constexpr std::size_t kMostHeaviest = 5;
+  std::vector<LayerWork> layers = work.layers;
+  std::erase_if(layers, [](const LayerWork& layer) { return layer.macs.value_or(0) <= 0; });
+  if (layers.empty()) return;
+  std::ranges::stable_sort(layers, std::greater(), &LayerWork::macs);
+  layers.resize(std::min(layers.size(), kMostHeaviest));
+  Table table{{{"heaviest layers"}, {"type"}, {"MACs", true}, {"bytes", true}}};
+  for (const LayerWork& layer : layers) {
+    table.rows.push_back({shortened(layer.node, 54), layer.type, large_count_text(*layer.macs),
+                          layer.bytes ? bytes_text(*layer.bytes) : "-"});
+  }
+  page.emplace_back(std::move(table));
+}
+
 void add_model(Page& page, const Result& result) {
   const ModelSummary& summary = *result.summary;
   page.emplace_back(Line{fmt::format("{}: {} ({}), {}", result.model.source, name_of(summary.format), summary.version,
@@ -61,6 +77,7 @@ void add_model(Page& page, const Result& result) {
   if (!summary.producer.empty()) page.emplace_back(Line{"producer: " + summary.producer});
   page.emplace_back(Line{fmt::format("quantised: {}", summary.quantized ? "yes" : "no")});
   page.emplace_back(Line{"weights: " + counts_text(summary.weights)});
+  if (result.work) page.emplace_back(work_line(*result.work, true));
   page.emplace_back(Line{"backends: " + counts_text(summary.backends)});
   if (!summary.external_files.empty()) page.emplace_back(Line{"files beside it: " + join(summary.external_files)});
   for (const Signature& signature : summary.signatures) {
@@ -75,6 +92,7 @@ void add_model(Page& page, const Result& result) {
   for (const auto& [type, count] : most_first(summary.operators))
     operators.rows.push_back({type, std::to_string(count)});
   page.emplace_back(std::move(operators));
+  if (result.work) add_heaviest_layers(page, *result.work);
 }
 
 }  // namespace

@@ -14,6 +14,7 @@ Outline diff_brief(const Document& document);
 Outline dump_brief(const Document& document);
 Outline eval_brief(const Document& document);
 Outline generate_brief(const Document& document);
+Outline profile_brief(const Document& document);
 Outline stress_brief(const Document& document);
 Outline suite_brief(const Document& document);
 Outline support_brief(const Document& document);
@@ -29,6 +30,8 @@ Table bench_columns(const Document& document);
 // For a document of `bench`, `generate` or `eval`: what its gate found, which is empty if it had none.
 Page gate_answer(const Document& document);
 Page gate_summary(const Document& document);
+// Names the models that --against found unchanged, new, deleted or replaced.
+void add_presences(Page& page, const Document& document);
 
 // The parts of compare's page that the gate's has too. Every result must have a change.
 void add_change_tallies(Page& page, const Document& document);
@@ -71,6 +74,7 @@ Page inspect_details(const Document& document);
 Table inspect_table(const Document& document);
 
 Page profile_answer(const Document& document);
+Page profile_summary(const Document& document);
 Page profile_details(const Document& document);
 Table profile_table(const Document& document);
 

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <set>
+#include <utility>
 
 #include "nndyno/core/hardware.h"
 #include "nndyno/core/wording.h"
