@@ -4,11 +4,11 @@
 
 #include <random>
 
+#include "nndyno/core/adapter_settings.h"
 #include "nndyno/core/hardware.h"
 #include "nndyno/core/text.h"
 #include "nndyno/core/wording.h"
 #include "nndyno/samples/npy.h"
-#include "nndyno/core/adapter_settings.h"
 
 namespace nndyno {
 namespace {

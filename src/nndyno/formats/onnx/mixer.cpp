@@ -108,6 +108,7 @@ class Recipes {
     Needed needed;
     std::vector<bool> begun(nodes_.size());
     std::vector<std::pair<std::string, bool>> pending;  // each with whether its node's inputs are taken
+    pending.reserve(outputs.size());
     for (const std::string& output : outputs) pending.emplace_back(output, false);
     const auto add_reads = [&](const onnx::NodeProto& node) {
       for (const std::string& input : node.input()) pending.emplace_back(input, false);
