@@ -53,8 +53,7 @@ std::vector<double> costs_of(const Mixer& mixer, const Model& original, const Mi
 }  // namespace
 
 Mixes::Mixes(const Job& original, const ModelPtr& quantized, const FittingSamples& samples, Goal goal, Device& device)
-    : original_(original),
-      mixer_(open_mixer(*original.model, *quantized)),
+    : mixer_(open_mixer(*original.model, *quantized)),
       examples_(mix_samples(original, samples, device)),
       costs_(costs_of(*mixer_, *original.model, examples_.front(), goal)),
       trials_(*mixer_, *original.model, trial_job(quantized, original.target), examples_, device) {}

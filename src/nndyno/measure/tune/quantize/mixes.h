@@ -19,13 +19,13 @@ class Mixes {
  private:
   double error_to_reach(const Limits& broken);
 
-  Job original_;
+  Clock::time_point began_ = Clock::now();
   std::unique_ptr<Mixer> mixer_;
   std::vector<MixSample> examples_;
   std::vector<double> costs_;
   MixTrials trials_;
   LayerSet last_;
-  Duration spent_{};
+  Duration spent_ = Clock::now() - began_;
 };
 
 }  // namespace nndyno
