@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 BUILD = Path(__file__).parents[1] / "build"
-PROGRAM = BUILD / "bin/nndyno"
+PROGRAM = Path(os.environ.get("NNDYNO_PROGRAM", BUILD / "bin/nndyno"))
 
 
 def nndyno(*args: object) -> dict[str, Any]:

@@ -16,8 +16,8 @@ from PIL import Image
 from benchmarks._common import PROGRAM, cost_of
 
 
-def python_loop(model: Path, images: list[Path]) -> list[int]:
-    """The top class of each image, with torchvision's resize, crop and normalisation."""
+def python_loop(model: Path, images: list[Path]) -> tuple[list[int], float]:
+    """The top class of each image, with torchvision's resize, crop and normalisation, and the seconds of the runs."""
     interpreter = Interpreter(str(model), num_threads=1)
     interpreter.allocate_tensors()
     [input_], [output] = interpreter.get_input_details(), interpreter.get_output_details()
@@ -28,16 +28,16 @@ def python_loop(model: Path, images: list[Path]) -> list[int]:
         values = np.clip(np.round(values / scale + zero_point), limits.min, limits.max)
     table = values.astype(input_["dtype"]).T.ravel()
     channels = np.array([0, 256, 512], np.uint16)
-    classes = []
+    classes, running = [], 0.0
     for path in images:
         image = Image.open(path).convert("RGB")
         width, height = (round(side / 0.875) * length // min(image.size) for length in image.size)
         left, top = round((width - side) / 2), round((height - side) / 2)
         image = image.resize((width, height), Image.Resampling.BILINEAR).crop((left, top, left + side, top + side))
         interpreter.set_tensor(input_["index"], table.take(np.asarray(image) + channels)[None])
-        interpreter.invoke()
+        running += seconds_of(interpreter.invoke)
         classes.append(int(interpreter.get_tensor(output["index"]).argmax()))
-    return classes
+    return classes, running
 
 
 def link_copies(folder: Path, images: list[Path], classes: list[int], copies: int) -> list[object]:
@@ -69,7 +69,7 @@ def main() -> None:
         print("eval: not run; it needs --model and --data")
         return
     images = sorted(args.data.glob("*.jp*g", case_sensitive=False))
-    classes = python_loop(args.model, images)
+    classes, _ = python_loop(args.model, images)
     command = [PROGRAM, "eval", args.model, "--task", "classify", "--preprocess", "torchvision", "--json", "-"]
     with tempfile.TemporaryDirectory() as folder:
         small, large = (link_copies(Path(folder, str(copies)), images, classes, copies) for copies in (1, 10))

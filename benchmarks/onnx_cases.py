@@ -7,6 +7,7 @@ import argparse
 import multiprocessing
 import time
 from collections import Counter
+from collections.abc import Callable
 from concurrent.futures import ProcessPoolExecutor
 from concurrent.futures.process import BrokenProcessPool
 from functools import cache
@@ -71,7 +72,7 @@ def run_in_python(runtime: str, model: Path, inputs: dict[str, Any]) -> list[Any
     ]
 
 
-def python_verdict(runtime: str, model: Path) -> str:
+def python_verdict(runtime: str, model: Path, run: Callable[..., list[Any]] = run_in_python) -> str:
     graph = onnx.load(model).graph
     constants = {each.name for each in graph.initializer}
     declared = [each for each in graph.input if each.name not in constants]
@@ -79,7 +80,7 @@ def python_verdict(runtime: str, model: Path) -> str:
         for data in sorted(model.parent.glob("test_data_set_*")):
             inputs = {each.name: read_value(data / f"input_{i}.pb", each) for i, each in enumerate(declared)}
             expected = [read_value(data / f"output_{i}.pb", each) for i, each in enumerate(graph.output)]
-            if not agrees(run_in_python(runtime, model, inputs), expected):
+            if not agrees(run(runtime, model, inputs), expected):
                 return "wrong"
     except Exception:
         return "refused"

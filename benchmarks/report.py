@@ -9,20 +9,19 @@ from typing import Any
 
 from benchmarks._common import PROGRAM, cost_of, nndyno
 from benchmarks.verdicts import chain
-from tests.browser import chromium, show
-
-RESULTS = 1000
 
 
-def multiplied(document: dict[str, Any], path: Path) -> Path:
+def multiplied(document: dict[str, Any], path: Path, count: int = 1000) -> Path:
     """Real results, again and again under other names."""
     results = document["results"]
-    copies = [{**result, "name": f"model_{i}"} for i in range(RESULTS // len(results)) for result in results]
+    copies = [{**result, "name": f"model_{i}"} for i in range(count // len(results)) for result in results]
     path.write_text(json.dumps({**document, "results": copies}))
     return path
 
 
 def seconds_to_open(browser: Any, file: Path) -> float:
+    from tests.browser import show
+
     page = browser.new_page()
     start = time.perf_counter()
     show(page, file)
@@ -33,6 +32,8 @@ def seconds_to_open(browser: Any, file: Path) -> float:
 
 
 def main() -> None:
+    from tests.browser import chromium  # which `all` does without
+
     with tempfile.TemporaryDirectory() as scratch, chromium() as browser:
         folder = Path(scratch)
         run = (chain(folder / "net.onnx", 50), "--on", "onnxruntime", "--on", "openvino")

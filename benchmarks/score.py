@@ -1,6 +1,5 @@
-"""`score` against the fastest COCO evaluators on PyPI, from files to figures. Installs them into a scratch folder."""
+"""`score` against the fastest COCO evaluators on PyPI, from files to figures."""
 
-import argparse
 import json
 import os
 import subprocess
@@ -25,6 +24,17 @@ evaluation = COCOeval(truth, truth.{load}(sys.argv[2]), "bbox")
 evaluation.run()
 print(json.dumps([time.perf_counter() - start, [float(x) for x in evaluation.stats]]))
 """
+
+
+def script_of(peer: str) -> str:
+    return PEER.format(module=peer, load=PEERS[peer])
+
+
+def install_peers() -> Path:
+    folder = Path(os.environ["NNDYNO_DEPS"]) / "coco-peers"
+    if not all((folder / peer).exists() for peer in PEERS):
+        subprocess.run([sys.executable, "-m", "pip", "install", "-q", "--no-deps", "-t", folder, *PEERS], check=True)
+    return folder
 
 
 def write_case(folder: Path, images: int) -> tuple[Path, Path]:
@@ -66,15 +76,9 @@ def write_case(folder: Path, images: int) -> tuple[Path, Path]:
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--scratch", type=Path, help="keeps the peers and the files for another run")
+    os.environ["PYTHONPATH"] = str(install_peers())
     with tempfile.TemporaryDirectory() as temporary:
-        folder = parser.parse_args().scratch or Path(temporary)
-        if not all((folder / peer).exists() for peer in PEERS):
-            subprocess.run(
-                [sys.executable, "-m", "pip", "install", "-q", "--no-deps", "-t", folder, *PEERS], check=True
-            )
-        os.environ["PYTHONPATH"] = str(folder)
+        folder = Path(temporary)
         small, (truth, found) = write_case(folder, 500), write_case(folder, 5000)
 
         times: dict[str, list[float]] = {name: [] for name in ("nndyno", "a tenth", *PEERS)}
@@ -84,8 +88,8 @@ def main() -> None:
             ours = cost_of(PROGRAM, "score", "--truth", truth, found, "--json", "-")
             times["nndyno"].append(ours.seconds)
             metrics = json.loads(ours.output)["results"][0]["metrics"]
-            for peer, load in PEERS.items():
-                theirs = cost_of(sys.executable, "-c", PEER.format(module=peer, load=load), truth, found)
+            for peer in PEERS:
+                theirs = cost_of(sys.executable, "-c", script_of(peer), truth, found)
                 seconds, figures = json.loads(theirs.output.splitlines()[-1])
                 np.testing.assert_allclose([metrics[key] for key in coco.FIGURES], figures, atol=1e-9, rtol=0)
                 times[peer].append(seconds)
