@@ -100,6 +100,8 @@ class TargetNames {
 // Returns each labelled target as "label=target".
 std::vector<std::string> rename_targets(Document& document, bool brief) {
   if (asked_of(document).searches) return {};  // its answer is a target, to be copied
+  if (!brief && std::ranges::none_of(document.results, [](const Result& any) { return any.label.has_value(); }))
+    return {};
   const TargetNames names(document, brief);
   std::set<std::pair<std::string, std::string>> changes;
   for (const Result& result : document.results) {
@@ -121,6 +123,10 @@ std::vector<std::string> rename_targets(Document& document, bool brief) {
 }
 
 }  // namespace
+
+bool needs_names(const Document& document) {
+  return std::ranges::any_of(document.results, [](const Result& any) { return any.label || export_of(any); });
+}
 
 std::optional<std::string> shared_owner(const Document& document) {
   std::set<std::string> owners;

@@ -5,6 +5,9 @@
 
 namespace nndyno {
 
+// False if neither of the next two would change it, which then spares a copy.
+bool needs_names(const Document& document);
+
 // An export that is only called "model" gets the name of its folder or its repository.
 Document with_model_names(Document document);
 

@@ -128,6 +128,7 @@ Outline outline_as_named(const Document& document) {
 bool can_show(const std::string& command) { return all_views().contains(command); }
 
 Outline outline_of(const Document& document) {
+  if (!needs_names(document)) return outline_as_named(document);
   Document shown = with_model_names(document);
   const Page legend = use_labels(shown);
   Outline outline = outline_as_named(shown);

@@ -1,32 +1,32 @@
 #include "nndyno/result/json.h"
 
+#include <simdjson.h>
+
 #include <set>
 
 #include "nndyno/core/text.h"
 #include "nndyno/result/check.h"
+#include "nndyno/result/document_text.h"
 #include "nndyno/result/fields_json.h"
 #include "nndyno/result/json_files.h"
 #include "nndyno/result/upgrade.h"
+#include "nndyno/store/text_file.h"
 
 namespace nndyno {
 
-std::string to_json(const Document& document) {
-  Json json = to_json_value(document);
-  for (Json& result : json["results"]) {
-    for (const char* always_there : {"latency", "comparison", "metrics", "culprit"})
-      result.emplace(always_there, nullptr);
-  }
-  if (document.search) json.emplace("choice", nullptr);
-  return json_text(json);
+std::string to_json(const Document& document) { return document_text(document, true); }
+
+std::string to_compact_json(const Document& document) { return document_text(document, false); }
+
+std::string valid_utf8(const std::string& text) {
+  return simdjson::validate_utf8(text) ? text : Json::parse(json_text(text)).get<std::string>();
 }
-
-std::string to_compact_json(const Document& document) { return compact_json(to_json_value(document)); }
-
-std::string valid_utf8(const std::string& text) { return Json::parse(json_text(text)).get<std::string>(); }
 
 std::string json_string(const std::string& text) { return compact_json(text); }
 
-Document read_document(const Path& file) {
+namespace {
+
+Document read_carefully(const Path& file) {
   const Json json = read_json(file);
   if (!json.is_object() || !json.contains("schema") || !json.contains("results")) {
     throw bad_input(file.string() + " is not a result of nndyno's; those are written by --json");
@@ -39,6 +39,14 @@ Document read_document(const Path& file) {
   }
   Document document;
   from_json_at(file.string(), json, document);
+  return document;
+}
+
+}  // namespace
+
+Document read_document(const Path& file) {
+  std::optional<Document> plain = read_plain_document(TextFile(file).text());
+  Document document = plain ? std::move(*plain) : read_carefully(file);
   try {
     check_document(document);
   } catch (const Error& error) {

@@ -82,7 +82,9 @@ std::string user_data_html(std::span<const Document> documents) {
 }  // namespace
 
 std::string to_titled_html(std::span<const Document> stored, const std::string& title) {
-  const std::vector<Document> documents = mapped(stored, with_model_names);
+  const auto renamed =
+      std::ranges::any_of(stored, needs_names) ? mapped(stored, with_model_names) : std::vector<Document>();
+  const std::span<const Document> documents = renamed.empty() ? stored : renamed;
   const std::vector<Chapter> chapters = mapped(documents, chapter_of);
   const std::string heading = html_text(title.empty() ? default_title(documents) : title);
   const std::string body = fmt::format(

@@ -29,7 +29,7 @@ bool varies(const Document& document, Member member) {
 }  // namespace
 
 std::string label_of(const Document& document, const Result& result) {
-  const bool devices = varies(document, &Result::device);
+  const bool devices = document.devices.size() != 1 && varies(document, &Result::device);
   if (!varies(document, &Result::name)) return devices ? place_of(result) : result.target;
   const bool places = devices || varies(document, &Result::target);
   if (varies(document, &Result::model_name)) return places ? subject_of(result) : result.name;
