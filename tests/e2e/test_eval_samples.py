@@ -101,6 +101,24 @@ def test_agree_takes_the_worst_output_and_knows_probabilities(nndyno, tmp_path):
     assert "NaN" in nndyno.results(*run, model("c.onnx", 1, 0.5), status=1)[1]["reason"]
 
 
+@pytest.mark.parametrize("noise", [1e-3, 3])
+def test_agree_on_wide_logits_of_which_some_are_masked(nndyno, tmp_path, noise):
+    random = np.random.default_rng(0)
+    x = np.float32(random.normal(0, 8, (3, 1, 4, 30522)))
+    x[..., ::5] = -1e4
+    shift = np.float32(random.normal(0, noise, 30522))
+    given, logits = (onnx.value(name, np.float32, [1, 4, 30522]) for name in ("x", "logits"))
+    models = [
+        onnx.build(tmp_path / f"{i}.onnx", [onnx.node("Add", ["x", "b"], ["logits"])], [given], [logits], {"b": bias})
+        for i, bias in enumerate([0 * shift, shift])
+    ]
+    np.save(tmp_path / "x.npy", x)
+    theirs, ours = (special.log_softmax(each.astype(float), -1) for each in (x, x + shift))
+    figures = nndyno.results("eval", *models, "--task", "agree", "--input", "x.npy")[1]["metrics"]
+    assert figures["kl"] == pytest.approx((np.exp(theirs) * (theirs - ours)).sum(-1).mean(), rel=1e-4)
+    assert figures["agreement"] == pytest.approx(np.mean(theirs.argmax(-1) == ours.argmax(-1)))
+
+
 def test_embed(nndyno, tmp_path, outputs_of):
     theirs, ours = (
         [rows.mean(0) for rows in outputs_of(text.encoder(tmp_path / "m.onnx", noise))] for noise in (0, 0.3)

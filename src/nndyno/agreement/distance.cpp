@@ -2,6 +2,8 @@
 
 #include <algorithm>
 #include <array>
+#include <bit>
+#include <bitset>
 #include <cmath>
 #include <numeric>
 #include <utility>
@@ -87,20 +89,38 @@ class Slices {
     Sums row;
     std::size_t column = 0;
     std::size_t rows = 0;
-    for_each_pair(expected, actual, [&](std::size_t /*index*/, double a, double b) {
+    std::array<double, kNumbersInBlock> a;
+    std::array<double, kNumbersInBlock> b;
+    for (std::size_t first = 0, size = 0; first < count; first += size) {
+      size = std::min(a.size(), count - first);
+      read_real_values(expected.info, expected.data, first, std::span(a).first(size));
+      read_real_values(actual.info, actual.data, first, std::span(b).first(size));
+      for (std::size_t at = 0, part = 0; at < size; at += part) {
+        part = std::min(size - at, width - column);
+        row.add(add_part(&a[at], &b[at], part, columns != nullptr ? columns + column : nullptr));
+        if ((column += part) < width) continue;
+        add_row(rows++, std::exchange(row, {}));
+        column = 0;
+      }
+    }
+  }
+
+  // Of one row. Its sums are its own, so that they stay in registers.
+  Sums add_part(const double* expected, const double* actual, std::size_t count, Sums* columns) {
+    Sums sums;
+    for (std::size_t i = 0; i < count; ++i) {
+      const double a = expected[i];
+      const double b = actual[i];
       const double gap = b - a;
       if (std::isfinite(gap)) [[likely]] {
         const Sums one{a * a, b * b, gap * gap, a * b, std::fabs(a), gap != 0 ? 1 : 0};
-        row.add(one);
-        if (columns != nullptr) columns[column].add(one);
+        sums.add(one);
+        if (columns != nullptr) columns[i].add(one);
       } else if (a != b) {
         unmatched_ = true;
       }
-      if (++column < width) return;
-      add_row(rows++, row);
-      row = {};
-      column = 0;
-    });
+    }
+    return sums;
   }
 
   void add_row(std::size_t number, Sums row) {
@@ -112,13 +132,26 @@ class Slices {
     }
   }
 
+  // A gap of four or more leaves a power of two with no slice, which is far quicker to find than the slices' order.
+  static bool may_have_gap(const Axis& axis, double Sums::* measure) {
+    std::bitset<2048> powers;
+    std::size_t least = powers.size();
+    std::size_t most = 0;
+    for (const Sums& slice : axis.slices) {
+      const std::size_t power = std::bit_cast<std::uint64_t>(slice.*measure) >> 52 & 2047;
+      powers[power] = true;
+      least = std::min(least, power);
+      most = std::max(most, power);
+    }
+    return powers.count() <= most - least;
+  }
+
   // Sorts the slices by `measure`, largest first, and cuts them wherever it falls by the factor `gap`. Calls
   // visit(places, their sums) for each group, unless there is only one.
   template <class Visit>
   static void for_each_group(const Axis& axis, double Sums::* measure, double gap, Visit visit) {
     const auto of = [&](std::uint32_t place) { return axis.slices[place].*measure; };
-    const auto [least, most] = std::ranges::minmax_element(axis.slices, {}, measure);
-    if ((*most).*measure <= gap * (*least).*measure) return;
+    if (!may_have_gap(axis, measure)) return;
     std::vector<std::uint32_t> order(axis.slices.size());
     std::iota(order.begin(), order.end(), 0);
     std::ranges::sort(order, std::greater(), of);

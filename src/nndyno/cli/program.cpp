@@ -28,6 +28,7 @@ Command all_commands() {
 
 int run_program(int argc, char** argv) {
   survive_failed_writes();
+  reuse_freed_memory();
   try {
     Command program = all_commands();
     program.subcommands.push_back(completion_command(program));

@@ -1,9 +1,12 @@
 #include "nndyno/metrics/box_ap.h"
 
+#include <algorithm>
+#include <bit>
 #include <cmath>
 #include <limits>
 #include <numeric>
 #include <unordered_map>
+#include <utility>
 
 #include "nndyno/core/containers.h"
 #include "nndyno/core/tensor.h"
@@ -17,6 +20,7 @@ constexpr int kRecallSteps = 101;
 constexpr int kMostDetections = 100;  // of one category in one image
 constexpr int kSizes = 4;             // all, small, medium, large
 constexpr std::array<Range, kSizes> kAreas{{{0, 1e10}, {0, 32 * 32}, {32 * 32, 96 * 96}, {96 * 96, 1e10}}};
+constexpr std::uint64_t kEachSize = 1 | 1 << kThresholds | 1 << 2 * kThresholds | 1 << 3 * kThresholds;
 constexpr double kNaN = std::numeric_limits<double>::quiet_NaN();
 
 // To the last bit as numpy.linspace gives them, since an overlap can equal one.
@@ -52,16 +56,20 @@ class CategoryScorer {
     const int rank = image.seen++;
     if (rank >= kMostDetections) return;
     near_.clear();
+    std::uint64_t open = 0;  // the sizes and thresholds at which it has an object to take
     for (Object& object : std::span(objects_).subspan(image.first, image.count)) {
       const double share = overlap(detection.box, object.box, object.crowd);
-      if (share >= kOverlaps.front()) near_.push_back({&object, share});
+      if (!(share >= kOverlaps.front())) continue;
+      near_.push_back({&object, share});
+      const auto reached = std::ranges::count_if(kOverlaps, [&](double least) { return share >= least; });
+      open |= ((std::uint64_t{1} << reached) - 1) * kEachSize & (object.crowd ? ~std::uint64_t{0} : ~object.taken);
     }
     for (int size = 0; size < kSizes; ++size) {
       const int wrong_unless_matched = fits(detection.box.area(), size) ? 1 : 0;
       in_range_[size] += wrong_unless_matched;
-      for (int threshold = 0; threshold < kThresholds && !near_.empty(); ++threshold) {
+      for (auto left = open >> size * kThresholds & ((1U << kThresholds) - 1); left != 0; left &= left - 1) {
+        const int threshold = std::countr_zero(left);
         const Object* object = match(size, threshold);
-        if (object == nullptr) continue;
         Tally& tally = tallies_[size][threshold];
         tally.matched_in_range += wrong_unless_matched;
         if (object->counts(size)) count_hit(tally, size, rank);
@@ -171,12 +179,31 @@ std::vector<std::vector<const Item*>> by_category(std::span<const Item> items, c
 }
 
 // Equal scores go by image, and then as they were given.
+// Comparisons would take most of the time, so a radix sort on the scores as floats leaves only the ties to them.
 std::vector<Detection> best_first(std::span<const Detection* const> detections) {
-  std::vector<Detection> sorted = mapped(detections, [](const Detection* detection) { return *detection; });
-  std::ranges::stable_sort(sorted, [](const Detection& a, const Detection& b) {
-    return a.score != b.score ? a.score > b.score : a.image < b.image;
-  });
-  return sorted;
+  using Key = std::pair<std::uint32_t, std::uint32_t>;  // its rank, and its place
+  std::vector<Key> keys(detections.size());
+  for (std::uint32_t i = 0; i < keys.size(); ++i) {
+    const auto bits =
+        std::bit_cast<std::uint32_t>(static_cast<float>(std::clamp(detections[i]->score, -1e38, 1e38)) + 0.0F);
+    keys[i] = {bits >> 31 != 0 ? bits : bits ^ 0x7FFFFFFF, i};
+  }
+  std::vector<Key> next(keys.size());
+  for (int shift = 0; shift < 32; shift += 8) {
+    std::array<std::uint32_t, 257> starts{};
+    for (const Key& key : keys) ++starts[(key.first >> shift & 255) + 1];
+    std::partial_sum(starts.begin(), starts.end(), starts.begin());
+    for (const Key& key : keys) next[starts[key.first >> shift & 255]++] = key;
+    keys.swap(next);
+  }
+  const auto exact = [&](const Key& key) {
+    return std::tuple(-detections[key.second]->score, detections[key.second]->image, key.second);
+  };
+  for (auto first = keys.begin(); first != keys.end();) {
+    const auto last = std::find_if(first, keys.end(), [&](const Key& key) { return key.first != first->first; });
+    std::ranges::sort(std::exchange(first, last), last, {}, exact);
+  }
+  return mapped(keys, [&](const Key& key) { return *detections[key.second]; });
 }
 
 BoxScores average(const std::vector<BoxScores>& categories) {

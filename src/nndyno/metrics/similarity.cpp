@@ -22,14 +22,6 @@ std::vector<double> log_probabilities(std::span<const double> scores, bool proba
   return logs;
 }
 
-double kl_divergence(std::span<const double> reference, std::span<const double> other) {
-  double sum = 0;
-  for (std::size_t i = 0; i < reference.size(); ++i) {
-    if (!std::isinf(reference[i])) sum += std::exp(reference[i]) * (reference[i] - other[i]);
-  }
-  return std::max(sum, 0.0);
-}
-
 std::vector<std::vector<std::size_t>> nearest_neighbours(const std::vector<std::vector<float>>& vectors,
                                                          std::size_t count) {
   const auto dot = [&](std::size_t a, std::size_t b) {

@@ -1,5 +1,6 @@
 #include "nndyno/os/self.h"
 
+#include <malloc.h>
 #include <sys/prctl.h>
 #include <sys/syscall.h>
 #include <unistd.h>
@@ -34,6 +35,13 @@ const std::atomic<bool>& catch_hangups() {
   survive_failed_writes();
   for (const int signal : {SIGHUP, SIGINT, SIGTERM, SIGPIPE}) std::signal(signal, note_signal);
   return signalled;
+}
+
+void reuse_freed_memory() {
+#ifdef __GLIBC__
+  ::mallopt(M_MMAP_THRESHOLD, 32 << 20);
+  ::mallopt(M_TRIM_THRESHOLD, 64 << 20);
+#endif
 }
 
 void survive_failed_writes() {

@@ -17,6 +17,9 @@ const std::atomic<bool>& catch_hangups();
 // A closed pipe or a limit on files' size then fails one write, and no more.
 void survive_failed_writes();
 
+// Keeps some freed memory for the next large tensor, whose pages the system would otherwise have to clear anew.
+void reuse_freed_memory();
+
 // It holds even while this process is stopped or hung.
 void die_with_parent();
 

@@ -38,9 +38,18 @@ inline std::span<std::byte> more_room(const FrameHeader& header, Bytes& payload)
   return std::span(payload).subspan(received);
 }
 
+struct ByteCount {
+  std::size_t size = 0;
+  friend void append(ByteCount& out, const void* /*data*/, std::size_t more) { out.size += more; }
+};
+
 template <class Type, class Message>
 Bytes frame(Type type, const Message& message) {
-  Bytes bytes(sizeof(FrameHeader));
+  ByteCount count;
+  encode(count, message);  // growing would copy each large tensor again
+  Bytes bytes;
+  bytes.reserve(sizeof(FrameHeader) + count.size);
+  bytes.resize(sizeof(FrameHeader));
   encode(bytes, message);
   const FrameHeader header{.type = static_cast<std::uint32_t>(type), .size = bytes.size() - sizeof(FrameHeader)};
   std::memcpy(bytes.data(), &header, sizeof header);

@@ -4,9 +4,9 @@
 #include <algorithm>
 #include <cfloat>
 #include <cmath>
+#include <future>
 
 #include "nndyno/core/wording.h"
-#include "nndyno/metrics/top_k.h"
 #include "nndyno/result/doubts.h"
 #include "nndyno/stats/proportion.h"
 #include "nndyno/tasks/agree/nearness.h"
@@ -45,11 +45,16 @@ class Agreement final : public Nearness {
     if (reading_.empty()) choose_reading(first);
     agreement::Distance worst;
     for (std::size_t i = 0; i < theirs.size(); ++i) {
+      constexpr std::size_t kWorthAThread = 256 << 10;
+      const bool scored = i == scores_ && !theirs[i].data.empty();
+      const bool aside = scored && holds_amounts(theirs[i].info) && theirs[i].data.size() > kWorthAThread;
+      const auto find_rows = [&] { return divergences(theirs[i], *ours[i]); };
+      auto rows = aside ? std::async(std::launch::async, find_rows) : std::future<std::vector<Divergence>>();
       const agreement::Distance distance = distance_of(sample.index, theirs[i], *ours[i]);
       worst.take_worse(distance);
-      if (i != scores_ || theirs[i].data.empty()) continue;
+      if (!scored) continue;
       if (holds_amounts(theirs[i].info)) {
-        add_scores(sample.index, {real_values(theirs[i]), theirs[i].info}, {real_values(*ours[i]), ours[i]->info});
+        add_scores(sample.index, aside ? rows.get() : find_rows());
       } else {
         agreement_.add(1 - distance.relative);
       }
@@ -80,11 +85,6 @@ class Agreement final : public Nearness {
   }
 
  private:
-  struct Scores {
-    std::span<const double> values;
-    const TensorInfo& info;
-  };
-
   // Neither a wave's samples nor a stream's chunks are classes.
   void choose_reading(const Answer& first) {
     const std::vector<Tensor>& theirs = first.outputs;
@@ -109,37 +109,50 @@ class Agreement final : public Nearness {
     worst_by_error_ = !single_numbers_.empty();
   }
 
-  void add_scores(std::int32_t sample, const Scores& theirs, const Scores& ours) {
-    constexpr std::size_t kFlipsKept = 1000;
+  // A row at a time, so that wide logits stay in a core's cache.
+  std::vector<Divergence> divergences(const Tensor& theirs, const Tensor& ours) {
     const std::size_t classes = class_count_in(theirs.info.shape, over_chunks_);
-    const std::size_t rows = theirs.values.size() / classes;
-    one_row_ &= rows == 1;
-    const auto row_of = [&](const Scores& scores, std::size_t row) {
-      return scores.values.subspan(row * classes, classes);
+    std::vector<Divergence> rows(number_count(theirs.info) / classes);
+    const auto read = [&](const Tensor& scores, std::size_t row, std::vector<double>& values) {
+      values.resize(classes);
+      read_real_values(scores.info, scores.data, row * classes, values);
     };
     bool shares = true;
-    for (std::size_t row = 0; row < rows && shares; ++row)
-      shares = are_probabilities(row_of(theirs, row), slack_of(theirs.info));
-    const auto logs = [&](const Scores& scores, std::size_t row) {
-      return log_probabilities(row_of(scores, row), shares,
-                               std::max<double>(step_of(scores.info) / static_cast<double>(classes), FLT_MIN));
-    };
-    double same = 0;
-    double kl = 0;
-    for (std::size_t row = 0; row < rows; ++row) {
-      const int their_class = best_classes(row_of(theirs, row), 1).at(0);
-      const int our_class = best_classes(row_of(ours, row), 1).at(0);
-      same += their_class == our_class ? 1 : 0;
-      kl += kl_divergence(logs(theirs, row), logs(ours, row));
-      if (rows > 1 || their_class == our_class || std::cmp_greater(++flip_count_, kFlipsKept)) continue;
-      flips_.push_back({.image = task_.caption(sample),
-                        .baseline = fmt::format("class {}", their_class),
-                        .answer = fmt::format("class {}", our_class)});
+    for (std::size_t row = 0; row < rows.size() && shares; ++row) {
+      read(theirs, row, their_row_);
+      shares = are_probabilities(their_row_, slack_of(theirs.info));
     }
-    agreement_.add(same / static_cast<double>(rows));
-    kl_.add(kl / static_cast<double>(rows));
+    const auto logs = [&](const std::vector<double>& values, const TensorInfo& info) {
+      return log_probabilities(values, true, std::max<double>(step_of(info) / static_cast<double>(classes), FLT_MIN));
+    };
+    for (std::size_t row = 0; row < rows.size(); ++row) {
+      read(theirs, row, their_row_);
+      read(ours, row, our_row_);
+      rows[row] = divergence_of_logits(their_row_, our_row_);
+      if (shares) rows[row].kl = divergence_of_logits(logs(their_row_, theirs.info), logs(our_row_, ours.info)).kl;
+    }
+    return rows;
   }
 
+  void add_scores(std::int32_t sample, const std::vector<Divergence>& rows) {
+    constexpr std::size_t kFlipsKept = 1000;
+    one_row_ &= rows.size() == 1;
+    double same = 0;
+    double kl = 0;
+    for (const Divergence& row : rows) {
+      same += row.their_class == row.our_class ? 1 : 0;
+      kl += row.kl;
+    }
+    agreement_.add(same / static_cast<double>(rows.size()));
+    kl_.add(kl / static_cast<double>(rows.size()));
+    if (rows.size() > 1 || same > 0 || std::cmp_greater(++flip_count_, kFlipsKept)) return;
+    flips_.push_back({.image = task_.caption(sample),
+                      .baseline = fmt::format("class {}", rows.front().their_class),
+                      .answer = fmt::format("class {}", rows.front().our_class)});
+  }
+
+  std::vector<double> their_row_;
+  std::vector<double> our_row_;
   std::optional<std::size_t> scores_;  // among the first model's outputs
   std::vector<std::string> single_numbers_;
   std::string reading_;
