@@ -1,17 +1,40 @@
 #include "nndyno/engine/pool.h"
 
+#include "nndyno/engine/processor.h"
 #include "nndyno/result/doubts.h"
 
 namespace nndyno {
+namespace {
+
+// A GPU's driver may stay broken after an error.
+bool leaves_worker_sound(const Error& error, const Job& job) {
+  const ErrorKind kind = error.kind();
+  return (kind == ErrorKind::bad_input || kind == ErrorKind::unsupported || kind == ErrorKind::failed) &&
+         !job.target.adapter && processor_of(job.target.accelerator.value_or("")) == Processor::cpu;
+}
+
+}  // namespace
 
 void WorkerPool::use(Job& job, const SessionOptions& options, const std::function<void(Session&)>& work) {
   const std::string key = target_text(job.target);
-  const auto use_worker = [&](RuntimeWorker started) {
-    Session session(std::move(started), device_, job, options);
-    work(session);
+  const auto keep = [&](Session& session) {
     session.worker().call(protocol::Unload{});
     session.worker().suspend();
     idle_.emplace(key, std::move(session).release());
+  };
+  const auto use_worker = [&](RuntimeWorker started) {
+    Session session(std::move(started), job);
+    try {
+      session.load(device_, options);
+      work(session);
+    } catch (const Error& error) {
+      try {
+        if (leaves_worker_sound(error, job)) keep(session);
+      } catch (const Error&) {  // NOLINT(bugprone-empty-catch): the first error is the model's
+      }
+      throw;
+    }
+    keep(session);
   };
   std::optional<std::string> crash;
   if (auto used = idle_.extract(key)) {

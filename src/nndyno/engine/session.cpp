@@ -142,7 +142,12 @@ Session::Session(Device& device, Job& job, const SessionOptions& options)
     : Session(device.start(job.target), device, job, options) {}
 
 Session::Session(RuntimeWorker started, Device& device, Job& job, const SessionOptions& options)
-    : started_(std::move(started)), job_(&job) {
+    : Session(std::move(started), job) {
+  load(device, options);
+}
+
+void Session::load(Device& device, const SessionOptions& options) {
+  Job& job = *job_;
   const Target& target = job.target;
   const ModelSummary& summary = job.model->summary;
   job.result.runtime = RuntimeRecord{runtime().name, runtime().version,           target.threads, target.fp16,

@@ -25,6 +25,10 @@ class Session {
   // The same in a worker that has the job's runtime open already.
   Session(RuntimeWorker started, Device& device, Job& job, const SessionOptions& options = {});
 
+  // That in two steps, for one who wants the worker back should the second fail.
+  Session(RuntimeWorker started, Job& job) : started_(std::move(started)), job_(&job) {}
+  void load(Device& device, const SessionOptions& options);
+
   // Asks what is in force and notes it in the job's result, with a warning where that is less than was asked.
   // Throws if the user named an accelerator that took nothing. It can be slow, and can leave memory behind.
   const InForce& explain();
