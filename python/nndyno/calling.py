@@ -10,7 +10,6 @@ from typing import Any
 from nndyno.errors import BadInput
 from nndyno.program import BAD_INPUT, output_of, run_program, scratch_folder
 from nndyno.run import Run, file_identity, run_of
-from nndyno.samples import write_samples
 
 
 def measure(function: Callable[..., Run], arguments: Mapping[str, Any]) -> Run:
@@ -38,6 +37,8 @@ def perform(function: Callable[..., str], arguments: Mapping[str, Any]) -> str:
 
 def _words(function: Callable[..., Any], arguments: Mapping[str, Any], folder: Path) -> list[str]:
     if arguments.get("inputs") is not None:
+        from nndyno.samples import write_samples  # and with it NumPy
+
         if arguments["input"] is not None:
             raise BadInput("give only one of input and inputs")
         arguments = {**arguments, "input": write_samples(arguments["inputs"], folder)}

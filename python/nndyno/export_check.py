@@ -2,6 +2,7 @@
 
 import dataclasses
 import json
+import math
 import os
 import re
 import textwrap
@@ -18,14 +19,14 @@ from nndyno.program import scratch_folder
 from nndyno.reference import Reference, is_module
 from nndyno.results import Result, Signature
 from nndyno.run import Run
-from nndyno.samples import Samples, each_sample, write_samples
+from nndyno.samples import Samples, add_to_series, each_sample, write_samples
 from nndyno.submodules import Departure, first_departure
 
 # The others concern times, which a check does not give.
 SHOWN_WARNINGS = ("unchecked_outputs", "non_finite_output", "software_device")
 
 
-@dataclasses.dataclass(frozen=True, repr=False)
+@dataclasses.dataclass(init=False, repr=False, eq=False)
 class Check(Run):
     """`module` is the first PyTorch submodule that disagrees, as `named_modules()` spells it; "" is the whole."""
 
@@ -67,14 +68,16 @@ def check(
     source = os.fspath(model) if os.fspath(model).startswith("hf:") else os.path.abspath(model)
 
     with scratch_folder() as folder:
-        samples, pairs = [], []
+        samples = []
         largest: dict[str, float] = defaultdict(float)
-        for index, sample in enumerate(each_sample(inputs)):
-            samples.append(caller.named(sample, f"inputs[{index}]"))
-            given = _save(caller.for_model(samples[-1]), folder, f"inputs[{index}]")
-            expected = caller(samples[-1])
-            _note_sizes(expected, largest, f"inputs[{index}]")
-            pairs.append({"inputs": given, "outputs": _save(expected, folder, f"outputs[{index}]")})
+        pairs = [{"input": "inputs.npys", "output": "outputs.npys"}]
+        with (folder / "inputs.npys").open("wb") as given, (folder / "outputs.npys").open("wb") as golden:
+            for index, sample in enumerate(each_sample(inputs)):
+                samples.append(caller.named(sample, f"inputs[{index}]"))
+                add_to_series(given, caller.for_model(samples[-1]))
+                expected = caller(samples[-1])
+                _note_sizes(expected, largest, index)
+                add_to_series(golden, expected)
 
         def judge(limits: Mapping[str, float]) -> Run:
             test = {"name": described.name, "modelFile": source, "inputOutputs": pairs, **limits}
@@ -112,20 +115,18 @@ def _signature_of(described: Result) -> Signature:
     return described.summary.signatures[0]
 
 
-def _save(arrays: Mapping[str, Any], folder: Path, stem: str) -> dict[str, str]:
-    files = {name: f"{stem}[{at}].npy" for at, name in enumerate(arrays)}
-    for name, file in files.items():
-        np.save(folder / file, arrays[name])
-    return files
-
-
-def _note_sizes(expected: Mapping[str, Any], largest: dict[str, float], what: str) -> None:
+def _note_sizes(expected: Mapping[str, Any], largest: dict[str, float], index: int) -> None:
     for name, array in expected.items():
         if array.dtype.kind not in "fc" or array.size == 0:
             continue
-        if not np.isfinite(array).any():
-            raise BadInput(f"{what}: the reference's '{name}' is all NaN or infinity, so nothing can be held to it")
-        largest[name] = max(largest[name], float(np.abs(array[np.isfinite(array)]).max()))
+        size = float(np.abs(array).max())
+        if not math.isfinite(size):
+            size = float(np.abs(array[np.isfinite(array)]).max(initial=-1))
+        if size < 0:
+            raise BadInput(
+                f"inputs[{index}]: the reference's '{name}' is all NaN or infinity, so nothing can be held to it"
+            )
+        largest[name] = max(largest[name], size)
 
 
 def _limits_for_small_outputs(run: Run, described: Result, largest: Mapping[str, float]) -> dict[str, float]:

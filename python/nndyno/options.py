@@ -1,36 +1,49 @@
 """The types that options take. Each carries the function that spells a value as its flag's, once for each item."""
 
 import os
+import sys
 from collections.abc import Iterable, Mapping, Sequence
 from datetime import timedelta
-from typing import Annotated, Any, TypeAlias
-
-import numpy as np
+from typing import TYPE_CHECKING, Annotated, Any, TypeAlias
 
 from nndyno.errors import BadInput
+
+# NumPy takes longer to import than most commands take to run, so only arrays bring it in.
+if TYPE_CHECKING:
+    from nndyno.samples import Samples as Samples
+else:
+    Samples = Any
 
 FilePath: TypeAlias = str | os.PathLike[str]
 Scalar: TypeAlias = FilePath | float
 Value: TypeAlias = Scalar | Sequence[Scalar] | Sequence[Sequence[int]]
 
 
+def _of_numpy(value: Any, kind: str) -> bool:
+    return "numpy" in sys.modules and isinstance(value, getattr(sys.modules["numpy"], kind))
+
+
+def _is_bool(value: Any) -> bool:
+    return isinstance(value, bool) or _of_numpy(value, "bool_")
+
+
 def _word(value: Any, separators: str = "") -> str:
     """A list is joined by the first of the separators, and a list within it by the second."""
     if isinstance(value, str | os.PathLike):
         return os.fsdecode(value)
-    if isinstance(value, bool | np.bool_):
+    if _is_bool(value):
         return "true" if value else "false"
-    if isinstance(value, int | float | np.number):
+    if isinstance(value, int | float) or _of_numpy(value, "number"):
         return str(value)
     if isinstance(value, timedelta):
         return f"{value // timedelta(microseconds=1)}us"
-    if separators and isinstance(value, Sequence | np.ndarray) and not isinstance(value, bytes):
+    if separators and (isinstance(value, Sequence) or _of_numpy(value, "ndarray")) and not isinstance(value, bytes):
         return separators[0].join(_word(item, separators[1:]) for item in value)
     raise BadInput(f"it takes no {type(value).__name__}")
 
 
 def _switch(value: Any) -> list[None]:
-    if not isinstance(value, bool | np.bool_):
+    if not _is_bool(value):
         raise BadInput("it takes True or False")
     return [None] if value else []
 

@@ -12,7 +12,9 @@ from numpy.typing import NDArray
 
 from nndyno.errors import BadInput
 from nndyno.results import Signature, Tensor
-from nndyno.samples import as_array, is_tensor, values_of
+from nndyno.samples import as_array, is_plain, is_tensor, values_of
+
+_FLOATS = {name: np.dtype(name) for name in ("float16", "float32")}
 
 
 def is_module(value: Any) -> bool:
@@ -41,17 +43,21 @@ class Reference:
         self.function = function
         self._inputs = signature.inputs
         self._outputs = signature.outputs if outputs is None else _chosen(signature.outputs, outputs)
+        self._names = [info.name for info in self._inputs]
+        self._takes: dict[tuple[str, ...], bool] = {}  # whether the function takes these keywords
 
     def named(self, sample: Any, what: str) -> dict[str, Any]:
         """The sample by names: first the model's inputs, in their order, and then any that only the reference takes."""
         if isinstance(sample, str) and [info.dtype for info in self._inputs] != ["string"]:
             raise BadInput(f"{what} is text, and check takes the arrays that the model does; tokenise it first")
         values = values_of(sample)
-        names = [info.name for info in self._inputs]
+        names = self._names
         if not isinstance(values, Mapping):
             if len(values) != len(names):
                 raise BadInput(f"{what} has {len(values)} arrays, and the model takes {_listed(names)}")
             values = dict(zip(names, values, strict=True))
+        if list(values) == names:
+            return {info.name: _fitted(values[info.name], info, what) for info in self._inputs}
         keys = [_key_of(info, values) for info in self._inputs]
         if lacked := [name for name, key in zip(names, keys, strict=True) if key is None]:
             raise BadInput(f"{what} lacks the model's {_listed(lacked)}; it has {_listed(list(values))}")
@@ -66,13 +72,22 @@ class Reference:
         """The reference gets copies, since it may work in place."""
         if not is_module(self.function):
             copies = {name: _copy(value) for name, value in sample.items()}
-            return self._as_outputs(_call(self.function, self.function, copies))
+            return self._as_outputs(self._call(self.function, copies))
         with _for_inference(self.function):
             tensors = {name: _tensor_for(self.function, value) for name, value in sample.items()}
-            return self._as_outputs(_call(self.function, self.function.forward, tensors))
+            return self._as_outputs(self._call(self.function.forward, tensors))
+
+    def _call(self, declared: Callable[..., Any], inputs: Mapping[str, Any]) -> Any:
+        """By name. An exporter may have renamed the arguments, and then their order is all that is left."""
+        keywords = tuple(inputs)
+        if keywords not in self._takes:
+            self._takes[keywords] = _takes(declared, inputs)
+        return self.function(**inputs) if self._takes[keywords] else self.function(*inputs.values())
 
     def _as_outputs(self, returned: Any) -> dict[str, NDArray[Any]]:
         """By name where both have it. The others go by position, but only if that leaves none over."""
+        if is_plain(returned) and len(self._outputs) == 1:
+            return {self._outputs[0].name: returned}
         values = list(leaves(returned))
         by_name = {name: value for name, value in values if name}
         keys = {info.name: _key_of(info, by_name) for info in self._outputs}
@@ -105,10 +120,10 @@ def _chosen(outputs: Sequence[Tensor], names: Sequence[str]) -> list[Tensor]:
 
 def _fitted(value: Any, info: Tensor, what: str) -> Any:
     """NumPy makes float64 unless told, and both sides must get the same numbers."""
-    if is_tensor(value):
+    if (is_plain(value) and value.dtype == _FLOATS.get(info.dtype, bool)) or is_tensor(value):
         return value
     array = as_array(value, f"{what}[{info.name!r}]")
-    return array.astype(info.dtype) if array.dtype.kind == "f" and info.dtype in ("float16", "float32") else array
+    return array.astype(info.dtype) if array.dtype.kind == "f" and info.dtype in _FLOATS else array
 
 
 def _as_stored(array: NDArray[Any], info: Tensor) -> NDArray[Any]:
@@ -121,7 +136,7 @@ def _as_stored(array: NDArray[Any], info: Tensor) -> NDArray[Any]:
 
 
 def _copy(value: Any) -> Any:
-    return value.clone() if is_tensor(value) else value.copy() if isinstance(value, np.ndarray) else value
+    return value.copy() if isinstance(value, np.ndarray) else value.clone() if is_tensor(value) else value
 
 
 def _tensor_for(module: Any, value: Any) -> Any:
@@ -143,11 +158,6 @@ def _for_inference(module: Any) -> Iterator[None]:
     finally:
         for part, training in modes:
             part.training = training
-
-
-def _call(function: Callable[..., Any], declared: Callable[..., Any], inputs: Mapping[str, Any]) -> Any:
-    """By name. An exporter may have renamed the arguments, and then their order is all that is left."""
-    return function(**inputs) if _takes(declared, inputs) else function(*inputs.values())
 
 
 def _takes(function: Callable[..., Any], keywords: Mapping[str, Any]) -> bool:

@@ -4,9 +4,11 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 
+from nndyno.record import Record
 
-@dataclass(frozen=True)
-class Document:
+
+@dataclass(init=False, repr=False, eq=False)
+class Document(Record):
     schema: int
     command: str
     nndyno_version: str | None
@@ -28,8 +30,8 @@ class Document:
     search: Search | None
 
 
-@dataclass(frozen=True)
-class Device:
+@dataclass(init=False, repr=False, eq=False)
+class Device(Record):
     name: str
     before: Machine
     after: Machine | None
@@ -44,8 +46,8 @@ class Device:
     cached_bytes: int | None
 
 
-@dataclass(frozen=True)
-class Machine:
+@dataclass(init=False, repr=False, eq=False)
+class Machine(Record):
     brand: str | None
     model: str | None
     os: str | None
@@ -73,16 +75,16 @@ class Machine:
     vnni: bool | None
 
 
-@dataclass(frozen=True)
-class Cluster:
+@dataclass(init=False, repr=False, eq=False)
+class Cluster(Record):
     cpus: list[int]
     core: str | None
     max_mhz: float | None
     governor: str | None
 
 
-@dataclass(frozen=True)
-class Battery:
+@dataclass(init=False, repr=False, eq=False)
+class Battery(Record):
     # From 0 to 1.
     charge: float
     # charging, discharging, full and so on.
@@ -90,8 +92,8 @@ class Battery:
     temperature_c: float | None
 
 
-@dataclass(frozen=True)
-class Link:
+@dataclass(init=False, repr=False, eq=False)
+class Link(Record):
     round_trip_ns: int
     # Of the files that the device lacked.
     sent_bytes: int
@@ -101,8 +103,8 @@ class Link:
     serial: str | None
 
 
-@dataclass(frozen=True)
-class Fault:
+@dataclass(init=False, repr=False, eq=False)
+class Fault(Record):
     # One of bad_input, unsupported, failed, crashed, hung, interrupted, disconnected.
     kind: str
     message: str
@@ -119,8 +121,8 @@ class Fault:
     stack: list[str]
 
 
-@dataclass(frozen=True)
-class Stop:
+@dataclass(init=False, repr=False, eq=False)
+class Stop(Record):
     # One of precision, max_time, fixed_work, interrupted, failed, decided.
     reason: str
     elapsed_ns: int
@@ -130,8 +132,8 @@ class Stop:
     reached: float | None
 
 
-@dataclass(frozen=True)
-class WarningRecord:
+@dataclass(init=False, repr=False, eq=False)
+class WarningRecord(Record):
     code: str
     message: str
     figures: dict[str, float]
@@ -139,8 +141,8 @@ class WarningRecord:
     unused: str | None
 
 
-@dataclass(frozen=True)
-class Result:
+@dataclass(init=False, repr=False, eq=False)
+class Result(Record):
     name: str
     # With the accelerator that ran.
     target: str
@@ -196,8 +198,8 @@ class Result:
     explanation: Explanation | None
 
 
-@dataclass(frozen=True)
-class Model:
+@dataclass(init=False, repr=False, eq=False)
+class Model(Record):
     # As the user named it.
     source: str
     # tflite, onnx, pte, openvino or ort; or the extension of a format that an adapter brings.
@@ -216,16 +218,16 @@ class Model:
     float_layers: FloatLayers | None
 
 
-@dataclass(frozen=True)
-class File:
+@dataclass(init=False, repr=False, eq=False)
+class File(Record):
     # From the model's folder.
     name: str
     sha256: str
     size_bytes: int
 
 
-@dataclass(frozen=True)
-class FloatLayers:
+@dataclass(init=False, repr=False, eq=False)
+class FloatLayers(Record):
     count: int
     # How many layers the recipe quantises.
     of: int
@@ -237,8 +239,8 @@ class FloatLayers:
     search_ns: int | None
 
 
-@dataclass(frozen=True)
-class Runtime:
+@dataclass(init=False, repr=False, eq=False)
+class Runtime(Record):
     name: str
     version: str
     threads: int | None
@@ -250,8 +252,8 @@ class Runtime:
     fp32: bool | None
 
 
-@dataclass(frozen=True)
-class InForce:
+@dataclass(init=False, repr=False, eq=False)
+class InForce(Record):
     accelerator: str
     # The type in which float32 operators were computed, or the integers to which the file or the runtime quantised
     # activations. The setting `float_precision` then has the first.
@@ -269,15 +271,15 @@ class InForce:
     streams: Streams | None
 
 
-@dataclass(frozen=True)
-class Streams:
+@dataclass(init=False, repr=False, eq=False)
+class Streams(Record):
     count: int
     # The target's option that sets the count.
     option: str
 
 
-@dataclass(frozen=True)
-class Tensor:
+@dataclass(init=False, repr=False, eq=False)
+class Tensor(Record):
     name: str
     # The graph's own name, where a signature gives another.
     alias: str | None
@@ -293,15 +295,15 @@ class Tensor:
     quantization: Quantization | None
 
 
-@dataclass(frozen=True)
-class Quantization:
+@dataclass(init=False, repr=False, eq=False)
+class Quantization(Record):
     scales: list[float]
     zero_points: list[int]
     axis: int | None
 
 
-@dataclass(frozen=True)
-class Latency:
+@dataclass(init=False, repr=False, eq=False)
+class Latency(Record):
     # The median run.
     median_ns: float
     # The median's 95% interval, from 3 processes up.
@@ -329,14 +331,14 @@ class Latency:
     mean_high_ns: float | None
 
 
-@dataclass(frozen=True)
-class Histogram:
+@dataclass(init=False, repr=False, eq=False)
+class Histogram(Record):
     values_ns: list[int]
     counts: list[int]
 
 
-@dataclass(frozen=True)
-class Comparison:
+@dataclass(init=False, repr=False, eq=False)
+class Comparison(Record):
     ratio: float
     # The 95% interval, from 3 processes up.
     low: float | None
@@ -354,8 +356,8 @@ class Comparison:
     cannot_tell: str | None
 
 
-@dataclass(frozen=True)
-class Costs:
+@dataclass(init=False, repr=False, eq=False)
+class Costs(Record):
     # Reading the model.
     load_ns: float
     # All else that must precede a run.
@@ -378,8 +380,8 @@ class Costs:
     total_ns: float | None
 
 
-@dataclass(frozen=True)
-class Memory:
+@dataclass(init=False, repr=False, eq=False)
+class Memory(Record):
     # Resident memory that load, compile and warm-up added.
     added_bytes: int
     # The most that they added at any moment, in any process.
@@ -390,8 +392,8 @@ class Memory:
     device_bytes: int | None
 
 
-@dataclass(frozen=True)
-class OutputCheck:
+@dataclass(init=False, repr=False, eq=False)
+class OutputCheck(Record):
     output: str
     passed: bool
     error: TensorError
@@ -399,8 +401,8 @@ class OutputCheck:
     max_steps: float | None
 
 
-@dataclass(frozen=True)
-class TensorError:
+@dataclass(init=False, repr=False, eq=False)
+class TensorError(Record):
     # Why the two cannot be compared.
     mismatch: str | None
     elements: int
@@ -416,8 +418,8 @@ class TensorError:
     passing_atol: float | None
 
 
-@dataclass(frozen=True)
-class Process:
+@dataclass(init=False, repr=False, eq=False)
+class Process(Record):
     load_ns: int
     compile_ns: int
     first_run_ns: int | None
@@ -432,8 +434,8 @@ class Process:
     yardstick: str | None
 
 
-@dataclass(frozen=True)
-class Round:
+@dataclass(init=False, repr=False, eq=False)
+class Round(Record):
     # Since timing began.
     at_ns: int | None
     count: int
@@ -451,8 +453,8 @@ class Round:
     yardstick_ns: float | None
 
 
-@dataclass(frozen=True)
-class Test:
+@dataclass(init=False, repr=False, eq=False)
+class Test(Record):
     # Its place in the whole suite, whatever the shard.
     index: int
     file: str
@@ -468,8 +470,8 @@ class Test:
     data_sha256: str | None
 
 
-@dataclass(frozen=True)
-class Stress:
+@dataclass(init=False, repr=False, eq=False)
+class Stress(Record):
     # One of infer, compile, kill, degrade, leak, random.
     scenario: str
     # In each process.
@@ -495,15 +497,15 @@ class Stress:
     timeline: list[Reading]
 
 
-@dataclass(frozen=True)
-class Leak:
+@dataclass(init=False, repr=False, eq=False)
+class Leak(Record):
     # One of heap_bytes, resident_bytes, descriptors, threads, device_bytes.
     of: str
     per_iteration: float
 
 
-@dataclass(frozen=True)
-class Finding:
+@dataclass(init=False, repr=False, eq=False)
+class Finding(Record):
     # As a result's.
     status: str
     reason: str
@@ -517,8 +519,8 @@ class Finding:
     at_ns: int | None
 
 
-@dataclass(frozen=True)
-class Reading:
+@dataclass(init=False, repr=False, eq=False)
+class Reading(Record):
     at_ns: int
     iterations: int
     # Since the reading before.
@@ -535,8 +537,8 @@ class Reading:
     device_bytes: int | None
 
 
-@dataclass(frozen=True)
-class Cache:
+@dataclass(init=False, repr=False, eq=False)
+class Cache(Record):
     # Why there is no cache.
     unavailable: str | None
     # The size of the filled cache.
@@ -550,8 +552,8 @@ class Cache:
     same_outputs: bool | None
 
 
-@dataclass(frozen=True)
-class Offers:
+@dataclass(init=False, repr=False, eq=False)
+class Offers(Record):
     name: str
     version: str
     formats: list[str]
@@ -562,14 +564,14 @@ class Offers:
     tunables: list[Tunable]
 
 
-@dataclass(frozen=True)
-class Choice:
+@dataclass(init=False, repr=False, eq=False)
+class Choice(Record):
     name: str
     description: str | None
 
 
-@dataclass(frozen=True)
-class Capabilities:
+@dataclass(init=False, repr=False, eq=False)
+class Capabilities(Record):
     fixes_shapes: bool | None
     cache: bool | None
     profile: bool | None
@@ -578,8 +580,8 @@ class Capabilities:
     hold: bool | None
 
 
-@dataclass(frozen=True)
-class Tunable:
+@dataclass(init=False, repr=False, eq=False)
+class Tunable(Record):
     accelerator: str
     # Empty for the accelerator itself.
     option: str | None
@@ -592,8 +594,8 @@ class Tunable:
     quantized: bool | None
 
 
-@dataclass(frozen=True)
-class Summary:
+@dataclass(init=False, repr=False, eq=False)
+class Summary(Record):
     # One of tflite, onnx, pte, openvino, ort, opaque, gguf.
     format: str
     # Of the format and its operator sets.
@@ -616,15 +618,15 @@ class Summary:
     activation_precision: str | None
 
 
-@dataclass(frozen=True)
-class Signature:
+@dataclass(init=False, repr=False, eq=False)
+class Signature(Record):
     name: str | None
     inputs: list[Tensor]
     outputs: list[Tensor]
 
 
-@dataclass(frozen=True)
-class Decoder:
+@dataclass(init=False, repr=False, eq=False)
+class Decoder(Record):
     # The most tokens that it takes.
     context: int | None
     # Of a cache of a fixed size inside it.
@@ -638,16 +640,16 @@ class Decoder:
     padding_token: int | None
 
 
-@dataclass(frozen=True)
-class Dump:
+@dataclass(init=False, repr=False, eq=False)
+class Dump(Record):
     folder: str
     layers: int | None
     runs: int | None
     bytes: int | None
 
 
-@dataclass(frozen=True)
-class Culprit:
+@dataclass(init=False, repr=False, eq=False)
+class Culprit(Record):
     node: str
     # As the reference names it.
     tensor: str
@@ -659,8 +661,8 @@ class Culprit:
     error: LayerError | None
 
 
-@dataclass(frozen=True)
-class LayerError:
+@dataclass(init=False, repr=False, eq=False)
+class LayerError(Record):
     passes: bool
     max_abs: float | None
     mean_abs: float | None
@@ -678,16 +680,16 @@ class LayerError:
     candidate: Extremes | None
 
 
-@dataclass(frozen=True)
-class Extremes:
+@dataclass(init=False, repr=False, eq=False)
+class Extremes(Record):
     nan: int | None
     infinite: int | None
     # Quantised, and at an end of the range that does not stand for zero.
     saturated: int | None
 
 
-@dataclass(frozen=True)
-class Diff:
+@dataclass(init=False, repr=False, eq=False)
+class Diff(Record):
     runs: int | None
     input: int | None
     step: int | None
@@ -707,8 +709,8 @@ class Diff:
     effects: Effects | None
 
 
-@dataclass(frozen=True)
-class Layer:
+@dataclass(init=False, repr=False, eq=False)
+class Layer(Record):
     node: str
     type: str | None
     reference: Tensor | None
@@ -727,8 +729,8 @@ class Layer:
     module: str | None
 
 
-@dataclass(frozen=True)
-class LayerTolerance:
+@dataclass(init=False, repr=False, eq=False)
+class LayerTolerance(Record):
     atol: float | None
     rtol: float | None
     # Of the elements, which may be beyond atol and rtol.
@@ -736,8 +738,8 @@ class LayerTolerance:
     relative: float | None
 
 
-@dataclass(frozen=True)
-class ErrorPicture:
+@dataclass(init=False, repr=False, eq=False)
+class ErrorPicture(Record):
     # Of candidate - reference, in equal bins from -max_abs to max_abs.
     histogram: list[int]
     # Bands of channels; the columns are bands of positions.
@@ -746,8 +748,8 @@ class ErrorPicture:
     heat: list[int]
 
 
-@dataclass(frozen=True)
-class Extract:
+@dataclass(init=False, repr=False, eq=False)
+class Extract(Record):
     model: str
     reference_model: str | None
     inputs: list[str]
@@ -757,8 +759,8 @@ class Extract:
     reproduces: bool | None
 
 
-@dataclass(frozen=True)
-class Effects:
+@dataclass(init=False, repr=False, eq=False)
+class Effects(Record):
     samples: int | None
     # How many mixed models were run.
     trials: int | None
@@ -776,8 +778,8 @@ class Effects:
     ranked_error: float | None
 
 
-@dataclass(frozen=True)
-class LayerEffect:
+@dataclass(init=False, repr=False, eq=False)
+class LayerEffect(Record):
     # Its first operator in the quantised model.
     node: str
     # In the float model.
@@ -798,8 +800,8 @@ class LayerEffect:
     keep_float: bool | None
 
 
-@dataclass(frozen=True)
-class FloatSet:
+@dataclass(init=False, repr=False, eq=False)
+class FloatSet(Record):
     max_error: float
     # If not, the result's reason says why.
     met: bool
@@ -811,8 +813,8 @@ class FloatSet:
     saved: str | None
 
 
-@dataclass(frozen=True)
-class Profile:
+@dataclass(init=False, repr=False, eq=False)
+class Profile(Record):
     runs: int | None
     # Of a profiled run, by nndyno's clock.
     mean_ns: float | None
@@ -833,8 +835,8 @@ class Profile:
     median_unaccounted_ns: float | None
 
 
-@dataclass(frozen=True)
-class OperatorCost:
+@dataclass(init=False, repr=False, eq=False)
+class OperatorCost(Record):
     name: str | None
     type: str
     ran_on: str | None
@@ -858,8 +860,8 @@ class OperatorCost:
     bytes_per_second: float | None
 
 
-@dataclass(frozen=True)
-class OperatorTime:
+@dataclass(init=False, repr=False, eq=False)
+class OperatorTime(Record):
     name: str | None
     type: str | None
     ran_on: str | None
@@ -869,8 +871,8 @@ class OperatorTime:
     duration_ns: int
 
 
-@dataclass(frozen=True)
-class Evaluation:
+@dataclass(init=False, repr=False, eq=False)
+class Evaluation(Record):
     task: str | None
     # How many samples, of whatever kind, without those found to be broken.
     images: int | None
@@ -919,8 +921,8 @@ class Evaluation:
     stands_in: bool | None
 
 
-@dataclass(frozen=True)
-class Preprocess:
+@dataclass(init=False, repr=False, eq=False)
+class Preprocess(Record):
     # The preset that the other keys began from.
     preset: str | None
     # One of square, cover, stretch, letterbox.
@@ -936,14 +938,14 @@ class Preprocess:
     raw_bytes: bool | None
 
 
-@dataclass(frozen=True)
-class Bounds:
+@dataclass(init=False, repr=False, eq=False)
+class Bounds(Record):
     low: float | None
     high: float | None
 
 
-@dataclass(frozen=True)
-class ClassAccuracy:
+@dataclass(init=False, repr=False, eq=False)
+class ClassAccuracy(Record):
     name: str | None
     # Images, or objects.
     count: int | None
@@ -953,15 +955,15 @@ class ClassAccuracy:
     precision_50: list[float]
 
 
-@dataclass(frozen=True)
-class Confusion:
+@dataclass(init=False, repr=False, eq=False)
+class Confusion(Record):
     truth: str | None
     answer: str | None
     count: int | None
 
 
-@dataclass(frozen=True)
-class AccuracyComparison:
+@dataclass(init=False, repr=False, eq=False)
+class AccuracyComparison(Record):
     # That both reached.
     images: int | None
     # This top-1 or AP less the first's.
@@ -984,8 +986,8 @@ class AccuracyComparison:
     cannot_tell: str | None
 
 
-@dataclass(frozen=True)
-class Flip:
+@dataclass(init=False, repr=False, eq=False)
+class Flip(Record):
     image: str | None
     truth: str | None
     # The first result's answer.
@@ -995,8 +997,8 @@ class Flip:
     thumbnail: str | None
 
 
-@dataclass(frozen=True)
-class PreprocessCheck:
+@dataclass(init=False, repr=False, eq=False)
+class PreprocessCheck(Record):
     # In the sample.
     images: int | None
     # Top-1 or AP on the sample, with the settings in force.
@@ -1007,23 +1009,23 @@ class PreprocessCheck:
     clearly_better: bool | None
 
 
-@dataclass(frozen=True)
-class PreprocessTrial:
+@dataclass(init=False, repr=False, eq=False)
+class PreprocessTrial(Record):
     # What to add to the command.
     flags: str | None
     value: float | None
 
 
-@dataclass(frozen=True)
-class WorstSamples:
+@dataclass(init=False, repr=False, eq=False)
+class WorstSamples(Record):
     # What each one's value is.
     figure: str | None
     # The worst first.
     samples: list[WorstSample]
 
 
-@dataclass(frozen=True)
-class WorstSample:
+@dataclass(init=False, repr=False, eq=False)
+class WorstSample(Record):
     sample: str | None
     value: float | None
     truth: str | None
@@ -1032,8 +1034,8 @@ class WorstSample:
     thumbnail: str | None
 
 
-@dataclass(frozen=True)
-class Change:
+@dataclass(init=False, repr=False, eq=False)
+class Change(Record):
     # One of kept, added, fixed, still_failing, vanished, broke, unchanged.
     fate: str
     # How many of the old files hold it.
@@ -1046,8 +1048,8 @@ class Change:
     old_name: str | None
 
 
-@dataclass(frozen=True)
-class FigureChange:
+@dataclass(init=False, repr=False, eq=False)
+class FigureChange(Record):
     # One of latency, load_time, memory, accuracy, time_per_request, metric.
     of: str
     # Nanoseconds, bytes or a share.
@@ -1077,15 +1079,15 @@ class FigureChange:
     cannot_tell: str | None
 
 
-@dataclass(frozen=True)
-class Difference:
+@dataclass(init=False, repr=False, eq=False)
+class Difference(Record):
     what: str | None
     old: str | None
     new: str | None
 
 
-@dataclass(frozen=True)
-class Point:
+@dataclass(init=False, repr=False, eq=False)
+class Point(Record):
     # The name that a plain result has.
     model: str
     # As it was given, without the swept options.
@@ -1094,8 +1096,8 @@ class Point:
     values: dict[str, str]
 
 
-@dataclass(frozen=True)
-class Throughput:
+@dataclass(init=False, repr=False, eq=False)
+class Throughput(Record):
     # Requests served: the geometric mean, over the processes, of their rounds' count over their span.
     per_second: float
     # The 95% interval, from 3 processes up.
@@ -1116,8 +1118,8 @@ class Throughput:
     unserved: int | None
 
 
-@dataclass(frozen=True)
-class CycleShape:
+@dataclass(init=False, repr=False, eq=False)
+class CycleShape(Record):
     label: str
     inputs: list[Tensor]
     # Of writing the inputs and running, straight after another shape.
@@ -1130,8 +1132,8 @@ class CycleShape:
     change_ns: float | None
 
 
-@dataclass(frozen=True)
-class Samples:
+@dataclass(init=False, repr=False, eq=False)
+class Samples(Record):
     # One of generated, arrays, images, text, audio.
     kind: str | None
     # How many samples there are.
@@ -1155,16 +1157,16 @@ class Samples:
     chunk_ns: float | None
 
 
-@dataclass(frozen=True)
-class SizeLatency:
+@dataclass(init=False, repr=False, eq=False)
+class SizeLatency(Record):
     least: int | None
     most: int | None
     samples: int | None
     mean_ns: float | None
 
 
-@dataclass(frozen=True)
-class Energy:
+@dataclass(init=False, repr=False, eq=False)
+class Energy(Record):
     # As --energy-source names it.
     source: str
     # The parts of the device that it measures.
@@ -1195,8 +1197,8 @@ class Energy:
     cannot_tell: str | None
 
 
-@dataclass(frozen=True)
-class Generation:
+@dataclass(init=False, repr=False, eq=False)
+class Generation(Record):
     prompt_tokens: int
     new_tokens: int
     # The tokens that were in the cache before the prompt.
@@ -1240,8 +1242,8 @@ class Generation:
     shared_tokens: int | None
 
 
-@dataclass(frozen=True)
-class Candidate:
+@dataclass(init=False, repr=False, eq=False)
+class Candidate(Record):
     # tied cannot be told from the choice, reference lies outside the search and is only measured against, and rejected
     # breaks a limit. One of chosen, tied, behind, reference, rejected, failed, untried.
     standing: str
@@ -1262,8 +1264,8 @@ class Candidate:
     quality_of: str | None
 
 
-@dataclass(frozen=True)
-class LimitCheck:
+@dataclass(init=False, repr=False, eq=False)
+class LimitCheck(Record):
     # As a flag.
     limit: str
     # The key of the figure that it bounds.
@@ -1282,8 +1284,8 @@ class LimitCheck:
     doubt: str | None
 
 
-@dataclass(frozen=True)
-class Sustained:
+@dataclass(init=False, repr=False, eq=False)
+class Sustained(Record):
     # Of each process's run.
     duration_ns: int
     # The mean run as a long one begins.
@@ -1306,8 +1308,8 @@ class Sustained:
     timeline: list[SustainedReading]
 
 
-@dataclass(frozen=True)
-class SustainedReading:
+@dataclass(init=False, repr=False, eq=False)
+class SustainedReading(Record):
     # Its place in `processes`.
     process: int
     # When it began, since that run did.
@@ -1318,15 +1320,15 @@ class SustainedReading:
     temperature_c: float | None
 
 
-@dataclass(frozen=True)
-class Parts:
+@dataclass(init=False, repr=False, eq=False)
+class Parts(Record):
     times: list[Part]
     # What it wrote for the sample that was timed first.
     text: str | None
 
 
-@dataclass(frozen=True)
-class Part:
+@dataclass(init=False, repr=False, eq=False)
+class Part(Record):
     # features, encoder, first_token or later_tokens.
     name: str | None
     mean_ns: float | None
@@ -1335,8 +1337,8 @@ class Part:
     comparison: Comparison | None
 
 
-@dataclass(frozen=True)
-class Work:
+@dataclass(init=False, repr=False, eq=False)
+class Work(Record):
     # At which it was counted; of several samples, the first.
     inputs: list[Tensor]
     macs: int | None
@@ -1348,8 +1350,8 @@ class Work:
     layers: list[LayerWork]
 
 
-@dataclass(frozen=True)
-class LayerWork:
+@dataclass(init=False, repr=False, eq=False)
+class LayerWork(Record):
     # TYPE#POSITION where the file gives no name.
     node: str | None
     type: str | None
@@ -1361,8 +1363,8 @@ class LayerWork:
     bytes: int | None
 
 
-@dataclass(frozen=True)
-class Explanation:
+@dataclass(init=False, repr=False, eq=False)
+class Explanation(Record):
     # Of a run, without a profiler.
     difference_ns: float | None
     interval: Bounds | None
@@ -1377,8 +1379,8 @@ class Explanation:
     cannot_tell: str | None
 
 
-@dataclass(frozen=True)
-class TimeCause:
+@dataclass(init=False, repr=False, eq=False)
+class TimeCause(Record):
     # One of left_in_float, fell_back, conversions, weights_dequantized, lost_fusion, slow_kernel, more_work,
     # fewer_threads, slower_layers, in_integers, delegated, fewer_conversions, weights_ready, fused, fast_kernel,
     # less_work, more_threads, faster_layers.
@@ -1405,8 +1407,8 @@ class TimeCause:
     ran_on: str | None
 
 
-@dataclass(frozen=True)
-class Speedup:
+@dataclass(init=False, repr=False, eq=False)
+class Speedup(Record):
     target: str
     device: str | None
     geometric_mean: float
@@ -1416,8 +1418,8 @@ class Speedup:
     tests: list[str]
 
 
-@dataclass(frozen=True)
-class RuntimeListing:
+@dataclass(init=False, repr=False, eq=False)
+class RuntimeListing(Record):
     name: str
     version: str
     architecture: str | None
@@ -1427,16 +1429,16 @@ class RuntimeListing:
     folder: str | None
 
 
-@dataclass(frozen=True)
-class Recommendation:
+@dataclass(init=False, repr=False, eq=False)
+class Recommendation(Record):
     name: str
     target: str
     # Its place in `results`.
     result: int
 
 
-@dataclass(frozen=True)
-class Search:
+@dataclass(init=False, repr=False, eq=False)
+class Search(Record):
     # One of latency, first_answer, memory, energy, throughput, decode, sustained.
     goal: str
     # The place in `results` of the one against which quality was measured, which is in float32.

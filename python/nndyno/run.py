@@ -10,6 +10,7 @@ import os
 import tempfile
 import types
 import typing
+from collections.abc import Callable
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -22,7 +23,7 @@ if TYPE_CHECKING:
 TEXT_COLUMNS = ("name", "target", "device", "version", "runtime_version", "node", "tensor", "module", "shapes")
 
 
-@dataclasses.dataclass(frozen=True, repr=False)
+@dataclasses.dataclass(init=False, repr=False, eq=False)
 class Run(Document):
     """A result document. It prints as the command does, and a notebook shows its report."""
 
@@ -95,7 +96,7 @@ def load(path: str | os.PathLike[str]) -> Run:
 
 def run_of(document: Path, finished: Finished) -> Run:
     text = document.read_text(encoding="utf-8")
-    members = vars(_decoded(Document, json.loads(text)))
+    members = vars(_decoder(Document)(json.loads(text)))
     return Run(**members, exit_status=finished.status, text=finished.output, json=text)
 
 
@@ -104,18 +105,19 @@ def file_identity(path: Path) -> tuple[int, int] | None:
     return (path.stat().st_ino, path.stat().st_mtime_ns) if path.is_file() else None
 
 
-_member_types = functools.cache(typing.get_type_hints)
-
-
-def _decoded(kind: Any, value: Any) -> Any:
+@functools.cache
+def _decoder(kind: Any) -> Callable[[Any], Any]:
     """JSON has no key for a member that is absent, and null for a number that is not finite."""
     origin, inner = typing.get_origin(kind), typing.get_args(kind)
     if origin in (types.UnionType, typing.Union):
-        return None if value is None else _decoded(inner[0], value)
+        return lambda value: None if value is None else _decoder(inner[0])(value)
+    if origin is list and inner[0] in (int, str):
+        return lambda value: value or []
     if origin is list:
-        return [_decoded(inner[0], item) for item in value or ()]
+        return lambda value: list(map(_decoder(inner[0]), value or ()))
     if origin is dict:
-        return {key: _decoded(inner[1], item) for key, item in (value or {}).items()}
+        return lambda value: {key: _decoder(inner[1])(item) for key, item in (value or {}).items()}
     if isinstance(kind, type) and dataclasses.is_dataclass(kind):
-        return kind(**{key: _decoded(member, value.get(key)) for key, member in _member_types(kind).items()})
-    return math.nan if kind is float and value is None else value
+        members = [(key, _decoder(member)) for key, member in typing.get_type_hints(kind).items()]
+        return lambda value: kind(**{key: decode(value.get(key)) for key, decode in members})
+    return (lambda value: math.nan if value is None else value) if kind is float else (lambda value: value)

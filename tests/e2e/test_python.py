@@ -3,6 +3,7 @@
 import dataclasses
 import json
 import os
+import pickle
 import re
 import signal
 import subprocess
@@ -50,9 +51,23 @@ def test_every_command_is_a_function():
 
 
 def test_it_needs_only_numpy():
-    code = "import sys, numpy; before = set(sys.modules); import nndyno; print(*set(sys.modules) - before)"
+    code = "import sys, numpy; before = set(sys.modules); from nndyno import *; print(*set(sys.modules) - before)"
     loaded = {name.split(".")[0] for name in subprocess.check_output([sys.executable, "-c", code], text=True).split()}
     assert loaded - sys.stdlib_module_names <= {"nndyno", "numpy"}
+
+
+def test_only_arrays_bring_in_numpy(adder):
+    code = f"import sys, nndyno; assert nndyno.bench({str(adder)!r}, iterations=1); print('numpy' in sys.modules)"
+    assert subprocess.check_output([sys.executable, "-c", code], text=True) == "False\n"
+
+
+def test_results_are_frozen_values(adder):
+    shape = {"a": np.array([2, 4]), "b": [np.int64(2), 4]}
+    (result,) = nndyno.bench(adder, shape=shape, details=np.True_, **ONCE).results
+    assert result.inputs[0].shape == [2, 4] and "shape=[2, 4]" in repr(result.inputs[0])
+    assert pickle.loads(pickle.dumps(result)) == result != dataclasses.replace(result, name="other")
+    with pytest.raises(dataclasses.FrozenInstanceError):
+        result.name = "other"
 
 
 def test_a_run_holds_the_figures_of_its_document(adder):
@@ -81,6 +96,32 @@ def test_arrays_reach_their_inputs(tmp_path, inputs):
     )
     (saved,) = tmp_path.glob("o/*/*.npy")
     assert np.load(saved).tolist() == [[-9, -18, -27, -36]]
+
+
+def test_many_samples_of_any_layout_keep_their_values_and_places(tmp_path):
+    x, y = (onnx.value(name, np.float32, [2, "n"]) for name in "xy")
+    models = [
+        onnx.build(tmp_path / f"{op}.onnx", [onnx.node(op, ["x"], ["y"])], [x], [y]) for op in ("Identity", "Abs")
+    ]
+    random = np.random.default_rng(0)
+    samples = [np.float32(random.uniform(1, 2, (1 + index % 7, 2))).T for index in range(1500)]  # Fortran's order
+    samples[1234] = np.float32([[-3, -4], [-4, -3]]).astype(">f4")
+    changed = nndyno.eval(*models, task="agree", inputs=iter(samples)).results[1]
+    assert changed.metrics["relative_error"] == pytest.approx(2 / 1500)
+    assert changed.evaluation.worst.samples[0].sample == "inputs[1234]"
+    assert nndyno.check(models[0], lambda x: x, samples).passed
+    assert "inputs[1234]:" in str(nndyno.check(models[1], lambda x: x, samples))
+
+
+def test_a_series_is_what_numpy_saves_and_is_refused_when_cut_short(adder, tmp_path):
+    with (tmp_path / "all.npys").open("wb") as file:
+        for array in (["b", "a"], B, A) * 2:
+            np.save(file, array)
+    nndyno.bench(adder, input="all.npys", save_outputs="o", **ONCE)
+    assert np.load(next(tmp_path.glob("o/*/*.npy"))).tolist() == (A + B).tolist()
+    os.truncate("all.npys", os.path.getsize("all.npys") - 1)
+    with pytest.raises(nndyno.BadInput, match="all.npys: sample 1"):
+        nndyno.bench(adder, input="all.npys")
 
 
 def test_texts_are_tokenised(tmp_path):

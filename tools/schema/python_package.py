@@ -60,7 +60,9 @@ def parameters_of(flag: str, value: str, repeats: bool, text: str) -> Iterator[P
     kind = next((kind for kind, values in OPTION_TYPES.items() if value in values), "Texts" if repeats else "Text")
     yield Parameter(name, f"{name}: options.{kind} = {False if kind.startswith('Switch') else None}", text)
     if name == "input":
-        yield Parameter("inputs", "inputs: Samples | None = None", "samples in memory: arrays by name, or texts")
+        yield Parameter(
+            "inputs", "inputs: options.Samples | None = None", "samples in memory: arrays by name, or texts"
+        )
 
 
 def read_commands(list_flags: str) -> list[Command]:
@@ -111,7 +113,6 @@ def commands_module(commands: list[Command]) -> str:
         "from nndyno import options",
         "from nndyno.calling import measure, perform",
         "from nndyno.run import Run",
-        "from nndyno.samples import Samples",
         "",
         "__all__ = [",
         *(f'    "{command.name}",' for command in commands),
@@ -145,7 +146,7 @@ def type_of(schema: dict[str, Any], required: bool = True) -> str:
 
 
 def class_of(name: str, schema: dict[str, Any]) -> list[str]:
-    lines = ["@dataclass(frozen=True)", f"class {class_name(name)}:"]
+    lines = ["@dataclass(init=False, repr=False, eq=False)", f"class {class_name(name)}(Record):"]
     for key, member in schema["properties"].items():
         choices = f"One of {', '.join(member['enum'])}." if "enum" in member else ""
         lines += [f"    # {line}" for line in textwrap.wrap(f"{member.get('description', '')} {choices}".strip(), 114)]
@@ -160,6 +161,8 @@ def results_module(schema: dict[str, Any]) -> str:
         "from __future__ import annotations",
         "",
         "from dataclasses import dataclass",
+        "",
+        "from nndyno.record import Record",
     ]
     return module_of([head, *(class_of(*each) for each in {"document": schema, **schema["$defs"]}.items())])
 

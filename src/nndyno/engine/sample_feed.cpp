@@ -91,7 +91,9 @@ std::optional<Batch> SampleFeed::next(const Demand& demand) {
     batch.serving_of[i] = std::ranges::find_if(wanted, same) - wanted.begin();
     if (batch.serving_of[i] == wanted.size()) wanted.push_back(preparers_[i]);
   }
-  const std::size_t count = std::min(demand.most, std::clamp<std::size_t>(kMostBytes / sample_bytes_, 1, 128));
+  const std::size_t most =
+      source_.kind() == SampleKind::arrays && done_ > 128 ? 1024 : 128;  // their size is known then
+  const std::size_t count = std::min(demand.most, std::clamp<std::size_t>(kMostBytes / sample_bytes_, 1, most));
   std::vector<Loaded> loaded = ahead_.valid() ? ahead_.get() : std::vector<Loaded>();
   if (loaded.empty() || wanted != preparers_ahead_) {  // a subject may have failed since
     const auto start = Clock::now();

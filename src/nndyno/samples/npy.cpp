@@ -146,6 +146,14 @@ Tensor decode(const Layout& layout, ByteView bytes) {
   return {{.dtype = layout.dtype, .shape = layout.shape}, std::move(data)};
 }
 
+ByteView take_data(const Layout& layout, ByteView& bytes) {
+  const ByteView data =
+      bytes.first(std::min<std::size_t>(bytes.size(), element_count(layout.shape) * layout.item_size));
+  check_length(layout, data);
+  bytes = bytes.subspan(data.size());
+  return data;
+}
+
 Bytes with_header(std::string_view descr, const Shape& shape, ByteView data) {
   constexpr std::size_t kPrefix = 10;
   constexpr std::size_t kAlignment = 64;
@@ -173,6 +181,16 @@ Tensor parse_npy(ByteView bytes, const std::string& source) {
 }
 
 Tensor read_npy(const Path& file) { return parse_npy(FileBytes(file).bytes(), file); }
+
+Tensor take_npy(ByteView& bytes) {
+  const Layout layout = take_header(bytes);
+  return decode(layout, take_data(layout, bytes));
+}
+
+void skip_npy(ByteView& bytes) {
+  const Layout layout = take_header(bytes);
+  take_data(layout, bytes);
+}
 
 ArrayRows npy_rows(const Path& file) {
   const FileBytes whole(file);

@@ -11,6 +11,10 @@ bool is_npy(ByteView bytes);
 Tensor parse_npy(ByteView bytes, const std::string& source);
 Tensor read_npy(const Path& file);
 
+// Each takes one array off the front of the bytes. Their errors name no file.
+Tensor take_npy(ByteView& bytes);
+void skip_npy(ByteView& bytes);
+
 // Reads a row when it is asked for.
 ArrayRows npy_rows(const Path& file);
 

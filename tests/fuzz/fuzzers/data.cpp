@@ -5,6 +5,7 @@
 #include "nndyno/samples/coco.h"
 #include "nndyno/samples/dataset.h"
 #include "nndyno/samples/image/formats.h"
+#include "nndyno/samples/series.h"
 #include "nndyno/samples/value_file.h"
 #include "nndyno/tasks/classify/class_truth.h"
 
@@ -28,6 +29,19 @@ Seeds array_seeds() {
         "{'descr': '" + type + "', 'fortran_order': " + (type[0] == '<' ? "True" : "False") + ", 'shape': (2, 3), }\n";
     seeds.push_back("\x93NUMPY\1\0"s + static_cast<char>(header.size()) + '\0' + header + std::string(24, '\0'));
   }
+  return seeds;
+}
+
+void read_series(const std::string& input) {
+  const SampleSeries series(saved("x.npys", input));
+  for (std::size_t i = 0; i < series.size(); ++i) must(!series.read(i).empty(), "a sample has no array");
+}
+
+Seeds series_seeds() {
+  const Bytes names = npy_bytes({{.dtype = DType::string, .shape = {1}}, pack_strings({"x"})});
+  Seeds seeds = array_seeds();
+  for (std::string& seed : seeds) seed.insert(0, reinterpret_cast<const char*>(names.data()), names.size());
+  seeds.push_back(seeds[0] + seeds[1]);
   return seeds;
 }
 
@@ -109,6 +123,7 @@ void read_coco(const std::string& input) {
 }
 
 const Register kNpy("npy", {read_array, array_seeds});
+const Register kSeries("npys", {read_series, series_seeds});
 const Register kOnnxValue("onnx_value", {read_onnx_value, onnx_value_seeds});
 const Register kNpz("npz", {read_archive, [] { return files_in("fuzz/seeds/arrays.npz"); }});
 const Register kBmp("bmp", {read_picture, bmp_seeds});

@@ -6,7 +6,7 @@
 
 #include "nndyno/core/composite.h"
 #include "nndyno/core/containers.h"
-#include "nndyno/core/text.h"
+#include "nndyno/core/wording.h"
 #include "nndyno/engine/facts.h"
 #include "nndyno/formats/format.h"
 #include "nndyno/formats/graph.h"
@@ -36,22 +36,27 @@ void refuse_narrow_types(const Signature& signature) {
   }
 }
 
+std::vector<Tensor> input_steps(Tensor array, const std::string& source, const TensorInfo& input) {
+  if (is_composite(array) && input.dtype != DType::other) {
+    throw Error(ErrorKind::unsupported, fmt::format("{} holds {}, and this runtime takes '{}' as {}", source,
+                                                    value_text(array), input.name, type_text(input)));
+  }
+  if (holds_bits_of(array.info.dtype, input.dtype)) array.info.dtype = input.dtype;
+  std::vector<Tensor> steps;
+  if (!input.unknown_rank && array.info.shape.size() == input.shape.size() + 1 && !source.ends_with(".pb") &&
+      !array.data.empty()) {
+    steps = unstacked(std::move(array));
+  } else {
+    steps.push_back(std::move(array));
+  }
+  for (Tensor& step : steps) step = fit_array(std::move(step), input, source);
+  return steps;
+}
+
 std::vector<Tensor> input_steps(const Path& path, const TensorInfo& input) {
   const FileBytes file(path);
+  if (auto array = array_in(path, file.bytes())) return input_steps(std::move(*array), path, input);
   std::vector<Tensor> steps;
-  if (auto array = array_in(path, file.bytes())) {
-    if (is_composite(*array) && input.dtype != DType::other) {
-      throw Error(ErrorKind::unsupported, fmt::format("{} holds {}, and this runtime takes '{}' as {}", path.string(),
-                                                      value_text(*array), input.name, type_text(input)));
-    }
-    if (holds_bits_of(array->info.dtype, input.dtype)) array->info.dtype = input.dtype;
-    const bool stacked = !input.unknown_rank && array->info.shape.size() == input.shape.size() + 1 &&
-                         path.extension() != ".pb" && !array->data.empty();
-    if (stacked) steps = unstacked(*array);
-    if (!stacked) steps.push_back(std::move(*array));
-    for (Tensor& step : steps) step = fit_array(std::move(step), input, path);
-    return steps;
-  }
   const std::size_t size = is_static(input.shape) && !input.unknown_rank ? byte_size(input) : 0;
   if (size == 0) {
     steps.push_back(fit_raw(file.bytes(), input, path));
@@ -66,19 +71,21 @@ std::vector<Tensor> input_steps(const Path& path, const TensorInfo& input) {
   return steps;
 }
 
+std::vector<Tensor> output_steps(std::optional<Tensor> array, const std::string& source, std::size_t steps) {
+  if (array && steps == 1) return {std::move(*array)};
+  if (array && !array->info.shape.empty() && std::cmp_equal(array->info.shape.front(), steps)) return unstacked(*array);
+  throw bad_input(fmt::format("{} does not split into the {} steps that the input has", source, steps));
+}
+
 std::vector<Tensor> output_steps(const Path& path, std::size_t steps, bool& raw) {
   const FileBytes file(path);
   auto array = array_in(path, file.bytes());
   raw = !array;
   const auto count = static_cast<std::int64_t>(steps);
   const auto size = std::ssize(file.bytes());
-  if (raw && size % count == 0) {
-    return unstacked(
-        {{.dtype = DType::uint8, .shape = {count, size / count}}, {file.bytes().begin(), file.bytes().end()}});
-  }
-  if (array && steps == 1) return {std::move(*array)};
-  if (array && !array->info.shape.empty() && array->info.shape.front() == count) return unstacked(*array);
-  throw bad_input(fmt::format("{} does not split into the {} steps that the input has", path.string(), steps));
+  if (!raw || size % count != 0) return output_steps(std::move(array), path, steps);
+  return unstacked(
+      {{.dtype = DType::uint8, .shape = {count, size / count}}, {file.bytes().begin(), file.bytes().end()}});
 }
 
 // MLTS's lists pad a shape with ones, so a fixed input needs only the same number of elements.
@@ -106,6 +113,14 @@ TestData::TestData(const Test& test, const Model& model, std::vector<TensorInfo>
   }
   if (test.dataset) examples_ = read_examples(*test.dataset);
   size_ = test.dataset ? examples_.size() : test.sequences.empty() ? generated : test.sequences.size();
+  if (const auto& all = test.sequences;
+      all.size() == 1 && all[0].inputs.size() == 1 && is_series(all[0].inputs[0].path)) {
+    size_ = given_.emplace(all[0].inputs[0].path).size();
+    require(
+        all[0].outputs.empty() ||
+            (all[0].outputs.size() == 1 && expected_.emplace(all[0].outputs[0].path).size() == size_),
+        fmt::format("{}: {}: output: give one .npys file, with as many samples as the input's", test.file, test.name));
+  }
   if (test.brings_inputs()) {
     declared_ = shaped_inputs(declared_, options_);
     if (test.dataset) images_.emplace(example_samples(*test.dataset, examples_, declared_));
@@ -123,6 +138,7 @@ TestData::TestData(const Test& test, const Model& model, std::vector<TensorInfo>
 }
 
 std::vector<TestStep> TestData::sequence(std::size_t index) {
+  if (given_) return read_from_series(index);
   if (!test_.sequences.empty()) return read_sequence(test_.sequences[index]);
   std::vector<TestStep> runs(1);
   runs[0].step.reset = true;
@@ -145,6 +161,7 @@ std::vector<std::uint32_t> TestData::order() const {
   for (std::size_t i = 0; i < test_.sequences.size(); ++i) {
     for (const InputFile& file : test_.sequences[i].inputs) keys[i].add(key_of_file(file.path));
   }
+  for (std::size_t i = 0; given_ && i < size_; ++i) keys[i] = key_of_bytes(given_->bytes_of(i));
   for (std::size_t i = 0; i < examples_.size(); ++i) keys[i] = key_of_file(examples_[i].image);
   if (!samples_) return shuffled_order(keys, options_.seed);
   std::vector<std::uint32_t> order(size_);  // generated ones are random already
@@ -153,7 +170,7 @@ std::vector<std::uint32_t> TestData::order() const {
 }
 
 // A dataset's images are all scaled alike.
-bool TestData::one_shape() const { return samples_ ? samples_->size() == 1 : test_.sequences.size() <= 1; }
+bool TestData::one_shape() const { return samples_ ? samples_->size() == 1 : test_.dataset || size_ <= 1; }
 
 std::size_t TestData::place_of(const InputFile& file, std::size_t position) const {
   const std::string name = file.name.empty() && position < input_order_.size() ? input_order_[position] : file.name;
@@ -163,7 +180,17 @@ std::size_t TestData::place_of(const InputFile& file, std::size_t position) cons
   throw bad_input(fmt::format("{}: {}: inputs: {}", test_.file, test_.name, unknown_name("input", file.name, names)));
 }
 
-std::vector<TestStep> TestData::read_sequence(const SequenceFiles& files) {
+std::vector<TestStep> TestData::read_from_series(std::size_t index) {
+  std::vector<Tensor> given = given_->read(index);
+  std::vector<Tensor> expected = expected_ ? expected_->read(index) : std::vector<Tensor>();
+  SequenceFiles files;
+  for (const Tensor& array : given) files.inputs.push_back({array.info.name, given_->name(index)});
+  for (const Tensor& array : expected) files.outputs.push_back({array.info.name, expected_->name(index)});
+  return read_sequence(files, std::move(given), std::move(expected));
+}
+
+std::vector<TestStep> TestData::read_sequence(const SequenceFiles& files, std::vector<Tensor> given,
+                                              std::vector<Tensor> expected) {
   if (files.inputs.size() != declared_.size()) {
     throw bad_input(
         fmt::format("the test gives {} inputs, and the runtime lists {}", files.inputs.size(), declared_.size()));
@@ -173,7 +200,9 @@ std::vector<TestStep> TestData::read_sequence(const SequenceFiles& files) {
   for (std::size_t i = 0; i < files.inputs.size(); ++i) {
     const std::size_t place = place_of(files.inputs[i], i);
     if (!inputs[place].empty()) throw bad_input(fmt::format("the test gives input '{}' twice", declared_[place].name));
-    inputs[place] = input_steps(files.inputs[i].path, declared_[place]);
+    const std::string& path = files.inputs[i].path;
+    inputs[place] =
+        given.empty() ? input_steps(path, declared_[place]) : input_steps(std::move(given[i]), path, declared_[place]);
     steps = std::max(steps, inputs[place].size());
   }
 
@@ -190,10 +219,11 @@ std::vector<TestStep> TestData::read_sequence(const SequenceFiles& files) {
   for (std::size_t i = 0; i < files.outputs.size(); ++i) {
     const InputFile& file = files.outputs[i];
     bool raw = false;
-    std::vector<Tensor> golden = output_steps(file.path, steps, raw);
+    std::vector<Tensor> golden =
+        expected.empty() ? output_steps(file.path, steps, raw) : output_steps(std::move(expected[i]), file.path, steps);
     for (std::size_t step = 0; step < steps; ++step) {
       golden[step].info.name = file.name.empty() && i < output_order_.size() ? output_order_[i] : file.name;
-      runs[step].golden.push_back({std::move(golden[step]), raw, Path(file.path).extension() != ".pb",
+      runs[step].golden.push_back({std::move(golden[step]), raw, !file.path.ends_with(".pb"),
                                    file.name.empty() ? i : std::numeric_limits<std::size_t>::max()});
     }
   }

@@ -3,6 +3,7 @@
 #include "nndyno/engine/plan.h"
 #include "nndyno/measure/suite/dataset.h"
 #include "nndyno/samples/model_samples.h"
+#include "nndyno/samples/series.h"
 
 namespace nndyno::suites {
 
@@ -44,7 +45,10 @@ class TestData {
   std::optional<SampleRecord> record() const { return samples_ ? std::optional(samples_->record()) : std::nullopt; }
 
  private:
-  std::vector<TestStep> read_sequence(const SequenceFiles& files);
+  // With the arrays of its files, if they have been read already.
+  std::vector<TestStep> read_sequence(const SequenceFiles& files, std::vector<Tensor> given = {},
+                                      std::vector<Tensor> expected = {});
+  std::vector<TestStep> read_from_series(std::size_t index);
   std::size_t place_of(const InputFile& file, std::size_t position) const;
 
   const Test& test_;
@@ -55,6 +59,8 @@ class TestData {
   std::vector<Example> examples_;
   std::optional<ModelSamples> samples_;  // unless the test brings its inputs
   std::optional<ModelSamples> images_;   // of its dataset
+  std::optional<SampleSeries> given_;    // in place of its sequences, each of which is then one sample
+  std::optional<SampleSeries> expected_;
   std::size_t size_ = 0;
 };
 

@@ -17,7 +17,8 @@ namespace nndyno::suites {
 namespace {
 
 constexpr std::size_t kBatchBytes = 8 << 20;  // what one request carries, so that a far device costs few round trips
-constexpr std::size_t kBatchRuns = 64;
+constexpr std::size_t kBatchRuns = 512;
+constexpr std::size_t kRecordedImages = 64;
 constexpr std::size_t kTimedBytes = 32 << 20;  // timing goes through as many shuffled sequences as fit in these
 constexpr std::size_t kTimedRuns = 256;
 constexpr std::int64_t kRecordedInputs = 3;  // generated ones
@@ -166,7 +167,7 @@ class TestRun::Pass final : public BatchSource {
     score_sequence();
     if (current_.empty()) return;
     // Of a dataset, the first few images.
-    if (run_.keep_all_ && (!run_.test_.dataset || sequence_ <= kBatchRuns))
+    if (run_.keep_all_ && (!run_.test_.dataset || sequence_ <= kRecordedImages))
       std::ranges::copy(current_, std::back_inserter(run_.recorded_));
     const std::uint32_t rank = ranks_[sequence_ - 1];
     std::vector<TestStep> runs = std::exchange(current_, {});

@@ -3,9 +3,10 @@
 
 #include <algorithm>
 
-#include "nndyno/core/text.h"
+#include "nndyno/core/wording.h"
 #include "nndyno/samples/labels.h"
 #include "nndyno/samples/npy.h"
+#include "nndyno/samples/series.h"
 #include "nndyno/samples/source/column.h"
 
 namespace nndyno {
@@ -61,6 +62,24 @@ class RowColumn final : public SampleColumn {
   std::optional<ArrayRows> labels_;
 };
 
+class SeriesColumn final : public SampleColumn {
+ public:
+  explicit SeriesColumn(const Path& file) : series_(file) {}
+
+  std::size_t size() const override { return series_.size(); }
+  std::string name(std::size_t index) const override { return series_.name(index); }
+  SampleKey key(std::size_t index) const override { return key_of_bytes(series_.bytes_of(index)); }
+
+  RawSample read(std::size_t index) const override {
+    RawSample sample;
+    for (Tensor& array : series_.read(index)) sample.push_back({array.info.name, name(index), std::move(array)});
+    return sample;
+  }
+
+ private:
+  SampleSeries series_;
+};
+
 }  // namespace
 
 std::string label_in(const Tensor& row, const std::string& source) {
@@ -71,6 +90,10 @@ std::string label_in(const Tensor& row, const std::string& source) {
 }
 
 ColumnPtr row_column(const InputFile& file, const CountsSamples& counts_samples) {
+  if (is_series(file.path)) {
+    require(file.name.empty(), file.path + " names its own inputs, so give it with no NAME=");
+    return std::make_unique<SeriesColumn>(file.path);
+  }
   const std::string extension = lowercase(Path(file.path).extension().string());
   auto column = std::make_unique<RowColumn>(file.path);
   if (extension == ".npy") {
