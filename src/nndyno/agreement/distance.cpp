@@ -98,7 +98,8 @@ class Slices {
       for (std::size_t at = 0, part = 0; at < size; at += part) {
         part = std::min(size - at, width - column);
         row.add(add_part(&a[at], &b[at], part, columns != nullptr ? columns + column : nullptr));
-        if ((column += part) < width) continue;
+        column += part;
+        if (column < width) continue;
         add_row(rows++, std::exchange(row, {}));
         column = 0;
       }

@@ -153,7 +153,7 @@ Document with_model_names(Document document) {
   const std::map<std::string, std::string> names(changes.begin(), changes.end());
   if (!stay_apart(changes) || names.size() < changes.size()) return document;
   for (Result& result : document.results) {
-    const std::string shown = names.at(result.model_name());
+    const std::string& shown = names.at(result.model_name());
     result.name.replace(0, result.model_name().size(), shown);
     if (result.point) result.point->model = shown;
   }

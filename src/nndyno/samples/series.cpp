@@ -34,7 +34,8 @@ SampleSeries::SampleSeries(const Path& file) : stem_(file.stem()), file_(file) {
 // So that memory does not grow with the number of samples.
 void SampleSeries::count_resident(std::size_t bytes) const {
   constexpr std::size_t kMostResident = 16 << 20;
-  if ((resident_ += bytes) < kMostResident) return;
+  resident_ += bytes;
+  if (resident_ < kMostResident) return;
   resident_ = 0;
   release_mapped_pages(file_.bytes());
 }

@@ -13,7 +13,7 @@ namespace nndyno {
 class JobSource : public RoundSource {
  public:
   JobSource(Job& job, std::string group, RoundExtras extras, const TimingOptions& options, Device& device)
-      : job_(&job), group_(std::move(group)), extras_(extras), options_(&options), device_(&device) {}
+      : job_(&job), group_(std::move(group)), extras_(std::move(extras)), options_(&options), device_(&device) {}
 
   // Writes what was measured into the job's result.
   virtual void finish() = 0;

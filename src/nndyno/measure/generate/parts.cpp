@@ -21,7 +21,8 @@ EncoderSamples::EncoderSamples(const GenerateOptions& options) : inputs_(options
 }
 
 void time_whole_models(Document& document, std::vector<Job>& jobs, const std::vector<std::string>& groups,
-                       const GenerateOptions& options, const InputOptions& inputs, RoundExtras extras, Device& device) {
+                       const GenerateOptions& options, const InputOptions& inputs, const RoundExtras& extras,
+                       Device& device) {
   std::vector<Conditions> conditions;
   for (const Job& job : jobs) {
     conditions.push_back({.inputs = {{"", inputs}}, .group = groups[conditions.size()], .family = job.model.get()});

@@ -21,6 +21,7 @@ class EncoderSamples {
 
 // There is a group for each job. Times are compared only within one.
 void time_whole_models(Document& document, std::vector<Job>& jobs, const std::vector<std::string>& groups,
-                       const GenerateOptions& options, const InputOptions& inputs, RoundExtras extras, Device& device);
+                       const GenerateOptions& options, const InputOptions& inputs, const RoundExtras& extras,
+                       Device& device);
 
 }  // namespace nndyno
