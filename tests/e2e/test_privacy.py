@@ -158,7 +158,7 @@ def test_the_end_of_python_leaves_no_process_and_no_samples(any_model, tmp_path,
         try:
             wait_for_runs(tmp_path / "runs", 1)
             started = [*children_of(python.pid), int((tmp_path / "runs").read_text().split()[0])]
-            assert list(scratch.rglob("*.npz"))
+            assert list(scratch.rglob("*.npys"))
         finally:
             send(python.pid, ending)
     wait_until(lambda: not any(map(process_state, started)))
