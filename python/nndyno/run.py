@@ -5,12 +5,8 @@ import functools
 import html
 import io
 import json
-import math
 import os
 import tempfile
-import types
-import typing
-from collections.abc import Callable
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -30,6 +26,10 @@ class Run(Document):
     exit_status: int
     text: str
     json: str
+
+    @functools.cached_property
+    def _stored(self) -> Any:
+        return json.loads(self.json)
 
     @property
     def passed(self) -> bool:
@@ -95,29 +95,9 @@ def load(path: str | os.PathLike[str]) -> Run:
 
 
 def run_of(document: Path, finished: Finished) -> Run:
-    text = document.read_text(encoding="utf-8")
-    members = vars(_decoder(Document)(json.loads(text)))
-    return Run(**members, exit_status=finished.status, text=finished.output, json=text)
+    return Run(exit_status=finished.status, text=finished.output, json=document.read_text(encoding="utf-8"))
 
 
 def file_identity(path: Path) -> tuple[int, int] | None:
     """It changes when the program writes the file, which it does by a rename."""
     return (path.stat().st_ino, path.stat().st_mtime_ns) if path.is_file() else None
-
-
-@functools.cache
-def _decoder(kind: Any) -> Callable[[Any], Any]:
-    """JSON has no key for a member that is absent, and null for a number that is not finite."""
-    origin, inner = typing.get_origin(kind), typing.get_args(kind)
-    if origin in (types.UnionType, typing.Union):
-        return lambda value: None if value is None else _decoder(inner[0])(value)
-    if origin is list and inner[0] in (int, str):
-        return lambda value: value or []
-    if origin is list:
-        return lambda value: list(map(_decoder(inner[0]), value or ()))
-    if origin is dict:
-        return lambda value: {key: _decoder(inner[1])(item) for key, item in (value or {}).items()}
-    if isinstance(kind, type) and dataclasses.is_dataclass(kind):
-        members = [(key, _decoder(member)) for key, member in typing.get_type_hints(kind).items()]
-        return lambda value: kind(**{key: decode(value.get(key)) for key, decode in members})
-    return (lambda value: math.nan if value is None else value) if kind is float else (lambda value: value)

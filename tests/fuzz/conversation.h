@@ -14,7 +14,10 @@ class Conversation {
   template <class Request>
   std::optional<std::string> failure_of(const Request& request) {
     const protocol::Frame sent{protocol::frame(protocol::request_type<Request>(), request)};
-    const protocol::Frame answer{answer_(sent.header().type, sent.payload())};
+    protocol::Frame answer;
+    answer_(sent.header().type, sent.payload(), [&](const std::vector<ByteView>& parts) {
+      for (const ByteView part : parts) protocol::append(answer.bytes, part.data(), part.size());
+    });
     if (answer.header().type == static_cast<std::uint32_t>(protocol::Answer::failure))
       return protocol::decode_whole<protocol::Failure>(answer.payload()).message;
     protocol::decode_whole<typename Request::Reply>(answer.payload());

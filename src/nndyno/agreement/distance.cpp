@@ -5,6 +5,7 @@
 #include <bit>
 #include <bitset>
 #include <cmath>
+#include <cstring>
 #include <numeric>
 #include <utility>
 
@@ -224,6 +225,11 @@ class Slices {
   bool unmatched_ = false;
 };
 
+// A vector's own == goes byte by byte.
+bool same_bytes(const Bytes& a, const Bytes& b) {
+  return &a == &b || (a.size() == b.size() && (a.empty() || std::memcmp(a.data(), b.data(), a.size()) == 0));
+}
+
 bool is_picture(const TensorInfo& info) {
   const Shape& shape = info.shape;
   return info.dtype == DType::uint8 && shape.size() == 4 && (shape[1] == 3 || shape[3] == 3);
@@ -245,7 +251,7 @@ Distance distance_between(const Tensor& actual, const Tensor& expected) {
   if (holds_amounts(expected.info)) {
     const bool plain =
         actual.info.dtype == expected.info.dtype && !actual.info.quantization && !expected.info.quantization;
-    if (plain && actual.data == expected.data && !has_non_finite(expected)) return {};
+    if (plain && same_bytes(actual.data, expected.data) && !has_non_finite(expected)) return {};
     const Slices slices(actual, expected);
     Distance distance = slices.whole();
     if (!std::isnan(distance.relative)) distance.take_worse(slices.worst_part());

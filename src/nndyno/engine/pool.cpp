@@ -15,11 +15,17 @@ bool leaves_worker_sound(const Error& error, const Job& job) {
 
 }  // namespace
 
+void WorkerPool::suspend() {
+  for (auto& [target, idle] : idle_) idle.worker.suspend();
+}
+
 void WorkerPool::use(Job& job, const SessionOptions& options, const std::function<void(Session&)>& work) {
   const std::string key = target_text(job.target);
+  for (auto& [target, idle] : idle_) {
+    if (target != key) idle.worker.suspend();
+  }
   const auto keep = [&](Session& session) {
     session.worker().call(protocol::Unload{});
-    session.worker().suspend();
     idle_.emplace(key, std::move(session).release());
   };
   const auto use_worker = [&](RuntimeWorker started) {

@@ -14,6 +14,9 @@ class WorkerPool {
   // `work` is then done again in a fresh one.
   void use(Job& job, const SessionOptions& options, const std::function<void(Session&)>& work);
 
+  // Before anything is timed, since a runtime's threads may spin for a while after its model is gone.
+  void suspend();
+
  private:
   Device& device_;
   std::map<std::string, RuntimeWorker> idle_;

@@ -16,6 +16,12 @@ void copy_new_file(const Path& from, const Path& to) {
   std::error_code error;
   std::filesystem::create_directories(to.parent_path(), error);
   std::filesystem::copy_file(from, to, std::filesystem::copy_options::skip_existing, error);
+  using std::filesystem::perms;
+  if (!error)  // a quantiser may have made it executable, and a cache read-only
+    permissions(
+        to,
+        (status(to).permissions() | perms::owner_write) & ~(perms::owner_exec | perms::group_exec | perms::others_exec),
+        error);
   errno = error.value();
   if (error) throw file_error(to, "write");
 }

@@ -1,5 +1,5 @@
 // Highway compiles this file once for each instruction set. These would add build time and no speed.
-#define HWY_DISABLED_TARGETS ((HWY_AVX2 - 1) | HWY_SSE4 | HWY_SSSE3 | HWY_ALL_SVE)
+#define HWY_DISABLED_TARGETS (((HWY_AVX2 - 1) & ~HWY_AVX3) | HWY_SSE4 | HWY_SSSE3 | HWY_ALL_SVE)
 #define HWY_TARGET_INCLUDE "nndyno/metrics/divergence.cpp"
 #include <hwy/foreach_target.h>
 #include <hwy/highway.h>

@@ -71,7 +71,10 @@ T decode(ByteView& in) {
     using Item = typename T::value_type;
     const auto count = decode<std::uint64_t>(in);
     if (count > in.size() / (Plain<Item> ? sizeof(Item) : 1)) throw malformed();
-    if constexpr (Plain<Item>) {
+    if constexpr (std::is_same_v<T, Bytes>) {  // which may be large, and need not be zeroed first
+      value.assign(in.data(), in.data() + count);
+      in = in.subspan(count);
+    } else if constexpr (Plain<Item>) {
       value.resize(count);
       take(in, value.data(), count * sizeof(Item));
     } else if constexpr (kIs<T, std::map>) {

@@ -53,6 +53,7 @@ Effect effect_of(Doubt kind) {
       return {.time = kOneSided, .memory = kOneSided};
     case warm_start:
       return {.time = kAll & ~kBound};
+    case crowded_cores:
     case few_requests:
     case infinite_values:
     case truncated_samples:

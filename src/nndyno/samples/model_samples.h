@@ -28,7 +28,9 @@ class ModelSamples {
   // The runs in the order in which to time them.
   std::vector<std::uint32_t> order() const;
   // Of that run's first sample.
-  SampleKey key(std::size_t index) const { return source_.key(picked_.empty() ? index : picked_[index * batch()]); }
+  SampleKey identity(std::size_t index) const {
+    return source_.identity(picked_.empty() ? index : picked_[index * batch()]);
+  }
 
   // The first runs of that order, without the broken samples. With `same_as` they are of those samples, and a broken
   // one is an error.

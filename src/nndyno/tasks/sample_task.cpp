@@ -103,8 +103,9 @@ std::vector<std::int32_t> SampleTask::chosen_samples() const {
     std::iota(all.begin(), all.end(), 0);
   }
   if (!assignment_.withheld.empty()) {
-    std::erase_if(
-        all, [&](std::int32_t place) { return std::ranges::count(assignment_.withheld, source_->key(place)) > 0; });
+    std::erase_if(all, [&](std::int32_t place) {
+      return std::ranges::count(assignment_.withheld, source_->identity(place)) > 0;
+    });
     require(!all.empty(), "every sample is the same as one that calibration used; give more that differ");
   }
   if (inputs_.count.value_or(INT64_MAX) >= std::ssize(all)) return all;

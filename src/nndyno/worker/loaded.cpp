@@ -186,6 +186,12 @@ const std::vector<Tensor>& LoadedModel::read_outputs(protocol::ReadOutputs wante
   return outputs;
 }
 
+std::vector<Tensor> LoadedModel::take_outputs(std::vector<Tensor> spare) {
+  std::swap(spare, inbox_.tensors);
+  read_outputs();
+  return std::exchange(inbox_.tensors, std::move(spare));
+}
+
 void LoadedModel::look_at_output(std::size_t index, std::function<void(const NndynoTensor&)> reader,
                                  std::int64_t last_rows) {
   inbox_.wanted = {index};

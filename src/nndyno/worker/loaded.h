@@ -92,6 +92,8 @@ class LoadedModel {
 
   // Valid until the next call, which reuses the buffers.
   const std::vector<Tensor>& read_outputs(protocol::ReadOutputs wanted = {});
+  // The same, into the buffers of `spare`.
+  std::vector<Tensor> take_outputs(std::vector<Tensor> spare);
   // Shows one output where it lies, if the adapter sends it. `reader` must not throw.
   // With `last_rows`, the adapter may leave out the rows before those.
   void look_at_output(std::size_t index, std::function<void(const NndynoTensor&)> reader, std::int64_t last_rows = 0);

@@ -68,21 +68,23 @@ class Server {
 
   InForce handle(const Explain& /*explain*/) { return ready(model_).in_force(); }
 
-  std::vector<Inference> handle(const Infer& infer) {
+  const std::vector<Inference>& handle(const Infer& infer) {
     LoadedModel& model = ready(model_);
     unbind();
-    std::vector<Inference> inferences;
+    inferences.resize(infer.steps.size());
     const auto foreign_time = [&] { return infer.meter_load ? machine_busy_time() - process_cpu_time() : Duration{}; };
     const auto start = Clock::now();
     const Duration foreign_before = foreign_time();
-    for (const Step& step : infer.steps) {
+    for (auto inference = inferences.begin(); const Step& step : infer.steps) {
       check_inputs(step);
       ++runs_begun;
       if (step.reset) model.reset();
       report_progress();
       model.write_inputs(adapter::TensorViews(step.inputs), step.carried());
       const Duration time = time_of([&] { model.run(); });
-      inferences.push_back({time, infer.with_outputs ? model.read_outputs() : std::vector<Tensor>()});
+      *inference = {time,
+                    infer.with_outputs ? model.take_outputs(std::move(inference->outputs)) : std::vector<Tensor>()};
+      ++inference;
       report_progress();
     }
     if (!inferences.empty()) {
@@ -208,6 +210,9 @@ class Server {
 
   StressStatus handle(const ReadStatus& request) { return ready(stress_threads_).status(request); }
 
+  // Kept from one Infer to the next, since fresh pages cost more than copying into them does.
+  std::vector<Inference> inferences;
+
  private:
   void unbind() {
     request_threads_.reset();
@@ -274,32 +279,25 @@ class Server {
   std::optional<EnergyCounter> energy_;
 };
 
-Bytes dispatch(Server& server, std::uint32_t type, ByteView payload) {
-  Bytes answer;
+void answer(Server& server, std::uint32_t type, ByteView payload, const FrameSink& send) try {
+  if (type != request_type<Infer>()) server.inferences.clear();
   visit_request<Requests>(type, payload, [&]<class Request>(Request&& request) {
     const typename Request::Reply& reply = server.handle(std::forward<Request>(request));
-    answer = frame(Answer::reply, reply);
+    send(FrameParts(Answer::reply, reply).parts());
   });
-  return answer;
-}
-
-Bytes answer(Server& server, std::uint32_t type, ByteView payload) {
-  try {
-    return dispatch(server, type, payload);
-  } catch (const ThreadError& error) {
-    return frame(Answer::failure, Failure{error.kind(), error.what(), error.runtime_code(), error.position});
-  } catch (const Error& error) {
-    return frame(Answer::failure, Failure{error.kind(), error.what(), error.runtime_code(), {runs_begun}});
-  } catch (const std::exception& error) {
-    return frame(Answer::failure, Failure{ErrorKind::failed, error.what(), std::nullopt, {runs_begun}});
-  }
+} catch (const ThreadError& error) {
+  send({frame(Answer::failure, Failure{error.kind(), error.what(), error.runtime_code(), error.position})});
+} catch (const Error& error) {
+  send({frame(Answer::failure, Failure{error.kind(), error.what(), error.runtime_code(), {runs_begun}})});
+} catch (const std::exception& error) {
+  send({frame(Answer::failure, Failure{ErrorKind::failed, error.what(), std::nullopt, {runs_begun}})});
 }
 
 }  // namespace
 
 Answerer new_server() {
-  return [server = std::make_shared<Server>()](std::uint32_t type, ByteView payload) {
-    return answer(*server, type, payload);
+  return [server = std::make_shared<Server>()](std::uint32_t type, ByteView payload, const FrameSink& send) {
+    answer(*server, type, payload, send);
   };
 }
 
@@ -312,7 +310,11 @@ void serve(int in, int out) {
       if (!read_exactly(in, more_room(header, payload))) return;
     }
     begin_request(out);
-    if (!write_all(out, (*server)(header.type, payload))) return;
+    bool sent = false;
+    (*server)(header.type, payload, [&](const std::vector<ByteView>& parts) {
+      sent = std::ranges::all_of(parts, [&](ByteView part) { return write_all(out, part); });
+    });
+    if (!sent) return;
   }
 }
 

@@ -7,8 +7,11 @@
 
 namespace nndyno::worker {
 
-// Takes a request's type and payload, and gives the frame of its reply or its failure.
-using Answerer = std::function<Bytes(std::uint32_t, ByteView)>;
+// Takes a frame in parts, which last only as long as the call.
+using FrameSink = std::function<void(const std::vector<ByteView>&)>;
+
+// Takes a request's type and payload, and sends the frame of its reply or its failure.
+using Answerer = std::function<void(std::uint32_t, ByteView, const FrameSink&)>;
 Answerer new_server();
 
 // Answers the requests that come on `in`, until it ends.

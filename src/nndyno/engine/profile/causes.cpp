@@ -83,9 +83,10 @@ class Explainer {
         scales_(plus(of_baseline.unprofiled_ns, of_result.unprofiled_ns)),
         same_work_(baseline.model.sha256 == result.model.sha256 &&
                    std::ranges::equal(*baseline.inputs, *result.inputs, {}, &TensorInfo::shape, &TensorInfo::shape)),
-        fusions_differ_(count_fusing(theirs_) != count_fusing(ours_)) {
+        fusions_differ_(count_fusing(theirs_) != count_fusing(ours_)),
+        newly_quantized_(any_in_integer(ours_) && !any_in_integer(theirs_)) {
     for (double& scale : scales_) scale = typical_ns(baseline) * (1 + result.comparison->ratio) / std::max(scale, 1.0);
-    if (!any_in_integer(theirs_)) gain_ = gain_of_integers();
+    if (newly_quantized_) gain_ = gain_of_integers();
   }
 
   Explanation explanation() const {
@@ -99,9 +100,7 @@ class Explainer {
     Series explained = none_;
     for (const auto& [key, matches] : groups()) {
       const Series added = added_by(matches);
-      const auto missed = key.kind == left_in_float && gain_
-                              ? std::optional(times(time_of(matches, &Match::baseline), *gain_))
-                              : std::nullopt;
+      const auto missed = missed_by(key.kind, matches);
       const int sign = sign_of(plus(added, missed.value_or(none_)), least);
       if (sign == 0) continue;
       found.causes.push_back(cause_of(signed_kind(key.kind, sign, matches), matches, missed));
@@ -176,7 +175,7 @@ class Explainer {
     if (!paired) return group_of_lone(any);
     if (resized) return Group{more_work};
     const bool has_weights = own->layer != nullptr && own->layer->has_weights;
-    if (in_float(own) && (in_integer(theirs) || (gain_ && has_weights)))
+    if (in_float(own) && (in_integer(theirs) || (newly_quantized_ && has_weights)))
       return Group{left_in_float, std::string(name_of(*own->kernel.product))};
     return alike ? std::nullopt : std::optional(Group{kind_of_slowing(match), own->cost->type});
   }
@@ -252,9 +251,16 @@ class Explainer {
     return types;
   }
 
-  std::vector<std::string> layers_of(const Matches& matches, double sign) const {
+  // What they would have saved in integers.
+  std::optional<Series> missed_by(CauseKind kind, const Matches& matches) const {
+    if (kind != left_in_float || !gain_) return std::nullopt;
+    return times(time_of(matches, &Match::baseline), *gain_);
+  }
+
+  std::vector<std::string> layers_of(CauseKind kind, const Matches& matches) const {
     auto changes = mapped(matches, [&](const Match* match) {
-      return std::pair(sign * estimate_of(added_by({match})).value,
+      const Series cost = plus(added_by({match}), missed_by(kind, {match}).value_or(none_));
+      return std::pair((kind < in_integers ? 1 : -1) * estimate_of(cost).value,
                        match->ours != nullptr ? match->ours : match->baseline);
     });
     std::ranges::stable_sort(changes, std::greater(), [](const auto& change) { return change.first; });
@@ -274,7 +280,7 @@ class Explainer {
                     .baseline_operators = count(&Match::baseline),
                     .types = types_of(matches, &Match::ours),
                     .baseline_types = types_of(matches, &Match::baseline),
-                    .layers = layers_of(matches, kind < in_integers ? 1 : -1)};
+                    .layers = layers_of(kind, matches)};
     if (missed)
       std::tie(cause.missed_ns, cause.missed_interval) =
           std::pair(estimate_of(*missed).value, estimate_of(*missed).interval);
@@ -285,7 +291,11 @@ class Explainer {
     const auto is_such = [&](const Operator* op) { return op != nullptr && op->kernel.product == product; };
     if (product && std::ranges::all_of(matches, is_such, &Match::ours)) {
       cause.products = name_of(*product);
-      cause.out_of = std::ranges::count_if(ours_, [&](const Operator& op) { return is_such(&op); });
+      const bool weighted = kind == left_in_float || kind == in_integers;  // attention's own products have no weights
+      const auto counts = [&](const Operator& op) {
+        return is_such(&op) && (!weighted || !in_float(&op) || op.layer == nullptr || op.layer->has_weights);
+      };
+      cause.out_of = std::max(std::ranges::count_if(ours_, counts), cause.operators);
     }
     return cause;
   }
@@ -311,6 +321,7 @@ class Explainer {
   Series scales_;  // to the timing without a profiler, since the machine's speed changes
   bool same_work_;
   bool fusions_differ_;
+  bool newly_quantized_;
   std::optional<Series> gain_;  // of integers, against a baseline in float
 };
 

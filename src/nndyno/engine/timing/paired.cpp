@@ -138,6 +138,11 @@ PairedOutcome time_in_pairs(std::span<JobSource* const> jobs, const TimingOption
     }
   }
 
+  const auto threads_of = [](const JobSource* job) { return job->job().target.threads; };
+  if (std::ranges::adjacent_find(jobs, std::not_equal_to(), threads_of) != jobs.end()) {
+    for (JobSource* job : jobs) warn_if_crowded(job->job().result, load, machine);
+  }
+
   // Apart, since it may fail a result, which is a sound baseline for times all the same.
   if (meter) add_energy(*meter, jobs, options, first_index);
 

@@ -164,6 +164,13 @@ class OnnxMixer : public Mixer {
     groups = copy_.groups();
     pack_.add(ours_.file);
     pack_.add(theirs_.file);
+    for (const Node& node : ours_.graph().nodes) {
+      if (node.type == "QuantizeLinear" || node.type == "DequantizeLinear") continue;
+      for (const ValueId id : node.outputs) {
+        if (ours_.name(id).starts_with("_inlfunc_")) inlined_.insert(ours_.name(id));
+      }
+    }
+    for (const Joint& joint : copy_.joints) inlined_.erase(ours_.name(joint.made));
   }
 
   void write(const LayerSet& in_float, const MixCut& cut, std::ostream& out) const override {
@@ -215,9 +222,18 @@ class OnnxMixer : public Mixer {
     return mapped(ours_.graph().outputs, [&](ValueId id) { return ours_.name(id); });
   }
 
+  // The quantiser inlines functions such as HardSwish. ONNX Runtime gives the same names again to the insides of those
+  // that come back from the float model.
+  onnx::NodeProto with_own_names(onnx::NodeProto node) const {
+    for (auto* list : {node.mutable_input(), node.mutable_output()}) {
+      for (std::string& name : *list) name = inlined_.contains(name) ? "nndyno" + name : name;
+    }
+    return node;
+  }
+
   Recipes recipes(const LayerSet& in_float) const {
     Recipes recipes;
-    for (NodeId id = 0; id < ours_.graph().nodes.size(); ++id) recipes.add(ours_.proto(id));
+    for (NodeId id = 0; id < ours_.graph().nodes.size(); ++id) recipes.add(with_own_names(ours_.proto(id)));
     const std::vector<JointFate> fates = copy_.fates(in_float);
     std::set<NodeId> float_nodes;
     std::set<ValueId> float_joints;
@@ -341,6 +357,7 @@ class OnnxMixer : public Mixer {
   const QuantizedCopy copy_;
   const std::vector<JointFate> at_first_;
   Pack pack_;
+  std::set<std::string> inlined_;
 };
 
 }  // namespace

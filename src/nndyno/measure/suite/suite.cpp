@@ -213,6 +213,7 @@ class SuiteRun {
   }
 
   void time(std::vector<TestRun>& test_runs) {
+    pool_.suspend();
     const TimingOptions timing = timing_of(options_);
     std::vector<TimedJob> jobs;
     jobs.reserve(test_runs.size());
@@ -246,6 +247,7 @@ class SuiteRun {
   void follow_up(const Test& test, TestRun& test_run, const Result* as_given) {
     Job& job = test_run.job();
     if (job.runnable() && (options_.compile_cache || options_.preset == Preset::compilation)) {
+      pool_.suspend();
       guarded(job, [&] {
         const auto problem =
             time_compile_cache(device_, job, test_run.runs().front().step.inputs, {*timing_of(options_).duration});

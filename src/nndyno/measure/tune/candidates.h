@@ -26,6 +26,7 @@ struct Candidate {
   std::set<std::string> limits_in_reach;  // on time, which one of its heats came near
   bool over_memory = false;
   std::optional<double> least_latency_ns;
+  bool crowded = false;  // other programs had its threads' cores, when it was last timed
   bool confirmed = false;
   bool mended = false;  // layers of its model have been returned to float, or cannot be
   std::optional<std::pair<Standing, std::string>> spared;  // why it got no long run

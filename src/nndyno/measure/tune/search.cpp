@@ -210,6 +210,9 @@ class Search {
         return warning.is(Doubt::untimed_samples) || warning.is(Doubt::unsettled) || warning.is(Doubt::few_requests);
       });
     }
+    const auto crowds = [](const Warning& warning) { return warning.is(Doubt::crowded_cores); };
+    for (std::size_t place = 0; place < indices.size(); ++place)  // it can still be ranked against its like
+      all_[indices[place]].crowded = std::erase_if(document.results[place].warnings, crowds) > 0;
     const auto anchor = std::ranges::find_if(document.results,
                                              [](const Result& any) { return any.status == Status::ok && any.latency; });
     for (std::size_t place = 0; place < indices.size(); ++place) {

@@ -137,6 +137,18 @@ void warn_of_gaps(Document& document, const Candidate& reference, const TuneOpti
                                      in_nanoseconds(elapsed) / 1e9)});
 }
 
+void warn_if_crowded(Document& document, const Candidates& candidates, std::size_t choice) {
+  for (std::size_t i = 0; i < candidates.size(); ++i) {
+    if (!candidates[i].crowded ||
+        (i != choice && candidates[i].job.target.threads == candidates[choice].job.target.threads))
+      continue;
+    return document.warnings.push_back(
+        {Doubt::crowded_cores,
+         "cannot tell which count of threads is best, or what is gained over another count, since other programs left "
+         "too few cores; tune again when the machine is quiet"});
+  }
+}
+
 // Each step of the search would show a progress of its own, from 0 to 100%.
 class SearchProgress {
  public:
@@ -222,6 +234,7 @@ Document tune(const TuneOptions& asked) {
   for (const ModelPtr& model : models) std::ranges::copy(model->folder_warnings, std::back_inserter(outcome.warnings));
   for (const Warning& warning : outcome.warnings) warn_once(document, warning);
   warn_of_gaps(document, candidates[outcome.reference], options);
+  if (outcome.choice) warn_if_crowded(document, candidates, *outcome.choice);
   add_standings(document, candidates, outcome);
   if (copies) copies->describe(document);
   if (options.save && outcome.choice && !cut)

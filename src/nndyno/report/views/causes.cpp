@@ -126,7 +126,10 @@ std::string main_cause_text(const Result& result) {
                         : !leads(cause)        ? "What holds it back is"
                         : is_main(explanation) ? "The main cause is"
                                                : "Most of that is unexplained. The largest cause is";
-  return fmt::format("{} {}. That {}{}.", opening, cause_text(cause), effect_text(cause), place_text(cause));
+  const bool overstated = differs && explanation.unexplained_ns / explanation.difference_ns < -0.5;
+  return fmt::format(
+      "{} {}. That {}{}.{}", opening, cause_text(cause), effect_text(cause), place_text(cause),
+      overstated ? " The causes sum to more than the difference, since the profiler slows small operators most." : "");
 }
 
 Table causes_table(const Document& document, const Result& result) {

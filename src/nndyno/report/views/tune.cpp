@@ -10,10 +10,12 @@
 #include "nndyno/report/views/columns.h"
 #include "nndyno/report/views/limits.h"
 #include "nndyno/report/views/ratio.h"
+#include "nndyno/report/views/samples.h"
 #include "nndyno/report/views/speech.h"
 #include "nndyno/report/views/timed.h"
 #include "nndyno/report/views/views.h"
 #include "nndyno/result/asked.h"
+#include "nndyno/result/doubts.h"
 #include "nndyno/result/outcome.h"
 
 namespace nndyno {
@@ -177,6 +179,9 @@ std::optional<Line> gain_line(const Document& document) {
   const Result& baseline = document.results[*document.search->baseline];
   const CandidateRecord& record = *baseline.candidate;
   if (!record.ratio || !record.ratio_interval || record.ratio_interval->low <= 1) return std::nullopt;
+  if (has_doubt(document.warnings, Doubt::crowded_cores) &&
+      baseline.runtime->threads != document.results[document.choice->result].runtime->threads)
+    return std::nullopt;
   const Ratio cost = Ratio::of(*record.ratio, record.ratio_interval).inverse();
   const Goal goal = document.search->goal;
   if (goal == Goal::memory || goal == Goal::energy)
@@ -281,6 +286,8 @@ void add_search_summary(Page& page, const Document& document) {
     page.emplace_back(
         Line{fmt::format("Quality is against {}, on {}.", subject_of(reference),
                          count_text(reference.evaluation->images, reference.generation ? "window" : "sample"))});
+  if (reference.samples && reference.samples->preprocess)
+    page.emplace_back(Line{preprocess_text(*reference.samples->preprocess)});
   if (const std::int64_t count = document.search->calibration_samples.value_or(0); count > 0)
     page.emplace_back(Line{fmt::format("The copies were fitted on {}, on which nothing was judged.",
                                        count_text(count, reference.generation ? "other window" : "other sample"))});

@@ -27,6 +27,8 @@ Outline tune_brief(const Document& document) {
       text += ", with quality against " + subject_of(reference) + " on " +
               count_text(reference.evaluation->images, reference.generation ? "window" : "sample");
     }
+    if (reference.samples && reference.samples->preprocess)
+      text += ", with the preprocessing of " + reference.samples->preprocess->preset;
     brief.summary.emplace_back(Line{text + ". --details shows more."});
   }
   for (const auto& [standing, what] :

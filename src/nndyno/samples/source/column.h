@@ -38,6 +38,8 @@ class SampleColumn {
   // The same, where only a part of an image will be used.
   virtual RawSample read_part(std::size_t index, const WantedRegion& /*wanted*/) const { return read(index); }
   virtual SampleKey key(std::size_t index) const = 0;
+  // By what it holds, and so the same however it was listed.
+  virtual SampleKey identity(std::size_t index) const { return key(index); }
   virtual SampleKey checksum(std::size_t index) const { return key(index); }
 
   // Whether the samples bring their classes, in a column or by their folders.

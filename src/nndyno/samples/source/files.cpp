@@ -107,7 +107,10 @@ class FileColumn final : public SampleColumn {
   }
 
   SampleKey key(std::size_t index) const override {
-    if (listed) return {.hash = key_of_bytes(std::as_bytes(std::span(names_[index]))).hash};
+    return listed ? SampleKey{.hash = key_of_bytes(std::as_bytes(std::span(names_[index]))).hash} : identity(index);
+  }
+
+  SampleKey identity(std::size_t index) const override {
     if (!sets_) return key_of_file(path_of(index));
     SampleKey key;
     for (const auto& [number, file] : inputs_of_set(path_of(index))) key.add(key_of_file(file));

@@ -47,7 +47,8 @@ class Agreement final : public Nearness {
     for (std::size_t i = 0; i < theirs.size(); ++i) {
       constexpr std::size_t kWorthAThread = 256 << 10;
       const bool scored = i == scores_ && !theirs[i].data.empty();
-      const bool aside = scored && holds_amounts(theirs[i].info) && theirs[i].data.size() > kWorthAThread;
+      const bool aside =
+          scored && &first != &answer && holds_amounts(theirs[i].info) && theirs[i].data.size() > kWorthAThread;
       const auto find_rows = [&] { return divergences(theirs[i], *ours[i]); };
       auto rows = aside ? std::async(std::launch::async, find_rows) : std::future<std::vector<Divergence>>();
       const agreement::Distance distance = distance_of(sample.index, theirs[i], *ours[i]);
@@ -113,6 +114,7 @@ class Agreement final : public Nearness {
   std::vector<Divergence> divergences(const Tensor& theirs, const Tensor& ours) {
     const std::size_t classes = class_count_in(theirs.info.shape, over_chunks_);
     std::vector<Divergence> rows(number_count(theirs.info) / classes);
+    if (&theirs == &ours) return rows;  // the first result, which agrees with itself
     const auto read = [&](const Tensor& scores, std::size_t row, std::vector<double>& values) {
       values.resize(classes);
       read_real_values(scores.info, scores.data, row * classes, values);

@@ -80,6 +80,8 @@ void QuantizedCopies::quantize_part(const std::vector<ModelPtr>& files, bool dec
   needs_.decoder = decoder;
   const std::vector<Recipe> recipes = recipes_for(*files.front(), needs_);
   if (!recipes.empty()) require_modules(recipes.front(), device_.observer());
+  if (!decoder && std::ranges::any_of(recipes, &Recipe::calibrated))
+    refuse_guessed_scale(reference_, options_.eval, device_);
   for (const Recipe& recipe : recipes) {
     const std::string name = (parts ? files.front()->name : whole.name) + "_" + recipe.name;
     device_.observer().progress("making " + name);

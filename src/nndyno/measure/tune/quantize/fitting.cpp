@@ -10,6 +10,7 @@
 #include "nndyno/samples/fit.h"
 #include "nndyno/samples/model_samples.h"
 #include "nndyno/samples/npy.h"
+#include "nndyno/samples/source/source.h"
 #include "nndyno/tasks/evaluate.h"
 
 namespace nndyno {
@@ -55,6 +56,18 @@ FittingSamples first_windows(const Job& reference, const EvalOptions& options, D
 
 }  // namespace
 
+void refuse_guessed_scale(const Job& reference, const EvalOptions& options, Device& device) {
+  const PreprocessOptions& given = options.inputs.image;
+  const auto is_images = [](const InputFile& file) { return kind_of_samples(file) == SampleKind::images; };
+  if (given.preset || given.mean || given.deviation || std::ranges::none_of(options.inputs.files, is_images)) return;
+  const auto used = preprocess_of_task(reference, scored_one_at_a_time(options, *reference.model), device);
+  require(!used || used->raw_bytes || (used->preset != "inception" && used->preset != "torchvision"),
+          fmt::format("{} does not say how its images are scaled, and a copy that is calibrated on another scale than "
+                      "your application's would be ruined; give --preprocess torchvision (ImageNet's means), "
+                      "--preprocess inception (-1 to 1), or --mean and --deviation",
+                      reference.model->record.source));
+}
+
 FittingSamples fitting_samples(const Model& part, const Job& reference, const EvalOptions& options, Device& device) {
   constexpr std::size_t kMostSamples = 64;
   if (task_kind(options.task).decodes) return first_windows(reference, options, device);
@@ -64,7 +77,8 @@ FittingSamples fitting_samples(const Model& part, const Job& reference, const Ev
   facts.preprocess = preprocess_of_task(reference, scored, device);
   scored.inputs.count.reset();
   const std::vector<TensorInfo>& declared = part.summary.signatures.at(0).inputs;
-  ModelSamples samples(declared, scored.inputs, facts, true, {.one_at_a_time = true});
+  ModelSamples samples(declared, scored.inputs, facts, true,
+                       {.one_at_a_time = true, .label_column = options.label_column});
   const std::size_t count = share_of(samples.size(), kMostSamples);
 
   FittingSamples fitting;
@@ -81,7 +95,7 @@ FittingSamples fitting_samples(const Model& part, const Job& reference, const Ev
     }
     require(steps.back().carry.empty(), "a stream's state cannot be calibrated");
     fitting.inputs.push_back(std::move(steps.front().inputs));
-    fitting.keys.push_back(samples.key(sample));
+    fitting.keys.push_back(samples.identity(sample));
   }
   require(!fitting.keys.empty(), first_error);
   return fitting;

@@ -13,6 +13,9 @@ struct FittingSamples {
   std::optional<std::string> output;  // the one that counts, if not all do
 };
 
+// Throws if the scale of the images' values would be a guess.
+void refuse_guessed_scale(const Job& reference, const EvalOptions& options, Device& device);
+
 // Some of the samples as `part` takes them, prepared as the task prepares them for `reference`. Throws if there are
 // too few, or if they cannot be run one by one.
 FittingSamples fitting_samples(const Model& part, const Job& reference, const EvalOptions& options, Device& device);
