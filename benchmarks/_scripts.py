@@ -56,6 +56,14 @@ def run_once(*models: str) -> None:
         session(session.noise())
 
 
+def stress(model: str) -> None:
+    """Up to the load: quiet answers to eight inputs, whether they repeat, and a session for each of two threads."""
+    quiet = Session(model)
+    feeds = [quiet.noise() for _ in range(8)]
+    assert all(np.array_equal(quiet(feed)[0], quiet(feed)[0]) for feed in feeds)
+    run_once(model, model)
+
+
 def generate(model: str) -> None:
     Session(model)({"input_ids": np.zeros((1, 8), np.int64), "past": np.zeros((1, 0), np.int64)})
 

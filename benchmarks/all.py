@@ -53,6 +53,7 @@ class Job:
     python: list[object] | None = None  # for what only Python can be given
     warm: bool = False
     budget: Callable[[Any], float] | None = None  # the seconds that its result spent
+    counts_runtime: bool = False  # since the models are loaded and run outside that budget
 
 
 def script(*words: object) -> list[object]:
@@ -90,7 +91,7 @@ def tune(folder: Path, scale: int, _: Any) -> Job:
 def stress(folder: Path, scale: int, _: Any) -> Job:
     model, size = dense(folder, scale)
     flags = {"scenario": "infer", "threads": 2, "duration": "200ms"}
-    return Job(size, [script("run_once", model)], "stress", [model], flags, budget=lambda _: 0.2)
+    return Job(size, [script("stress", model)], "stress", [model], flags, budget=lambda _: 0.2, counts_runtime=True)
 
 
 def inspect(folder: Path, scale: int, _: Any) -> Job:
@@ -244,7 +245,8 @@ def run_python(job: Job, words: list[object]) -> tuple[float, float]:
 def one_turn(job: Job, folder: Path) -> dict[str, float]:
     flags = job.flags | ({"json": folder / "result.json"} if job.budget else {})
     seconds, runtime = min(run_python(job, each) for each in job.scripts)
-    times = {"script": seconds - (runtime if job.budget else 0), "runtime": 0 if job.budget else runtime}
+    within = runtime if job.budget and not job.counts_runtime else 0
+    times = {"script": seconds - within, "runtime": runtime - within}
 
     def spent() -> float:
         return job.budget(json.loads(flags["json"].read_text())) if job.budget else 0

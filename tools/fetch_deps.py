@@ -32,7 +32,9 @@ def conda(package_list: Path, home: Path, prefix: str, *, dependencies: bool = T
     asyncio.run(install())
     # The package's own byte code is out of date once unpacked, and with PYTHONDONTWRITEBYTECODE would stay so.
     for library in (home / prefix).glob("lib/python3.12"):
-        subprocess.run([home / prefix / "bin/python", "-m", "compileall", "-qx", "site-packages|test", library], check=False)
+        subprocess.run(
+            [home / prefix / "bin/python", "-m", "compileall", "-qx", "site-packages|test", library], check=False
+        )
 
 
 def pip(package_list: Path, home: Path, *flags: str, prefix: str = "env") -> None:

@@ -9,6 +9,7 @@ import onnx as proto
 import onnxruntime
 import pytest
 from ai_edge_litert.interpreter import Interpreter
+from PIL import Image
 
 from tests.e2e.harness import QUANTIZERS_PYTHON
 from tests.models import llama, onnx, quantized, resnet, speech, text, tflite
@@ -76,6 +77,72 @@ def test_the_saved_file_is_the_one_that_was_judged_on_unseen_samples(nndyno, tmp
     assert "net_int8_static" in (tmp_path / "ship/report.html").read_text()
 
     np.testing.assert_array_equal(answers(remade(tmp_path, "net.onnx"), rows), answers(saved, rows))
+
+
+@pytest.fixture
+def photos(tmp_path):
+    (tmp_path / "photos").mkdir()
+    for seed in range(12):
+        pixels = np.random.default_rng(seed).integers(0, 256, (16, 16, 3), np.uint8)
+        Image.fromarray(pixels).save(tmp_path / f"photos/{seed}.png")
+    return (resnet.to_onnx(tmp_path / "net.onnx", resnet.small(), 16), "--input", "photos", *ORT)
+
+
+def test_labelled_images_that_calibration_used_are_not_judged(nndyno, tmp_path, photos):
+    (tmp_path / "truth.csv").write_text("".join(f"{seed}.png,{seed % 3}\n" for seed in range(12)))
+    flags = ("--task", "classify", "--truth", "truth.csv", "--label-offset", 0, "--preprocess", "torchvision")
+    ran = nndyno("tune", *photos, "--quantize", *flags, "--limit", "top_1>=0%", "--json", "out.json", status=None)
+    document = json.loads((tmp_path / "out.json").read_text())
+    judged = {result["evaluation"]["images"] for result in document["results"] if result.get("evaluation")}
+    assert (document["search"]["calibration_samples"], judged) == (4, {8})
+    assert "torchvision" in ran.stdout
+
+
+def test_labelled_texts_that_calibration_used_are_not_judged(nndyno, tmp_path):
+    text.tokenizer(tmp_path)
+    model = quantized.transformer(tmp_path / "model.onnx")
+    rows = [f"{sentence},{'ab'[i % 2]}" for i, sentence in enumerate(text.sentences(12))]
+    (tmp_path / "rows.csv").write_text("\n".join(["words,kind", *rows]))
+    (tmp_path / "labels.txt").write_text("\n".join("abcdefghijklmnop"))
+    flags = ("--task", "classify", "--input", "rows.csv", "--label-column", "kind", "--labels", "labels.txt", *ORT)
+    document = nndyno.document("tune", model, "--recipe", "int8_static", *flags, "--limit", "top_1>=0%", status=None)
+    judged = {result["evaluation"]["images"] for result in document["results"] if result.get("evaluation")}
+    assert (document["search"]["calibration_samples"], judged) == (4, {8})
+
+
+def test_nothing_is_calibrated_on_a_guessed_scale(nndyno, tmp_path, photos):
+    flags = ("--quantize", "--max-error", "30%")
+    assert "--preprocess" in nndyno.refusal("tune", *photos, *flags)
+    config = {
+        "do_normalize": True,
+        "image_mean": [0.5] * 3,
+        "image_std": [0.5] * 3,
+        "size": {"height": 16, "width": 16},
+    }
+    (tmp_path / "preprocessor_config.json").write_text(
+        json.dumps({"image_processor_type": "ViTImageProcessor", **config})
+    )
+    assert "net_int8_static" in names_in(nndyno.document("tune", *photos, *flags))
+
+
+def test_a_mix_brings_back_a_function_that_the_quantiser_inlined(nndyno, tmp_path, rows):
+    random = np.random.default_rng(0)
+    nodes = [
+        onnx.node("MatMul", ["x", "w0"], ["a"], "m0"),
+        onnx.node("HardSwish", ["a"], ["b"], "swish"),
+        onnx.node("MatMul", ["b", "w1"], ["c"], "m1"),
+        onnx.node("HardSwish", ["c"], ["d"], "swish1"),
+        onnx.node("MatMul", ["d", "w2"], ["y"], "m2"),
+    ]
+    ends = [[onnx.value(name, np.float32, (1, 256))] for name in "xy"]
+    weights = {f"w{i}": np.float32(random.normal(size=(256, 256)) / 8) for i in range(3)}
+    model = onnx.build(tmp_path / "net.onnx", nodes, *ends, weights)
+    flags = ("--recipe", "int8_static", "--input", "rows.npy", "--max-error", "50%", "--limit", "size_bytes<=400kB")
+    nndyno("tune", model, *flags, *ORT, "--save", "int8")
+    int8 = tmp_path / "int8/net.onnx"
+    assert operators_in(int8).count("HardSigmoid") == 2
+    ran = nndyno("diff", model, int8, "--input", "rows.npy", "--max-error", "0.01%", status=1)
+    assert "met it only with no layer left quantised" in ran.stdout
 
 
 def uneven_chain(path, layers=5, width=384):

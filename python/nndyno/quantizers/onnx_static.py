@@ -34,6 +34,10 @@ def main(source: str, output: str, scratch: Path) -> None:
     onnx.load_external_data_for_model(model, str(Path(source).parent))
     folded = scratch / "folded.onnx"
     quantization.quant_pre_process(model, folded, skip_symbolic_shape=True, save_as_external_data=large)
+    model = onnx.load(folded, load_external_data=False)
+    for node in model.graph.node:  # so that EXCLUDE can name the parts of a function such as HardSwish
+        node.name = node.name or f"{node.op_type}_{node.output[0]}"
+    onnx.save(model, folded)
     products = ["MatMul", "Gemm"]
     options = {"MatMulConstBOnly": True, "OpTypesToExcludeOutputQuantization": products}
     quantization.quantize_static(

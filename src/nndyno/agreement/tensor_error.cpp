@@ -113,7 +113,16 @@ TensorError tensor_error(const Tensor& actual, const Tensor& expected, Tolerance
 
 bool has_non_finite(const Tensor& tensor) {
   if (is_composite(tensor)) return has_non_finite(as_plain(tensor));
-  return is_float(tensor.info.dtype) && any_number(tensor, [](double value) { return !std::isfinite(value); });
+  if (tensor.info.dtype != DType::float32)
+    return is_float(tensor.info.dtype) && any_number(tensor, [](double value) { return !std::isfinite(value); });
+  // Wide logits are worth a loop that the compiler vectorises. Only an exponent of all ones carries into the top bit.
+  std::uint32_t carried = 0;
+  for (std::size_t at = 0; at + sizeof carried <= tensor.data.size(); at += sizeof carried) {
+    std::uint32_t bits = 0;
+    std::memcpy(&bits, &tensor.data[at], sizeof bits);
+    carried |= (bits & 0x7f800000) + 0x00800000;
+  }
+  return carried >> 31 != 0;
 }
 
 }  // namespace nndyno

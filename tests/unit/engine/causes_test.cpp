@@ -68,6 +68,13 @@ TEST(Causes, AFasterModelIsHeldBackByWhatWasLeftInFloat) {
   EXPECT_NEAR(found.unexplained_ns, 0, 1e-6);
 }
 
+TEST(Causes, TheLayerThatCostsMostInFloatComesFirst) {
+  const auto found =
+      explained({{"a", "Conv", 100}, {"small", "Conv", 20}, {"large", "Conv", 100}},
+                {{"a", "QLinearConv", 25}, {"small", "Conv", 25}, {"large", "Conv", 100}}, Verdict::faster);
+  EXPECT_EQ(found.causes.at(0).layers, (std::vector<std::string>{"large", "small"}));
+}
+
 TEST(Causes, FloatIsNoFaultWhereIntegersAreSlower) {
   const auto found =
       explained(kFloats, {{"a", "Conv", 100}, {"b_quant", "ConvInteger", 700, "ConvInteger"}, {"c", "Conv", 100}},

@@ -28,7 +28,8 @@ class FloatSearch {
       if (moves_.empty() || cost_of(chosen_) > goal_.most_cost) return std::nullopt;
       // A large error hides the small gains, so they are measured anew each time it has halved, unless little is left
       // to gain.
-      if (const double error = estimate(chosen_, MixErrors::kMore); error < ranked_at / 2 && error > kNearlyMet * goal_.max_error) {
+      if (const double error = estimate(chosen_, MixErrors::kMore);
+          error < ranked_at / 2 && error > kNearlyMet * goal_.max_error) {
         for (Move& move : moves_) move.gain.reset();
         ranked_at = error;
       }

@@ -107,7 +107,7 @@ class Agreement final : public Nearness {
       reading_ += fmt::format("; agreement and kl take the last axis of {} for classes", theirs[*scores_].info.name);
     if (over_chunks_) reading_ += ", over all the chunks of a clip";
     one_row_ = amounts;
-    worst_by_error_ = !single_numbers_.empty();
+    worst_by_error_ = !single_numbers_.empty() || task_.options().max_error;
   }
 
   // A row at a time, so that wide logits stay in a core's cache.
