@@ -102,7 +102,7 @@ def test_labelled_texts_that_calibration_used_are_not_judged(nndyno, tmp_path):
     text.tokenizer(tmp_path)
     model = quantized.transformer(tmp_path / "model.onnx")
     rows = [f"{sentence},{'ab'[i % 2]}" for i, sentence in enumerate(text.sentences(12))]
-    (tmp_path / "rows.csv").write_text("\n".join(["words,kind", *rows]))
+    (tmp_path / "rows.csv").write_text("\n".join(["text,kind", *rows]))
     (tmp_path / "labels.txt").write_text("\n".join("abcdefghijklmnop"))
     flags = ("--task", "classify", "--input", "rows.csv", "--label-column", "kind", "--labels", "labels.txt", *ORT)
     document = nndyno.document("tune", model, "--recipe", "int8_static", *flags, "--limit", "top_1>=0%", status=None)
