@@ -144,6 +144,13 @@ std::set<LayerSet> float_moves(const Mixer& mixer) {
   for (const std::size_t layer : named) moves.insert({layer});
   std::ranges::copy_if(mixer.groups, std::inserter(moves, moves.end()),
                        [&](const LayerSet& group) { return std::ranges::includes(named, group); });
+  // Where several layers of a block lose the same detail, none helps until all are in float.
+  const std::vector in_order(named.begin(), named.end());
+  for (const std::ptrdiff_t length : {8, 16}) {
+    for (auto first = in_order.begin(); 3 * length <= std::ssize(in_order) && in_order.end() - first >= length;
+         first += length / 2)
+      moves.emplace(first, first + length);
+  }
   return moves;
 }
 

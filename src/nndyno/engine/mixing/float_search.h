@@ -31,7 +31,7 @@ struct FloatGoal {
 // The layers that a quantiser can be told to exclude.
 LayerSet named_layers(const Mixer& mixer);
 
-// Each of those alone, and with its neighbours.
+// Each of those alone, with its neighbours, and in runs of several.
 std::set<LayerSet> float_moves(const Mixer& mixer);
 
 // Joins some of the moves into a set that is within the limit on all the samples, and drops the layers that it can do
