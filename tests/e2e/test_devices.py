@@ -326,7 +326,7 @@ def test_several_devices_give_one_result_and_no_verdict_between_them(nndyno, ssh
     assert all(text in (tmp_path / "page.html").read_text() for text in ("they get no verdict", "is offline"))
 
     suite = ("suite", any_model, "--on", fake(), "--max-iterations", 5, *devices[:6], "--json", "r.json", "--resume")
-    table = nndyno(*suite).screen.split("they get no verdict\n\n")[1].split("\n\n")[0]
+    table = nndyno(*suite, "--details").screen.split("they get no verdict\n\n")[1].split("\n\n")[0]
     assert re.search(r"^net on.*( +\d[\d.]*( [mnµu]?s)?){3}$", table, re.MULTILINE), "a median for each device"
     first = json.loads((tmp_path / "r.json").read_text())["results"]
     nndyno(*suite)

@@ -55,7 +55,9 @@ def test_bench_names_the_hardware_and_gives_the_total(nndyno, target):
     costs = result["costs"]
     parts = costs["write_inputs_ns"] + result["latency"]["median_ns"] + costs["read_outputs_ns"]
     assert costs["total_ns"] == pytest.approx(parts)
-    assert f"{target} ran on llvmpipe" in nndyno("bench", result["model"]["source"], "--on", target, *ONCE).stdout
+    screen = nndyno("bench", result["model"]["source"], "--on", target, *ONCE).stdout
+    shown = target.split(",")[0]
+    assert screen.startswith(f"dense on {shown} takes") and f"{shown} ran on llvmpipe" in screen
 
 
 @both

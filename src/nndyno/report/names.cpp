@@ -86,7 +86,9 @@ class TargetNames {
                        : runtimes_.at(label).size() > 1 ? *label + "=" + pieces.front()
                                                         : *label;
     for (const std::string& piece : std::span(pieces).subspan(1)) {
-      if (std::ranges::count(shared_.at(label), piece) == 0) text += piece;
+      // A runtime's name alone would be read as its CPU.
+      const bool accelerator = !label && piece.starts_with(':') && piece != ":cpu" && piece != ":xnnpack";
+      if (accelerator || std::ranges::count(shared_.at(label), piece) == 0) text += piece;
     }
     return text;
   }
