@@ -45,7 +45,10 @@ class FileBytes {
   ~FileBytes();
 
   ByteView bytes() const { return bytes_; }
-  std::string_view text() const { return {reinterpret_cast<const char*>(bytes_.data()), bytes_.size()}; }
+  // Never null, since parsers give it to memcpy.
+  std::string_view text() const {
+    return {bytes_.empty() ? "" : reinterpret_cast<const char*>(bytes_.data()), bytes_.size()};
+  }
 
  private:
   std::span<std::byte> bytes_;
