@@ -74,6 +74,12 @@ def test_an_export_is_shown_by_its_folder(nndyno, tmp_path, files, names, shown)
     assert [result["name"] for result in json.loads((tmp_path / "r.json").read_text())["results"]] == names
 
 
+def test_a_mistyped_name_is_told_before_the_others_run(nndyno, any_model):
+    done = nndyno("bench", any_model, "absent", *BRIEF, status=2)
+    assert "absent cannot be read" in done.stderr.splitlines()[0]
+    assert "failed: absent: cannot open" in done.stdout
+
+
 def test_an_error_is_told_once_and_without_the_runtimes_source(nndyno, tmp_path):
     done = nndyno("bench", "absent.onnx", "--on", "onnxruntime", "--on", "openvino", status=2)
     assert done.stdout.count("cannot open") == done.stderr.count("cannot open") == 1

@@ -63,6 +63,13 @@ def test_so_is_a_cost_that_comes_once_at_position_64(generate):
     assert set(result["generation"]["intervals"]) == set() and "gap_p90_ns" in result["generation"]
 
 
+def test_a_sweeps_answer_has_both_its_ends(nndyno, tmp_path):
+    (tmp_path / "net.talk").write_text("any")
+    flags = (*talker("per_position=100us"), *SMALL, "--iterations", 2, *ONE_PROCESS, "--warmup", 0)
+    screen = nndyno("generate", "net.talk", *flags, "--depth", "0,100").screen
+    assert "highest rate: net [depth=0]" in screen and "lowest rate: net [depth=100]" in screen
+
+
 def test_a_sweep_gives_the_same_forwards_and_backwards(generate):
     flags = (*talker("per_position=100us"), *SMALL, "--iterations", 2, *ONE_PROCESS, "--warmup", 0)
     forwards, backwards = (generate(*flags, *sweep) for sweep in (("--depth", "0,100"), ("--sweep", "depth=100,0")))

@@ -196,6 +196,16 @@ def test_a_language_models_layers_are_chosen_on_other_windows(nndyno, tmp_path):
     assert fitted > 0 and fitted + judged == whole["evaluation"]["images"]
 
 
+def test_copies_of_an_export_are_shown_by_its_folder(nndyno, tmp_path, rows):
+    (tmp_path / "bert").mkdir()
+    model = onnx.dense(tmp_path / "bert/model.onnx", width=256, layers=1)
+    flags = ("--input", "rows.npy", *ORT, "--recipe", "int8_dynamic", "--max-error", "10%", *SMALL)
+    screen = nndyno("tune", model, *flags).screen
+    assert screen.startswith("Ship bert_int8_dynamic on")
+    assert [line.split()[0] for line in screen.splitlines() if line.endswith("chosen")] == ["bert_int8_dynamic"]
+    assert "model_int8" not in screen
+
+
 def test_it_says_so_if_nothing_beats_float(nndyno, tmp_path, dense):
     done = nndyno("tune", *dense, "--quantize", "--max-error", "0.01%", "--save", "ship")
     assert done.stdout.startswith("Ship net on") and "No copy that --quantize made" in done.stdout

@@ -137,6 +137,9 @@ std::vector<ModelPtr> find_models(const std::vector<std::string>& sources, const
   for (std::string& name : choose_names(choices)) {
     Model& model = models[shared.size()];
     model.name = std::move(name);
+    // The others may run for an hour before the result tells of a mistyped name.
+    if (model.error && !model.from_folder && models.size() > 1 && !device.observer().interrupted())
+      device.observer().notice(model.record.source + " cannot be read, so only the others will run");
     shared.push_back(std::make_shared<const Model>(std::move(model)));
   }
   return shared;

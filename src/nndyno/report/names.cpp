@@ -14,7 +14,8 @@ namespace {
 // Of a file that is called what every export is.
 struct Export {
   std::string owner;
-  std::string stem;  // "model", or a variant such as "model_quantized"
+  std::string stem;    // "model", or a variant such as "model_quantized"
+  std::string recipe;  // "_int8_static", of a copy that was made from it
 };
 
 std::optional<Export> export_of(const Result& result) {
@@ -24,13 +25,15 @@ std::optional<Export> export_of(const Result& result) {
   const Path file = Path(result.model.source).lexically_normal();
   const std::string stem = file.stem();
   const std::string variant = stem.starts_with("openvino_") ? stem.substr(stem.find('_') + 1) : stem;
-  const Path name = Path(result.model_name()).filename();
+  const std::string whole = Path(result.model_name()).filename();
+  const std::string recipe = result.model.recipes && whole.starts_with(stem) ? whole.substr(stem.size()) : "";
+  const Path name = whole.substr(0, whole.size() - recipe.size());
   if (variant.substr(0, variant.find_first_of("_-.")) != "model" || (name != stem && name != file.filename()))
     return std::nullopt;
   Path folder = file.parent_path();
   if (kFormats.contains(lowercase(folder.filename().string()))) folder = folder.parent_path();
   if (kBland.contains(lowercase(folder.filename().string()))) return std::nullopt;
-  return Export{folder.filename(), variant};
+  return Export{folder.filename(), variant, recipe};
 }
 
 // Whether no two of those that differ would be shown alike, if the first of each pair were shown as the second.
@@ -137,7 +140,7 @@ std::optional<std::string> shared_owner(const Document& document) {
     const auto own = export_of(result);
     if (!own) return std::nullopt;
     owners.insert(own->owner);
-    names.insert(result.model_name());
+    if (own->recipe.empty()) names.insert(result.model_name());
   }
   return owners.size() == 1 && names.size() > 1 ? std::optional(*owners.begin()) : std::nullopt;
 }
@@ -149,8 +152,8 @@ Document with_model_names(Document document) {
   for (const Result& result : document.results) {
     const auto own = export_of(result);
     changes.emplace(result.model_name(), !own                   ? result.model_name()
-                                         : own->stem == "model" ? own->owner
-                                                                : own->owner + "/" + own->stem);
+                                         : own->stem == "model" ? own->owner + own->recipe
+                                                                : own->owner + "/" + own->stem + own->recipe);
   }
   const std::map<std::string, std::string> names(changes.begin(), changes.end());
   if (!stay_apart(changes) || names.size() < changes.size()) return document;

@@ -68,6 +68,33 @@ TEST(Causes, AFasterModelIsHeldBackByWhatWasLeftInFloat) {
   EXPECT_NEAR(found.unexplained_ns, 0, 1e-6);
 }
 
+TEST(Causes, TwoKernelsForOneProductInIntegersAreOneCause) {
+  const auto found =
+      explained(kFloats, {{"a", "QLinearConv", 25}, {"b", "ConvInteger", 40, "ConvInteger"}, {"c", "QLinearConv", 25}},
+                Verdict::faster);
+  ASSERT_EQ(kinds_in(found), std::vector{CauseKind::in_integers});
+  EXPECT_EQ(std::tuple(found.causes[0].operators, *found.causes[0].out_of), std::tuple(3, 3));
+  EXPECT_NEAR(found.causes[0].added_ns, -210, 1e-6);
+}
+
+TEST(Causes, WhatQuantisingLeavesApartIsALostFusion) {
+  const auto found =
+      explained({{"a", "Conv", 100}}, {{"a", "QLinearConv", 90}, {"act", "QLinearMul", 50, "Mul"}}, Verdict::slower);
+  EXPECT_EQ(kinds_in(found), (std::vector{CauseKind::lost_fusion, CauseKind::in_integers}));
+}
+
+TEST(Causes, TheProfilersCostOfACallIsNoPartOfAnOperator) {
+  const auto net_times = [](double unprofiled_ns) {
+    Profiled profiled = made_up("new", {{"a", "Conv", 104}, {"b", "Relu", 5, "Relu"}}).profiled;
+    profiled.profile.unprofiled_median_ns = unprofiled_ns;
+    take_out_cost_of_calls(profiled);
+    return std::pair(profiled.by_process[0][0], profiled.by_process[1][0]);
+  };
+  EXPECT_EQ(net_times(101), std::pair(100.0, 1.0));
+  EXPECT_EQ(net_times(120), std::pair(104.0, 5.0));
+  EXPECT_EQ(net_times(50), std::pair(99.0, 0.0));
+}
+
 TEST(Causes, TheLayerThatCostsMostInFloatComesFirst) {
   const auto found =
       explained({{"a", "Conv", 100}, {"small", "Conv", 20}, {"large", "Conv", 100}},

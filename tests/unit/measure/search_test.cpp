@@ -22,11 +22,9 @@ class Simulation final : public Trials {
  public:
   explicit Simulation(std::uint64_t seed) : random_(seed) {}
 
-  static double true_cost(const Job& job) {
-    const std::map<std::string, double> models{{"float", 20e6}, {"int8", 10e6}, {"int4", 6e6}};
+  double true_cost(const Job& job) const {
     const std::map<int, double> threads{{1, 1}, {2, 0.6}, {4, 0.4}, {8, 0.5}};
-    return models.at(job.model->name) * threads.at(job.target.threads) *
-           (job.target.options.contains("gain") ? 0.9 : 1);
+    return costs.at(job.model->name) * threads.at(job.target.threads) * (job.target.options.contains("gain") ? 0.9 : 1);
   }
 
   const Candidate* choice(std::optional<Duration> max_time = {}) {
@@ -67,13 +65,14 @@ class Simulation final : public Trials {
   }
 
   Document check(std::vector<Job> jobs) override {
-    const std::map<std::string, double> errors{{"float", 0}, {"int8", 0.005}, {"int4", 0.05}};
     Document document;
     for (const Job& job : jobs) {
       now_ += check_time(job);
       Result& result = document.results.emplace_back(fresh_job(job).result);
+      const double error = errors.at(job.model->name);
       result.evaluation = {.task = "agree"};
-      result.metrics = {{"relative_error", errors.at(job.model->name)}};
+      result.evaluation->intervals = {{{"relative_error", {0.8 * error, 1.2 * error}}}};
+      result.metrics = {{"relative_error", error}};
     }
     return document;
   }
@@ -91,6 +90,8 @@ class Simulation final : public Trials {
   Duration clock() const override { return now_; }
 
   SearchOutcome outcome;
+  std::map<std::string, double> costs{{"float", 20e6}, {"int8", 10e6}, {"int4", 6e6}};
+  std::map<std::string, double> errors{{"float", 0}, {"int8", 0.005}, {"int4", 0.05}};
   std::string killed;  // a model whose workers are
 
  private:
@@ -131,6 +132,21 @@ TEST(Search, KeepsToItsTimeAndNeverChoosesAWorseModelForLackOfIt) {
     EXPECT_LE(simulation.clock(), std::max<Duration>(seconds * 1100ms, 30s)) << seconds;
   }
   EXPECT_GE(chosen, 75);
+}
+
+TEST(Search, RisksALimitOnlyForAClearGain) {
+  const auto times_chosen = [](double cost) {
+    int count = 0;
+    for (int seed = 0; seed < kSeeds; ++seed) {
+      Simulation simulation(seed);
+      simulation.errors["int4"] = 0.0099;
+      simulation.costs["int4"] = cost;
+      count += simulation.choice()->job.model->name == "int4" ? 1 : 0;
+    }
+    return count;
+  };
+  EXPECT_LE(times_chosen(10e6), 10);
+  EXPECT_GE(times_chosen(9e6), 95);
 }
 
 TEST(Search, ChoosesNothingIfAModelWasKilledFromOutside) {

@@ -63,6 +63,8 @@ bool in_integer(const Operator* op) {
          (op->kernel.arithmetic == Arithmetic::unknown && op->layer != nullptr);
 }
 
+bool gains_integers(const Match* match) { return in_float(match->baseline) && in_integer(match->ours); }
+
 bool any_in_integer(const std::vector<Operator>& operators) {
   return std::ranges::any_of(operators, [](const Operator& op) { return in_integer(&op); });
 }
@@ -145,7 +147,7 @@ class Explainer {
   std::optional<Series> gain_of_integers() const {
     Matches quantized;
     for (const Match& match : matches_) {
-      if (in_float(match.baseline) && in_integer(match.ours)) quantized.push_back(&match);
+      if (gains_integers(&match)) quantized.push_back(&match);
     }
     if (direction_of(quantized, kLeastOfOperator) >= 0) return std::nullopt;
     const auto share = [](double before) { return -1 / std::max(before, 1.0); };
@@ -153,7 +155,9 @@ class Explainer {
   }
 
   Group group_of_lone(const Operator& op) const {
-    const bool absorbed = same_work_ || op.fused_in_other || (fusions_differ_ && !op.kernel.product);
+    // Quantising adds no work but its conversions.
+    const bool absorbed =
+        same_work_ || op.fused_in_other || ((fusions_differ_ || newly_quantized_) && !op.kernel.product);
     return {absorbed ? lost_fusion : more_work};
   }
 
@@ -205,6 +209,21 @@ class Explainer {
     }
   }
 
+  // A runtime may have several kernels for one product in integers. Those that are no slower are one cause.
+  void join_integer_kernels(std::map<Group, Matches>& groups) const {
+    std::map<Group, Matches> joined;
+    std::erase_if(groups, [&](const auto& group) {
+      const Matches& matches = group.second;
+      if (group.first.kind == more_work || !std::ranges::all_of(matches, gains_integers) ||
+          direction_of(matches, 0) > 0)
+        return false;
+      for (const Match* match : matches)
+        joined[{slow_kernel, std::string(name_of(*match->ours->kernel.product)), -1}].push_back(match);
+      return true;
+    });
+    groups.merge(joined);
+  }
+
   std::map<Group, Matches> groups() const {
     std::map<Group, Matches> groups;
     if (same_work_ && baseline_.target == result_.target) return groups;
@@ -213,12 +232,12 @@ class Explainer {
       const auto group = group_of(match);
       (group ? groups[*group] : alike).push_back(&match);
     }
+    join_integer_kernels(groups);
     add_retimed(groups, alike);
     return groups;
   }
 
   CauseKind signed_kind(CauseKind kind, int sign, const Matches& matches) const {
-    const auto gains_integers = [](const Match* match) { return in_float(match->baseline) && in_integer(match->ours); };
     if (kind == fewer_threads && (sign > 0) != (result_.runtime->threads < baseline_.runtime->threads))
       kind = slower_layers;
     if (kind == more_work && (sign > 0 ? -1 : 1) * added_macs_of(matches).value_or(0) > 0) kind = slower_layers;

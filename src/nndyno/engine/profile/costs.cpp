@@ -1,6 +1,7 @@
 #include "nndyno/engine/profile/costs.h"
 
 #include <algorithm>
+#include <cmath>
 #include <numeric>
 #include <utility>
 
@@ -113,6 +114,23 @@ Profiled profile_of(const RunTimes& measured) {
   std::ranges::copy_if(times, std::back_inserter(profile.timeline),
                        [&](const OperatorTime& time) { return time.run == typical; });
   return profiled;
+}
+
+void take_out_cost_of_calls(Profiled& profiled) {
+  const std::vector<OperatorCost>& operators = profiled.profile.operators;
+  if (operators.empty()) return;
+  double calls = 0;
+  double excess_ns = -profiled.profile.unprofiled_median_ns;
+  double cheapest_ns = INFINITY;  // which holds that cost too, and so bounds it
+  for (const OperatorCost& cost : operators) {
+    calls += cost.calls;
+    excess_ns += *cost.median_ns;
+    if (*cost.median_ns > 0) cheapest_ns = std::min(cheapest_ns, *cost.median_ns / cost.calls);
+  }
+  const double of_call_ns = std::clamp(excess_ns / calls, 0.0, cheapest_ns);
+  for (std::size_t i = 0; i < operators.size(); ++i) {
+    for (double& time : profiled.by_process[i]) time = std::max(time - of_call_ns * operators[i].calls, 0.0);
+  }
 }
 
 bool is_mostly_overhead(const Profile& profile) {

@@ -27,6 +27,10 @@ Profiled profile_of(const RunTimes& measured);
 // The runs go round `samples`, which differ in cost. Each counts once, and its median guards it against a stall.
 double typical_of(const std::vector<double>& runs, std::size_t samples);
 
+// A profiler's own work is partly inside each operator's time, which would make the side with more operators seem
+// slower. Takes from each call in `by_process` an equal share of what the operators exceed an unprofiled run by.
+void take_out_cost_of_calls(Profiled& profiled);
+
 // LiteRT's profiler on a GPU makes a run many times as long, all of it between the operators, whose own times are true.
 bool is_mostly_overhead(const Profile& profile);
 

@@ -153,6 +153,7 @@ class WorkerPair {
     profile.unprofiled_median_ns = typical_of(mapped(unprofiled_, in_nanoseconds), plain_.steps());
     profile.overhead = median(ratios_) - 1;
     profiled.unprofiled_ns = beside_;
+    take_out_cost_of_calls(profiled);
     add_doubts(profile);
 
     Job& job = *side_.job;

@@ -9,6 +9,7 @@
 #include "nndyno/core/nanoseconds.h"
 #include "nndyno/core/wording.h"
 #include "nndyno/limits/judge.h"
+#include "nndyno/limits/settle.h"
 #include "nndyno/measure/tune/goal.h"
 #include "nndyno/measure/tune/parts.h"
 #include "nndyno/result/outcome.h"
@@ -92,6 +93,14 @@ class Search {
   bool checked(std::size_t i) const { return all_.quality_of(i) != nullptr; }
   bool maybe_accurate(std::size_t i) const { return !checked(i) || all_.quality_of(i)->status == Status::ok; }
   bool qualifies(std::size_t i) const { return checked(i) && maybe_accurate(i) && !all_[i].rejection; }
+  // Its interval lies within every limit on quality, as its figure does.
+  bool surely_qualifies(std::size_t i) const {
+    const auto open = [&](const LimitCheck& check) {
+      const auto limit = std::ranges::find(quality_limits_, check.limit, &Limit::text);
+      return limit != quality_limits_.end() && is_open(*limit, check.interval);
+    };
+    return qualifies(i) && std::ranges::none_of(all_.quality_of(i)->limits.value_or(std::vector<LimitCheck>()), open);
+  }
   std::optional<std::size_t> leader() const {
     return best_of([&](std::size_t i) { return qualifies(i); });
   }
@@ -465,6 +474,12 @@ class Search {
     });
   }
 
+  // One that is about as good, and keeps the limits beyond doubt where this one may not.
+  std::optional<std::size_t> surer_than(std::size_t i) const {
+    if (surely_qualifies(i)) return std::nullopt;
+    return best_of([&](std::size_t other) { return surely_qualifies(other) && within(other, kReachOfSettings); });
+  }
+
   // By the final launches. The search's own figures favour whichever setting was luckiest.
   bool gains_on(std::size_t i, std::size_t plain) const {
     const Estimate ratio = ratio_of(i, plain);
@@ -483,6 +498,8 @@ class Search {
       plainers.push_back(*plain);
     std::erase_if(field, [&](std::size_t i) { return std::ranges::count(plainers, i) > 0; });
     field.insert(field.begin(), plainers.rbegin(), plainers.rend());
+    const auto surer = surer_than(best);
+    if (surer && std::ranges::count(field, *surer) == 0) field.push_back(*surer);
     std::erase(field, baseline);
     field.insert(field.begin(), best);
     if (all_[baseline].timed() && baseline != best) field.insert(field.begin() + 1, baseline);
@@ -502,6 +519,9 @@ class Search {
       if (all_[plain].confirmed && all_[plain].timed() && !gains_on(choice, plain) && passes_itself(plain))
         choice = plain;
     }
+    if (surer && !surely_qualifies(choice) && all_[*surer].confirmed && all_[*surer].timed() &&
+        !gains_on(choice, *surer) && passes_itself(*surer))
+      choice = *surer;
     found_.choice = choice;
     if (all_[baseline].timed()) found_.baseline = baseline;
     return true;
@@ -572,7 +592,8 @@ class Search {
       return std::nullopt;
     if (!candidate.timed()) return "--max-time ended before it was tried; raise that, or name fewer models and targets";
     if (candidate.unjudged) return candidate.rejection;
-    const bool behind = found_.choice && race_.cost(i) * kPriceOfASetting >= race_.cost(*found_.choice);
+    const auto best = found_.choice || !any_named_untried() ? found_.choice : leader();
+    const bool behind = best && race_.cost(i) * kPriceOfASetting >= race_.cost(*best);
     if (candidate.rejection || behind) return std::nullopt;
     if (quality == nullptr)
       return "--max-time ended before its quality was checked; raise that, or lower --input-count";

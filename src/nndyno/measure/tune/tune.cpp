@@ -132,7 +132,7 @@ void warn_of_gaps(Document& document, const Candidate& reference, const TuneOpti
   const Duration elapsed = document.stop->elapsed_ns;
   if (options.max_time && elapsed > *options.max_time * 11 / 10)
     document.warnings.push_back(
-        {Doubt::overran, fmt::format("it took {:.3g} s, since a launch or a check of the limits "
+        {Doubt::overran, fmt::format("the search took {:.3g} s, since a launch or a check of the limits "
                                      "cannot be cut short; give it more time, or fewer samples",
                                      in_nanoseconds(elapsed) / 1e9)});
 }

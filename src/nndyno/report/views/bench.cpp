@@ -157,8 +157,8 @@ Line lowest_time_line(const Document& document, const std::vector<const Result*>
   if (std::ranges::all_of(
           timed, [](const Result* result) { return result->latency->mean_low_ns && result->latency->mean_high_ns; })) {
     const Result& best = *std::ranges::min(timed, {}, [](const Result* result) { return result->latency->mean_ns; });
-    return {fmt::format("{}{} takes {} over the samples (95% interval {} to {}){}",
-                        timed.size() > 1 ? "lowest mean: " : "", subject_of(best), duration_text(best.latency->mean_ns),
+    return {fmt::format("{}{} takes {} a sample (95% interval {} to {}){}", timed.size() > 1 ? "lowest mean: " : "",
+                        subject_of(best), duration_text(best.latency->mean_ns),
                         duration_text(*best.latency->mean_low_ns), duration_text(*best.latency->mean_high_ns),
                         cores_text(document, best) + chosen_sizes(best))};
   }

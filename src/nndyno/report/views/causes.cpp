@@ -151,7 +151,7 @@ Table causes_table(const Document& document, const Result& result) {
                           span(cause.interval)});
     if (cause.missed_ns)
       table.rows.push_back(
-          {"(and the gain missed)", "", "", "(" + unit(cause.missed_ns) + ")", span(cause.missed_interval)});
+          {"(integers would save)", "", "", "(" + unit(cause.missed_ns) + ")", span(cause.missed_interval)});
   }
   double others_ns = 0;
   for (const TimeCause& cause : causes.subspan(shown)) others_ns += cause.added_ns;

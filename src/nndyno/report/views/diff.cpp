@@ -29,13 +29,13 @@ std::string error_text(const LayerError& error) {
   if (error.unmatched > 0)
     return count_text(error.unmatched, "NaN, infinity or string", "NaNs, infinities or strings") +
            " that the other side lacks";
-  return fmt::format("an error of {}, at most {:.3g}", share_text(error.relative), error.max_abs);
+  return fmt::format("an error of {}, at most {:.3g} in one element", share_text(error.relative), error.max_abs);
 }
 
 std::string evidence_text(const Culprit& culprit) {
   const std::string error = culprit.error ? error_text(*culprit.error) : "another shape or type than the reference";
   if (culprit.evidence == Evidence::estimated && !culprit.together_with.empty())
-    return fmt::format("It magnifies the smaller error that it gets from {}: it has {}.",
+    return fmt::format("It adds little error of its own, but magnifies what it gets from {}. Its output has {}.",
                        some_names(culprit.together_with), error);
   if (culprit.evidence == Evidence::estimated)
     return fmt::format(
@@ -72,7 +72,8 @@ void add_verdict(Page& page, const Result& result) {
   const bool has_limit = diff.effects && diff.effects->keep_float;
   if (has_limit) add_float_set(page, result);
   if (diff.effects && !has_limit) add_most_harmful(page, *diff.effects);
-  if (const auto& culprit = result.culprit) {
+  // Beside the layers to keep in float, one that only magnifies their error would read as a second answer.
+  if (const auto& culprit = result.culprit; culprit && (!has_limit || culprit->evidence != Evidence::estimated)) {
     page.emplace_back(Line{
         fmt::format("culprit: {} ({}), which computes {}", culprit->node, culprit->type, shortened(culprit->tensor)),
         Tone::bad});
@@ -169,11 +170,14 @@ void add_worst_layers(Page& page, const Result& reference, const Result& result)
   page.insert(page.end(), {Line{heading, Tone::heading}, worst_layers(diff)});
 }
 
-void add_notes(Page& page, const LayerDiff& diff) {
+void add_unpaired(Page& page, const LayerDiff& diff) {
   if (!diff.only_in_reference.empty())
     page.emplace_back(Line{"Only in the reference: " + some_names(diff.only_in_reference)});
   if (!diff.only_in_candidate.empty())
     page.emplace_back(Line{"Only in the candidate: " + some_names(diff.only_in_candidate)});
+}
+
+void add_extract(Page& page, const LayerDiff& diff) {
   if (const auto& extract = diff.extract) {
     page.emplace_back(Line{fmt::format("Saved {} as {}, with its inputs and expected output in {}.",
                                        count_text(extract->operators, "operator"), extract->model,
@@ -240,7 +244,11 @@ Outline diff_brief(const Document& document) {
     if (auto* table = std::get_if<Table>(&block))
       *table = trimmed(*table, {"SNR dB", "cosine", "weights", "max abs", "module"});
   }
-  if (!brief.summary.empty()) add_notes(brief.summary, *document.results.back().diff);
+  if (brief.summary.empty()) return brief;
+  const LayerDiff& diff = *document.results.back().diff;
+  if (const auto lone = std::ssize(diff.only_in_reference) + std::ssize(diff.only_in_candidate); lone > 0)
+    brief.summary.emplace_back(Line{"Not compared: " + count_text(lone, "tensor") + " that only one side has."});
+  add_extract(brief.summary, diff);
   return brief;
 }
 
@@ -250,7 +258,8 @@ Page diff_details(const Document& document) {
     const LayerDiff& diff = *document.results.back().diff;
     if (diff.effects) add_worst_layers(page, document.results.front(), document.results.back());
     if (!diff.outputs.empty()) page.emplace_back(outputs_table(diff));
-    add_notes(page, diff);
+    add_unpaired(page, diff);
+    add_extract(page, diff);
   }
   add_sample_lines(page, document);
   add_problems(page, for_problems(document));

@@ -149,11 +149,16 @@ Page generate_answer(const Document& document) {
   const auto& rate = best.generation->decode_tokens_per_s;
   std::string text =
       fmt::format("{} takes {} to its first token", subject_of(best), duration_text(best.generation->first_token_ns));
-  if (rate) text += fmt::format(", and then makes {} a second", figure_text(*rate));
+  if (rate) text += fmt::format(", and then makes {} tokens a second", figure_text(*rate));
   page.emplace_back(Line{(generated.size() == 1 ? ""
                           : rate                ? "highest rate: "
                                                 : "soonest: ") +
                          text + cores_text(document, best)});
+  const Result& worst =
+      *std::ranges::min(generated, {}, [](const Result* one) { return one->generation->decode_tokens_per_s; });
+  // A sweep has no verdicts, and its other end is what it was run for.
+  if (const auto& lowest = worst.generation->decode_tokens_per_s; worst.point && lowest && lowest < rate)
+    page.emplace_back(Line{fmt::format("lowest rate: {} makes {}", subject_of(worst), figure_text(*lowest))});
   return page;
 }
 

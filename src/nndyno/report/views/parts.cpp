@@ -55,7 +55,8 @@ std::string problem_text(const std::vector<const Result*>& alike) {
   } else {
     text += fmt::format(", and {} more", alike.size() - 1);
   }
-  return text + ": " + result.reason.value_or("");
+  const std::string reason = result.reason.value_or("");
+  return reason.starts_with(text + ": ") ? reason : text + ": " + reason;
 }
 
 Line problem_line(const std::vector<const Result*>& alike) {

@@ -123,7 +123,28 @@ class Footnotes {
   std::vector<std::string> notes_;
 };
 
-void add_candidates(Page& page, const Document& document) {
+// The choice, its baseline, and each model's best, or its best on each side of the limits.
+std::vector<const Result*> best_of_each_model(const Document& document) {
+  std::vector<const Result*> shown = worth_showing(document);
+  const auto kind_of = [](const Result* result) {
+    return std::pair(result->name, result->candidate->standing == Standing::rejected);
+  };
+  const auto in_answer = [&](const Result* result) {
+    const std::int64_t place = result - document.results.data();
+    return result->candidate->standing == Standing::chosen || place == document.search->baseline;
+  };
+  std::set<std::pair<std::string, bool>> kinds;
+  if (document.choice) kinds.insert(kind_of(&document.results[document.choice->result]));
+  std::erase_if(shown, [&](const Result* one) { return !kinds.insert(kind_of(one)).second && !in_answer(one); });
+  return shown;
+}
+
+// One that was timed has been tried, though not to the end.
+std::string outcome_text(Standing standing) {
+  return standing == Standing::untried ? "unfinished" : std::string(name_of(standing));
+}
+
+void add_candidates(Page& page, const Document& document, const std::vector<const Result*>& shown) {
   const Goal goal = document.search->goal;
   const std::string key = quality_key(document);
   const bool with_latency = goal != Goal::latency && goal != Goal::decode && goal != Goal::sustained;
@@ -134,7 +155,7 @@ void add_candidates(Page& page, const Document& document) {
   table.columns.insert(table.columns.end(), {{"file", true}, outcome_column("outcome")});
   Footnotes notes;
   bool estimated = false;
-  for (const Result* result : worth_showing(document)) {
+  for (const Result* result : shown) {
     const CandidateRecord& record = *result->candidate;
     const std::string about = record.confirmed ? "" : "~";
     estimated |= !record.confirmed;
@@ -143,10 +164,10 @@ void add_candidates(Page& page, const Document& document) {
     if (with_latency) row.push_back(latency_in(*result) ? about + time_with_unit(*latency_in(*result)) : "-");
     row.push_back(quality_text(*result, key));
     if (goal != Goal::memory) row.push_back(size_text(peak_in(*result)));
-    row.insert(row.end(), {size_text(result->model.size_bytes), std::string(name_of(record.standing))});
+    row.insert(row.end(), {size_text(result->model.size_bytes), outcome_text(record.standing)});
   }
   if (table.rows.empty()) return;
-  add_precision_column(table, worth_showing(document), 2);
+  add_precision_column(table, shown, 2);
   page.emplace_back(std::move(table));
   notes.add_to(page);
   if (estimated) page.emplace_back(Line{"~ marks an estimate from the search, which was not measured again."});
@@ -191,6 +212,20 @@ std::optional<Line> gain_line(const Document& document) {
                                           : "It is ") +
               speed_text(cost, subject_of(baseline)) +
               baseline_cores_text(document, document.results[document.choice->result], baseline) + "."};
+}
+
+// What another goal costs in time.
+std::optional<Line> slowdown_line(const Document& document) {
+  constexpr double kNotable = 1.1;
+  const SearchRecord& search = *document.search;
+  if (!search.baseline || (search.goal != Goal::memory && search.goal != Goal::energy)) return std::nullopt;
+  const Result& baseline = document.results[*search.baseline];
+  const auto ours = latency_in(document.results[document.choice->result]);
+  const auto theirs = latency_in(baseline);
+  if (!ours || !theirs || *ours < kNotable * *theirs) return std::nullopt;
+  return Line{fmt::format("It took {}, where {} took {}; --max-latency bounds that.", time_with_unit(*ours),
+                          subject_of(baseline), time_with_unit(*theirs)),
+              Tone::warning};
 }
 
 // The settings that might have done better.
@@ -241,7 +276,8 @@ Page file_lines(const Document& document, const Result& chosen) {
   const SearchRecord& search = *document.search;
   Page page;
   if (search.calibration_samples && !chosen.model.recipes)
-    page.emplace_back(Line{"No copy that --quantize made is shown to keep the limits and to do better."});
+    page.emplace_back(Line{fmt::format("No copy that --quantize made both keeps the limits and clearly beats it on {}.",
+                                       goal_title(search.goal))});
   if (const auto& layers = chosen.model.float_layers)
     page.emplace_back(
         Line{fmt::format("It has {} of its {} in float.", layers->count, count_text(layers->of, "layer"))});
@@ -266,10 +302,15 @@ Page recommendation(const Document& document) {
       record.interval ? fmt::format(" (95% interval {} to {})", goal_text(search.goal, record.interval->low),
                                     goal_text(search.goal, record.interval->high))
                       : "";
-  page.emplace_back(Line{fmt::format("Its {} is {}{}, and it keeps {}.", goal_title(search.goal),
-                                     goal_text(search.goal, record.value.value_or(0)),
-                                     interval + cores_text(document, chosen), join(search.limits, " and "))});
-  if (const auto gain = gain_line(document)) page.emplace_back(*gain);
+  const bool open = std::ranges::any_of(chosen.limits.value_or(std::vector<LimitCheck>()),
+                                        [](const LimitCheck& check) { return check.samples_to_settle.has_value(); });
+  page.emplace_back(
+      Line{fmt::format("Its {} is {}{}, and it keeps {}{}.", goal_title(search.goal),
+                       goal_text(search.goal, record.value.value_or(0)), interval + cores_text(document, chosen),
+                       join(search.limits, " and "), open ? " on these samples, which are too few to be sure" : "")});
+  for (const auto& line : {gain_line(document), slowdown_line(document)}) {
+    if (line) page.emplace_back(*line);
+  }
   return joined(
       {page, file_lines(document, chosen), part_lines(document, chosen), kept_lines({&chosen}), gap_lines(document)});
 }
@@ -299,7 +340,14 @@ Page tune_answer(const Document& document) { return recommendation(document); }
 
 Page tune_summary(const Document& document) {
   Page page;
-  add_candidates(page, document);
+  add_candidates(page, document, worth_showing(document));
+  return page;
+}
+
+Page tune_short_summary(const Document& document) {
+  Page page;
+  add_candidates(page, document, best_of_each_model(document));
+  if (!page.empty()) page.front() = trimmed(std::get<Table>(page.front()), {"precision", "memory", "file"});
   return page;
 }
 

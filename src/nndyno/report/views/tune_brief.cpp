@@ -10,7 +10,7 @@ namespace nndyno {
 // Where there is a choice, the other candidates' reasons are details. How to apply it is not.
 Outline tune_brief(const Document& document) {
   const Page details = tune_details(document);
-  Outline brief{tune_answer(document), tune_summary(document), document.choice ? Page() : details};
+  Outline brief{tune_answer(document), tune_short_summary(document), document.choice ? Page() : details};
   if (!document.choice) return brief;
   for (auto block = details.begin(); block != details.end(); ++block) {
     const auto* line = std::get_if<Line>(&*block);

@@ -90,6 +90,7 @@ Table stress_table(const Document& document);
 
 Page tune_answer(const Document& document);
 Page tune_summary(const Document& document);
+Page tune_short_summary(const Document& document);
 Page tune_details(const Document& document);
 Table tune_table(const Document& document);
 
