@@ -225,6 +225,20 @@ def test_every_convolution_runs_in_integers_and_none_dynamically(nndyno, tmp_pat
     assert operators_in(tmp_path / "ran.onnx").count("QLinearConv") == operators_in(model).count("Conv")
 
 
+def test_without_vnni_only_the_weights_after_a_relu_keep_eight_bits(nndyno, tmp_path):
+    model = resnet.to_onnx(tmp_path / "net.onnx", resnet.small(), 16)
+    np.save(tmp_path / "pictures.npy", np.concatenate([resnet.picture(seed, 16) for seed in range(6)]))
+    flags = ("--input", "pictures.npy", "--max-error", "30%", "--limit", f"size_bytes<={model.stat().st_size - 1}B")
+    nndyno("tune", model, "--quantize", *flags, *ORT, "--save", "ship")
+    (script,) = tmp_path.glob("ship/remake/*.py")
+    script.write_text(script.read_text().replace("SEVEN_BITS = False", "SEVEN_BITS = True"))
+    graph = proto.load(remade(tmp_path, "net.onnx")).graph
+    stored = {weight.name: proto.numpy_helper.to_array(weight) for weight in graph.initializer}
+    source = {node.output[0]: node.input[0] for node in graph.node}
+    first, *later = (abs(stored[source[node.input[1]]]).max() for node in graph.node if node.op_type == "Conv")
+    assert (first, set(later)) == (64, {127})
+
+
 @pytest.mark.parametrize(
     ("recipe", "operator"),
     [

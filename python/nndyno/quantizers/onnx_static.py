@@ -7,10 +7,26 @@ import os
 import sys
 import tempfile
 from pathlib import Path
+from typing import Any
 
 SEVEN_BITS = False  # an x86 CPU without VNNI overflows on all eight
 ONLY_PRODUCTS = False  # a transformer's other activations have outliers that eight bits cannot hold
 EXCLUDE = ()
+
+
+def weights_after_relu(graph: Any) -> set[str]:
+    """Most of a ReLU's values lie far below their peak, so a convolution of them has room for all eight bits."""
+    rectified: set[str] = set()
+    roomy, others = set(), set()
+    for node in graph.node:
+        follows = any(name in rectified for name in node.input[:1])
+        if node.op_type == "Relu" or (node.op_type == "MaxPool" and follows):
+            rectified.add(node.output[0])
+        if node.op_type == "Conv" and follows:
+            roomy.add(node.input[1])
+        else:
+            others.update(node.input)
+    return (roomy - others) & {weight.name for weight in graph.initializer}
 
 
 def main(source: str, output: str, scratch: Path) -> None:
@@ -40,6 +56,7 @@ def main(source: str, output: str, scratch: Path) -> None:
     onnx.save(model, folded)
     products = ["MatMul", "Gemm"]
     options = {"MatMulConstBOnly": True, "OpTypesToExcludeOutputQuantization": products}
+    eight_bits = {name: [{"axis": 0, "reduce_range": False}] for name in weights_after_relu(model.graph) if SEVEN_BITS}
     quantization.quantize_static(
         folded,
         output,
@@ -51,7 +68,7 @@ def main(source: str, output: str, scratch: Path) -> None:
         reduce_range=SEVEN_BITS,
         activation_type=quantization.QuantType.QUInt8,  # with int8, x86 leaves many convolutions in float
         use_external_data_format=large,
-        extra_options=options if ONLY_PRODUCTS else {},
+        extra_options=options if ONLY_PRODUCTS else {"TensorQuantOverrides": eight_bits},
     )
 
 
