@@ -30,6 +30,14 @@ def dense(tmp_path, rows):
     return (onnx.dense(tmp_path / "net.onnx", width=256, layers=1), "--input", "rows.npy", *ORT)
 
 
+@pytest.fixture
+def convolutional(tmp_path):
+    model = resnet.to_onnx(tmp_path / "net.onnx", resnet.small(), 16)
+    np.save(tmp_path / "pictures.npy", np.concatenate([resnet.picture(seed, 16) for seed in range(6)]))
+    smaller = ("--limit", f"size_bytes<={model.stat().st_size - 1}B")
+    return (model, "--input", "pictures.npy", "--max-error", "30%", *ORT, *smaller)
+
+
 def chosen(document):
     return document["results"][document["choice"]["result"]]
 
@@ -212,11 +220,8 @@ def test_it_says_so_if_nothing_beats_float(nndyno, tmp_path, dense):
     assert (tmp_path / "ship/net.onnx").read_bytes() == dense[0].read_bytes()
 
 
-def test_every_convolution_runs_in_integers_and_none_dynamically(nndyno, tmp_path):
-    model = resnet.to_onnx(tmp_path / "net.onnx", resnet.small(), 16)
-    np.save(tmp_path / "pictures.npy", np.concatenate([resnet.picture(seed, 16) for seed in range(6)]))
-    smaller = ("--limit", f"size_bytes<={model.stat().st_size - 1}B")
-    flags = ("--input", "pictures.npy", "--max-error", "30%", *ORT, *smaller)
+def test_every_convolution_runs_in_integers_and_none_dynamically(nndyno, tmp_path, convolutional):
+    model, *flags = convolutional
     document = nndyno.document("tune", model, "--quantize", *flags, "--save", "ship")
     assert names_in(document) == {"net", "net_int8_static"}
     options = onnxruntime.SessionOptions()
@@ -225,11 +230,8 @@ def test_every_convolution_runs_in_integers_and_none_dynamically(nndyno, tmp_pat
     assert operators_in(tmp_path / "ran.onnx").count("QLinearConv") == operators_in(model).count("Conv")
 
 
-def test_without_vnni_only_the_weights_after_a_relu_keep_eight_bits(nndyno, tmp_path):
-    model = resnet.to_onnx(tmp_path / "net.onnx", resnet.small(), 16)
-    np.save(tmp_path / "pictures.npy", np.concatenate([resnet.picture(seed, 16) for seed in range(6)]))
-    flags = ("--input", "pictures.npy", "--max-error", "30%", "--limit", f"size_bytes<={model.stat().st_size - 1}B")
-    nndyno("tune", model, "--quantize", *flags, *ORT, "--save", "ship")
+def test_without_vnni_only_the_weights_after_a_relu_keep_eight_bits(nndyno, tmp_path, convolutional):
+    nndyno("tune", *convolutional, "--quantize", "--save", "ship")
     (script,) = tmp_path.glob("ship/remake/*.py")
     script.write_text(script.read_text().replace("SEVEN_BITS = False", "SEVEN_BITS = True"))
     graph = proto.load(remade(tmp_path, "net.onnx")).graph
