@@ -9,7 +9,7 @@ import pickle
 import subprocess
 import sys
 import tempfile
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import numpy as np
@@ -67,7 +67,7 @@ def classifier(name: str, photos: Path, folder: Path) -> Case:
         feeds.append({"image": np.ascontiguousarray(pixels.transpose(2, 0, 1)[None], np.float32)})
     np.random.default_rng(0).shuffle(feeds)
     np.save(folder / "images.npy", np.concatenate([feed["image"] for feed in feeds[:GIVEN]]))
-    model = resnet.to_onnx(folder / "float.onnx", pretrained(f"{name}.a1_in1k"), 224)
+    model = resnet.to_onnx(folder / "float.onnx", pretrained(name if "." in name else f"{name}.a1_in1k"), 224)
     return Case(model, ["--input", folder / "images.npy"], feeds, 0.015)
 
 
@@ -121,14 +121,16 @@ def measure(title: str, case: Case, folder: Path) -> None:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("models", nargs="+", help="minilm, or timm's ResNets, such as resnet18")
+    parser.add_argument("models", nargs="+", help="minilm, or timm's ResNets, such as resnet18 or resnet34.tv_in1k")
+    parser.add_argument("--max-error", type=float, help="a share, in place of the usual limit")
     parser.add_argument("--photos", type=Path, help=f"a folder of {GIVEN + UNSEEN} photographs, for a ResNet")
     args = parser.parse_args()
     os.environ["NNDYNO_PYTHON"] = str(Path(os.environ["NNDYNO_DEPS"]) / "quantize/bin/python")
     for title in args.models:
         with tempfile.TemporaryDirectory() as name:
             folder = Path(name)
-            measure(title, minilm(folder) if title == "minilm" else classifier(title, args.photos, folder), folder)
+            case = minilm(folder) if title == "minilm" else classifier(title, args.photos, folder)
+            measure(title, replace(case, limit=args.max_error or case.limit), folder)
 
 
 if __name__ == "__main__":

@@ -1278,7 +1278,9 @@ class LimitCheck(Record):
     value: float | None
     # The value's 95% interval.
     interval: Bounds | None
-    # If the interval lies on both sides of the bound: about how many samples would put it on one.
+    # True if the interval lies on both sides of the bound. Otherwise it is absent.
+    open: bool | None
+    # If it is open: about how many samples would put the interval on one side, if any number would.
     samples_to_settle: int | None
     # The code of the warning that voids the ruling.
     doubt: str | None

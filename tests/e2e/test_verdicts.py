@@ -83,6 +83,12 @@ def test_a_limit_on_quality_says_how_many_samples_would_settle_it(nndyno, val):
     assert "within the 5 of --max-drop, but 24 samples do not settle that" in page
 
 
+def test_a_figure_on_its_very_bound_is_open(nndyno, val):
+    run = (*CLASSIFY, "--threads", 1, "--on", "onnxruntime,optimization=all,denormals=true")
+    page = nndyno("tune", "good.onnx", *run, "--min-accuracy", "100%").stdout
+    assert "too few to be sure" in page and "too near it for any number of samples" in page
+
+
 def test_two_models_that_only_guess_pass_nothing(nndyno, tmp_path):
     for i in range(60):
         vision.plain(tmp_path / f"val/{i % 3}/{i}.png", vision.RED)

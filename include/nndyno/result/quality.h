@@ -153,9 +153,10 @@ struct LimitCheck {
   std::string why;  // a sentence
   std::optional<double> value;
   std::optional<Bounds> interval;
-  std::optional<std::int64_t> samples_to_settle;  // if the interval lies on both sides of the limit
+  std::optional<bool> open;  // true if the interval lies on both sides of the limit, or else absent
+  std::optional<std::int64_t> samples_to_settle;  // if it is open, and some number would
   std::optional<std::string> doubt;               // the code of the warning that voids it
-  NNDYNO_FIELDS(limit, figure, ruling, why, value, interval, samples_to_settle, doubt)
+  NNDYNO_FIELDS(limit, figure, ruling, why, value, interval, open, samples_to_settle, doubt)
 };
 
 struct DumpRecord {

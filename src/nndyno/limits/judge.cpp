@@ -53,7 +53,10 @@ LimitCheck check_limit(const Limit& limit, Measured ours, std::optional<Measured
                    .ruling = limit.allows(*value) ? Ruling::kept : Ruling::broken,
                    .value = value,
                    .interval = interval_for(limit, result)};
-  if (is_open(limit, check.interval)) check.samples_to_settle = samples_to_settle(limit, check, *result.evaluation);
+  if (is_open(limit, check.interval)) {
+    check.open = true;
+    check.samples_to_settle = samples_to_settle(limit, check, *result.evaluation);
+  }
   check.why = sentence_for(limit, check, result);
   return check;
 }

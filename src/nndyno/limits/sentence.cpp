@@ -4,7 +4,6 @@
 
 #include <cmath>
 
-#include "nndyno/limits/settle.h"
 #include "nndyno/tasks/registry.h"
 
 namespace nndyno {
@@ -66,7 +65,7 @@ std::string outlook(const Limit& limit, const LimitCheck& check, const Result& r
   const char* const noun = task_kind(result.evaluation->task).decodes ? "window" : "sample";
   const std::string these = fmt::format("{} {}{}", count, noun, count == 1 ? "" : "s");
   if (!check.interval) return ", on " + these;
-  if (!is_open(limit, check.interval)) return "";
+  if (!check.open) return "";
   if (!check.samples_to_settle) return fmt::format(", but too near it for any number of {}s to settle", noun);
   return fmt::format(", but {} do not settle that, and about {} would", these, *check.samples_to_settle);
 }

@@ -39,6 +39,10 @@ std::string failure_text(const Result& result) {
   return std::string(name_of(result.status)) + ": " + reason;
 }
 
+bool any_open(const Result& result) {
+  return result.limits && std::ranges::count(*result.limits, true, &LimitCheck::open) > 0;
+}
+
 bool ran_unchecked(const Result& result) {
   const bool evaluated = result.metrics && result.metrics->size() > result.metrics->count("speedup");
   return result.status == Status::ok && !result.output_checks && !evaluated;

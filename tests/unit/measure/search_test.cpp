@@ -31,8 +31,11 @@ class Simulation final : public Trials {
     TuneOptions options{.goal = Goal::latency, .max_time = max_time};
     options.eval.max_error = 0.01;
     std::vector<Job> jobs;
-    for (const char* name : {"float", "int8", "int4"})
-      jobs.push_back({std::make_shared<Model>(Model{.name = name}), {.runtime = "simulated", .threads = kAnyThreads}});
+    for (const std::string name : {"float", "int8", "int4"}) {
+      Model model{.name = name};
+      if (name == "int4" && mixes_left > 0) model.record.recipes = {{"int4_weights"}};
+      jobs.push_back({std::make_shared<Model>(std::move(model)), {.runtime = "simulated", .threads = kAnyThreads}});
+    }
     runtime_.tunables = {
         {.accelerator = "cpu", .threaded = true}, {"cpu", "idle", "1"}, {"cpu", "gain", "1"}, {"cpu", "vain", "1"}};
     candidates_.emplace(jobs, options, [&](const Target&) -> const RuntimeInfo& { return runtime_; }, 8);
@@ -77,9 +80,15 @@ class Simulation final : public Trials {
     return document;
   }
 
-  ModelPtr with_float_layers(const Job& /*reference*/, const Model& /*model*/, const Limits& /*broken*/,
+  // The samples that chose the layers were too kind, so the first mix has half as much error again as was asked.
+  ModelPtr with_float_layers(const Job& /*reference*/, const Model& model, double error_share,
                              double /*room*/) override {
-    return nullptr;
+    Model mix = model;
+    mix.name += "+";
+    mix.record.float_layers.emplace();
+    errors[mix.name] = std::exchange(kindness_, 1) * error_share * errors.at(model.name);
+    costs[mix.name] = costs.at(model.name) + 1e6;
+    return mixes_left-- > 0 ? std::make_shared<const Model>(std::move(mix)) : nullptr;
   }
 
   Duration launch_time(const Job& /*job*/) const override { return 1s; }
@@ -92,6 +101,7 @@ class Simulation final : public Trials {
   SearchOutcome outcome;
   std::map<std::string, double> costs{{"float", 20e6}, {"int8", 10e6}, {"int4", 6e6}};
   std::map<std::string, double> errors{{"float", 0}, {"int8", 0.005}, {"int4", 0.05}};
+  int mixes_left = 0;  // that can be made of int4
   std::string killed;  // a model whose workers are
 
  private:
@@ -99,6 +109,7 @@ class Simulation final : public Trials {
   RuntimeInfo runtime_;
   std::optional<Candidates> candidates_;
   Duration now_{};
+  double kindness_ = 1.5;
 };
 
 TEST(Search, FindsTheBestThatKeepsTheLimit) {
@@ -147,6 +158,21 @@ TEST(Search, RisksALimitOnlyForAClearGain) {
   };
   EXPECT_LE(times_chosen(10e6), 10);
   EXPECT_GE(times_chosen(9e6), 95);
+}
+
+TEST(Search, TightensAMixUntilItsWholeIntervalKeepsTheLimit) {
+  Simulation simulation(0);
+  simulation.mixes_left = 8;
+  EXPECT_EQ(simulation.choice()->job.model->name, "int4++");
+  EXPECT_LT(simulation.errors["int4+"], 0.01);
+  EXPECT_LT(1.2 * simulation.errors["int4++"], 0.01);
+}
+
+TEST(Search, ShipsNoMixWhoseLimitIsOpen) {
+  Simulation simulation(0);
+  simulation.mixes_left = 1;
+  EXPECT_EQ(simulation.choice()->job.model->name, "int8");
+  EXPECT_LT(simulation.errors["int4+"], 0.01);
 }
 
 TEST(Search, ChoosesNothingIfAModelWasKilledFromOutside) {

@@ -232,9 +232,4 @@ std::vector<double> MixTrials::of_each(const std::vector<LayerSet>& mixes, std::
   });
 }
 
-const std::vector<double>& MixTrials::errors_of(const LayerSet& mix) {
-  of(mix);
-  return errors_.at(mix);
-}
-
 }  // namespace nndyno

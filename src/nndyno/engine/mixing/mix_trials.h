@@ -28,9 +28,6 @@ class MixTrials final : public MixErrors {
 
   std::vector<double> of_each(const std::vector<LayerSet>& mixes, std::size_t samples, const LayerSet& near) override;
 
-  // For each example.
-  const std::vector<double>& errors_of(const LayerSet& mix);
-
   // How many mixes were run.
   std::int64_t count() const { return std::ssize(errors_); }
 

@@ -9,11 +9,10 @@
 #include "nndyno/core/nanoseconds.h"
 #include "nndyno/core/wording.h"
 #include "nndyno/limits/judge.h"
-#include "nndyno/limits/settle.h"
 #include "nndyno/measure/tune/goal.h"
 #include "nndyno/measure/tune/parts.h"
+#include "nndyno/measure/tune/quality.h"
 #include "nndyno/result/outcome.h"
-#include "nndyno/tasks/registry.h"
 
 namespace nndyno {
 namespace {
@@ -94,13 +93,7 @@ class Search {
   bool maybe_accurate(std::size_t i) const { return !checked(i) || all_.quality_of(i)->status == Status::ok; }
   bool qualifies(std::size_t i) const { return checked(i) && maybe_accurate(i) && !all_[i].rejection; }
   // Its interval lies within every limit on quality, as its figure does.
-  bool surely_qualifies(std::size_t i) const {
-    const auto open = [&](const LimitCheck& check) {
-      const auto limit = std::ranges::find(quality_limits_, check.limit, &Limit::text);
-      return limit != quality_limits_.end() && is_open(*limit, check.interval);
-    };
-    return qualifies(i) && std::ranges::none_of(all_.quality_of(i)->limits.value_or(std::vector<LimitCheck>()), open);
-  }
+  bool surely_qualifies(std::size_t i) const { return qualifies(i) && !any_open(*all_.quality_of(i)); }
   std::optional<std::size_t> leader() const {
     return best_of([&](std::size_t i) { return qualifies(i); });
   }
@@ -312,50 +305,14 @@ class Search {
     return !roots.empty();
   }
 
-  // It failed for its samples or its kind of limit, which all the candidates share.
-  bool no_candidate_could_pass(const Result& result) const {
-    if (result.fault || !result.evaluation || !result.reason) return false;
-    return result.evaluation->left_out > 0 || (cosine_is_blind(result) && !options_.eval.max_error);
-  }
-
-  // On a generated input, only outputs that agree to float32's own rounding say anything of real ones.
-  bool rounds_on_made_up_input(const Job& job, const Result& result, const Result& reference) const {
-    constexpr double kRounding = 1e-4;
-    if (!result.samples || result.samples->kind != SampleKind::generated) return false;
-    const bool coarser = (job.model->summary.quantized && job.model != all_[found_.reference].job.model) ||
-                         (result.in_force && result.in_force->precision != reference.in_force->precision);
-    return coarser && figure_named("relative_error").of(result) > kRounding;
-  }
-
-  void hold_to_reference(Document& document, const Indices& indices) const {
-    const Measured first{&document, &document.results.front()};
-    for (std::size_t place = 1; place < indices.size(); ++place) {
-      Result& result = document.results[place];
-      if (rounds_on_made_up_input(all_[indices[place]].job, result, *first.result))
-        result.warnings.push_back(
-            {Doubt::generated_inputs,
-             "a generated input says little of what rounding costs on real ones; give yours with --input"});
-      hold_to_limits(document, place, quality_limits_, 0);
-    }
-    // The reference keeps any limit against itself, unless a doubt voids that limit for every candidate.
-    std::vector<LimitCheck> checks = check_limits(quality_limits_, first);
-    for (LimitCheck& check : check_limits(quality_limits_, first, first)) {
-      if (check.doubt && std::ranges::count(checks, check.limit, &LimitCheck::limit) == 0)
-        checks.push_back(std::move(check));
-    }
-    rule(document.results.front(), std::move(checks));
-  }
-
   void check(Indices indices) {
     std::erase(indices, found_.reference);
     indices.insert(indices.begin(), indices.empty() ? 2 : 1, found_.reference);  // alone, it is held against itself
     Document document = trials_.check(jobs_of(indices));
     const Result& theirs = document.results.front();
     if (theirs.fault || !theirs.evaluation) throw_for_reference(theirs);
-    hold_to_reference(document, indices);
-    for (const Result& result : document.results) {
-      if (no_candidate_could_pass(result)) throw bad_input(*result.reason);
-    }
+    rule_on_quality(document, mapped(indices, [&](std::size_t i) -> const Candidate* { return &all_[i]; }),
+                    quality_limits_);
     for (std::size_t place = indices.size(); place-- > 0;) {
       Candidate& candidate = all_[indices[place]];
       const Result& result = candidate.quality.emplace(std::move(document.results[place]));
@@ -367,14 +324,8 @@ class Search {
     std::ranges::move(document.warnings, std::back_inserter(found_.warnings));
   }
 
-  // Those limits on quality that a lower error could meet.
-  Limits broken_by(std::size_t i) const {
-    Limits broken;
-    for (const LimitCheck& check : all_.quality_of(i)->limits.value_or(std::vector<LimitCheck>())) {
-      const auto limit = std::ranges::find(quality_limits_, check.limit, &Limit::text);
-      if (check.ruling != Ruling::kept && !check.doubt && limit != quality_limits_.end()) broken.push_back(*limit);
-    }
-    return broken;
+  std::optional<double> error_to_keep_of(std::size_t i) const {
+    return error_to_keep(*all_.quality_of(i), *all_.quality_of(found_.reference), quality_limits_);
   }
 
   // How much of the way to the float model's cost it can go, and stay ahead of the leader.
@@ -387,13 +338,13 @@ class Search {
     return std::min((race_.cost(*leader()) - race_.cost(i)) / (race_.cost(*twin) - race_.cost(i)), 1.0);
   }
 
-  // Returns layers to float in the fastest copy that breaks a limit on quality, and tries that wherever it was ahead.
+  // Returns layers to float in the fastest copy that misses a limit on quality, and tries that wherever it was ahead.
   bool mend() {
     constexpr double kWorthMending = 0.95;
     Indices roots = ranked([&](std::size_t i) {
       const Candidate& candidate = all_[i];
       return candidate.made() && !candidate.mended && !candidate.parent && !candidate.rejection && !maybe_accurate(i) &&
-             within(i, kWorthMending) && !broken_by(i).empty() && room_of(i) > 0;
+             within(i, kWorthMending) && error_to_keep_of(i) && room_of(i) > 0;
     });
     if (roots.empty()) return false;
     const std::size_t first = roots.front();
@@ -406,7 +357,7 @@ class Search {
       return true;
     }
     const double room = std::ranges::max(mapped(roots, [&](std::size_t i) { return room_of(i); }));
-    const ModelPtr mixed = trials_.with_float_layers(reference().job, *model, broken_by(first), room);
+    const ModelPtr mixed = trials_.with_float_layers(reference().job, *model, *error_to_keep_of(first), room);
     for (const std::size_t i : mixed ? roots : Indices())
       all_.add_root({mixed, all_[i].job.target, all_[i].job.result}, all_[i].settings, all_[i].any_threads);
     return true;

@@ -53,7 +53,7 @@ class DeviceTrials final : public Trials {
     return time(reference, {job}, {.brief = false, .inputs = options_.eval.inputs, .sustain = options_.sustain});
   }
   Document check(std::vector<Job> jobs) override;
-  ModelPtr with_float_layers(const Job& reference, const Model& model, const Limits& broken, double room) override;
+  ModelPtr with_float_layers(const Job& reference, const Model& model, double error_share, double room) override;
   Duration launch_time(const Job& job) const override;
   Duration confirm_time(const std::vector<Job>& jobs, std::int64_t launches) const override;
   Duration check_time(const Job& job) const override;
@@ -199,10 +199,10 @@ Document DeviceTrials::check(std::vector<Job> jobs) {
   return unless_cut_short(evaluate(options, std::move(jobs), device_, withheld));
 }
 
-ModelPtr DeviceTrials::with_float_layers(const Job& reference, const Model& model, const Limits& broken, double room) {
+ModelPtr DeviceTrials::with_float_layers(const Job& reference, const Model& model, double error_share, double room) {
   if (copies_ == nullptr) return nullptr;
   const Duration began = device_.clock();
-  ModelPtr mixed = copies_->with_float_layers(model, reference, broken, room);
+  ModelPtr mixed = copies_->with_float_layers(model, reference, error_share, room);
   quantizing_ += device_.clock() - began;
   return mixed;
 }

@@ -25,9 +25,10 @@ class Trials {
   // The first job is the reference.
   virtual Document check(std::vector<Job> jobs) = 0;
 
-  // A quantised copy of our own making, with more of its layers in float. Null if there is none within `room`, a share
-  // of the way to the float model's cost. The clock stands still meanwhile.
-  virtual ModelPtr with_float_layers(const Job& reference, const Model& model, const Limits& broken, double room) = 0;
+  // A quantised copy of our own making, with more of its layers in float, so that this share of its error is left.
+  // Null if there is none within `room`, a share of the way to the float model's cost. The clock stands still
+  // meanwhile.
+  virtual ModelPtr with_float_layers(const Job& reference, const Model& model, double error_share, double room) = 0;
 
   // Guesses, for jobs that have been timed.
   virtual Duration launch_time(const Job& job) const = 0;

@@ -44,7 +44,7 @@ Page kept_lines(const std::vector<const Result*>& results) {
       const auto figure = std::ranges::find(figure_table(), check.figure, &Figure::key);
       if (check.ruling != Ruling::kept || figure == figure_table().end() || figure->aspect() != Aspect::quality)
         continue;
-      const bool open = check.samples_to_settle.has_value();
+      const bool open = check.open.has_value();
       lines.emplace(open,
                     Line{fmt::format("{}: {}", subject_of(*result), check.why), open ? Tone::warning : Tone::plain});
     }

@@ -302,8 +302,7 @@ Page recommendation(const Document& document) {
       record.interval ? fmt::format(" (95% interval {} to {})", goal_text(search.goal, record.interval->low),
                                     goal_text(search.goal, record.interval->high))
                       : "";
-  const bool open = std::ranges::any_of(chosen.limits.value_or(std::vector<LimitCheck>()),
-                                        [](const LimitCheck& check) { return check.samples_to_settle.has_value(); });
+  const bool open = any_open(chosen);
   page.emplace_back(
       Line{fmt::format("Its {} is {}{}, and it keeps {}{}.", goal_title(search.goal),
                        goal_text(search.goal, record.value.value_or(0)), interval + cores_text(document, chosen),

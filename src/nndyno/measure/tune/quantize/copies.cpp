@@ -148,7 +148,7 @@ void QuantizedCopies::note_failure(const std::string& name, const Model& origina
   failure.candidate = {.standing = Standing::failed, .why = failure.reason};
 }
 
-ModelPtr QuantizedCopies::with_float_layers(const Model& model, const Job& exact, const Limits& broken, double room) {
+ModelPtr QuantizedCopies::with_float_layers(const Model& model, const Job& exact, double error_share, double room) {
   constexpr int kMostGenerations = 8;
   const Copy* last = copy_at(model.path);  // of a model in parts, its encoder's
   if (last == nullptr || !last->mixable || last->generation == kMostGenerations) return nullptr;
@@ -159,7 +159,7 @@ ModelPtr QuantizedCopies::with_float_layers(const Model& model, const Job& exact
     const auto mixes = last->mixes ? last->mixes
                                    : std::make_shared<Mixes>(Job{last->original, exact.target}, last->model, fitting_,
                                                              *options_.goal, device_);
-    const std::optional<FloatLayers> layers = mixes->next(broken, room);
+    const std::optional<FloatLayers> layers = mixes->next(error_share, room);
     if (!layers) return nullptr;
     device_.observer().progress("making " + name);
     Copy& copy = quantize(last->original, last->recipe.with(*layers, title));

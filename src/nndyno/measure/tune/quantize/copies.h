@@ -27,7 +27,7 @@ class QuantizedCopies {
 
   // The same with more layers in float, as Mixes::next chooses them. Null if there is none, or if it is no copy.
   // `exact` is the reference for quality.
-  ModelPtr with_float_layers(const Model& model, const Job& exact, const Limits& broken, double room);
+  ModelPtr with_float_layers(const Model& model, const Job& exact, double error_share, double room);
 
   std::span<const SampleKey> withheld() const { return fitting_.keys; }
   // What the calibrated recipe found, which its script needs beside it.

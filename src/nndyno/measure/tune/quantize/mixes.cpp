@@ -58,31 +58,13 @@ Mixes::Mixes(const Job& original, const ModelPtr& quantized, const FittingSample
       costs_(costs_of(*mixer_, *original.model, examples_.front(), goal)),
       trials_(*mixer_, *original.model, trial_job(quantized, original.target), examples_, device) {}
 
-// A limit on the error itself is aimed at, with three standard errors to spare for the samples that will judge it. Any
-// other figure is taken to follow the error, by steps that each halve its square.
-double Mixes::error_to_reach(const Limits& broken) {
-  constexpr double kLeastStep = 0.93;
-  constexpr double kBlindStep = 0.7;
-  const std::vector<double>& errors = trials_.errors_of(last_);
-  const double mean = trials_.of(last_);
-  double squares = 0;
-  for (const double error : errors) squares += (error - mean) * (error - mean);
-  const double spread = 3 * std::sqrt(squares) / static_cast<double>(errors.size());
-  double most = kLeastStep * mean;
-  for (const Limit& limit : broken) {
-    const bool direct = limit.figure == &figure_named("relative_error") && !limit.of_drop;
-    most = std::min(most, direct ? limit.bound * mean / (mean + spread) : kBlindStep * mean);
-  }
-  return most;
-}
-
-std::optional<FloatLayers> Mixes::next(const Limits& broken, double room) {
+std::optional<FloatLayers> Mixes::next(double error_share, double room) {
   constexpr double kDoubtOfCosts = 1.3;
   const auto began = Clock::now();
   const double all = std::accumulate(costs_.begin(), costs_.end(), 0.0);
   double taken = 0;
   for (const std::size_t layer : last_) taken += costs_[layer];
-  const FloatGoal goal{error_to_reach(broken), costs_, taken + kDoubtOfCosts * room * (all - taken)};
+  const FloatGoal goal{error_share * trials_.of(last_), costs_, taken + kDoubtOfCosts * room * (all - taken)};
   const auto found = goal.max_error > 0 ? find_float_set(float_moves(*mixer_), goal, trials_) : std::nullopt;
   trials_.rest();
   spent_ += Clock::now() - began;

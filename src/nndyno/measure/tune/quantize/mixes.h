@@ -2,7 +2,6 @@
 #pragma once
 
 #include "nndyno/engine/mixing/mix_trials.h"
-#include "nndyno/limits/limit.h"
 #include "nndyno/measure/tune/quantize/fitting.h"
 
 namespace nndyno {
@@ -12,13 +11,11 @@ class Mixes {
   // `original` is the float file on the target that is the reference for quality. Throws if they cannot be mixed.
   Mixes(const Job& original, const ModelPtr& quantized, const FittingSamples& samples, Goal goal, Device& device);
 
-  // A set with a lower error than the last, which broke these limits. Absent if there is none within `room`, a share of
-  // what it would cost to return all the other layers too.
-  std::optional<FloatLayers> next(const Limits& broken, double room);
+  // A set with at most this share of the last one's error. Absent if there is none within `room`, a share of what it
+  // would cost to return all the other layers too.
+  std::optional<FloatLayers> next(double error_share, double room);
 
  private:
-  double error_to_reach(const Limits& broken);
-
   Clock::time_point began_ = Clock::now();
   std::unique_ptr<Mixer> mixer_;
   std::vector<MixSample> examples_;

@@ -1,0 +1,89 @@
+#include "nndyno/measure/tune/quality.h"
+
+#include <algorithm>
+#include <cmath>
+
+#include "nndyno/limits/judge.h"
+#include "nndyno/limits/settle.h"
+#include "nndyno/tasks/registry.h"
+
+namespace nndyno {
+namespace {
+
+// On a generated input, only outputs that agree to float32's own rounding say anything of real ones.
+bool rounds_on_made_up_input(const Result& result, const Result& reference, bool quantized) {
+  constexpr double kRounding = 1e-4;
+  if (!result.samples || result.samples->kind != SampleKind::generated) return false;
+  const bool coarser = quantized || (result.in_force && result.in_force->precision != reference.in_force->precision);
+  return coarser && figure_named("relative_error").of(result) > kRounding;
+}
+
+// It failed for its samples or its kind of limit, which all the candidates share.
+bool no_candidate_could_pass(const Result& result, const Limits& limits) {
+  if (result.fault || !result.evaluation || !result.reason) return false;
+  return result.evaluation->left_out > 0 ||
+         (cosine_is_blind(result) && std::ranges::count(limits, "--max-error", &Limit::flag) == 0);
+}
+
+// The reference keeps any limit against itself, unless a doubt voids that limit for every candidate.
+std::vector<LimitCheck> checks_of_reference(Measured reference, const Limits& limits) {
+  std::vector<LimitCheck> checks = check_limits(limits, reference);
+  for (LimitCheck& check : check_limits(limits, reference, reference)) {
+    if (check.doubt && std::ranges::count(checks, check.limit, &LimitCheck::limit) == 0)
+      checks.push_back(std::move(check));
+  }
+  return checks;
+}
+
+const LimitCheck* check_of(const Result& result, const Limit& limit) {
+  if (!result.limits) return nullptr;
+  const auto found = std::ranges::find(*result.limits, limit.text, &LimitCheck::limit);
+  return found == result.limits->end() ? nullptr : &*found;
+}
+
+}  // namespace
+
+void rule_on_quality(Document& document, const std::vector<const Candidate*>& candidates, const Limits& limits) {
+  const Measured reference{&document, &document.results.front()};
+  for (std::size_t place = 1; place < candidates.size(); ++place) {
+    Result& result = document.results[place];
+    const ModelPtr& model = candidates[place]->job.model;
+    const bool quantized = model->summary.quantized && model != candidates.front()->job.model;
+    if (rounds_on_made_up_input(result, *reference.result, quantized))
+      result.warnings.push_back(
+          {Doubt::generated_inputs,
+           "a generated input says little of what rounding costs on real ones; give yours with --input"});
+    std::vector<LimitCheck> checks = check_limits(limits, {&document, &result}, reference);
+    // Mixes are made until one passes, so a figure that is only just within its bound has often been lucky.
+    for (LimitCheck& check : checks) {
+      if (candidates[place]->mixed() && check.open && check.ruling == Ruling::kept) check.ruling = Ruling::cannot_tell;
+    }
+    rule(result, std::move(checks));
+  }
+  rule(document.results.front(), checks_of_reference(reference, limits));
+  for (const Result& result : document.results) {
+    if (no_candidate_could_pass(result, limits)) throw bad_input(*result.reason);
+  }
+}
+
+// A limit on the error itself is aimed at, and a little beyond: layers help less on these samples than on those that
+// chose them. Any other figure is taken to follow the error, by steps that each halve its square.
+std::optional<double> error_to_keep(const Result& copy, const Result& reference, const Limits& limits) {
+  constexpr double kBeyond = 1.15;
+  constexpr double kLeastStep = 0.97;
+  constexpr double kBlindStep = 0.7;
+  std::optional<double> share;
+  for (const Limit& limit : limits) {
+    const LimitCheck* check = check_of(copy, limit);
+    if (check == nullptr || check->ruling == Ruling::kept || !check->value) continue;
+    const LimitCheck* flawless = check_of(reference, limit);
+    const bool too_few = (flawless != nullptr && flawless->open) || open_with_no_drop(limit, *copy.evaluation);
+    if (check->ruling == Ruling::cannot_tell && too_few) return std::nullopt;
+    const bool direct = limit.figure == &figure_named("relative_error") && !limit.of_drop;
+    const double most = check->interval ? check->interval->high : *check->value;
+    share = std::min(share.value_or(kLeastStep), direct ? std::pow(limit.bound / most, kBeyond) : kBlindStep);
+  }
+  return share;
+}
+
+}  // namespace nndyno
