@@ -80,7 +80,7 @@ class Simulation final : public Trials {
     return document;
   }
 
-  // The samples that chose the layers were too kind, so the first mix has half as much error again as was asked.
+  // The samples that chose the layers were too kind, so the first mix has a fifth more error than was asked.
   ModelPtr with_float_layers(const Job& /*reference*/, const Model& model, double error_share,
                              double /*room*/) override {
     Model mix = model;
@@ -109,7 +109,7 @@ class Simulation final : public Trials {
   RuntimeInfo runtime_;
   std::optional<Candidates> candidates_;
   Duration now_{};
-  double kindness_ = 1.5;
+  double kindness_ = 1.2;
 };
 
 TEST(Search, FindsTheBestThatKeepsTheLimit) {

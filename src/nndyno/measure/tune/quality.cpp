@@ -1,7 +1,6 @@
 #include "nndyno/measure/tune/quality.h"
 
 #include <algorithm>
-#include <cmath>
 
 #include "nndyno/limits/judge.h"
 #include "nndyno/limits/settle.h"
@@ -69,8 +68,7 @@ void rule_on_quality(Document& document, const std::vector<const Candidate*>& ca
 // A limit on the error itself is aimed at, and a little beyond: layers help less on these samples than on those that
 // chose them. Any other figure is taken to follow the error, by steps that each halve its square.
 std::optional<double> error_to_keep(const Result& copy, const Result& reference, const Limits& limits) {
-  constexpr double kBeyond = 1.15;
-  constexpr double kLeastStep = 0.97;
+  constexpr double kBeyond = 0.9;
   constexpr double kBlindStep = 0.7;
   std::optional<double> share;
   for (const Limit& limit : limits) {
@@ -81,7 +79,7 @@ std::optional<double> error_to_keep(const Result& copy, const Result& reference,
     if (check->ruling == Ruling::cannot_tell && too_few) return std::nullopt;
     const bool direct = limit.figure == &figure_named("relative_error") && !limit.of_drop;
     const double most = check->interval ? check->interval->high : *check->value;
-    share = std::min(share.value_or(kLeastStep), direct ? std::pow(limit.bound / most, kBeyond) : kBlindStep);
+    share = std::min(share.value_or(1), direct ? kBeyond * limit.bound / most : kBlindStep);
   }
   return share;
 }
