@@ -19,7 +19,8 @@ void WorkerPool::suspend() {
   for (auto& [target, idle] : idle_) idle.worker.suspend();
 }
 
-void WorkerPool::use(Job& job, const SessionOptions& options, const std::function<void(Session&)>& work) {
+void WorkerPool::use(Job& job, SessionOptions options, const std::function<void(Session&)>& work) {
+  options.meter_memory = false;  // other models have left theirs in the worker
   const std::string key = target_text(job.target);
   for (auto& [target, idle] : idle_) {
     if (target != key) idle.worker.suspend();

@@ -12,7 +12,7 @@ class WorkerPool {
 
   // Compiles the job's model and does `work` on it. A crash in a worker that had other models may be their doing, so
   // `work` is then done again in a fresh one.
-  void use(Job& job, const SessionOptions& options, const std::function<void(Session&)>& work);
+  void use(Job& job, SessionOptions options, const std::function<void(Session&)>& work);
 
   // Before anything is timed, since a runtime's threads may spin for a while after its model is gone.
   void suspend();

@@ -160,7 +160,9 @@ void Session::load(Device& device, const SessionOptions& options) {
     started_.runtime.capabilities.share = started_.runtime.capabilities.cache = false;
   }
 
-  protocol::Loaded loaded = worker().call(load_request(job, device));
+  protocol::Load request = load_request(job, device);
+  request.meter_memory = options.meter_memory;
+  protocol::Loaded loaded = worker().call(request);
   if (!loaded.inputs) loaded.inputs = inputs_to_reshape(job, runtime());
   protocol::Compile compile{.cache_dir = options.cache_dir, .profile = options.profile, .observe = options.observe};
   if (loaded.inputs) inputs_ = completed(*loaded.inputs, summary, &Signature::inputs);

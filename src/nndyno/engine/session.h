@@ -14,6 +14,7 @@ struct SessionOptions {
   std::optional<std::string> cache_dir;
   bool profile = false;
   bool observe = false;
+  bool meter_memory = true;
 };
 
 // A job's model, compiled in a worker.

@@ -12,7 +12,10 @@ bool Platform::takes_wheel(const std::string& ending) const {
   return ending.starts_with(android() ? "android_" : "manylinux") && ending.ends_with(processor + ".whl");
 }
 
-Platform host_platform() { return {"linux", architecture()}; }
+Platform host_platform() {
+  static const Platform kHost{"linux", architecture()};
+  return kHost;
+}
 
 Platform parse_platform(const std::string& name) {
   const std::vector<std::string> known{"linux-x86_64", "linux-aarch64", "android-x86_64", "android-aarch64"};

@@ -159,6 +159,7 @@ Process::Process(const std::vector<std::string>& command, const Settings& enviro
 
 template <class Move>
 Process::Transfer Process::transfer(std::size_t size, short event, Clock::time_point deadline, Move move) {
+  bool ended = false;  // a child of its own may be keeping the channel open
   for (std::size_t done = 0; done < size;) {
     const ssize_t moved = move(done);
     if (moved > 0) {
@@ -168,11 +169,12 @@ Process::Transfer Process::transfer(std::size_t size, short event, Clock::time_p
     if (moved == 0 || (errno != EAGAIN && errno != EINTR)) return Transfer::closed;
     observer_.throw_if_interrupted();
     if (Clock::now() > deadline) return Transfer::timed_out;
-    const bool ended = has_ended();  // a child of its own may be keeping the channel open
     std::array<pollfd, 2> watched{{{channel_.get(), event, 0}, {stderr_.get(), POLLIN, 0}}};
     ::poll(watched.data(), watched.size(), ended ? 0 : 100);
     if (watched[1].revents != 0) drain_stderr();
-    if (ended && watched[0].revents == 0) return Transfer::closed;
+    if (watched[0].revents != 0) continue;
+    if (ended) return Transfer::closed;
+    ended = has_ended();
   }
   return Transfer::done;
 }

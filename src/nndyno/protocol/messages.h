@@ -101,7 +101,8 @@ struct Load {
   static constexpr std::string_view kPhase = "load";
   ModelLoad model;
   std::optional<DecoderLoad> decoder;
-  NNDYNO_FIELDS(model, decoder)
+  bool meter_memory = true;  // which takes longer than a small model does to compile
+  NNDYNO_FIELDS(model, decoder, meter_memory)
 };
 
 struct Compiled {

@@ -259,6 +259,7 @@ class Server {
 
   template <class Action>
   Duration metered(Action action) {
+    if (!load_.meter_memory) return time_of(action);
     meter_.begin();
     const Duration time = time_of(action);
     meter_.end();

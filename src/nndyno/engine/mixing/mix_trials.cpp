@@ -110,7 +110,7 @@ void MixTrials::load(Lane& lane, const LayerSet& mix, const MixCut& cut) const {
   Job job{std::make_shared<const Model>(write(lane, mix, cut)), quantized_.target};
   RuntimeWorker worker = lane.woken ? *std::exchange(lane.woken, std::nullopt) : std::move(*lane.session).release();
   lane.job = std::move(job);
-  lane.session.emplace(std::move(worker), device_, lane.job, SessionOptions{.shapes = shapes});
+  lane.session.emplace(std::move(worker), device_, lane.job, SessionOptions{.shapes = shapes, .meter_memory = false});
 }
 
 std::vector<Tensor> MixTrials::run(Lane& lane, std::size_t example) const {

@@ -157,6 +157,7 @@ std::vector<TestStep> TestData::sequence(std::size_t index) {
 
 std::vector<std::uint32_t> TestData::order() const {
   if (samples_ && samples_->size() > 1) return samples_->order();
+  if (size_ == 1) return {0};
   std::vector<SampleKey> keys(size_);
   for (std::size_t i = 0; i < test_.sequences.size(); ++i) {
     for (const InputFile& file : test_.sequences[i].inputs) keys[i].add(key_of_file(file.path));

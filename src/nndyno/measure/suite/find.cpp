@@ -155,7 +155,7 @@ class Finder {
     if (purpose_ == Purpose::check && !recorded) refuse_to_miss_recording(folder, std::span(tests_).subspan(first));
     std::vector<std::string> unlisted;
     for (const Path& model : found.models) {
-      const std::set<std::string>& names = listed[real_path(model)];
+      const std::set<std::string>& names = listed[lists.empty() ? Path() : real_path(model)];
       if (names.contains(model.filename()) || names.contains(model.stem())) continue;
       if (!lists.empty() && !recorded) {
         unlisted.push_back(model.lexically_relative(folder));
