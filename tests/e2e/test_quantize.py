@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+import re
 import subprocess
 
 import numpy as np
@@ -188,21 +189,25 @@ def test_layers_return_to_float_until_the_limit_holds(nndyno, tmp_path, recipe, 
     np.testing.assert_array_equal(answers(remade(tmp_path, "net.onnx"), samples[60:]), ours)
 
 
-def test_no_mix_is_shipped_on_samples_too_few_to_settle_its_limit(nndyno, tmp_path):
+def test_no_copy_is_shipped_on_samples_too_few_to_settle_its_limit(nndyno, tmp_path):
     model = uneven_chain(tmp_path / "net.onnx")
     samples = np.random.default_rng(1).normal(size=(60, 384)).astype(np.float32)
     for i, (sample, scores) in enumerate(zip(samples, answers(model, samples), strict=True)):
         (tmp_path / f"rows/{scores.argmax()}").mkdir(parents=True, exist_ok=True)
         np.save(tmp_path / f"rows/{scores.argmax()}/{i}.npy", sample[None])
+    flags = ("--recipe", "int8_static", "--task", "classify", "--input", "rows", "--label-offset", 0, *ORT)
     smaller = ("--limit", f"size_bytes<={model.stat().st_size - 1}B")
-    flags = ("--recipe", "int8_static", "--task", "classify", "--input", "rows", "--label-offset", 0, *smaller, *ORT)
     # With no answer lost of 40, the interval of the drop still reaches 1.96 * sqrt(2) / 42, or 6.6 points.
-    document = nndyno.document("tune", model, *flags, "--max-drop", "6%", status=1)
-    mixes = {each["name"]: each["limits"][0] for each in document["results"] if "float_layers" in each["model"]}
-    *earlier, last = (mixes[name] for name in sorted(mixes))
-    assert (last["ruling"], last["open"], last["value"] <= 0.06) == ("cannot_tell", True, True)
-    assert {check["ruling"] for check in earlier} <= {"broken"}
-    assert "40 samples do not settle that" in document["search"]["cannot_tell"]
+    assert "leave a drop of 6.6 points open" in nndyno.refusal("tune", model, *flags, "--max-drop", "6%")
+
+    loose = nndyno.document("tune", model, *flags, *smaller, "--max-drop", "99%")
+    drop = chosen(loose)["limits"][0]
+    between = f"{50 * (drop['value'] + drop['interval']['high'])}%"
+    ran = nndyno("tune", model, *flags, *smaller, "--max-drop", between, "--json", "r.json", status=None)
+    results = json.loads((tmp_path / "r.json").read_text())["results"]
+    plain = next(result for result in results if result["name"] == "net_int8_static")
+    assert (plain["candidate"]["standing"], plain["limits"][0]["ruling"]) == ("rejected", "cannot_tell")
+    assert re.search(r"^net_int8_static .* cannot tell$", ran.screen, re.MULTILINE)
 
 
 def test_a_language_models_layers_are_chosen_on_other_windows(nndyno, tmp_path):

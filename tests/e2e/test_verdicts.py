@@ -256,7 +256,7 @@ def test_eval_holds_each_changed_model_to_its_old_version(nndyno, val, tmp_path,
 def test_tune_ships_nothing_that_only_a_generated_input_vouches_for(nndyno, any_model, tmp_path):
     targets = ("--on", fake("sleep=8ms"), "--on", fake("precision=float16", "offset=0.001"), "--threads", 1)
     page = nndyno("tune", any_model, *targets).stdout
-    assert re.match(r"Ship net on fake:cpu,sleep=8ms(?s:.*)cannot tell of 1 setting ahead of it: .* --input", page)
+    assert re.match(r"Ship net on fake:cpu,sleep=8ms(?s:.*)cannot tell of net on .*, ahead of it: .* --input", page)
     np.save(tmp_path / "x.npy", np.float32([[1, 2, 3, 4]]))
     assert "float16" in nndyno.document("tune", any_model, *targets, "--input", "x.npy")["choice"]["target"]
 

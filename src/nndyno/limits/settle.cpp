@@ -35,12 +35,6 @@ bool is_open(const Limit& limit, const std::optional<Bounds>& interval) {
   return interval && limit.allows(interval->low) != limit.allows(interval->high);
 }
 
-bool open_with_no_drop(const Limit& limit, const EvalRecord& evaluation) {
-  const auto& compared = evaluation.comparison;
-  return limit.of_drop && compared && compared->gained &&
-         is_open(limit, paired_difference({.trials = compared->images}).interval);
-}
-
 std::optional<std::int64_t> samples_to_settle(const Limit& limit, const LimitCheck& check,
                                               const EvalRecord& evaluation) {
   constexpr double kMostSamples = 1e8;

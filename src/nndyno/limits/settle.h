@@ -8,9 +8,6 @@ namespace nndyno {
 // Whether the interval lies on both sides of the bound.
 bool is_open(const Limit& limit, const std::optional<Bounds>& interval);
 
-// Whether a limit on a drop would be open even if every answer were the baseline's.
-bool open_with_no_drop(const Limit& limit, const EvalRecord& evaluation);
-
 // About how many samples like these would put it on one side. Absent if the figure lies too near the bound for any.
 std::optional<std::int64_t> samples_to_settle(const Limit& limit, const LimitCheck& check,
                                               const EvalRecord& evaluation);

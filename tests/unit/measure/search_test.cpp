@@ -85,7 +85,6 @@ class Simulation final : public Trials {
                              double /*room*/) override {
     Model mix = model;
     mix.name += "+";
-    mix.record.float_layers.emplace();
     errors[mix.name] = std::exchange(kindness_, 1) * error_share * errors.at(model.name);
     costs[mix.name] = costs.at(model.name) + 1e6;
     return mixes_left-- > 0 ? std::make_shared<const Model>(std::move(mix)) : nullptr;

@@ -79,11 +79,6 @@ bool Candidate::made() const {
                : job.model->record.recipes.has_value();
 }
 
-bool Candidate::mixed() const {
-  const auto& parts = job.model->parts;
-  return (parts ? parts->encoder : job.model)->record.float_layers.has_value();
-}
-
 Job fresh_job(const Job& job) {
   return {job.model,
           job.target,

@@ -34,7 +34,6 @@ struct Candidate {
   bool works() const { return job.runnable(); }
   bool plain() const { return !parent && settings == 0; }  // a model on a target, as the user could name it
   bool made() const;                                       // its model, or a part, is a copy from --quantize
-  bool mixed() const;                                      // and has layers that were returned to float
   bool timed() const { return works() && job.result.latency; }
 };
 

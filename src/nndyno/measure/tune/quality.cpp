@@ -1,9 +1,11 @@
 #include "nndyno/measure/tune/quality.h"
 
+#include <fmt/format.h>
+
 #include <algorithm>
 
 #include "nndyno/limits/judge.h"
-#include "nndyno/limits/settle.h"
+#include "nndyno/stats/proportion.h"
 #include "nndyno/tasks/registry.h"
 
 namespace nndyno {
@@ -22,6 +24,20 @@ bool no_candidate_could_pass(const Result& result, const Limits& limits) {
   if (result.fault || !result.evaluation || !result.reason) return false;
   return result.evaluation->left_out > 0 ||
          (cosine_is_blind(result) && std::ranges::count(limits, "--max-error", &Limit::flag) == 0);
+}
+
+// Of a drop in the share of right answers, where the samples leave room for a loss although none was seen.
+void refuse_too_few_for_a_copy(const EvalRecord& evaluation, const Limits& limits) {
+  if (!evaluation.comparison || !evaluation.comparison->gained) return;
+  const double least = paired_difference({.trials = evaluation.comparison->images}).interval->high;
+  for (const Limit& limit : limits) {
+    require(
+        !limit.of_drop || limit.allows(least),
+        fmt::format("--quantize: the {} samples that are left to judge a copy cannot show that it keeps {}, since "
+                    "they leave a drop of {:.3g} points open even if no answer changes; give more, widen the limit, "
+                    "or give --max-error and no --task",
+                    evaluation.comparison->images, limit.text, 100 * least));
+  }
 }
 
 // The reference keeps any limit against itself, unless a doubt voids that limit for every candidate.
@@ -53,9 +69,11 @@ void rule_on_quality(Document& document, const std::vector<const Candidate*>& ca
           {Doubt::generated_inputs,
            "a generated input says little of what rounding costs on real ones; give yours with --input"});
     std::vector<LimitCheck> checks = check_limits(limits, {&document, &result}, reference);
-    // Mixes are made until one passes, so a figure that is only just within its bound has often been lucky.
+    const bool made = candidates[place]->made();
+    if (made && result.evaluation && !result.fault) refuse_too_few_for_a_copy(*result.evaluation, limits);
+    // Copies are made until one passes, so a figure that is only just within its bound has often been lucky.
     for (LimitCheck& check : checks) {
-      if (candidates[place]->mixed() && check.open && check.ruling == Ruling::kept) check.ruling = Ruling::cannot_tell;
+      if (made && check.open) check.ruling = Ruling::cannot_tell;
     }
     rule(result, std::move(checks));
   }
@@ -75,8 +93,7 @@ std::optional<double> error_to_keep(const Result& copy, const Result& reference,
     const LimitCheck* check = check_of(copy, limit);
     if (check == nullptr || check->ruling == Ruling::kept || !check->value) continue;
     const LimitCheck* flawless = check_of(reference, limit);
-    const bool too_few = (flawless != nullptr && flawless->open) || open_with_no_drop(limit, *copy.evaluation);
-    if (check->ruling == Ruling::cannot_tell && too_few) return std::nullopt;
+    if (flawless != nullptr && flawless->open) return std::nullopt;
     const bool direct = limit.figure == &figure_named("relative_error") && !limit.of_drop;
     const double most = check->interval ? check->interval->high : *check->value;
     share = std::min(share.value_or(1), direct ? kBeyond * limit.bound / most : kBlindStep);

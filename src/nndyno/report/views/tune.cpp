@@ -139,8 +139,18 @@ std::vector<const Result*> best_of_each_model(const Document& document) {
   return shown;
 }
 
+// Null unless the candidate was rejected only because that limit could not be judged.
+const LimitCheck* unjudged_limit(const Result& result) {
+  if (result.candidate->standing != Standing::rejected || !result.limits) return nullptr;
+  const auto check = std::ranges::find(*result.limits, Ruling::cannot_tell, &LimitCheck::ruling);
+  const bool broken = std::ranges::count(*result.limits, Ruling::broken, &LimitCheck::ruling) > 0;
+  return broken || check == result.limits->end() ? nullptr : &*check;
+}
+
 // One that was timed has been tried, though not to the end.
-std::string outcome_text(Standing standing) {
+std::string outcome_text(const Result& result) {
+  const Standing standing = result.candidate->standing;
+  if (unjudged_limit(result) != nullptr) return kCannotTell;
   return standing == Standing::untried ? "unfinished" : std::string(name_of(standing));
 }
 
@@ -164,7 +174,7 @@ void add_candidates(Page& page, const Document& document, const std::vector<cons
     if (with_latency) row.push_back(latency_in(*result) ? about + time_with_unit(*latency_in(*result)) : "-");
     row.push_back(quality_text(*result, key));
     if (goal != Goal::memory) row.push_back(size_text(peak_in(*result)));
-    row.insert(row.end(), {size_text(result->model.size_bytes), outcome_text(record.standing)});
+    row.insert(row.end(), {size_text(result->model.size_bytes), outcome_text(*result)});
   }
   if (table.rows.empty()) return;
   add_precision_column(table, shown, 2);
@@ -228,19 +238,28 @@ std::optional<Line> slowdown_line(const Document& document) {
               Tone::warning};
 }
 
-// The settings that might have done better.
+// For a copy whose limit is open.
+Line advice_on_samples(const LimitCheck& check) {
+  return {fmt::format(
+      "A copy must keep each limit over its whole interval, on samples that did not fit it. Give more, or widen the "
+      "limit.{}",
+      check.figure.starts_with("top_") ? " --max-error, with no --task, needs far fewer." : "")};
+}
+
+// The candidates that might have done better.
 Page gap_lines(const Document& document) {
   Page page;
-  std::vector<const LimitCheck*> unjudged;
-  for (const Result* result : with_standing(document, Standing::rejected)) {
-    if (!result->limits || result->candidate->ratio.value_or(2) > 1) continue;
-    const auto check = std::ranges::find(*result->limits, Ruling::cannot_tell, &LimitCheck::ruling);
-    if (check != result->limits->end()) unjudged.push_back(&*check);
-  }
+  std::vector<const Result*> unjudged = with_standing(document, Standing::rejected);
+  std::erase_if(unjudged, [](const Result* result) {
+    return unjudged_limit(*result) == nullptr || result->candidate->ratio.value_or(2) > 1;
+  });
   if (!unjudged.empty()) {
-    page.emplace_back(Line{fmt::format("{} of {} ahead of it: {}", kCannotTell,
-                                       count_text(std::ssize(unjudged), "setting"), unjudged.front()->why),
-                           Tone::warning});
+    const LimitCheck& check = *unjudged_limit(*unjudged.front());
+    page.emplace_back(
+        Line{fmt::format("{} of {}{}, ahead of it: {}", kCannotTell, subject_of(*unjudged.front()),
+                         unjudged.size() > 1 ? fmt::format(" and {} more", unjudged.size() - 1) : "", check.why),
+             Tone::warning});
+    if (check.open) page.emplace_back(advice_on_samples(check));
   }
   if (const auto untried = std::ssize(with_standing(document, Standing::untried));
       untried > 0 && document.stop && document.stop->reason == StopReason::max_time)
@@ -276,8 +295,9 @@ Page file_lines(const Document& document, const Result& chosen) {
   const SearchRecord& search = *document.search;
   Page page;
   if (search.calibration_samples && !chosen.model.recipes)
-    page.emplace_back(Line{fmt::format("No copy that --quantize made both keeps the limits and clearly beats it on {}.",
-                                       goal_title(search.goal))});
+    page.emplace_back(
+        Line{fmt::format("No copy that --quantize made is shown both to keep the limits and to beat it on {}.",
+                         goal_title(search.goal))});
   if (const auto& layers = chosen.model.float_layers)
     page.emplace_back(
         Line{fmt::format("It has {} of its {} in float.", layers->count, count_text(layers->of, "layer"))});
@@ -318,8 +338,9 @@ void add_search_summary(Page& page, const Document& document) {
   const Result& reference = document.results[document.search->reference];
   const std::int64_t tried =
       std::ranges::count_if(document.results, [](const Result& any) { return any.status != Status::skipped; });
-  page.emplace_back(Line{fmt::format("Tried {} in {}{}", count_text(tried, "candidate"),
+  page.emplace_back(Line{fmt::format("Tried {} in {}{}{}", count_text(tried, "candidate"),
                                      time_with_unit(in_nanoseconds(document.stop->elapsed_ns)),
+                                     document.search->calibration_samples ? " besides quantising" : "",
                                      document.stop->reason == StopReason::max_time ? ", cut short by --max-time" : ""),
                          Tone::heading});
   if (reference.evaluation)
