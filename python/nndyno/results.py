@@ -9,6 +9,10 @@ from nndyno.record import Record
 
 @dataclass(init=False, repr=False, eq=False)
 class Document(Record):
+    """Durations are nanoseconds. What was not measured has no key, except for a result's four keys that may be null.
+    Later releases may add keys.
+    """
+
     schema: int
     command: str
     nndyno_version: str | None
@@ -32,6 +36,8 @@ class Document(Record):
 
 @dataclass(init=False, repr=False, eq=False)
 class Device(Record):
+    """A device, before and after the measurement."""
+
     name: str
     before: Machine
     after: Machine | None
@@ -48,6 +54,8 @@ class Device(Record):
 
 @dataclass(init=False, repr=False, eq=False)
 class Machine(Record):
+    """A reading that the system does not offer is left out."""
+
     brand: str | None
     model: str | None
     os: str | None
@@ -77,6 +85,8 @@ class Machine(Record):
 
 @dataclass(init=False, repr=False, eq=False)
 class Cluster(Record):
+    """Cores of one kind."""
+
     cpus: list[int]
     core: str | None
     max_mhz: float | None
@@ -85,6 +95,8 @@ class Cluster(Record):
 
 @dataclass(init=False, repr=False, eq=False)
 class Battery(Record):
+    """The `battery` of docs/result.schema.json."""
+
     # From 0 to 1.
     charge: float
     # charging, discharging, full and so on.
@@ -94,6 +106,8 @@ class Battery(Record):
 
 @dataclass(init=False, repr=False, eq=False)
 class Link(Record):
+    """The connection to another device."""
+
     round_trip_ns: int
     # Of the files that the device lacked.
     sent_bytes: int
@@ -105,6 +119,8 @@ class Link(Record):
 
 @dataclass(init=False, repr=False, eq=False)
 class Fault(Record):
+    """What went wrong."""
+
     # One of bad_input, unsupported, failed, crashed, hung, interrupted, disconnected.
     kind: str
     message: str
@@ -123,6 +139,8 @@ class Fault(Record):
 
 @dataclass(init=False, repr=False, eq=False)
 class Stop(Record):
+    """Why timing ended. `decided`: each difference was clear, or nothing was left to compare."""
+
     # One of precision, max_time, fixed_work, interrupted, failed, decided.
     reason: str
     elapsed_ns: int
@@ -134,6 +152,8 @@ class Stop(Record):
 
 @dataclass(init=False, repr=False, eq=False)
 class WarningRecord(Record):
+    """Something that may have spoilt a number. docs/verdicts.md says which codes void a verdict."""
+
     code: str
     message: str
     figures: dict[str, float]
@@ -143,6 +163,8 @@ class WarningRecord(Record):
 
 @dataclass(init=False, repr=False, eq=False)
 class Result(Record):
+    """One model on one target and one device."""
+
     name: str
     # With the accelerator that ran.
     target: str
@@ -200,6 +222,8 @@ class Result(Record):
 
 @dataclass(init=False, repr=False, eq=False)
 class Model(Record):
+    """The model's file."""
+
     # As the user named it.
     source: str
     # tflite, onnx, pte, openvino or ort; or the extension of a format that an adapter brings.
@@ -220,6 +244,8 @@ class Model(Record):
 
 @dataclass(init=False, repr=False, eq=False)
 class File(Record):
+    """The `file` of docs/result.schema.json."""
+
     # From the model's folder.
     name: str
     sha256: str
@@ -228,6 +254,8 @@ class File(Record):
 
 @dataclass(init=False, repr=False, eq=False)
 class FloatLayers(Record):
+    """The layers of a quantised copy that are in float."""
+
     count: int
     # How many layers the recipe quantises.
     of: int
@@ -241,6 +269,8 @@ class FloatLayers(Record):
 
 @dataclass(init=False, repr=False, eq=False)
 class Runtime(Record):
+    """The runtime, and the common options that it was given."""
+
     name: str
     version: str
     threads: int | None
@@ -254,6 +284,8 @@ class Runtime(Record):
 
 @dataclass(init=False, repr=False, eq=False)
 class InForce(Record):
+    """What the runtime really did."""
+
     accelerator: str
     # The type in which float32 operators were computed, or the integers to which the file or the runtime quantised
     # activations. The setting `float_precision` then has the first.
@@ -273,6 +305,8 @@ class InForce(Record):
 
 @dataclass(init=False, repr=False, eq=False)
 class Streams(Record):
+    """How many requests the model works on at once, while others wait."""
+
     count: int
     # The target's option that sets the count.
     option: str
@@ -280,6 +314,8 @@ class Streams(Record):
 
 @dataclass(init=False, repr=False, eq=False)
 class Tensor(Record):
+    """A tensor's description."""
+
     name: str
     # The graph's own name, where a signature gives another.
     alias: str | None
@@ -297,6 +333,8 @@ class Tensor(Record):
 
 @dataclass(init=False, repr=False, eq=False)
 class Quantization(Record):
+    """real = scale * (stored - zero_point)"""
+
     scales: list[float]
     zero_points: list[int]
     axis: int | None
@@ -304,6 +342,8 @@ class Quantization(Record):
 
 @dataclass(init=False, repr=False, eq=False)
 class Latency(Record):
+    """Of all timed runs; none is dropped."""
+
     # The median run.
     median_ns: float
     # The median's 95% interval, from 3 processes up.
@@ -333,12 +373,16 @@ class Latency(Record):
 
 @dataclass(init=False, repr=False, eq=False)
 class Histogram(Record):
+    """How many runs round to each value, to within 0.2%."""
+
     values_ns: list[int]
     counts: list[int]
 
 
 @dataclass(init=False, repr=False, eq=False)
 class Comparison(Record):
+    """This result's time over the baseline's, from paired rounds. In compare, the new latency over the old."""
+
     ratio: float
     # The 95% interval, from 3 processes up.
     low: float | None
@@ -358,6 +402,8 @@ class Comparison(Record):
 
 @dataclass(init=False, repr=False, eq=False)
 class Costs(Record):
+    """Medians, except where stated."""
+
     # Reading the model.
     load_ns: float
     # All else that must precede a run.
@@ -382,6 +428,8 @@ class Costs(Record):
 
 @dataclass(init=False, repr=False, eq=False)
 class Memory(Record):
+    """Resident memory."""
+
     # Resident memory that load, compile and warm-up added.
     added_bytes: int
     # The most that they added at any moment, in any process.
@@ -394,6 +442,8 @@ class Memory(Record):
 
 @dataclass(init=False, repr=False, eq=False)
 class OutputCheck(Record):
+    """One output against its reference."""
+
     output: str
     passed: bool
     error: TensorError
@@ -403,6 +453,8 @@ class OutputCheck(Record):
 
 @dataclass(init=False, repr=False, eq=False)
 class TensorError(Record):
+    """In real values."""
+
     # Why the two cannot be compared.
     mismatch: str | None
     elements: int
@@ -420,6 +472,8 @@ class TensorError(Record):
 
 @dataclass(init=False, repr=False, eq=False)
 class Process(Record):
+    """One fresh worker. Processes and rounds in the same place of two results are paired."""
+
     load_ns: int
     compile_ns: int
     first_run_ns: int | None
@@ -436,6 +490,8 @@ class Process(Record):
 
 @dataclass(init=False, repr=False, eq=False)
 class Round(Record):
+    """One turn."""
+
     # Since timing began.
     at_ns: int | None
     count: int
@@ -455,6 +511,8 @@ class Round(Record):
 
 @dataclass(init=False, repr=False, eq=False)
 class Test(Record):
+    """A suite's test."""
+
     # Its place in the whole suite, whatever the shard.
     index: int
     file: str
@@ -472,6 +530,8 @@ class Test(Record):
 
 @dataclass(init=False, repr=False, eq=False)
 class Stress(Record):
+    """One scenario."""
+
     # One of infer, compile, kill, degrade, leak, random.
     scenario: str
     # In each process.
@@ -499,6 +559,8 @@ class Stress(Record):
 
 @dataclass(init=False, repr=False, eq=False)
 class Leak(Record):
+    """The `leak` of docs/result.schema.json."""
+
     # One of heap_bytes, resident_bytes, descriptors, threads, device_bytes.
     of: str
     per_iteration: float
@@ -506,6 +568,8 @@ class Leak(Record):
 
 @dataclass(init=False, repr=False, eq=False)
 class Finding(Record):
+    """The first of `count` failures that are alike."""
+
     # As a result's.
     status: str
     reason: str
@@ -521,6 +585,8 @@ class Finding(Record):
 
 @dataclass(init=False, repr=False, eq=False)
 class Reading(Record):
+    """The workers at one moment, added up."""
+
     at_ns: int
     iterations: int
     # Since the reading before.
@@ -539,6 +605,8 @@ class Reading(Record):
 
 @dataclass(init=False, repr=False, eq=False)
 class Cache(Record):
+    """Each time is one compilation, in a fresh process."""
+
     # Why there is no cache.
     unavailable: str | None
     # The size of the filled cache.
@@ -554,6 +622,8 @@ class Cache(Record):
 
 @dataclass(init=False, repr=False, eq=False)
 class Offers(Record):
+    """What a runtime has on the device."""
+
     name: str
     version: str
     formats: list[str]
@@ -566,12 +636,16 @@ class Offers(Record):
 
 @dataclass(init=False, repr=False, eq=False)
 class Choice(Record):
+    """The `choice` of docs/result.schema.json."""
+
     name: str
     description: str | None
 
 
 @dataclass(init=False, repr=False, eq=False)
 class Capabilities(Record):
+    """The `capabilities` of docs/result.schema.json."""
+
     fixes_shapes: bool | None
     cache: bool | None
     profile: bool | None
@@ -582,6 +656,8 @@ class Capabilities(Record):
 
 @dataclass(init=False, repr=False, eq=False)
 class Tunable(Record):
+    """An accelerator, or a value of an option, that tune tries."""
+
     accelerator: str
     # Empty for the accelerator itself.
     option: str | None
@@ -596,6 +672,8 @@ class Tunable(Record):
 
 @dataclass(init=False, repr=False, eq=False)
 class Summary(Record):
+    """What the model's file says."""
+
     # One of tflite, onnx, pte, openvino, ort, opaque, gguf.
     format: str
     # Of the format and its operator sets.
@@ -620,6 +698,8 @@ class Summary(Record):
 
 @dataclass(init=False, repr=False, eq=False)
 class Signature(Record):
+    """A TFLite signature, an ExecuTorch method, or a model's one graph."""
+
     name: str | None
     inputs: list[Tensor]
     outputs: list[Tensor]
@@ -627,6 +707,8 @@ class Signature(Record):
 
 @dataclass(init=False, repr=False, eq=False)
 class Decoder(Record):
+    """What a language model's file states besides its tensors."""
+
     # The most tokens that it takes.
     context: int | None
     # Of a cache of a fixed size inside it.
@@ -642,6 +724,8 @@ class Decoder(Record):
 
 @dataclass(init=False, repr=False, eq=False)
 class Dump(Record):
+    """The `dump` of docs/result.schema.json."""
+
     folder: str
     layers: int | None
     runs: int | None
@@ -650,6 +734,8 @@ class Dump(Record):
 
 @dataclass(init=False, repr=False, eq=False)
 class Culprit(Record):
+    """The `culprit` of docs/result.schema.json."""
+
     node: str
     # As the reference names it.
     tensor: str
@@ -663,6 +749,8 @@ class Culprit(Record):
 
 @dataclass(init=False, repr=False, eq=False)
 class LayerError(Record):
+    """In real values, over the elements that are finite on both sides."""
+
     passes: bool
     max_abs: float | None
     mean_abs: float | None
@@ -682,6 +770,8 @@ class LayerError(Record):
 
 @dataclass(init=False, repr=False, eq=False)
 class Extremes(Record):
+    """The `extremes` of docs/result.schema.json."""
+
     nan: int | None
     infinite: int | None
     # Quantised, and at an end of the range that does not stand for zero.
@@ -690,6 +780,8 @@ class Extremes(Record):
 
 @dataclass(init=False, repr=False, eq=False)
 class Diff(Record):
+    """Of the run in which the two sides differed most. The reference is the first result."""
+
     runs: int | None
     input: int | None
     step: int | None
@@ -711,6 +803,8 @@ class Diff(Record):
 
 @dataclass(init=False, repr=False, eq=False)
 class Layer(Record):
+    """The `layer` of docs/result.schema.json."""
+
     node: str
     type: str | None
     reference: Tensor | None
@@ -731,6 +825,8 @@ class Layer(Record):
 
 @dataclass(init=False, repr=False, eq=False)
 class LayerTolerance(Record):
+    """An error passes element by element, or else by its norm."""
+
     atol: float | None
     rtol: float | None
     # Of the elements, which may be beyond atol and rtol.
@@ -740,6 +836,8 @@ class LayerTolerance(Record):
 
 @dataclass(init=False, repr=False, eq=False)
 class ErrorPicture(Record):
+    """The `error_picture` of docs/result.schema.json."""
+
     # Of candidate - reference, in equal bins from -max_abs to max_abs.
     histogram: list[int]
     # Bands of channels; the columns are bands of positions.
@@ -750,6 +848,8 @@ class ErrorPicture(Record):
 
 @dataclass(init=False, repr=False, eq=False)
 class Extract(Record):
+    """The `extract` of docs/result.schema.json."""
+
     model: str
     reference_model: str | None
     inputs: list[str]
@@ -761,6 +861,10 @@ class Extract(Record):
 
 @dataclass(init=False, repr=False, eq=False)
 class Effects(Record):
+    """What each quantised layer does to the outputs. Each error is the relative error of the worst output, as a mean
+    over the samples.
+    """
+
     samples: int | None
     # How many mixed models were run.
     trials: int | None
@@ -780,6 +884,8 @@ class Effects(Record):
 
 @dataclass(init=False, repr=False, eq=False)
 class LayerEffect(Record):
+    """A quantised layer: one operator, or several that can return to float only together."""
+
     # Its first operator in the quantised model.
     node: str
     # In the float model.
@@ -802,6 +908,8 @@ class LayerEffect(Record):
 
 @dataclass(init=False, repr=False, eq=False)
 class FloatSet(Record):
+    """The smallest set of layers found whose return to float meets the limit."""
+
     max_error: float
     # If not, the result's reason says why.
     met: bool
@@ -815,6 +923,8 @@ class FloatSet(Record):
 
 @dataclass(init=False, repr=False, eq=False)
 class Profile(Record):
+    """The `profile` of docs/result.schema.json."""
+
     runs: int | None
     # Of a profiled run, by nndyno's clock.
     mean_ns: float | None
@@ -837,6 +947,8 @@ class Profile(Record):
 
 @dataclass(init=False, repr=False, eq=False)
 class OperatorCost(Record):
+    """An operator, or with no name all of one type, in the runs after the warm-up."""
+
     name: str | None
     type: str
     ran_on: str | None
@@ -862,6 +974,8 @@ class OperatorCost(Record):
 
 @dataclass(init=False, repr=False, eq=False)
 class OperatorTime(Record):
+    """The `operator_time` of docs/result.schema.json."""
+
     name: str | None
     type: str | None
     ran_on: str | None
@@ -873,6 +987,8 @@ class OperatorTime(Record):
 
 @dataclass(init=False, repr=False, eq=False)
 class Evaluation(Record):
+    """What eval and score add to `metrics`."""
+
     task: str | None
     # How many samples, of whatever kind, without those found to be broken.
     images: int | None
@@ -923,6 +1039,8 @@ class Evaluation(Record):
 
 @dataclass(init=False, repr=False, eq=False)
 class Preprocess(Record):
+    """The input is (pixel - mean) / deviation, with pixels in 0..255."""
+
     # The preset that the other keys began from.
     preset: str | None
     # One of square, cover, stretch, letterbox.
@@ -940,12 +1058,16 @@ class Preprocess(Record):
 
 @dataclass(init=False, repr=False, eq=False)
 class Bounds(Record):
+    """The `bounds` of docs/result.schema.json."""
+
     low: float | None
     high: float | None
 
 
 @dataclass(init=False, repr=False, eq=False)
 class ClassAccuracy(Record):
+    """The `class_accuracy` of docs/result.schema.json."""
+
     name: str | None
     # Images, or objects.
     count: int | None
@@ -957,6 +1079,8 @@ class ClassAccuracy(Record):
 
 @dataclass(init=False, repr=False, eq=False)
 class Confusion(Record):
+    """The `confusion` of docs/result.schema.json."""
+
     truth: str | None
     answer: str | None
     count: int | None
@@ -964,6 +1088,8 @@ class Confusion(Record):
 
 @dataclass(init=False, repr=False, eq=False)
 class AccuracyComparison(Record):
+    """Against the first result, image by image."""
+
     # That both reached.
     images: int | None
     # This top-1 or AP less the first's.
@@ -988,6 +1114,8 @@ class AccuracyComparison(Record):
 
 @dataclass(init=False, repr=False, eq=False)
 class Flip(Record):
+    """The `flip` of docs/result.schema.json."""
+
     image: str | None
     truth: str | None
     # The first result's answer.
@@ -999,6 +1127,8 @@ class Flip(Record):
 
 @dataclass(init=False, repr=False, eq=False)
 class PreprocessCheck(Record):
+    """The `preprocess_check` of docs/result.schema.json."""
+
     # In the sample.
     images: int | None
     # Top-1 or AP on the sample, with the settings in force.
@@ -1011,6 +1141,8 @@ class PreprocessCheck(Record):
 
 @dataclass(init=False, repr=False, eq=False)
 class PreprocessTrial(Record):
+    """The `preprocess_trial` of docs/result.schema.json."""
+
     # What to add to the command.
     flags: str | None
     value: float | None
@@ -1018,6 +1150,8 @@ class PreprocessTrial(Record):
 
 @dataclass(init=False, repr=False, eq=False)
 class WorstSamples(Record):
+    """The `worst_samples` of docs/result.schema.json."""
+
     # What each one's value is.
     figure: str | None
     # The worst first.
@@ -1026,6 +1160,8 @@ class WorstSamples(Record):
 
 @dataclass(init=False, repr=False, eq=False)
 class WorstSample(Record):
+    """The `worst_sample` of docs/result.schema.json."""
+
     sample: str | None
     value: float | None
     truth: str | None
@@ -1036,6 +1172,8 @@ class WorstSample(Record):
 
 @dataclass(init=False, repr=False, eq=False)
 class Change(Record):
+    """What compare found, or the gate of bench and generate. The result's status is `failed` if it fails the gate."""
+
     # One of kept, added, fixed, still_failing, vanished, broke, unchanged.
     fate: str
     # How many of the old files hold it.
@@ -1050,6 +1188,8 @@ class Change(Record):
 
 @dataclass(init=False, repr=False, eq=False)
 class FigureChange(Record):
+    """The `figure_change` of docs/result.schema.json."""
+
     # One of latency, load_time, memory, accuracy, time_per_request, metric.
     of: str
     # Nanoseconds, bytes or a share.
@@ -1081,6 +1221,8 @@ class FigureChange(Record):
 
 @dataclass(init=False, repr=False, eq=False)
 class Difference(Record):
+    """Something besides the figures that differs, such as the CPU."""
+
     what: str | None
     old: str | None
     new: str | None
@@ -1088,6 +1230,10 @@ class Difference(Record):
 
 @dataclass(init=False, repr=False, eq=False)
 class Point(Record):
+    """Of a result made in a sweep or a cycle, or with a concurrency or a rate. What its target does not say of those
+    follows the model's name in `name`, in brackets.
+    """
+
     # The name that a plain result has.
     model: str
     # As it was given, without the swept options.
@@ -1098,6 +1244,8 @@ class Point(Record):
 
 @dataclass(init=False, repr=False, eq=False)
 class Throughput(Record):
+    """With a concurrency or a rate. At a rate, `latency` counts from when each request was due."""
+
     # Requests served: the geometric mean, over the processes, of their rounds' count over their span.
     per_second: float
     # The 95% interval, from 3 processes up.
@@ -1120,6 +1268,8 @@ class Throughput(Record):
 
 @dataclass(init=False, repr=False, eq=False)
 class CycleShape(Record):
+    """One shape of a cycle. Each time is a median."""
+
     label: str
     inputs: list[Tensor]
     # Of writing the inputs and running, straight after another shape.
@@ -1134,6 +1284,8 @@ class CycleShape(Record):
 
 @dataclass(init=False, repr=False, eq=False)
 class Samples(Record):
+    """What the model was run on."""
+
     # One of generated, arrays, images, text, audio.
     kind: str | None
     # How many samples there are.
@@ -1159,6 +1311,8 @@ class Samples(Record):
 
 @dataclass(init=False, repr=False, eq=False)
 class SizeLatency(Record):
+    """The timed samples whose sizes lie from `least` to `most`."""
+
     least: int | None
     most: int | None
     samples: int | None
@@ -1167,6 +1321,10 @@ class SizeLatency(Record):
 
 @dataclass(init=False, repr=False, eq=False)
 class Energy(Record):
+    """With --energy. What could not be measured is absent. Each process has its `joules_per_run` and `watts` in its
+    `metrics`.
+    """
+
     # As --energy-source names it.
     source: str
     # The parts of the device that it measures.
@@ -1199,6 +1357,10 @@ class Energy(Record):
 
 @dataclass(init=False, repr=False, eq=False)
 class Generation(Record):
+    """From generate. The result's `latency` and `comparison` are of the gaps between tokens, or with one new token
+    of the time to that. Each process has its `first_token_ns` in its `metrics`.
+    """
+
     prompt_tokens: int
     new_tokens: int
     # The tokens that were in the cache before the prompt.
@@ -1244,6 +1406,8 @@ class Generation(Record):
 
 @dataclass(init=False, repr=False, eq=False)
 class Candidate(Record):
+    """From tune. The result's other figures are from its last timing."""
+
     # tied cannot be told from the choice, reference lies outside the search and is only measured against, and rejected
     # breaks a limit. One of chosen, tied, behind, reference, rejected, failed, untried.
     standing: str
@@ -1266,6 +1430,8 @@ class Candidate(Record):
 
 @dataclass(init=False, repr=False, eq=False)
 class LimitCheck(Record):
+    """The ruling on one limit. Any but kept fails the result, or rejects a candidate of tune."""
+
     # As a flag.
     limit: str
     # The key of the figure that it bounds.
@@ -1288,6 +1454,10 @@ class LimitCheck(Record):
 
 @dataclass(init=False, repr=False, eq=False)
 class Sustained(Record):
+    """With --sustain. The result's other times are then of the last third of each run. The figures are absent if no
+    run reached its end.
+    """
+
     # Of each process's run.
     duration_ns: int
     # The mean run as a long one begins.
@@ -1312,6 +1482,8 @@ class Sustained(Record):
 
 @dataclass(init=False, repr=False, eq=False)
 class SustainedReading(Record):
+    """A stretch of one long run."""
+
     # Its place in `processes`.
     process: int
     # When it began, since that run did.
@@ -1324,6 +1496,8 @@ class SustainedReading(Record):
 
 @dataclass(init=False, repr=False, eq=False)
 class Parts(Record):
+    """Of an encoder with its decoder."""
+
     times: list[Part]
     # What it wrote for the sample that was timed first.
     text: str | None
@@ -1331,6 +1505,8 @@ class Parts(Record):
 
 @dataclass(init=False, repr=False, eq=False)
 class Part(Record):
+    """The time of one part, as the mean over the samples."""
+
     # features, encoder, first_token or later_tokens.
     name: str | None
     mean_ns: float | None
@@ -1341,6 +1517,8 @@ class Part(Record):
 
 @dataclass(init=False, repr=False, eq=False)
 class Work(Record):
+    """What one run computes and moves, by the model's file. Over several samples, each count is the mean."""
+
     # At which it was counted; of several samples, the first.
     inputs: list[Tensor]
     macs: int | None
@@ -1354,6 +1532,8 @@ class Work(Record):
 
 @dataclass(init=False, repr=False, eq=False)
 class LayerWork(Record):
+    """A node of the graph. A count that is not known is absent."""
+
     # TYPE#POSITION where the file gives no name.
     node: str | None
     type: str | None
@@ -1367,6 +1547,8 @@ class LayerWork(Record):
 
 @dataclass(init=False, repr=False, eq=False)
 class Explanation(Record):
+    """Why the result's time is not that of its comparison's baseline. Intervals are 95%."""
+
     # Of a run, without a profiler.
     difference_ns: float | None
     interval: Bounds | None
@@ -1383,6 +1565,8 @@ class Explanation(Record):
 
 @dataclass(init=False, repr=False, eq=False)
 class TimeCause(Record):
+    """The `time_cause` of docs/result.schema.json."""
+
     # One of left_in_float, fell_back, conversions, weights_dequantized, lost_fusion, slow_kernel, more_work,
     # fewer_threads, slower_layers, in_integers, delegated, fewer_conversions, weights_ready, fused, fast_kernel,
     # less_work, more_threads, faster_layers.
@@ -1411,6 +1595,8 @@ class TimeCause(Record):
 
 @dataclass(init=False, repr=False, eq=False)
 class Speedup(Record):
+    """A target's speed-up over the baselines."""
+
     target: str
     device: str | None
     geometric_mean: float
@@ -1422,6 +1608,8 @@ class Speedup(Record):
 
 @dataclass(init=False, repr=False, eq=False)
 class RuntimeListing(Record):
+    """A row of `nndyno runtimes list`."""
+
     name: str
     version: str
     architecture: str | None
@@ -1433,6 +1621,8 @@ class RuntimeListing(Record):
 
 @dataclass(init=False, repr=False, eq=False)
 class Recommendation(Record):
+    """The `recommendation` of docs/result.schema.json."""
+
     name: str
     target: str
     # Its place in `results`.
@@ -1441,6 +1631,8 @@ class Recommendation(Record):
 
 @dataclass(init=False, repr=False, eq=False)
 class Search(Record):
+    """From tune."""
+
     # One of latency, first_answer, memory, energy, throughput, decode, sustained.
     goal: str
     # The place in `results` of the one against which quality was measured, which is in float32.

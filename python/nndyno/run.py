@@ -2,7 +2,6 @@
 
 import dataclasses
 import functools
-import html
 import io
 import json
 import os
@@ -76,6 +75,8 @@ class Run(Document):
         return self.text.rstrip()
 
     def _repr_html_(self) -> str:
+        import html
+
         page = html.escape(self.to_html())
         return f'<iframe sandbox="allow-scripts" style="width:100%;height:40em;border:0" srcdoc="{page}"></iframe>'
 
@@ -95,7 +96,7 @@ def load(path: str | os.PathLike[str]) -> Run:
 
 
 def run_of(document: Path, finished: Finished) -> Run:
-    return Run(exit_status=finished.status, text=finished.output, json=document.read_text(encoding="utf-8"))
+    return Run(exit_status=finished.status, text=finished.output, json=document.read_bytes().decode())
 
 
 def file_identity(path: Path) -> tuple[int, int] | None:

@@ -147,6 +147,10 @@ def type_of(schema: dict[str, Any], required: bool = True) -> str:
 
 def class_of(name: str, schema: dict[str, Any]) -> list[str]:
     lines = ["@dataclass(init=False, repr=False, eq=False)", f"class {class_name(name)}(Record):"]
+    # Without a docstring, dataclass() would make one, which takes a fifth of the package's import.
+    about = schema.get("description", f"The `{name}` of docs/result.schema.json.")
+    lines += [*wrapped(f'"""{about}', 4), '    """'] if len(about) > WIDTH - 10 else [f'    """{about}"""']
+    lines.append("")
     for key, member in schema["properties"].items():
         choices = f"One of {', '.join(member['enum'])}." if "enum" in member else ""
         lines += [f"    # {line}" for line in textwrap.wrap(f"{member.get('description', '')} {choices}".strip(), 114)]
