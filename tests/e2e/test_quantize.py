@@ -197,8 +197,8 @@ def test_no_copy_is_shipped_on_samples_too_few_to_settle_its_limit(nndyno, tmp_p
         np.save(tmp_path / f"rows/{scores.argmax()}/{i}.npy", sample[None])
     flags = ("--recipe", "int8_static", "--task", "classify", "--input", "rows", "--label-offset", 0, *ORT)
     smaller = ("--limit", f"size_bytes<={model.stat().st_size - 1}B")
-    # With no answer lost of 40, the interval of the drop still reaches 1.96 * sqrt(2) / 42, or 6.6 points.
-    assert "leave a drop of 6.6 points open" in nndyno.refusal("tune", model, *flags, "--max-drop", "6%")
+    # With no answer lost of n, Bonett and Price's interval reaches 1.96 * sqrt(2) / (n + 2), which is 6% at 44.2.
+    assert re.search("are 40 samples.* take 45;", nndyno.refusal("tune", model, *flags, "--max-drop", "6%"))
 
     loose = nndyno.document("tune", model, *flags, *smaller, "--max-drop", "99%")
     drop = chosen(loose)["limits"][0]

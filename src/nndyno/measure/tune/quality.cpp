@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <cmath>
 
 #include "nndyno/limits/judge.h"
 #include "nndyno/stats/proportion.h"
@@ -29,14 +30,17 @@ bool no_candidate_could_pass(const Result& result, const Limits& limits) {
 // Of a drop in the share of right answers, where the samples leave room for a loss although none was seen.
 void refuse_too_few_for_a_copy(const EvalRecord& evaluation, const Limits& limits) {
   if (!evaluation.comparison || !evaluation.comparison->gained) return;
-  const double least = paired_difference({.trials = evaluation.comparison->images}).interval->high;
+  const std::int64_t count = evaluation.comparison->images;
+  const double least = paired_difference({.trials = count}).interval->high;  // which falls as 1 / (count + 2)
   for (const Limit& limit : limits) {
-    require(
-        !limit.of_drop || limit.allows(least),
-        fmt::format("--quantize: the {} samples that are left to judge a copy cannot show that it keeps {}, since "
-                    "they leave a drop of {:.3g} points open even if no answer changes; give more, widen the limit, "
-                    "or give --max-error and no --task",
-                    evaluation.comparison->images, limit.text, 100 * least));
+    if (!limit.of_drop || limit.allows(least)) continue;
+    const double needed = std::ceil(static_cast<double>(count + 2) * least / limit.bound) - 2;
+    throw bad_input(fmt::format(
+        "--quantize: besides those that fit the copies there are {} samples, which cannot show that a copy keeps {}. "
+        "Even if no answer changed, {}, or give --max-error and no --task",
+        count, limit.text,
+        limit.bound > 0 ? fmt::format("that would take {:.0f}; give more", needed)
+                        : "no number could; widen the limit"));
   }
 }
 

@@ -239,11 +239,11 @@ std::optional<Line> slowdown_line(const Document& document) {
 }
 
 // For a copy whose limit is open.
-Line advice_on_samples(const LimitCheck& check) {
-  return {fmt::format(
-      "A copy must keep each limit over its whole interval, on samples that did not fit it. Give more, or widen the "
-      "limit.{}",
-      check.figure.starts_with("top_") ? " --max-error, with no --task, needs far fewer." : "")};
+Line advice_on_samples(const LimitCheck& check, std::int64_t fitted) {
+  return {
+      fmt::format("A copy must keep each limit over its whole interval, so give more samples or widen the limit.{}{}",
+                  fitted > 0 ? fmt::format(" Those counts leave out the {} that fitted the copies.", fitted) : "",
+                  check.figure.starts_with("top_") ? " --max-error, with no --task, needs far fewer." : "")};
 }
 
 // The candidates that might have done better.
@@ -259,7 +259,7 @@ Page gap_lines(const Document& document) {
         Line{fmt::format("{} of {}{}, ahead of it: {}", kCannotTell, subject_of(*unjudged.front()),
                          unjudged.size() > 1 ? fmt::format(" and {} more", unjudged.size() - 1) : "", check.why),
              Tone::warning});
-    if (check.open) page.emplace_back(advice_on_samples(check));
+    if (check.open) page.emplace_back(advice_on_samples(check, document.search->calibration_samples.value_or(0)));
   }
   if (const auto untried = std::ssize(with_standing(document, Standing::untried));
       untried > 0 && document.stop && document.stop->reason == StopReason::max_time)
