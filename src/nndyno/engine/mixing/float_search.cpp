@@ -24,6 +24,7 @@ class FloatSearch {
   std::optional<LayerSet> run() {
     constexpr int kMostPrunings = 3;
     constexpr double kNearlyMet = 1.3;
+    choose(goal_.start);
     for (double ranked_at = HUGE_VAL; !meets(chosen_); choose(best_move())) {
       if (moves_.empty() || cost_of(chosen_) > goal_.most_cost) return std::nullopt;
       // A large error hides the small gains, so they are measured anew each time it has halved, unless little is left

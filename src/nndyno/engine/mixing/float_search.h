@@ -26,6 +26,7 @@ struct FloatGoal {
   double max_error = 0;
   std::vector<double> costs;  // of each layer's return to float; above 0
   double most_cost = HUGE_VAL;
+  LayerSet start;  // such as the set that met a wider limit
 };
 
 // The layers that a quantiser can be told to exclude.

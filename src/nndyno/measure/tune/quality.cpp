@@ -90,7 +90,8 @@ void rule_on_quality(Document& document, const std::vector<const Candidate*>& ca
 // A limit on the error itself is aimed at, and a little beyond: layers help less on these samples than on those that
 // chose them. Any other figure is taken to follow the error, by steps that each halve its square.
 std::optional<double> error_to_keep(const Result& copy, const Result& reference, const Limits& limits) {
-  constexpr double kBeyond = 0.9;
+  constexpr double kBeyond = 0.9;  // or as far again, if that is less
+  constexpr double kLeastStep = 0.97;
   constexpr double kBlindStep = 0.7;
   std::optional<double> share;
   for (const Limit& limit : limits) {
@@ -100,7 +101,8 @@ std::optional<double> error_to_keep(const Result& copy, const Result& reference,
     if (flawless != nullptr && flawless->open) return std::nullopt;
     const bool direct = limit.figure == &figure_named("relative_error") && !limit.of_drop;
     const double most = check->interval ? check->interval->high : *check->value;
-    share = std::min(share.value_or(1), direct ? kBeyond * limit.bound / most : kBlindStep);
+    const double step = limit.bound / most;
+    share = std::min(share.value_or(kLeastStep), direct ? step * std::max(step, kBeyond) : kBlindStep);
   }
   return share;
 }

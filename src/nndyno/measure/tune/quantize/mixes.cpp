@@ -64,7 +64,7 @@ std::optional<FloatLayers> Mixes::next(double error_share, double room) {
   const double all = std::accumulate(costs_.begin(), costs_.end(), 0.0);
   double taken = 0;
   for (const std::size_t layer : last_) taken += costs_[layer];
-  const FloatGoal goal{error_share * trials_.of(last_), costs_, taken + kDoubtOfCosts * room * (all - taken)};
+  const FloatGoal goal{error_share * trials_.of(last_), costs_, taken + kDoubtOfCosts * room * (all - taken), last_};
   const auto found = goal.max_error > 0 ? find_float_set(float_moves(*mixer_), goal, trials_) : std::nullopt;
   trials_.rest();
   spent_ += Clock::now() - began;
