@@ -15,7 +15,7 @@ from tests.devices.ssh import Sshd
 from tests.e2e.harness import PROGRAM, ROOT
 from tests.e2e.manual import missing_from, steps_on
 from tests.e2e.repository import Repository
-from tests.models import coco, llama, onnx, quantized, speech, text, tflite, vision
+from tests.models import coco, llama, onnx, quantized, resnet, speech, text, tflite, vision
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").rglob("*.md"))]
 
@@ -135,6 +135,8 @@ def lay_out(folder):
     names = ["red", "green", "blue"]
     for name, colour in zip(names, (vision.RED, vision.GREEN, vision.BLUE), strict=True):
         vision.plain(folder / f"val/{names.index(name)}/{name}.png", colour)
+        vision.plain(folder / f"pictures/{name}.png", colour)
+    resnet.to_onnx(folder / "resnet.onnx", resnet.small(), 16)
     (folder / "labels.txt").write_text("\n".join(names))
     (folder / "truth.txt").write_text("".join(f"{name}.png {name}\n" for name in names))
 
