@@ -9,7 +9,7 @@ import pickle
 import subprocess
 import sys
 import tempfile
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
@@ -122,7 +122,6 @@ def measure(title: str, case: Case, folder: Path) -> None:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("models", nargs="+", help="minilm, or timm's ResNets, such as resnet18 or resnet34.tv_in1k")
-    parser.add_argument("--max-error", type=float, help="a share, in place of the usual limit")
     parser.add_argument("--photos", type=Path, help=f"a folder of {GIVEN + UNSEEN} photographs, for a ResNet")
     args = parser.parse_args()
     os.environ["NNDYNO_PYTHON"] = str(Path(os.environ["NNDYNO_DEPS"]) / "quantize/bin/python")
@@ -130,7 +129,7 @@ def main() -> None:
         with tempfile.TemporaryDirectory() as name:
             folder = Path(name)
             case = minilm(folder) if title == "minilm" else classifier(title, args.photos, folder)
-            measure(title, replace(case, limit=args.max_error or case.limit), folder)
+            measure(title, case, folder)
 
 
 if __name__ == "__main__":

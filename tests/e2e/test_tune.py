@@ -7,6 +7,7 @@ import signal
 import numpy as np
 import onnxruntime
 import pytest
+from scipy import stats
 
 from tests.e2e.harness import fake, wait_until, warning_codes
 from tests.e2e.servers import serving
@@ -158,9 +159,12 @@ def test_a_variant_is_held_to_the_error_that_onnx_runtime_gives_it(nndyno, tmp_p
     theirs, ours = (
         np.array([onnxruntime.InferenceSession(model).run(None, {"x": x})[0][0] for x in samples]) for model in models
     )
-    error = np.mean(np.linalg.norm(ours - theirs, axis=1) / np.linalg.norm(theirs, axis=1))
-    for limit, standings in ((error * 0.99, {"rejected"}), (error * 1.01, {"chosen", "tied", "behind"})):
-        document = nndyno.document("tune", *models, *ON_ORT, "--input", "x.npy", "--max-error", f"{100 * limit}%")
+    errors = np.linalg.norm(ours - theirs, axis=1) / np.linalg.norm(theirs, axis=1)
+    error, (_, most) = errors.mean(), stats.ttest_1samp(errors, 0).confidence_interval()
+    for limit, standings in ((most * 0.99, {"rejected"}), (most * 1.01, {"chosen", "tied", "behind"})):
+        document = nndyno.document(
+            "tune", *models, *ON_ORT, "--input", "x.npy", "--max-error", f"{100 * limit}%", status=None
+        )
         (other,) = (each for each in document["results"] if each["name"] == "other")
         assert other["metrics"]["relative_error"] == pytest.approx(error, rel=1e-4)
         assert other["candidate"]["standing"] in standings
@@ -170,7 +174,7 @@ def test_a_task_with_a_truth_can_reject_the_reference_itself(nndyno, tmp_path):
     for index, colour in enumerate((vision.RED, vision.GREEN, vision.BLUE)):
         vision.plain(tmp_path / f"val/{index}/a.png", colour)
     models = vision.by_colour(tmp_path / "wrong.onnx", classes=(0, 2, 1)), vision.by_colour(tmp_path / "right.onnx")
-    flags = ("--task", "classify", "--images", "val", "--min-accuracy", "90%")
+    flags = ("--task", "classify", "--images", "val", "--min-accuracy", "40%")  # 3 of 3 show 44%
     document = nndyno.document("tune", *models, *ON_ORT, *flags)
     assert (chosen(document)["name"], chosen(document)["metrics"]["top_1"]) == ("right", 1)
     assert chosen(document)["samples"]["count"] == 3

@@ -83,10 +83,31 @@ def test_a_limit_on_quality_says_how_many_samples_would_settle_it(nndyno, val):
     assert "within the 5 of --max-drop, but 24 samples do not settle that" in page
 
 
+ONE_TARGET = ("--threads", 1, "--on", "onnxruntime,optimization=all,denormals=true")
+
+
 def test_a_figure_on_its_very_bound_is_open(nndyno, val):
-    run = (*CLASSIFY, "--threads", 1, "--on", "onnxruntime,optimization=all,denormals=true")
-    page = nndyno("tune", "good.onnx", *run, "--min-accuracy", "100%").stdout
-    assert "too few to be sure" in page and "too near it for any number of samples" in page
+    page = nndyno("tune", "good.onnx", *CLASSIFY, *ONE_TARGET, "--min-accuracy", "100%", status=1).stdout
+    assert page.startswith("cannot tell what to ship") and "too near it for any number of samples" in page
+
+
+def test_tune_ships_no_named_model_whose_limit_is_open(nndyno, val):
+    run = ("tune", "good.onnx", "blind.onnx", *CLASSIFY, "--on", "onnxruntime", "--threads", 1)
+    for limit, ruling in (("5%", "cannot_tell"), ("30%", "kept")):  # it loses 1 of 24
+        results = nndyno.document(*run, "--max-drop", limit, status=None)["results"]
+        judged = {(each["name"], *rulings(each)) for each in results if each.get("limits")}
+        assert judged - {("good", ("top_1", "kept", None))} == {("blind", ("top_1", ruling, None))}
+
+
+def test_tune_ships_another_model_on_one_sample_only_if_it_agrees_to_rounding(nndyno, tmp_path):
+    text.tokenizer(tmp_path)
+    (tmp_path / "s.txt").write_text(text.sentences(1)[0])
+    for noise, ruling in ((0, "kept"), (0.01, "cannot_tell")):
+        models = text.encoder(tmp_path / "a.onnx"), text.encoder(tmp_path / "b.onnx", noise=noise)
+        found = nndyno.document("tune", *models, "--input", "s.txt", *ONE_TARGET, "--max-error", "50%", status=None)
+        assert [rulings(each) for each in found["results"] if each["name"] == "b"] == [
+            [("relative_error", ruling, None)]
+        ]
 
 
 def test_two_models_that_only_guess_pass_nothing(nndyno, tmp_path):
@@ -257,7 +278,7 @@ def test_tune_ships_nothing_that_only_a_generated_input_vouches_for(nndyno, any_
     targets = ("--on", fake("sleep=8ms"), "--on", fake("precision=float16", "offset=0.001"), "--threads", 1)
     page = nndyno("tune", any_model, *targets).stdout
     assert re.match(r"Ship net on fake:cpu,sleep=8ms(?s:.*)cannot tell of net on .*, ahead of it: .* --input", page)
-    np.save(tmp_path / "x.npy", np.float32([[1, 2, 3, 4]]))
+    np.save(tmp_path / "x.npy", np.float32([[[1, 2, 3, 4]]] * 3))
     assert "float16" in nndyno.document("tune", any_model, *targets, "--input", "x.npy")["choice"]["target"]
 
 

@@ -57,6 +57,8 @@ LimitCheck check_limit(const Limit& limit, Measured ours, std::optional<Measured
     check.open = true;
     check.samples_to_settle = samples_to_settle(limit, check, *result.evaluation);
   }
+  if (limit.by_interval && check.ruling == Ruling::kept && (check.open || !check.interval))
+    check.ruling = Ruling::cannot_tell;
   check.why = sentence_for(limit, check, result);
   return check;
 }

@@ -6,7 +6,8 @@
 
 namespace nndyno {
 
-// By the measured figure. With no baseline the result is one itself, and so is free of limits that need one.
+// By the measured figure, unless a limit says otherwise. With no baseline the result is one itself, and so is free of
+// limits that need one.
 std::vector<LimitCheck> check_limits(const Limits& limits, Measured ours, std::optional<Measured> baseline = {});
 
 // Adds the rulings to a result. One that has failed in another way gets none.

@@ -9,9 +9,10 @@ struct Limit {
   const Figure* figure = nullptr;
   bool at_most = true;
   double bound = 0;
-  bool of_drop = false;  // it bounds how far the figure lies below its baseline's
-  std::string flag;      // "--max-latency"
-  std::string text;      // "--max-latency 20ms"
+  bool of_drop = false;      // it bounds how far the figure lies below its baseline's
+  std::string flag;          // "--max-latency"
+  std::string text;          // "--max-latency 20ms"
+  bool by_interval = false;  // the figure must keep it on other samples too, and so over its whole interval
 
   bool needs_baseline() const { return of_drop || figure->relative; }
   bool on_quality() const { return figure->aspect() == Aspect::quality; }

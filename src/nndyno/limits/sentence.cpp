@@ -64,7 +64,8 @@ std::string outlook(const Limit& limit, const LimitCheck& check, const Result& r
   const std::int64_t count = result.evaluation->images;
   const char* const noun = task_kind(result.evaluation->task).decodes ? "window" : "sample";
   const std::string these = fmt::format("{} {}{}", count, noun, count == 1 ? "" : "s");
-  if (!check.interval) return ", on " + these;
+  if (!check.interval)
+    return (check.ruling == Ruling::cannot_tell ? ", but it has no interval to go by on " : ", on ") + these;
   if (!check.open) return "";
   if (!check.samples_to_settle) return fmt::format(", but too near it for any number of {}s to settle", noun);
   return fmt::format(", but {} do not settle that, and about {} would", these, *check.samples_to_settle);
@@ -79,7 +80,7 @@ std::string sentence_for(const Limit& limit, const LimitCheck& check, const Resu
     text += fmt::format(" (95% interval {} to {})", amount_text(limit, check.interval->low, digits),
                         amount_text(limit, check.interval->high, digits));
   }
-  const bool kept = check.ruling == Ruling::kept;
+  const bool kept = limit.allows(*check.value);
   const char* const side = limit.at_most ? (kept ? "within" : "more than") : (kept ? "at least" : "below");
   return fmt::format("{}, {} the {} of {}{}", text, side, amount_text(limit, limit.bound, std::max(digits, 4)),
                      limit.flag, outlook(limit, check, result));

@@ -1,11 +1,15 @@
 #include "nndyno/limits/settle.h"
 
+#include <algorithm>
 #include <cmath>
+#include <ranges>
 
 #include "nndyno/stats/proportion.h"
 
 namespace nndyno {
 namespace {
+
+constexpr int kMostSamples = 100'000'000;
 
 // What the interval would be on `times` as many samples that gave the same figure. Counts have their own rule, since
 // the interval of one near 0 shrinks with the number of samples, and not with its root.
@@ -37,7 +41,6 @@ bool is_open(const Limit& limit, const std::optional<Bounds>& interval) {
 
 std::optional<std::int64_t> samples_to_settle(const Limit& limit, const LimitCheck& check,
                                               const EvalRecord& evaluation) {
-  constexpr double kMostSamples = 1e8;
   constexpr double kGrowth = 1.03;
   const auto count = static_cast<double>(evaluation.images);
   for (int step = 1; count > 0 && count * std::pow(kGrowth, step) < kMostSamples; ++step) {
@@ -45,6 +48,13 @@ std::optional<std::int64_t> samples_to_settle(const Limit& limit, const LimitChe
     if (!is_open(limit, interval_on_more(limit, check, evaluation, times))) return to_two_digits(count * times);
   }
   return std::nullopt;
+}
+
+std::optional<std::int64_t> fewest_samples_for(const Limit& limit) {
+  const auto counts = std::views::iota(1, kMostSamples);
+  const auto enough = std::ranges::partition_point(
+      counts, [&](int count) { return !limit.allows(paired_difference({.trials = count}).interval->high); });
+  return enough == counts.end() ? std::nullopt : std::optional<std::int64_t>(*enough);
 }
 
 }  // namespace nndyno

@@ -12,4 +12,7 @@ bool is_open(const Limit& limit, const std::optional<Bounds>& interval);
 std::optional<std::int64_t> samples_to_settle(const Limit& limit, const LimitCheck& check,
                                               const EvalRecord& evaluation);
 
+// The fewest that can keep a limit on the drop in right answers, which takes no changed answer. Absent if none can.
+std::optional<std::int64_t> fewest_samples_for(const Limit& limit);
+
 }  // namespace nndyno

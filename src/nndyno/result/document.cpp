@@ -25,10 +25,7 @@ void Result::fail_check(const std::string& why) {
   reason = reason ? *reason + "; " + why : why;
 }
 
-bool Result::cannot_tell() const {
-  const auto any = [&](Ruling ruling) { return std::ranges::count(*limits, ruling, &LimitCheck::ruling) > 0; };
-  return status == Status::failed && !fault && limits && any(Ruling::cannot_tell) && !any(Ruling::broken);
-}
+bool Result::cannot_tell() const { return status == Status::failed && !fault && unjudged_limit(*this) != nullptr; }
 
 Latency latency_of(const Distribution& runs, const Estimate& median) {
   Latency latency{.median_ns = median.value,

@@ -39,8 +39,10 @@ std::string failure_text(const Result& result) {
   return std::string(name_of(result.status)) + ": " + reason;
 }
 
-bool any_open(const Result& result) {
-  return result.limits && std::ranges::count(*result.limits, true, &LimitCheck::open) > 0;
+const LimitCheck* unjudged_limit(const Result& result) {
+  if (!result.limits || std::ranges::count(*result.limits, Ruling::broken, &LimitCheck::ruling) > 0) return nullptr;
+  const auto check = std::ranges::find(*result.limits, Ruling::cannot_tell, &LimitCheck::ruling);
+  return check == result.limits->end() ? nullptr : &*check;
 }
 
 bool ran_unchecked(const Result& result) {

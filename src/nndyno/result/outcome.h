@@ -17,8 +17,8 @@ std::string full_name(const Result& result);
 // The status and the reason, as in "unsupported: ...". The reason for a signal or a hang names its status already.
 std::string failure_text(const Result& result);
 
-// Whether its samples leave a limit open.
-bool any_open(const Result& result);
+// The first limit that could not be judged. Null if there is none, or another is broken.
+const LimitCheck* unjudged_limit(const Result& result);
 
 // For a test of a suite: it ran, but had neither golden outputs nor an evaluator.
 bool ran_unchecked(const Result& result);

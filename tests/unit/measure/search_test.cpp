@@ -144,19 +144,18 @@ TEST(Search, KeepsToItsTimeAndNeverChoosesAWorseModelForLackOfIt) {
   EXPECT_GE(chosen, 75);
 }
 
-TEST(Search, RisksALimitOnlyForAClearGain) {
-  const auto times_chosen = [](double cost) {
-    int count = 0;
-    for (int seed = 0; seed < kSeeds; ++seed) {
-      Simulation simulation(seed);
-      simulation.errors["int4"] = 0.0099;
-      simulation.costs["int4"] = cost;
-      count += simulation.choice()->job.model->name == "int4" ? 1 : 0;
-    }
-    return count;
-  };
-  EXPECT_LE(times_chosen(10e6), 10);
-  EXPECT_GE(times_chosen(9e6), 95);
+TEST(Search, ChoosesNothingIfANamedModelIsAheadAndItsLimitIsOpen) {
+  Simulation simulation(0);
+  simulation.errors["int4"] = 0.0099;
+  EXPECT_EQ(simulation.choice(), nullptr);
+  EXPECT_TRUE(simulation.outcome.cannot_tell.value_or("").starts_with("int4 on "));
+}
+
+TEST(Search, PassesOverAnOpenLimitOfAModelThatIsBehind) {
+  Simulation simulation(0);
+  simulation.errors["int4"] = 0.0099;
+  simulation.costs["int4"] = 15e6;
+  EXPECT_EQ(simulation.choice()->job.model->name, "int8");
 }
 
 TEST(Search, TightensAMixUntilItsWholeIntervalKeepsTheLimit) {

@@ -151,12 +151,15 @@ class Finder {
     std::map<Path, std::set<std::string>> listed;  // each file's names, since links may give it several
     for (const Test& test : std::span(tests_).subspan(first))
       listed[real_path(test.model)].insert({Path(test.model).filename(), Path(test.name).filename()});
+    const auto is_listed = [&](const Path& model) {
+      const std::set<std::string>& names = listed[real_path(model)];
+      return names.contains(model.filename()) || names.contains(model.stem());
+    };
     const bool recorded = !lists.empty() && lists.front().parent_path() == default_record_folder(folder);
     if (purpose_ == Purpose::check && !recorded) refuse_to_miss_recording(folder, std::span(tests_).subspan(first));
     std::vector<std::string> unlisted;
     for (const Path& model : found.models) {
-      const std::set<std::string>& names = listed[lists.empty() ? Path() : real_path(model)];
-      if (names.contains(model.filename()) || names.contains(model.stem())) continue;
+      if (!listed.empty() && is_listed(model)) continue;
       if (!lists.empty() && !recorded) {
         unlisted.push_back(model.lexically_relative(folder));
       } else if (Test& test = add_model(model, folder); recorded && !test.conformance) {

@@ -3,21 +3,45 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <cmath>
 
 #include "nndyno/limits/judge.h"
-#include "nndyno/stats/proportion.h"
+#include "nndyno/limits/settle.h"
 #include "nndyno/tasks/registry.h"
 
 namespace nndyno {
 namespace {
 
-// On a generated input, only outputs that agree to float32's own rounding say anything of real ones.
-bool rounds_on_made_up_input(const Result& result, const Result& reference, bool quantized) {
-  constexpr double kRounding = 1e-4;
-  if (!result.samples || result.samples->kind != SampleKind::generated) return false;
-  const bool coarser = quantized || (result.in_force && result.in_force->precision != reference.in_force->precision);
-  return coarser && figure_named("relative_error").of(result) > kRounding;
+constexpr double kRounding = 1e-4;  // the relative error that float32 alone can leave
+
+struct BesideReference {
+  const Result& ours;
+  const Result& reference;
+  bool same_model;
+  bool quantized;  // and another model
+
+  bool rounds_otherwise() const {
+    return quantized || (ours.in_force && ours.in_force->precision != reference.in_force->precision);
+  }
+
+  // On a generated input, only outputs that agree to float32's own rounding say anything of real ones.
+  bool rounds_on_made_up_input() const {
+    return ours.samples && ours.samples->kind == SampleKind::generated && rounds_otherwise() &&
+           figure_named("relative_error").of(ours) > kRounding;
+  }
+
+  // Then it has nothing to lose against the reference on other samples. A task with a truth keeps only the answers.
+  bool computes_the_same() const {
+    if (same_model && !rounds_otherwise()) return true;
+    if (const auto error = figure_named("relative_error").of(ours)) return *error <= kRounding;
+    if (rounds_otherwise() || !ours.evaluation || !ours.evaluation->comparison) return false;
+    return ours.evaluation->comparison->flip_count == 0 && ours.evaluation->comparison->difference.value_or(0) == 0;
+  }
+};
+
+// A search takes the fastest candidate that passes, so one that is only just within a bound has often been lucky.
+Limits for_unseen_samples(Limits limits, bool computes_the_same) {
+  for (Limit& limit : limits) limit.by_interval = !(computes_the_same && limit.needs_baseline());
+  return limits;
 }
 
 // It failed for its samples or its kind of limit, which all the candidates share.
@@ -31,16 +55,15 @@ bool no_candidate_could_pass(const Result& result, const Limits& limits) {
 void refuse_too_few_for_a_copy(const EvalRecord& evaluation, const Limits& limits) {
   if (!evaluation.comparison || !evaluation.comparison->gained) return;
   const std::int64_t count = evaluation.comparison->images;
-  const double least = paired_difference({.trials = count}).interval->high;  // which falls as 1 / (count + 2)
   for (const Limit& limit : limits) {
-    if (!limit.of_drop || limit.allows(least)) continue;
-    const double needed = std::ceil(static_cast<double>(count + 2) * least / limit.bound) - 2;
+    if (!limit.of_drop) continue;
+    const auto needed = fewest_samples_for(limit);
+    if (needed && count >= *needed) continue;
     throw bad_input(fmt::format(
         "--quantize: besides those that fit the copies there are {} samples, which cannot show that a copy keeps {}. "
         "Even if no answer changed, {}, or give --max-error and no --task",
         count, limit.text,
-        limit.bound > 0 ? fmt::format("that would take {:.0f}; give more", needed)
-                        : "no number could; widen the limit"));
+        needed ? fmt::format("that would take {}; give more", *needed) : "no number could; widen the limit"));
   }
 }
 
@@ -67,21 +90,17 @@ void rule_on_quality(Document& document, const std::vector<const Candidate*>& ca
   for (std::size_t place = 1; place < candidates.size(); ++place) {
     Result& result = document.results[place];
     const ModelPtr& model = candidates[place]->job.model;
-    const bool quantized = model->summary.quantized && model != candidates.front()->job.model;
-    if (rounds_on_made_up_input(result, *reference.result, quantized))
+    const bool same_model = model == candidates.front()->job.model;
+    const BesideReference beside{result, *reference.result, same_model, model->summary.quantized && !same_model};
+    if (beside.rounds_on_made_up_input())
       result.warnings.push_back(
           {Doubt::generated_inputs,
            "a generated input says little of what rounding costs on real ones; give yours with --input"});
-    std::vector<LimitCheck> checks = check_limits(limits, {&document, &result}, reference);
-    const bool made = candidates[place]->made();
-    if (made && result.evaluation && !result.fault) refuse_too_few_for_a_copy(*result.evaluation, limits);
-    // Copies are made until one passes, so a figure that is only just within its bound has often been lucky.
-    for (LimitCheck& check : checks) {
-      if (made && check.open) check.ruling = Ruling::cannot_tell;
-    }
-    rule(result, std::move(checks));
+    if (candidates[place]->made() && result.evaluation && !result.fault)
+      refuse_too_few_for_a_copy(*result.evaluation, limits);
+    rule(result, check_limits(for_unseen_samples(limits, beside.computes_the_same()), {&document, &result}, reference));
   }
-  rule(document.results.front(), checks_of_reference(reference, limits));
+  rule(document.results.front(), checks_of_reference(reference, for_unseen_samples(limits, true)));
   for (const Result& result : document.results) {
     if (no_candidate_could_pass(result, limits)) throw bad_input(*result.reason);
   }
@@ -98,10 +117,9 @@ std::optional<double> error_to_keep(const Result& copy, const Result& reference,
     const LimitCheck* check = check_of(copy, limit);
     if (check == nullptr || check->ruling == Ruling::kept || !check->value) continue;
     const LimitCheck* flawless = check_of(reference, limit);
-    if (flawless != nullptr && flawless->open) return std::nullopt;
+    if (!check->interval || (flawless != nullptr && flawless->open)) return std::nullopt;
     const bool direct = limit.figure == &figure_named("relative_error") && !limit.of_drop;
-    const double most = check->interval ? check->interval->high : *check->value;
-    const double step = limit.bound / most;
+    const double step = limit.bound / check->interval->high;
     share = std::min(share.value_or(kLeastStep), direct ? step * std::max(step, kBeyond) : kBlindStep);
   }
   return share;

@@ -92,8 +92,6 @@ class Search {
   bool checked(std::size_t i) const { return all_.quality_of(i) != nullptr; }
   bool maybe_accurate(std::size_t i) const { return !checked(i) || all_.quality_of(i)->status == Status::ok; }
   bool qualifies(std::size_t i) const { return checked(i) && maybe_accurate(i) && !all_[i].rejection; }
-  // Its interval lies within every limit on quality, as its figure does.
-  bool surely_qualifies(std::size_t i) const { return qualifies(i) && !any_open(*all_.quality_of(i)); }
   std::optional<std::size_t> leader() const {
     return best_of([&](std::size_t i) { return qualifies(i); });
   }
@@ -425,12 +423,6 @@ class Search {
     });
   }
 
-  // One that is about as good, and keeps the limits beyond doubt where this one may not.
-  std::optional<std::size_t> surer_than(std::size_t i) const {
-    if (surely_qualifies(i)) return std::nullopt;
-    return best_of([&](std::size_t other) { return surely_qualifies(other) && within(other, kReachOfSettings); });
-  }
-
   // By the final launches. The search's own figures favour whichever setting was luckiest.
   bool gains_on(std::size_t i, std::size_t plain) const {
     const Estimate ratio = ratio_of(i, plain);
@@ -449,8 +441,6 @@ class Search {
       plainers.push_back(*plain);
     std::erase_if(field, [&](std::size_t i) { return std::ranges::count(plainers, i) > 0; });
     field.insert(field.begin(), plainers.rbegin(), plainers.rend());
-    const auto surer = surer_than(best);
-    if (surer && std::ranges::count(field, *surer) == 0) field.push_back(*surer);
     std::erase(field, baseline);
     field.insert(field.begin(), best);
     if (all_[baseline].timed() && baseline != best) field.insert(field.begin() + 1, baseline);
@@ -470,9 +460,6 @@ class Search {
       if (all_[plain].confirmed && all_[plain].timed() && !gains_on(choice, plain) && passes_itself(plain))
         choice = plain;
     }
-    if (surer && !surely_qualifies(choice) && all_[*surer].confirmed && all_[*surer].timed() &&
-        !gains_on(choice, *surer) && passes_itself(*surer))
-      choice = *surer;
     found_.choice = choice;
     if (all_[baseline].timed()) found_.baseline = baseline;
     return true;

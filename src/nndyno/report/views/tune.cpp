@@ -139,18 +139,10 @@ std::vector<const Result*> best_of_each_model(const Document& document) {
   return shown;
 }
 
-// Null unless the candidate was rejected only because that limit could not be judged.
-const LimitCheck* unjudged_limit(const Result& result) {
-  if (result.candidate->standing != Standing::rejected || !result.limits) return nullptr;
-  const auto check = std::ranges::find(*result.limits, Ruling::cannot_tell, &LimitCheck::ruling);
-  const bool broken = std::ranges::count(*result.limits, Ruling::broken, &LimitCheck::ruling) > 0;
-  return broken || check == result.limits->end() ? nullptr : &*check;
-}
-
 // One that was timed has been tried, though not to the end.
 std::string outcome_text(const Result& result) {
   const Standing standing = result.candidate->standing;
-  if (unjudged_limit(result) != nullptr) return kCannotTell;
+  if (standing == Standing::rejected && unjudged_limit(result) != nullptr) return kCannotTell;
   return standing == Standing::untried ? "unfinished" : std::string(name_of(standing));
 }
 
@@ -238,28 +230,35 @@ std::optional<Line> slowdown_line(const Document& document) {
               Tone::warning};
 }
 
-// For a copy whose limit is open.
-Line advice_on_samples(const LimitCheck& check, std::int64_t fitted) {
-  return {
-      fmt::format("A copy must keep each limit over its whole interval, so give more samples or widen the limit.{}{}",
-                  fitted > 0 ? fmt::format(" Those counts leave out the {} that fitted the copies.", fitted) : "",
-                  check.figure.starts_with("top_") ? " --max-error, with no --task, needs far fewer." : "")};
+// Empty unless it is the samples that leave the limit unjudged.
+Page advice_on_samples(const Document& document, const LimitCheck& check) {
+  if (!check.value) return {};
+  const std::int64_t fitted = document.search->calibration_samples.value_or(0);
+  return {Line{fmt::format(
+      "What is shipped must keep each limit over its whole interval, so give more samples or widen the limit.{}{}",
+      fitted > 0 ? fmt::format(" Those counts leave out the {} that fitted the copies.", fitted) : "",
+      check.figure.starts_with("top_") ? " --max-error, with no --task, needs far fewer." : "")}};
+}
+
+// Those that were rejected only for a limit that could not be judged, and are not behind a choice.
+std::vector<const Result*> unjudged_in(const Document& document) {
+  std::vector<const Result*> unjudged = with_standing(document, Standing::rejected);
+  std::erase_if(unjudged, [&](const Result* result) {
+    return unjudged_limit(*result) == nullptr || (document.choice && result->candidate->ratio.value_or(2) > 1);
+  });
+  return unjudged;
 }
 
 // The candidates that might have done better.
 Page gap_lines(const Document& document) {
   Page page;
-  std::vector<const Result*> unjudged = with_standing(document, Standing::rejected);
-  std::erase_if(unjudged, [](const Result* result) {
-    return unjudged_limit(*result) == nullptr || result->candidate->ratio.value_or(2) > 1;
-  });
-  if (!unjudged.empty()) {
+  if (const auto unjudged = unjudged_in(document); !unjudged.empty()) {
     const LimitCheck& check = *unjudged_limit(*unjudged.front());
     page.emplace_back(
         Line{fmt::format("{} of {}{}, ahead of it: {}", kCannotTell, subject_of(*unjudged.front()),
                          unjudged.size() > 1 ? fmt::format(" and {} more", unjudged.size() - 1) : "", check.why),
              Tone::warning});
-    if (check.open) page.emplace_back(advice_on_samples(check, document.search->calibration_samples.value_or(0)));
+    page = joined({page, advice_on_samples(document, check)});
   }
   if (const auto untried = std::ssize(with_standing(document, Standing::untried));
       untried > 0 && document.stop && document.stop->reason == StopReason::max_time)
@@ -309,8 +308,12 @@ Page file_lines(const Document& document, const Result& chosen) {
 
 Page recommendation(const Document& document) {
   const SearchRecord& search = *document.search;
-  if (search.cannot_tell)
-    return {Line{fmt::format("{} what to ship: {}", kCannotTell, *search.cannot_tell), Tone::bad}};
+  if (search.cannot_tell) {
+    const Page answer{Line{fmt::format("{} what to ship: {}", kCannotTell, *search.cannot_tell), Tone::bad}};
+    const auto unjudged = unjudged_in(document);
+    return unjudged.empty() ? answer
+                            : joined({answer, advice_on_samples(document, *unjudged_limit(*unjudged.front()))});
+  }
   if (!document.choice)
     return {Line{document.partial ? "The search was cut short, so there is no choice."
                                   : "No candidate keeps " + join(search.limits, " and ") + ".",
@@ -322,11 +325,9 @@ Page recommendation(const Document& document) {
       record.interval ? fmt::format(" (95% interval {} to {})", goal_text(search.goal, record.interval->low),
                                     goal_text(search.goal, record.interval->high))
                       : "";
-  const bool open = any_open(chosen);
-  page.emplace_back(
-      Line{fmt::format("Its {} is {}{}, and it keeps {}{}.", goal_title(search.goal),
-                       goal_text(search.goal, record.value.value_or(0)), interval + cores_text(document, chosen),
-                       join(search.limits, " and "), open ? " on these samples, which are too few to be sure" : "")});
+  page.emplace_back(Line{fmt::format("Its {} is {}{}, and it keeps {}.", goal_title(search.goal),
+                                     goal_text(search.goal, record.value.value_or(0)),
+                                     interval + cores_text(document, chosen), join(search.limits, " and "))});
   for (const auto& line : {gain_line(document), slowdown_line(document)}) {
     if (line) page.emplace_back(*line);
   }

@@ -2,6 +2,7 @@
 
 #include <cmath>
 
+#include "nndyno/core/containers.h"
 #include "nndyno/engine/signatures.h"
 #include "nndyno/result/doubts.h"
 #include "nndyno/samples/coco.h"
@@ -213,7 +214,8 @@ class Detecting final : public PredictingTask<Detecting> {
     describe_reading(reached, result);
     if (!has_truth()) return;
     record_box_scores(score_boxes(set_.truth, boxes_of(predictions), counted(predictions)), set_.truth, result);
-    Jackknifed{result.metrics->at("AP"), without_each_group(predictions)}.record("AP", *result.evaluation);
+    const auto figures = jackknifed(predictions);
+    for (std::size_t i = 0; i < figures.size(); ++i) figures[i].record(kBoxFigures[i], *result.evaluation);
     result.evaluation->worst = worst_images(reached);
     constexpr double kChance = 0.02;
     if (figure(reached) < kChance) {
@@ -224,8 +226,7 @@ class Detecting final : public PredictingTask<Detecting> {
   }
 
   AccuracyComparison compare(Finds baseline, Finds other, double level) const {
-    const auto jackknifed = [&](Finds some) { return Jackknifed{figure(some), without_each_group(some)}; };
-    return jackknifed(other).against(jackknifed(baseline), level);
+    return jackknifed(other).front().against(jackknifed(baseline).front(), level);
   }
 
  private:
@@ -310,15 +311,18 @@ class Detecting final : public PredictingTask<Detecting> {
     return counted;
   }
 
-  std::vector<double> without_each_group(Finds predictions) const {
+  // In the order of kBoxFigures.
+  std::vector<Jackknifed> jackknifed(Finds predictions) const {
     const std::size_t groups = jackknife_groups(predictions.size());
     const std::vector<Detection> boxes = boxes_of(predictions);
-    std::vector<double> figures;
+    std::vector<Jackknifed> figures = mapped(score_boxes(set_.truth, boxes, counted(predictions)).overall.figures,
+                                             [](double value) { return Jackknifed{value}; });
     for (std::size_t group = 0; group < groups; ++group) {
       std::vector<bool> others = counted(predictions);
       for (std::size_t i = group; i < predictions.size(); i += groups)
         others[set_.places[predictions[i].sample]] = false;
-      figures.push_back(score_boxes(set_.truth, boxes, others).overall.figures[0]);
+      const BoxScores scores = score_boxes(set_.truth, boxes, others).overall;
+      for (std::size_t i = 0; i < figures.size(); ++i) figures[i].without.push_back(scores.figures[i]);
     }
     return figures;
   }
