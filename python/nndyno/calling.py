@@ -1,12 +1,12 @@
 """Turns the call of a function in commands.py into a run of the program."""
 
-import inspect
 import os
 import re
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
+from nndyno import options
 from nndyno.errors import BadInput
 from nndyno.program import BAD_INPUT, output_of, run_program, scratch_folder
 from nndyno.run import Run, file_identity, run_of
@@ -44,16 +44,22 @@ def _words(function: Callable[..., Any], arguments: Mapping[str, Any], folder: P
         arguments = {**arguments, "input": write_samples(arguments["inputs"], folder)}
     flags: list[str] = []
     plain: list[str] = []
-    for name, parameter in inspect.signature(function, eval_str=True).parameters.items():
-        value = arguments[name]
-        if parameter.kind is parameter.VAR_POSITIONAL:
+    defaults = function.__kwdefaults__ or {}
+    for name, value in arguments.items():
+        if name not in defaults:
             plain += _plain_words(value, folder)
-        elif value is not None and hasattr(parameter.annotation, "__metadata__"):
+        elif value is not None and value is not defaults[name] and (spell := _speller(function, name)):
             try:
-                flags += _flag_words("--" + name.replace("_", "-"), parameter.annotation.__metadata__[0](value))
+                flags += _flag_words("--" + name.replace("_", "-"), spell(value))
             except BadInput as error:
                 raise BadInput(f"{name}: {error}") from None
     return [*function.__name__.split("_"), *flags, "--", *plain]
+
+
+def _speller(function: Callable[..., Any], name: str) -> Any:
+    """What the parameter's type in options.py carries. None for a parameter that is no flag."""
+    kind = getattr(options, function.__annotations__[name].removeprefix("options."), None)
+    return getattr(kind, "__metadata__", [None])[0]
 
 
 def _flag_words(flag: str, values: Iterable[str | None]) -> Iterator[str]:

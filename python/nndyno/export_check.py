@@ -1,6 +1,5 @@
 """Holds an exported model to the code that it came from. The reference's answers become a suite, which judges them."""
 
-import dataclasses
 import json
 import math
 import os
@@ -16,6 +15,7 @@ import numpy as np
 from nndyno import commands, options
 from nndyno.errors import BadInput, Error
 from nndyno.program import scratch_folder
+from nndyno.record import dataclass
 from nndyno.reference import Reference, is_module
 from nndyno.results import Result, Signature
 from nndyno.run import Run
@@ -26,7 +26,7 @@ from nndyno.submodules import Departure, first_departure
 SHOWN_WARNINGS = ("unchecked_outputs", "non_finite_output", "software_device")
 
 
-@dataclasses.dataclass(init=False, repr=False, eq=False)
+@dataclass(init=False, repr=False, eq=False)
 class Check(Run):
     """`module` is the first PyTorch submodule that disagrees, as `named_modules()` spells it; "" is the whole."""
 

@@ -7,8 +7,8 @@ import sys
 import tempfile
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
-from dataclasses import dataclass
 from pathlib import Path
+from typing import NamedTuple
 
 from nndyno.errors import BadInput, Error
 
@@ -18,8 +18,7 @@ NOTICE = "nndyno: "
 SECONDS_TO_TIDY_UP = 5
 
 
-@dataclass(frozen=True)
-class Finished:
+class Finished(NamedTuple):
     status: int
     output: str
     last_notice: str

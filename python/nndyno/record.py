@@ -1,12 +1,31 @@
 """The base of the classes in results.py."""
 
-import dataclasses
 import functools
 import math
 import types
 import typing
 from collections.abc import Callable
 from typing import TYPE_CHECKING, Any, NoReturn
+
+if TYPE_CHECKING:
+    from dataclasses import dataclass as dataclass
+else:
+
+    def dataclass(**options: bool) -> Callable[[type], type]:
+        """Makes a dataclass once something asks for its fields, since making them all takes a third of the import."""
+
+        def postpone(kind: type) -> type:
+            class Fields:
+                def __get__(self, *_: object) -> Any:
+                    import dataclasses
+
+                    del kind.__dataclass_fields__
+                    return dataclasses.dataclass(kind, **options).__dataclass_fields__
+
+            kind.__dataclass_fields__ = Fields()
+            return kind
+
+        return postpone
 
 
 class Record:
@@ -33,10 +52,12 @@ class Record:
         return [*{*super().__dir__(), *_kinds_in(type(self))}]
 
     def __setattr__(self, name: str, value: object) -> NoReturn:
-        raise dataclasses.FrozenInstanceError(f"cannot assign to field {name!r}")
+        from dataclasses import FrozenInstanceError
+
+        raise FrozenInstanceError(f"cannot change field {name!r}")
 
     def __delattr__(self, name: str) -> NoReturn:
-        raise dataclasses.FrozenInstanceError(f"cannot delete field {name!r}")
+        self.__setattr__(name, None)
 
     def __eq__(self, other: object) -> bool:
         return isinstance(other, Record) and type(other) is type(self) and other._members() == self._members()

@@ -2,9 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
-
-from nndyno.record import Record
+from nndyno.record import Record, dataclass
 
 
 @dataclass(init=False, repr=False, eq=False)

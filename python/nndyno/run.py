@@ -1,6 +1,5 @@
 """What a command found."""
 
-import dataclasses
 import functools
 import io
 import json
@@ -10,6 +9,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from nndyno.program import INTERRUPTED, Finished, output_of, run_program, scratch_folder
+from nndyno.record import dataclass
 from nndyno.results import Document
 
 if TYPE_CHECKING:
@@ -18,7 +18,7 @@ if TYPE_CHECKING:
 TEXT_COLUMNS = ("name", "target", "device", "version", "runtime_version", "node", "tensor", "module", "shapes")
 
 
-@dataclasses.dataclass(init=False, repr=False, eq=False)
+@dataclass(init=False, repr=False, eq=False)
 class Run(Document):
     """A result document. It prints as the command does, and a notebook shows its report."""
 

@@ -14,3 +14,5 @@ target_link_directories(nndyno_library PRIVATE ${NNDYNO_LIBRARY_DIR})
 # Only our own names are exported: the caller may have its own copy of ONNX's classes.
 file(CONFIGURE OUTPUT exports.map CONTENT "{ global: *nndyno*; local: *; };\n")
 target_link_options(nndyno_library PRIVATE LINKER:--version-script=${CMAKE_CURRENT_BINARY_DIR}/exports.map)
+# Looking symbols up is most of the program's start.
+target_link_options(nndyno_library PRIVATE LINKER:-Bsymbolic-functions LINKER:--as-needed)

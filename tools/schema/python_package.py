@@ -147,7 +147,6 @@ def type_of(schema: dict[str, Any], required: bool = True) -> str:
 
 def class_of(name: str, schema: dict[str, Any]) -> list[str]:
     lines = ["@dataclass(init=False, repr=False, eq=False)", f"class {class_name(name)}(Record):"]
-    # Without a docstring, dataclass() would make one, which takes a fifth of the package's import.
     about = schema.get("description", f"The `{name}` of docs/result.schema.json.")
     lines += [*wrapped(f'"""{about}', 4), '    """'] if len(about) > WIDTH - 10 else [f'    """{about}"""']
     lines.append("")
@@ -164,9 +163,7 @@ def results_module(schema: dict[str, Any]) -> str:
         "",
         "from __future__ import annotations",
         "",
-        "from dataclasses import dataclass",
-        "",
-        "from nndyno.record import Record",
+        "from nndyno.record import Record, dataclass",
     ]
     return module_of([head, *(class_of(*each) for each in {"document": schema, **schema["$defs"]}.items())])
 

@@ -43,6 +43,43 @@ struct Sums {
   }
 };
 
+// The sums of some neighbouring columns, laid out for vectors.
+class Columns {
+ public:
+  explicit Columns(std::size_t count) : count_(count), sums_(kSums * count) {}
+
+  // Adds one row's part, and returns its own sums.
+  Sums add(const double* theirs, const double* ours) {
+    double expected = 0, actual = 0, error = 0, product = 0, peak = 0, differing = 0;
+    double* const sums = sums_.data();
+    const std::size_t n = count_;
+#pragma omp simd reduction(+ : expected, actual, error, product, differing) reduction(max : peak)
+    for (std::size_t i = 0; i < n; ++i) {
+      const double a = theirs[i];
+      const double b = ours[i];
+      const double size = std::fabs(a);
+      const double differs = a != b ? 1.0 : 0.0;
+      expected += a * a, sums[i] += a * a;
+      actual += b * b, sums[n + i] += b * b;
+      error += (b - a) * (b - a), sums[2 * n + i] += (b - a) * (b - a);
+      product += a * b, sums[3 * n + i] += a * b;
+      peak = size > peak ? size : peak, sums[4 * n + i] = size > sums[4 * n + i] ? size : sums[4 * n + i];
+      differing += differs, sums[5 * n + i] += differs;
+    }
+    return {expected, actual, error, product, peak, static_cast<std::int64_t>(differing)};
+  }
+
+  Sums operator[](std::size_t column) const {
+    const auto sum = [&](std::size_t kind) { return sums_[kind * count_ + column]; };
+    return {sum(0), sum(1), sum(2), sum(3), sum(4), static_cast<std::int64_t>(sum(5))};
+  }
+
+ private:
+  static constexpr std::size_t kSums = 6;
+  std::size_t count_;
+  std::vector<double> sums_;
+};
+
 // The slices of a tensor along one axis.
 struct Axis {
   std::size_t number = 0;
@@ -83,46 +120,28 @@ class Slices {
   static constexpr double kCertain = 1;  // a few faint scores are held against one that is certain
   using Places = std::span<const std::uint32_t>;
 
-  // A row at a time: all its elements lie in one slice of each axis but the last.
+  // All of a row lies in one slice of each axis but the last. Wide rows go in strips, whose sums stay in the cache.
   void add_up(const Tensor& actual, const Tensor& expected, std::size_t count) {
     const std::size_t width = axes_.empty() ? count : axes_.back().slices.size();
-    Sums* const columns = axes_.empty() ? nullptr : axes_.back().slices.data();
-    Sums row;
-    std::size_t column = 0;
-    std::size_t rows = 0;
+    const std::size_t rows = count / width;
+    const std::size_t rows_in_block = std::max<std::size_t>(kNumbersInBlock / width, 1);
     std::array<double, kNumbersInBlock> a;
     std::array<double, kNumbersInBlock> b;
-    for (std::size_t first = 0, size = 0; first < count; first += size) {
-      size = std::min(a.size(), count - first);
-      read_real_values(expected.info, expected.data, first, std::span(a).first(size));
-      read_real_values(actual.info, actual.data, first, std::span(b).first(size));
-      for (std::size_t at = 0, part = 0; at < size; at += part) {
-        part = std::min(size - at, width - column);
-        row.add(add_part(&a[at], &b[at], part, columns != nullptr ? columns + column : nullptr));
-        column += part;
-        if (column < width) continue;
-        add_row(rows++, std::exchange(row, {}));
-        column = 0;
+    for (std::size_t left = 0; left < width; left += kNumbersInBlock) {
+      const std::size_t strip = std::min(kNumbersInBlock, width - left);
+      Columns columns(strip);
+      for (std::size_t top = 0; top < rows; top += rows_in_block) {
+        const std::size_t height = std::min(rows_in_block, rows - top);
+        const auto theirs = std::span(a).first(height * strip);
+        const auto ours = std::span(b).first(height * strip);
+        read_real_values(expected.info, expected.data, top * width + left, theirs);
+        read_real_values(actual.info, actual.data, top * width + left, ours);
+        zero_non_finite(theirs, ours, [&](double one, double other) { unmatched_ |= one != other; });
+        for (std::size_t row = 0; row < height; ++row)
+          add_row(top + row, columns.add(&a[row * strip], &b[row * strip]));
       }
+      for (std::size_t i = 0; i < strip && !axes_.empty(); ++i) axes_.back().slices[left + i] = columns[i];
     }
-  }
-
-  // Of one row. Its sums are its own, so that they stay in registers.
-  Sums add_part(const double* expected, const double* actual, std::size_t count, Sums* columns) {
-    Sums sums;
-    for (std::size_t i = 0; i < count; ++i) {
-      const double a = expected[i];
-      const double b = actual[i];
-      const double gap = b - a;
-      if (std::isfinite(gap)) [[likely]] {
-        const Sums one{a * a, b * b, gap * gap, a * b, std::fabs(a), gap != 0 ? 1 : 0};
-        sums.add(one);
-        if (columns != nullptr) columns[i].add(one);
-      } else if (a != b) {
-        unmatched_ = true;
-      }
-    }
-    return sums;
   }
 
   void add_row(std::size_t number, Sums row) {

@@ -17,7 +17,8 @@ namespace {
 
 bool is_positional(const Flag& flag) { return !flag.name.starts_with('-'); }
 
-void declare(CLI::App& app, const Command& command) {
+// Declaring the flags of every command would take longer than many of them take to run.
+void declare(CLI::App& app, const Command& command, const std::vector<std::string>& words) {
   app.allow_extras();  // so that we can suggest what was meant
   for (const FlagGroup& group : command.groups) {
     for (const Flag& flag : group.flags) {
@@ -32,8 +33,10 @@ void declare(CLI::App& app, const Command& command) {
     }
   }
   app.require_subcommand(0, 1);
-  for (const Command& subcommand : command.subcommands)
-    declare(*app.add_subcommand(subcommand.name, subcommand.summary), subcommand);
+  for (const Command& subcommand : command.subcommands) {
+    CLI::App& below = *app.add_subcommand(subcommand.name, subcommand.summary);
+    if (std::ranges::count(words, subcommand.name) > 0) declare(below, subcommand, words);
+  }
 }
 
 void refuse_extras(const CLI::App& app, const Command& command) {
@@ -222,7 +225,7 @@ int parse_and_run(const Command& program, int argc, const char* const* argv) {
   refuse_other_tools_flags(program, {words.begin(), dashes});
   CLI::App app(program.summary, program.name);
   app.set_version_flag("--version", program.name + " " + std::string(version()));
-  declare(app, program);
+  declare(app, program, words);
   try {
     app.parse(static_cast<int>(dashes - words.begin()) + 1, argv);
   } catch (const CLI::CallForHelp&) {

@@ -3,6 +3,8 @@
 
 #include <algorithm>
 #include <array>
+#include <cmath>
+#include <utility>
 
 #include "nndyno/core/tensor.h"
 
@@ -22,16 +24,37 @@ bool any_number(const Tensor& tensor, Test test) {
   return false;
 }
 
-// Calls visit(index, expected, actual) for each pair of real values.
+// Calls visit(first index, expected, actual) for each block of real values, which it may change.
 template <class Visit>
-void for_each_pair(const Tensor& expected, const Tensor& actual, Visit visit) {
+void for_each_block(const Tensor& expected, const Tensor& actual, Visit visit) {
   std::array<double, kNumbersInBlock> a;
   std::array<double, kNumbersInBlock> b;
   for (std::size_t first = 0, count = number_count(expected.info); first < count; first += a.size()) {
     const std::size_t size = std::min(a.size(), count - first);
     read_real_values(expected.info, expected.data, first, std::span(a).first(size));
     read_real_values(actual.info, actual.data, first, std::span(b).first(size));
-    for (std::size_t i = 0; i < size; ++i) visit(first + i, a[i], b[i]);
+    visit(first, std::span(a).first(size), std::span(b).first(size));
+  }
+}
+
+// Calls visit(index, expected, actual) for each pair of real values.
+template <class Visit>
+void for_each_pair(const Tensor& expected, const Tensor& actual, Visit visit) {
+  for_each_block(expected, actual, [&](std::size_t first, std::span<const double> a, std::span<const double> b) {
+    for (std::size_t i = 0; i < a.size(); ++i) visit(first + i, a[i], b[i]);
+  });
+}
+
+// Shows each pair whose difference is not finite to visit(expected, actual), and makes it two zeros. Those add nothing
+// to any sum, so the loop that follows needs no branch.
+template <class Visit>
+void zero_non_finite(std::span<double> expected, std::span<double> actual, Visit visit) {
+  double gaps = 0;
+#pragma omp simd reduction(+ : gaps)
+  for (std::size_t i = 0; i < expected.size(); ++i) gaps += actual[i] - expected[i];
+  if (std::isfinite(gaps)) return;
+  for (std::size_t i = 0; i < expected.size(); ++i) {
+    if (!std::isfinite(actual[i] - expected[i])) visit(std::exchange(expected[i], 0), std::exchange(actual[i], 0));
   }
 }
 

@@ -38,17 +38,21 @@ void Worker::send_frame(const protocol::FrameParts& frame, std::string_view phas
   if (process_->write_frame(frame.parts(), Clock::now() + timeout_) == Transfer::timed_out) throw_hung(phase);
 }
 
-Transfer Worker::read_frame(protocol::FrameHeader& header, Bytes& payload, Clock::time_point deadline) {
+Transfer Worker::read_frame(protocol::FrameHeader& header, ByteView& payload, Clock::time_point deadline) {
   Transfer transfer = process_->read(std::as_writable_bytes(std::span(&header, 1)), deadline);
-  for (payload.clear(); transfer == Transfer::done && header.valid() && payload.size() < header.size;) {
-    transfer = process_->read(protocol::more_room(header, payload), deadline);
+  for (payload = {}; transfer == Transfer::done && header.valid() && payload.size() < header.size;) {
+    const std::size_t received = payload.size();
+    if (room_.size() < header.room_after(received)) room_.resize(header.room_after(received));
+    const auto room = std::span(room_).first(std::min<std::size_t>(room_.size(), header.size));
+    transfer = process_->read(room.subspan(received), deadline);
+    payload = room;
   }
   return transfer;
 }
 
-Bytes Worker::receive_reply(std::string_view phase, Duration planned) {
+ByteView Worker::receive_reply(std::string_view phase, Duration planned) {
   protocol::FrameHeader header;
-  Bytes payload;
+  ByteView payload;
   Transfer transfer{};
   do {
     transfer = read_frame(header, payload, Clock::now() + timeout_ + planned + protocol::kProgressPeriod);
@@ -77,7 +81,7 @@ Bytes Worker::receive_reply(std::string_view phase, Duration planned) {
 
 void Worker::read_crash_report(protocol::CrashReport& report) {
   protocol::FrameHeader header;
-  Bytes payload;
+  ByteView payload;
   const auto deadline = Clock::now() + 500ms;
   while (report.stack.empty() && read_frame(header, payload, deadline) == Transfer::done && header.valid()) {
     if (holds(header, Answer::crash_report)) report = protocol::decode_whole<protocol::CrashReport>(payload);

@@ -27,7 +27,10 @@ class Worker {
   }
   template <class Request>
   typename Request::Reply receive(Duration planned = {}) {
-    return protocol::decode_whole<typename Request::Reply>(receive_reply(Request::kPhase, planned));
+    constexpr std::size_t kMostKept = 16 << 20;
+    auto reply = protocol::decode_whole<typename Request::Reply>(receive_reply(Request::kPhase, planned));
+    if (room_.size() > kMostKept) room_ = Bytes();
+    return reply;
   }
 
   // Stops all its threads until the next request: a runtime's thread pool spins while it waits.
@@ -40,8 +43,8 @@ class Worker {
 
  private:
   void send_frame(const protocol::FrameParts& frame, std::string_view phase);
-  Bytes receive_reply(std::string_view phase, Duration planned);
-  Channel::Transfer read_frame(protocol::FrameHeader& header, Bytes& payload, Clock::time_point deadline);
+  ByteView receive_reply(std::string_view phase, Duration planned);
+  Channel::Transfer read_frame(protocol::FrameHeader& header, ByteView& payload, Clock::time_point deadline);
   void read_crash_report(protocol::CrashReport& report);
   [[noreturn]] void throw_crashed(std::string_view phase, const protocol::CrashReport& report);
   [[noreturn]] void throw_hung(std::string_view phase, const protocol::Position& known = {},
@@ -50,6 +53,7 @@ class Worker {
 
   std::unique_ptr<Channel> process_;
   Duration timeout_;
+  Bytes room_;  // for the last payload; it is kept, since zeroing it again would cost as much as filling it
   bool suspended_ = false;
   bool alive_ = true;
 };

@@ -58,40 +58,43 @@ double LayerError::severity() const { return unmatched > 0 ? HUGE_VAL : relative
 LayerError layer_error(const Tensor& reference, const Tensor& candidate, const LayerTolerance& tolerance) {
   if (!holds_numbers(reference) || !holds_numbers(candidate)) return error_of_strings(reference, candidate);
   LayerError error;
-  double sum = 0, noise = 0, signal = 0, power = 0, product = 0, largest = 0;
-  std::int64_t outside = 0;
+  double sum = 0, noise = 0, signal = 0, power = 0, product = 0, largest = 0, outside = 0;
   std::size_t finite = number_count(reference.info);
-  for_each_pair(reference, candidate, [&](std::size_t index, double a, double b) {
-    const double gap = std::fabs(b - a);
-    if (!std::isfinite(gap)) [[unlikely]] {
-      count_extreme(a, error.reference);
-      count_extreme(b, error.candidate);
-      error.unmatched += a == b || (std::isnan(a) && std::isnan(b)) ? 0 : 1;
+  for_each_block(reference, candidate, [&](std::size_t first, std::span<double> a, std::span<double> b) {
+    zero_non_finite(a, b, [&](double theirs, double ours) {
+      count_extreme(theirs, error.reference);
+      count_extreme(ours, error.candidate);
+      error.unmatched += theirs == ours || (std::isnan(theirs) && std::isnan(ours)) ? 0 : 1;
       --finite;
-      return;
+    });
+    double most = 0;
+#pragma omp simd reduction(+ : sum, noise, signal, power, product, outside) reduction(max : most)
+    for (std::size_t i = 0; i < a.size(); ++i) {
+      const double gap = std::fabs(b[i] - a[i]);
+      most = gap > most ? gap : most;
+      outside += gap > tolerance.atol + tolerance.rtol * std::fabs(a[i]) ? 1.0 : 0.0;
+      sum += gap;
+      noise += gap * gap;
+      signal += a[i] * a[i];
+      power += b[i] * b[i];
+      product += a[i] * b[i];
     }
-    if (gap > largest) [[unlikely]] {
-      largest = gap;
-      error.worst_index = static_cast<std::int64_t>(index);
-    }
-    outside += gap > tolerance.atol + tolerance.rtol * std::fabs(a) ? 1 : 0;
-    sum += gap;
-    noise += gap * gap;
-    signal += a * a;
-    power += b * b;
-    product += a * b;
+    if (most <= largest) return;
+    largest = most;
+    std::size_t worst = 0;
+    while (std::fabs(b[worst] - a[worst]) < most) ++worst;
+    error.worst_index = static_cast<std::int64_t>(first + worst);
   });
   error.max_abs = largest;
-  error.outside = outside;
+  error.outside = static_cast<std::int64_t>(outside);
   error.mean_abs = finite > 0 ? sum / static_cast<double>(finite) : 0;
   if (noise > 0) error.relative = signal > 0 && std::isfinite(noise) ? std::sqrt(noise / signal) : 1;
   if (std::isnormal(signal) && std::isnormal(power)) error.cosine = product / std::sqrt(signal) / std::sqrt(power);
   if (std::isnormal(signal) && std::isnormal(noise)) error.snr_db = 10 * std::log10(signal / noise);
   error.reference.saturated = saturated(reference);
   error.candidate.saturated = saturated(candidate);
-  error.passes =
-      error.unmatched == 0 && (static_cast<double>(outside) <= tolerance.share * static_cast<double>(finite) ||
-                               error.relative <= tolerance.relative);
+  error.passes = error.unmatched == 0 &&
+                 (outside <= tolerance.share * static_cast<double>(finite) || error.relative <= tolerance.relative);
   return error;
 }
 

@@ -59,7 +59,12 @@ FileBytes::FileBytes(const Path& path, Access access) {
   if (!S_ISREG(status.st_mode)) throw bad_input(path.string() + " is not a regular file");
   const auto size = static_cast<std::size_t>(status.st_size);
   if (size == 0) return;
-  void* start = access == Access::map
+  if (constexpr std::size_t kWorthMapping = 32 << 10; access == Access::quickest && size < kWorthMapping) {
+    bytes_ = small_ = Bytes(size);
+    if (!read_exactly(file.get(), bytes_)) throw file_error(path, "read");
+    return;
+  }
+  void* start = access != Access::copy
                     ? ::mmap(nullptr, size, PROT_READ, MAP_PRIVATE, file.get(), 0)
                     : ::mmap(nullptr, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
   if (start == MAP_FAILED) throw file_error(path, "map");
@@ -71,7 +76,7 @@ FileBytes::FileBytes(const Path& path, Access access) {
 }
 
 FileBytes::~FileBytes() {
-  if (!bytes_.empty()) ::munmap(bytes_.data(), bytes_.size());
+  if (bytes_.size() > small_.size()) ::munmap(bytes_.data(), bytes_.size());
 }
 
 std::string read_system_file(const Path& path) {

@@ -35,13 +35,13 @@ class Descriptor {
   int fd_ = -1;
 };
 
-// A regular file's bytes, read-only and aligned to a page.
+// A regular file's bytes, read-only. With `map` or `copy` they are aligned to a page.
 class FileBytes {
  public:
-  enum class Access { map, copy };
+  enum class Access { quickest, map, copy };
 
-  explicit FileBytes(const Path& path, Access access = Access::map);
-  FileBytes(FileBytes&& other) noexcept : bytes_(std::exchange(other.bytes_, {})) {}
+  explicit FileBytes(const Path& path, Access access = Access::quickest);
+  FileBytes(FileBytes&& other) noexcept : bytes_(std::exchange(other.bytes_, {})), small_(std::move(other.small_)) {}
   ~FileBytes();
 
   ByteView bytes() const { return bytes_; }
@@ -52,6 +52,7 @@ class FileBytes {
 
  private:
   std::span<std::byte> bytes_;
+  Bytes small_;  // holds them, unless they are mapped
 };
 
 // The trimmed text of a file in /proc or /sys; empty where the system lacks it.

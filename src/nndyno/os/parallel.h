@@ -17,7 +17,7 @@ void parallel_for(std::size_t count, const Work& work) {
     for (std::size_t i = next++; i < count; i = next++) work(i);
   };
   std::vector<std::future<void>> others;
-  const std::size_t threads = std::min(count, allowed_cpus().size());
+  const std::size_t threads = count > 1 ? std::min(count, allowed_cpus().size()) : 1;
   for (std::size_t i = 1; i < threads; ++i) others.push_back(std::async(std::launch::async, take_turns));
   take_turns();
   for (auto& other : others) other.get();

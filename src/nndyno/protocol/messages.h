@@ -437,7 +437,8 @@ struct StressJob {
   NNDYNO_FIELDS(load, compile, cases, declared, decoder)
 };
 
-// The quiet run. It fills in what is expected, and drops the resets that the model does not need.
+// The quiet run, which uses up the compiled model if there is one. It fills in what is expected, and drops the resets
+// that the model does not need.
 struct QuietRun {
   using Reply = StressJob;
   static constexpr std::string_view kPhase = kRunPhase;

@@ -221,6 +221,8 @@ bool read_plain(simdjson::dom::element json, T& value) {
 
 std::string document_text(const Document& document, bool indented) {
   DocumentWriter writer(indented);
+  constexpr std::size_t kForAResult = 64 << 10;  // room that is never used costs nothing, and growing does
+  writer.text.reserve(std::min<std::size_t>(document.results.size(), 2048) * kForAResult);
   writer.write(document);
   if (indented) writer.text += '\n';
   return std::move(writer.text);

@@ -12,31 +12,39 @@ namespace fs = std::filesystem;
 class Walk {
  public:
   Walk(const Path& root, const FileHandler& take) : root_(fs::weakly_canonical(root)), take_(take) {
-    enter(root);
+    follow(root);
     // Links come last, so that a folder is found under its own name if it has one here.
-    for (; !links_.empty(); links_.pop_front()) enter(links_.front());
+    for (; !links_.empty(); links_.pop_front()) follow(links_.front());
   }
 
   std::vector<PassedOver> passed_over;
 
  private:
-  void enter(const Path& folder) {
-    std::error_code error;
-    const Path real = fs::canonical(folder, error);
+  void follow(const Path& link) {
+    std::error_code error;  // which reading the folder meets again
+    const Path real = fs::canonical(link, error);
+    enter(link, error ? link : real);
+  }
+
+  void enter(const Path& folder, const Path& real) {
     const bool above_root = real != root_ && std::ranges::mismatch(real, root_).in1 == real.end();
-    if (!error && (above_root || !seen_.insert(real).second)) {
+    if (above_root || !seen_.insert(real).second) {
       passed_over.push_back({folder, "it links to a folder that is read already"});
       return;
     }
-    std::vector<std::string> names;  // a path takes several times the memory
-    for (fs::directory_iterator at(folder, error); !error && at != fs::end(at); at.increment(error))
-      names.push_back(at->path().filename());
+    // A path takes several times a name's memory. The listing tells which are plain files, with no call for each.
+    std::vector<std::pair<std::string, bool>> names;
+    std::error_code error;
+    for (fs::directory_iterator at(folder, error); !error && at != fs::end(at); at.increment(error)) {
+      std::error_code unknown;
+      names.emplace_back(at->path().filename(), !at->is_symlink(unknown) && at->is_regular_file(unknown));
+    }
     if (error) passed_over.push_back({folder, "cannot read the folder: " + error.message(), true});
     std::ranges::sort(names);
-    for (const std::string& name : names) visit(folder / name);
+    for (const auto& [name, plain] : names) plain ? take_(folder / name) : visit(folder / name, real / name);
   }
 
-  void visit(const Path& path) {
+  void visit(const Path& path, const Path& real) {
     std::error_code error;
     const bool folder = fs::is_directory(path, error);
     if (error) {
@@ -46,7 +54,7 @@ class Walk {
     } else if (fs::is_symlink(path, error)) {
       links_.push_back(path);
     } else {
-      enter(path);
+      enter(path, real);
     }
   }
 

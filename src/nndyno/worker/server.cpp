@@ -198,7 +198,8 @@ class Server {
   const std::vector<std::int64_t>& handle(const ReadTokens& /*read*/) { return ready(generator_).tokens(); }
 
   StressJob handle(QuietRun request) {
-    run_quietly(ready(runtime_), request.workload);
+    unbind();
+    run_quietly(ready(runtime_), request.workload, std::move(model_));
     return std::move(request.workload);
   }
 

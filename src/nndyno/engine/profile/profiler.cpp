@@ -22,6 +22,7 @@ namespace {
 
 using namespace std::chrono_literals;
 
+constexpr Duration kToWake = 20ms;  // a core that has been idle
 constexpr std::int64_t kWarmupRuns = 3;
 constexpr std::int64_t kMostWarmupRuns = 10;
 constexpr std::int64_t kRoundsAlone = 10;
@@ -97,16 +98,19 @@ void check_profiler(const RuntimeInfo& runtime, const std::optional<InForce>& in
 class WorkerPair {
  public:
   // `cpu` is the one that the sides share, which the first of them chooses.
-  WorkerPair(const Side& side, Device& device, ForeignLoad& load, std::optional<std::int32_t>& cpu)
+  WorkerPair(const Side& side, const Effort& effort, Device& device, ForeignLoad& load,
+             std::optional<std::int32_t>& cpu)
       : side_(side), device_(device), load_(load), plain_(device, side, load, false) {
     check_profiler(plain_.session().runtime(), side.job->result.in_force);
-    // The plain worker's warm-up is long enough to show how busy the machine is, however few the runs.
+    // Unless the user has counted the runs, the plain worker's warm-up is long enough to show how busy the machine is.
+    const Duration lead_in = effort.runs ? kToWake : ForeignLoad::kShortest;
     const protocol::RoundTimes warmup =
-        plain_.run({.most_runs = 1, .lead_in = kWarmupRuns - 1, .lead_in_time = ForeignLoad::kShortest});
+        plain_.run({.most_runs = 1, .lead_in = kWarmupRuns - 1, .lead_in_time = lead_in});
     if (side.job->target.threads == 1) cpu_ = cpu = cpu.value_or(warmup.cpu);
     one_run_ = std::max<Duration>(warmup.samples.back(), 1ns);
     // With several samples it goes through each, if there is time, since a runtime may prepare for each new shape.
-    warmup_runs_ = std::max(std::clamp<std::int64_t>(100ms / one_run_, kWarmupRuns, kMostWarmupRuns),
+    const std::int64_t most = std::clamp(effort.runs.value_or(kMostDefaultRuns) / 4, kWarmupRuns, kMostWarmupRuns);
+    warmup_runs_ = std::max(std::clamp<std::int64_t>(100ms / one_run_, kWarmupRuns, most),
                             std::min<std::int64_t>(1s / one_run_, plain_.steps()));
     if (plain_.steps() > 1) plain_.turn(0, warmup_runs_, cpu_, one_run_);
     times_.samples = plain_.steps();
@@ -209,7 +213,7 @@ std::vector<Profiled> profile_in_turns(const std::vector<Side>& sides, const Eff
   std::deque<WorkerPair> pairs;
   std::optional<std::int32_t> cpu;
   for (const Side& side : sides) {
-    if (!guarded(*side.job, [&] { pairs.emplace_back(side, device, load, cpu); })) return {};
+    if (!guarded(*side.job, [&] { pairs.emplace_back(side, effort, device, load, cpu); })) return {};
   }
   const auto on_each = [&](const std::function<void(WorkerPair&)>& action) {
     return std::ranges::all_of(pairs, [&](WorkerPair& pair) { return guarded(pair.job(), [&] { action(pair); }); });

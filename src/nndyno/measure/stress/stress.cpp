@@ -142,8 +142,9 @@ protocol::StressJob prepare(const Test& test, Job& job, Device& device, const St
     job.result.warnings.push_back(
         {Doubt::not_shared, session.runtime().name + " does not let threads share a model, so each had its own"});
   }
-  session.worker().call(protocol::Unload{});
-  if (options.compile_only && record.scenario == Scenario::compile) return workload;
+  const bool runs = !options.compile_only || record.scenario != Scenario::compile;
+  if (!runs || job.model->parts) session.worker().call(protocol::Unload{});
+  if (!runs) return workload;
   session.worker().send(protocol::QuietRun{std::move(workload)});  // which frees the inputs before they come back
   workload = session.worker().receive<protocol::QuietRun>();
   if (workload.cases.front().expected.empty()) {

@@ -7,6 +7,7 @@
 #include <future>
 
 #include "nndyno/core/wording.h"
+#include "nndyno/os/parallel.h"
 #include "nndyno/result/doubts.h"
 #include "nndyno/stats/proportion.h"
 #include "nndyno/tasks/agree/nearness.h"
@@ -16,6 +17,8 @@ namespace nndyno {
 namespace {
 
 using agreement::holds_amounts;
+
+constexpr std::size_t kWorthAThread = 256 << 10;  // bytes
 
 double step_of(const TensorInfo& output) {
   return output.quantization && !output.quantization->scales.empty() ? output.quantization->scales.front() : 0;
@@ -45,7 +48,6 @@ class Agreement final : public Nearness {
     if (reading_.empty()) choose_reading(first);
     agreement::Distance worst;
     for (std::size_t i = 0; i < theirs.size(); ++i) {
-      constexpr std::size_t kWorthAThread = 256 << 10;
       const bool scored = i == scores_ && !theirs[i].data.empty();
       const bool aside =
           scored && &first != &answer && holds_amounts(theirs[i].info) && theirs[i].data.size() > kWorthAThread;
@@ -111,28 +113,31 @@ class Agreement final : public Nearness {
   }
 
   // A row at a time, so that wide logits stay in a core's cache.
-  std::vector<Divergence> divergences(const Tensor& theirs, const Tensor& ours) {
+  std::vector<Divergence> divergences(const Tensor& theirs, const Tensor& ours) const {
     const std::size_t classes = class_count_in(theirs.info.shape, over_chunks_);
     std::vector<Divergence> rows(number_count(theirs.info) / classes);
     if (&theirs == &ours) return rows;  // the first result, which agrees with itself
-    const auto read = [&](const Tensor& scores, std::size_t row, std::vector<double>& values) {
+    const auto read = [&](const Tensor& scores, std::size_t row, std::vector<double>& values) -> std::span<double> {
       values.resize(classes);
       read_real_values(scores.info, scores.data, row * classes, values);
+      return values;
     };
     bool shares = true;
-    for (std::size_t row = 0; row < rows.size() && shares; ++row) {
-      read(theirs, row, their_row_);
-      shares = are_probabilities(their_row_, slack_of(theirs.info));
-    }
+    std::vector<double> scores;
+    for (std::size_t row = 0; row < rows.size() && shares; ++row)
+      shares = are_probabilities(read(theirs, row, scores), slack_of(theirs.info));
     const auto logs = [&](const std::vector<double>& values, const TensorInfo& info) {
       return log_probabilities(values, true, std::max<double>(step_of(info) / static_cast<double>(classes), FLT_MIN));
     };
-    for (std::size_t row = 0; row < rows.size(); ++row) {
-      read(theirs, row, their_row_);
-      read(ours, row, our_row_);
-      rows[row] = divergence_of_logits(their_row_, our_row_);
-      if (shares) rows[row].kl = divergence_of_logits(logs(their_row_, theirs.info), logs(our_row_, ours.info)).kl;
-    }
+    const std::size_t parts = std::min(1 + theirs.data.size() / (2 * kWorthAThread), rows.size());
+    parallel_for(parts, [&](std::size_t part) {
+      std::vector<double> a;
+      std::vector<double> b;
+      for (std::size_t row = part; row < rows.size(); row += parts) {
+        rows[row] = divergence_of_logits(read(theirs, row, a), read(ours, row, b));
+        if (shares) rows[row].kl = divergence_of_logits(logs(a, theirs.info), logs(b, ours.info)).kl;
+      }
+    });
     return rows;
   }
 
@@ -153,8 +158,6 @@ class Agreement final : public Nearness {
                       .answer = fmt::format("class {}", rows.front().our_class)});
   }
 
-  std::vector<double> their_row_;
-  std::vector<double> our_row_;
   std::optional<std::size_t> scores_;  // among the first model's outputs
   std::vector<std::string> single_numbers_;
   std::string reading_;

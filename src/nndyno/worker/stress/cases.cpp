@@ -118,16 +118,17 @@ void check_cases(const protocol::StressJob& workload) {
   }
 }
 
-void run_quietly(const LoadedRuntime& runtime, protocol::StressJob& workload) {
+void run_quietly(const LoadedRuntime& runtime, protocol::StressJob& workload, std::unique_ptr<LoadedModel> compiled) {
   check_cases(workload);
-  auto loaded = std::make_unique<LoadedModel>(runtime, workload.load.model);
+  const bool fresh = compiled == nullptr;
+  auto loaded = fresh ? std::make_unique<LoadedModel>(runtime, workload.load.model) : std::move(compiled);
   std::vector<TensorInfo>& shapes = workload.compile.inputs;
   if (!shapes.empty() && runtime.info().capabilities.fixes_shapes && !workload.decoder) {
     put_in_order(workload.cases.front().steps.front().inputs, loaded->inputs());
     shapes = infos_of(workload.cases.front().steps.front().inputs);
   }
   report_progress();
-  loaded->compile(workload.compile);
+  if (fresh) loaded->compile(workload.compile);
   loaded->outputs();  // so that each run is held to them
   Subject model(std::move(loaded), workload);
   for (Case& each : workload.cases) {

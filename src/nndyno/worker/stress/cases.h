@@ -10,8 +10,9 @@ namespace nndyno::worker {
 // Throws unless each case is whole.
 void check_cases(const protocol::StressJob& workload);
 
-// See protocol::QuietRun.
-void run_quietly(const LoadedRuntime& runtime, protocol::StressJob& workload);
+// See protocol::QuietRun. It loads the model, unless it is given one.
+void run_quietly(const LoadedRuntime& runtime, protocol::StressJob& workload,
+                 std::unique_ptr<LoadedModel> compiled = nullptr);
 
 // What differs by more than the order of a sum can explain.
 std::optional<std::string> difference(const std::vector<Tensor>& outputs, const std::vector<Tensor>& expected);
