@@ -226,7 +226,7 @@ std::vector<TensorInfo> with_dim_names(std::vector<TensorInfo> inputs, const std
 }
 
 std::vector<protocol::Inference> Session::run_in_order(std::vector<protocol::Step>& steps) {
-  for (protocol::Step& step : steps) step.inputs = in_order_of(inputs_, step.inputs);
+  for (protocol::Step& step : steps) step.inputs = in_order_of(inputs_, std::move(step.inputs));
   std::vector<protocol::Inference> runs = worker().call(protocol::Infer{steps});
   if (runs.size() != steps.size()) throw protocol::malformed();
   for (protocol::Inference& run : runs) add_quantization(run.outputs, outputs_);

@@ -67,7 +67,7 @@ std::optional<Tensor> in_layout(const Tensor& tensor, const Shape& shape, Channe
   return result;
 }
 
-Tensor stored_like(const Tensor& tensor, const TensorInfo& like) {
+Tensor stored_like(Tensor tensor, const TensorInfo& like) {
   if (same_storage(tensor.info, like)) return tensor;
   TensorInfo info = tensor.info;
   info.dtype = like.dtype;

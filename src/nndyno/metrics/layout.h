@@ -14,7 +14,7 @@ enum class Channels { first, last };
 std::optional<Tensor> in_layout(const Tensor& tensor, const Shape& shape, Channels from, Channels to);
 
 // The same real values, as nearly as the type and quantisation of `like` can store them.
-Tensor stored_like(const Tensor& tensor, const TensorInfo& like);
+Tensor stored_like(Tensor tensor, const TensorInfo& like);
 
 bool same_storage(const TensorInfo& a, const TensorInfo& b);
 

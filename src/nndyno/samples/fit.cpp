@@ -136,13 +136,18 @@ std::vector<std::string> names_of(const std::vector<TensorInfo>& infos) {
   return names;
 }
 
-std::vector<Tensor> in_order_of(const std::vector<TensorInfo>& declared, const std::vector<Tensor>& tensors) {
+std::vector<Tensor> in_order_of(const std::vector<TensorInfo>& declared, std::vector<Tensor> tensors) {
   const std::vector<TensorInfo> made_for = infos_of(tensors);
-  std::vector<Tensor> ordered;
+  std::vector<std::size_t> places;
   for (std::size_t i = 0; i < declared.size(); ++i) {
     const auto at = counterpart(declared[i], i, declared.size(), made_for);
     if (!at) throw bad_input(fmt::format("input '{}' is not among the inputs on the first target", declared[i].name));
-    Tensor tensor = tensors[*at];
+    places.push_back(*at);
+  }
+  std::vector<Tensor> ordered;
+  for (std::size_t i = 0; i < declared.size(); ++i) {
+    const bool needed_again = std::ranges::count(std::span(places).subspan(i), places[i]) > 1;
+    Tensor tensor = needed_again ? tensors[places[i]] : std::exchange(tensors[places[i]], {});
     tensor.info.quantization.reset();
     ordered.push_back(fit_array(std::move(tensor), declared[i], "the first target's inputs"));
   }

@@ -21,6 +21,6 @@ std::optional<std::size_t> input_named(const std::string& name, const std::vecto
 std::vector<std::string> names_of(const std::vector<TensorInfo>& infos);
 
 // Tensors made for one runtime, in the order and with the names in which another declares the same inputs.
-std::vector<Tensor> in_order_of(const std::vector<TensorInfo>& declared, const std::vector<Tensor>& tensors);
+std::vector<Tensor> in_order_of(const std::vector<TensorInfo>& declared, std::vector<Tensor> tensors);
 
 }  // namespace nndyno

@@ -20,9 +20,9 @@ constexpr double kLeap = 3;
 bool is_bounded(const Layer& layer) { return layer.is_any_of({"softmax", "logistic", "sigmoid", "tanh"}); }
 
 std::optional<Tensor> carried(const Tensor& tensor, const TensorInfo& like, Channels from, Channels to) {
-  const std::optional<Tensor> moved = in_layout(tensor, like.shape, from, to);
+  std::optional<Tensor> moved = in_layout(tensor, like.shape, from, to);
   if (!moved || like.dtype == DType::other) return std::nullopt;
-  return Tensor{like, stored_like(*moved, like).data};
+  return Tensor{like, stored_like(std::move(*moved), like).data};
 }
 
 const LayerError& error_of(const LayerRecord& layer) { return layer.own ? *layer.own : layer.total; }

@@ -11,6 +11,7 @@
 
 #include "nndyno/formats/format.h"
 #include "nndyno/metrics/layout.h"
+#include "nndyno/os/parallel.h"
 #include "nndyno/samples/npy.h"
 #include "nndyno/store/folder.h"
 
@@ -115,12 +116,12 @@ void Experiments::isolate(std::vector<LayerRecord>& layers) {
   };
   const Tensors rerun = rounded_ ? run_apart(kReference) : Tensors();
   const Tensors alone = run_apart(kCandidate);
-  for (const std::size_t pair : all) {
+  parallel_for(all.size(), [&](std::size_t pair) {
     const LayerRecord own = compare(pair, rounded_ ? rerun : feeds_[kReference].back().layers, alone, Reach::one_layer);
     const auto misshapen = [&](std::size_t read) { return layers[read].mismatch.has_value(); };
     layers[pair].own = own.total;
     layers[pair].at_fault = !own.total.passes && std::ranges::none_of(comparer_.pairs()[pair].reads, misshapen);
-  }
+  });
 }
 
 // The pairs up to `last` that the rest of the model reads.

@@ -57,7 +57,7 @@ Tensor fitted(const Tensor& tensor, const TensorInfo& input, Channels from, Chan
     }
     result = in_layout(tensor, shape, from, to).value_or(tensor);
   }
-  result = stored_like(result, input);
+  result = stored_like(std::move(result), input);
   return fit_array(std::move(result), input, "the reference's inputs");
 }
 
