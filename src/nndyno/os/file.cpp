@@ -64,9 +64,9 @@ FileBytes::FileBytes(const Path& path, Access access) {
     if (!read_exactly(file.get(), bytes_)) throw file_error(path, "read");
     return;
   }
-  void* start = access != Access::copy
-                    ? ::mmap(nullptr, size, PROT_READ, MAP_PRIVATE, file.get(), 0)
-                    : ::mmap(nullptr, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+  mapped_ = access != Access::copy;
+  void* start = mapped_ ? ::mmap(nullptr, size, PROT_READ, MAP_PRIVATE, file.get(), 0)
+                        : ::mmap(nullptr, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
   if (start == MAP_FAILED) throw file_error(path, "map");
   bytes_ = {static_cast<std::byte*>(start), size};
   if (access == Access::copy && !read_exactly(file.get(), bytes_)) {
@@ -77,6 +77,11 @@ FileBytes::FileBytes(const Path& path, Access access) {
 
 FileBytes::~FileBytes() {
   if (bytes_.size() > small_.size()) ::munmap(bytes_.data(), bytes_.size());
+}
+
+void FileBytes::release_pages(std::size_t first, std::size_t count) const {
+  if (mapped_ && first < bytes_.size())
+    ::madvise(&bytes_[first], std::min(count, bytes_.size() - first), MADV_DONTNEED);
 }
 
 std::string read_system_file(const Path& path) {

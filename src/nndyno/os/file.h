@@ -41,7 +41,8 @@ class FileBytes {
   enum class Access { quickest, map, copy };
 
   explicit FileBytes(const Path& path, Access access = Access::quickest);
-  FileBytes(FileBytes&& other) noexcept : bytes_(std::exchange(other.bytes_, {})), small_(std::move(other.small_)) {}
+  FileBytes(FileBytes&& other) noexcept
+      : bytes_(std::exchange(other.bytes_, {})), small_(std::move(other.small_)), mapped_(other.mapped_) {}
   ~FileBytes();
 
   ByteView bytes() const { return bytes_; }
@@ -50,9 +51,14 @@ class FileBytes {
     return {bytes_.empty() ? "" : reinterpret_cast<const char*>(bytes_.data()), bytes_.size()};
   }
 
+  // If the file is mapped, these bytes no longer count as our memory, and are read again when they are used. `first`
+  // begins a page.
+  void release_pages(std::size_t first = 0, std::size_t count = SIZE_MAX) const;
+
  private:
   std::span<std::byte> bytes_;
-  Bytes small_;  // holds them, unless they are mapped
+  Bytes small_;  // holds them, if they are too few for pages of their own
+  bool mapped_ = false;
 };
 
 // The trimmed text of a file in /proc or /sys; empty where the system lacks it.

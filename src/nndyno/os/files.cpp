@@ -2,7 +2,6 @@
 
 #include <fcntl.h>
 #include <sys/file.h>
-#include <sys/mman.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
@@ -42,9 +41,5 @@ void wait_for_shared_lock(const Descriptor& file) { ::flock(file.get(), LOCK_SH)
 bool flush_file(const Descriptor& file) { return ::fsync(file.get()) == 0; }
 
 void flush_file_system(const Path& folder) { ::syscall(SYS_syncfs, open_to_read(folder).get()); }
-
-void release_mapped_pages(ByteView mapped) {
-  ::madvise(const_cast<std::byte*>(mapped.data()), mapped.size(), MADV_DONTNEED);
-}
 
 }  // namespace nndyno

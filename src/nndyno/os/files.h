@@ -26,7 +26,4 @@ void wait_for_shared_lock(const Descriptor& file);
 // All that was written to the file system that holds this folder.
 void flush_file_system(const Path& folder);
 
-// The pages of a mapped file no longer count as our memory. They are read again when they are used.
-void release_mapped_pages(ByteView mapped);
-
 }  // namespace nndyno

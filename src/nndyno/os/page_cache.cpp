@@ -20,7 +20,7 @@ double evict_files(std::span<const std::string> paths) {
     ::fdatasync(file.get());  // pages that are yet to be written would stay
     ::posix_fadvise(file.get(), 0, 0, POSIX_FADV_DONTNEED);
 
-    const FileBytes mapped(path);
+    const FileBytes mapped(path, FileBytes::Access::map);
     const ByteView bytes = mapped.bytes();
     std::vector<unsigned char> pages((bytes.size() + page - 1) / page);
     if (::mincore(const_cast<std::byte*>(bytes.data()), bytes.size(), pages.data()) != 0) std::ranges::fill(pages, 1);

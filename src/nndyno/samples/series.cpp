@@ -3,7 +3,6 @@
 #include <fmt/format.h>
 
 #include "nndyno/core/wording.h"
-#include "nndyno/os/files.h"
 #include "nndyno/samples/npy.h"
 
 namespace nndyno {
@@ -37,7 +36,7 @@ void SampleSeries::count_resident(std::size_t bytes) const {
   resident_ += bytes;
   if (resident_ < kMostResident) return;
   resident_ = 0;
-  release_mapped_pages(file_.bytes());
+  file_.release_pages();
 }
 
 std::string SampleSeries::name(std::size_t index) const { return fmt::format("{}[{}]", stem_, index); }

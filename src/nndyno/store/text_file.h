@@ -15,6 +15,7 @@ class TextFile {
   TextFile(const TextFile&) = delete;
 
   std::string_view text() const { return text_; }
+  const FileBytes& bytes() const { return file_; }
   bool converted() const { return converted_.has_value(); }
 
  private:

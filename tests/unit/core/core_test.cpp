@@ -73,6 +73,19 @@ TEST(Tensor, FindsItsCounterpartByNameBeforePosition) {
   EXPECT_EQ(counterpart({.name = "c"}, 0, 3, others), std::nullopt);
 }
 
+TEST(File, KeepsItsBytesWhenItsPagesAreReleased) {
+  const TemporaryDirectory folder;
+  for (const std::size_t size : {20'000, 200'000}) {
+    const std::string text(size, 'x');
+    write_file(folder.path() / "file", text);
+    for (const auto access : {FileBytes::Access::quickest, FileBytes::Access::map, FileBytes::Access::copy}) {
+      const FileBytes file(folder.path() / "file", access);
+      file.release_pages();
+      EXPECT_EQ(file.text(), text);
+    }
+  }
+}
+
 TEST(File, IsWrittenThroughALinkAndLeavesNothingBehind) {
   const TemporaryDirectory folder;
   std::filesystem::create_symlink("real", folder.path() / "link");

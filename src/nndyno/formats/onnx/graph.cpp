@@ -5,7 +5,6 @@
 #include "nndyno/formats/format.h"
 #include "nndyno/formats/onnx/file.h"
 #include "nndyno/formats/onnx/pieces.h"
-#include "nndyno/os/files.h"
 
 namespace nndyno {
 namespace {
@@ -81,7 +80,7 @@ class OnnxGraph : public GraphFile {
 
  private:
   // The mapping stays valid, and the weights that were passed over no longer count as our memory.
-  void release_pages() const { release_mapped_pages(file_.file.bytes()); }
+  void release_pages() const { file_.file.release_pages(); }
 
   ValueId id_of(const std::string& name) {
     const auto [entry, is_new] = ids_.try_emplace(name, graph.values.size());

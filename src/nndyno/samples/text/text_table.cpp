@@ -7,7 +7,6 @@
 #include <mutex>
 
 #include "nndyno/core/wording.h"
-#include "nndyno/os/files.h"
 #include "nndyno/samples/text/delimited.h"
 #include "nndyno/samples/text/row_format.h"
 #include "nndyno/store/text_file.h"
@@ -27,7 +26,7 @@ class IndexedTable final : public TextTable {
     const bool utf16 = whole_->converted();
     try {
       format_ = tables::row_format(file, text.substr(0, kMostRowBytes), columns);
-      find_rows(text, !utf16);
+      find_rows(*whole_);
       require(!rows_.empty(), "it has no rows");
     } catch (const Error& error) {
       throw bad_input(fmt::format("{}: {}", file.string(), error.what()));
@@ -59,9 +58,9 @@ class IndexedTable final : public TextTable {
     std::uint32_t begin, size, line;
   };
 
-  void find_rows(std::string_view text, bool mapped) {
+  void find_rows(const TextFile& file) {
+    const std::string_view text = file.text();
     constexpr std::size_t kBlock = 1 << 18;  // a multiple of any page's size
-    const char* mapping = text.data() - reinterpret_cast<std::uintptr_t>(text.data()) % 4096;  // before the mark
     std::size_t released = 0;
     std::size_t line = 1 + tables::count_line_ends(text.substr(0, format_->body()));
     for (std::size_t at = format_->body(); at < text.size();) {
@@ -71,9 +70,7 @@ class IndexedTable final : public TextTable {
       require(rows_.size() <= 20'000'000, "it has more than 20,000,000 rows");
       line += tables::count_line_ends(text.substr(at, size)) + 1;
       at += size + (text.substr(at + size).starts_with("\r\n") ? 2 : 1);
-      for (; mapped && released + kBlock < at; released += kBlock) {
-        release_mapped_pages(std::as_bytes(std::span(mapping + released, kBlock)));
-      }
+      for (; released + kBlock < at; released += kBlock) file.bytes().release_pages(released, kBlock);
     }
   }
 
