@@ -99,6 +99,17 @@ def test_tune_ships_no_named_model_whose_limit_is_open(nndyno, val):
         assert judged - {("good", ("top_1", "kept", None))} == {("blind", ("top_1", ruling, None))}
 
 
+def test_tune_says_why_it_passes_over_a_faster_model(nndyno, val, tmp_path):
+    sabotage.with_ballast(tmp_path / "good.onnx", 256, 16)
+    run = ("tune", "good.onnx", "blind.onnx", *CLASSIFY, *ONE_TARGET, "--max-drop")
+    page = nndyno(*run, "1%").stdout
+    assert re.match(
+        r"Ship good(?s:.*)\nblind .* is ahead of it, but the drop in top_1 is 4.17 points .* not settle", page
+    )
+    page = nndyno(*run, "5%", status=1).stdout
+    assert page.startswith("cannot tell what to ship: blind") and re.search(r"\ngood .* within limits\n", page)
+
+
 def test_tune_ships_another_model_on_one_sample_only_if_it_agrees_to_rounding(nndyno, tmp_path):
     text.tokenizer(tmp_path)
     (tmp_path / "s.txt").write_text(text.sentences(1)[0])

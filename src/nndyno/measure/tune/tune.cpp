@@ -144,8 +144,8 @@ void warn_if_crowded(Document& document, const Candidates& candidates, std::size
       continue;
     return document.warnings.push_back(
         {Doubt::crowded_cores,
-         "cannot tell which count of threads is best, or what is gained over another count, since other programs left "
-         "too few cores; tune again when the machine is quiet"});
+         "cannot tell what is gained over another count of threads, since other programs left too few cores; tune "
+         "again when the machine is quiet"});
   }
 }
 

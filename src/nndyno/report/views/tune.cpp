@@ -143,7 +143,10 @@ std::vector<const Result*> best_of_each_model(const Document& document) {
 std::string outcome_text(const Result& result) {
   const Standing standing = result.candidate->standing;
   if (standing == Standing::rejected && unjudged_limit(result) != nullptr) return kCannotTell;
-  return standing == Standing::untried ? "unfinished" : std::string(name_of(standing));
+  if (standing != Standing::untried) return std::string(name_of(standing));
+  const auto kept = [](const LimitCheck& check) { return check.ruling == Ruling::kept; };
+  const bool within = result.evaluation && (!result.limits || std::ranges::all_of(*result.limits, kept));
+  return within ? "within limits" : "unfinished";
 }
 
 void add_candidates(Page& page, const Document& document, const std::vector<const Result*>& shown) {
@@ -233,11 +236,12 @@ std::optional<Line> slowdown_line(const Document& document) {
 // Empty unless it is the samples that leave the limit unjudged.
 Page advice_on_samples(const Document& document, const LimitCheck& check) {
   if (!check.value) return {};
+  if (!check.interval) return {Line{"An interval takes at least 3 samples, and for boxes and masks 5; give more."}};
   const std::int64_t fitted = document.search->calibration_samples.value_or(0);
   return {Line{fmt::format(
       "What is shipped must keep each limit over its whole interval, so give more samples or widen the limit.{}{}",
       fitted > 0 ? fmt::format(" Those counts leave out the {} that fitted the copies.", fitted) : "",
-      check.figure.starts_with("top_") ? " --max-error, with no --task, needs far fewer." : "")}};
+      check.figure.starts_with("top_") ? " --max-error needs far fewer, and no --task or truth." : "")}};
 }
 
 // Those that were rejected only for a limit that could not be judged, and are not behind a choice.
@@ -249,9 +253,21 @@ std::vector<const Result*> unjudged_in(const Document& document) {
   return unjudged;
 }
 
+// Why the best candidate of all is not the choice, if that is for a broken limit.
+Page broken_lines(const Document& document) {
+  for (const Result* result : with_standing(document, Standing::rejected)) {
+    if (result->candidate->ratio.value_or(2) > 1 || !result->limits) continue;
+    const auto check = std::ranges::find(*result->limits, Ruling::broken, &LimitCheck::ruling);
+    if (check == result->limits->end()) continue;
+    return {Line{fmt::format("{} is ahead of it, but {}", subject_of(*result), check->why),
+                 check->open ? Tone::warning : Tone::plain}};
+  }
+  return {};
+}
+
 // The candidates that might have done better.
 Page gap_lines(const Document& document) {
-  Page page;
+  Page page = broken_lines(document);
   if (const auto unjudged = unjudged_in(document); !unjudged.empty()) {
     const LimitCheck& check = *unjudged_limit(*unjudged.front());
     page.emplace_back(

@@ -7,11 +7,11 @@
 
 namespace nndyno {
 
-// Where there is a choice, the other candidates' reasons are details. How to apply it is not.
+// The candidates' reasons are details, unless they are why none keeps the limits. How to apply the choice is not.
 Outline tune_brief(const Document& document) {
   const Page details = tune_details(document);
-  Outline brief{tune_answer(document), tune_short_summary(document), document.choice ? Page() : details};
-  if (!document.choice) return brief;
+  Outline brief{tune_answer(document), tune_short_summary(document)};
+  if (!document.choice && !document.search->cannot_tell) return {brief.answer, brief.summary, details};
   for (auto block = details.begin(); block != details.end(); ++block) {
     const auto* line = std::get_if<Line>(&*block);
     if (line != nullptr && line->tone >= Tone::warning) brief.details.push_back(*block);
