@@ -280,6 +280,20 @@ def test_each_recipe_takes_effect(nndyno, tmp_path, dense, recipe, operator):
     assert operator in operators_in(tmp_path / "ship/net.onnx")
 
 
+@pytest.mark.parametrize("recipe", ["int4_weights", "int8_weights"])
+def test_the_weights_of_a_gemm_are_quantised_too(nndyno, tmp_path, rows, recipe):
+    weights = np.random.default_rng(0).normal(size=(2, 256, 256)).astype(np.float32)
+    nodes = [onnx.node("Gemm", ["x", "v", "b"], ["h"], "first"), onnx.node("Gemm", ["h", "w"], ["y"], "last", transB=1)]
+    ends = [[onnx.value(name, np.float32, (1, 256))] for name in "xy"]
+    model = onnx.build(tmp_path / "net.onnx", nodes, *ends, {"v": weights[0], "w": weights[1], "b": weights[0, 0]})
+    limits = ("--max-error", "30%", "--limit", f"size_bytes<={model.stat().st_size // 3}B")
+    document = nndyno.document(
+        "tune", model, "--recipe", recipe, "--input", "rows.npy", *ORT, *limits, "--save", "ship"
+    )
+    assert operators_in(tmp_path / "ship/net.onnx").count("MatMulNBits") == 2
+    assert not [result["target"] for result in document["results"] if "fp32" in result["target"]]
+
+
 def test_a_text_model_is_saved_with_its_tokeniser(nndyno, tmp_path):
     (tmp_path / "bert").mkdir()
     text.tokenizer(tmp_path / "bert")

@@ -17,6 +17,7 @@ def main(source: str, output: str) -> None:
     quantizer = MatMulNBitsQuantizer(
         source, bits=BITS, block_size=32, is_symmetric=True, accuracy_level=4, nodes_to_exclude=list(EXCLUDE)
     )
+    quantizer.model.replace_gemm_with_matmul()  # it would pass over a Gemm, and so over most of GPT-2
     quantizer.process()
     weights = onnx.load(source, load_external_data=False).graph.initializer
     quantizer.model.save_model_to_file(output, use_external_data_format=any(each.external_data for each in weights))

@@ -155,10 +155,12 @@ const Result* Candidates::quality_of(std::size_t index) const {
 
 std::vector<Tunable> Candidates::settings_for(const Job& job, Aim aim) {
   std::vector<Tunable> settings = describe_(job.target).tunables;
+  // A file that states the precision of its products leaves the runtime no choice.
+  const bool integer_weights = job.model->summary.quantized && !job.model->summary.product_precision;
   std::erase_if(settings, [&](const Tunable& one) {
     return one.option.empty() || one.aim != aim || one.accelerator != job.target.accelerator ||
            has_setting(job.target, one.option) || (one.threaded && job.target.threads == 1) ||
-           (one.quantized && !job.model->summary.quantized) || (one.option == "reshape" && !could_fix_shapes(job)) ||
+           (one.quantized && !integer_weights) || (one.option == "reshape" && !could_fix_shapes(job)) ||
            (one.option == "fp32" && !fp32_matters(job, describe_(job.target)));
   });
   return settings;

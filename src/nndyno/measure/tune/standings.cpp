@@ -44,7 +44,8 @@ std::pair<Standing, std::optional<std::string>> judged(const CandidateRecord& re
   if (quality == nullptr && record.ratio > 1) return {Standing::behind, std::nullopt};
   if (quality == nullptr) return {Standing::untried, "the search ended before its quality was checked"};
   if (!outcome.choice)
-    return {Standing::untried, outcome.cannot_tell ? "there is no choice" : "the search ended before it was confirmed"};
+    return {Standing::untried,
+            outcome.cannot_tell ? "another candidate could be better" : "the search ended before it was confirmed"};
   return {Standing::tied, std::nullopt};
 }
 

@@ -127,13 +127,14 @@ class Footnotes {
 std::vector<const Result*> best_of_each_model(const Document& document) {
   std::vector<const Result*> shown = worth_showing(document);
   const auto kind_of = [](const Result* result) {
-    return std::pair(result->name, result->candidate->standing == Standing::rejected);
+    const Standing standing = result->candidate->standing;
+    return std::tuple(result->name, standing == Standing::rejected, standing == Standing::reference);
   };
   const auto in_answer = [&](const Result* result) {
     const std::int64_t place = result - document.results.data();
     return result->candidate->standing == Standing::chosen || place == document.search->baseline;
   };
-  std::set<std::pair<std::string, bool>> kinds;
+  std::set<std::tuple<std::string, bool, bool>> kinds;
   if (document.choice) kinds.insert(kind_of(&document.results[document.choice->result]));
   std::erase_if(shown, [&](const Result* one) { return !kinds.insert(kind_of(one)).second && !in_answer(one); });
   return shown;

@@ -23,6 +23,7 @@ Outline tune_brief(const Document& document) {
         std::ranges::count_if(document.results, [](const Result& any) { return any.status != Status::skipped; });
     const Result& reference = document.results[document.search->reference];
     std::string text = "Tried " + count_text(tried, "candidate") + " in " + duration_text(document.stop->elapsed_ns);
+    if (document.search->calibration_samples) text += " besides quantising";
     if (reference.evaluation) {
       text += ", with quality against " + subject_of(reference) + " on " +
               count_text(reference.evaluation->images, reference.generation ? "window" : "sample");

@@ -47,7 +47,7 @@ std::vector<OfferedRecipe> onnx_recipes(const Model& model, const RecipeNeeds& n
        !needs.decoder && (convolves || products > 0)},
       {{"int8_dynamic", script_with("onnx_dynamic", {bits}), false, modules, true}, products > (convolves ? 3 : 0)},
       {{"int8_weights", script_with("onnx_weights", {{"BITS", "8"}}), false, modules, true},
-       needs.decoder || (!convolves && count_operators(model, {"MatMul"}) > 0)},
+       needs.decoder || (!convolves && count_operators(model, {"MatMul", "Gemm"}) > 0)},
       {{"int4_weights", script_with("onnx_weights", {{"BITS", "4"}}), false, modules, true}, needs.decoder},
       {{"float16", script_with("onnx_float16", {}), false, modules}, needs.gpu}};
 }
