@@ -3,6 +3,7 @@
 import hashlib
 import json
 import re
+import shutil
 import subprocess
 
 import numpy as np
@@ -225,6 +226,34 @@ def test_a_language_models_layers_are_chosen_on_other_windows(nndyno, tmp_path):
     assert "failed" not in {result["candidate"]["standing"] for result in document["results"]}
     fitted, judged = document["search"]["calibration_samples"], mixed["evaluation"]["images"]
     assert fitted > 0 and fitted + judged == whole["evaluation"]["images"]
+
+
+def test_a_language_models_layers_are_chosen_by_what_changes_its_chances(nndyno, tmp_path):
+    """One layer adds the same large number to each token's logit, so its large error is harmless."""
+    llama.lay_out(nndyno)
+    shutil.copy(tmp_path / "onnx/tokenizer.json", tmp_path)
+    (tmp_path / "article.txt").write_text("the moon makes the tides " * 12)
+    random, size = np.random.default_rng(0), 48
+    constants = {
+        "table": random.normal(size=(size, 64)),
+        "v": random.normal(0, 2, (64, 1)).repeat(size, 1),
+        "w": random.normal(0, 0.2, (64, size)),
+    }
+    nodes = [
+        onnx.node("Gather", ["table", "input_ids"], ["h"]),
+        onnx.node("MatMul", ["h", "v"], ["a"], "offset"),
+        onnx.node("MatMul", ["h", "w"], ["b"], "chances"),
+        onnx.node("Add", ["a", "b"], ["logits"]),
+    ]
+    ends = [onnx.value("input_ids", np.int64, [1, "length"])], [onnx.value("logits", np.float32, [1, "length", size])]
+    model = onnx.build(tmp_path / "net.onnx", nodes, *ends, {key: np.float32(each) for key, each in constants.items()})
+    flags = ("--task", "lm", "--input", "article.txt", "--window", 8, "--new-tokens", 4, "--prompt-tokens", 4, *ORT)
+    limits = ("--limit", f"size_bytes<={model.stat().st_size - 1}B", "--limit", "kl<=1e-6")
+    document = nndyno.document("tune", model, "--recipe", "int4_weights", *flags, *limits)
+    assert (chosen(document)["name"], chosen(document)["model"]["float_layers"]["exclude"]) == (
+        "net_int4_weights_mix1",
+        ["chances"],
+    )
 
 
 def test_copies_of_an_export_are_shown_by_its_folder(nndyno, tmp_path, rows):

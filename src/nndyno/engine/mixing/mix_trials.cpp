@@ -9,10 +9,26 @@
 #include "nndyno/agreement/distance.h"
 #include "nndyno/core/containers.h"
 #include "nndyno/formats/format.h"
+#include "nndyno/metrics/similarity.h"
 #include "nndyno/result/in_force.h"
+#include "nndyno/stats/mean.h"
 
 namespace nndyno {
 namespace {
+
+// Their relative error would mislead: most of it can be an offset of a whole row, which changes no token's chance.
+double error_of_logits(const Tensor& ours, const Tensor& theirs) {
+  const std::size_t count = number_count(theirs.info);
+  std::vector<double> a(theirs.info.shape.back());
+  std::vector<double> b(a.size());
+  RunningMean kl;
+  for (std::size_t first = 0; first < count; first += a.size()) {
+    read_real_values(theirs.info, theirs.data, first, a);
+    read_real_values(ours.info, ours.data, first, b);
+    kl.add(divergence_of_logits(a, b).kl);
+  }
+  return std::sqrt(kl.estimate().value);
+}
 
 double error_on(const MixSample& example, const std::vector<Tensor>& outputs) {
   double worst = 0;
@@ -20,7 +36,9 @@ double error_on(const MixSample& example, const std::vector<Tensor>& outputs) {
     const auto at = find_by_name(theirs.info, infos_of(outputs));
     const bool alike =
         at && outputs[*at].info.shape == theirs.info.shape && outputs[*at].info.dtype == theirs.info.dtype;
-    const double error = alike ? agreement::distance_between(outputs[*at], theirs).relative : NAN;
+    const double error = !alike           ? NAN
+                         : example.logits ? error_of_logits(outputs[*at], theirs)
+                                          : agreement::distance_between(outputs[*at], theirs).relative;
     if (std::isnan(error)) {
       throw bad_input(fmt::format("no effect can be measured: on input {}, output '{}' {}", example.number,
                                   theirs.info.name, alike ? "holds NaN or infinity" : "differs in shape or type"));

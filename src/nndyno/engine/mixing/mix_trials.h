@@ -17,10 +17,11 @@ struct MixSample {
   std::int64_t number = 0;  // for messages
   std::vector<Tensor> inputs;
   std::vector<Tensor> expected;
+  bool logits = false;  // of the next token
 };
 
-// The error is that of `eval --task agree`. A trial on all the examples runs the whole mix. One on fewer begins from
-// tensors that were kept from a mix like it, where it can.
+// The error is that of `eval --task agree`, or for logits the root of its `kl`. A trial on all the examples runs the
+// whole mix. One on fewer begins from tensors that were kept from a mix like it, where it can.
 class MixTrials final : public MixErrors {
  public:
   MixTrials(const Mixer& mixer, const Model& reference, Job quantized, std::span<const MixSample> examples,

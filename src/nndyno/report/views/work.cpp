@@ -21,8 +21,9 @@ std::string total_text(const Work& work, std::optional<std::int64_t> LayerWork::
     ++lacking;
   }
   if (lacking == 0) return total;
-  if (std::ranges::none_of(work.layers, [&](const LayerWork& layer) { return layer.*count > 0; }))
-    return fmt::format("{} unknown", what);
+  constexpr std::int64_t kTooFew = 10;  // a total of under a tenth of the layers says nothing
+  const auto counted = std::ranges::count_if(work.layers, [&](const LayerWork& layer) { return layer.*count > 0; });
+  if (kTooFew * counted < lacking) return fmt::format("{} unknown", what);
   return fmt::format("{}, leaving out {} ({})", total, count_text(lacking, "layer"),
                      some_of(std::vector(types.begin(), types.end()), 3));
 }

@@ -39,7 +39,7 @@ FittingSamples first_windows(const Job& reference, const EvalOptions& options, D
   const auto task = task_kind(options.task).make({options, jobs, device});
   task->start();
   const std::size_t count = share_of(task->tally().count, kMostWindows);
-  FittingSamples fitting{.output = decoder.logits.name};
+  FittingSamples fitting{.logits = decoder.logits.name};
   while (fitting.keys.size() < count) {
     const protocol::Step step = task->next({}).value().servings.front().request.steps.front();
     if (!step.reset) continue;

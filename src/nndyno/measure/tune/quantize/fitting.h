@@ -10,7 +10,7 @@ namespace nndyno {
 struct FittingSamples {
   std::vector<std::vector<Tensor>> inputs;
   std::vector<SampleKey> keys;
-  std::optional<std::string> output;  // the one that counts, if not all do
+  std::optional<std::string> logits;  // a language model's one output that counts
 };
 
 // Throws if the scale of the images' values would be a guess.

@@ -21,8 +21,8 @@ std::vector<MixSample> mix_samples(Job original, const FittingSamples& samples, 
   std::vector<MixSample> examples;
   for (const std::vector<Tensor>& inputs : samples.inputs) {
     std::vector<Tensor> outputs = session.infer(in_order_of(session.inputs(), inputs));
-    std::erase_if(outputs, [&](const Tensor& any) { return any.info.name != samples.output.value_or(any.info.name); });
-    examples.push_back({std::ssize(examples), inputs, std::move(outputs)});
+    std::erase_if(outputs, [&](const Tensor& any) { return any.info.name != samples.logits.value_or(any.info.name); });
+    examples.push_back({std::ssize(examples), inputs, std::move(outputs), samples.logits.has_value()});
   }
   return examples;
 }
