@@ -100,7 +100,7 @@ def test_compare_does_not_charge_the_new_default_to_the_model(nndyno, any_model,
 
 
 def test_tune_measures_quality_against_float32_and_tries_both(nndyno, any_model, tmp_path):
-    np.save(tmp_path / "x.npy", np.ones((3, 1, 4), np.float32))
+    np.save(tmp_path / "x.npy", np.float32([[[1, 1, 1, 1]], [[1, 1, 1, -1]], [[1, 1, -1, -1]]]))
     run = ("tune", any_model, "--input", "x.npy", "--threads", 1, "--on", fake("lowers=0.02", "fp32_sleep=5ms"))
     for limit, precision in [("1%", "float32"), ("3%", "bfloat16")]:
         document = nndyno.document(*run, "--max-error", limit)

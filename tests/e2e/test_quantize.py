@@ -16,6 +16,7 @@ from PIL import Image
 from tests.e2e.harness import QUANTIZERS_PYTHON
 from tests.models import llama, onnx, quantized, resnet, speech, text, tflite
 
+ARTICLE = " ".join(np.random.default_rng(0).choice(["the", "moon", "makes", "tides"], 60))
 ORT = ("--threads", 1, "--on", "onnxruntime,optimization=all,denormals=true")
 SMALL = ("--limit", "size_bytes<=150kB")  # which only a quantised copy is, so that no choice rests on a time
 
@@ -213,7 +214,7 @@ def test_no_copy_is_shipped_on_samples_too_few_to_settle_its_limit(nndyno, tmp_p
 
 def test_a_language_models_layers_are_chosen_on_other_windows(nndyno, tmp_path):
     llama.lay_out(nndyno)
-    (tmp_path / "article.txt").write_text("the moon makes the tides " * 12)
+    (tmp_path / "article.txt").write_text(ARTICLE)
     flags = ("--input", "article.txt", "--window", 8, "--new-tokens", 4, "--prompt-tokens", 4, *ORT)
     (whole,) = nndyno.results("eval", "onnx", "--task", "lm", *flags[:4])
     size = sum(file.stat().st_size for file in (tmp_path / "onnx").glob("*.onnx*"))
@@ -232,7 +233,7 @@ def test_a_language_models_layers_are_chosen_by_what_changes_its_chances(nndyno,
     """One layer adds the same large number to each token's logit, so its large error is harmless."""
     llama.lay_out(nndyno)
     shutil.copy(tmp_path / "onnx/tokenizer.json", tmp_path)
-    (tmp_path / "article.txt").write_text("the moon makes the tides " * 12)
+    (tmp_path / "article.txt").write_text(ARTICLE)
     random, size = np.random.default_rng(0), 48
     constants = {
         "table": random.normal(size=(size, 64)),

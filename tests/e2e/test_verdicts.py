@@ -27,9 +27,9 @@ def shape_of(result):
 
 @pytest.fixture
 def val(tmp_path):
-    """Twenty-four images, of which one is blue."""
+    """Twenty-four images that differ, of which one is blue."""
     for i, colour in enumerate([0, 1] * 11 + [0, 2]):
-        vision.plain(tmp_path / f"val/{colour}/{i}.png", COLOURS[colour])
+        vision.plain(tmp_path / f"val/{colour}/{i}.png", tuple(max(level, i) for level in COLOURS[colour]))
     vision.by_colour(tmp_path / "good.onnx")
     vision.by_colour(tmp_path / "blind.onnx", classes=(0, 1, 0))
 
@@ -83,6 +83,18 @@ def test_a_limit_on_quality_says_how_many_samples_would_settle_it(nndyno, val):
     assert "within the 5 of --max-drop, but 24 samples do not settle that" in page
 
 
+def test_the_samples_that_would_settle_a_mean_allow_for_a_smaller_t(nndyno, tmp_path):
+    models = [onnx.dense(tmp_path / f"{seed}.onnx", seed=seed) for seed in (0, 1)]
+    np.save(tmp_path / "x.npy", np.float32(np.random.default_rng(0).normal(size=(5, 1, 64))))
+    run = ("eval", *models, "--task", "agree", "--input", "x.npy", "--max-error")
+    [check] = nndyno.results(*run, "1000%")[1]["limits"]
+    reach = check["interval"]["high"] - check["value"]
+    deviation = reach * 5**0.5 / stats.t.ppf(0.975, 4)
+    needed = next(n for n in range(5, 999) if stats.t.ppf(0.975, n - 1) * deviation / n**0.5 < reach / 4)
+    [check] = nndyno.results(*run, f"{100 * (check['value'] + reach / 4)}%")[1]["limits"]
+    assert needed <= check["samples_to_settle"] <= 1.06 * needed
+
+
 ONE_TARGET = ("--threads", 1, "--on", "onnxruntime,optimization=all,denormals=true")
 
 
@@ -110,9 +122,9 @@ def test_tune_says_why_it_passes_over_a_faster_model(nndyno, val, tmp_path):
     assert page.startswith("cannot tell what to ship: blind") and re.search(r"\ngood .* within limits\n", page)
 
 
-def test_tune_ships_another_model_on_one_sample_only_if_it_agrees_to_rounding(nndyno, tmp_path):
+def test_tune_ships_another_model_on_one_repeated_sample_only_if_it_agrees_to_rounding(nndyno, tmp_path):
     text.tokenizer(tmp_path)
-    (tmp_path / "s.txt").write_text(text.sentences(1)[0])
+    (tmp_path / "s.txt").write_text("\n".join(text.sentences(1) * 9))
     for noise, ruling in ((0, "kept"), (0.01, "cannot_tell")):
         models = text.encoder(tmp_path / "a.onnx"), text.encoder(tmp_path / "b.onnx", noise=noise)
         found = nndyno.document("tune", *models, "--input", "s.txt", *ONE_TARGET, "--max-error", "50%", status=None)
@@ -289,7 +301,7 @@ def test_tune_ships_nothing_that_only_a_generated_input_vouches_for(nndyno, any_
     targets = ("--on", fake("sleep=8ms"), "--on", fake("precision=float16", "offset=0.001"), "--threads", 1)
     page = nndyno("tune", any_model, *targets).stdout
     assert re.match(r"Ship net on fake:cpu,sleep=8ms(?s:.*)cannot tell of net on .*, ahead of it: .* --input", page)
-    np.save(tmp_path / "x.npy", np.float32([[[1, 2, 3, 4]]] * 3))
+    np.save(tmp_path / "x.npy", np.arange(1, 13, dtype=np.float32).reshape(3, 1, 4))
     assert "float16" in nndyno.document("tune", any_model, *targets, "--input", "x.npy")["choice"]["target"]
 
 

@@ -4,6 +4,7 @@
 #include <cmath>
 #include <ranges>
 
+#include "nndyno/stats/interval.h"
 #include "nndyno/stats/proportion.h"
 
 namespace nndyno {
@@ -24,7 +25,8 @@ Bounds interval_on_more(const Limit& limit, const LimitCheck& check, const EvalR
   if (!limit.of_drop && (limit.figure->key.starts_with("top_") || (value == 1 && limit.figure->unit == Unit::share))) {
     return *proportion(more(value * static_cast<double>(evaluation.images)), more(evaluation.images)).interval;
   }
-  const double shrink = std::sqrt(times);
+  const double freedom = std::max(static_cast<double>(evaluation.images) - 1, 1.0);
+  const double shrink = std::sqrt(times) * t_factor(freedom) / t_factor(times * (freedom + 1) - 1);
   return {value - (value - check.interval->low) / shrink, value + (check.interval->high - value) / shrink};
 }
 

@@ -11,7 +11,7 @@ struct SampleKey {
   std::uint32_t hash = 0;
 
   void add(const SampleKey& other);
-  bool operator==(const SampleKey&) const = default;
+  auto operator<=>(const SampleKey&) const = default;
 };
 
 SampleKey key_of_bytes(ByteView bytes);

@@ -41,9 +41,9 @@ Revision::Revision(const std::string& revision, GitOptions options)
     : options_(std::move(options)), scratch_(folder_for_revisions()) {
   top_ = ask({"rev-parse", "--show-toplevel"});
   commit_ = ask({"rev-parse", "--verify", "--quiet", "--end-of-options", revision + "^{commit}"});
-  require(!commit_.empty(),
-          fmt::format("the repository in {} has no revision '{}'; a shallow clone may need `git fetch` to bring it",
-                      top_.string(), revision));
+  require(!commit_.empty(), fmt::format("the repository in {} has no revision '{}'; in a shallow clone, run `git fetch "
+                                        "origin BRANCH` and give --against FETCH_HEAD",
+                                        top_.string(), revision));
   for (const std::string& entry : split(ask({"ls-tree", "-r", "-z", commit_}), '\0')) {
     const std::size_t tab = entry.find('\t');
     const std::vector<std::string> fields = split(entry.substr(0, tab), ' ');  // mode, type and id

@@ -28,7 +28,7 @@ struct Entrant {
 
 class Evaluation {
  public:
-  Evaluation(const EvalOptions& options, std::vector<Job>& jobs, Device& device, std::span<const SampleKey> withheld)
+  Evaluation(const EvalOptions& options, std::vector<Job>& jobs, Device& device, Withheld withheld)
       : options_(options), device_(device), task_(task_kind(options.task).make({options, jobs, device, withheld})) {
     first_ =
         std::ranges::find_if(jobs, [](const Job& job) { return job.result.status != Status::skipped; }) - jobs.begin();
@@ -141,8 +141,7 @@ class Evaluation {
 
 }  // namespace
 
-Document evaluate(const EvalOptions& options, std::vector<Job> jobs, Device& device,
-                  std::span<const SampleKey> withheld) {
+Document evaluate(const EvalOptions& options, std::vector<Job> jobs, Device& device, Withheld withheld) {
   Document document = begin_document("eval", device, options.device);
   record_options(document, options);
   Evaluation(options, jobs, device, withheld).run(document);

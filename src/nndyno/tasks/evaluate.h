@@ -5,7 +5,6 @@
 namespace nndyno {
 
 // Runs the options' task for jobs that are planned already. The options must be settled. No limit is judged.
-Document evaluate(const EvalOptions& options, std::vector<Job> jobs, Device& device,
-                  std::span<const SampleKey> withheld = {});
+Document evaluate(const EvalOptions& options, std::vector<Job> jobs, Device& device, Withheld withheld = {});
 
 }  // namespace nndyno

@@ -5,6 +5,7 @@
 
 #include <algorithm>
 #include <numeric>
+#include <set>
 
 #include "nndyno/engine/facts.h"
 #include "nndyno/engine/signatures.h"
@@ -102,9 +103,13 @@ std::vector<std::int32_t> SampleTask::chosen_samples() const {
     all.resize(source_->size());
     std::iota(all.begin(), all.end(), 0);
   }
-  if (!assignment_.withheld.empty()) {
+  if (assignment_.withheld.repeats) {
+    std::set<SampleKey> seen;
+    std::erase_if(all, [&](std::int32_t place) { return !seen.insert(source_->contents(place)).second; });
+  }
+  if (!assignment_.withheld.fitted.empty()) {
     std::erase_if(all, [&](std::int32_t place) {
-      return std::ranges::count(assignment_.withheld, source_->identity(place)) > 0;
+      return std::ranges::count(assignment_.withheld.fitted, source_->identity(place)) > 0;
     });
     require(!all.empty(), "every sample is the same as one that calibration used; give more that differ");
   }

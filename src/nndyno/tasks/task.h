@@ -56,12 +56,18 @@ class Task : public BatchSource {
   virtual void conclude(std::size_t subject, std::int64_t reached, Scorer& scorer) = 0;
 };
 
+// The samples that say nothing new of how a model will do on others.
+struct Withheld {
+  std::span<const SampleKey> fitted;  // those on which a model was fitted
+  bool repeats = false;               // all but the first of those that are the same
+};
+
 // What a task is made from. All must outlive it.
 struct Assignment {
   const EvalOptions& options;
   std::vector<Job>& jobs;
   Device& device;
-  std::span<const SampleKey> withheld;  // samples on which a model was fitted
+  Withheld withheld;
 };
 
 }  // namespace nndyno

@@ -195,7 +195,7 @@ Document DeviceTrials::confirm(const Job& reference, std::vector<Job> jobs, std:
 Document DeviceTrials::check(std::vector<Job> jobs) {
   const EvalOptions options = scored_one_at_a_time(options_.eval, *jobs.front().model);
   std::ranges::transform(jobs, jobs.begin(), fresh_job);
-  const auto withheld = copies_ != nullptr ? copies_->withheld() : std::span<const SampleKey>();
+  const Withheld withheld{copies_ != nullptr ? copies_->withheld() : std::span<const SampleKey>(), true};
   return unless_cut_short(evaluate(options, std::move(jobs), device_, withheld));
 }
 

@@ -237,7 +237,7 @@ std::optional<Line> slowdown_line(const Document& document) {
 // Empty unless it is the samples that leave the limit unjudged.
 Page advice_on_samples(const Document& document, const LimitCheck& check) {
   if (!check.value) return {};
-  if (!check.interval) return {Line{"An interval takes at least 3 samples, and for boxes and masks 5; give more."}};
+  if (!check.interval) return {Line{"An interval takes at least 3 samples that differ, and some figures take 5."}};
   const std::int64_t fitted = document.search->calibration_samples.value_or(0);
   return {Line{fmt::format(
       "What is shipped must keep each limit over its whole interval, so give more samples or widen the limit.{}{}",

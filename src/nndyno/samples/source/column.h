@@ -40,6 +40,8 @@ class SampleColumn {
   virtual SampleKey key(std::size_t index) const = 0;
   // By what it holds, and so the same however it was listed.
   virtual SampleKey identity(std::size_t index) const { return key(index); }
+  // The same from every byte, which takes longer.
+  virtual SampleKey contents(std::size_t index) const { return identity(index); }
   virtual SampleKey checksum(std::size_t index) const { return key(index); }
 
   // Whether the samples bring their classes, in a column or by their folders.

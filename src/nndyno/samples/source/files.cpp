@@ -110,10 +110,16 @@ class FileColumn final : public SampleColumn {
     return listed ? SampleKey{.hash = key_of_bytes(std::as_bytes(std::span(names_[index]))).hash} : identity(index);
   }
 
-  SampleKey identity(std::size_t index) const override {
-    if (!sets_) return key_of_file(path_of(index));
+  SampleKey identity(std::size_t index) const override { return key_of_files(index, key_of_file); }
+
+  SampleKey contents(std::size_t index) const override {
+    return key_of_files(index, [](const Path& file) { return key_of_bytes(FileBytes(file).bytes()); });
+  }
+
+  SampleKey key_of_files(std::size_t index, SampleKey (*key_of)(const Path&)) const {
+    if (!sets_) return key_of(path_of(index));
     SampleKey key;
-    for (const auto& [number, file] : inputs_of_set(path_of(index))) key.add(key_of_file(file));
+    for (const auto& [number, file] : inputs_of_set(path_of(index))) key.add(key_of(file));
     return key;
   }
 

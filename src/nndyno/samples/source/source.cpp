@@ -146,6 +146,12 @@ SampleKey SampleSource::key(std::size_t index) const {
   return key;
 }
 
+SampleKey SampleSource::contents(std::size_t index) const {
+  SampleKey key;
+  for (const ColumnPtr& column : columns_) key.add(column->contents(column->size() == 1 ? 0 : index));
+  return key;
+}
+
 std::vector<std::uint32_t> SampleSource::order(std::uint64_t seed) const {
   std::vector<SampleKey> keys(size());
   for (std::size_t i = 0; keys.size() > 1 && i < keys.size(); ++i) keys[i] = key(i);

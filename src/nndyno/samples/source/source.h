@@ -32,7 +32,8 @@ class SampleSource {
   // Called from several threads. Throws for a broken sample.
   RawSample read(std::size_t index, const WantedRegion& wanted = {}) const;
   std::uint32_t checksum(std::size_t index) const;
-  SampleKey key(std::size_t index) const;  // which decides its place in the order
+  SampleKey key(std::size_t index) const;       // which decides its place in the order
+  SampleKey contents(std::size_t index) const;  // of all its parts
   SampleKey identity(std::size_t index) const { return lead().identity(index); }
   std::vector<std::uint32_t> order(std::uint64_t seed) const;
 

@@ -3,6 +3,7 @@
 #include <fmt/ranges.h>
 
 #include <deque>
+#include <set>
 
 #include "nndyno/engine/language/text_codec.h"
 #include "nndyno/samples/npy.h"
@@ -177,17 +178,21 @@ class Language final : public Task {
           windows_.push_back(std::move(window));
       }
     }
-    for (std::size_t place = windows_.size(); place-- > 0;) {
-      if (std::ranges::count(withheld_, key_of_window(place)) > 0)
-        windows_.erase(windows_.begin() + std::ptrdiff_t(place));
+    std::set<TokenIds> seen;
+    for (std::size_t place = 0; TokenIds& window : std::exchange(windows_, {})) {
+      const bool repeated = withheld_.repeats && !seen.insert(window).second;
+      const bool fitted = std::ranges::count(withheld_.fitted, key_of_window(place++)) > 0;
+      if (!repeated && !fitted) windows_.push_back(std::move(window));
     }
+    require(seen.empty() || !windows_.empty(),
+            "every window is the same as one that fitted the copies; give more text");
     require(!windows_.empty(), input() + " has fewer than 2 tokens, so there is none to foresee");
   }
 
   const EvalOptions& options_;
   Device& device_;
   std::vector<Job>& jobs_;
-  std::span<const SampleKey> withheld_;
+  Withheld withheld_;
   std::vector<LanguageJob> decoders_;
   std::deque<DecoderSubject> subjects_;
   TokenIds opening_;  // what the tokeniser puts before any text, and so before each window
