@@ -8,6 +8,7 @@ from PIL import Image
 
 from tests.e2e.harness import warning_codes
 from tests.e2e.test_eval import DETECT, lines
+from tests.e2e.test_eval_segment import half_width
 from tests.models import coco, onnx, vision
 
 # Images of 200x100. Letterboxed to 64x64 they lie on rows 16 to 48.
@@ -106,6 +107,20 @@ def test_each_head_gives_the_known_boxes_and_pycocotools_ap(nndyno, tmp_path, tr
     assert preprocess["framing"] == ("stretch" if head == "rt_detr" else "letterbox")
     values = ([123.675, 116.28, 103.53], [58.395, 57.12, 57.375]) if name == "mmdeploy" else ([0] * 3, [255] * 3)
     assert (preprocess["mean"], preprocess["deviation"]) == values
+
+
+def test_each_figure_has_the_jackknife_of_pycocotools_figures(nndyno, tmp_path, truth):
+    [result] = nndyno.results("eval", vision.fixed(tmp_path / "net.onnx", [yolov5()]), *DETECT)
+    without = []
+    for image in range(1, 7):
+        rest = truth | {"images": [each for each in truth["images"] if each["id"] != image]}
+        found = [each for each in known_answers() if each["image_id"] != image]
+        files = coco.write(tmp_path / "rest.json", rest), coco.write(tmp_path / "found.json", found)
+        without.append(coco.reference(*files).stats)
+    for key in ("AP", "AP75", "AR100"):
+        value, reach = result["metrics"][key], half_width(np.array(without)[:, list(coco.FIGURES).index(key)])
+        bounds = result["evaluation"]["intervals"][key]
+        assert (bounds["low"], bounds["high"]) == pytest.approx((max(value - reach, 0), min(value + reach, 1)))
 
 
 def part_of_coco(tmp_path, truth):
