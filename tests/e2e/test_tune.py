@@ -161,9 +161,13 @@ def test_a_variant_is_held_to_the_error_that_onnx_runtime_gives_it(nndyno, tmp_p
     )
     errors = np.linalg.norm(ours - theirs, axis=1) / np.linalg.norm(theirs, axis=1)
     error, (_, most) = errors.mean(), stats.ttest_1samp(errors, 0).confidence_interval()
-    for limit, standings in ((most * 0.99, {"rejected"}), (most * 1.01, {"chosen", "tied", "behind"})):
+    for limit, standings, status in (
+        (error * 0.99, {"rejected"}, 0),
+        (most * 0.99, {"rejected"}, None),  # there is no choice if it is ahead
+        (most * 1.01, {"chosen", "tied", "behind"}, 0),
+    ):
         document = nndyno.document(
-            "tune", *models, *ON_ORT, "--input", "x.npy", "--max-error", f"{100 * limit}%", status=None
+            "tune", *models, *ON_ORT, "--input", "x.npy", "--max-error", f"{100 * limit}%", status=status
         )
         (other,) = (each for each in document["results"] if each["name"] == "other")
         assert other["metrics"]["relative_error"] == pytest.approx(error, rel=1e-4)

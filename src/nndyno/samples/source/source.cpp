@@ -69,6 +69,13 @@ class Stacks {
   bool one_at_a_time_;
 };
 
+SampleKey key_over(std::span<const ColumnPtr> columns, std::size_t index,
+                   SampleKey (SampleColumn::*of)(std::size_t) const) {
+  SampleKey key;
+  for (const ColumnPtr& column : columns) key.add((*column.*of)(column->size() == 1 ? 0 : index));
+  return key;
+}
+
 }  // namespace
 
 SampleSource::SampleSource(const InputOptions& options, const std::vector<TensorInfo>& declared,
@@ -140,17 +147,9 @@ RawSample SampleSource::read(std::size_t index, const WantedRegion& wanted) cons
   return sample;
 }
 
-SampleKey SampleSource::key(std::size_t index) const {
-  SampleKey key;
-  for (const ColumnPtr& column : columns_) key.add(column->key(column->size() == 1 ? 0 : index));
-  return key;
-}
+SampleKey SampleSource::key(std::size_t index) const { return key_over(columns_, index, &SampleColumn::key); }
 
-SampleKey SampleSource::contents(std::size_t index) const {
-  SampleKey key;
-  for (const ColumnPtr& column : columns_) key.add(column->contents(column->size() == 1 ? 0 : index));
-  return key;
-}
+SampleKey SampleSource::contents(std::size_t index) const { return key_over(columns_, index, &SampleColumn::contents); }
 
 std::vector<std::uint32_t> SampleSource::order(std::uint64_t seed) const {
   std::vector<SampleKey> keys(size());
